@@ -77,6 +77,8 @@ Exit status: 0 done or healthy; 1 failed, or the check found something;
 		newBypassCommand(g),
 		newPauseCommand(g),
 		newResumeCommand(g),
+		newMigrateCommand(g),
+		newDrillCommand(g),
 		newVersionCommand(g),
 		newCompletionCommand(),
 	)

@@ -108,6 +108,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.wireVerify()
 	s.wireKeys()
 	s.wireSwitches()
+	s.wireMigrate()
+	s.wireDrill()
 	return s.serve(ctx)
 }
 
