@@ -56,6 +56,9 @@ type Follower struct {
 	target  wal.Position // the head that must be read before a delivery
 	polled  bool         // target comes from the present reader
 	reached bool
+	// The times at which heads were asked for: the target, that of the fold in
+	// ready, and the latest that is wholly delivered.
+	asked, readyAsOf, asOf time.Time
 
 	ready     []folded // a finished fold, on its way out
 	readyAt   Cursor
@@ -84,10 +87,13 @@ func (f *Follower) Resume() wal.Position {
 }
 
 // Head takes the source's head, as its broker just gave it.
-func (f *Follower) Head(head wal.Position) error {
+func (f *Follower) Head(head wal.Position) error { return f.HeadAt(head, time.Time{}) }
+
+// HeadAt is Head, with the time just before the broker was asked.
+func (f *Follower) HeadAt(head wal.Position, asked time.Time) error {
 	// A target that moved with every poll might never be reached.
 	if !f.polled || f.reached {
-		f.target, f.polled = head, true
+		f.target, f.polled, f.asked = head, true, asked
 	}
 	return f.advance()
 }
@@ -130,10 +136,18 @@ func (f *Follower) CaughtUp() bool {
 	return f.reached && len(f.ready) == 0 && f.trail.Cursor() == f.delivered.Cursor
 }
 
+// AsOf returns the latest time at which the source had nothing that Take has not
+// returned. It knows only the times that HeadAt was given.
+func (f *Follower) AsOf() time.Time { return f.asOf }
+
 // Take returns the next delivery, if one is ready. Apply it before the next.
 func (f *Follower) Take() (Delivery, bool) {
 	if len(f.ready) == 0 {
-		if !f.reached || f.CaughtUp() && len(f.backlog) == 0 {
+		if !f.reached {
+			return Delivery{}, false
+		}
+		if f.readyAsOf = f.asked; f.CaughtUp() && len(f.backlog) == 0 {
+			f.asOf = f.asked
 			return Delivery{}, false
 		}
 		for _, record := range f.backlog {
@@ -149,7 +163,7 @@ func (f *Follower) Take() (Delivery, bool) {
 		changes[i] = Change{record.key, r.Entry.State}
 	}
 	if f.ready = f.ready[count:]; len(f.ready) == 0 {
-		f.ready, f.delivered = nil, f.readyAt
+		f.ready, f.delivered, f.asOf = nil, f.readyAt, f.readyAsOf
 	}
 	return Delivery{f.link.From, changes, f.delivered}, true
 }

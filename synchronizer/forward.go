@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"time"
 
+	"geosync/internal/causal"
 	"geosync/internal/core"
 	"geosync/internal/store"
 )
@@ -21,6 +22,7 @@ const (
 	// routes and their fields only ever grow.
 	writeRoute = "/internal/write"
 	readyRoute = "/internal/ready"
+	waitRoute  = "/internal/wait"
 	// maxForwardBytes holds the gateway's largest frame, in base64.
 	maxForwardBytes = 16 << 20
 )
@@ -58,6 +60,17 @@ func (s *Synchronizer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case readyRoute:
 		status := s.Status()
 		answer = readiness{status.Ready, status.Reason}
+	case waitRoute:
+		var asked causal.Wait
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxForwardBytes)).Decode(&asked); err != nil {
+			http.Error(w, "cannot read the wait", http.StatusBadRequest)
+			return
+		}
+		ctx, cancel := causal.Limit(r.Context(), asked.Seconds)
+		defer cancel()
+		control, deadline := http.NewResponseController(w), time.Now().Add(2*causal.MaxLimit)
+		_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // these fail only where there is none
+		answer = t.wait(ctx, asked)
 	case writeRoute:
 		var write forwardedWrite
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxForwardBytes)).Decode(&write); err != nil {
@@ -93,6 +106,19 @@ func (s *Synchronizer) forward(ctx context.Context, leader leaderView, write cor
 	default:
 		return core.Reply{Result: reply.Result, Retry: reply.Retry}
 	}
+}
+
+// forwardWait has the sidecar that leads wait, until another does.
+func (s *Synchronizer) forwardWait(ctx context.Context, leader leaderView, w causal.Wait) (verdict causal.Verdict) {
+	ctx, w, stop := causal.Relay(ctx, w)
+	defer stop()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(leader.reign, cancel)()
+	if err := s.leaders.call(ctx, leader.card, waitRoute, w, &verdict); err != nil {
+		return causal.Verdict{Reason: err.Error()}
+	}
+	return verdict
 }
 
 // leaderClient calls the sidecar that leads. It never repeats a request, and

@@ -8,7 +8,9 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/core"
+	"geosync/internal/follow"
 	"geosync/internal/status"
+	"geosync/internal/wait"
 	"geosync/wal"
 )
 
@@ -22,12 +24,14 @@ const (
 // link reads one source for one term. Its reader never waits for its
 // deliveries: what comes meanwhile is folded.
 type link struct {
-	term   *term
-	edge   Feed
-	ctx    context.Context // ends with the term, or with stop
-	stop   context.CancelFunc
-	wake   chan struct{} // the follower may have a delivery
-	merged chan struct{} // the core has applied the last one
+	term     *term
+	edge     Feed
+	ctx      context.Context // ends with the term, or with stop
+	stop     context.CancelFunc
+	wake     chan struct{} // the follower may have a delivery
+	merged   chan struct{} // the core has applied the last one
+	hurry    chan struct{} // somebody waits for the next poll
+	withheld withheld      // deliver's own
 
 	mu          sync.Mutex
 	follower    *cluster.Follower
@@ -38,25 +42,32 @@ type link struct {
 	lastContact time.Time
 	behindSince time.Time
 	sequence    uint64
+	// All that the source had at currentAsOf is applied. Somebody waits for it to reach wanted.
+	currentAsOf, wanted time.Time
 }
 
 func newLink(t *term, edge Feed, at cluster.Cursor) *link {
 	return &link{
 		term: t, edge: edge, wake: make(chan struct{}, 1), merged: make(chan struct{}, 1),
 		follower: cluster.NewFollower(edge.Link, at, t.options.MaxClockLead), sequence: at.Seq,
+		hurry: make(chan struct{}, 1), withheld: withheld{changes: map[string]cluster.Change{}, stored: at, read: at},
 	}
 }
 
 func (l *link) read() {
 	ctx := l.ctx
-	for pause := time.Duration(0); sleep(ctx, pause); {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause); {
 		l.mu.Lock()
 		from := l.follower.Resume()
 		l.synced = false
 		l.mu.Unlock()
-		err := follow(ctx, l.edge.Source, from,
-			func(head wal.Position) error { return l.feed(func() error { return l.follower.Head(head) }) },
-			func(m wal.Message) error { return l.feed(func() error { return l.follower.Add(m, time.Now()) }) })
+		err := follow.Log(ctx, l.edge.Source, from, follow.Hooks{
+			Head: func(head wal.Position, asked time.Time) error {
+				return l.feed(func() error { return l.follower.HeadAt(head, asked) })
+			},
+			Message: func(m wal.Message) error { return l.feed(func() error { return l.follower.Add(m, time.Now()) }) },
+			Hurry:   l.hurry,
+		})
 		if ctx.Err() == nil {
 			pause = l.broke(err)
 		}
@@ -79,10 +90,7 @@ func (l *link) feed(give func() error) error {
 		return refused{err}
 	}
 	l.noteLag()
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	wait.Signal(l.wake)
 	return nil
 }
 
@@ -107,7 +115,7 @@ func (l *link) broke(err error) time.Duration {
 			logger.Warn("link is down")
 		}
 		l.down = err
-		return reopenPause
+		return follow.ReopenPause
 	}
 }
 
@@ -120,41 +128,67 @@ func (l *link) noteLag() {
 }
 
 func (l *link) deliver() {
-	ctx := l.ctx
-	for ctx.Err() == nil {
+	for l.ctx.Err() == nil {
 		l.mu.Lock()
 		taken := time.Now()
-		delivery, ok := l.follower.Take()
-		l.delivering = ok
-		current := l.follower.CaughtUp()
+		delivery, isNew := l.follower.Take()
+		l.delivering = isNew
+		current, asOf := l.follower.CaughtUp(), l.follower.AsOf()
 		l.mu.Unlock()
-		if !ok {
+		delivery, due := l.withheld.sift(delivery, isNew, l.term.excluded(l.edge.From))
+		if due {
+			delivery.Source = l.edge.From
+			l.term.step(l.term.ctx, core.Delivered{Delivery: delivery})
 			select {
-			case <-l.wake:
-			case <-ctx.Done():
+			case <-l.merged:
+			case <-l.term.ctx.Done():
+				return
 			}
-			continue
+			l.mu.Lock()
+			if l.delivering, l.sequence = false, l.withheld.read.Seq; current {
+				// Under steady load it is never idle, yet no further behind than this.
+				l.behindSince, l.synced, l.stopped = taken, true, nil
+			}
+			l.noteLag()
+			l.mu.Unlock()
 		}
-		l.term.step(l.term.ctx, core.Delivered{Delivery: delivery})
-		select {
-		case <-l.merged:
-		case <-l.term.ctx.Done():
-			return
+		if l.advance(asOf); !due {
+			wait.Until(l.ctx, time.Second, l.wake) // an exclusion may end meanwhile
 		}
-		l.mu.Lock()
-		if l.delivering, l.sequence = false, delivery.Cursor.Seq; current {
-			// Under steady load it is never idle, yet no further behind than this.
-			l.behindSince, l.synced, l.stopped = taken, true, nil
-		}
-		l.noteLag()
-		l.mu.Unlock()
 	}
+}
+
+// advance notes that all which the source had at a time is applied.
+func (l *link) advance(asOf time.Time) {
+	l.mu.Lock()
+	awaited := l.currentAsOf.Before(l.wanted) && asOf.After(l.currentAsOf)
+	if l.currentAsOf = asOf; awaited && asOf.Before(l.wanted) {
+		wait.Signal(l.hurry) // a poll during a backlog does not count
+	}
+	l.mu.Unlock()
+	if awaited {
+		l.term.mu.Lock()
+		defer l.term.mu.Unlock()
+		l.term.progress.Announce()
+	}
+}
+
+// reaches reports whether all that the source had at a time is applied, and if
+// not, hastens that.
+func (l *link) reaches(at time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if at.After(l.wanted) {
+		l.wanted = at
+		wait.Signal(l.hurry)
+	}
+	return !l.currentAsOf.Before(at)
 }
 
 func (l *link) status() status.Link {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s := status.Link{From: l.edge.From, To: l.edge.To, State: status.Up, LastContact: l.lastContact, Sequence: l.sequence}
+	s := status.Link{From: l.edge.From, To: l.edge.To, State: status.Up, LastContact: l.lastContact, Sequence: l.sequence, CurrentAsOf: l.currentAsOf}
 	if !l.behindSince.IsZero() {
 		s.LagSeconds = time.Since(l.behindSince).Seconds()
 	}

@@ -9,7 +9,10 @@ import (
 
 	"geosync/compaction"
 	"geosync/internal/core"
+	"geosync/internal/lattice"
 	"geosync/internal/store"
+	"geosync/internal/wait"
+	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -39,6 +42,11 @@ func (s *Synchronizer) Record(path string) wal.Record {
 
 // SetRules changes what becomes of direct writes, and of peers' dangerous ones.
 func (s *Synchronizer) SetRules(rules core.RulesChosen) { s.step(context.Background(), rules) }
+
+// Learn merges a state that came by another way than a link, if this sidecar leads.
+func (s *Synchronizer) Learn(key policy.Key, state lattice.State) {
+	s.step(context.Background(), core.Learned{Key: key, State: state})
+}
 
 // Order decides a hold, if this sidecar leads.
 func (s *Synchronizer) Order(ctx context.Context, order core.Ordered) store.Result {
@@ -71,18 +79,13 @@ func (s *Synchronizer) Exclusively(ctx context.Context, work func(store.Lease) e
 }
 
 // hurry cuts short the pause before the next campaign.
-func (s *Synchronizer) hurry() {
-	select {
-	case s.hurried <- struct{}{}:
-	default:
-	}
-}
+func (s *Synchronizer) hurry() { wait.Signal(s.hurried) }
 
 // ReadSwitches has this sidecar obey the switches as they stand now.
 func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 	s.reading.Lock() // or an older reading could overwrite a newer one
 	defer s.reading.Unlock()
-	switches, err := within(ctx, answerDeadline, s.options.Board.Read)
+	switches, err := wait.Within(ctx, answerDeadline, s.options.Board.Read)
 	if err != nil {
 		return fmt.Errorf("cannot read the switches in the store: %w", err)
 	}
@@ -99,7 +102,7 @@ func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 }
 
 func (s *Synchronizer) watchSwitches(ctx context.Context) {
-	for ok := true; ok; ok = sleep(ctx, switchPollInterval) {
+	for ok := true; ok; ok = wait.Sleep(ctx, switchPollInterval) {
 		_ = s.ReadSwitches(ctx) // the election reports a store that is out of reach
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"geosync/internal/store"
+	"geosync/internal/wait"
 )
 
 const (
@@ -32,7 +33,7 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 	var view leaderView
 	endReign := func() {}
 	defer func() { endReign() }()
-	for sleep(ctx, leaderPollFloor) {
+	for wait.Sleep(ctx, leaderPollFloor) {
 		leader, err := s.findLeader(ctx)
 		// While the store is out of reach, the last leader is still the best guess.
 		if err == nil && leader != view.card {
@@ -43,7 +44,7 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 		}
 		if err == nil && view.Term != "" {
 			var answer readiness
-			_, err = within(ctx, leaderPollDeadline, func(ctx context.Context) (any, error) {
+			_, err = wait.Within(ctx, leaderPollDeadline, func(ctx context.Context) (any, error) {
 				return nil, s.leaders.call(ctx, view.card, readyRoute, nil, &answer)
 			})
 			view.ready, view.reason = answer.Ready, answer.Reason
@@ -78,7 +79,7 @@ func (s *Synchronizer) findLeader(ctx context.Context) (card, error) {
 		return card{}, nil
 	}
 	var leader card
-	data, err := within(ctx, leaderPollDeadline, s.options.Store.Leader)
+	data, err := wait.Within(ctx, leaderPollDeadline, s.options.Store.Leader)
 	if err == nil {
 		err = json.Unmarshal(data, &leader)
 	}

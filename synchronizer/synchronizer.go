@@ -13,11 +13,15 @@ import (
 	"geosync/internal/breakglass"
 	"geosync/internal/core"
 	"geosync/internal/store"
+	"geosync/internal/wait"
 	"geosync/policy"
 	"geosync/wal"
 )
 
-const tickInterval = 250 * time.Millisecond
+const (
+	tickInterval   = 250 * time.Millisecond
+	answerDeadline = 5 * time.Second
+)
 
 // broker is what the synchronizer asks its own cluster's brokers.
 type broker interface {
@@ -38,6 +42,8 @@ type Options struct {
 	Broker broker
 	Board  breakglass.Board
 	Scope  policy.Scope
+	// Watched, if set, returns true once Touch has heard of all changes so far.
+	Watched func(context.Context) bool
 	// MaxClockLead is how far ahead of this clock a peer's write may be.
 	MaxClockLead time.Duration
 	Logger       *slog.Logger
@@ -65,7 +71,9 @@ type Synchronizer struct {
 	trouble    error // why the last campaign or term failed
 	troubledAt time.Time
 	leader     leaderView
-	changed    chan struct{} // closed when a waiting write should try again
+	changed    wait.Change // a waiting write should try again
+	progress   wait.Change // a Wait should look again
+	exclusions map[exclusion]time.Time
 	replies    map[uint64]chan core.Reply
 	tickets    uint64
 	released   bool // the core has been told the brokers' release
@@ -76,7 +84,7 @@ func New(options Options) *Synchronizer {
 	return &Synchronizer{
 		options: options, metrics: newMetrics(options.Registerer), leaders: newLeaderClient(),
 		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
-		nudge: make(chan struct{}, 1), changed: make(chan struct{}), replies: map[uint64]chan core.Reply{},
+		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
 		stopTail: func() {}, hurried: make(chan struct{}, 1), errands: make(chan errand),
 	}
 }
@@ -92,7 +100,7 @@ func (s *Synchronizer) Run(ctx context.Context) {
 	s.workers.Go(func() { s.watchRelease(ctx) })
 	s.workers.Go(func() { s.watchSwitches(ctx) })
 	s.workers.Go(func() {
-		for sleep(ctx, tickInterval) {
+		for wait.Sleep(ctx, tickInterval) {
 			s.step(ctx, core.Ticked{})
 		}
 	})
@@ -151,17 +159,18 @@ func (s *Synchronizer) stepLocked(event core.Event) {
 			s.term.perform(effect)
 		}
 	}
+	switch event.(type) {
+	case core.Applied, core.Observed:
+		s.progress.Announce()
+	}
 }
 
 // wakeWrites lets every waiting write try again. The caller holds mu.
-func (s *Synchronizer) wakeWrites() {
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
+func (s *Synchronizer) wakeWrites() { s.changed.Announce() }
 
 // watchRelease keeps the core told which fields the brokers know.
 func (s *Synchronizer) watchRelease(ctx context.Context) {
-	for pause := time.Second; sleep(ctx, pause); {
+	for pause := time.Second; wait.Sleep(ctx, pause); {
 		if pause = 15 * time.Second; !s.learnRelease(ctx) {
 			pause = 2 * time.Second
 		}
@@ -169,7 +178,7 @@ func (s *Synchronizer) watchRelease(ctx context.Context) {
 }
 
 func (s *Synchronizer) learnRelease(ctx context.Context) bool {
-	version, err := within(ctx, 5*time.Second, s.options.Broker.OldestRelease)
+	version, err := wait.Within(ctx, 5*time.Second, s.options.Broker.OldestRelease)
 	var release policy.Release
 	if err == nil {
 		release, err = policy.ParseRelease(version)
@@ -183,21 +192,4 @@ func (s *Synchronizer) learnRelease(ctx context.Context) bool {
 	s.released = true
 	s.stepLocked(core.ReleaseLearned{Release: release})
 	return true
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C:
-	}
-	return ctx.Err() == nil
-}
-
-func within[T any](ctx context.Context, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return call(ctx)
 }

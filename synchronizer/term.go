@@ -11,6 +11,7 @@ import (
 	"geosync/internal/breakglass"
 	"geosync/internal/core"
 	"geosync/internal/store"
+	"geosync/internal/wait"
 	"geosync/wal"
 )
 
@@ -97,7 +98,7 @@ func (t *term) perform(effect core.Effect) {
 
 func (t *term) start(what string, deadline time.Duration, job func(context.Context) (core.Event, error)) {
 	t.jobs.Go(func() {
-		event, err := within(t.ctx, deadline, job)
+		event, err := wait.Within(t.ctx, deadline, job)
 		if err != nil {
 			event = core.Failed{Err: fmt.Errorf("cannot %s: %w", what, err)}
 		}
@@ -115,13 +116,13 @@ func (t *term) serve() {
 }
 
 func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
-	armed, err := within(ctx, storeDeadline, func(ctx context.Context) (bool, error) { return t.options.Board.Armed(ctx, t.lease) })
+	armed, err := wait.Within(ctx, storeDeadline, func(ctx context.Context) (bool, error) { return t.options.Board.Armed(ctx, t.lease) })
 	if armed {
 		return core.Failed{Err: breakglass.ErrBypassed}, nil
 	}
 	var read core.CheckpointRead
 	if err == nil {
-		read.Data, err = within(ctx, storeDeadline, t.lease.Checkpoint)
+		read.Data, err = wait.Within(ctx, storeDeadline, t.lease.Checkpoint)
 	}
 	if err == nil {
 		read.Bypassed, err = t.options.Board.Journal(ctx, t.lease)

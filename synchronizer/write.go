@@ -8,6 +8,7 @@ import (
 
 	"geosync/internal/core"
 	"geosync/internal/store"
+	"geosync/internal/wait"
 )
 
 // maxWriteTime is the deadline of a write whose context has none.
@@ -24,7 +25,7 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 	began := time.Now()
 	for {
 		s.mu.Lock()
-		t, leader, trouble, changed := s.term, s.leader, s.trouble, s.changed
+		t, leader, trouble, changed := s.term, s.leader, s.trouble, s.changed.Next()
 		served, bypass, fresh := t != nil && t.served, s.switches.Bypass, s.troubledAt.After(began)
 		s.mu.Unlock()
 
@@ -58,10 +59,7 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 			}
 			s.hurry() // another sidecar may have rebuilt the log since
 		}
-		select {
-		case s.nudge <- struct{}{}:
-		default:
-		}
+		wait.Signal(s.nudge)
 		select {
 		case <-changed:
 		case <-ctx.Done():

@@ -62,15 +62,14 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 				fail(w, code, err)
 				return
 			}
-			// These fail only where there are no deadlines to move.
-			control, deadline := http.NewResponseController(w), time.Now().Add(longestCall)
-			_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
+			extend(w)
 		}
 		var in In
 		if err := decode(r.Body, &in, maxRequestBytes); err != nil {
 			fail(w, http.StatusBadRequest, errors.New("cannot read the request: "+err.Error()))
 			return
 		}
+		extend(w) // an open route may wait long too, but not for its caller
 		out, err := serve(r.Context(), in)
 		if route.Changes {
 			routes.logger.Info("an operator's call", "route", route.Path, "caller", r.RemoteAddr, "error", err)
@@ -82,6 +81,11 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 		setHeaders(w, contentType(&out))
 		_ = encode(w, &out) // a caller that gets only a part cannot decode it
 	})
+}
+
+func extend(w http.ResponseWriter) {
+	control, deadline := http.NewResponseController(w), time.Now().Add(longestCall)
+	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // these fail only where there is none
 }
 
 func contentType(document any) string {

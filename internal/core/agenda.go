@@ -34,6 +34,8 @@ type task struct {
 	// touched: the watch saw the znode change, so if it is missing, it was deleted just now.
 	touched      bool
 	missingSince time.Time
+	// suspect is the first touch or scan that the task answers, as Touches counts them, or 0.
+	suspect uint64
 }
 
 // agenda is the work of a term, other than clients' writes.
@@ -84,7 +86,15 @@ func (a *agenda) restore(k *task) bool {
 	}
 	later.incoming, later.sources = later.incoming.Join(k.incoming), append(later.sources, k.sources...)
 	later.touched, later.orders = later.touched || k.touched, append(k.orders, later.orders...)
+	later.suspect = earlier(later.suspect, k.suspect)
 	return false
+}
+
+func earlier(a, b uint64) uint64 {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
 }
 
 func (t *term) schedule(event Event) {
@@ -92,12 +102,18 @@ func (t *term) schedule(event Event) {
 	switch e := event.(type) {
 	case Delivered:
 		t.deliver(e.Delivery)
+	case Learned:
+		if e.State.Valid() && t.replicates(e.Key) && t.snapshot.Get(e.Key.Path).Entry.State.Lacks(e.State) {
+			k := a.add(e.Key)
+			k.incoming = k.incoming.Join(e.State)
+		}
 	case Answered:
 		k := a.tasks[e.Key.Path]
 		a.asking--
 		k.answer, a.urgent = &e, append(a.urgent, k)
 	case Touched:
-		a.add(e.Key).touched = true
+		k := a.add(e.Key)
+		k.touched, k.suspect = true, earlier(k.suspect, t.touches)
 	case WatchResumed:
 		t.list()
 	case Listed:

@@ -53,6 +53,7 @@ type Core struct {
 	// vanished has the keys whose delete is the last that an unbroken watch saw of
 	// them, until it is logged. It outlives terms, since the watch does.
 	vanished map[string]bool
+	touches  uint64
 
 	term *term // nil in a standby
 }
@@ -118,6 +119,7 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 func (c *Core) witness(event Event) {
 	switch e := event.(type) {
 	case Touched:
+		c.touches++
 		delete(c.vanished, e.Key.Path)
 	case Vanished:
 		if !c.snapshot.IsTombstone(e.Key.Path) {

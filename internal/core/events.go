@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"geosync/cluster"
+	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/wal"
@@ -138,6 +139,12 @@ type (
 		AtStake bool
 		// Leftovers is as in policy.Facts.
 		Leftovers bool
+	}
+	// Learned carries a state that came by another way than a link.
+	Learned struct {
+		isEvent
+		Key   policy.Key
+		State lattice.State
 	}
 	// Delivered carries a link's changes. A link waits for Merged before the next.
 	Delivered struct {

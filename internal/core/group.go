@@ -127,9 +127,9 @@ func (t *term) gatherScan(g *group) {
 	for ; len(a.scan) > 0 && len(g.paths) < maxScanKeys; a.scan = a.scan[1:] {
 		switch key := a.scan[0]; {
 		case a.tasks[key.Path] != nil || g.has[key.Path]:
-			a.add(key) // a write of it may be doomed, and then looks at nothing
+			a.add(key).suspect = 1 // a write of it may be doomed, and then looks at nothing
 		case g.take(key):
-			g.tasks = append(g.tasks, &task{key: key})
+			g.tasks = append(g.tasks, &task{key: key, suspect: 1})
 		default:
 			return
 		}

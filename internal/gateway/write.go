@@ -191,6 +191,8 @@ func (ch change) failure(zxid int64, index int, verdict zkwire.Code) zkwire.Repl
 	return zkwire.Reply{Zxid: zxid, Code: verdict}
 }
 
+var syncBody = zkwire.Encoder(nil).Text("/")
+
 func (c *conn) sync() (zkwire.Reply, error) {
-	return c.link.Call(c.ctx, zkwire.OpSync, zkwire.Encoder(nil).Text("/"))
+	return c.link.Call(c.ctx, zkwire.OpSync, syncBody)
 }

@@ -10,6 +10,7 @@ import (
 	"geosync/internal/admin"
 	"geosync/internal/api"
 	"geosync/internal/status"
+	"geosync/internal/wait"
 )
 
 const (
@@ -71,7 +72,7 @@ func (g *Guard) tending() task {
 		case layout == nil:
 		case shapeOf(log, *layout) != checked:
 			if _, err = g.check(ctx, log); err != nil {
-				sleep(ctx, watchInterval) // a loss must not wait for retryPause
+				wait.Sleep(ctx, watchInterval) // a loss must not wait for retryPause
 			}
 		case layout.Pinned && !due(g.size(), g.age()):
 		case time.Now().Before(retryAt):
@@ -123,7 +124,7 @@ func (g *Guard) awaitCompaction(ctx context.Context) (admin.Compaction, error) {
 		if err != nil || state.Status != "RUNNING" {
 			return state, err
 		}
-		sleep(ctx, compactionPoll) // the next request reports an ended ctx
+		wait.Sleep(ctx, compactionPoll) // the next request reports an ended ctx
 	}
 }
 

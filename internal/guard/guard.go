@@ -16,6 +16,7 @@ import (
 
 	"geosync/internal/admin"
 	"geosync/internal/status"
+	"geosync/internal/wait"
 	"geosync/wal"
 )
 
@@ -87,7 +88,7 @@ func (g *Guard) Run(ctx context.Context) {
 type task func(ctx context.Context, log string) ([]Finding, error)
 
 func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Duration, do task) {
-	for sleep(ctx, interval) {
+	for wait.Sleep(ctx, interval) {
 		s := g.options.Status()
 		if s.Role != status.Leader {
 			g.mu.Lock()
@@ -174,13 +175,4 @@ func (g *Guard) observe(layout admin.Layout) {
 func (g *Guard) condemn(log, reason string) {
 	g.options.Logger.Error("the log is lost", "reason", reason)
 	g.options.Condemn(log, reason)
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

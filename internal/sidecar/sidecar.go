@@ -17,11 +17,13 @@ import (
 	"geosync/internal/admin"
 	"geosync/internal/api"
 	"geosync/internal/breakglass"
+	"geosync/internal/causal"
 	"geosync/internal/config"
 	"geosync/internal/gateway"
 	"geosync/internal/pulsarlog"
 	"geosync/internal/reconcile"
 	"geosync/internal/status"
+	"geosync/internal/store"
 	"geosync/internal/store/zkstore"
 	"geosync/internal/zkwatch"
 	"geosync/policy"
@@ -57,6 +59,8 @@ type sidecar struct {
 	board      breakglass.Board
 	syncer     *synchronizer.Synchronizer
 	reconciler *reconcile.Reconciler
+	sync       *causal.Desk
+	writer     store.Writer     // syncer, with write concerns
 	front      *gateway.Gateway // nil in watch-only mode
 
 	// Features add to these before anything runs.
@@ -81,15 +85,18 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer s.store.Close()
 	s.board = breakglass.Board{Store: s.store}
 	broker := &reconcile.Broker{Client: s.broker}
+	var watcher *zkwatch.Watcher
 	s.syncer = synchronizer.New(synchronizer.Options{
 		Cluster: own.Name, API: own.APIs[o.Replica], Store: s.store, Log: s.log, Broker: broker, Board: s.board,
 		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
+		Watched: func(ctx context.Context) bool { return watcher.Flush(ctx) },
 	})
+	s.writer = s.syncer
 	if err := s.adopt(o.Config); err != nil {
 		return err
 	}
 	s.wireReconcile(broker)
-	watcher := zkwatch.New(zkwatch.Options{
+	watcher = zkwatch.New(zkwatch.Options{
 		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Logger: o.Logger,
 		Changed: func(path string) { s.syncer.Touch(path); s.reconciler.Touch(path) },
 		Gap:     func() { s.syncer.Rescan(); s.reconciler.Rescan() },
@@ -106,6 +113,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.wireGuard()
 	s.wireRecovery()
 	s.wireVerify()
+	s.wireSync()
 	s.wireKeys()
 	s.wireSwitches()
 	s.wireMigrate()

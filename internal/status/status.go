@@ -108,6 +108,9 @@ type Link struct {
 	LagSeconds float64 `json:"lagSeconds"`
 	// Sequence is the last one of the source's log that is applied here.
 	Sequence uint64 `json:"sequence"`
+	// CurrentAsOf is when the source last had nothing that is missing here, by this
+	// sidecar's clock. It is zero until the link has caught up in this term.
+	CurrentAsOf time.Time `json:"currentAsOf,omitzero"`
 }
 
 // Flowing reports whether changes are crossing the link.

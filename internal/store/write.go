@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"path"
+
+	"geosync/internal/lattice"
 )
 
 // Writer takes a client's writes of replicated keys: log first, store second.
@@ -67,7 +69,10 @@ func (n Node) Verdict(op Op, parentKey string) Verdict {
 // Result is the answer to a write.
 type Result struct {
 	Outcome Outcome
-	Stats   []Stat  // Committed: one per op, zero for a delete
+	Stats   []Stat // Committed: one per op, zero for a delete
+	// Seen is what each op's key has seen, the write included. A write that is
+	// Committed past the log has none.
+	Seen    [][]lattice.Stamp
 	Index   int     // Doomed: the first op that fails
 	Verdict Verdict // Doomed
 	Reason  string  // Refused and InDoubt: for the operator

@@ -127,13 +127,19 @@ func (w *Watcher) event(body []byte) error {
 // Since returns the paths that changed after zxid, and perhaps a few that
 // changed just before. If complete, none is missing up to the time of the call.
 func (w *Watcher) Since(ctx context.Context, zxid int64) (paths []string, complete bool) {
-	current := false
-	if link := w.link.Load(); link != nil {
-		ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-		defer cancel()
-		reply, err := link.Call(ctx, zkwire.OpSync, zkwire.Encoder(nil).Text("/"))
-		current = err == nil && reply.Code == zkwire.OK
-	}
+	current := w.Flush(ctx)
 	paths, complete = w.journal.since(zxid)
 	return paths, complete && current
+}
+
+// Flush returns true once all changes so far have been reported, or a gap has.
+func (w *Watcher) Flush(ctx context.Context) bool {
+	link := w.link.Load()
+	if link == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	reply, err := link.Call(ctx, zkwire.OpSync, zkwire.Encoder(nil).Text("/"))
+	return err == nil && reply.Code == zkwire.OK
 }

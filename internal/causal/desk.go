@@ -1,0 +1,230 @@
+package causal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"geosync/internal/api"
+	"geosync/internal/config"
+	"geosync/internal/keyname"
+	"geosync/internal/routes"
+	"geosync/internal/wait"
+)
+
+// The routes. Sidecars call the last two on each other.
+var (
+	SyncRoute   = api.Route[Sync, Synced]{Path: "/v1/sync", Open: true}
+	HopRoute    = api.Route[Wait, Verdict]{Path: "/v1/sync/hop", Open: true}
+	NotifyRoute = api.Route[struct{}, struct{}]{Path: "/v1/sync/notify", Open: true}
+)
+
+const (
+	// notifyLimit is how long a dead sidecar may delay a sync. Its brokers have
+	// left it, and are told what they missed when they reconnect.
+	notifyLimit = 500 * time.Millisecond
+	retryPause  = 200 * time.Millisecond
+)
+
+// Sync asks for one write or, with no token, for all so far.
+type Sync struct {
+	Token          *string `json:"token,omitempty"`
+	TimeoutSeconds float64 `json:"timeoutSeconds,omitempty"` // 30 by default
+}
+
+// Synced is a sync that succeeded.
+type Synced struct {
+	Cluster string  `json:"cluster"`
+	Key     string  `json:"key,omitempty"` // the token's
+	Seconds float64 `json:"seconds"`
+	// Holds counts the keys whose changes have arrived and are held.
+	Holds int `json:"holds"`
+}
+
+// Desk serves one sidecar's syncs.
+type Desk struct {
+	Cluster string
+	Replica int
+	Config  func() *config.Config
+	Client  *api.Client
+	Wait    func(context.Context, Wait) error
+	// Notify returns once this sidecar's brokers have been sent every change so far.
+	Notify func(context.Context)
+	Holds  func() int
+}
+
+// Serve adds the routes.
+func (d *Desk) Serve(routes *api.Routes) {
+	api.Handle(routes, SyncRoute, d.Sync)
+	api.Handle(routes, HopRoute, func(ctx context.Context, w Wait) (Verdict, error) {
+		ctx, cancel := Limit(ctx, w.Seconds)
+		defer cancel()
+		return verdictOf(d.Wait(ctx, w)), nil
+	})
+	api.Handle(routes, NotifyRoute, func(ctx context.Context, _ struct{}) (struct{}, error) {
+		ctx, cancel := context.WithTimeout(ctx, notifyLimit)
+		defer cancel()
+		d.Notify(ctx)
+		return struct{}{}, nil
+	})
+}
+
+func verdictOf(err error) Verdict {
+	if timeout, ok := errors.AsType[Timeout](err); ok {
+		return Verdict{Reason: string(timeout)}
+	} else if err != nil {
+		return Verdict{Final: true, Reason: err.Error()}
+	}
+	return Verdict{Done: true}
+}
+
+// Sync returns once the store shows what was asked for, and the brokers have been told.
+func (d *Desk) Sync(ctx context.Context, request Sync) (result Synced, err error) {
+	began, cfg := time.Now(), d.Config()
+	waiting, cancel := Limit(ctx, request.TimeoutSeconds)
+	defer cancel()
+	if request.Token == nil {
+		err = d.everything(waiting, cfg)
+	} else {
+		var token Token
+		if token, err = ParseToken(*request.Token); err == nil {
+			result.Key, err = keyname.Of(token.Path), d.write(waiting, cfg, token)
+		}
+	}
+	if err != nil {
+		return result, err
+	}
+	d.notify(ctx, cfg)
+	result.Cluster, result.Holds, result.Seconds = d.Cluster, d.Holds(), time.Since(began).Seconds()
+	return result, nil
+}
+
+func (d *Desk) write(ctx context.Context, cfg *config.Config, token Token) error {
+	route := routes.Between(cfg.Links, token.key(), token.Origin, d.Cluster)
+	w := Wait{Token: &token}
+	if route == nil { // it may have come before the links were changed
+		if verdict := d.peek(ctx, cfg, d.Cluster, w); !verdict.Final && !verdict.Done {
+			return fmt.Errorf("filtered out: no links carry %s from %s to %s; see `geosync check --explain`", keyname.Of(token.Path), token.Origin, d.Cluster)
+		}
+	} else if len(route) > 1 {
+		w.Sources = route[len(route)-2 : len(route)-1]
+	}
+	err := d.Wait(ctx, w)
+	if _, late := errors.AsType[Timeout](err); late {
+		for hop := 1; hop < len(route)-1; hop++ { // the first relay that lacks it is the one to name
+			if verdict := d.peek(ctx, cfg, route[hop], Wait{Token: &token, Sources: route[hop-1 : hop]}); !verdict.Final && !verdict.Done {
+				return Timeout(verdict.Reason)
+			}
+		}
+	}
+	return err
+}
+
+// peek asks how a wait stands now.
+func (d *Desk) peek(ctx context.Context, cfg *config.Config, cluster string, w Wait) Verdict {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Millisecond)
+	defer cancel()
+	return d.on(ctx, cfg, cluster, w)
+}
+
+// everything has the links catch up from the far end, so that relays are covered.
+func (d *Desk) everything(ctx context.Context, cfg *config.Config) error {
+	direct := map[string]Wait{}
+	steps := []map[string]Wait{direct}
+	for _, round := range routes.Rounds(cfg.Links, d.Cluster) {
+		step := map[string]Wait{}
+		for _, link := range round {
+			step[link.To] = Wait{Sources: append(step[link.To].Sources, link.From)}
+			// Such a cluster logs an admin call only after it has answered it.
+			if source, _ := cfg.Cluster(link.From); len(source.Gateways) == 0 {
+				direct[link.From] = Wait{Adopted: true}
+			}
+		}
+		steps = append(steps, step)
+	}
+	for _, step := range steps {
+		if err := d.together(ctx, cfg, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// together runs one wait on each of several clusters.
+func (d *Desk) together(ctx context.Context, cfg *config.Config, waits map[string]Wait) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	verdicts := make(chan Verdict, len(waits))
+	for cluster, w := range waits {
+		go func() { verdicts <- d.on(ctx, cfg, cluster, w) }()
+	}
+	var missing []string
+	for range waits {
+		if verdict := <-verdicts; verdict.Final {
+			return errors.New(verdict.Reason)
+		} else if !verdict.Done {
+			missing = append(missing, verdict.Reason)
+		}
+	}
+	if slices.Sort(missing); len(missing) > 0 {
+		return Timeout(strings.Join(missing, "; "))
+	}
+	return nil
+}
+
+// on runs a wait on any cluster. It asks all its sidecars, since one may be frozen.
+func (d *Desk) on(ctx context.Context, cfg *config.Config, cluster string, w Wait) (verdict Verdict) {
+	if cluster == d.Cluster {
+		return verdictOf(d.Wait(ctx, w))
+	}
+	peer, _ := cfg.Cluster(cluster)
+	for again := true; again; again = wait.Sleep(ctx, retryPause) {
+		call, w, cancel := Relay(ctx, w)
+		answers, failures := make(chan Verdict, len(peer.APIs)), make(chan error, len(peer.APIs))
+		for _, url := range peer.APIs {
+			go func() {
+				if answer, err := api.Call(call, d.Client, url, HopRoute, w); err != nil {
+					failures <- err
+				} else {
+					answers <- answer
+				}
+			}()
+		}
+		for range peer.APIs {
+			select {
+			case verdict = <-answers:
+				cancel()
+				return verdict
+			case err := <-failures:
+				verdict.Reason = fmt.Sprintf("cannot ask %s%s: %v", cluster, about(w, cluster), err)
+			}
+		}
+		cancel()
+	}
+	return verdict
+}
+
+func about(w Wait, cluster string) string {
+	if len(w.Sources) == 0 {
+		return ", which has no gateway, whether its log is up to date"
+	}
+	return " about link " + strings.Join(w.Sources, ":"+cluster+" and ") + ":" + cluster
+}
+
+func (d *Desk) notify(ctx context.Context, cfg *config.Config) {
+	ctx, cancel := context.WithTimeout(ctx, notifyLimit)
+	defer cancel()
+	var calls sync.WaitGroup
+	own, _ := cfg.Cluster(d.Cluster)
+	for replica := range own.Gateways {
+		if replica != d.Replica {
+			calls.Go(func() { _, _ = api.Call(ctx, d.Client, own.APIs[replica], NotifyRoute, struct{}{}) })
+		}
+	}
+	d.Notify(ctx)
+	calls.Wait()
+}

@@ -1,0 +1,42 @@
+package core
+
+import (
+	"slices"
+
+	"geosync/internal/lattice"
+)
+
+// Arrived reports whether the serving term has logged and applied a state of the
+// key that has seen these writes. With a hold, the znode may still not show them.
+func (c *Core) Arrived(path string, stamps []lattice.Stamp) (arrived bool, hold string) {
+	r := c.snapshot.Get(path)
+	if !c.serving() || r.Seq > c.term.checkpoint.Applied || r.Entry.State.Lacks(lattice.State{Seen: stamps}) {
+		return false, ""
+	}
+	return true, r.Entry.Hold
+}
+
+// Touches counts the changes of znodes that have been reported.
+func (c *Core) Touches() uint64 { return c.touches }
+
+// Adopted reports whether the serving term has logged whatever the first so many
+// touches were about, and whatever the watch may have missed.
+func (c *Core) Adopted(touches uint64) bool {
+	if !c.serving() {
+		return false
+	}
+	t := c.term
+	open := func(k *task) bool { return k.suspect > 0 && k.suspect <= max(touches, 1) }
+	if t.agenda.listing || len(t.agenda.scan)+len(t.lagging) > 0 || t.group != nil && slices.ContainsFunc(t.group.tasks, open) {
+		return false
+	}
+	for _, k := range t.agenda.tasks {
+		if open(k) {
+			return false
+		}
+	}
+	return true
+}
+
+// TailError returns why this cluster's log cannot be read, if it cannot.
+func (c *Core) TailError() error { return c.tailErr }

@@ -1,0 +1,23 @@
+package sidecar
+
+import (
+	"context"
+
+	"geosync/internal/api"
+	"geosync/internal/causal"
+)
+
+func (s *sidecar) wireSync() {
+	s.sync = &causal.Desk{
+		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: api.NewClient(),
+		Holds: func() int { return s.syncer.Status().Holds },
+		Wait:  s.syncer.Wait,
+		Notify: func(ctx context.Context) {
+			if s.front != nil {
+				s.front.Notify(ctx)
+			}
+		},
+	}
+	s.sync.Serve(s.routes)
+	s.workers = append(s.workers, func(ctx context.Context) { <-ctx.Done(); s.sync.Client.Close() })
+}

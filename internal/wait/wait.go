@@ -1,0 +1,56 @@
+// Package wait holds the few ways in which geosync's I/O waits.
+package wait
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep returns false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool { return Until(ctx, d, nil) }
+
+// Until is a Sleep that a signal cuts short.
+func Until(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	case <-signal:
+	}
+	return ctx.Err() == nil
+}
+
+// Within gives a call a deadline.
+func Within[T any](ctx context.Context, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return call(ctx)
+}
+
+// Signal never blocks: a signal that is still pending stands for this one too.
+func Signal(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// Change wakes all who wait for it. Its owner's lock guards it.
+type Change struct{ next chan struct{} }
+
+// Next returns a channel that the next Announce closes.
+func (c *Change) Next() <-chan struct{} {
+	if c.next == nil {
+		c.next = make(chan struct{})
+	}
+	return c.next
+}
+
+// Announce costs nothing while nobody waits.
+func (c *Change) Announce() {
+	if c.next != nil {
+		close(c.next)
+		c.next = nil
+	}
+}

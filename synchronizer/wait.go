@@ -1,0 +1,130 @@
+package synchronizer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/internal/causal"
+	"geosync/internal/keyname"
+	"geosync/internal/status"
+	"geosync/internal/wait"
+)
+
+// recheckInterval covers what announces nothing, such as a link that starts.
+const recheckInterval = 100 * time.Millisecond
+
+// Wait returns nil once this cluster's store shows what w asks for. It waits on
+// one leader after another, and if ctx ends first, says what was missing.
+func (s *Synchronizer) Wait(ctx context.Context, w causal.Wait) error {
+	for {
+		s.mu.Lock()
+		t, leader, changed := s.term, s.leader, s.changed.Next()
+		served := t != nil && t.served
+		s.mu.Unlock()
+		var verdict causal.Verdict
+		switch {
+		case served:
+			verdict = t.wait(ctx, w)
+		case t == nil && leader.Term != "" && (leader.ready || !w.IfHealthy):
+			verdict = s.forwardWait(ctx, leader, w)
+		default:
+			verdict.Reason = s.options.Cluster + " has no leader: " + s.Status().Reason
+		}
+		if verdict.Done {
+			return nil
+		}
+		if verdict.Final || w.IfHealthy {
+			return errors.New(verdict.Reason)
+		}
+		if !wait.Until(ctx, recheckInterval, changed) {
+			return causal.Timeout(verdict.Reason)
+		}
+	}
+}
+
+// wait lasts until it has a verdict, or ctx or the term ends.
+func (t *term) wait(ctx context.Context, w causal.Wait) causal.Verdict {
+	for w.Adopted && t.options.Watched != nil && !t.options.Watched(ctx) {
+		if !wait.Sleep(ctx, recheckInterval) {
+			return causal.Verdict{Reason: t.options.Cluster + " cannot watch its store"}
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	began, touches := time.Now(), t.core.Touches()
+	for t.ctx.Err() == nil {
+		verdict := t.judge(w, began, touches)
+		if verdict.Done || verdict.Final || ctx.Err() != nil {
+			return verdict
+		}
+		progress := t.progress.Next()
+		t.mu.Unlock()
+		wait.Until(ctx, recheckInterval, progress)
+		t.mu.Lock()
+	}
+	return causal.Verdict{Reason: "the leader of " + t.options.Cluster + " has changed"}
+}
+
+// judge says how a wait stands. The caller holds mu.
+func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verdict {
+	if w.Adopted && !t.core.Adopted(touches) {
+		return causal.Verdict{Reason: t.options.Cluster + " has not yet logged the changes in its store"}
+	}
+	if w.Token != nil {
+		switch arrived, hold := t.core.Arrived(w.Token.Path, w.Token.Stamps); {
+		case !arrived:
+			return causal.Verdict{Reason: t.describeLinks(w.Sources)}
+		case hold != "":
+			return causal.Held(keyname.Of(w.Token.Path), t.options.Cluster, hold)
+		}
+		return causal.Verdict{Done: true}
+	}
+	if w.IfHealthy {
+		w.Sources = nil
+		for _, link := range t.linkStatus() {
+			if link.State == status.Up {
+				w.Sources = append(w.Sources, link.From)
+			} else if link.State != status.Paused {
+				return causal.Verdict{Final: true, Reason: "a link is not up"}
+			}
+		}
+		if t.core.TailError() != nil {
+			return causal.Verdict{Final: true, Reason: "the log cannot be read"}
+		}
+	}
+	behind := slices.DeleteFunc(slices.Clone(w.Sources), func(source string) bool {
+		return t.links[source] != nil && t.links[source].reaches(began)
+	})
+	if len(behind) == 0 {
+		return causal.Verdict{Done: true}
+	}
+	paused := slices.ContainsFunc(behind, func(source string) bool { return slices.Contains(t.switches.Paused, source) })
+	return causal.Verdict{Final: paused, Reason: t.describeLinks(behind)}
+}
+
+// describeLinks says how the links from these sources are doing.
+func (t *term) describeLinks(sources []string) string {
+	var parts []string
+	links := t.linkStatus()
+	for _, source := range sources {
+		at := slices.IndexFunc(links, func(l status.Link) bool { return l.From == source })
+		if at < 0 {
+			parts = append(parts, fmt.Sprintf("the configuration of %s has no link from %q", t.options.Cluster, source))
+			continue
+		}
+		link := links[at]
+		text := fmt.Sprintf("link %s:%s is %s", link.From, link.To, link.State)
+		if link.State == status.Up {
+			text = fmt.Sprintf("link %s:%s lags", link.From, link.To)
+		} else if link.Error != "" {
+			text += " (" + link.Error + ")"
+		}
+		parts = append(parts, text)
+	}
+	return cmp.Or(strings.Join(parts, "; "), t.options.Cluster+" has not applied the write")
+}
