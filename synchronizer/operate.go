@@ -48,6 +48,13 @@ func (s *Synchronizer) Learn(key policy.Key, state lattice.State) {
 	s.step(context.Background(), core.Learned{Key: key, State: state})
 }
 
+// Bypassed reports whether writes go past the log.
+func (s *Synchronizer) Bypassed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.switches.Bypass
+}
+
 // Order decides a hold, if this sidecar leads.
 func (s *Synchronizer) Order(ctx context.Context, order core.Ordered) store.Result {
 	return s.await(ctx, func(ticket uint64) core.Event { order.Ticket = ticket; return order }).Result

@@ -28,8 +28,10 @@ type checkedCluster struct {
 	RateLimitsFrom string       `json:"rateLimitsFrom,omitempty"`
 	Drift          checkedDrift `json:"drift"`
 	// Local is the rules that apply to this cluster.
-	Local []checkedLocal `json:"local"`
-	Holds checkedHolds   `json:"holds"`
+	Local        []checkedLocal   `json:"local"`
+	Holds        checkedHolds     `json:"holds"`
+	WriteConcern []config.Concern `json:"writeConcern,omitempty"`
+	SyncOnMiss   string           `json:"syncOnMiss,omitempty"`
 }
 
 type checkedHolds struct {
@@ -79,6 +81,9 @@ func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
 		}
 		if len(c.LedgerHosts) > 0 {
 			shown.LedgerStore = config.Store{Hosts: c.LedgerHosts}.String()
+		}
+		if shown.WriteConcern = c.Concerns; c.MissWait > 0 {
+			shown.SyncOnMiss = c.MissWait.String()
 		}
 		if c.RevertEdits {
 			shown.Drift.Edits = "revert"

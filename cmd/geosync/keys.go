@@ -32,10 +32,10 @@ func checkKey(r remote, name string) error {
 }
 
 func newGetCommand(g *globals) *cobra.Command {
-	return addCluster(&cobra.Command{
+	return addToken(addCluster(&cobra.Command{
 		Use:   "get KEY --cluster C",
 		Short: "Print a key's document",
-		Long:  "Print a key's document as the store has it, with credentials redacted.\nWith --output json, its version comes too.\n\n" + keyHelp,
+		Long:  "Print a key's document as the store has it, with credentials redacted.\nWith --output json, its version comes too. With --token, it first waits as sync does.\n\n" + keyHelp,
 		Example: `  geosync get acme/orders --cluster east
   geosync get acme --cluster east --output json | jq .version`,
 		Args: oneArgument("KEY"),
@@ -43,13 +43,20 @@ func newGetCommand(g *globals) *cobra.Command {
 			if err := checkKey(r, args[0]); err != nil {
 				return err
 			}
-			doc, err := callAny(r, keys.GetRoute, keys.Get{Key: args[0]})
+			get := keys.Get{Key: args[0]}
+			var err error
+			if r.cmd.Flags().Changed("token") {
+				if get.Sync, err = syncRequest(&r); err != nil {
+					return err
+				}
+			}
+			doc, err := callAny(r, keys.GetRoute, get)
 			if err != nil {
 				return err
 			}
 			return r.print(doc, indented(doc.Document))
 		}),
-	})
+	}))
 }
 
 // indented returns JSON that is the same JSON, and safe on a terminal.
@@ -163,7 +170,7 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		if write.Delete {
 			state = " does not exist on " + r.cluster.Name + ", so there is nothing to delete.\n"
 		}
-		return r.print(result, config.Printable(result.Key)+state)
+		return r.print(result, config.Printable(result.Key)+state+tokenText(result.Token))
 	}
 	text, plan := "", changesText([]change.Change{result.Change})
 	if heading, rest, _ := strings.Cut(plan, "\n"); result.Action == change.Create {
@@ -176,7 +183,14 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		if result, err = callAny(r, keys.WriteRoute, write); err != nil {
 			return err
 		}
-		text = "Done.\n"
+		text = "Done.\n" + tokenText(result.Token)
 	}
 	return r.print(result, text)
+}
+
+func tokenText(token string) string {
+	if token == "" {
+		return ""
+	}
+	return "Token: " + config.Printable(token) + "\n"
 }

@@ -71,6 +71,7 @@ Exit status: 0 done or healthy; 1 failed, or the check found something;
 		newPutCommand(g),
 		newDeleteCommand(g),
 		newHistoryCommand(g),
+		newSyncCommand(g),
 		newLogCommand(g),
 		newBackupCommand(g),
 		newRestoreCommand(g),

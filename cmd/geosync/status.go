@@ -125,6 +125,9 @@ func statusText(r report.Report, now time.Time) string {
 		}
 		text += "\n" + table(rows)
 	}
+	if rows := peerRows(r); len(rows) > 1 {
+		text += "\n" + table(rows)
+	}
 	if len(r.Warnings)+len(r.Failures) > 0 {
 		text += "\n"
 	}
@@ -147,6 +150,18 @@ func clusterRow(c report.Cluster) []string {
 		leader = "unreachable"
 	}
 	return []string{c.Name, leader, up, "-", "-", "-"}
+}
+
+func peerRows(r report.Report) [][]string {
+	rows := [][]string{{"WRITES ON", "PEER", "IN SYNC", "KEYS BEHIND"}}
+	for _, c := range r.Clusters {
+		if s := c.LeaderStatus(); s != nil {
+			for _, peer := range s.Peers {
+				rows = append(rows, []string{c.Name, peer.Cluster, map[bool]string{true: "yes", false: "no"}[peer.InSync], fmt.Sprint(peer.Lacks)})
+			}
+		}
+	}
+	return rows
 }
 
 func linkRow(link status.Link, now time.Time) []string {

@@ -7,9 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"geosync/internal/document"
 	"geosync/internal/keyname"
+	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
 )
@@ -77,18 +79,23 @@ func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []by
 	}
 }
 
-// Make replaces a znode, provided that it still holds before. It returns the
-// new version.
-func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (int32, error) {
+// Made is a key after a change.
+type Made struct {
+	Version int32
+	Seen    []lattice.Stamp
+}
+
+// Make replaces a znode, provided that it still holds before.
+func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (Made, error) {
 	if (policy.Place{Key: key, Cluster: m.Cluster}).Ignores(before, after) {
-		return 0, fmt.Errorf("%s does not serve it, so revoke its topics' grants on a cluster that does", m.Cluster)
+		return Made{}, fmt.Errorf("%s does not serve it, so revoke its topics' grants on a cluster that does", m.Cluster)
 	}
 	nodes, err := m.Store.Read(ctx, []string{key.Path})
 	if err != nil {
-		return 0, err
+		return Made{}, err
 	}
 	if !bytes.Equal(nodes[0].Data, before) {
-		return 0, errMoved
+		return Made{}, errMoved
 	}
 	op := store.Op{Verb: store.Set, Path: key.Path, Data: after, Version: nodes[0].Stat.Version}
 	if after == nil {
@@ -101,17 +108,17 @@ func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (
 		if after != nil {
 			m.Wrote(key)
 		}
-		return result.Stats[0].Version, nil
+		return Made{result.Stats[0].Version, slices.Concat(result.Seen...)}, nil
 	case result.Outcome == store.InDoubt:
-		return 0, fmt.Errorf("it may or may not have been written: %s", result.Reason)
+		return Made{}, fmt.Errorf("the write is in doubt: %s", result.Reason)
 	case result.Verdict == store.NotEmpty:
-		return 0, errors.New("keys lie under it")
+		return Made{}, errors.New("keys lie under it")
 	case result.Verdict == store.NoNode && op.Verb == store.Create:
-		return 0, fmt.Errorf("its parent %s does not exist", keyname.Of(key.Parent()))
+		return Made{}, fmt.Errorf("its parent %s does not exist", keyname.Of(key.Parent()))
 	case result.Outcome == store.Doomed:
-		return 0, errMoved
+		return Made{}, errMoved
 	default:
-		return 0, fmt.Errorf("the write was refused: %s", result.Reason)
+		return Made{}, fmt.Errorf("the write was refused: %s", result.Reason)
 	}
 }
 

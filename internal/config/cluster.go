@@ -32,6 +32,7 @@ var clusterKeys = []key{
 	{name: "maxClockLead", example: "168h"},
 	{name: "rateLimitsFrom", example: "east"},
 	{name: "drift", example: "{edits: adopt, deletes: restore}"},
+	{name: "syncOnMiss", example: "true"},
 	{name: "holds", example: "{retention: true}"},
 }
 
@@ -98,6 +99,7 @@ func (l *loader) cluster(f field, names []string) Cluster {
 		l.report(source.line, "rateLimitsFrom names this same cluster", "name the cluster that it stands by for")
 	}
 	c.RevertEdits, c.TrustDeletes = l.drift(fields["drift"], fields["gateway"].value == nil)
+	c.MissWait = l.missWait(fields["syncOnMiss"], fields["gateway"].value == nil)
 	c.Holds = l.holds(fields["holds"])
 	before := len(l.problems)
 	c.Gateways = l.gateways(fields["gateway"], c.Store)

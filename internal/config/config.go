@@ -45,6 +45,9 @@ type Cluster struct {
 	// RevertEdits and TrustDeletes say what becomes of direct writes to the store.
 	RevertEdits, TrustDeletes bool
 	Holds                     core.Holds
+	Concerns                  []Concern
+	// MissWait is how long the gateway may catch up before it reports a missing key, or 0.
+	MissWait time.Duration
 }
 
 // Store is the address of a ZooKeeper ensemble.
@@ -81,6 +84,9 @@ func (c *Config) Fingerprint() string {
 	lines := []string{fmt.Sprintf("%q", slices.Sorted(slices.Values(c.OptIn)))}
 	for _, member := range c.Clusters {
 		lines = append(lines, fmt.Sprintf("%q %q %q %t %t %v", member.Name, member.Scope.Local, member.Scope.RateLimitsFrom, member.RevertEdits, member.TrustDeletes, member.Holds))
+		if len(member.Concerns) > 0 {
+			lines = append(lines, fmt.Sprintf("%q %q", member.Name, member.Concerns))
+		}
 	}
 	for _, link := range c.Links {
 		lines = append(lines, link.String()+" "+link.Filter.Fingerprint())

@@ -82,6 +82,7 @@ var fileKeys = []key{
 	{name: "clusters", example: "{east: {store: ..., pulsar: ..., admin: ..., api: ...}}", required: true},
 	{name: "links", example: "[east <-> west]", required: true},
 	{name: "replicate", example: "[/admin/clusters]"},
+	{name: "writeConcern", example: "[{namespaces: [acme], peers: majority}]"},
 	{name: "local", example: "[{namespaces: [acme/*], fields: [persistence]}]"},
 	{name: "operatorTokenFile", example: "/etc/geosync/token"},
 	{name: "failover", refusal: "this release does not have failover"},
@@ -102,6 +103,7 @@ func (l *loader) config(root *yaml.Node) *Config {
 	if links, ok := fields["links"]; ok {
 		config.Links = l.links(links, config.Names(), config.OptIn)
 	}
+	l.concerns(fields["writeConcern"], config)
 	l.local(fields["local"], config)
 	config.OperatorTokenFile, _ = scalar(l, fields["operatorTokenFile"], l.parseFileName)
 	return config

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"geosync/internal/wait"
 	"geosync/internal/zkwire"
 )
 
@@ -43,6 +44,7 @@ type conn struct {
 	unanswered atomic.Int64  // forwarded requests whose reply the client still lacks
 	answered   chan struct{} // signals that unanswered fell
 	sending    sync.Mutex
+	misses     *misses // nil unless the gateway syncs on a miss
 
 	trial    *time.Timer  // dispatch's: runs while a renewed session has yet to show a watch
 	heldZxid atomic.Int64 // if above zero, the highest zxid that the client may see
@@ -59,6 +61,9 @@ func newConn(g *Gateway, client net.Conn) *conn {
 	c := &conn{
 		g: g, client: client, in: bufio.NewReader(client), address: client.RemoteAddr().String(),
 		room: semaphore.NewWeighted(queueBytes), answered: make(chan struct{}, 1),
+	}
+	if g.opts.MissWait > 0 {
+		c.misses = newMisses()
 	}
 	c.ctx, c.end = context.WithCancelCause(g.ctx)
 	return c
@@ -91,7 +96,12 @@ func (c *conn) relay() error {
 		c.spawn(func() error { return c.link.KeepAlive(c.link.Granted.Timeout / 4) })
 		silence = silence * 2 / 3
 	}
-	c.spawn(func() error { return c.link.Receive(silence, c.pass) })
+	pass := c.pass
+	if c.misses != nil {
+		pass = c.sift
+		c.spawn(c.sendLine)
+	}
+	c.spawn(func() error { return c.link.Receive(silence, pass) })
 	c.spawn(c.read)
 	return c.dispatch()
 }
@@ -144,19 +154,23 @@ func (c *conn) enqueue(r request) error {
 // forward leaves a request to ZooKeeper, and does not wait for the reply.
 func (c *conn) forward(r request) error {
 	c.unanswered.Add(1)
+	c.misses.note(r.Request)
 	return c.link.Send(r.Request)
 }
 
 // pass hands the client what ZooKeeper sent.
 func (c *conn) pass(reply zkwire.Reply) error {
 	err := c.send(reply)
-	if reply.Xid != zkwire.XidEvent && reply.Xid != zkwire.XidPing && c.unanswered.Add(-1) == 0 {
-		select {
-		case c.answered <- struct{}{}:
-		default:
-		}
+	if reply.Xid != zkwire.XidEvent && reply.Xid != zkwire.XidPing {
+		c.countAnswer()
 	}
 	return err
+}
+
+func (c *conn) countAnswer() {
+	if c.unanswered.Add(-1) == 0 {
+		wait.Signal(c.answered)
+	}
 }
 
 // flush waits until the client has the reply to every forwarded request.

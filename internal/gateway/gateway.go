@@ -32,6 +32,10 @@ type Options struct {
 	Deleted func() []string
 	// Journal lets the gateway share a running zkwatch.Watcher. By default it runs its own.
 	Journal Journal
+	// MissWait, if above zero, is how long CatchUp may delay the news that a
+	// replicated key does not exist. CatchUp fails at once if it cannot work now.
+	MissWait time.Duration
+	CatchUp  func(context.Context) error
 	// Solo says that brokers have no other sidecar to turn to.
 	Solo       bool
 	Logger     *slog.Logger
@@ -71,6 +75,7 @@ type Gateway struct {
 	log      *sparseLog
 	pending  *pending
 	renewals renewals
+	rounds   rounds
 
 	ctx      context.Context // ends every connection and write
 	abort    context.CancelFunc

@@ -14,9 +14,21 @@ func (g *Gateway) Notify(ctx context.Context) {
 	g.mu.Lock()
 	for c := range g.conns {
 		if c.established.Load() && c.watching.Load() {
-			calls.Go(func() { _, _ = c.link.Call(ctx, zkwire.OpSync, syncBody) }) // one that fails catches up when it reconnects
+			calls.Go(func() { c.notify(ctx) })
 		}
 	}
 	g.mu.Unlock()
 	calls.Wait()
+}
+
+// notify may fail: a client that loses its connection catches up when it is back.
+func (c *conn) notify(ctx context.Context) {
+	if _, err := c.link.Call(ctx, zkwire.OpSync, syncBody); err != nil || c.misses == nil {
+		return
+	}
+	sent, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if c.inLine(ctx, func() error { cancel(); return nil }) == nil {
+		<-sent.Done()
+	}
 }

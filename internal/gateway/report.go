@@ -21,7 +21,7 @@ var outcomeLabels = map[store.Outcome]string{
 }
 
 type metrics struct {
-	writes                      *prometheus.CounterVec
+	writes, misses              *prometheus.CounterVec
 	duration                    prometheus.Histogram
 	bounces, injected, renewals prometheus.Counter
 }
@@ -33,6 +33,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 	}
 	m := metrics{
 		writes:   factory.NewCounterVec(counter("writes_total", "Writes of replicated keys, by outcome. A multi counts once."), []string{"outcome"}),
+		misses:   factory.NewCounterVec(counter("misses_total", "Reads of missing keys that syncOnMiss took up, by outcome."), []string{"outcome"}),
 		bounces:  factory.NewCounter(counter("bounces_total", "Requests answered with ConnectionLoss, so that the broker sends them again.")),
 		injected: factory.NewCounter(counter("injected_events_total", "Watch events sent for changes that a broker missed while it reconnected.")),
 		renewals: factory.NewCounter(counter("renewed_sessions_total", "Expired sessions of brokers that were replaced by fresh ones.")),

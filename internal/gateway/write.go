@@ -22,6 +22,11 @@ func (c *conn) write(r request) error {
 	if err != nil {
 		return err
 	}
+	if c.misses != nil { // an earlier read may be made again, and must not see this write
+		if err := c.flush(); err != nil {
+			return err
+		}
+	}
 	ch := change{request: r, writes: writes}
 	for _, w := range writes {
 		if op, logged := c.g.logged(w); logged {

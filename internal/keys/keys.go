@@ -10,12 +10,15 @@ import (
 	"strings"
 
 	"geosync/internal/api"
+	"geosync/internal/causal"
 	"geosync/internal/change"
 	"geosync/internal/document"
 	"geosync/internal/fitness"
 	"geosync/internal/keyname"
+	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/wal"
 )
 
 // Absent is the version of a key that does not exist.
@@ -30,6 +33,8 @@ var (
 // Get asks for a key.
 type Get struct {
 	Key string `json:"key"`
+	// Sync, if it has a token, comes before the read.
+	causal.Sync
 }
 
 // Document is a znode, with secrets redacted.
@@ -54,12 +59,18 @@ type Written struct {
 	change.Change
 	Changed bool  `json:"changed"` // false if the key is as asked already
 	Version int32 `json:"version"` // afterwards, or before in a dry run
+	// Token names the key as it is now, for a sync on another cluster. A change has none in a dry run.
+	Token string `json:"token,omitempty"`
 }
 
 // Desk serves one cluster's keys.
 type Desk struct {
 	change.Maker
-	OptIn []string
+	OptIn  []string
+	Record func(path string) wal.Record
+	// Confirm waits until a key's write concern is met for these writes.
+	Confirm func(context.Context, policy.Key, []lattice.Stamp) error
+	Sync    func(context.Context, causal.Sync) (causal.Synced, error)
 }
 
 func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int32, err error) {
@@ -81,6 +92,11 @@ func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []by
 
 // Get reads the store itself, so it needs no leader.
 func (d Desk) Get(ctx context.Context, get Get) (Document, error) {
+	if get.Token != nil {
+		if _, err := d.Sync(ctx, get.Sync); err != nil {
+			return Document{}, err
+		}
+	}
 	key, znode, version, err := d.read(ctx, get.Key)
 	if err == nil && znode == nil {
 		err = fmt.Errorf("%s does not exist on %s", keyname.Of(key.Path), d.Cluster)
@@ -112,6 +128,12 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 	}
 	result.Version = version
 	if result.Change, result.Changed = change.Describe(key, before, after); !result.Changed {
+		seen := d.Record(key.Path).Entry.State.Seen
+		result.Token = causal.NewToken(d.Cluster, key.Path, seen).String()
+		// This may repeat a write that was in doubt, and must not pass for more than it is.
+		if err := d.Confirm(ctx, key, seen); err != nil {
+			return result, fmt.Errorf("%s is as asked on %s, but %w", name, d.Cluster, err)
+		}
 		return result, nil
 	}
 	// No topic can lie under a name that brokers refuse, and they cannot be asked about it.
@@ -122,7 +144,9 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 		err = d.checkFamily(ctx, key, after != nil)
 	}
 	if err == nil && !w.DryRun {
-		if result.Version, err = d.Make(ctx, key, before, after); w.Delete {
+		var made change.Made
+		made, err = d.Make(ctx, key, before, after)
+		if result.Version, result.Token = made.Version, causal.NewToken(d.Cluster, key.Path, made.Seen).String(); w.Delete {
 			result.Version = Absent
 		}
 	}

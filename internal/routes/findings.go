@@ -32,6 +32,7 @@ func Check(cfg *config.Config) []Finding {
 	c.addresses()
 	c.unlinked()
 	c.filters()
+	c.concerns()
 	c.localGlobs()
 	c.relays()
 	return c.findings

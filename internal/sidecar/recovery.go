@@ -40,7 +40,7 @@ func (s *sidecar) wireRecovery() {
 func (s *sidecar) maker() (change.Maker, error) {
 	access, err := s.store.Beside(s.store.Home())
 	return change.Maker{
-		Cluster: s.Cluster.Name, Store: access, Writer: s.syncer,
+		Cluster: s.Cluster.Name, Store: access, Writer: s.writer,
 		AtStake: s.broker.AtStake, HasPlainTopic: s.broker.HasPlainTopic, Wrote: s.reconciler.Adopt,
 	}, err
 }

@@ -57,13 +57,20 @@ func (s *sidecar) adopt(next *config.Config) error {
 		if err != nil {
 			return err
 		}
-		feeds = append(feeds, synchronizer.Feed{Link: link, Source: source, Address: peer.Pulsar + " " + peer.ListenerName})
+		feeds = append(feeds, synchronizer.Feed{Link: link, Source: source, Address: logAddress(peer)})
 	}
+	concerns, err := s.concerns(next, own)
+	if err != nil {
+		return err
+	}
+	s.writer.Set(concerns)
 	s.syncer.SetRules(core.RulesChosen{Drift: core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}, Holds: own.Holds})
 	s.syncer.SetFeeds(feeds)
 	s.loaded.Store(&loaded{config: next, fingerprint: next.Fingerprint()})
 	return nil
 }
+
+func logAddress(c config.Cluster) string { return c.Pulsar + " " + c.ListenerName }
 
 // needsRestart names the first key that differs and that a reload cannot change.
 func needsRestart(running, next config.Cluster) string {
@@ -80,6 +87,7 @@ func needsRestart(running, next config.Cluster) string {
 		{"listenerName", running.ListenerName, next.ListenerName},
 		{"sessionTimeout", running.SessionTimeout, next.SessionTimeout},
 		{"maxClockLead", running.MaxClockLead, next.MaxClockLead},
+		{"syncOnMiss", running.MissWait, next.MissWait},
 		{"replicate", running.Scope.OptIn, next.Scope.OptIn},
 		{"local", running.Scope.Local, next.Scope.Local},
 		{"rateLimitsFrom", running.Scope.RateLimitsFrom, next.Scope.RateLimitsFrom},

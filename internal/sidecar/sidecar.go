@@ -18,12 +18,12 @@ import (
 	"geosync/internal/api"
 	"geosync/internal/breakglass"
 	"geosync/internal/causal"
+	"geosync/internal/concern"
 	"geosync/internal/config"
 	"geosync/internal/gateway"
 	"geosync/internal/pulsarlog"
 	"geosync/internal/reconcile"
 	"geosync/internal/status"
-	"geosync/internal/store"
 	"geosync/internal/store/zkstore"
 	"geosync/internal/zkwatch"
 	"geosync/policy"
@@ -60,7 +60,7 @@ type sidecar struct {
 	syncer     *synchronizer.Synchronizer
 	reconciler *reconcile.Reconciler
 	sync       *causal.Desk
-	writer     store.Writer     // syncer, with write concerns
+	writer     *concern.Writer  // syncer, with write concerns
 	front      *gateway.Gateway // nil in watch-only mode
 
 	// Features add to these before anything runs.
@@ -91,7 +91,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 		Watched: func(ctx context.Context) bool { return watcher.Flush(ctx) },
 	})
-	s.writer = s.syncer
+	s.wireConcerns()
 	if err := s.adopt(o.Config); err != nil {
 		return err
 	}
@@ -104,9 +104,10 @@ func Run(ctx context.Context, o Options) (err error) {
 	})
 	if o.Gateway != nil {
 		s.front = gateway.New(gateway.Options{
-			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Writer: s.syncer, Deleted: s.syncer.Tombstones, Journal: watcher,
-			Logged: func(path string) bool { _, ok := policy.ParseKey(path, own.Scope.OptIn...); return ok },
-			Solo:   len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
+			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Writer: s.writer, Deleted: s.syncer.Tombstones, Journal: watcher,
+			Logged:   func(path string) bool { _, ok := policy.ParseKey(path, own.Scope.OptIn...); return ok },
+			MissWait: own.MissWait, CatchUp: func(ctx context.Context) error { return s.syncer.Wait(ctx, causal.Wait{IfHealthy: true}) },
+			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
 		})
 	}
 	s.workers = append(s.workers, watcher.Run, s.reloadOnSignal)

@@ -58,6 +58,8 @@ type Sidecar struct {
 	Gateway   *Gateway  `json:"gateway,omitempty"` // nil in watch-only mode
 	Warnings  []string  `json:"warnings"`
 	Links     []Link    `json:"links"` // incoming; only a leader has them
+	// Peers are those that this cluster's write concerns count on.
+	Peers []Peer `json:"peers,omitempty"`
 }
 
 // Served returns a copy fit for JSON: no list is null, and problems are bounded.
@@ -88,6 +90,15 @@ type Log struct {
 type Problem struct {
 	Key    string `json:"key"`
 	Reason string `json:"reason"`
+}
+
+// Peer is a cluster's place in another's in-sync set.
+type Peer struct {
+	Cluster string `json:"cluster"`
+	InSync  bool   `json:"inSync"`
+	Reason  string `json:"reason,omitempty"` // why not
+	// Lacks counts the keys with a concern whose latest write is not in its log.
+	Lacks int `json:"lacks"`
 }
 
 // Gateway describes the brokers' connections to one sidecar.

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"geosync/internal/causal"
+	"geosync/internal/config"
+)
+
+const (
+	syncTimeout = 30 * time.Second
+	// syncAnswerTime lets a sidecar that has waited in vain say for what.
+	syncAnswerTime = 5 * time.Second
+)
+
+func newSyncCommand(g *globals) *cobra.Command {
+	return addToken(addCluster(&cobra.Command{
+		Use:   "sync --cluster C",
+		Short: "Wait until a cluster has what its sources have",
+		Long: `Wait until a cluster has applied everything that its sources had when the command
+began, relayed changes too. With --token, wait for that one write.
+
+It fails at once if the token's write is held or filtered out there. After
+--timeout (30s by default) it fails, and names the link that lags.`,
+		Example: `  pulsar-admin --admin-url http://east.example:8080 namespaces create acme/orders
+  geosync sync --cluster west
+
+  token=$(geosync put acme/orders --cluster east --file orders.json --yes --output json | jq -r .token)
+  geosync sync --cluster west --token "$token"`,
+		Args: cobra.NoArgs,
+		RunE: g.withRemote(syncTimeout, func(r remote, _ []string) error {
+			request, err := syncRequest(&r)
+			if err != nil {
+				return err
+			}
+			r.progress("Waiting for %s", r.cluster.Name)
+			synced, err := callAny(r, causal.SyncRoute, request)
+			if err != nil {
+				return err
+			}
+			what := "everything that its sources had"
+			if synced.Key != "" {
+				what = "the write of " + config.Printable(synced.Key)
+			}
+			text := fmt.Sprintf("%s has %s (waited %v).\n", r.cluster.Name, what, time.Duration(synced.Seconds*float64(time.Second)).Round(time.Millisecond))
+			if synced.Key == "" && synced.Holds > 0 {
+				text += fmt.Sprintf("Held changes do not show there; `geosync holds --cluster %s` lists %d.\n", r.cluster.Name, synced.Holds)
+			}
+			return r.print(synced, text)
+		}),
+	}))
+}
+
+func addToken(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().String("token", "", "wait for the write that returned this `TOKEN`")
+	return cmd
+}
+
+// syncRequest reads --token, and leaves the waiting of --timeout to the sidecar.
+func syncRequest(r *remote) (causal.Sync, error) {
+	request := causal.Sync{TimeoutSeconds: r.Timeout.Seconds()}
+	if flag := r.cmd.Flags().Lookup("token"); flag.Changed {
+		request.Token = new(flag.Value.String())
+		if _, err := causal.ParseToken(*request.Token); err != nil {
+			return request, usageError{err}
+		}
+	}
+	if r.Timeout > causal.MaxLimit {
+		return request, usageErrorf("--timeout %v is longer than the %v that a sidecar waits", r.Timeout, causal.MaxLimit)
+	}
+	r.Timeout += syncAnswerTime
+	return request, nil
+}
