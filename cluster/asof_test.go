@@ -1,0 +1,23 @@
+package cluster
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAsOfPassesAPollOnlyOnceItsHeadIsDelivered(t *testing.T) {
+	source, f := newSource("a", "b"), NewFollower(Link{}, Cursor{}, time.Hour)
+	step := func(what string, err error, want time.Time) {
+		t.Helper()
+		if f.Take(); err != nil || !f.AsOf().Equal(want) {
+			t.Fatalf("%s: as of %v with error %v, want %v", what, f.AsOf(), err, want)
+		}
+	}
+	f.Resume()
+	step("the head is not read", f.HeadAt(source.head(), noon), time.Time{})
+	step("a poll during the backlog", f.HeadAt(source.write(noon, "c").head(), noon.Add(1)), time.Time{})
+	step("half of the backlog", f.Add(source.messages[0], noon), time.Time{})
+	step("the first head", f.Add(source.messages[1], noon), noon)
+	step("a record after it", f.Add(source.messages[2], noon), noon)
+	step("a poll with nothing new", f.HeadAt(source.head(), noon.Add(2)), noon.Add(2))
+}
