@@ -116,7 +116,7 @@ func (p Place) chooseDelete(e Entry, shown document.Doc, facts Facts) (document.
 		return shown, hold.Delete
 	case p.isOwnRecord():
 		return shown, hold.Store
-	case !approved && (facts.Braked || e.Hold == hold.Brake):
+	case !approved && p.Key.Kind != FailoverDecision && (facts.Braked || e.Hold == hold.Brake):
 		return shown, hold.Brake
 	case approved && (facts.AtStake || facts.Leftovers || facts.HasChildren && p.Key.Kind == Namespace):
 		return p.servedHere(shown), hold.Cleanup

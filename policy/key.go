@@ -20,6 +20,8 @@ const (
 	ResourceGroup
 	// ClusterRecord is a cluster, its isolation policies or a failure domain.
 	ClusterRecord
+	// FailoverDecision says which cluster a group of clients is to use.
+	FailoverDecision
 )
 
 const (
@@ -27,6 +29,7 @@ const (
 	topicsRoot   = "/admin/partitioned-topics"
 	groupsRoot   = "/admin/resourcegroups"
 	clustersRoot = "/admin/clusters"
+	failoverRoot = "/geosync-failover"
 
 	functions     = "public/functions"
 	functionsPath = policiesRoot + "/" + functions
@@ -39,7 +42,7 @@ func Optional() []string { return []string{clustersRoot, functionsPath} }
 type Key struct {
 	Path string
 	Kind Kind
-	// Tenant is empty for a resource group and a cluster record.
+	// Tenant is empty for a resource group, a cluster record and a failover decision.
 	Tenant string
 	// Namespace is "tenant/namespace", or "tenant/cluster/namespace" for a
 	// legacy one. It is set for namespaces and topics.
@@ -59,6 +62,10 @@ func ParseKey(path string, optIn ...string) (Key, bool) {
 	}
 	if rest, ok := strings.CutPrefix(path, groupsRoot+"/"); ok {
 		key.Kind = ResourceGroup
+		return key, len(segments(rest)) == 1
+	}
+	if rest, ok := strings.CutPrefix(path, failoverRoot+"/"); ok {
+		key.Kind = FailoverDecision
 		return key, len(segments(rest)) == 1
 	}
 	var parts []string
@@ -160,7 +167,7 @@ type Root struct {
 
 // Roots lists the subtrees that hold keys, parents first.
 func Roots(optIn ...string) []Root {
-	roots := []Root{{groupsRoot, 1}, {policiesRoot, 3}, {topicsRoot, 5}}
+	roots := []Root{{groupsRoot, 1}, {policiesRoot, 3}, {topicsRoot, 5}, {failoverRoot, 1}}
 	if slices.Contains(optIn, clustersRoot) {
 		roots = append(roots, Root{clustersRoot, 3})
 	}

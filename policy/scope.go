@@ -47,7 +47,7 @@ func matches(glob, name string) bool {
 
 // localFields never leave this cluster.
 func (p Place) localFields() []string {
-	if p.Key.Kind == Tenant || p.Key.Kind == ResourceGroup {
+	if p.Key.Kind == Tenant || p.Key.Kind == ResourceGroup || p.Key.Kind == FailoverDecision {
 		return nil
 	}
 	names := []string{"deleted", "migrated"}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -42,6 +43,7 @@ var shapes = map[Kind]*document.Shape{
 	Tenant:           object(fields{"adminRoles": set, "allowedClusters": set}),
 	PartitionedTopic: object(fields{"properties": entries, "deleted": flag}),
 	ResourceGroup:    object(nil),
+	FailoverDecision: object(nil), // its one field is its one unit
 	ClusterRecord:    object(fields{"migrated": flag}),
 	Namespace: object(fields{
 		"auth_policies": object(fields{
@@ -87,9 +89,17 @@ var clusterLists = []string{replication, allowed}
 func (k Key) shape() *document.Shape { return shapes[k.Kind] }
 
 // safety prefers the largest partition count, and a listed cluster to a
-// removed one: the other choice loses messages.
+// removed one: the other choice loses messages. Of failover decisions it prefers
+// the newest, even between two creates.
 func (k Key) safety(unit, value string) int64 {
 	switch {
+	case k.Kind == FailoverDecision:
+		var dated struct {
+			Time     int64
+			Decision struct{ Time int64 } // in the spelling
+		}
+		_ = json.Unmarshal([]byte(value), &dated) // what has no time ranks last
+		return max(dated.Time, dated.Decision.Time)
 	case k.Kind == PartitionedTopic && field(unit) == partitions:
 		count, _ := strconv.ParseInt(value, 10, 64)
 		return count

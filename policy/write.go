@@ -26,6 +26,9 @@ func (e Entry) whollyHeld() bool { return e.Hold != "" && (e.Frozen || len(e.Acc
 // diffed against the doc, becomes the doc, and accepts nothing.
 func (p Place) Write(e Entry, written []byte, by Author) (Entry, error) {
 	switch {
+	case p.Key.Kind == FailoverDecision && e.Hold != "" && written != nil && !document.TooDeep(written):
+		// A new decision replaces all before it, so no hold may stand in a failover's way.
+		return p.create(e, p.Key.shape().Read(written), by), nil
 	case e.whollyHeld() && !p.clears(e, written):
 		return e, fmt.Errorf("a change from a peer is held for %q (%s), so it cannot be written here", p.Key.Path, e.Hold)
 	case document.TooDeep(written):

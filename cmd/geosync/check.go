@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,9 +22,9 @@ func newCheckCommand(g *globals) *cobra.Command {
 Every mistake is listed with its line and a likely fix, and the exit status is 2.
 
 A valid file can still have findings: a key that is relayed around a filter, a
-filter that can match nothing, a cluster with no link, or two clusters with one
-address. The exit status is then 1. Findings do not stop a sidecar, and
---explain and --graph do not look for them.`,
+filter that can match nothing, a cluster with no link, two clusters with one
+address, or automatic failover with no majority. The exit status is then 1.
+Findings do not stop a sidecar, and --explain and --graph do not look for them.`,
 		Example: `  geosync check --config geosync.yaml
   geosync check --config geosync.yaml --explain acme/orders
   geosync check --config geosync.yaml --graph mermaid`,
@@ -90,6 +91,11 @@ func checkText(file string, cfg *config.Config, findings []routes.Finding) strin
 	rows = [][]string{{"LINK", "CARRIES"}}
 	for _, link := range cfg.Links {
 		rows = append(rows, []string{link.String(), cmp.Or(routes.Describe(link.Filter), "everything")})
+	}
+	text += checkSection(rows)
+	rows = [][]string{{"GROUP", "CLUSTERS", "AUTOMATIC", "URL FOR CLIENTS"}}
+	for _, g := range cfg.Failover {
+		rows = append(rows, []string{g.Name, strings.Join(g.Clusters, ", "), fmt.Sprint(g.Automatic), "/v1/failover/" + g.Name + " on any api"})
 	}
 	text += checkSection(rows)
 	for _, finding := range findings {

@@ -11,6 +11,7 @@ type checked struct {
 	Links             []checkedLink    `json:"links"`
 	Replicate         []string         `json:"replicate"`
 	OperatorTokenFile string           `json:"operatorTokenFile,omitempty"`
+	Failover          []checkedGroup   `json:"failover,omitempty"`
 	Findings          []routes.Finding `json:"findings"`
 }
 
@@ -32,6 +33,25 @@ type checkedCluster struct {
 	Holds        checkedHolds     `json:"holds"`
 	WriteConcern []config.Concern `json:"writeConcern,omitempty"`
 	SyncOnMiss   string           `json:"syncOnMiss,omitempty"`
+}
+
+type checkedGroup struct {
+	Name        string            `json:"name"`
+	Clusters    []string          `json:"clusters"`
+	Namespaces  []string          `json:"namespaces"`
+	ServiceURLs map[string]string `json:"serviceUrls"`
+	Automatic   bool              `json:"automatic"`
+	Failback    bool              `json:"failback"`
+	HoldDown    string            `json:"holdDown"`
+	Probe       checkedProbe      `json:"probe"`
+}
+
+type checkedProbe struct {
+	Interval string  `json:"interval"`
+	Timeout  string  `json:"timeout"`
+	Window   string  `json:"window"`
+	Errors   int     `json:"errors"`
+	Share    float64 `json:"share"`
 }
 
 type checkedHolds struct {
@@ -103,6 +123,16 @@ func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
 	for _, link := range cfg.Links {
 		filter := link.Filter
 		document.Links = append(document.Links, checkedLink{link.From, link.To, list(filter.Include), list(filter.Exclude), routes.KindNames(filter)})
+	}
+	for _, g := range cfg.Failover {
+		urls, p := map[string]string{}, g.Probe
+		for _, name := range g.Clusters {
+			urls[name] = cfg.ServiceURL(g, name)
+		}
+		document.Failover = append(document.Failover, checkedGroup{
+			g.Name, g.Clusters, list(g.Namespaces), urls, g.Automatic, g.Failback, g.HoldDown.String(),
+			checkedProbe{p.Interval.String(), p.Timeout.String(), p.Window.String(), p.Errors, p.Share},
+		})
 	}
 	return document
 }

@@ -78,6 +78,7 @@ Exit status: 0 done or healthy; 1 failed, or the check found something;
 		newBypassCommand(g),
 		newPauseCommand(g),
 		newResumeCommand(g),
+		newFailoverCommand(g),
 		newMigrateCommand(g),
 		newDrillCommand(g),
 		newVersionCommand(g),

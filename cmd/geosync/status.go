@@ -128,6 +128,7 @@ func statusText(r report.Report, now time.Time) string {
 	if rows := peerRows(r); len(rows) > 1 {
 		text += "\n" + table(rows)
 	}
+	text += checkSection(failoverRows(r.Failover, now))
 	if len(r.Warnings)+len(r.Failures) > 0 {
 		text += "\n"
 	}
@@ -160,6 +161,21 @@ func peerRows(r report.Report) [][]string {
 				rows = append(rows, []string{c.Name, peer.Cluster, map[bool]string{true: "yes", false: "no"}[peer.InSync], fmt.Sprint(peer.Lacks)})
 			}
 		}
+	}
+	return rows
+}
+
+func failoverRows(groups []status.Failover, now time.Time) [][]string {
+	rows := [][]string{{"GROUP", "CLIENTS ON", "MODE", "DECIDED", "REASON"}}
+	for _, f := range groups {
+		mode, decided, reason := "manual", "never", ""
+		if f.Automatic {
+			mode = "automatic"
+		}
+		if d := f.Decision; d != nil {
+			decided, reason = brief(now.Sub(d.Time))+" ago, "+map[bool]string{true: "by vote", false: "by hand"}[d.Automatic], d.Reason
+		}
+		rows = append(rows, []string{f.Group, cmp.Or(f.Cluster, "unknown"), mode, decided, reason})
 	}
 	return rows
 }

@@ -13,21 +13,26 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	buildInfo   = gauge("build_info", "Always 1, labelled with the build.", "version", "goversion")
-	leader      = gauge("leader", "1 if this sidecar leads its cluster.")
-	ready       = gauge("ready", "1 if a write would be accepted here.")
-	bypass      = gauge("bypass", "1 while writes go past the log.")
-	reloaded    = gauge("config_last_reload_successful", "0 if the last reload of the configuration failed.")
-	keys        = gauge("keys", "Keys in this cluster's log.")
-	logSequence = gauge("log_sequence", "Sequence number that this sidecar has reached in its cluster's log.")
-	holds       = gauge("holds", "Keys with a change from a peer that is held back.")
-	conflicts   = gauge("conflicts", "Keys with an edit that lost to a concurrent one.")
-	problems    = gauge("problems", "Keys that cannot be applied or logged.")
-	sessions    = gauge("gateway_sessions", "ZooKeeper sessions that pass through the gateway.")
-	unwatched   = gauge("gateway_brokers_without_watch", "Brokers on the gateway that would not hear of a change.")
-	linkUp      = gauge("link_up", "1 if the link is up or catching up.", "from", "to")
-	linkLag     = gauge("link_lag_seconds", "How long the link has been behind its source's head.", "from", "to")
-	linkContact = gauge("link_last_contact_timestamp_seconds", "When the link's source last answered, in Unix time.", "from", "to")
+	buildInfo         = gauge("build_info", "Always 1, labelled with the build.", "version", "goversion")
+	leader            = gauge("leader", "1 if this sidecar leads its cluster.")
+	ready             = gauge("ready", "1 if a write would be accepted here.")
+	bypass            = gauge("bypass", "1 while writes go past the log.")
+	reloaded          = gauge("config_last_reload_successful", "0 if the last reload of the configuration failed.")
+	keys              = gauge("keys", "Keys in this cluster's log.")
+	logSequence       = gauge("log_sequence", "Sequence number that this sidecar has reached in its cluster's log.")
+	holds             = gauge("holds", "Keys with a change from a peer that is held back.")
+	conflicts         = gauge("conflicts", "Keys with an edit that lost to a concurrent one.")
+	problems          = gauge("problems", "Keys that cannot be applied or logged.")
+	sessions          = gauge("gateway_sessions", "ZooKeeper sessions that pass through the gateway.")
+	unwatched         = gauge("gateway_brokers_without_watch", "Brokers on the gateway that would not hear of a change.")
+	failoverKnown     = gauge("failover_known", "1 if this sidecar can tell a group's clients where to go.", "group")
+	failedOver        = gauge("failover_active", "1 while a group's clients are sent to another cluster than its first.", "group")
+	failoverDecided   = gauge("failover_decision_timestamp_seconds", "When a group's last decision was made, in Unix time.", "group")
+	failoverOverruled = gauge("failover_overruled_decisions", "Decisions that lost to the one in force.", "group")
+	failoverVotes     = gauge("failover_down_votes", "Clusters that vote down the one that a group's clients are on.", "group")
+	linkUp            = gauge("link_up", "1 if the link is up or catching up.", "from", "to")
+	linkLag           = gauge("link_lag_seconds", "How long the link has been behind its source's head.", "from", "to")
+	linkContact       = gauge("link_last_contact_timestamp_seconds", "When the link's source last answered, in Unix time.", "from", "to")
 )
 
 // collector derives gauges from the status document at each scrape, so the
@@ -38,6 +43,7 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		buildInfo, leader, ready, bypass, reloaded, keys, logSequence, holds, conflicts, problems,
 		sessions, unwatched, linkUp, linkLag, linkContact,
+		failoverKnown, failedOver, failoverDecided, failoverOverruled, failoverVotes,
 	} {
 		out <- desc
 	}
@@ -65,6 +71,17 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if s.Gateway != nil {
 		emit(sessions, float64(s.Gateway.Sessions))
 		emit(unwatched, float64(len(s.Gateway.BrokersWithoutWatch)))
+	}
+	for _, f := range s.Failover {
+		emit(failoverKnown, oneIf(f.Cluster != ""), f.Group)
+		emit(failoverOverruled, float64(len(f.Overruled)), f.Group)
+		if f.Cluster != "" {
+			emit(failedOver, oneIf(!f.Preferred), f.Group)
+			emit(failoverVotes, float64(len(f.Down[f.Cluster])), f.Group)
+		}
+		if f.Decision != nil {
+			emit(failoverDecided, float64(f.Decision.Time.UnixMilli())/1000, f.Group)
+		}
 	}
 	for _, link := range s.Links {
 		emit(linkUp, oneIf(link.Flowing()), link.From, link.To)

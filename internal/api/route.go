@@ -88,6 +88,25 @@ func extend(w http.ResponseWriter) {
 	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // these fail only where there is none
 }
 
+// ErrNotFound, inside an error of HandleGet's serve, is answered with 404.
+var ErrNotFound = errors.New("not found")
+
+// HandleGet adds an open GET of prefix/NAME. An error from serve is answered
+// with 503 and its text.
+func HandleGet[Out any](routes *Routes, prefix string, serve func(name string) (Out, error)) {
+	routes.mux.HandleFunc("GET "+prefix+"/{name}", func(w http.ResponseWriter, r *http.Request) {
+		switch out, err := serve(r.PathValue("name")); {
+		case errors.Is(err, ErrNotFound):
+			fail(w, http.StatusNotFound, err)
+		case err != nil:
+			fail(w, http.StatusServiceUnavailable, err)
+		default:
+			setHeaders(w, contentType(&out))
+			_ = encode(w, &out) // fails only if the caller has left
+		}
+	})
+}
+
 func contentType(document any) string {
 	if _, ok := document.(Stream); ok {
 		return "application/octet-stream"

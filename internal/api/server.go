@@ -54,6 +54,7 @@ func NewHandler(o Options) http.Handler {
 	}
 	if o.Routes != nil {
 		mux.Handle("POST /v1/", o.Routes.mux)
+		mux.Handle("GET /v1/failover/", o.Routes.mux)
 	}
 	return mux
 }

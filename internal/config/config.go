@@ -23,6 +23,7 @@ type Config struct {
 	OptIn []string
 	// OperatorTokenFile holds the token that commands show to sidecars, or is empty.
 	OperatorTokenFile string
+	Failover          []Group // in the file's order
 }
 
 // Cluster is one Pulsar cluster and its sidecars.
@@ -90,6 +91,9 @@ func (c *Config) Fingerprint() string {
 	}
 	for _, link := range c.Links {
 		lines = append(lines, link.String()+" "+link.Filter.Fingerprint())
+	}
+	for _, group := range c.Failover {
+		lines = append(lines, fmt.Sprintf("failover %v", group))
 	}
 	slices.Sort(lines)
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))

@@ -41,7 +41,7 @@ func mistakes() []mistakeCase {
 		{edit("store: zk:z3", "stroe: zk:z3"), 9, `unknown key "stroe" in cluster "us-west"`, `did you mean "store"?`},
 		{edit("listenerName", "listener_name"), 13, "unknown key", `did you mean "listenerName"?`},
 		{edit("listenerName", `"\e[2J"`), 13, `unknown key "\x1b[2J"`, "use one of: store, pulsar"},
-		{sample + "failover: {}\n", 20, "this release does not have failover", "remove"},
+		{sample + "failover: [orders]\n", 20, "failover is a list", "mapping by name"},
 		{edit("listenerName: external", "api: http://s4:7070"), 13, `"api" is already on line 12`, "keep one"},
 		{edit("    admin: http://b3:8080\n", ""), 8, `cluster "us-west" has no "admin"`, "admin: http://"},
 		{clusters, 1, `has no "links"`, "add it"},
@@ -116,7 +116,7 @@ func TestProblemsComeTogetherInLineOrder(t *testing.T) {
 	text := edit("gateway", "gatway", "-> us-west", "-> uswest", "\n", "\r\n") + "extra: 1\r\n"
 	want := `f.yaml:6: unknown key "gatway" in cluster "us-east"; did you mean "gateway"?
 f.yaml:16: the link names the unknown cluster "uswest"; did you mean "us-west"?
-f.yaml:20: unknown key "extra" in the file; use one of: clusters, links, replicate, writeConcern, local, operatorTokenFile`
+f.yaml:20: unknown key "extra" in the file; use one of: clusters, links, replicate, writeConcern, local, operatorTokenFile, failover`
 	if _, err := Parse("f.yaml", []byte(text)); err == nil || err.Error() != want {
 		t.Errorf("got:\n%v\nwant:\n%s", err, want)
 	}

@@ -15,9 +15,14 @@ var kindNames = []string{
 }
 
 // KindName returns the file's name for a kind of object.
-func KindName(kind policy.Kind) string { return kindNames[kind] }
+func KindName(kind policy.Kind) string {
+	if kind == policy.FailoverDecision {
+		return "failoverDecisions" // which no filter can name
+	}
+	return kindNames[kind]
+}
 
-// Kinds lists every kind, parents first.
+// Kinds lists every kind that a filter can name, parents first.
 func Kinds() []policy.Kind {
 	return []policy.Kind{policy.Tenant, policy.Namespace, policy.PartitionedTopic, policy.ResourceGroup, policy.ClusterRecord}
 }

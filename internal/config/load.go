@@ -85,7 +85,7 @@ var fileKeys = []key{
 	{name: "writeConcern", example: "[{namespaces: [acme], peers: majority}]"},
 	{name: "local", example: "[{namespaces: [acme/*], fields: [persistence]}]"},
 	{name: "operatorTokenFile", example: "/etc/geosync/token"},
-	{name: "failover", refusal: "this release does not have failover"},
+	{name: "failover", example: "{orders: {clusters: [east, west]}}"},
 }
 
 func (l *loader) config(root *yaml.Node) *Config {
@@ -105,6 +105,7 @@ func (l *loader) config(root *yaml.Node) *Config {
 	}
 	l.concerns(fields["writeConcern"], config)
 	l.local(fields["local"], config)
+	config.Failover = l.groups(fields["failover"], config.Names())
 	config.OperatorTokenFile, _ = scalar(l, fields["operatorTokenFile"], l.parseFileName)
 	return config
 }

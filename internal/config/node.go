@@ -14,7 +14,6 @@ type key struct {
 	name     string
 	example  string // of a value, for fixes
 	required bool
-	refusal  string // set if the key is known but not accepted
 }
 
 // field is a key as the file has it, or one item of that key's list.
@@ -94,9 +93,7 @@ func (l *loader) merge(value *yaml.Node, line int) []field {
 func (l *loader) fields(node *yaml.Node, line int, owner string, keys []key) (map[string]field, bool) {
 	var names []string
 	for _, k := range keys {
-		if k.refusal == "" {
-			names = append(names, k.name)
-		}
+		names = append(names, k.name)
 	}
 	if node.Kind != yaml.MappingNode {
 		l.report(line, owner+" is "+describe(node), "it must be a mapping with the keys "+strings.Join(names, ", "))
@@ -108,8 +105,6 @@ func (l *loader) fields(node *yaml.Node, line int, owner string, keys []key) (ma
 		case at < 0:
 			misspelt[nearest(entry.name, names)] = true
 			l.report(entry.line, "unknown key "+quote(entry.name)+" in "+owner, Suggest(entry.name, names))
-		case keys[at].refusal != "":
-			l.report(entry.line, keys[at].refusal, "remove "+quote(entry.name))
 		default:
 			entry.key = keys[at]
 			fields[entry.name] = entry

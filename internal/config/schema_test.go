@@ -31,12 +31,10 @@ func TestTheSchemaHasTheLoadersKeysAndWords(t *testing.T) {
 			t.Errorf("%s: the schema has %v, and the loader %v", what, set(got), set(want))
 		}
 	}
-	for name, keys := range map[string][]key{"file": fileKeys, "cluster": clusterKeys, "drift": driftKeys, "holds": holdsKeys, "approval": approvalKeys, "brake": brakeKeys, "link": linkKeys, "local": localKeys, "concern": concernKeys} {
+	for name, keys := range map[string][]key{"file": fileKeys, "cluster": clusterKeys, "drift": driftKeys, "holds": holdsKeys, "approval": approvalKeys, "brake": brakeKeys, "link": linkKeys, "group": groupKeys, "probe": probeKeys, "local": localKeys, "concern": concernKeys} {
 		var all, required []string
 		for _, k := range keys {
-			if k.refusal == "" {
-				all = append(all, k.name)
-			}
+			all = append(all, k.name)
 			if k.required {
 				required = append(required, k.name)
 			}

@@ -6,10 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"geosync/internal/api"
+	"geosync/internal/canary"
 	"geosync/internal/causal"
 	"geosync/internal/change"
 	"geosync/internal/document"
@@ -111,6 +113,9 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 		return result, err
 	}
 	name := keyname.Of(key.Path)
+	if key.Kind == policy.FailoverDecision && (!w.Delete || !canary.Is(path.Base(key.Path))) {
+		return result, fmt.Errorf("%s steers clients, so only `geosync failover to` changes it", name)
+	}
 	if w.Version != nil && *w.Version != version {
 		return result, fmt.Errorf("%s has version %d on %s, not %d; get it again", name, version, d.Cluster, *w.Version)
 	}

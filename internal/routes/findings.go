@@ -14,6 +14,7 @@ const (
 	unlinked       = "unlinked"
 	sharedAddress  = "shared-address"
 	unchecked      = "unchecked"
+	noMajority     = "no-majority"
 )
 
 // Finding is a part of a valid file that is probably not what its writer meant.
@@ -35,6 +36,7 @@ func Check(cfg *config.Config) []Finding {
 	c.concerns()
 	c.localGlobs()
 	c.relays()
+	c.majorities()
 	return c.findings
 }
 
@@ -65,6 +67,15 @@ func (c *checker) unlinked() {
 		if len(names) > 1 && !linked[name] {
 			c.report(unlinked, "no link reaches or leaves "+name,
 				fmt.Sprintf("add one, like `%s <-> %s`, or remove the cluster", names[(i+1)%len(names)], name))
+		}
+	}
+}
+
+func (c *checker) majorities() {
+	for _, group := range c.Failover {
+		if group.Automatic && len(c.Clusters) < config.MinVoters {
+			c.report(noMajority, fmt.Sprintf("group %s never fails over by itself: with two clusters there is no majority, since neither can tell a dead peer from a cut link", group.Name),
+				"add a third cluster to the file, which need not be in the group, or set `automatic: false`")
 		}
 	}
 }

@@ -70,6 +70,8 @@ func excludedBy(filter cluster.Filter, key policy.Key) string {
 // rule names what decides whether a key that replicates passes a filter.
 func rule(filter cluster.Filter, key policy.Key) string {
 	switch glob := excludedBy(filter, key); {
+	case key.Kind == policy.FailoverDecision:
+		return "filters no failover decision"
 	case slices.Contains(filter.Without, key.Kind):
 		return "leaves out " + config.KindName(key.Kind)
 	case glob != "":

@@ -117,6 +117,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.wireSync()
 	s.wireKeys()
 	s.wireSwitches()
+	s.wireFailover()
 	s.wireMigrate()
 	s.wireDrill()
 	return s.serve(ctx)

@@ -58,6 +58,8 @@ type Sidecar struct {
 	Gateway   *Gateway  `json:"gateway,omitempty"` // nil in watch-only mode
 	Warnings  []string  `json:"warnings"`
 	Links     []Link    `json:"links"` // incoming; only a leader has them
+	// Failover has the groups of the sidecar's file.
+	Failover []Failover `json:"failover,omitempty"`
 	// Peers are those that this cluster's write concerns count on.
 	Peers []Peer `json:"peers,omitempty"`
 }

@@ -12,11 +12,12 @@ import (
 
 // Report is the state of every cluster and link in the file.
 type Report struct {
-	Healthy  bool          `json:"healthy"` // there are no failures
-	Clusters []Cluster     `json:"clusters"`
-	Links    []status.Link `json:"links"`
-	Failures []string      `json:"failures"`
-	Warnings []string      `json:"warnings"`
+	Healthy  bool              `json:"healthy"` // there are no failures
+	Clusters []Cluster         `json:"clusters"`
+	Links    []status.Link     `json:"links"`
+	Failover []status.Failover `json:"failover,omitempty"`
+	Failures []string          `json:"failures"`
+	Warnings []string          `json:"warnings"`
 }
 
 // Cluster is what one cluster's sidecars said, in the order of their replicas.
@@ -68,6 +69,7 @@ func Judge(clusters []Cluster, links cluster.Graph) Report {
 	for _, link := range links {
 		r.judgeLink(link, leaders[link.To])
 	}
+	r.judgeFailover()
 	r.Healthy = len(r.Failures) == 0
 	return r
 }

@@ -1,0 +1,206 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"geosync/internal/config"
+	"geosync/internal/failover"
+)
+
+const failoverTimeout = 2 * time.Minute
+
+func newFailoverCommand(g *globals) *cobra.Command {
+	check, to := newFailoverCheckCommand(g), newFailoverToCommand(g)
+	for _, cmd := range []*cobra.Command{check, to} {
+		cmd.Args = oneArgument("cluster")
+		cmd.Flags().String("group", "", "the `NAME` of the group, if the file has several")
+	}
+	return group("failover", "Check a standby, and move clients to it", "  geosync failover check west\n  geosync failover to west", check, to)
+}
+
+// findGroup resolves --group and a cluster of it, and fails with exit status 2.
+func findGroup(r remote, cluster string) (config.Group, error) {
+	var names []string
+	for _, g := range r.cfg.Failover {
+		names = append(names, g.Name)
+	}
+	name := r.cmd.Flag("group").Value.String()
+	if len(names) == 1 && !r.cmd.Flags().Changed("group") {
+		name = names[0]
+	}
+	g, ok := r.cfg.Group(name)
+	switch {
+	case len(names) == 0:
+		return g, usageErrorf("the file has no failover group; add one, like `failover: {orders: {clusters: [east, west]}}`")
+	case name == "":
+		return g, usageErrorf("--group is required; %s", config.Suggest("", names))
+	case !ok:
+		return g, usageErrorf("unknown group %q; %s", name, config.Suggest(name, names))
+	case !slices.Contains(g.Clusters, cluster):
+		return g, usageErrorf("%q is not a cluster of group %s; %s", cluster, name, config.Suggest(cluster, g.Clusters))
+	default:
+		return g, nil
+	}
+}
+
+func newFailoverCheckCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:   "check C",
+		Short: "Find out whether a cluster can serve a group",
+		Long: `Find out whether a cluster can serve a group's clients.
+
+It looks at lag, holds, cluster records, the tenants' and namespaces' lists,
+partitions, subscriptions, rate limits and bookies. It produces and consumes on
+a topic of its own, which it deletes. Each blocker comes with its fix, and makes
+the exit status 1.`,
+		Example: "  geosync failover check west\n  geosync failover check west --group orders --output json",
+		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
+			group, err := findGroup(r, args[0])
+			if err != nil {
+				return err
+			}
+			r.progress("Probing %s, and comparing it with its peers.", args[0])
+			readiness, err := failover.Check(r.cmd.Context(), r.Client, r.cfg, group, args[0])
+			if err == nil {
+				err = r.print(readiness, readinessText(readiness))
+			}
+			if err == nil && !readiness.Ready {
+				return errReported
+			}
+			return err
+		}),
+	}
+}
+
+// prose collects lines that may quote a peer.
+type prose struct{ strings.Builder }
+
+func (p *prose) line(format string, args ...any) {
+	p.WriteString(config.Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (p *prose) blockers(blockers []failover.Blocker) {
+	for _, b := range blockers {
+		p.line("")
+		p.line("%s: %s", b.Check, b.Problem)
+		p.line("  fix: %s", b.Fix)
+	}
+}
+
+func (p *prose) section(title string, items []string) {
+	if len(items) > 0 {
+		p.line("")
+		p.line("%s:", title)
+	}
+	for _, item := range items {
+		p.line("  %s", item)
+	}
+}
+
+func readinessText(r failover.Readiness) string {
+	var p prose
+	if r.Ready {
+		p.line("%s can serve group %s: it produced and consumed, and nothing blocks its %s.", r.Cluster, r.Group, count(len(r.Namespaces), "namespace"))
+	} else {
+		p.line("%s is not ready for group %s: %s.", r.Cluster, r.Group, count(len(r.Blockers), "blocker"))
+	}
+	if r.Active != "" {
+		p.line("The clients are on %s.", r.Active)
+	}
+	for _, b := range r.Behind {
+		p.line("%s %s.", r.Cluster, b)
+	}
+	p.blockers(r.Blockers)
+	p.section("Notes", r.Notes)
+	p.section("Not covered by geosync", r.NotCovered)
+	return p.String()
+}
+
+func newFailoverToCommand(g *globals) *cobra.Command {
+	var c consent
+	var reason string
+	cmd := &cobra.Command{
+		Use:   "to C",
+		Short: "Move a group's clients to a cluster, or back",
+		Long: `Move a group's clients to a cluster. Only that cluster need be alive.
+
+It is probed first, and nobody moves if it cannot produce and consume. It is
+then added to the allowed clusters of the group's tenants and namespaces; no
+cluster is ever removed. The same command fails back.
+
+If clients were moved and a list could not be changed, the exit status is 1.`,
+		Example: "  geosync failover to west --dry-run\n  geosync failover to west --group orders --reason 'east lost power' --yes",
+		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
+			group, err := findGroup(r, args[0])
+			if err != nil {
+				return err
+			}
+			move := failover.Move{Group: group, To: args[0], Reason: reason, DryRun: c.dryRun || !c.yes}
+			r.progress("Probing %s.", move.To)
+			moved, err := failover.To(r.cmd.Context(), r.Client, r.cfg, move)
+			if err != nil {
+				return err
+			}
+			text := movePlanText(moved)
+			if move.DryRun {
+				if proceed, err := c.ask(r, text, fmt.Sprintf("Move the clients of %s to %s?", group.Name, move.To)); err != nil {
+					return err
+				} else if !proceed {
+					return r.print(moved, "Nothing was changed.\n")
+				}
+				move.DryRun, text = false, ""
+				if moved, err = failover.To(r.cmd.Context(), r.Client, r.cfg, move); err != nil {
+					return err
+				}
+			}
+			if err = r.print(moved, text+movedText(moved)); err == nil && len(moved.Skipped()) > 0 {
+				return errReported
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "a `TEXT` to keep with the decision, which anyone who reaches a sidecar can read")
+	return c.addTo(cmd)
+}
+
+func movePlanText(m failover.Moved) string {
+	var p prose
+	p.line("Group %s: %s -> %s (%s), which produced and consumed.", m.Group, cmp.Or(m.From, "unknown"), m.To, m.ServiceURL)
+	for _, b := range m.Behind {
+		p.line("%s %s.", m.To, b)
+	}
+	if m.From != "" && m.From != m.To && !slices.ContainsFunc(m.Behind, func(b failover.Behind) bool { return b.From == m.From }) {
+		p.line("No link leads from %s to %s, so it may lack any change made there.", m.From, m.To)
+	}
+	var keys []string
+	for _, c := range m.Changes {
+		keys = append(keys, c.Key)
+	}
+	p.section("To allow "+m.To+" in", keys)
+	p.blockers(m.Blockers)
+	p.line("")
+	return p.String()
+}
+
+func movedText(m failover.Moved) string {
+	var p prose
+	p.line("The clients of %s are sent to %s, and follow at their next poll.", m.Group, m.To)
+	var skipped, unconfirmed []string
+	for _, c := range m.Changes {
+		if c.Note != "" {
+			skipped = append(skipped, c.Key+": "+c.Note)
+		}
+	}
+	for _, u := range m.Unconfirmed {
+		unconfirmed = append(unconfirmed, u.Cluster+": "+u.Reason)
+	}
+	p.section("These still do not allow "+m.To+"; mend the cause, and run this again", skipped)
+	p.section("These sidecars have not confirmed it, and learn it when they reach a peer", unconfirmed)
+	return p.String()
+}

@@ -1,0 +1,277 @@
+package failover
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/internal/config"
+	"geosync/internal/status"
+)
+
+// maxLag is how far behind a target may be and still count as ready.
+const maxLag = 10 * time.Second
+
+// Readiness says whether a cluster can serve a group. The JSON names are a contract with scripts.
+type Readiness struct {
+	Group   string `json:"group"`
+	Cluster string `json:"cluster"`
+	Ready   bool   `json:"ready"` // there are no blockers
+	// Active is where the clients are now, if known.
+	Active     string    `json:"active"`
+	Namespaces []string  `json:"namespaces"`
+	Behind     []Behind  `json:"behind"`
+	Blockers   []Blocker `json:"blockers"`
+	// Notes need no action, or say what could not be checked.
+	Notes      []string `json:"notes"`
+	NotCovered []string `json:"notCovered"`
+}
+
+// Blocker is a reason why a cluster would not serve a group as its peer does.
+type Blocker struct {
+	Check   string `json:"check"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+}
+
+// Behind bounds what a cluster lacks of one source.
+type Behind struct {
+	From  string           `json:"from"`
+	State status.LinkState `json:"state"`
+	// CurrentAsOf is when the cluster last had all of the source's changes, and
+	// Seconds how long ago that is. Both are absent if that is not known.
+	CurrentAsOf time.Time `json:"currentAsOf,omitzero"`
+	Seconds     *float64  `json:"seconds,omitempty"`
+}
+
+func (b Behind) String() string {
+	if b.Seconds == nil {
+		return fmt.Sprintf("may lack any of %s's changes: the link is %s, and has not caught up under this leader", b.From, b.State)
+	}
+	return fmt.Sprintf("may lack %s's changes of the last %.1fs, since %s: the link is %s", b.From, *b.Seconds, b.CurrentAsOf.UTC().Format(time.RFC3339), b.State)
+}
+
+func behind(cfg *config.Config, leader status.Sidecar) []Behind {
+	all := []Behind{}
+	for _, link := range cfg.Links.Into(leader.Cluster) {
+		b := Behind{From: link.From, State: status.Down}
+		if at := slices.IndexFunc(leader.Links, func(l status.Link) bool { return l.From == link.From }); at >= 0 {
+			b.State, b.CurrentAsOf = leader.Links[at].State, leader.Links[at].CurrentAsOf
+		}
+		if !b.CurrentAsOf.IsZero() {
+			b.Seconds = new(max(0, leader.Time.Sub(b.CurrentAsOf)).Round(time.Millisecond).Seconds())
+		}
+		all = append(all, b)
+	}
+	return all
+}
+
+func notCovered() []string {
+	return []string{
+		"messages and the positions of subscriptions, which need Pulsar's geo-replication and replicated subscriptions",
+		"schemas, topic-level policies and non-partitioned topics",
+		"functions, connectors, packages and transactions in flight",
+		"the brokers' own settings, and the clients' credentials, certificates and way to the service URL",
+	}
+}
+
+func (r *Readiness) block(check, fix, format string, args ...any) {
+	r.Blockers = append(r.Blockers, Blocker{check, fmt.Sprintf(format, args...), fix})
+}
+
+func (r *Readiness) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// some lists names, or the first few of many.
+func some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// judge does no I/O. The sources are the group's other clusters that answered.
+func (r *Readiness) judge(cfg *config.Config, g config.Group, leader status.Sidecar, target inventory, sources []inventory) {
+	if target.ProbeError != "" {
+		r.block("probe", "look at its brokers and bookies, and run `geosync doctor`", "%s cannot produce and consume: %s", r.Cluster, target.ProbeError)
+	}
+	if !leader.Ready {
+		r.block("log", "run `geosync doctor`", "%s takes no writes, so it cannot log a decision: %s", r.Cluster, leader.Reason)
+	}
+	r.judgeLinks(cfg, leader)
+	r.judgeStore(g, target)
+	r.judgeLists(target)
+	if target.Bookies == 0 {
+		r.note("the bookies of %s could not be counted", r.Cluster)
+	}
+	for _, ns := range target.Namespaces {
+		r.Namespaces = append(r.Namespaces, ns.Name)
+		r.judgeNamespace(g, ns, target.Bookies)
+	}
+	for _, source := range sources {
+		for _, theirs := range source.Namespaces {
+			r.compare(source.Cluster, theirs, target)
+		}
+	}
+}
+
+func (r *Readiness) judgeLinks(cfg *config.Config, leader status.Sidecar) {
+	if r.Behind = behind(cfg, leader); len(r.Behind) == 0 {
+		r.note("no link leads to %s, so it has none of the changes made elsewhere", r.Cluster)
+	}
+	for _, b := range r.Behind {
+		fix := "run `geosync status` for the cause; if " + b.From + " is dead, those changes arrive only when it returns"
+		if b.State == status.Paused {
+			fix = fmt.Sprintf("geosync resume %s:%s", b.From, r.Cluster)
+		}
+		if !(status.Link{State: b.State}).Flowing() || b.Seconds == nil || *b.Seconds > maxLag.Seconds() {
+			r.block("lag", fix, "%s %s", r.Cluster, b)
+		}
+	}
+}
+
+// lasting returns the blockers that a store shows, and that a failover does not mend.
+func lasting(g config.Group, target inventory) []Blocker {
+	r := Readiness{Cluster: target.Cluster, Blockers: []Blocker{}}
+	r.judgeStore(g, target)
+	return r.Blockers
+}
+
+func (r *Readiness) judgeStore(g config.Group, target inventory) {
+	for _, key := range slices.Sorted(maps.Keys(target.Holds)) {
+		r.block("holds", "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it", "a change of %s is held (%s)", key, target.Holds[key])
+	}
+	for _, glob := range g.Namespaces {
+		if !slices.ContainsFunc(target.Namespaces, func(ns namespace) bool { return ns.key().Under(glob) }) {
+			r.block("namespaces", "create it, or see with `geosync check --explain` which filter stops it", "%s has no namespace that matches %s", r.Cluster, glob)
+		}
+	}
+	named := map[string][]string{}
+	for _, ns := range target.Namespaces {
+		for _, cluster := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(ns.Replication, ns.Allowed)))) {
+			named[cluster] = append(named[cluster], ns.Name)
+		}
+		if len(ns.Replication) == 0 {
+			r.block("namespace-lists", "pulsar-admin namespaces set-clusters "+ns.Name, "%s has no replication cluster, so no cluster serves it", ns.Name)
+		}
+	}
+	for _, cluster := range slices.Sorted(maps.Keys(named)) {
+		if !slices.Contains(target.Records, cluster) {
+			r.block("cluster-records", fmt.Sprintf("on %s: pulsar-admin clusters create %s --url URL --broker-url URL", r.Cluster, cluster),
+				"%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, some(named[cluster]))
+		}
+	}
+}
+
+func (r *Readiness) judgeLists(target inventory) {
+	const mended = "`geosync failover to` adds it; or now: pulsar-admin "
+	with := func(lists ...[]string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(append(slices.Concat(lists...), r.Cluster)))), ",")
+	}
+	for _, tenant := range slices.Sorted(maps.Keys(target.Tenants)) {
+		if allowed := target.Tenants[tenant]; !slices.Contains(allowed, r.Cluster) {
+			r.block("tenant-list", mended+"tenants update "+tenant+" --allowed-clusters "+with(allowed), "the tenant %s does not allow %s", tenant, r.Cluster)
+		}
+	}
+	for _, ns := range target.Namespaces {
+		if !serves(r.Cluster, ns.Replication, ns.Allowed) {
+			r.block("namespace-lists", mended+"namespaces set-allowed-clusters "+ns.Name+" --clusters "+with(ns.Replication, ns.Allowed),
+				"the namespace %s does not allow %s", ns.Name, r.Cluster)
+		}
+	}
+}
+
+func (r *Readiness) judgeNamespace(g config.Group, ns namespace, bookies int) {
+	if bookies > 0 && ns.Ensemble > bookies {
+		r.block("bookies", "add bookies, or make `persistence` a local field and lower it on "+r.Cluster,
+			"%s writes to %d bookies, and %s has %d", ns.Name, ns.Ensemble, r.Cluster, bookies)
+	}
+	for _, peer := range g.Clusters {
+		lacking := slices.DeleteFunc(slices.Clone(rateLimits), func(field string) bool {
+			return !slices.Contains(ns.RateLimits[field], peer) || slices.Contains(ns.RateLimits[field], r.Cluster)
+		})
+		if len(lacking) > 0 {
+			r.block("rate-limits", fmt.Sprintf("set them on %s too, or give it `rateLimitsFrom: %s`", r.Cluster, peer),
+				"%s has limits for %s and none for %s: %s", ns.Name, peer, r.Cluster, strings.Join(lacking, ", "))
+		}
+	}
+	if len(ns.Replication) > 1 {
+		r.note("%s is geo-replicated: while a peer is dead, new partitioned topics hang unless brokers have createTopicToRemoteClusterForReplication=false", ns.Name)
+	}
+	if !serves(r.Cluster, ns.Replication, ns.Allowed) {
+		return // its partitions are made once it is
+	}
+	if ns.Error != "" {
+		r.block("topics", "look at the brokers of "+r.Cluster, "the topics of %s cannot be listed: %s", ns.Name, ns.Error)
+		return
+	}
+	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
+		made := 0
+		for name := range ns.Topics {
+			if strings.HasPrefix(name, topic+partitionMark) && whole(name) == topic {
+				made++
+			}
+		}
+		if made < ns.Partitions[topic] {
+			r.block("partitions", fmt.Sprintf("on %s: pulsar-admin topics create-missed-partitions %s", r.Cluster, topic),
+				"%s has %d of its %d partitions", topic, made, ns.Partitions[topic])
+		}
+	}
+}
+
+const partitionMark = "-partition-"
+
+// whole returns the partitioned topic that a partition belongs to, and any other topic as it is.
+func whole(topic string) string {
+	if at := strings.LastIndex(topic, partitionMark); at >= 0 && strings.Trim(topic[at+len(partitionMark):], "0123456789") == "" {
+		return topic[:at]
+	}
+	return topic
+}
+
+// compare finds what a source has in a namespace, and the target lacks.
+func (r *Readiness) compare(source string, theirs namespace, target inventory) {
+	if !serves(source, theirs.Replication, theirs.Allowed) {
+		return
+	}
+	at := slices.IndexFunc(target.Namespaces, func(ns namespace) bool { return ns.Name == theirs.Name })
+	if at < 0 {
+		r.block("namespaces", "see with `geosync check --explain "+theirs.Name+"` whether a link carries it", "%s has the namespace %s, and %s does not", source, theirs.Name, r.Cluster)
+		return
+	}
+	ours := target.Namespaces[at]
+	if why := cmp.Or(theirs.Error, ours.Error); why != "" {
+		r.note("the topics of %s were not compared with those on %s: %s", ours.Name, source, why)
+		return
+	}
+	for _, topic := range slices.Sorted(maps.Keys(theirs.Partitions)) {
+		if ours.Partitions[topic] < theirs.Partitions[topic] {
+			r.block("partitions", "see with `geosync verify` why they differ", "%s has %d partitions on %s, and %d on %s",
+				topic, theirs.Partitions[topic], source, ours.Partitions[topic], r.Cluster)
+		}
+	}
+	missing, plain := map[string][]string{}, []string{}
+	for _, topic := range slices.Sorted(maps.Keys(theirs.Topics)) {
+		if _, has := ours.Topics[topic]; !has && whole(topic) == topic {
+			plain = append(plain, topic)
+		}
+		for _, name := range theirs.Topics[topic] {
+			if !slices.Contains(ours.Topics[topic], name) && !slices.Contains(missing[whole(topic)], name) {
+				missing[whole(topic)] = append(missing[whole(topic)], name)
+			}
+		}
+	}
+	if len(plain) > 0 {
+		r.note("%s lacks these topics of %s, which clients can use only if it creates topics on demand: %s", r.Cluster, source, some(plain))
+	}
+	for _, topic := range slices.Sorted(maps.Keys(missing)) {
+		slices.Sort(missing[topic])
+		r.block("subscriptions", fmt.Sprintf("on %s, for each: pulsar-admin topics create-subscription %s --subscription NAME", r.Cluster, topic),
+			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s", topic, source, some(missing[topic]))
+	}
+}

@@ -1,0 +1,71 @@
+package failover
+
+import (
+	"context"
+
+	"geosync/internal/api"
+	"geosync/internal/config"
+	"geosync/internal/status"
+)
+
+// clientPath, with a group's name after it, is what ControlledClusterFailover polls.
+const clientPath = "/v1/failover"
+
+// The routes.
+var (
+	// StateRoute gives where one sidecar sends a group's clients.
+	StateRoute   = api.Route[Named, status.Failover]{Path: "/v1/failover/state", Open: true}
+	gossipRoute  = api.Route[struct{}, gossip]{Path: "/v1/failover/gossip", Open: true}
+	inspectRoute = api.Route[inspection, inventory]{Path: "/v1/failover/inspect"}
+	moveRoute    = api.Route[order, Moved]{Path: "/v1/failover/move", Changes: true}
+	forgetRoute  = api.Route[Named, struct{}]{Path: "/v1/failover/forget", Changes: true}
+)
+
+// Named names a group.
+type Named struct {
+	Group string `json:"group"`
+}
+
+// Directions is the answer to a client.
+type Directions struct {
+	ServiceURL string `json:"serviceUrl"`
+}
+
+// gossip is what sidecars fetch from each other.
+type gossip struct {
+	Cluster   string               `json:"cluster"`
+	Groups    map[string]knowledge `json:"groups"`
+	Consulted []string             `json:"consulted"`
+	// Leads says that this sidecar could write a decision now.
+	Leads bool `json:"leads"`
+	// Votes has this sidecar's own, by group and then by the cluster voted on.
+	Votes map[string]map[string]vote `json:"votes"`
+}
+
+// inspection asks a cluster what it has of a group's namespaces.
+type inspection struct {
+	Group config.Group `json:"group"`
+	Probe bool         `json:"probe"`
+}
+
+// order asks a cluster to take a group's clients.
+type order struct {
+	Group  config.Group `json:"group"`
+	Reason string       `json:"reason"`
+	DryRun bool         `json:"dryRun"`
+}
+
+// Serve adds the routes.
+func (n *Node) Serve(routes *api.Routes) {
+	api.HandleGet(routes, clientPath, func(group string) (Directions, error) {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		_, serviceURL, err := n.board.steer(n.Config(), group)
+		return Directions{serviceURL}, err
+	})
+	api.Handle(routes, StateRoute, func(_ context.Context, named Named) (status.Failover, error) { return n.state(named.Group), nil })
+	api.Handle(routes, gossipRoute, func(context.Context, struct{}) (gossip, error) { return n.gossip(), nil })
+	api.Handle(routes, inspectRoute, n.inspect)
+	api.Handle(routes, moveRoute, func(ctx context.Context, o order) (Moved, error) { return n.move(ctx, o, nil) })
+	api.Handle(routes, forgetRoute, n.forget)
+}

@@ -1,0 +1,43 @@
+package sidecar
+
+import (
+	"context"
+
+	"geosync/internal/change"
+	"geosync/internal/config"
+	"geosync/internal/failover"
+	"geosync/internal/probe"
+	"geosync/policy"
+)
+
+func (s *sidecar) wireFailover() {
+	node := failover.New(failover.Options{
+		Cluster: s.Cluster.Name, API: s.Cluster.APIs[s.Replica], Config: s.config, Replica: s.syncer, Broker: s.broker,
+		RoundTrip: s.roundTrip, Logger: s.Logger,
+		Maker: func() (change.Maker, error) {
+			maker, err := s.maker()
+			maker.Writer = s.syncer // so that no write concern can block a failover
+			return maker, err
+		},
+		Held: func() map[string]string {
+			fold, reasons := s.syncer.Snapshot(), map[string]string{}
+			for _, key := range fold.Held(func(policy.Key) bool { return true }) {
+				reasons[key.Path] = fold.Get(key.Path).Entry.Hold
+			}
+			return reasons
+		},
+	})
+	node.Serve(s.routes)
+	s.describers = append(s.describers, node.Describe)
+	s.workers = append(s.workers, node.Run)
+}
+
+// roundTrip produces and consumes on a topic of any cluster, reached as its log would be.
+func (s *sidecar) roundTrip(ctx context.Context, cluster config.Cluster, topic string) error {
+	log, err := s.openLog(cluster, nil)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	return probe.RoundTrip(ctx, log.Connect, topic)
+}
