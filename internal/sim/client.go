@@ -18,6 +18,8 @@ type write struct {
 	attempts core.Attempts
 	// abandon gives up on the attempt in flight, if there is one.
 	abandon func()
+	// giveUp answers the client when its time is up.
+	giveUp func()
 }
 
 var inDoubt = core.Reply{Result: store.Result{Outcome: store.InDoubt, Reason: "no reply"}, Retry: true}
@@ -29,12 +31,16 @@ func (p *sidecar) submit(ops []store.Op) {
 		p.tracef(p.id, "write %d of %s, version %d: %s", w.request, op.Path, op.Version, op.Data)
 	}
 	p.watch.Submitted(w.request, ops)
-	w.after(0, w.offer)
-	w.after(patience, func() {
-		if w.abandon(); w.live() {
-			w.answer(w.attempts.GiveUp("time is up"))
-		}
+	w.after(0, func() {
+		w.after(patience, func() { w.giveUp() })
+		w.admit()
 	})
+}
+
+func (w *write) stopOffering() {
+	if w.abandon(); w.live() {
+		w.answer(w.attempts.GiveUp("time is up"))
+	}
 }
 
 func (w *write) offer() {
@@ -53,7 +59,7 @@ func (w *write) offer() {
 			w.attempts = core.Attempts{}
 		}
 		if result, final := w.attempts.Settle(target.actor, reply.Result, reply.Retry); final {
-			w.answer(result)
+			w.confirm(result)
 		} else {
 			w.after(campaignPause, w.offer)
 		}

@@ -53,6 +53,11 @@ const (
 	oldBrokerPassesForNew
 	restoreKeepsCheckpoint
 	noAnswerMeansNoTopics
+	watchIsNotFlushed
+	takenCountsAsMerged
+	tallyReadsOwnLog
+	tallyStopsReading
+	lateConcernRefuses
 )
 
 // chooseFaults leaves some kinds out of each run, since one fault can hide another.
@@ -154,6 +159,7 @@ func (s *site) restore() {
 	s.fire(restoredStore, s.name)
 	checkpoint := s.store.Checkpoint()
 	s.store.Restore(s.backup)
+	s.watch.Restored()
 	if s.bug == restoreKeepsCheckpoint && checkpoint != nil {
 		lease := s.store.Stand(nil)
 		_, _ = lease.Apply(nil, checkpoint)

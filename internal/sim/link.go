@@ -20,10 +20,12 @@ type reader struct {
 	*scope
 	source    *site
 	reachable func() bool
-	onHead    func(wal.Position) error
+	onHead    func(head wal.Position, asked time.Time) error
 	onMessage func(wal.Message) error
 	onError   func(error)
 	log       *memory.Reader
+	rest      *scope // the pause between two polls, while it lasts
+	hurried   bool
 }
 
 func (r *reader) open(pause time.Duration, from wal.Position) {
@@ -74,12 +76,24 @@ func (r *reader) poll() {
 	if !r.connected() {
 		return
 	}
-	head := r.log.Head()
+	head, asked := r.log.Head(), r.process.clock(r.source.now)
 	r.after(r.source.latency(), func() {
-		if r.survives(r.onHead(head)) {
-			r.after(pollInterval, r.poll)
+		if !r.survives(r.onHead(head, asked)) {
+			return
+		}
+		r.rest = r.child()
+		if r.rest.after(pollInterval, r.hurry); r.hurried {
+			r.hurry()
 		}
 	})
+}
+
+// hurry polls now, or else right after the poll that is out.
+func (r *reader) hurry() {
+	if r.hurried = r.rest == nil; !r.hurried {
+		r.rest.ended, r.rest = true, nil
+		r.after(0, r.poll)
+	}
 }
 
 // link reads one source for one term.
@@ -87,7 +101,11 @@ type link struct {
 	*term
 	source     *site
 	follower   *cluster.Follower
+	reader     *reader
 	delivering bool
+	// All that the source had at takenAsOf is with the core, and at currentAsOf,
+	// applied. Somebody waits for that to reach wanted.
+	takenAsOf, currentAsOf, wanted time.Time
 }
 
 func (t *term) follow(source *site, at cluster.Cursor) *link {
@@ -97,10 +115,10 @@ func (t *term) follow(source *site, at cluster.Cursor) *link {
 }
 
 func (l *link) read(pause time.Duration) {
-	r := &reader{
+	l.reader = &reader{
 		scope: l.child(), source: l.source,
-		reachable: func() bool { return l.source.brokerUp() && l.now >= l.cutUntil[l.source] },
-		onHead:    func(head wal.Position) error { return l.fed(l.follower.Head(head)) },
+		reachable: func() bool { return l.site.reaches(l.source) },
+		onHead:    func(head wal.Position, asked time.Time) error { return l.fed(l.follower.HeadAt(head, asked)) },
 		onMessage: func(m wal.Message) error { return l.fed(l.follower.Add(m, l.clock(l.now))) },
 		onError: func(err error) {
 			l.tracef(l.id, "its link from %s breaks: %v", l.source.name, err)
@@ -111,11 +129,11 @@ func (l *link) read(pause time.Duration) {
 			}
 		},
 	}
-	r.open(pause, l.follower.Resume())
+	l.reader.open(pause, l.follower.Resume())
 }
 
 func (l *link) fed(err error) error {
-	if err == nil && !l.delivering && !l.follower.CaughtUp() {
+	if err == nil && !l.delivering {
 		l.merged()
 	}
 	return err
@@ -124,9 +142,15 @@ func (l *link) fed(err error) error {
 // merged lets the next delivery go.
 func (l *link) merged() {
 	l.delivering = true
+	asOf := l.takenAsOf
+	l.after(0, func() { l.advance(asOf) })
 	l.after(l.latency(), func() {
 		var delivery cluster.Delivery
-		if delivery, l.delivering = l.follower.Take(); !l.delivering {
+		delivery, l.delivering = l.follower.Take()
+		if l.takenAsOf = l.follower.AsOf(); !l.delivering || l.bug == takenCountsAsMerged {
+			l.advance(l.takenAsOf)
+		}
+		if !l.delivering {
 			return
 		}
 		if l.bug == linkDropsChanges && len(delivery.Changes) > 1 {
@@ -134,4 +158,25 @@ func (l *link) merged() {
 		}
 		l.step(core.Delivered{Delivery: delivery})
 	})
+}
+
+// advance notes that all which the source had at a time is applied.
+func (l *link) advance(asOf time.Time) {
+	if !asOf.After(l.currentAsOf) {
+		return
+	}
+	if l.currentAsOf = asOf; asOf.Before(l.wanted) {
+		l.reader.hurry()
+	}
+	l.progress()
+}
+
+// reaches reports whether all that the source had at a time is applied, and if
+// not, hastens that.
+func (l *link) reaches(at time.Time) bool {
+	if at.After(l.wanted) {
+		l.wanted = at
+		l.reader.hurry()
+	}
+	return !l.currentAsOf.Before(at)
 }

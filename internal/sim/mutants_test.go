@@ -69,6 +69,28 @@ var mutants = []struct {
 		"len(known) < len(lives)", "false"},
 	{check.NoSurpriseLoss, "an approval covers changes that came after the review", "internal/core/orders.go",
 		"o.Seen != SeenID(e.State)", "!o.Approve && o.Seen != SeenID(e.State)"},
+
+	{check.ReadYourWrites, "a token keeps each cluster's earliest stamp", "internal/causal/token.go",
+		"later.Time > stamp.Time", "later.Time < stamp.Time"},
+	{check.ReadYourWrites, "a write has arrived once it is logged", "internal/core/arrival.go",
+		" || r.Seq > c.term.checkpoint.Applied", ""},
+	{check.ReadYourWrites, "a wait keeps quiet about a hold", "internal/core/arrival.go",
+		"return true, r.Entry.Hold", `return true, ""`},
+	{check.ReadYourWrites, "a touch counts as adopted once a group has taken it", "internal/core/arrival.go",
+		"t.group != nil && slices.ContainsFunc(t.group.tasks, open)", "t.group != nil && slices.ContainsFunc(t.group.tasks[:0], open)"},
+	{check.ReadYourWrites, "a link is as of a head that it did not adopt", "cluster/follower.go",
+		"if !f.polled || f.reached {", "if f.asked = asked; !f.polled || f.reached {"},
+	{check.ReadYourWrites, "a sync leaves out relays", "internal/routes/reach.go",
+		"slices.Reverse(rounds)", "rounds = rounds[:min(len(rounds), 1)]"},
+	{check.ReadYourWrites, "a sync starts at the near end", "internal/routes/reach.go",
+		"slices.Reverse(rounds)", ""},
+
+	{check.WriteConcern, "one peer too few confirms a write", "internal/concern/ledger.go",
+		"len(q.Peers)-len(lacking) < q.Need", "len(q.Peers)-len(lacking) < q.Need-1"},
+	{check.WriteConcern, "half of the clusters pass for a majority", "internal/config/concern.go",
+		"(peers + 1) / 2", "peers / 2"},
+	{check.WriteConcern, "a peer's debt is never paid", "internal/concern/ledger.go",
+		"l.pay(from, path)", ""},
 }
 
 func TestMutantsAreCaught(t *testing.T) {

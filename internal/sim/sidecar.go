@@ -54,6 +54,8 @@ type sidecar struct {
 	candidate   *term // the latest, whether or not it leads
 	term        *term // nil in a standby
 	replies     map[uint64]func(core.Reply)
+	tally       *tally
+	unreported  int // events that the watch has yet to give the core
 }
 
 func (s *site) start(replica int) {
@@ -67,6 +69,7 @@ func (s *site) start(replica int) {
 		p.skew = s.upTo(12*time.Hour) - 6*time.Hour
 	}
 	s.stir(0)
+	p.keepTally()
 	p.after(s.latency(), func() {
 		p.step(core.Started{})
 		p.after(s.latency(), p.campaign)
@@ -96,6 +99,18 @@ func (p *sidecar) step(event core.Event) {
 		}
 		p.perform(effect)
 	}
+	if t := p.term; t != nil && len(t.waiters) > 0 {
+		t.after(0, t.progress)
+	}
+}
+
+// report has the watch tell the core of an event.
+func (p *sidecar) report(delay time.Duration, event core.Event) {
+	p.unreported++
+	p.after(delay, func() {
+		p.unreported--
+		p.step(event)
+	})
 }
 
 // perform starts an effect. It never steps the core itself.
@@ -120,7 +135,7 @@ func (p *sidecar) retail(e core.Tail) {
 	p.tail = p.child()
 	r := &reader{
 		scope: p.tail, source: p.site, reachable: p.brokerUp,
-		onHead:    func(head wal.Position) error { p.step(core.TailPolled{Head: head}); return nil },
+		onHead:    func(head wal.Position, _ time.Time) error { p.step(core.TailPolled{Head: head}); return nil },
 		onMessage: func(m wal.Message) error { p.step(core.Tailed{Message: m}); return nil },
 		onError:   func(err error) { p.step(core.TailBroke{Err: err}) },
 	}

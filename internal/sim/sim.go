@@ -2,9 +2,14 @@
 // simulated log, store, clock and network, under faults, while package check
 // tests the promises. A run has one thread, and follows from its seed alone.
 //
-// It stands in for package synchronizer, and does as that does. It leaves out
-// the gateway, link filters, scopes, reverted drift, the bypass, a lost log,
-// oversized documents, and what package memory leaves out.
+// Clients wait for their writes' tokens, sync, and write under concerns, through
+// the real tokens, rounds, rules and ledgers. No wait times out, so each must end
+// once all has healed.
+//
+// It stands in for package synchronizer, causal.Desk and concern.Writer, and does
+// as they do. It leaves out the gateway with its sync on a miss, link filters,
+// paused links, scopes, reloads, reverted drift, the bypass, a lost log, oversized
+// documents, and what package memory leaves out.
 //
 //	go test ./internal/sim -seeds 100000 -first 1    search
 //	go test ./internal/sim -seed 42                  replay one run, with its trace
@@ -68,6 +73,7 @@ type world struct {
 	// maxClockLead is in some runs less than the skew, until the storm is over.
 	maxClockLead time.Duration
 	directWrites int
+	openWaits    int
 }
 
 // run plays one seed.
@@ -87,6 +93,7 @@ func run(o options) (r result) {
 	w.build()
 	w.planWork()
 	w.planOrders()
+	w.planSyncs()
 	w.planFaults()
 	w.after(stormLength, w.heal)
 	for events := 0; w.checker.Violation == nil; events++ {
@@ -94,7 +101,7 @@ func run(o options) (r result) {
 		w.queue, w.now = w.queue[:len(w.queue)-1], next.at
 		switch {
 		case w.calm && w.now > w.stirred+quietLength && !slices.ContainsFunc(w.sites, (*site).leaderless):
-			w.checker.Quiet()
+			w.finish()
 			return r
 		case w.now > maxLength || events > maxEvents:
 			w.checker.Fail(check.Convergence, "the clusters never go quiet, each with a leader")
@@ -103,6 +110,21 @@ func run(o options) (r result) {
 		}
 	}
 	return r
+}
+
+// finish tests a run that has healed and gone quiet.
+func (w *world) finish() {
+	w.checker.Quiet()
+	if w.openWaits > 0 {
+		w.checker.Fail(check.ReadYourWrites, "%d waits never end", w.openWaits)
+	}
+	for _, s := range w.sites {
+		for _, p := range s.sidecars {
+			if s.watch.Concerns != nil {
+				s.watch.InSync(p.tally.inSync)
+			}
+		}
+	}
 }
 
 // after runs f later. Events of one instant keep their order.

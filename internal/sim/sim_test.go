@@ -61,6 +61,10 @@ var situations = []string{
 	"committed write", "refused write", "write in doubt", "adopted write", "multi that met a direct write", "edit that lost",
 	"approved hold", "rejected hold",
 	"hold: delete", "hold: join", "hold: parent", "hold: invalid-clusters", "hold: leave", "hold: union", "hold: partitions",
+	"token that arrived", "token that was relayed", "token that is held", "wait that outlived a term",
+	"sync that waited for a write", "sync that waited for a relay", "sync that waited for a direct write",
+	"concern met by every peer", "concern met without the slowest peer", "write refused for its concern",
+	"write in doubt for its concern", "peer that left the in-sync set and rejoined",
 }
 
 func TestSeedsKeepThePromises(t *testing.T) {
@@ -140,6 +144,11 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		{"an old broker passes for a new one", oldBrokerPassesForNew, check.NoLostEdit},
 		{"a restore keeps the checkpoint", restoreKeepsCheckpoint, check.DeletesStayDeleted},
 		{"no answer counts as no topics", noAnswerMeansNoTopics, check.NoSurpriseLoss},
+		{"a sync does not wait for the watch", watchIsNotFlushed, check.ReadYourWrites},
+		{"a delivery counts before it is merged", takenCountsAsMerged, check.ReadYourWrites},
+		{"a cluster's own log passes for a peer's", tallyReadsOwnLog, check.WriteConcern},
+		{"a peer's log is not read again after a break", tallyStopsReading, check.WriteConcern},
+		{"a logged write is refused for its concern", lateConcernRefuses, check.WriteConcern},
 	} {
 		t.Run(c.name, func(t *testing.T) { catch(t, c.bug, c.promise) })
 	}

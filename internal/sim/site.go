@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"geosync/internal/concern"
 	"geosync/internal/core"
 	"geosync/internal/sim/check"
 	"geosync/internal/sim/memory"
@@ -21,6 +22,7 @@ type site struct {
 	store    *memory.Store
 	backup   memory.Backup
 	sources  []*site
+	rules    concern.Rules
 	sidecars []*sidecar
 	terms    []*term  // that stand in the election
 	waiting  []func() // readers at the head of the log
@@ -36,6 +38,7 @@ func (w *world) build() {
 	for _, name := range []string{"a", "b", "c", "d", "e"}[:pick(w, 2, 2, 2, 3, 3, 3, 4, 5)] {
 		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
 		s.watch = &check.Cluster{Name: name, Site: s, Old: w.enabled[oldBroker] && w.chance(40), TrustDeletes: w.chance(25)}
+		s.watch.NoGateway = s.watch.TrustDeletes // such a cluster has no other way to delete
 		w.checker.Add(s.watch)
 		anchor := w.rand.IntN(max(len(w.sites), 1))
 		for i, other := range w.sites {
@@ -49,6 +52,7 @@ func (w *world) build() {
 	}
 	for i, s := range w.sites {
 		w.tracef(s.name, "old brokers: %t, trusts deletes: %t", s.watch.Old, s.watch.TrustDeletes)
+		s.chooseConcerns()
 		if i == 0 || w.chance(30) {
 			s.populate()
 		}
@@ -67,6 +71,9 @@ func (s *site) readFrom(source *site, linked bool) {
 }
 
 func (s *site) brokerUp() bool { return s.now >= s.brokerDownUntil }
+
+// reaches reports whether this cluster's sidecars can read a log.
+func (s *site) reaches(source *site) bool { return source.brokerUp() && s.now >= s.cutUntil[source] }
 
 // leader returns the term that holds the lease, or nil.
 func (s *site) leader() *term {
@@ -112,9 +119,9 @@ func (s *site) changed(op store.Op) {
 	key, _ := policy.ParseKey(op.Path)
 	for _, p := range s.sidecars {
 		if s.strikes(watchGap, 5) {
-			p.after(s.upTo(time.Second), func() { p.step(core.WatchResumed{}) })
+			p.report(s.upTo(time.Second), core.WatchResumed{})
 		} else {
-			p.after(s.latency(), func() { p.step(core.Touched{Key: key}) })
+			p.report(s.latency(), core.Touched{Key: key})
 		}
 	}
 }
@@ -126,6 +133,7 @@ func (s *site) writeDirect(op store.Op) bool {
 		return false
 	}
 	s.tracef(s.name, "direct write of %s: %s", op.Path, op.Data)
+	s.watch.WroteDirectly(op.Path)
 	s.changed(op)
 	return !bytes.Equal(before, op.Data)
 }

@@ -26,6 +26,7 @@ type term struct {
 	elected, served bool
 	unreachable     bool // a call timed out, and so will resigning
 	links           map[string]*link
+	waiters         []*waiter
 }
 
 func (t *term) perform(effect core.Effect) {

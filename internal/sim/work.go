@@ -69,7 +69,9 @@ func (s *site) administer(path string) {
 
 func (s *site) bypass(path string) {
 	if s.directWrites++; s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
-		s.fire(directWrite, s.name)
+		if s.fire(directWrite, s.name); s.watch.NoGateway {
+			s.reader().sync()
+		}
 	}
 }
 

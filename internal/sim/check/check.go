@@ -23,10 +23,16 @@ const (
 	NoLostEdit
 	DeletesStayDeleted
 	NoSurpriseLoss
+	_ // that brokers keep reading is the gateway's promise
+	ReadYourWrites
+	WriteConcern
 )
 
 func (p Promise) String() string {
-	names := [...]string{"log first", "never retracted", "one writer", "convergence", "no lost edit", "deletes stay deleted", "no surprise data loss"}
+	names := [...]string{
+		"log first", "never retracted", "one writer", "convergence", "no lost edit", "deletes stay deleted", "no surprise data loss",
+		"brokers keep reading", "read your writes", "write concern",
+	}
 	return fmt.Sprintf("promise %d (%s)", int(p), names[p-1])
 }
 
@@ -90,6 +96,10 @@ type Cluster struct {
 	Old bool
 	// TrustDeletes makes a delete that went straight to the store a real one.
 	TrustDeletes bool
+	// NoGateway makes a direct write one that a sync must wait for.
+	NoGateway bool
+	// Concerns says how many peers must have a write of each key: a number, majority or all.
+	Concerns map[string]string
 	// Sources are the clusters whose logs this one reads.
 	Sources []*Cluster
 
@@ -99,11 +109,15 @@ type Cluster struct {
 	candidates   int
 	served       int // the rank of the latest term that has served
 	requests     map[uint64]*request
+	steps        map[string][]step // every record of each key
+	acknowledged map[string]set
+	direct       map[string]*direct // each key's latest
 }
 
 // Add starts to watch a cluster.
 func (c *Checker) Add(cluster *Cluster) {
 	cluster.checker, cluster.latest, cluster.requests = c, map[string]entry{}, map[uint64]*request{}
+	cluster.steps, cluster.acknowledged, cluster.direct = map[string][]step{}, map[string]set{}, map[string]*direct{}
 	c.clusters = append(c.clusters, cluster)
 }
 
@@ -139,6 +153,7 @@ func (c *Cluster) Answered(id uint64, outcome store.Outcome) {
 			c.fail(NeverRetracted, op.Path, "write %d was acknowledged before it was logged and applied", id)
 		default:
 			c.checker.Met["committed write"]++
+			c.checkConcern(id, op.Path)
 		}
 	}
 }

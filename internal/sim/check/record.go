@@ -37,6 +37,11 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 		t.fail(Convergence, r.Path, "record %d claims a write that no source has logged", r.Seq)
 	}
 
+	t.steps[r.Path] = append(t.steps[r.Path], step{e.seq, e.past, e.Hold})
+	if d := e.over.write; d != nil && !d.settled {
+		d.settled, d.writes = true, local&^prev.past
+	}
+
 	lives := h.living(e.past)
 	e.known &= lives
 	// A deleted key's znode is cleared away even if the key has been made again.

@@ -35,6 +35,7 @@ type sight struct {
 	latest  []byte // that record's doc
 	applied uint64
 	zxid    int64
+	write   *direct // that left the znode so, or nil
 }
 
 // Stand returns the cluster's next candidate.
@@ -55,6 +56,10 @@ func (t *Term) Observed(paths []string) {
 		e := t.latest[path]
 		s := sight{doc: t.Site.Doc(path), direct: t.Site.Direct(path), base: e.Doc, latest: e.Doc, seq: e.seq}
 		s.applied, s.zxid = t.Site.Moment(path)
+		if s.direct {
+			s.write = t.direct[path]
+			s.write.settled = s.write.settled || bytes.Equal(s.doc, e.Doc)
+		}
 		if base, again := t.conflicted[path]; again {
 			s.base = base
 		} else if !t.serving {
