@@ -29,6 +29,8 @@ const (
 	restoredStore
 	oldBroker
 	directWrite
+	slowLink
+	slowStore
 	faultKinds
 )
 
@@ -37,7 +39,7 @@ func (f fault) String() string {
 		"crash", "pause", "paused leader that wakes deposed", "session expiry", "append that lands but fails",
 		"multi that lands but fails", "lost reply to a standby", "append that lands in part", "repeat in the log",
 		"compaction", "partition", "broker outage", "unanswered question", "gap in the watch", "clock skew",
-		"restored store", "old broker that drops a field", "direct write",
+		"restored store", "old broker that drops a field", "direct write", "slow link", "slow multi",
 	}[f]
 }
 
@@ -88,6 +90,14 @@ func (s *site) strikes(f fault, percent float64) bool {
 		s.fire(f, s.name)
 	}
 	return hit
+}
+
+// delay is how much longer than usual something takes, up to a limit.
+func (s *site) delay(f fault, limit time.Duration) time.Duration {
+	if limit == 0 || !s.strikes(f, 50) {
+		return 0
+	}
+	return s.upTo(limit)
 }
 
 // interrupt may stop a process before an effect, most often before one that writes.

@@ -24,7 +24,8 @@ type reader struct {
 	onMessage func(wal.Message) error
 	onError   func(error)
 	log       *memory.Reader
-	rest      *scope // the pause between two polls, while it lasts
+	distance  time.Duration // the most that a message may be late, or 0
+	rest      *scope        // the pause between two polls, while it lasts
 	hurried   bool
 }
 
@@ -65,7 +66,7 @@ func (r *reader) next() {
 		return
 	}
 	r.source.stir(0)
-	r.after(r.source.latency(), func() {
+	r.after(r.source.latency()+r.process.delay(slowLink, r.distance), func() {
 		if r.survives(err) && r.survives(r.onMessage(m)) {
 			r.next()
 		}
@@ -116,7 +117,7 @@ func (t *term) follow(source *site, at cluster.Cursor) *link {
 
 func (l *link) read(pause time.Duration) {
 	l.reader = &reader{
-		scope: l.child(), source: l.source,
+		scope: l.child(), source: l.source, distance: pick(l.world, 0, 50*time.Millisecond, 300*time.Millisecond),
 		reachable: func() bool { return l.site.reaches(l.source) },
 		onHead:    func(head wal.Position, asked time.Time) error { return l.fed(l.follower.HeadAt(head, asked)) },
 		onMessage: func(m wal.Message) error { return l.fed(l.follower.Add(m, l.clock(l.now))) },

@@ -29,6 +29,7 @@ type site struct {
 	// inUse holds the keys that have a topic in use right under them.
 	inUse map[string]bool
 
+	sluggish        time.Duration // the most that a multi may be late, or 0
 	brokerDownUntil time.Duration
 	cutUntil        map[*site]time.Duration // from each source
 }
@@ -39,6 +40,7 @@ func (w *world) build() {
 		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
 		s.watch = &check.Cluster{Name: name, Site: s, Old: w.enabled[oldBroker] && w.chance(40), TrustDeletes: w.chance(25)}
 		s.watch.NoGateway = s.watch.TrustDeletes // such a cluster has no other way to delete
+		s.sluggish = pick(w, 0, 0, 400*time.Millisecond)
 		w.checker.Add(s.watch)
 		anchor := w.rand.IntN(max(len(w.sites), 1))
 		for i, other := range w.sites {

@@ -42,7 +42,9 @@ func (t *term) perform(effect core.Effect) {
 	case core.Observe:
 		t.call(func() (core.Event, error) { return core.Observed{Nodes: t.observe(e.Paths)}, t.lease.MayRead() })
 	case core.Apply:
-		t.write(lostApplyReply, func() (core.Event, error) { return t.apply(e) })
+		t.after(t.delay(slowStore, t.sluggish), func() {
+			t.write(lostApplyReply, func() (core.Event, error) { return t.apply(e) })
+		})
 	case core.List:
 		t.call(t.list)
 	case core.Ask:
