@@ -12,6 +12,7 @@ setup:
 lint:
 	go vet -tags integration,slow ./...
 	scripts/golangci-lint.sh run
+	go test -count 1 -tags integration ./integration/failover -run TestTheJavaClientPassesLint
 	shellcheck .ci/run scripts/*.sh
 
 unit:

@@ -46,6 +46,14 @@ links:
     include: [acme, shop/orders-*]
     exclude: [acme/scratch-*]
 
+failover:
+  # Java clients poll http://ANY-SIDECAR:7070/v1/failover/orders.
+  orders:
+    clusters: [east, west]
+    namespaces: [shop/orders-*]
+    # Clients move once two of the three clusters find east down.
+    automatic: true
+
 # Lets commands on other hosts read documents and change things. The path
 # starts from this file's directory.
 operatorTokenFile: operator.token

@@ -17,6 +17,8 @@ func mistakes() []mistakeCase {
 	clusters, _, _ := strings.Cut(sample, "links:")
 	store := func(s string) string { return edit("zk:z3:2181", s) }
 	link := func(s string) string { return edit("us-east -> us-west", s) }
+	group := func(s string) string { return sample + "failover: {" + s + "}\n" }
+	setting := func(s string) string { return group("g: {clusters: [us-east, us-west], " + s + "}") }
 	bomb := "a0: &a0 x\n"
 	for i := range 12 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
@@ -41,6 +43,20 @@ func mistakes() []mistakeCase {
 		{edit("store: zk:z3", "stroe: zk:z3"), 9, `unknown key "stroe" in cluster "us-west"`, `did you mean "store"?`},
 		{edit("listenerName", "listener_name"), 13, "unknown key", `did you mean "listenerName"?`},
 		{edit("listenerName", `"\e[2J"`), 13, `unknown key "\x1b[2J"`, "use one of: store, pulsar"},
+		{group("a/b: {clusters: [us-east, us-west]}"), 20, "cannot be part of a URL", "letters and digits"},
+		{group("geosync-drill-1: {clusters: [us-east, us-west]}"), 20, "reserved for drills", "do not start"},
+		{group("g: {}"), 20, `group "g" has no "clusters"`, "add it"},
+		{group("g: {clusters: [us-east]}"), 20, "none to fail over to", "two or more"},
+		{group("g: {clusters: [us-east, us-east]}"), 20, "twice", "once"},
+		{group("g: {clusters: [us-east, uswest]}"), 20, "not a cluster in this file", `did you mean "us-west"?`},
+		{setting("namespaces: []"), 20, "empty list", "leave the key out"},
+		{setting("automatic: yes"), 20, "not true or false", "true"},
+		{setting("holdDown: 30"), 20, "with a unit", "5m"},
+		{setting("serviceUrls: {dr: 'pulsar://h'}"), 20, "not in the group", "us-east"},
+		{setting("serviceUrls: {us-east: 'h:6650'}"), 20, "does not start with pulsar://", "pulsar://broker"},
+		{setting("serviceUrls: {us-east: 'pulsar://me:secret@h'}"), 20, `"pulsar://...@h" holds a user`, "credentials"},
+		{setting("probe: {errors: 0}"), 20, "above 0", "errors: 3"},
+		{setting("probe: {timeout: 11s}"), 20, "cannot hold 3 errors", "widen"},
 		{sample + "failover: [orders]\n", 20, "failover is a list", "mapping by name"},
 		{edit("listenerName: external", "api: http://s4:7070"), 13, `"api" is already on line 12`, "keep one"},
 		{edit("    admin: http://b3:8080\n", ""), 8, `cluster "us-west" has no "admin"`, "admin: http://"},

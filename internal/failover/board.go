@@ -2,7 +2,6 @@ package failover
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func (b *board) steer(cfg *config.Config, name string) (cluster, serviceURL stri
 	if inFile {
 		unheard = slices.DeleteFunc(slices.Clone(group.Clusters[1:]), func(cluster string) bool { return b.consulted[cluster] })
 	}
-	alone := !slices.ContainsFunc(slices.Collect(maps.Keys(b.consulted)), func(cluster string) bool { return cluster != b.cluster })
+	alone := inFile && !slices.ContainsFunc(group.Clusters, func(cluster string) bool { return cluster != b.cluster && b.consulted[cluster] })
 	switch {
 	case !inFile && (!canary.Is(name) || !current.made()):
 		return "", "", fmt.Errorf("failover group %q: %w", name, api.ErrNotFound)
@@ -63,7 +62,7 @@ func (b *board) steer(cfg *config.Config, name string) (cluster, serviceURL stri
 	case !current.made():
 		current.Cluster = group.Clusters[0]
 	case alone && !b.logged:
-		return "", "", fmt.Errorf("group %s may have moved: since it started, this sidecar has reached neither its log nor another cluster", name)
+		return "", "", fmt.Errorf("group %s may have moved: since it started, this sidecar has reached neither its log nor another cluster of the group", name)
 	}
 	if serviceURL = current.ServiceURL; inFile {
 		serviceURL = cfg.ServiceURL(group, current.Cluster)

@@ -50,6 +50,7 @@ type namespace struct {
 	Allowed     []string            `json:"allowed"`
 	RateLimits  map[string][]string `json:"rateLimits"` // by field, the clusters that have one
 	Ensemble    int                 `json:"ensemble"`
+	Migrated    bool                `json:"migrated"`
 	// The rest is filled in only by an inspection.
 	Partitions map[string]int      `json:"partitions"` // of persistent topics
 	Topics     map[string][]string `json:"topics"`     // subscriptions, by persistent topic or partition
@@ -65,7 +66,7 @@ func describeNamespace(key policy.Key, znode []byte) namespace {
 	units := key.Settings(znode)
 	ns := namespace{
 		Name: key.Namespace, Replication: entries(units, replicationList), Allowed: entries(units, allowedList),
-		RateLimits: map[string][]string{}, Ensemble: fitness.Bookies(znode),
+		RateLimits: map[string][]string{}, Ensemble: fitness.Bookies(znode), Migrated: units[document.Unit("migrated")] == "true",
 	}
 	for _, field := range rateLimits {
 		ns.RateLimits[field] = entries(units, field)

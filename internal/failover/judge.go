@@ -1,7 +1,6 @@
 package failover
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -114,6 +113,9 @@ func (r *Readiness) judge(cfg *config.Config, g config.Group, leader status.Side
 		r.judgeNamespace(g, ns, target.Bookies)
 	}
 	for _, source := range sources {
+		if !slices.Contains(source.Records, r.Cluster) {
+			r.block("cluster-records", createRecord(source.Cluster, r.Cluster), "%s has no record of %s, which the group's namespaces name after a failover", source.Cluster, r.Cluster)
+		}
 		for _, theirs := range source.Namespaces {
 			r.compare(source.Cluster, theirs, target)
 		}
@@ -156,16 +158,22 @@ func (r *Readiness) judgeStore(g config.Group, target inventory) {
 		for _, cluster := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(ns.Replication, ns.Allowed)))) {
 			named[cluster] = append(named[cluster], ns.Name)
 		}
+		if ns.Migrated {
+			r.block("migrated", "choose the cluster that it was migrated to", "%s was migrated away from %s, whose brokers send its clients on", ns.Name, r.Cluster)
+		}
 		if len(ns.Replication) == 0 {
 			r.block("namespace-lists", "pulsar-admin namespaces set-clusters "+ns.Name, "%s has no replication cluster, so no cluster serves it", ns.Name)
 		}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(named)) {
 		if !slices.Contains(target.Records, cluster) {
-			r.block("cluster-records", fmt.Sprintf("on %s: pulsar-admin clusters create %s --url URL --broker-url URL", r.Cluster, cluster),
-				"%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, some(named[cluster]))
+			r.block("cluster-records", createRecord(r.Cluster, cluster), "%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, some(named[cluster]))
 		}
 	}
+}
+
+func createRecord(on, of string) string {
+	return fmt.Sprintf("on %s: pulsar-admin clusters create %s --url URL --broker-url URL", on, of)
 }
 
 func (r *Readiness) judgeLists(target inventory) {
@@ -183,95 +191,5 @@ func (r *Readiness) judgeLists(target inventory) {
 			r.block("namespace-lists", mended+"namespaces set-allowed-clusters "+ns.Name+" --clusters "+with(ns.Replication, ns.Allowed),
 				"the namespace %s does not allow %s", ns.Name, r.Cluster)
 		}
-	}
-}
-
-func (r *Readiness) judgeNamespace(g config.Group, ns namespace, bookies int) {
-	if bookies > 0 && ns.Ensemble > bookies {
-		r.block("bookies", "add bookies, or make `persistence` a local field and lower it on "+r.Cluster,
-			"%s writes to %d bookies, and %s has %d", ns.Name, ns.Ensemble, r.Cluster, bookies)
-	}
-	for _, peer := range g.Clusters {
-		lacking := slices.DeleteFunc(slices.Clone(rateLimits), func(field string) bool {
-			return !slices.Contains(ns.RateLimits[field], peer) || slices.Contains(ns.RateLimits[field], r.Cluster)
-		})
-		if len(lacking) > 0 {
-			r.block("rate-limits", fmt.Sprintf("set them on %s too, or give it `rateLimitsFrom: %s`", r.Cluster, peer),
-				"%s has limits for %s and none for %s: %s", ns.Name, peer, r.Cluster, strings.Join(lacking, ", "))
-		}
-	}
-	if len(ns.Replication) > 1 {
-		r.note("%s is geo-replicated: while a peer is dead, new partitioned topics hang unless brokers have createTopicToRemoteClusterForReplication=false", ns.Name)
-	}
-	if !serves(r.Cluster, ns.Replication, ns.Allowed) {
-		return // its partitions are made once it is
-	}
-	if ns.Error != "" {
-		r.block("topics", "look at the brokers of "+r.Cluster, "the topics of %s cannot be listed: %s", ns.Name, ns.Error)
-		return
-	}
-	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
-		made := 0
-		for name := range ns.Topics {
-			if strings.HasPrefix(name, topic+partitionMark) && whole(name) == topic {
-				made++
-			}
-		}
-		if made < ns.Partitions[topic] {
-			r.block("partitions", fmt.Sprintf("on %s: pulsar-admin topics create-missed-partitions %s", r.Cluster, topic),
-				"%s has %d of its %d partitions", topic, made, ns.Partitions[topic])
-		}
-	}
-}
-
-const partitionMark = "-partition-"
-
-// whole returns the partitioned topic that a partition belongs to, and any other topic as it is.
-func whole(topic string) string {
-	if at := strings.LastIndex(topic, partitionMark); at >= 0 && strings.Trim(topic[at+len(partitionMark):], "0123456789") == "" {
-		return topic[:at]
-	}
-	return topic
-}
-
-// compare finds what a source has in a namespace, and the target lacks.
-func (r *Readiness) compare(source string, theirs namespace, target inventory) {
-	if !serves(source, theirs.Replication, theirs.Allowed) {
-		return
-	}
-	at := slices.IndexFunc(target.Namespaces, func(ns namespace) bool { return ns.Name == theirs.Name })
-	if at < 0 {
-		r.block("namespaces", "see with `geosync check --explain "+theirs.Name+"` whether a link carries it", "%s has the namespace %s, and %s does not", source, theirs.Name, r.Cluster)
-		return
-	}
-	ours := target.Namespaces[at]
-	if why := cmp.Or(theirs.Error, ours.Error); why != "" {
-		r.note("the topics of %s were not compared with those on %s: %s", ours.Name, source, why)
-		return
-	}
-	for _, topic := range slices.Sorted(maps.Keys(theirs.Partitions)) {
-		if ours.Partitions[topic] < theirs.Partitions[topic] {
-			r.block("partitions", "see with `geosync verify` why they differ", "%s has %d partitions on %s, and %d on %s",
-				topic, theirs.Partitions[topic], source, ours.Partitions[topic], r.Cluster)
-		}
-	}
-	missing, plain := map[string][]string{}, []string{}
-	for _, topic := range slices.Sorted(maps.Keys(theirs.Topics)) {
-		if _, has := ours.Topics[topic]; !has && whole(topic) == topic {
-			plain = append(plain, topic)
-		}
-		for _, name := range theirs.Topics[topic] {
-			if !slices.Contains(ours.Topics[topic], name) && !slices.Contains(missing[whole(topic)], name) {
-				missing[whole(topic)] = append(missing[whole(topic)], name)
-			}
-		}
-	}
-	if len(plain) > 0 {
-		r.note("%s lacks these topics of %s, which clients can use only if it creates topics on demand: %s", r.Cluster, source, some(plain))
-	}
-	for _, topic := range slices.Sorted(maps.Keys(missing)) {
-		slices.Sort(missing[topic])
-		r.block("subscriptions", fmt.Sprintf("on %s, for each: pulsar-admin topics create-subscription %s --subscription NAME", r.Cluster, topic),
-			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s", topic, source, some(missing[topic]))
 	}
 }

@@ -28,6 +28,13 @@ func (f *Federation) SetLinks(links ...string) error {
 	return writeLines(f.OperatorFile(), f.config(nil, links)...)
 }
 
+// SetExtraConfig rewrites every configuration file with the first links and this
+// YAML at its end. It restarts no sidecar.
+func (f *Federation) SetExtraConfig(yaml string) error {
+	f.options.ExtraConfig = yaml
+	return f.SetLinks(f.options.Links...)
+}
+
 func (f *Federation) hasGateway(cluster string) bool {
 	return !slices.Contains(f.options.WatchOnly, cluster)
 }

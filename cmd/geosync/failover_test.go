@@ -1,0 +1,43 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"geosync/internal/status"
+)
+
+func withGroups(t *testing.T, east, west status.Sidecar, groups string) {
+	cluster := func(name, api string) string {
+		return "  " + name + ": {store: " + name + ", pulsar: 'pulsar://" + name + "', admin: 'http://" + name + "', api: '" + api + "'}\n"
+	}
+	t.Setenv("GEOSYNC_CONFIG", writeConfig(t, "clusters:\n"+cluster("east", answering(t, east))+cluster("west", answering(t, west))+"links: []\n"+groups))
+}
+
+func TestFailoverNamesWrongUsage(t *testing.T) {
+	withGroups(t, leading("east"), leading("west"), "")
+	invoke(t, "failover", "to", "west").expect(t, exitUsage, "no failover group")
+	withGroups(t, leading("east"), leading("west"), "failover: {orders: {clusters: [east, west]}, mail: {clusters: [west, east]}}")
+	for line, want := range map[string]string{
+		"failover":                           "needs a command",
+		"failover to":                        "takes one cluster",
+		"failover to west":                   "--group is required",
+		"failover check west --group ordres": `did you mean "orders"?`,
+		"failover to wset --group mail":      `did you mean "west"?`,
+	} {
+		invoke(t, strings.Fields(line)...).expect(t, exitUsage, want)
+	}
+}
+
+func TestStatusShowsTheNewestDecisionAndWhoLacksIt(t *testing.T) {
+	east, west := leading("east"), leading("west")
+	east.Failover = []status.Failover{{Group: "orders", Cluster: "east"}}
+	west.Failover = []status.Failover{{
+		Group: "orders", Cluster: "west", Decision: &status.Decision{Cluster: "west", Time: time.Now(), Reason: "fire\x1b[2J"},
+		Overruled: []status.Decision{{Cluster: "dr"}}, Down: map[string][]string{"east": {"west"}},
+	}}
+	withGroups(t, east, west, "")
+	invoke(t, "status").expect(t, exitOK, "orders west manual", `by hand fire\x1b[2J`, "sends group orders to east, though the newest decision is for west",
+		"the decision for dr", "east is voted down by west")
+}

@@ -1,0 +1,127 @@
+//go:build integration
+
+package failover
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"geosync/integration/internal/expect"
+	"geosync/integration/internal/lab"
+	"geosync/internal/failover"
+	"geosync/internal/status"
+)
+
+// Of dr only the sidecar runs, which is all that a vote takes.
+func TestFailover(t *testing.T) {
+	w := newWorld(t, "east <-> west")
+	var boot errgroup.Group
+	boot.Go(func() error { return w.east.Init(t.Context()) })
+	boot.Go(func() error { return w.west.Init(t.Context()) })
+	boot.Go(w.StartSidecars)
+	lab.Must(t, boot.Wait())
+	lab.Must(t, lab.StartClusters(t.Context(), w.east, w.west))
+	for _, c := range []*lab.Cluster{w.east, w.west} {
+		lab.Must(t, c.Sidecars[0].WaitReady(t.Context()))
+	}
+	w.populate(t)
+	sent(t, "manual", w.east, w.Clusters...)
+	w.produce(t, w.east)
+
+	step(t, "check names each blocker and leaves no topic", w.checkNamesBlockers)
+	step(t, "both sides decide and one wins", w.bothSidesDecide)
+	step(t, "one cut-off observer moves nobody", w.oneObserverMovesNobody)
+	step(t, "only east's broker dies", w.brokerDies)
+}
+
+func checks(r failover.Readiness) (names []string) {
+	for _, b := range r.Blockers {
+		names = append(names, b.Check)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+func (w world) checkNamesBlockers(t *testing.T) {
+	expect.Call(t, w.east, http.MethodPost, "namespaces/acme/manual/dispatchRate", `{"dispatchThrottlingRateInMsg":1000,"ratePeriodInSecond":1}`)
+	expect.Answers(t, w.west, "namespaces/acme/manual", `"dispatchThrottlingRateInMsg":1000`)
+	r := runJSON[failover.Readiness](t, w, 1, "failover check west --group manual")
+	if want := []string{"cluster-records", "namespace-lists", "rate-limits", "subscriptions", "tenant-list"}; !slices.Equal(checks(r), want) || r.Active != "east" {
+		t.Errorf("got %v with the clients on %q, want %v", checks(r), r.Active, want)
+	}
+	var topics []string
+	lab.Must(t, w.west.Admin.Call(t.Context(), http.MethodGet, "/admin/v2/persistent/geosync/wal", nil, &topics))
+	if slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(topic, "_check") }) {
+		t.Errorf("left behind: %v", topics)
+	}
+	for _, pair := range [][2]*lab.Cluster{{w.east, w.west}, {w.west, w.east}} {
+		route := w.Route(pair[0].Name, pair[1].Name)
+		expect.Call(t, pair[0], http.MethodPut, "clusters/"+pair[1].Name,
+			map[string]string{"serviceUrl": route.AdminURL(), "brokerServiceUrl": route.ServiceURL(), "listenerName": route.ListenerName})
+	}
+	contains(t, w.run(t, 0, "failover to west --group manual --dry-run"), "east -> west", "acme/manual", "Nothing was changed")
+	contains(t, w.run(t, 0, "get acme --cluster west --output json"), `"allowedClusters":["east"]`)
+	sent(t, "manual", w.east, w.west)
+}
+
+func (w world) bothSidesDecide(t *testing.T) {
+	receives(t, w.east, "voted")
+	w.Cut("east", "west")
+	w.Cut("east", "dr")
+	w.decide(t, "voted", "west", "east")
+	sent(t, "voted", w.west, w.west, w.dr)
+	sent(t, "voted", w.east, w.east)
+	w.decide(t, "voted", "east", "west", "dr")
+	lab.Must(t, w.Heal("east", "west"))
+	sent(t, "voted", w.east, w.Clusters...)
+	for _, c := range w.Clusters {
+		state(t, c, "voted", "the loser is reported", func(f status.Failover) bool { return len(f.Overruled) == 1 && f.Overruled[0].Cluster == "west" })
+	}
+	expect.Quiet(t, w.east, w.west)
+	contains(t, w.run(t, 1, "status"), "the decision for west", "lost to one made apart") // dr has no leader
+	contains(t, w.run(t, 0, "conflicts --cluster west"), "/geosync-failover/voted")
+	contains(t, w.run(t, 1, "delete /geosync-failover/voted --cluster west --yes"), "steers clients")
+	w.decide(t, "voted", "east")
+	state(t, w.west, "voted", "a new decision clears the report", func(f status.Failover) bool { return len(f.Overruled) == 0 })
+}
+
+// dr is still cut off from east, and from nothing else.
+func (w world) oneObserverMovesNobody(t *testing.T) {
+	w.configure(t, "automatic: true, holdDown: 1s")
+	state(t, w.west, "voted", "dr alone votes east down", func(f status.Failover) bool { return slices.Equal(f.Down["east"], []string{"dr"}) })
+	for end := time.Now().Add(debate); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
+		for _, c := range w.Clusters {
+			if url, err := ask(t, c, "voted"); url != w.east.ServiceURL() {
+				t.Fatalf("%s answers %q, %v", c.Name, url, err)
+			}
+		}
+	}
+	receives(t, w.east, "voted")
+	lab.Must(t, w.Heal("east", "dr"))
+}
+
+// The applications ask east's sidecar, which can log nothing.
+func (w world) brokerDies(t *testing.T) {
+	receives(t, w.east, "manual")
+	w.east.Brokers[0].Kill()
+	killed := time.Now()
+	moved := runJSON[failover.Moved](t, w, 0, "failover to west --group manual --yes")
+	if len(moved.Unconfirmed) > 0 || len(moved.Behind) != 1 || moved.Behind[0].Seconds == nil || moved.Behind[0].CurrentAsOf.After(killed) {
+		t.Errorf("killed at %s: %+v", killed, moved)
+	}
+	receives(t, w.west, "manual")
+	t.Log("by hand after", time.Since(killed))
+	sent(t, "voted", w.west, w.Clusters...)
+	receives(t, w.west, "voted")
+	t.Log("by vote after", time.Since(killed))
+	state(t, w.east, "voted", "the move was automatic", func(f status.Failover) bool { return f.Decision.Automatic })
+	contains(t, w.run(t, 1, "failover to east --group manual --yes"), "cannot produce and consume, so nobody was moved")
+	sent(t, "manual", w.west, w.Clusters...)
+	_, metrics, err := w.east.Sidecars[0].API.Do(t.Context(), http.MethodGet, "/metrics", nil)
+	lab.Must(t, err)
+	contains(t, string(metrics), `geosync_failover_active{group="manual"} 1`)
+}
