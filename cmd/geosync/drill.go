@@ -1,5 +1,170 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
-func newDrillCommand(*globals) *cobra.Command { return &cobra.Command{Use: "drill", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"geosync/internal/canary"
+	"geosync/internal/config"
+	"geosync/internal/drill"
+)
+
+const (
+	drillPatience = time.Minute
+	drillLifetime = 10 * time.Minute
+)
+
+type drillFlags struct {
+	from, to, report   string
+	rto, rpo, lifetime time.Duration
+	dryRun             bool
+}
+
+func newDrillCommand(g *globals) *cobra.Command {
+	var f drillFlags
+	cmd := &cobra.Command{
+		Use:   "drill --from C --to D",
+		Short: "Rehearse a failover on a canary, and measure it",
+		Long: `Rehearse a disaster on a canary tenant and group that exist only for this run:
+isolate the source, fail over, prove that the target takes configuration and
+traffic, heal, fail back, verify and clean up. No other tenant or group moves.
+
+The exit status is 1 if a step fails, or if --rto or --rpo is missed. Ctrl-C cleans
+up at once. After a crash, the sidecars remove the canary when it expires.
+--timeout bounds each wait; its default is 1m, or the longer of the objectives.`,
+		Example: `  geosync drill --from east --to west
+  geosync drill --from east --to west --rto 30s --rpo 5s --report drill.html`,
+		Args: noArguments,
+		RunE: g.withRemote(drillPatience, func(r remote, _ []string) error {
+			d, err := f.drill(r)
+			if err != nil {
+				return err
+			}
+			r.Timeout = cmp.Or(g.timeout, max(drillPatience, f.rto, f.rpo))
+			d.Patience = r.Timeout
+			return f.run(r, d)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.from, "from", "", "the `CLUSTER` to isolate")
+	flags.StringVar(&f.to, "to", "", "the `CLUSTER` to fail over to")
+	flags.DurationVar(&f.rto, "rto", 0, "fail if the recovery time is above this `DURATION`")
+	flags.DurationVar(&f.rpo, "rpo", 0, "fail if the recovery point is above this `DURATION`")
+	flags.StringVar(&f.report, "report", "", "write a report to `FILE`: a page if it ends in .html, and else JSON")
+	flags.DurationVar(&f.lifetime, "expire-after", drillLifetime, "the canary's life, as a `DURATION` from 10s to 1h")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "check the clusters and their links, and make no canary")
+	flags.Bool("yes", false, "has no effect, since a drill destroys only its own canary and never asks")
+	return cmd
+}
+
+// drill refuses bad flags before anything is made.
+func (f drillFlags) drill(r remote) (d drill.Drill, err error) {
+	d = drill.Drill{Config: r.cfg, Client: r.Client, From: f.from, To: f.to, Lifetime: f.lifetime, Version: buildVersion()}
+	for _, end := range [][2]string{{"--from", f.from}, {"--to", f.to}} {
+		if end[1] == "" {
+			return d, usageErrorf("%s is required; %s", end[0], config.Suggest("", r.cfg.Names()))
+		}
+		if _, err := findCluster(r.cfg, end[1]); err != nil {
+			return d, err
+		}
+	}
+	given := r.cmd.Flags().Changed
+	if given("rto") {
+		d.RTO = &f.rto
+	}
+	if given("rpo") {
+		d.RPO = &f.rpo
+	}
+	switch {
+	case f.from == f.to:
+		return d, usageErrorf("--from and --to are both %s; name two clusters", f.from)
+	case given("rto") && f.rto <= 0:
+		return d, usageErrorf("--rto %s is not positive; write it like --rto 30s", f.rto)
+	case f.rpo < 0:
+		return d, usageErrorf("--rpo %s is negative; write it like --rpo 5s", f.rpo)
+	case f.lifetime < canary.MinLifetime || f.lifetime > canary.MaxLifetime:
+		return d, usageErrorf("--expire-after %s is not from 10s to 1h", f.lifetime)
+	case given("report") && f.report == "":
+		return d, usageErrorf("--report needs the name of a file")
+	case given("report"):
+		if err := drill.CheckFile(f.report); err != nil {
+			return d, usageError{err}
+		}
+	}
+	return d, nil
+}
+
+func (f drillFlags) run(r remote, d drill.Drill) error {
+	// Neither a closed pipe nor a closed terminal may skip the clean-up.
+	pipes := make(chan os.Signal, 1)
+	signal.Notify(pipes, syscall.SIGPIPE)
+	defer signal.Stop(pipes)
+	ctx, stop := signal.NotifyContext(r.cmd.Context(), syscall.SIGHUP)
+	defer stop()
+
+	out := r.cmd.OutOrStdout()
+	if r.json {
+		out = io.Discard
+	}
+	d.Begin = func(s drill.Step) { r.progress("%s...", s.Title) }
+	d.End = func(s drill.Step) { fmt.Fprint(out, drillStepText(s)) }
+	perform := d.Run
+	if f.dryRun {
+		perform = d.Check
+	}
+	report := perform(ctx)
+	text, saved := drillText(&report, f.dryRun), error(nil)
+	if f.report != "" && !f.dryRun {
+		if saved = report.Save(f.report); saved == nil {
+			text += "The report is in " + config.Printable(f.report) + ".\n"
+		}
+	}
+	if err := r.print(report, text); err != nil {
+		return err
+	}
+	if saved != nil {
+		printError(saved, false, nil, r.cmd.ErrOrStderr()) // standard output has its one document
+	}
+	if saved != nil || !report.Passed {
+		return errReported
+	}
+	return nil
+}
+
+func drillStepText(s drill.Step) string {
+	return fmt.Sprintf("%-6s  %8s  %s\n", s.Outcome, drill.Duration(s.Seconds), config.Printable(s.Title))
+}
+
+func drillText(report *drill.Report, dryRun bool) string {
+	text := "\n"
+	if report.RecoveryPoint != nil {
+		var rows [][]string
+		for _, m := range report.Measures() {
+			if m.Detail != "" {
+				m.Value += "; " + m.Detail
+			}
+			rows = append(rows, []string{m.Name, m.Value, m.Verdict()})
+		}
+		text += table(rows) + "\n"
+	}
+	for _, warning := range report.Warnings {
+		text += "warning: " + config.Printable(warning) + "\n"
+	}
+	for _, failure := range report.Failures {
+		text += "failure: " + config.Printable(failure) + "\n"
+	}
+	verdict := "passed"
+	if !report.Passed {
+		verdict = "failed"
+	} else if dryRun {
+		verdict = "can start; nothing was changed"
+	}
+	return text + config.Printable(fmt.Sprintf("The drill from %s to %s %s.", report.From, report.To, verdict)) + "\n"
+}

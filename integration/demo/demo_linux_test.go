@@ -95,7 +95,7 @@ func TestTheOfferedCommandsWorkUntilCtrlC(t *testing.T) {
 		return nil
 	})
 	commands := regexp.MustCompile(`(?m)^  (curl|').*`).FindAllString(d.Log(), -1)
-	outputs := []string{`^$`, `^25\n$`, `west:east +up`, `geosync_link_up\S* 1`}
+	outputs := []string{`^$`, `^25\n$`, `west:east +up`, `geosync_link_up\S* 1`, `(?s)Recovery time +\d.*west passed.\nThe report is in `}
 	if len(commands) != len(outputs) {
 		t.Fatalf("the commands are %q", commands)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"geosync/integration/internal/lab"
@@ -19,6 +20,7 @@ func invite(ctx context.Context, f *lab.Federation) error {
 		fmt.Printf("  %s  admin %s  clients %s  sidecar %s\n", c.Name, c.AdminURL(), c.ServiceURL(), c.Sidecars[0].API.URL)
 	}
 	east, west := f.Cluster("east"), f.Cluster("west")
+	report := filepath.Join(filepath.Dir(f.OperatorFile()), "drill.html")
 	// A proxy in the environment could not reach this machine's loopback.
 	const curl = "curl -sS --noproxy '*'"
 	fmt.Printf(`
@@ -29,8 +31,12 @@ In another terminal, set a limit on east, read it on west, and look at the sidec
   %[5]s status --config %[6]s
   %[1]s %[7]s/metrics | grep '^geosync_link'
 
+Or rehearse a disaster: a drill fails over from east to west and back, and writes a page to open in a browser.
+
+  %[5]s drill --from east --to west --rto 30s --rpo 5s --report %[8]s --config %[6]s
+
 Press Ctrl-C to stop.
-`, curl, east.AdminURL(), west.AdminURL(), namespace+"/maxProducersPerTopic", quote(binary), quote(f.OperatorFile()), west.Sidecars[0].API.URL)
+`, curl, east.AdminURL(), west.AdminURL(), namespace+"/maxProducersPerTopic", quote(binary), quote(f.OperatorFile()), west.Sidecars[0].API.URL, quote(report))
 	return nil
 }
 

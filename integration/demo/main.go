@@ -67,7 +67,7 @@ func run(ctx context.Context, stay bool) (err error) {
 		case <-time.After(maxStay):
 		}
 	default:
-		fmt.Println("\nOn a terminal, the clusters would now stay up for you to try.")
+		fmt.Println("\nOn a terminal, the clusters would now stay up for you to try, with a disaster-recovery drill.")
 	}
 	fmt.Println("\nStopping both clusters and removing their data.")
 	return nil

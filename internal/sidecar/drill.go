@@ -1,3 +1,21 @@
 package sidecar
 
-func (s *sidecar) wireDrill() {}
+import (
+	"context"
+	"time"
+
+	"geosync/cluster"
+	"geosync/internal/admin"
+	"geosync/internal/drill/keeper"
+)
+
+func (s *sidecar) wireDrill() {
+	k := &keeper.Keeper{
+		Cluster: s.Cluster, Links: func() cluster.Graph { return s.config().Links },
+		Replica: s.syncer, Broker: s.broker, Maker: s.maker, Now: time.Now, Logger: s.Logger,
+		Probe: func(ctx context.Context, t admin.Topic) error { return s.roundTrip(ctx, s.Cluster, t.String()) },
+	}
+	k.Serve(s.routes)
+	s.describers = append(s.describers, k.Warn)
+	s.workers = append(s.workers, k.Run)
+}

@@ -1,0 +1,137 @@
+package keeper
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"geosync/internal/admin"
+	"geosync/internal/canary"
+	"geosync/internal/change"
+	"geosync/internal/core"
+	"geosync/internal/document"
+	"geosync/internal/hold"
+	"geosync/internal/keyname"
+	"geosync/internal/lattice"
+	"geosync/policy"
+)
+
+// Remove deletes this cluster's own copy of a canary. It is repeated until it
+// succeeds, and the tenant goes last, since it bears the drill's mark.
+//
+// Every cluster does so while it excludes the canary. Links then join tombstones
+// with tombstones, which holds nothing and counts toward no brake.
+func (k *Keeper) Remove(ctx context.Context, ref Ref) (none struct{}, err error) {
+	name := ref.Canary
+	if _, err := name.Expiry(); err != nil {
+		return none, err
+	}
+	maker, err := k.Maker()
+	if err != nil {
+		return none, err
+	}
+	if k.entry(string(name)).Doc != nil {
+		if err := k.exclude(name); err != nil {
+			return none, err
+		}
+		for _, key := range k.keysOf(name) {
+			if err := k.removeKey(ctx, maker, name, key); err != nil {
+				return none, fmt.Errorf("%s: %w", keyname.Of(key.Path), err)
+			}
+		}
+	}
+	group := groupKey(name)
+	if doc := k.Replica.Record(group.Path).Entry.Doc; doc != nil {
+		maker.Writer = k.Replica // so that no write concern waits for a dead peer
+		_, err = maker.Make(ctx, group, doc, nil)
+	}
+	return none, err
+}
+
+// keysOf returns the keys of a tenant that are shown here, children first.
+func (k *Keeper) keysOf(name canary.Name) (keys []policy.Key) {
+	for _, path := range k.Replica.Snapshot().Paths(func(_ uint64, shown bool) bool { return shown }) {
+		if key, ok := policy.ParseKey(path); ok && key.Tenant == string(name) {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, func(a, b policy.Key) int { return b.Compare(a) })
+	return keys
+}
+
+func (k *Keeper) removeKey(ctx context.Context, maker change.Maker, name canary.Name, key policy.Key) error {
+	e := k.Replica.Record(key.Path).Entry
+	switch {
+	case e.Doc == nil:
+		return nil
+	case len(e.State.Living()) == 0:
+		return k.approve(ctx, key, e)
+	case key.Kind == policy.Tenant:
+		return k.Broker.DeleteCanaryTenant(ctx, name)
+	}
+	namespace, _ := keyname.Parse(key.Namespace) // it is the key's own
+	topics, err := k.Broker.Topics(ctx, namespace)
+	if err != nil {
+		return err
+	}
+	before := k.Replica.Record(namespace.Path).Entry.Doc
+	listed, alone := k.alone(namespace, before)
+	if !listed && len(topics) == 0 {
+		// A broker deletes nothing of a namespace that it never served.
+		_, err := maker.Make(ctx, key, e.Doc, nil)
+		return err
+	}
+	if alone != nil && !hold.Clearing(k.Replica.Record(namespace.Path).Entry.Hold) {
+		if _, err := maker.Make(ctx, namespace, before, alone); err != nil {
+			return err
+		}
+	}
+	if key.Kind == policy.PartitionedTopic {
+		topic, err := admin.TopicOf(key)
+		if err != nil {
+			return err
+		}
+		return k.Broker.DeletePartitioned(ctx, topic)
+	}
+	for _, topic := range slices.DeleteFunc(topics, admin.Topic.IsSystem) {
+		if err := k.Broker.DeleteTopic(ctx, topic, true); err != nil {
+			return err
+		}
+	}
+	return k.Broker.DeleteNamespace(ctx, key.Namespace)
+}
+
+// approve ends the hold of a peer's delete that came before the exclusion, as
+// on a cluster that was down. The reconciler then does the work.
+func (k *Keeper) approve(ctx context.Context, key policy.Key, e policy.Entry) error {
+	if hold.Approvable(e.Hold) {
+		if result := k.Replica.Order(ctx, core.Ordered{Key: key, Approve: true, Seen: core.SeenID(e.State)}); result.Reason != "" {
+			return fmt.Errorf("cannot approve its delete: %s", result.Reason)
+		}
+	}
+	if now := k.Replica.Record(key.Path).Entry; now.Doc != nil {
+		return fmt.Errorf("its delete is under way (%s)", now.Hold)
+	}
+	return nil
+}
+
+// alone reports whether a namespace lists this cluster. Unless it lists no other,
+// it also returns a document that does not, since a broker deletes only such a one.
+func (k *Keeper) alone(namespace policy.Key, doc []byte) (listed bool, alone []byte) {
+	here, edits := document.Unit("replication_clusters", k.Cluster.Name), lattice.Units{}
+	settings := namespace.Settings(doc)
+	for unit := range settings {
+		if path := document.Path(unit); len(path) == 2 && (path[0] == "replication_clusters" || path[0] == "allowed_clusters") {
+			if listed = listed || path[1] == k.Cluster.Name; unit != here {
+				edits[unit] = ""
+			}
+		}
+	}
+	if settings[here] == "" {
+		edits[here] = document.Member
+	}
+	if len(edits) == 0 {
+		return listed, nil
+	}
+	return listed, namespace.Edited(doc, edits)
+}

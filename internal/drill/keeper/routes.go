@@ -1,0 +1,93 @@
+// Package keeper is a sidecar's part in drills: it makes, isolates and removes
+// canaries, and touches no tenant that a drill did not make.
+package keeper
+
+import (
+	"geosync/internal/admin"
+	"geosync/internal/api"
+	"geosync/internal/canary"
+	"geosync/internal/lattice"
+	"geosync/internal/status"
+)
+
+// The routes. Exclude is for every sidecar of a cluster, and the rest for its leader.
+var (
+	CreateRoute  = api.Route[Ref, struct{}]{Path: "/v1/drill/create", Changes: true}
+	WriteRoute   = api.Route[Write, struct{}]{Path: "/v1/drill/write"}
+	TrafficRoute = api.Route[Traffic, Delivered]{Path: "/v1/drill/traffic"}
+	ExcludeRoute = api.Route[Exclusion, View]{Path: "/v1/drill/exclude", Changes: true}
+	ViewRoute    = api.Route[Ref, View]{Path: "/v1/drill/view"}
+	UnsentRoute  = api.Route[Unsent, []string]{Path: "/v1/drill/unsent"}
+	RemoveRoute  = api.Route[Ref, struct{}]{Path: "/v1/drill/remove", Changes: true}
+)
+
+// Ref names a canary.
+type Ref struct {
+	Canary canary.Name `json:"canary"`
+}
+
+// Write sets a property of a canary's namespace through the broker.
+type Write struct {
+	Canary   canary.Name `json:"canary"`
+	Property string      `json:"property"`
+	Value    string      `json:"value"`
+}
+
+// Traffic sends a message through a canary's topic, and receives it.
+type Traffic struct {
+	Canary canary.Name `json:"canary"`
+	// Fresh chooses the second topic, which is made first.
+	Fresh bool `json:"fresh,omitempty"`
+	// Create makes the first topic too, where links do not bring it.
+	Create bool `json:"create,omitempty"`
+}
+
+// Delivered is the outcome of Traffic.
+type Delivered struct {
+	// Kept counts the topic's messages behind a subscription that never reads.
+	Kept int `json:"kept"`
+}
+
+// Exclusion has a sidecar withhold the canary's changes from all of its sources, or stop that.
+type Exclusion struct {
+	Canary canary.Name `json:"canary"`
+	On     bool        `json:"on"`
+}
+
+// Unsent asks which keys a link has yet to bring, of those that this cluster logged after a sequence.
+type Unsent struct {
+	To    string `json:"to"`
+	After uint64 `json:"after"`
+}
+
+// View is what one sidecar has of a canary.
+type View struct {
+	// Keys has the settings that clusters share, by Pulsar's name of each key.
+	Keys       map[string]lattice.Units `json:"keys"`
+	Properties map[string]string        `json:"properties"`
+	Holds      map[string]string        `json:"holds"` // reasons
+	Group      bool                     `json:"group"`
+	Excluded   bool                     `json:"excluded"`
+	Links      []status.Link            `json:"links"`
+}
+
+// Topic returns the topic that a canary starts with.
+func Topic(name canary.Name) admin.Topic {
+	return admin.Topic{Domain: "persistent", Namespace: name.Namespace(), Name: "before"}
+}
+
+// FreshTopic returns the topic that the target makes while the source is isolated.
+func FreshTopic(name canary.Name) admin.Topic {
+	return admin.Topic{Domain: "persistent", Namespace: name.Namespace(), Name: "during"}
+}
+
+// Serve adds the routes to a sidecar's API.
+func (k *Keeper) Serve(routes *api.Routes) {
+	api.Handle(routes, CreateRoute, k.Create)
+	api.Handle(routes, WriteRoute, k.Write)
+	api.Handle(routes, TrafficRoute, k.Traffic)
+	api.Handle(routes, ExcludeRoute, k.Exclude)
+	api.Handle(routes, ViewRoute, k.View)
+	api.Handle(routes, UnsentRoute, k.Unsent)
+	api.Handle(routes, RemoveRoute, k.Remove)
+}
