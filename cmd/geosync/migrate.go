@@ -1,5 +1,149 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
 
-func newMigrateCommand(*globals) *cobra.Command { return &cobra.Command{Use: "migrate", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"geosync/internal/config"
+	"geosync/internal/migrate"
+)
+
+// migrateTimeout allows for a sidecar's pass over a large namespace.
+const migrateTimeout = 10 * time.Minute
+
+type migrateFlags struct {
+	consent
+	from, to         string
+	namespaces, urls []string
+	prepare          bool
+	wait             time.Duration
+}
+
+func newMigrateCommand(g *globals) *cobra.Command {
+	var f migrateFlags
+	cmd := f.addTo(&cobra.Command{
+		Use:   "migrate --from BLUE --to GREEN --namespace PATTERN...",
+		Short: "Move namespaces and their clients to another cluster, for good",
+		Long: `Move namespaces and their clients to another cluster, for good.
+
+It lets GREEN serve the namespaces, verifies its configuration, and copies their
+topics, subscriptions and schemas. Then it marks one namespace after another as
+migrated on BLUE, which cannot be undone: producers move at once, and consumers
+when they have read their backlog. It ends when every backlog is drained.
+
+Run it again to resume. The log and system namespaces are never migrated.`,
+		Example: `  geosync migrate --from east --to west --namespace 'acme/*' --dry-run
+  geosync migrate --from east --to west --namespace acme/orders --url pulsar://west.example:6650`,
+		Args: noArguments,
+		RunE: g.withRemote(migrateTimeout, func(r remote, _ []string) error { return f.run(r) }),
+	})
+	cmd.Flags().StringVar(&f.from, "from", "", "the `BLUE` cluster, which the clients leave")
+	cmd.Flags().StringVar(&f.to, "to", "", "the `GREEN` cluster")
+	cmd.Flags().StringSliceVar(&f.namespaces, "namespace", nil, "a namespace, a tenant or a glob; repeat the `PATTERN` for more, in order")
+	cmd.Flags().StringArrayVar(&f.urls, "url", nil, "a `URL` of GREEN as clients reach it, one for each scheme (default: its own cluster record's)")
+	cmd.Flags().BoolVar(&f.prepare, "prepare", false, "stop before the step that cannot be undone")
+	cmd.Flags().DurationVar(&f.wait, "wait", 0, "give up if it is not drained this `DURATION` after it is prepared (default: no limit)")
+	return cmd
+}
+
+func (f *migrateFlags) options(cfg *config.Config) (o migrate.Options, err error) {
+	switch {
+	case f.from == "" || f.to == "":
+		return o, fmt.Errorf("migrate needs --from and --to; the clusters are %s", strings.Join(cfg.Names(), ", "))
+	case f.from == f.to:
+		return o, errors.New("--from and --to name the same cluster")
+	case len(f.namespaces) == 0:
+		return o, errors.New("choose namespaces with --namespace; a whole cluster is never migrated, since that would terminate its log")
+	case f.wait < 0:
+		return o, errors.New("--wait cannot be negative")
+	}
+	if o.Blue, err = findCluster(cfg, f.from); err != nil {
+		return o, err
+	}
+	if o.Green, err = findCluster(cfg, f.to); err != nil {
+		return o, err
+	}
+	for _, pattern := range f.namespaces {
+		if err := migrate.CheckPattern(pattern); err != nil {
+			return o, err
+		}
+	}
+	o.Patterns = f.namespaces
+	o.URLs, err = migrate.ParseURLs(f.urls)
+	return o, err
+}
+
+func (f *migrateFlags) run(r remote) error {
+	options, err := f.options(r.cfg)
+	if err != nil {
+		return usageError{err}
+	}
+	// The steps are a record of what was done, so a pipe gets them too.
+	options.Tell = func(format string, args ...any) {
+		fmt.Fprintln(r.cmd.ErrOrStderr(), config.Printable(fmt.Sprintf(format, args...)))
+	}
+	m := migrate.New(r.Client, r.cfg, options)
+	r.progress("Asking %s and %s...", f.from, f.to)
+	if err := m.Plan(r.cmd.Context()); errors.Is(err, migrate.ErrBlocked) {
+		return errors.Join(r.print(m.Report, migrationText(m.Report)+"Nothing was changed.\n"), errReported)
+	} else if err != nil {
+		return err
+	}
+	asked := f.consent
+	// Following what is already marked needs no new consent, and neither does what can be undone.
+	asked.yes = asked.yes || f.prepare || !m.Report.Any(migrate.Pending)
+	if agreed, err := asked.ask(r, migrationPlanText(m.Report, f.prepare), "Migrate for good?"); err != nil {
+		return err
+	} else if !agreed {
+		return r.print(m.Report, "")
+	}
+	err = f.carryOut(r.cmd.Context(), m)
+	return f.conclude(r, m.Report, err)
+}
+
+func (f *migrateFlags) carryOut(ctx context.Context, m *migrate.Migration) error {
+	err := m.Prepare(ctx)
+	if err == nil && !f.prepare {
+		if f.wait > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, f.wait)
+			defer cancel()
+		}
+		err = m.Move(ctx)
+	}
+	switch {
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("not drained within %s", f.wait)
+	case err != nil && ctx.Err() != nil:
+		return errors.New("interrupted")
+	default:
+		return err
+	}
+}
+
+func (f *migrateFlags) conclude(r remote, report migrate.Report, failure error) error {
+	outcome := struct {
+		migrate.Report
+		Error string `json:"error,omitempty"`
+	}{Report: report}
+	text := "\n" + migrationText(report)
+	switch {
+	case failure != nil:
+		outcome.Error = failure.Error()
+		fmt.Fprintln(r.cmd.ErrOrStderr(), "geosync:", config.Printable(outcome.Error))
+		text += "Run the same command again to resume.\n"
+	case f.prepare:
+		text += config.Printable(f.to) + " is prepared. To move the clients, run it again without --prepare.\n"
+	default:
+		text += config.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.", f.from, f.to)) + "\n"
+	}
+	if err := r.print(outcome, text); err != nil || failure == nil {
+		return err
+	}
+	return errReported
+}

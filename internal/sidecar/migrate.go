@@ -1,3 +1,7 @@
 package sidecar
 
-func (s *sidecar) wireMigrate() {}
+import "geosync/internal/migrate"
+
+func (s *sidecar) wireMigrate() {
+	migrate.Serve(s.routes, migrate.Local{Broker: s.broker, Maker: s.maker})
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMigrateRefusesWrongUsageBeforeAnyCall(t *testing.T) {
+	t.Setenv("GEOSYNC_CONFIG", writeConfig(t, `clusters:
+  east: {store: "zk:127.0.0.1:1/a", pulsar: "pulsar://127.0.0.1:2", admin: "http://127.0.0.1:3", api: "http://127.0.0.1:4"}
+  west: {store: "zk:127.0.0.1:5/b", pulsar: "pulsar://127.0.0.1:6", admin: "http://127.0.0.1:7", api: "http://127.0.0.1:8"}
+links: [east <-> west]
+`))
+	const both = "--from east --to west --namespace "
+	for line, want := range map[string]string{
+		"--from east":                                    "needs --from and --to",
+		"--from east --to east":                          "the same cluster",
+		"--from east --to west":                          "a whole cluster is never migrated",
+		"--from east --to wset --namespace a":            `unknown cluster "wset"`,
+		both + "geosync/wal":                             "terminate the cluster's log",
+		both + "acme,geosync":                            "terminate the cluster's log",
+		both + "pulsar/system":                           "system namespace",
+		both + "public/functions":                        "system namespace",
+		both + "acme/[":                                  "chooses no namespace",
+		both + "acme/":                                   "chooses no namespace",
+		both + "persistent://acme/a/t":                   "chooses no namespace",
+		both + "a --url west:6650":                       "is not a URL like pulsar://",
+		both + "a --url pulsar://":                       "is not a URL like pulsar://",
+		both + "a --url pulsar://w:x":                    "is not a URL like pulsar://",
+		both + "a --url pulsar://w:1 --url pulsar://v:1": "two pulsar URLs",
+		both + "a --wait -1s":                            "cannot be negative",
+	} {
+		invoke(t, strings.Fields("migrate --yes "+line)...).expect(t, exitUsage, want)
+	}
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"geosync/internal/config"
+	"geosync/internal/migrate"
+)
+
+// maxBacklogsShown is for each namespace. JSON has them all.
+const maxBacklogsShown = 5
+
+func migrationText(r migrate.Report) string {
+	var notes strings.Builder
+	line := func(format string, args ...any) {
+		notes.WriteString(config.Printable(fmt.Sprintf(format, args...)) + "\n")
+	}
+	rows := [][]string{{"NAMESPACE", "STAGE", "TOPICS", "SUBSCRIPTIONS", "BACKLOG"}}
+	for _, p := range r.Namespaces {
+		backlog := strconv.FormatInt(p.Backlog, 10)
+		if p.Stage == migrate.Pending || p.Stage == migrate.Prepared {
+			backlog = "-"
+		}
+		rows = append(rows, []string{p.Namespace, p.Stage, strconv.Itoa(p.Topics), strconv.Itoa(p.Subscriptions), backlog})
+		for _, b := range p.Waiting[:min(len(p.Waiting), maxBacklogsShown)] {
+			line("waiting: %s has %d left in %s", cmp.Or(b.Subscription, "geo-replication"), b.Entries, b.Topic)
+		}
+		if more := len(p.Waiting) - maxBacklogsShown; more > 0 {
+			line("waiting: %d more in %s", more, p.Namespace)
+		}
+	}
+	for i, findings := range [][]migrate.Finding{r.Warnings, r.Blockers} {
+		for _, finding := range findings {
+			line("%s: %s", []string{"warning", "blocker"}[i], finding.Problem)
+			line("    fix: %s", finding.Fix)
+		}
+	}
+	return table(rows) + "\n" + notes.String()
+}
+
+func migrationPlanText(r migrate.Report, prepareOnly bool) string {
+	var steps []string
+	if r.Any(migrate.Pending) {
+		steps = append(steps,
+			fmt.Sprintf("Let %s serve the pending namespaces, and verify that it has their configuration.", r.To),
+			fmt.Sprintf("Create their topics, subscriptions and schemas on %s.", r.To))
+		if !prepareOnly {
+			steps = append(steps, fmt.Sprintf("Mark each as migrated. THIS CANNOT BE UNDONE: %s terminates its topics, and sends their clients to %s", r.From, r.URLs))
+		}
+	}
+	if !prepareOnly {
+		steps = append(steps, fmt.Sprintf("Follow the backlogs on %s until they are drained.", r.From))
+	}
+	var out strings.Builder
+	for i, step := range steps {
+		fmt.Fprintf(&out, "%d. %s\n", i+1, config.Printable(step))
+	}
+	return migrationText(r) + out.String()
+}

@@ -1,0 +1,283 @@
+//go:build integration && slow
+
+// Package migrate_test moves namespaces between real clusters, under traffic.
+package migrate_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"geosync/integration/internal/expect"
+	"geosync/integration/internal/lab"
+	"geosync/internal/admin"
+	"geosync/internal/migrate"
+)
+
+const (
+	get  = http.MethodGet
+	put  = http.MethodPut
+	post = http.MethodPost
+	del  = http.MethodDelete
+
+	plain    = "persistent://acme/orders/plain"
+	parts    = "persistent://acme/orders/parts"
+	typed    = "persistent://acme/orders/typed"
+	late     = "persistent://acme/orders/late"
+	unloaded = "persistent://acme/billing/unloaded"
+
+	// idle has no consumer until the end, and a name that needs escaping.
+	idle     = "idle 100%+"
+	earliest = `{"ledgerId":-1,"entryId":-1,"partitionIndex":-1,"properties":{"owner":"audit"}}`
+)
+
+var eastToWest = []string{"migrate", "--from", "east", "--to", "west"}
+
+func both(flags ...string) []string {
+	return slices.Concat(eastToWest, []string{"--namespace", "acme/orders", "--namespace", "acme/b*"}, flags)
+}
+
+type pair struct {
+	*lab.Federation
+	lab        *lab.Lab
+	east, west *lab.Cluster
+}
+
+// The steps build on each other.
+func TestMigration(t *testing.T) {
+	p := start(t)
+	tr := newTraffic(t, p.east, p.west)
+	p.populate(t)
+	stop := tr.produce(t, unloaded)
+	tr.sends(t, unloaded, 10)
+	stop()
+	var stops []func()
+	for _, topic := range []string{plain, parts} {
+		tr.consume(t, topic, "live")
+		stops = append(stops, tr.produce(t, topic))
+	}
+
+	p.refusals(t)
+	p.prepare(t)
+	p.blockedByHold(t)
+
+	// These come after the preparation, and the broker lets go of a backlog.
+	expect.Call(t, p.east, put, rest(late), nil)
+	p.subscribe(t, late, idle)
+	tr.consume(t, late, "live")
+	quiet := producerOf(t, tr.blue, late, expect.Patience)
+	expect.Call(t, p.east, put, "namespaces/acme/billing/unload", nil)
+
+	first := p.background(t, "migrate-killed", both("--yes")...)
+	expect.Answers(t, p.east, "namespaces/acme/orders", `"migrated":true`)
+	first.Kill()
+
+	second := p.background(t, "migrate-resumed", both("--yes")...)
+	says(t, second, "acme/billing: draining")
+	expect.Answers(t, p.west, rest(late)+"/subscriptions", idle)
+	lab.Must(t, tr.send(t.Context(), quiet, 0))
+	expect.Answers(t, p.west, rest(late)+"/stats", `"msgInCounter":1`)
+	p.producersMove(t, tr)
+
+	// Blue can still get a subscription, and loads no topic by itself once it is marked.
+	p.subscribe(t, plain, "latecomer")
+	says(t, second, "copied the topic plain with its subscription latecomer")
+	expect.Call(t, p.east, put, rest(unloaded)+"/unload", nil)
+	says(t, second, "loading unloaded again")
+	expect.Answers(t, p.east, rest(unloaded)+"/stats", idle)
+
+	report := p.report(t, 1, both("--wait", "3s")...)
+	if billing := report.Namespaces[1]; report.Done || billing.Stage != migrate.Draining ||
+		!slices.Equal(billing.Waiting, []migrate.Backlog{{Topic: unloaded, Subscription: idle, Entries: int64(tr.count(unloaded))}}) {
+		t.Errorf("with backlogs left, the report is %+v", report)
+	}
+
+	readers := [][2]string{{plain, idle}, {parts, idle}, {unloaded, idle}, {plain, "latecomer"}}
+	for _, reader := range readers {
+		tr.consume(t, reader[0], reader[1])
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), expect.Patience)
+	defer cancel()
+	if status, err := second.Wait(ctx); status != 0 || err != nil {
+		t.Fatalf("the resumed migration ends with %d, %v:\n%s", status, err, second.Log())
+	}
+	t.Log(second.Log())
+	for _, stop := range stops {
+		stop()
+	}
+	for _, reader := range append(readers, [2]string{plain, "live"}, [2]string{parts, "live"}, [2]string{late, "live"}) {
+		tr.complete(t, reader[0], reader[1])
+	}
+	p.afterwards(t)
+}
+
+// start opts cluster records in, which must not carry blue's redirection to green.
+func start(t *testing.T) pair {
+	t.Helper()
+	l := lab.ForTest(t)
+	f, err := l.StartFederation(t.Context(), lab.FederationOptions{
+		Clusters: []lab.ClusterOptions{
+			{Name: "east", Settings: map[string]string{"clusterMigrationCheckDurationSeconds": "1"}},
+			{Name: "west", Settings: map[string]string{"allowAutoTopicCreation": "false"}},
+		},
+		Links: []string{"{link: east <-> west, exclude: [acme/private]}"}, ExtraConfig: "replicate: [/admin/clusters]",
+	})
+	lab.Must(t, err)
+	p := pair{f, l, f.Cluster("east"), f.Cluster("west")}
+	expect.Answers(t, p.east, "clusters", "west")
+	expect.Answers(t, p.west, "clusters", "east")
+	return p
+}
+
+func (p pair) populate(t *testing.T) {
+	t.Helper()
+	expect.Call(t, p.east, put, "tenants/acme", `{"allowedClusters":["east"]}`)
+	for _, name := range []string{"orders", "billing", "private", "staying"} {
+		expect.Call(t, p.east, put, "namespaces/acme/"+name, `{"replication_clusters":["east"]}`)
+	}
+	expect.Call(t, p.east, put, rest(parts)+"/partitions", 3)
+	for _, topic := range []string{plain, typed, unloaded} {
+		expect.Call(t, p.east, put, rest(topic), `{"team":"payments"}`)
+	}
+	for _, topic := range []string{plain, parts, unloaded} {
+		p.subscribe(t, topic, idle)
+	}
+	for _, fields := range []string{``, `{"name":"note","type":"string","default":""}`} {
+		expect.Call(t, p.east, post, "schemas/acme/orders/typed/schema", map[string]any{
+			"type": "AVRO", "schema": `{"type":"record","name":"Order","fields":[` + fields + `]}`, "properties": map[string]string{},
+		})
+	}
+	expect.Call(t, p.east, post, rest(typed)+"/maxProducers", 9)
+}
+
+func (p pair) refusals(t *testing.T) {
+	t.Helper()
+	before := expect.Quiet(t, p.east, p.west)
+	p.run(t, 1, append(eastToWest, "--namespace", "acme", "--yes"), "no link carries acme/private from east to west")
+	p.run(t, 1, []string{"migrate", "--from", "west", "--to", "east", "--namespace", "public/default", "--yes"}, "clusterMigrationCheckDurationSeconds")
+	p.run(t, 1, both("--yes", "--url", p.east.ServiceURL()), "that of east itself")
+	p.run(t, 2, both(), "nobody answered")
+	plan := p.run(t, 0, both("--dry-run"), "CANNOT BE UNDONE", p.west.ServiceURL(), "acme/orders has or had topic policies", "no subscription, such as typed")
+	if strings.Contains(plan, "acme/billing has") || strings.Contains(plan, "TLS") {
+		t.Errorf("a warning has no cause:\n%s", plan)
+	}
+	t.Log(plan)
+	// The sidecar has guards of its own.
+	code, reply, err := p.east.Sidecars[0].API.Do(t.Context(), post, "/v1/migrate/switch",
+		migrate.Switch{Namespace: "geosync/wal", To: admin.ClusterURLs{Broker: p.west.ServiceURL()}})
+	if err != nil || code != http.StatusConflict || !strings.Contains(string(reply), "never migrated") {
+		t.Fatalf("switching the log gives %d %s, %v", code, reply, err)
+	}
+	if after := expect.Quiet(t, p.east, p.west); after["east"] != before["east"] {
+		t.Errorf("the logs grew from %v to %v", before, after)
+	}
+	expect.Gone(t, p.east, "clusters/east/migrate")
+}
+
+func (p pair) prepare(t *testing.T) {
+	t.Helper()
+	p.run(t, 0, both("--prepare"), "west is prepared")
+	expect.Answers(t, p.east, "namespaces/acme/orders", `"migrated":false`)
+	expect.Answers(t, p.west, rest(plain)+"/properties", "payments")
+	expect.Answers(t, p.west, rest(parts)+"-partition-2/stats", `"owner":"audit"`)
+	expect.Answers(t, p.west, "schemas/acme/orders/typed/schema", `"version":1`)
+	expect.Answers(t, p.west, "schemas/acme/orders/typed/schema", "note")
+}
+
+func (p pair) blockedByHold(t *testing.T) {
+	t.Helper()
+	const clash = "persistent/acme/billing/clash"
+	expect.Call(t, p.west, put, clash, nil)
+	expect.Call(t, p.east, put, clash+"/partitions", 1)
+	expect.Holds(t, p.west, 1)
+	p.run(t, 1, both("--yes"), "west holds a change of persistent://acme/billing/clash", "Nothing was changed")
+	expect.Call(t, p.east, del, clash+"/partitions", nil)
+	expect.Holds(t, p.west, 0)
+}
+
+// producersMove waits until green has messages that its idle subscriptions must keep.
+func (p pair) producersMove(t *testing.T, tr *traffic) {
+	t.Helper()
+	for _, topic := range []string{plain, parts + "-partition-0", parts + "-partition-1", parts + "-partition-2"} {
+		expect.Answers(t, p.west, rest(topic)+"/stats", `"producerName"`)
+	}
+	tr.sends(t, plain, 20)
+	tr.sends(t, parts, 20)
+}
+
+func (p pair) afterwards(t *testing.T) {
+	t.Helper()
+	if report := p.report(t, 0, both()...); !report.Done {
+		t.Errorf("a repeat reports %+v", report)
+	}
+	p.run(t, 1, append(eastToWest, "--namespace", "acme/staying", "--dry-run", "--url", "pulsar://"+p.west.Brokers[0].WebAddr), "has one set of URLs")
+
+	expect.Call(t, p.east, post, "namespaces/acme/orders/maxConsumersPerTopic", 70)
+	expect.Call(t, p.west, post, "namespaces/acme/billing/maxConsumersPerTopic", 80)
+	expect.Answers(t, p.west, "namespaces/acme/orders/maxConsumersPerTopic", "70")
+	expect.Answers(t, p.east, "namespaces/acme/billing/maxConsumersPerTopic", "80")
+	p.run(t, 0, []string{"verify"}, "No differences")
+	for c, marked := range map[*lab.Cluster]bool{p.east: true, p.west: false} {
+		var got admin.Placement
+		lab.Must(t, c.Admin.Call(t.Context(), get, "/admin/v2/namespaces/acme/orders", nil, &got))
+		if slices.Sort(got.Allowed); fmt.Sprint(got.Replication, got.Allowed) != "[east] [east west]" || got.Migrated != marked {
+			t.Errorf("%s has %+v", c.Name, got)
+		}
+	}
+	expect.Gone(t, p.west, "clusters/east/migrate")
+	expect.Answers(t, p.east, "namespaces/acme/staying", `"migrated":false`)
+	expect.Store(t, p.east, "persistent://acme/staying/news", "still here")
+	expect.Answers(t, p.east, "persistent/acme/staying/news/stats", `"msgInCounter":1`)
+}
+
+// rest returns a topic's path in the admin API.
+func rest(topic string) string { return strings.Replace(topic, "://", "/", 1) }
+
+func (p pair) subscribe(t *testing.T, topic, name string) {
+	t.Helper()
+	expect.Call(t, p.east, put, rest(topic)+"/subscription/"+url.QueryEscape(url.QueryEscape(name)), earliest)
+}
+
+// run runs a command that must end with this status and say these things. It returns its standard output.
+func (p pair) run(t *testing.T, status int, args []string, texts ...string) string {
+	t.Helper()
+	result, err := p.Run(t.Context(), args...)
+	lab.Must(t, err)
+	if result.Status != status || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(result.Stdout+result.Stderr, text) }) {
+		t.Fatalf("geosync %s: want exit status %d and %q, got %v", strings.Join(args, " "), status, texts, result)
+	}
+	return result.Stdout
+}
+
+func (p pair) report(t *testing.T, status int, args ...string) (report migrate.Report) {
+	t.Helper()
+	lab.Must(t, json.Unmarshal([]byte(p.run(t, status, append(args, "--output", "json"))), &report))
+	return report
+}
+
+func (p pair) background(t *testing.T, name string, args ...string) *lab.Process {
+	t.Helper()
+	binary, err := p.Binary(t.Context())
+	lab.Must(t, err)
+	process := p.lab.NewProcess(name, func() (*exec.Cmd, error) {
+		return exec.Command(binary, append(args, "--config", p.OperatorFile())...), nil
+	})
+	lab.Must(t, process.Start())
+	return process
+}
+
+func says(t *testing.T, process *lab.Process, text string) {
+	t.Helper()
+	expect.Soon(t, process.Name+" says "+text, func() error {
+		if log := process.Log(); !strings.Contains(log, text) {
+			return fmt.Errorf("it has said:\n%s", log)
+		}
+		return nil
+	})
+}

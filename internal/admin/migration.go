@@ -1,0 +1,126 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// ClusterURLs is where clients find a cluster. The JSON names are Pulsar's.
+type ClusterURLs struct {
+	Broker    string `json:"brokerServiceUrl,omitempty"`
+	BrokerTLS string `json:"brokerServiceUrlTls,omitempty"`
+	Web       string `json:"serviceUrl,omitempty"`
+	WebTLS    string `json:"serviceUrlTls,omitempty"`
+}
+
+func (u ClusterURLs) String() string {
+	return strings.Join(slices.DeleteFunc([]string{u.Broker, u.BrokerTLS, u.Web, u.WebTLS}, func(s string) bool { return s == "" }), ", ")
+}
+
+func (c *Client) ownRecord() string { return "/v2/clusters/" + url.PathEscape(c.cluster) }
+
+// OwnURLs returns what the cluster's record of itself says.
+func (c *Client) OwnURLs(ctx context.Context) (urls ClusterURLs, err error) {
+	err = c.get(ctx, c.ownRecord(), &urls)
+	return urls, err
+}
+
+// Redirection is where a cluster sends the clients of all that it has migrated.
+type Redirection struct {
+	WholeCluster bool        `json:"migrated"`
+	To           ClusterURLs `json:"migratedClusterUrl"`
+}
+
+// Redirection is zero for a cluster that has never had one.
+func (c *Client) Redirection(ctx context.Context) (r Redirection, err error) {
+	if err = c.get(ctx, c.ownRecord()+"/migrate", &r); isAbsent(err) {
+		err = nil
+	}
+	return r, err
+}
+
+// Redirect never marks the whole cluster, which would terminate the log.
+func (c *Client) Redirect(ctx context.Context, to ClusterURLs) error {
+	_, err := c.call(ctx, http.MethodPost, c.ownRecord()+"/migrate?migrated=false", to)
+	return err
+}
+
+// MarkMigrated has the brokers terminate a namespace's loaded topics, and load
+// no others. Lifting the mark brings no terminated topic back.
+func (c *Client) MarkMigrated(ctx context.Context, namespace string, mark bool) error {
+	_, err := c.call(ctx, http.MethodPost, namespacePath("namespaces", namespace)+"/migration", mark)
+	return err
+}
+
+// Placement is who serves a namespace, as a broker sees it.
+type Placement struct {
+	Exists      bool     `json:"exists"`
+	Replication []string `json:"replication_clusters"`
+	Allowed     []string `json:"allowed_clusters"`
+	Migrated    bool     `json:"migrated"`
+}
+
+// Serves reports whether a cluster's brokers take clients under these lists.
+func (p Placement) Serves(cluster string) bool {
+	return slices.Contains(p.Allowed, cluster) || len(p.Allowed) == 0 && slices.Contains(p.Replication, cluster)
+}
+
+// Placement asks a broker, since the mark is not in the configuration store.
+func (c *Client) Placement(ctx context.Context, namespace string) (Placement, error) {
+	p := Placement{Exists: true}
+	err := c.get(ctx, namespacePath("namespaces", namespace), &p)
+	if refusedWith(err, http.StatusNotFound, "") {
+		return Placement{}, nil
+	}
+	return p, err
+}
+
+// MigrationSettings is what one broker's configuration means for a migration.
+type MigrationSettings struct {
+	Broker       string `json:"broker"`
+	CheckSeconds int    `json:"checkSeconds"` // at 0, it never migrates a topic
+	TLS          bool   `json:"tls"`
+	Error        string `json:"error,omitempty"`
+}
+
+// MigrationSettings asks each active broker, at its own address.
+func (c *Client) MigrationSettings(ctx context.Context) ([]MigrationSettings, error) {
+	addresses, err := c.brokers(ctx)
+	slices.Sort(addresses)
+	scheme, _, _ := strings.Cut(c.base, "://")
+	all := make([]MigrationSettings, len(addresses))
+	for i, address := range addresses {
+		if all[i], err = c.migrationSettings(ctx, scheme+"://"+address); err != nil {
+			// Behind a proxy, the admin URL's answer has to stand in.
+			unasked := err
+			if all[i], err = c.migrationSettings(ctx, c.base); err != nil {
+				return nil, err
+			}
+			all[i].Error = unasked.Error()
+		}
+		all[i].Broker = address
+	}
+	return all, err
+}
+
+func (c *Client) migrationSettings(ctx context.Context, base string) (MigrationSettings, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*versionTimeout)
+	defer cancel()
+	body, _, err := c.send(ctx, http.MethodGet, base+"/admin/v2/brokers/configuration/runtime", nil)
+	if err != nil {
+		return MigrationSettings{}, err
+	}
+	var found struct {
+		Seconds int    `json:"clusterMigrationCheckDurationSeconds,string"`
+		TLSPort string `json:"brokerServicePortTls"` // as Java prints an Optional
+	}
+	if err := json.Unmarshal(body, &found); err != nil {
+		return MigrationSettings{}, fmt.Errorf("the configuration of %s: %w", base, err)
+	}
+	return MigrationSettings{CheckSeconds: found.Seconds, TLS: strings.ContainsAny(found.TLSPort, "0123456789")}, nil
+}

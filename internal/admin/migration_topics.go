@@ -1,0 +1,166 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Subscription is a durable one.
+type Subscription struct {
+	Name       string            `json:"name"`
+	Replicated bool              `json:"replicated,omitempty"`
+	Properties map[string]string `json:"properties,omitempty"`
+	Backlog    int64             `json:"backlog,omitempty"`
+}
+
+// TopicState is a persistent topic or partition.
+type TopicState struct {
+	Name          string            `json:"name"`
+	Properties    map[string]string `json:"properties,omitempty"`
+	Subscriptions []Subscription    `json:"subscriptions,omitempty"`
+	Terminated    bool              `json:"terminated,omitempty"`
+	// Shut says that it is not loaded, and that its namespace's mark keeps it so.
+	Shut bool `json:"shut,omitempty"`
+	// Unreplicated counts the entries that geo-replication has yet to send.
+	Unreplicated int64 `json:"unreplicated,omitempty"`
+}
+
+// ErrNoTopic means that a topic has gone since it was listed.
+var ErrNoTopic = errors.New("no such topic")
+
+// PersistentTopics lists a namespace's topics and partitions, system topics included.
+func (c *Client) PersistentTopics(ctx context.Context, namespace string) ([]Topic, error) {
+	names, err := c.topics(ctx, persistent, namespace)
+	slices.Sort(names)
+	topics := make([]Topic, len(names))
+	for i, name := range names {
+		topics[i] = PersistentTopic(namespace, name)
+	}
+	return topics, err
+}
+
+// PersistentTopic names one.
+func PersistentTopic(namespace, name string) Topic { return Topic{persistent, namespace, name} }
+
+// StoredState loads nothing, and so knows only the names of subscriptions.
+func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
+	var stored struct {
+		Properties         map[string]string
+		Cursors            map[string]struct{}
+		TerminatedPosition *struct{}
+	}
+	err := c.get(ctx, t.path()+"/internal-info", &stored)
+	if refusedWith(err, http.StatusNotFound, "") {
+		err = ErrNoTopic
+	}
+	delete(stored.Properties, "migrated") // the broker's own note, which would migrate a copy too
+	state := TopicState{Name: t.Name, Properties: stored.Properties, Terminated: stored.TerminatedPosition != nil}
+	for _, cursor := range slices.Sorted(maps.Keys(stored.Cursors)) {
+		if isSubscription(cursor) {
+			name, _ := url.QueryUnescape(cursor)
+			state.Subscriptions = append(state.Subscriptions, Subscription{Name: cmp.Or(name, cursor)})
+		}
+	}
+	return state, err
+}
+
+// LiveState loads a topic if the broker will, and completes its stored state.
+func (c *Client) LiveState(ctx context.Context, t Topic, state TopicState) (TopicState, error) {
+	var live struct {
+		Subscriptions map[string]struct {
+			MsgBacklog              int64
+			IsDurable, IsReplicated bool
+			SubscriptionProperties  map[string]string
+		}
+		Replication map[string]struct{ ReplicationBacklog int64 }
+	}
+	err := c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&subscriptionBacklogSize=false", &live)
+	if refusal, ok := errors.AsType[*Error](err); ok && strings.Contains(refusal.Reason, "already migrated") {
+		state.Shut = true
+		return state, nil
+	} else if refusedWith(err, http.StatusNotFound, "") {
+		return state, ErrNoTopic
+	}
+	state.Subscriptions = nil
+	for _, name := range slices.Sorted(maps.Keys(live.Subscriptions)) {
+		if s := live.Subscriptions[name]; s.IsDurable && isSubscription(name) {
+			state.Subscriptions = append(state.Subscriptions, Subscription{name, s.IsReplicated, s.SubscriptionProperties, s.MsgBacklog})
+		}
+	}
+	for _, replicator := range live.Replication {
+		state.Unreplicated += replicator.ReplicationBacklog
+	}
+	return state, err
+}
+
+// HoldsMessages reports whether a topic holds any, compacted or not. It may load it.
+func (c *Client) HoldsMessages(ctx context.Context, t Topic) (bool, error) {
+	var live struct {
+		TotalSize       int64
+		CompactedLedger Ledger
+	}
+	err := c.get(ctx, t.path()+"/internalStats", &live)
+	return live.TotalSize > 0 || live.CompactedLedger.Entries > 0, err
+}
+
+// createOnce takes what exists as created.
+func (c *Client) createOnce(ctx context.Context, path string, document any) error {
+	_, err := c.call(ctx, http.MethodPut, path, document)
+	if refusedWith(err, http.StatusConflict, "") {
+		return nil
+	}
+	return err
+}
+
+// CreatePlainTopic makes a topic with no partitions.
+func (c *Client) CreatePlainTopic(ctx context.Context, t Topic, properties map[string]string) error {
+	if len(properties) == 0 {
+		return c.createOnce(ctx, t.path(), nil)
+	}
+	return c.createOnce(ctx, t.path(), properties)
+}
+
+// Subscribe starts a subscription at a topic's earliest message, and leaves one that exists where it is.
+func (c *Client) Subscribe(ctx context.Context, t Topic, s Subscription) error {
+	name := url.QueryEscape(url.QueryEscape(s.Name)) // the broker decodes it twice
+	return c.createOnce(ctx, t.path()+"/subscription/"+name+"?replicated="+strconv.FormatBool(s.Replicated),
+		object{"ledgerId": -1, "entryId": -1, "partitionIndex": -1, "properties": s.Properties})
+}
+
+// Schema is one version of a topic's schema.
+type Schema struct {
+	Type       string            `json:"type"`
+	Data       string            `json:"data"`
+	Properties map[string]string `json:"properties"`
+}
+
+func schemaPath(t Topic) string {
+	t.Domain = "schemas"
+	return t.path()
+}
+
+// Schemas returns a topic's versions, oldest first.
+func (c *Client) Schemas(ctx context.Context, t Topic) ([]Schema, error) {
+	var all struct{ GetSchemaResponses []Schema }
+	err := c.get(ctx, schemaPath(t)+"/schemas", &all)
+	if refusedWith(err, http.StatusNotFound, "") {
+		err = nil
+	}
+	return all.GetSchemaResponses, err
+}
+
+// AddSchema registers a version, unless the topic has it.
+func (c *Client) AddSchema(ctx context.Context, t Topic, s Schema) error {
+	if s.Properties == nil {
+		s.Properties = map[string]string{}
+	}
+	_, err := c.call(ctx, http.MethodPost, schemaPath(t)+"/schema", object{"type": s.Type, "schema": s.Data, "properties": s.Properties})
+	return err
+}

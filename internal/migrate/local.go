@@ -1,0 +1,227 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"geosync/internal/admin"
+	"geosync/internal/change"
+	"geosync/internal/failover"
+	"geosync/internal/keyname"
+	"geosync/policy"
+)
+
+const (
+	parallelCalls = 8
+	// remarkTime bounds the attempt to put back a mark that was lifted.
+	remarkTime = time.Minute
+)
+
+// Local is a sidecar's own cluster.
+type Local struct {
+	Broker *admin.Client
+	Maker  func() (change.Maker, error)
+}
+
+func (l Local) cluster(ctx context.Context, _ none) (c Cluster, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { c.Release, err = l.Broker.OldestRelease(ctx); return err })
+	group.Go(func() (err error) { c.Brokers, err = l.Broker.MigrationSettings(ctx); return err })
+	group.Go(func() (err error) { c.Records, err = l.Broker.ClusterRecords(ctx); return err })
+	group.Go(func() (err error) { c.URLs, err = l.Broker.OwnURLs(ctx); return err })
+	group.Go(func() (err error) { c.Redirection, err = l.Broker.Redirection(ctx); return err })
+	group.Go(func() (err error) { c.Namespaces, err = l.namespaces(ctx); return err })
+	err = group.Wait()
+	return c, err
+}
+
+func (l Local) namespaces(ctx context.Context) (names []string, err error) {
+	maker, err := l.Maker()
+	if err != nil {
+		return nil, err
+	}
+	paths, err := maker.Store.List(ctx, "/admin/policies", 2)
+	for _, path := range paths {
+		if key, _ := policy.ParseKey(path); key.Kind == policy.Namespace {
+			names = append(names, key.Namespace)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// each does the same for all items, a few at a time.
+func each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i, item := range items {
+		group.Go(func() error { return do(ctx, i, item) })
+	}
+	return group.Wait()
+}
+
+func (l Local) namespace(ctx context.Context, q Query) (n Namespace, err error) {
+	if _, err := parse(q.Namespace); err != nil {
+		return n, err
+	}
+	n.Namespace = q.Namespace
+	if n.Placement, err = l.Broker.Placement(ctx, q.Namespace); err != nil || !n.Placement.Exists || !q.Topics {
+		return n, err
+	}
+	topics, err := l.Broker.PersistentTopics(ctx, q.Namespace)
+	if err != nil {
+		return n, err
+	}
+	for _, topic := range topics {
+		if q.Policies && topic.Whole().Name == "__change_events" && !n.TopicPolicies {
+			some, err := l.Broker.HoldsMessages(ctx, topic)
+			n.TopicPolicies = some || err != nil // a warning is all that it gives
+		}
+	}
+	n.Topics, err = l.states(ctx, slices.DeleteFunc(topics, admin.Topic.IsSystem), q.Live, n.Placement.Migrated)
+	if err == nil && q.Schemas {
+		n.Schemas, err = l.schemas(ctx, n.Contents)
+	}
+	return n, err
+}
+
+// states loads no topic without a subscription, since the broker might then
+// delete it as inactive. Under the mark, asking loads nothing.
+func (l Local) states(ctx context.Context, topics []admin.Topic, live, marked bool) ([]admin.TopicState, error) {
+	states := make([]admin.TopicState, len(topics))
+	err := each(ctx, topics, func(ctx context.Context, i int, topic admin.Topic) error {
+		state, err := l.Broker.StoredState(ctx, topic)
+		if err == nil && live && (len(state.Subscriptions) > 0 || marked) {
+			state, err = l.Broker.LiveState(ctx, topic, state)
+		}
+		if errors.Is(err, admin.ErrNoTopic) {
+			return nil
+		}
+		states[i] = state
+		return err
+	})
+	return slices.DeleteFunc(states, func(s admin.TopicState) bool { return s.Name == "" }), err
+}
+
+func (l Local) schemas(ctx context.Context, c Contents) (map[string][]admin.Schema, error) {
+	var mu sync.Mutex
+	schemas := map[string][]admin.Schema{}
+	err := each(ctx, c.wholeTopics(), func(ctx context.Context, _ int, name string) error {
+		versions, err := l.Broker.Schemas(ctx, admin.PersistentTopic(c.Namespace, name))
+		if len(versions) > 0 {
+			mu.Lock()
+			defer mu.Unlock()
+			schemas[name] = versions
+		}
+		return err
+	})
+	return schemas, err
+}
+
+// admit writes through the log, the tenant first, so that green gets both edits.
+func (l Local) admit(ctx context.Context, a Admission) (none, error) {
+	namespace, err := Movable(a.Namespace)
+	if err != nil {
+		return none{}, err
+	}
+	maker, err := l.Maker()
+	if err != nil {
+		return none{}, err
+	}
+	tenant, _ := policy.ParseKey(namespace.Parent())
+	for _, key := range []policy.Key{tenant, namespace} {
+		if err := failover.Admit(ctx, maker, key, a.Cluster); err != nil {
+			return none{}, fmt.Errorf("let %s serve %s: %w", a.Cluster, keyname.Of(key.Path), err)
+		}
+	}
+	return none{}, nil
+}
+
+// create makes the schemas last, since a broker takes none for a missing topic.
+func (l Local) create(ctx context.Context, c Contents) (none, error) {
+	if _, err := Movable(c.Namespace); err != nil {
+		return none{}, err
+	}
+	partitioned := map[admin.Topic]func() error{}
+	for _, state := range c.Topics {
+		if topic := admin.PersistentTopic(c.Namespace, state.Name); topic.Whole() != topic {
+			partitioned[topic.Whole()] = sync.OnceValue(func() error { return l.Broker.CreatePartitions(ctx, topic.Whole()) })
+		}
+	}
+	err := each(ctx, c.Topics, func(ctx context.Context, _ int, state admin.TopicState) (err error) {
+		topic := admin.PersistentTopic(c.Namespace, state.Name)
+		if topic.Whole() != topic {
+			err = partitioned[topic.Whole()]()
+		} else {
+			err = l.Broker.CreatePlainTopic(ctx, topic, state.Properties)
+		}
+		for _, subscription := range state.Subscriptions {
+			if err == nil {
+				err = l.Broker.Subscribe(ctx, topic, subscription)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return none{}, err
+	}
+	for name, versions := range c.Schemas {
+		for _, version := range versions {
+			if err := l.Broker.AddSchema(ctx, admin.PersistentTopic(c.Namespace, name), version); err != nil {
+				return none{}, fmt.Errorf("%w; upload the latest schema of %s yourself, and the older ones are left out", err, name)
+			}
+		}
+	}
+	return none{}, nil
+}
+
+func (l Local) mark(ctx context.Context, s Switch) (none, error) {
+	if _, err := Movable(s.Namespace); err != nil {
+		return none{}, err
+	}
+	if err := CheckURLs(s.To); err != nil {
+		return none{}, err
+	}
+	now, err := l.Broker.Redirection(ctx)
+	switch {
+	case err != nil:
+	case now.WholeCluster:
+		err = errors.New("the whole cluster is marked as migrated")
+	case s.To.Broker == "" && s.To.BrokerTLS == "":
+		err = errors.New("there is no URL to send clients to")
+	case now.To != s.To:
+		err = l.Broker.Redirect(ctx, s.To)
+	}
+	if err != nil {
+		return none{}, err
+	}
+	return none{}, l.Broker.MarkMigrated(ctx, s.Namespace, true)
+}
+
+// reopen lifts the mark for as long as it takes to load some topics, since
+// nobody can read the backlog of a shut one. A terminated topic stays so.
+func (l Local) reopen(ctx context.Context, r Reopening) (none, error) {
+	if _, err := Movable(r.Namespace); err != nil {
+		return none{}, err
+	}
+	if now, err := l.Broker.Placement(ctx, r.Namespace); err != nil || !now.Migrated {
+		return none{}, err
+	}
+	err := l.Broker.MarkMigrated(ctx, r.Namespace, false)
+	if err == nil {
+		// One that stays shut, as on a broker that has yet to see the change, is found again.
+		err = each(ctx, r.Topics, func(ctx context.Context, _ int, name string) error {
+			_, err := l.Broker.LiveState(ctx, admin.PersistentTopic(r.Namespace, name), admin.TopicState{})
+			return err
+		})
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), remarkTime)
+	defer cancel()
+	return none{}, errors.Join(err, l.Broker.MarkMigrated(ctx, r.Namespace, true))
+}

@@ -1,0 +1,197 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/internal/wait"
+)
+
+const (
+	pollPause = time.Second
+	// tellInterval spaces the news of a backlog.
+	tellInterval = 5 * time.Second
+	// maxFailures is how many rounds in a row may fail, as when a broker restarts.
+	maxFailures = 60
+	// maxCopies bounds the rounds in which blue may keep getting ahead of green.
+	maxCopies = 10
+)
+
+// ErrBlocked means that the report has blockers.
+var ErrBlocked = errors.New("the migration is blocked")
+
+// Prepare gives green all that it needs to serve the namespaces. It moves no client.
+func (m *Migration) Prepare(ctx context.Context) error {
+	keys := m.unmarked()
+	if len(keys) == 0 {
+		return nil
+	}
+	m.Tell("Seeding %s.", m.Green.Name)
+	// Nothing is written while a link is down.
+	if err := m.green.sync(ctx); err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if sharesLists(m.Green, key) {
+			if _, err := m.blue.admit(ctx, Admission{key.Namespace, m.Green.Name}); err != nil {
+				return err
+			}
+		}
+	}
+	if err := m.green.sync(ctx); err != nil {
+		return err
+	}
+	m.Tell("Verifying that %s has the configuration of %s.", m.Green.Name, m.Blue.Name)
+	m.compare(ctx)
+	if err := m.check(ctx); err != nil {
+		return err
+	}
+	for i, key := range m.keys {
+		if slices.Contains(keys, key) {
+			if err := m.copyAll(ctx, i); err != nil {
+				return err
+			}
+			m.Report.Namespaces[i].Stage = Prepared
+			m.Tell("%s: %s has its topics, subscriptions and schemas.", key.Namespace, m.Green.Name)
+		}
+	}
+	return nil
+}
+
+// copy looks at blue, and creates on green what that lacks. It returns blue's
+// answer, and the name of something that was lacking.
+func (m *Migration) copy(ctx context.Context, q Query) (blue Namespace, lacked string, err error) {
+	q.Topics = true
+	if blue, err = m.blue.namespace(ctx, q); err != nil {
+		return blue, "", err
+	}
+	q.Live = false
+	green, err := m.green.namespace(ctx, q)
+	if err != nil {
+		return blue, "", err
+	}
+	if !green.Placement.Serves(m.Green.Name) {
+		return blue, "", fmt.Errorf("%s does not serve %s; see geosync get %[2]s --cluster %[1]s", m.Green.Name, q.Namespace)
+	}
+	lacking := blue.without(green.Contents)
+	if lacked = lacking.first(); lacked == "" {
+		return blue, "", nil
+	}
+	if _, err = m.green.create(ctx, lacking); err != nil && m.green.sync(ctx) == nil {
+		// The metadata of a new partitioned topic may have been on its way.
+		_, err = m.green.create(ctx, lacking)
+	}
+	return blue, lacked, err
+}
+
+// copyAll returns once a look at both clusters has found nothing lacking.
+func (m *Migration) copyAll(ctx context.Context, i int) (err error) {
+	name, lacked := m.keys[i].Namespace, ""
+	for range maxCopies {
+		if _, lacked, err = m.copy(ctx, Query{Namespace: name, Schemas: true, Live: true}); err != nil || lacked == "" {
+			return err
+		}
+		if err := m.green.sync(ctx); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%s: %s still lacks %s after %d copies", name, m.Green.Name, lacked, maxCopies)
+}
+
+// Move marks one namespace after another, each once the last has switched, and
+// follows all until they are drained.
+func (m *Migration) Move(ctx context.Context) error {
+	m.level = map[string]bool{}
+	m.Report.Done = false
+	for failures := 0; ; {
+		began := time.Now()
+		if err := m.followAll(ctx); err == nil {
+			failures = 0
+		} else if failures++; failures >= maxFailures || ctx.Err() != nil {
+			return err
+		} else if failures == 1 {
+			m.Tell("Trying again: %v", err)
+		}
+		next := slices.IndexFunc(m.Report.Namespaces, func(p Progress) bool { return p.Stage == Prepared })
+		if next >= 0 && failures == 0 && !m.Report.Any(Switching) {
+			if err := m.switchOver(ctx, next); err != nil {
+				return err
+			}
+			continue // at once, for what has appeared since the copy
+		}
+		if m.Report.Done = failures == 0 && !m.Report.Any(Pending, Prepared, Switching, Draining); m.Report.Done {
+			return nil
+		}
+		// The brokers get at least as much rest as work.
+		if !wait.Sleep(ctx, max(m.pause, time.Since(began))) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (m *Migration) switchOver(ctx context.Context, i int) error {
+	// Hours may have passed since Prepare. The copy also loads every topic that
+	// has a subscription, which the mark would otherwise shut.
+	if err := m.green.sync(ctx); err != nil {
+		return err
+	}
+	if err := m.check(ctx); err != nil {
+		return err
+	}
+	if err := m.copyAll(ctx, i); err != nil {
+		return err
+	}
+	name := m.keys[i].Namespace
+	m.Tell("%s: marking it as migrated on %s. This cannot be undone.", name, m.Blue.Name)
+	// A call that fails may still have marked it.
+	m.Report.Namespaces[i].Stage = Switching
+	_, err := m.blue.mark(ctx, Switch{name, m.Report.URLs})
+	return err
+}
+
+// followAll goes on past a namespace that fails, since the others may have topics to reopen.
+func (m *Migration) followAll(ctx context.Context) (first error) {
+	for i, p := range m.Report.Namespaces {
+		// A run that was cut short may have missed a late subscription of a drained namespace.
+		if p.Stage == Switching || p.Stage == Draining || p.Stage == Drained && !m.level[p.Namespace] {
+			first = cmp.Or(first, m.follow(ctx, i))
+		}
+	}
+	return first
+}
+
+func (m *Migration) follow(ctx context.Context, i int) error {
+	before := m.Report.Namespaces[i]
+	name := before.Namespace
+	// A client can register a schema on blue until its topic is terminated.
+	blue, lacked, err := m.copy(ctx, Query{Namespace: name, Live: true, Schemas: before.Stage == Switching || !m.level[name]})
+	if err != nil {
+		return err
+	}
+	if !blue.Placement.Migrated {
+		return fmt.Errorf("%s does not show the mark of %s", m.Blue.Name, name)
+	}
+	now := blue.progress()
+	if m.level[name] = lacked == ""; lacked != "" {
+		m.Tell("%s: copied %s, which %s lacked.", name, lacked, m.Green.Name)
+		if now.Stage == Drained {
+			now.Stage = Draining // until a look finds it there
+		}
+	}
+	if m.Report.Namespaces[i] = now; now.Stage != before.Stage || now.Backlog != before.Backlog && time.Since(m.told) > tellInterval {
+		m.told = time.Now()
+		m.Tell("%s: %s, with a backlog of %d on %s.", name, now.Stage, now.Backlog, m.Blue.Name)
+	}
+	if stranded := blue.stranded(); len(stranded) > 0 {
+		m.Tell("%s: loading %s again on %s.", name, strings.Join(stranded, ", "), m.Blue.Name)
+		m.Report.warn("restart them with the URL of "+m.Blue.Name+" if a backlog stays",
+			"%s unloaded topics of %s, whose consumers may have moved before they had read all", m.Blue.Name, name)
+		_, err = m.blue.reopen(ctx, Reopening{name, stranded})
+	}
+	return err
+}

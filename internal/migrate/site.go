@@ -1,0 +1,95 @@
+// Package migrate moves namespaces from a blue cluster to a green one with
+// Pulsar's own mechanism. It stores nothing: each run reads how far the clusters
+// are. Its JSON names are a contract with scripts.
+package migrate
+
+import (
+	"context"
+
+	"geosync/internal/admin"
+	"geosync/internal/api"
+)
+
+// Cluster is what a migration needs to know of either side as a whole.
+type Cluster struct {
+	Release     string                    `json:"release"` // of the oldest broker
+	Brokers     []admin.MigrationSettings `json:"brokers"`
+	Records     []string                  `json:"records"`
+	URLs        admin.ClusterURLs         `json:"urls"`
+	Redirection admin.Redirection         `json:"redirection"`
+	Namespaces  []string                  `json:"namespaces"`
+}
+
+// Query asks about a namespace. With no flag, it asks only for its placement.
+type Query struct {
+	Namespace string `json:"namespace"`
+	Topics    bool   `json:"topics,omitempty"`
+	Schemas   bool   `json:"schemas,omitempty"`
+	// Live loads the topics that have subscriptions, and counts their backlogs.
+	Live bool `json:"live,omitempty"`
+	// Policies asks whether topic policies were ever set.
+	Policies bool `json:"policies,omitempty"`
+}
+
+// Contents is what lies in a namespace, outside the configuration store.
+type Contents struct {
+	Namespace string                    `json:"namespace"`
+	Topics    []admin.TopicState        `json:"topics"`
+	Schemas   map[string][]admin.Schema `json:"schemas,omitempty"` // by whole topic
+}
+
+// Namespace is one cluster's answer to a Query.
+type Namespace struct {
+	Contents
+	Placement     admin.Placement `json:"placement"`
+	TopicPolicies bool            `json:"topicPolicies,omitempty"`
+}
+
+// Admission lets a cluster serve a namespace.
+type Admission struct {
+	Namespace string `json:"namespace"`
+	Cluster   string `json:"cluster"`
+}
+
+// Switch is the step that cannot be undone.
+type Switch struct {
+	Namespace string            `json:"namespace"`
+	To        admin.ClusterURLs `json:"to"`
+}
+
+// Reopening names shut topics of a migrated namespace.
+type Reopening struct {
+	Namespace string   `json:"namespace"`
+	Topics    []string `json:"topics"`
+}
+
+type none = struct{}
+
+// Site is one cluster, here or behind its leader's API. Every change is safe to repeat.
+type Site interface {
+	cluster(context.Context, none) (Cluster, error)
+	namespace(context.Context, Query) (Namespace, error)
+	admit(context.Context, Admission) (none, error)
+	create(context.Context, Contents) (none, error)
+	mark(context.Context, Switch) (none, error)
+	reopen(context.Context, Reopening) (none, error)
+}
+
+var (
+	clusterRoute   = api.Route[none, Cluster]{Path: "/v1/migrate/cluster"}
+	namespaceRoute = api.Route[Query, Namespace]{Path: "/v1/migrate/namespace"}
+	admitRoute     = api.Route[Admission, none]{Path: "/v1/migrate/admit", Changes: true}
+	createRoute    = api.Route[Contents, none]{Path: "/v1/migrate/create", Changes: true}
+	switchRoute    = api.Route[Switch, none]{Path: "/v1/migrate/switch", Changes: true}
+	reopenRoute    = api.Route[Reopening, none]{Path: "/v1/migrate/reopen", Changes: true}
+)
+
+// Serve adds a site to a sidecar's API.
+func Serve(routes *api.Routes, site Site) {
+	api.Handle(routes, clusterRoute, site.cluster)
+	api.Handle(routes, namespaceRoute, site.namespace)
+	api.Handle(routes, admitRoute, site.admit)
+	api.Handle(routes, createRoute, site.create)
+	api.Handle(routes, switchRoute, site.mark)
+	api.Handle(routes, reopenRoute, site.reopen)
+}
