@@ -9,26 +9,15 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/failover"
 	"geosync/internal/status"
 )
 
-// Of dr only the sidecar runs, which is all that a vote takes.
 func TestFailover(t *testing.T) {
 	w := newWorld(t, "east <-> west")
-	var boot errgroup.Group
-	boot.Go(func() error { return w.east.Init(t.Context()) })
-	boot.Go(func() error { return w.west.Init(t.Context()) })
-	boot.Go(w.StartSidecars)
-	lab.Must(t, boot.Wait())
-	lab.Must(t, lab.StartClusters(t.Context(), w.east, w.west))
-	for _, c := range []*lab.Cluster{w.east, w.west} {
-		lab.Must(t, c.Sidecars[0].WaitReady(t.Context()))
-	}
+	w.start(t)
 	w.populate(t)
 	sent(t, "manual", w.east, w.Clusters...)
 	w.produce(t, w.east)
@@ -58,11 +47,7 @@ func (w world) checkNamesBlockers(t *testing.T) {
 	if slices.ContainsFunc(topics, func(topic string) bool { return strings.Contains(topic, "_check") }) {
 		t.Errorf("left behind: %v", topics)
 	}
-	for _, pair := range [][2]*lab.Cluster{{w.east, w.west}, {w.west, w.east}} {
-		route := w.Route(pair[0].Name, pair[1].Name)
-		expect.Call(t, pair[0], http.MethodPut, "clusters/"+pair[1].Name,
-			map[string]string{"serviceUrl": route.AdminURL(), "brokerServiceUrl": route.ServiceURL(), "listenerName": route.ListenerName})
-	}
+	w.register(t)
 	contains(t, w.run(t, 0, "failover to west --group manual --dry-run"), "east -> west", "acme/manual", "Nothing was changed")
 	contains(t, w.run(t, 0, "get acme --cluster west --output json"), `"allowedClusters":["east"]`)
 	sent(t, "manual", w.east, w.west)

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/api"
@@ -49,6 +51,28 @@ func newWorld(t *testing.T, links ...string) world {
 	w.east, w.west, w.dr = w.Cluster("east"), w.Cluster("west"), w.Cluster("dr")
 	w.configure(t, "automatic: false") // or the slower cluster to boot would be voted down
 	return w
+}
+
+// start brings up what is not running. Of dr that is only the sidecar, which is all that a vote takes.
+func (w world) start(t *testing.T) {
+	var boot errgroup.Group
+	boot.Go(func() error { return w.east.Init(t.Context()) })
+	boot.Go(func() error { return w.west.Init(t.Context()) })
+	boot.Go(w.StartSidecars)
+	lab.Must(t, boot.Wait())
+	lab.Must(t, lab.StartClusters(t.Context(), w.east, w.west))
+	for _, c := range []*lab.Cluster{w.east, w.west} {
+		lab.Must(t, c.Sidecars[0].WaitReady(t.Context()))
+	}
+}
+
+// register gives east and west a record of each other.
+func (w world) register(t *testing.T) {
+	for _, pair := range [][2]*lab.Cluster{{w.east, w.west}, {w.west, w.east}} {
+		route := w.Route(pair[0].Name, pair[1].Name)
+		expect.Call(t, pair[0], http.MethodPut, "clusters/"+pair[1].Name,
+			map[string]string{"serviceUrl": route.AdminURL(), "brokerServiceUrl": route.ServiceURL(), "listenerName": route.ListenerName})
+	}
 }
 
 func (w world) configure(t *testing.T, voted string) {

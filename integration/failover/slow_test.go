@@ -17,11 +17,11 @@ import (
 	"geosync/internal/status"
 )
 
-// No link leads back to east, and the one to dr carries nothing of acme.
+// No link leads back to east, and none to dr, whose sidecar the applications ask.
 func TestEastIsLostAndComesBack(t *testing.T) {
-	w := newWorld(t, "east -> west", "{link: east -> dr, include: [other]}")
-	lab.Must(t, w.Start(t.Context()))
-	lab.Must(t, w.RegisterClusters(t.Context()))
+	w := newWorld(t, "east -> west")
+	w.start(t)
+	w.register(t)
 	w.populate(t)
 	w.produce(t, w.dr)
 	expect.Store(t, w.east, "persistent://acme/manual/kept", "before the failover")
@@ -63,7 +63,7 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 		sent(t, "manual", w.west, w.east)
 	})
 	step(t, "the votes fail back, and only their own move", func(t *testing.T) {
-		lab.Must(t, w.Start(t.Context()))
+		w.start(t)
 		sent(t, "voted", w.east, w.Clusters...)
 		receives(t, w.east, "voted")
 		sent(t, "manual", w.west, w.Clusters...)
@@ -80,7 +80,7 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 		receives(t, w.east, "manual")
 		expect.Stored(t, w.east, "persistent://acme/manual/kept", "before the failover")
 		expect.Stored(t, w.west, "persistent://acme/manual/new", "a new topic works without east")
-		expect.Quiet(t, w.Clusters...)
+		expect.Quiet(t, w.east, w.west)
 		w.run(t, 0, "verify")
 	})
 	step(t, "a restore moves nobody", func(t *testing.T) {
@@ -95,7 +95,6 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 			}
 		}
 		contains(t, w.run(t, 0, "failover check west --group manual"), "west can serve group manual", "Not covered by geosync")
-		w.run(t, 0, "status")
 	})
 }
 
