@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -104,6 +105,10 @@ func (f federation) signalled(t *testing.T, signal os.Signal, args ...string) (e
 	return cmd.ProcessState.ExitCode(), file
 }
 
+// brokersOwn is what a broker can keep of any deleted namespace. Its reader of topic
+// policies races with the delete, and then takes the bundle and registers its schema again.
+var brokersOwn = regexp.MustCompile(`^/(loadbalance|namespace)/|^/schemas/.*/__change_events$`)
+
 // traces lists all that bears a canary's name in the stores and the sidecars, but for these names.
 func (f federation) traces(t *testing.T, but ...string) (found []string) {
 	t.Helper()
@@ -117,8 +122,8 @@ func (f federation) traces(t *testing.T, but ...string) (found []string) {
 			znodes, err := store.Dump("/")
 			lab.Must(t, err)
 			for path, data := range znodes {
-				// ZooKeeper removes empty containers in its own time, and a broker its bundles' statistics.
-				if len(data) > 0 && !strings.HasPrefix(path, "/loadbalance/") {
+				// ZooKeeper removes empty containers in its own time.
+				if len(data) > 0 && !brokersOwn.MatchString(path) {
 					add(c.Name, path)
 				}
 			}
