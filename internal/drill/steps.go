@@ -26,7 +26,7 @@ func (r *run) stages() []stage {
 		{"serve", names("Prove that TO takes configuration and traffic"), r.serve},
 		{stepHeal, "End the isolation, and converge", r.heal},
 		{"fail back", names("Fail back to FROM"), r.failBack},
-		{"verify", "Verify that nothing was lost", r.verify},
+		{"verify", "Verify the canary's messages and settings", r.verify},
 	}
 }
 
