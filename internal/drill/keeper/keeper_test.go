@@ -193,13 +193,14 @@ func TestTheSweepExcludesThenRemovesThenHeals(t *testing.T) {
 	}
 }
 
-func TestABystanderDropsANamespaceThatItNeverServed(t *testing.T) {
+func TestABystanderLeavesTheNamespaceToItsBroker(t *testing.T) {
 	s, k := newSite(t)
 	s.addCanary(`"east"`)
+	s.put(Topic(name).String(), `{"partitions":1}`, "east")
 	if _, err := k.Remove(t.Context(), Ref{name}); err != nil {
 		t.Fatal(err)
 	}
-	s.want("drop C/canary", "delete C", "drop /geosync-failover/C")
+	s.want("drop persistent://C/canary/before", `set {"replication_clusters":["west"]}`, "delete C/canary", "delete C", "drop /geosync-failover/C")
 }
 
 func TestOnlyTheCanarysOwnHoldsAreApproved(t *testing.T) {

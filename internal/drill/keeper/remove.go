@@ -76,8 +76,8 @@ func (k *Keeper) removeKey(ctx context.Context, maker change.Maker, name canary.
 	}
 	before := k.Replica.Record(namespace.Path).Entry.Doc
 	listed, alone := k.alone(namespace, before)
-	if !listed && len(topics) == 0 {
-		// A broker deletes nothing of a namespace that it never served.
+	if key.Kind == policy.PartitionedTopic && !listed && len(topics) == 0 {
+		// Before the namespace lists this cluster, or the reconciler would make its partitions.
 		_, err := maker.Make(ctx, key, e.Doc, nil)
 		return err
 	}
