@@ -6,71 +6,109 @@ package compaction
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"iter"
 	"maps"
 	"slices"
+
+	"github.com/tidwall/btree"
 
 	"geosync/policy"
 	"geosync/wal"
 )
+
+// maxRecent is how many of the latest records After finds without a search.
+const maxRecent = 1 << 15
 
 // slot keeps a record encoded, beside the few facts that are asked in bulk.
 type slot struct {
 	payload           []byte
 	seq               uint64
 	shown, conflicted bool
-	hold              string
+}
+
+type heldKey struct {
+	policy.Key
+	reason string
+}
+
+type recent struct {
+	path string
+	seq  uint64
 }
 
 // Snapshot is the fold of one log. It is not safe for concurrent use.
 type Snapshot struct {
-	slots            map[string]slot
+	slots            *btree.Map[string, slot]
+	children         *btree.Map[string, int] // shown keys under each parent
 	head             wal.Header
 	checksum         uint64
-	held             map[string]policy.Key
-	children         map[string]int // shown keys under each parent
+	held             map[string]heldKey
 	reasons          map[string]int // keys held for each
 	conflicts, shown int
+	// recent has every record after floor. Clones share it, so it is never overwritten.
+	recent []recent
+	floor  uint64
 }
 
 // NewSnapshot returns the fold of an empty log.
 func NewSnapshot() *Snapshot {
-	return &Snapshot{slots: map[string]slot{}, held: map[string]policy.Key{}, children: map[string]int{}, reasons: map[string]int{}}
+	return &Snapshot{slots: &btree.Map[string, slot]{}, children: &btree.Map[string, int]{}, held: map[string]heldKey{}, reasons: map[string]int{}}
 }
 
-// Clone returns a copy that shares only the payloads, which never change.
+// Clone returns a copy, which another goroutine may use. Its cost depends on the
+// held keys alone: the rest is shared until either side changes it.
 func (s *Snapshot) Clone() *Snapshot {
 	clone := *s
-	clone.slots, clone.held, clone.children = maps.Clone(s.slots), maps.Clone(s.held), maps.Clone(s.children)
-	clone.reasons = maps.Clone(s.reasons)
+	clone.slots, clone.children, clone.recent = s.slots.Copy(), s.children.Copy(), slices.Clip(s.recent)
+	clone.held, clone.reasons = maps.Clone(s.held), maps.Clone(s.reasons)
 	return &clone
+}
+
+func (s *Snapshot) slot(path string) slot {
+	found, _ := s.slots.Get(path)
+	return found
 }
 
 // Add folds in a record and its payload. Barriers and repeats change nothing.
 func (s *Snapshot) Add(r wal.Record, payload []byte) {
-	key, ok := policy.ParseKey(r.Path, policy.Optional()...)
-	old := s.slots[r.Path]
-	if !ok || r.Seq <= old.seq {
+	old := s.slot(r.Path)
+	if r.Seq <= old.seq {
 		return
 	}
-	next := slot{payload, r.Seq, r.Entry.Doc != nil, len(r.Entry.Conflicts(key)) > 0, r.Entry.Hold}
-	s.checksum = s.Checksum(s.checksum, r.Path, r.Seq)
-	s.slots[r.Path] = next
+	key, ok := policy.ParseKey(r.Path, policy.Optional()...)
+	if !ok {
+		return
+	}
+	next := slot{payload, r.Seq, r.Entry.Doc != nil, len(r.Entry.Conflicts(key)) > 0}
+	s.checksum += digest(r.Path, r.Seq) - digest(r.Path, old.seq)
+	s.slots.Set(r.Path, next)
 	if r.Seq > s.head.Seq {
 		s.head = r.Header
 	}
+	if len(s.recent) == maxRecent {
+		for _, dropped := range s.recent[:maxRecent/2] {
+			s.floor = max(s.floor, dropped.seq)
+		}
+		s.recent = s.recent[maxRecent/2:]
+	}
+	s.recent = append(s.recent, recent{r.Path, r.Seq})
 	s.conflicts += change(old.conflicted, next.conflicted)
 	s.shown += change(old.shown, next.shown)
-	if s.reasons[old.hold]--; s.reasons[old.hold] <= 0 {
-		delete(s.reasons, old.hold)
+	if old.shown != next.shown {
+		parent := key.Parent()
+		if count, _ := s.children.Get(parent); count+change(old.shown, next.shown) == 0 {
+			s.children.Delete(parent)
+		} else {
+			s.children.Set(parent, count+change(old.shown, next.shown))
+		}
 	}
-	if s.children[key.Parent()] += change(old.shown, next.shown); s.children[key.Parent()] == 0 {
-		delete(s.children, key.Parent())
-	}
-	if r.Entry.Hold == "" {
+	if was, held := s.held[r.Path]; held {
+		s.reasons[was.reason]--
 		delete(s.held, r.Path)
-	} else {
-		s.held[r.Path] = key
-		s.reasons[next.hold]++
+	}
+	if r.Entry.Hold != "" {
+		s.held[r.Path] = heldKey{key, r.Entry.Hold}
+		s.reasons[r.Entry.Hold]++
 	}
 }
 
@@ -88,7 +126,7 @@ func change(was, is bool) int {
 // Checksum returns what sum becomes when the key's record here is replaced by
 // one with this sequence. Sums add up in any order, so they survive compaction.
 func (s *Snapshot) Checksum(sum uint64, path string, seq uint64) uint64 {
-	return sum - digest(path, s.slots[path].seq) + digest(path, seq)
+	return sum - digest(path, s.slot(path).seq) + digest(path, seq)
 }
 
 func digest(path string, seq uint64) uint64 {
@@ -108,18 +146,21 @@ func (s *Snapshot) Whole() bool { return s.checksum == s.head.Checksum }
 
 // Get returns a key's latest record, or the zero Record.
 func (s *Snapshot) Get(path string) wal.Record {
-	// A payload was decoded or encoded here once, so only a missing one fails.
-	r, _ := wal.Decode(wal.Message{Key: path, Payload: s.slots[path].payload})
+	payload := s.slot(path).payload
+	if payload == nil {
+		return wal.Record{}
+	}
+	r, _ := wal.Decode(wal.Message{Key: path, Payload: payload}) // it was decoded or encoded here once
 	return r
 }
 
 // Payload returns a key's latest record as it is stored, or nil.
-func (s *Snapshot) Payload(path string) []byte { return s.slots[path].payload }
+func (s *Snapshot) Payload(path string) []byte { return s.slot(path).payload }
 
-// Conflicted returns, in no order, the keys with an edit that lost.
+// Conflicted returns, in order, the keys with an edit that lost.
 func (s *Snapshot) Conflicted() []string {
 	var paths []string
-	for path, slot := range s.slots {
+	for path, slot := range s.slots.Scan {
 		if slot.conflicted {
 			paths = append(paths, path)
 		}
@@ -128,21 +169,25 @@ func (s *Snapshot) Conflicted() []string {
 }
 
 // Shown reports whether the key's record has a doc.
-func (s *Snapshot) Shown(path string) bool { return s.slots[path].shown }
+func (s *Snapshot) Shown(path string) bool { return s.slot(path).shown }
 
 // IsTombstone reports whether the key has a record, and no doc in it.
 func (s *Snapshot) IsTombstone(path string) bool {
-	return s.slots[path].seq > 0 && !s.slots[path].shown
+	found := s.slot(path)
+	return found.seq > 0 && !found.shown
 }
 
 // HasChildren reports whether a key under this one is shown.
-func (s *Snapshot) HasChildren(path string) bool { return s.children[path] > 0 }
+func (s *Snapshot) HasChildren(path string) bool {
+	_, has := s.children.Get(path)
+	return has
+}
 
-// Paths returns, in no order, the keys that pass a test of their sequence and
+// Paths returns, in order, the keys that pass a test of their sequence and
 // of whether they are shown.
 func (s *Snapshot) Paths(keep func(seq uint64, shown bool) bool) []string {
 	var paths []string
-	for path, slot := range s.slots {
+	for path, slot := range s.slots.Scan {
 		if keep(slot.seq, slot.shown) {
 			paths = append(paths, path)
 		}
@@ -150,12 +195,35 @@ func (s *Snapshot) Paths(keep func(seq uint64, shown bool) bool) []string {
 	return paths
 }
 
+// From yields, in order, the keys from this path on.
+func (s *Snapshot) From(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		s.slots.Ascend(path, func(path string, _ slot) bool { return yield(path) })
+	}
+}
+
+// After returns, in no order, the keys whose latest record comes after this one.
+func (s *Snapshot) After(seq uint64) (paths []string) {
+	if seq < s.floor {
+		return s.Paths(func(latest uint64, _ bool) bool { return latest > seq })
+	}
+	for _, r := range s.recent {
+		if r.seq > seq && s.slot(r.path).seq == r.seq {
+			paths = append(paths, r.path)
+		}
+	}
+	return paths
+}
+
+// IsHeld reports whether the key's record has a hold.
+func (s *Snapshot) IsHeld(path string) bool { return s.held[path].reason != "" }
+
 // Held returns the held keys that pass a test, parents first.
 func (s *Snapshot) Held(keep func(policy.Key) bool) []policy.Key {
 	var keys []policy.Key
 	for _, key := range s.held {
-		if keep(key) {
-			keys = append(keys, key)
+		if keep(key.Key) {
+			keys = append(keys, key.Key)
 		}
 	}
 	slices.SortFunc(keys, policy.Key.Compare)
@@ -171,5 +239,5 @@ func (s *Snapshot) ShownCount() int { return s.shown }
 // Counts returns how many keys there are, tombstones included, how many are
 // held, and how many have edits that lost.
 func (s *Snapshot) Counts() (keys, holds, conflicts int) {
-	return len(s.slots), len(s.held), s.conflicts
+	return s.slots.Len(), len(s.held), s.conflicts
 }

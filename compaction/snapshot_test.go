@@ -1,6 +1,7 @@
 package compaction
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"testing"
@@ -39,6 +40,34 @@ func fold(records ...wal.Record) *Snapshot {
 	return s
 }
 
+// contents is all that a snapshot tells.
+func contents(s *Snapshot) []any {
+	keys, holds, conflicts := s.Counts()
+	all := []any{s.Head(), keys, holds, conflicts, s.ShownCount(), s.Held(func(policy.Key) bool { return true }), s.HeldFor("delete"), s.After(4)}
+	for path := range s.From("") {
+		all = append(all, s.Get(path), s.Shown(path), s.HasChildren(path))
+	}
+	return all
+}
+
+func TestACloneStaysAsItWasAndAfterFindsLaterRecords(t *testing.T) {
+	const keys = 1000
+	s, path := NewSnapshot(), func(seq uint64) string { return fmt.Sprint("/admin/policies/t", seq%keys) }
+	var clone *Snapshot
+	for seq := uint64(1); seq <= 2*maxRecent; seq++ {
+		s.Add(wal.Record{Header: wal.Header{Seq: seq}, Path: path(seq)}, nil)
+		if seq == keys/2 {
+			s.Add(wal.Record{Header: wal.Header{Seq: seq}, Path: "/admin/policies/old"}, nil)
+			clone = s.Clone()
+		}
+	}
+	clone.Add(wal.Record{Header: wal.Header{Seq: keys}, Path: "/admin/policies/own"}, nil)
+	got := fmt.Sprint(s.After(2*maxRecent-1), len(s.After(keys/2)), len(s.After(0)), clone.After(keys/2), len(clone.After(0)), clone.Whole())
+	if want := fmt.Sprint([]string{path(2 * maxRecent)}, keys, keys+1, []string{"/admin/policies/own"}, keys/2+2, false); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestCompactionRepeatsAndBarriersLeaveTheSameSnapshot(t *testing.T) {
 	raw := history()
 	for name, records := range map[string][]wal.Record{
@@ -47,7 +76,7 @@ func TestCompactionRepeatsAndBarriersLeaveTheSameSnapshot(t *testing.T) {
 		"repeated":         slices.Concat(raw, raw[:4]),
 		"with a barrier":   append(history(), wal.Barrier("b", 1)),
 	} {
-		if s := fold(records...); !s.Whole() || !reflect.DeepEqual(s, fold(raw...)) {
+		if s := fold(records...); !s.Whole() || !reflect.DeepEqual(contents(s), contents(fold(raw...))) {
 			t.Errorf("%s: whole %t, %+v", name, s.Whole(), s)
 		}
 	}

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"slices"
 	"time"
 
 	"geosync/cluster"
@@ -44,7 +43,7 @@ type agenda struct {
 	urgent  []*task          // answered, so that the answer is still true when it is used
 	queue   []*task
 	grace   []*task
-	scan    []policy.Key
+	scan    scan
 	listing bool // a List is out
 	relist  bool // and the watch has had a gap since
 	round   []policy.Key
@@ -112,21 +111,32 @@ func (t *term) schedule(event Event) {
 		a.asking--
 		k.answer, a.urgent = &e, append(a.urgent, k)
 	case Touched:
-		k := a.add(e.Key)
-		k.touched, k.suspect = true, earlier(k.suspect, t.touches)
+		t.touch(e.Key)
 	case WatchResumed:
+		clear(t.echoes)
 		t.list()
 	case Listed:
-		// A shown key that the listing lacks is looked at too: its znode is missing.
-		a.scan = t.keysOf(append(e.Paths, t.snapshot.Paths(func(_ uint64, shown bool) bool { return shown })...))
-		a.scan = append(a.scan, t.snapshot.Held(t.replicates)...)
+		a.scan = newScan(e.Paths)
 		if t.group != nil { // its znodes were read before the listing, and its records are not yet folded
-			a.scan = append(a.scan, t.keysOf(t.group.paths)...)
+			for _, key := range t.keysOf(t.group.paths) {
+				a.add(key).suspect = 1
+			}
 		}
-		slices.SortFunc(a.scan, policy.Key.Compare)
-		if a.scan, a.listing = slices.Compact(a.scan), false; a.relist {
+		if a.listing = false; a.relist {
 			t.list()
 		}
+	}
+}
+
+// touch has a key looked at, unless the event is one that an Apply was to cause.
+// It does not matter which event is taken for that: another is still to come.
+func (t *term) touch(key policy.Key) {
+	if t.echoes[key.Path]--; t.echoes[key.Path] < 0 {
+		k := t.agenda.add(key)
+		k.touched, k.suspect = true, earlier(k.suspect, max(t.touches, 1))
+	}
+	if t.echoes[key.Path] <= 0 {
+		delete(t.echoes, key.Path)
 	}
 }
 
@@ -180,7 +190,7 @@ func (t *term) review() {
 	if t.links.moved && t.now.Sub(t.links.savedAt) >= cursorInterval {
 		t.applyDue = true
 	}
-	if t.rescoping() && !a.listing && len(a.scan)+len(a.tasks)+len(t.lagging) == 0 && t.group == nil {
+	if t.rescoping() && !a.listing && a.scan.done() && len(a.tasks)+len(t.lagging) == 0 && t.group == nil {
 		t.checkpoint.Scope, t.applyDue = t.scope, true
 	}
 	a.queue, a.grace = append(a.queue, a.grace...), nil

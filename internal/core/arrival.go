@@ -27,7 +27,7 @@ func (c *Core) Adopted(touches uint64) bool {
 	}
 	t := c.term
 	open := func(k *task) bool { return k.suspect > 0 && k.suspect <= max(touches, 1) }
-	if t.agenda.listing || len(t.agenda.scan)+len(t.lagging) > 0 || t.group != nil && slices.ContainsFunc(t.group.tasks, open) {
+	if t.agenda.listing || !t.agenda.scan.done() || len(t.lagging) > 0 || t.group != nil && slices.ContainsFunc(t.group.tasks, open) {
 		return false
 	}
 	for _, k := range t.agenda.tasks {

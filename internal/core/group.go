@@ -11,8 +11,6 @@ import (
 
 const (
 	maxGroupKeys = 500
-	// maxScanKeys is lower, since a client's write may wait behind a scan.
-	maxScanKeys = 100
 	// opOverheadBytes is what an op adds to a multi besides its path, data and ACL.
 	opOverheadBytes  = 128
 	aclOverheadBytes = 12
@@ -122,20 +120,6 @@ func (t *term) gatherTasks(g *group) {
 	}
 }
 
-func (t *term) gatherScan(g *group) {
-	a := &t.agenda
-	for ; len(a.scan) > 0 && len(g.paths) < maxScanKeys; a.scan = a.scan[1:] {
-		switch key := a.scan[0]; {
-		case a.tasks[key.Path] != nil || g.has[key.Path]:
-			a.add(key).suspect = 1 // a write of it may be doomed, and then looks at nothing
-		case g.take(key):
-			g.tasks = append(g.tasks, &task{key: key, suspect: 1})
-		default:
-			return
-		}
-	}
-}
-
 // plan decides every key of the group from the znodes that were just read.
 func (t *term) plan(observed []store.Node) {
 	g, nodes := t.group, make(map[string]store.Node, len(observed))
@@ -171,6 +155,11 @@ func (t *term) apply() {
 		next.Applied = t.snapshot.Head().Seq
 	}
 	t.applyDue, t.links.moved, t.links.savedAt = false, false, t.now
+	for _, op := range t.group.ops {
+		if t.phase == serving { // only then are touches heard
+			t.echoes[op.Path]++
+		}
+	}
 	t.emit(Apply{Ops: t.group.ops, Checkpoint: next.Encode()})
 }
 

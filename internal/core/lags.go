@@ -126,6 +126,9 @@ func (t *term) conflicted() {
 	}
 	for _, l := range t.group.retries {
 		l.strikes++
+		if t.phase == serving {
+			t.touch(l.key) // in place of the event that will not come
+		}
 	}
 	t.lagging = append(t.group.retries, t.lagging...)
 	t.applyDue, t.group = true, nil

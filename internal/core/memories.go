@@ -26,7 +26,6 @@ type memories []*memory
 
 func (m *memories) keep(fold *compaction.Snapshot) {
 	paths := fold.Paths(func(uint64, bool) bool { return true })
-	slices.Sort(paths)
 	*m = append(memories{{fold, len(paths), paths}}, *m...)
 	slices.SortStableFunc(*m, func(a, b *memory) int { return b.size - a.size })
 	*m = (*m)[:min(len(*m), maxMemories)]

@@ -54,13 +54,14 @@ type term struct {
 	dropped  map[string]lattice.State // peers' changes that fit in no record
 	// stubborn keys keep failing to apply, for no reason that a read shows.
 	stubborn map[string]bool
+	echoes   map[string]int // the touches that this term's own multis are yet to cause
 }
 
 func newTerm(c *Core, e Elected) *term {
 	return &term{
 		Core: c, actor: e.Actor, newLogID: e.LogID, scope: fingerprint(c.Scope), settling: newSettling(),
 		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
-		problems: map[string]string{}, stubborn: map[string]bool{}, dropped: map[string]lattice.State{},
+		problems: map[string]string{}, stubborn: map[string]bool{}, dropped: map[string]lattice.State{}, echoes: map[string]int{},
 	}
 }
 
@@ -151,7 +152,7 @@ func (t *term) recover() {
 		return
 	}
 	checkpoint.Log = cmp.Or(checkpoint.Log, head.Log, t.newLogID)
-	for _, key := range t.keysOf(t.snapshot.Paths(func(seq uint64, _ bool) bool { return seq > checkpoint.Applied })) {
+	for _, key := range t.keysOf(t.snapshot.After(checkpoint.Applied)) {
 		t.lagging = append(t.lagging, &lag{key: key, vanished: t.TrustDeletes && t.vanished[key.Path]})
 	}
 	slices.SortFunc(t.lagging, func(a, b *lag) int {

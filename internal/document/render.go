@@ -35,6 +35,9 @@ func (s *Shape) Render(units lattice.Units, template []byte) Doc {
 	if raw := units[Opaque]; raw != "" {
 		return s.Read([]byte(raw[1:]))
 	}
+	if maps.Equal(s.sharedUnits(template), units) {
+		return Doc{template, units}
+	}
 	object, ok := parseObject(template)
 	if !ok {
 		object, template = map[string]any{}, []byte("{}")

@@ -4,6 +4,7 @@ package document
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
 
@@ -77,14 +78,7 @@ func Path(unit string) []string {
 
 // Split returns the units of a znode. Null, missing, empty and default values
 // give none, so a value that a broker fills in never beats an edit.
-func (s *Shape) Split(data []byte) lattice.Units {
-	object, ok := parseObject(data)
-	if !ok {
-		// The prefix keeps an empty znode from reading as an unset unit.
-		return lattice.Units{Opaque: "=" + string(data)}
-	}
-	return s.units(object)
-}
+func (s *Shape) Split(data []byte) lattice.Units { return maps.Clone(s.sharedUnits(data)) }
 
 func (s *Shape) units(value any) lattice.Units {
 	units := lattice.Units{}

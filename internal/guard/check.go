@@ -19,6 +19,7 @@ var errDeposed = errors.New("this sidecar does not lead on that log any more")
 type reading struct {
 	flaw     string    // why the log is not whole, if it is not
 	rawSince time.Time // zero if every message is compacted
+	count
 }
 
 // read folds a log that should reach at least this far.
@@ -28,21 +29,25 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 	}
 	fold := compaction.NewSnapshot()
 	var unreadable error
-	var covered int64 // messages up to the horizon
+	var covered int64 // entries up to the horizon
+	var last wal.Position
 	_, err = pulsarlog.Scan(ctx, source, wal.Position{}, func(m wal.Message) bool {
 		record, err := wal.Decode(m)
 		if err != nil {
 			unreadable = fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
 			return false
 		}
-		if !layout.Horizon.Before(m.Position) {
-			covered++
-		} else if r.rawSince.IsZero() {
+		if entry := (wal.Position{Ledger: m.Position.Ledger, Entry: m.Position.Entry, Slot: 1}); !layout.Horizon.Before(entry) {
+			if r.compacted++; entry != last {
+				covered, last = covered+1, entry
+			}
+		} else if r.raw++; r.rawSince.IsZero() {
 			r.rawSince = time.UnixMilli(record.Time)
 		}
 		fold.Add(wal.Record{Header: record.Header, Path: record.Path}, nil) // the checksum needs no more
 		return true
 	})
+	r.sequence = fold.Head().Seq
 	switch head := fold.Head(); {
 	case err != nil || unreadable != nil:
 		return r, errors.Join(err, unreadable)
@@ -52,7 +57,7 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
 	case covered > max(layout.Compacted.Entries, 0):
 		// They can be read only until the broker next loads, trims or compacts the topic.
-		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped %d messages that were never compacted", covered-max(layout.Compacted.Entries, 0))
+		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped %d entries that were never compacted", covered-max(layout.Compacted.Entries, 0))
 	}
 	return r, nil
 }
@@ -77,7 +82,7 @@ func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
 		}
 		if r.flaw == "" {
 			g.mu.Lock()
-			g.checked, g.rawSince, g.layout = shapeOf(log, layout), r.rawSince, &layout
+			g.checked, g.counted, g.rawSince, g.layout = shapeOf(log, layout), r.count, r.rawSince, &layout
 			g.mu.Unlock()
 			g.metrics.checked.SetToCurrentTime()
 			return layout, nil

@@ -46,11 +46,11 @@ func (g *Guard) Compact(ctx context.Context, request Request) (Compacted, error)
 		return result, ctx.Err()
 	}
 	layout, err := g.options.Broker.LogLayout(ctx)
-	if result.Before = measure(layout, s.Log.Keys); err != nil || request.DryRun {
+	if result.Before = g.measure(layout); err != nil || request.DryRun {
 		return result, err
 	}
 	layout, err = g.compact(ctx, s.Log.ID)
-	result.After = new(measure(layout, g.options.Status().Log.Keys))
+	result.After = new(g.measure(layout))
 	return result, err
 }
 
@@ -114,7 +114,7 @@ func (g *Guard) compact(ctx context.Context, log string) (layout admin.Layout, e
 		return layout, err
 	}
 	g.metrics.compactions.WithLabelValues("checked").Inc()
-	g.options.Logger.Info("compacted the log, and checked it", "messages", measure(layout, 0).Messages, "took", time.Since(began))
+	g.options.Logger.Info("compacted the log, and checked it", "messages", g.measure(layout).Messages, "took", time.Since(began))
 	return layout, nil
 }
 
@@ -130,13 +130,23 @@ func (g *Guard) awaitCompaction(ctx context.Context) (admin.Compaction, error) {
 
 // size is zero unless this sidecar leads.
 func (g *Guard) size() Size {
-	keys := g.options.Status().Log.Keys
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.layout == nil {
+	layout := g.layout
+	g.mu.Unlock()
+	if layout == nil {
 		return Size{}
 	}
-	return measure(*g.layout, keys)
+	return g.measure(*layout)
+}
+
+func (g *Guard) measure(layout admin.Layout) Size {
+	log := g.options.Status().Log
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if shapeOf(log.ID, layout) != g.checked {
+		return measure(layout, count{}, log)
+	}
+	return measure(layout, g.counted, log)
 }
 
 func (g *Guard) age() time.Duration {

@@ -60,6 +60,7 @@ type Guard struct {
 	findings map[string][]Finding // by the task that found them
 	layout   *admin.Layout        // the latest that this leader has seen
 	checked  shape                // when the log was last found whole
+	counted  count                // by that check
 	rawSince time.Time            // the time of the oldest raw message, or zero
 }
 
@@ -165,7 +166,7 @@ func (g *Guard) observe(layout admin.Layout) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.layout = &layout
-	if measure(layout, 0).RawMessages == 0 {
+	if measure(layout, count{}, status.Log{}).RawMessages == 0 {
 		g.rawSince = time.Time{}
 	} else if g.rawSince.IsZero() {
 		g.rawSince = time.Now()

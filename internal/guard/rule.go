@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"geosync/internal/admin"
+	"geosync/internal/status"
 	"geosync/wal"
 )
 
@@ -36,16 +37,26 @@ func uncompacted(layout admin.Layout, ledger admin.Ledger) int64 {
 	}
 }
 
-// measure relies on the writer, which puts one message in each entry.
-func measure(layout admin.Layout, keys int) (size Size) {
+// count is the messages that a read of the whole log met, up to a record.
+type count struct {
+	compacted, raw int64
+	sequence       uint64
+}
+
+// measure goes by a count, if there is one for the log's present shape, and by
+// the records since. A broker counts only entries, which may be batches.
+func measure(layout admin.Layout, counted count, log status.Log) (size Size) {
 	for _, ledger := range layout.Raw {
 		if entries := uncompacted(layout, ledger); entries > 0 {
 			size.RawMessages += entries
 			size.RawBytes += ledger.Bytes * entries / ledger.Entries
 		}
 	}
-	size.Messages, size.CompactedBytes = max(layout.Compacted.Entries, 0)+size.RawMessages, max(layout.Compacted.Bytes, 0)
-	size.Superseded = max(size.Messages-int64(keys)-1, 0) // one barrier stays
+	if counted.sequence > 0 && counted.sequence <= log.Sequence {
+		size.RawMessages = max(size.RawMessages, counted.raw+int64(log.Sequence-counted.sequence))
+	}
+	size.Messages, size.CompactedBytes = max(layout.Compacted.Entries, counted.compacted)+size.RawMessages, max(layout.Compacted.Bytes, 0)
+	size.Superseded = max(size.Messages-int64(log.Keys)-1, 0) // one barrier stays
 	return size
 }
 

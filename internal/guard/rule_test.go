@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"geosync/internal/admin"
+	"geosync/internal/status"
 	"geosync/wal"
 )
 
@@ -19,12 +20,16 @@ func compactedTo(ledger, entry int64) admin.Layout {
 
 func TestMeasureCountsWhatAReaderGets(t *testing.T) {
 	want := Size{Messages: 181, Superseded: 150, CompactedBytes: 210, RawMessages: 160, RawBytes: 1600}
-	if got := measure(compactedTo(5, 39), 30); got != want {
+	if got := measure(compactedTo(5, 39), count{}, status.Log{Keys: 30}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	never := compactedTo(4, -1)
 	never.Compacted = admin.Ledger{ID: -1, Entries: -1, Bytes: -1}
-	if got, want := measure(never, 299), (Size{Messages: 300, RawMessages: 300, RawBytes: 3000}); got != want {
+	batched := measure(compactedTo(5, 39), count{compacted: 1000, raw: 2000, sequence: 5000}, status.Log{Keys: 999, Sequence: 5500})
+	if batched.Messages != 3500 || batched.RawMessages != 2500 || batched.Superseded != 2500 {
+		t.Errorf("with batches: got %+v", batched)
+	}
+	if got, want := measure(never, count{}, status.Log{Keys: 299}), (Size{Messages: 300, RawMessages: 300, RawBytes: 3000}); got != want {
 		t.Errorf("never compacted: got %+v, want %+v", got, want)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -48,6 +49,7 @@ type Log struct {
 	metrics *prometheus.Registry // never exported
 	life    context.Context
 	end     context.CancelCauseFunc
+	batches atomic.Bool
 }
 
 var _ wal.Log = (*Log)(nil)
@@ -64,6 +66,9 @@ func Open(options Options) (*Log, error) {
 	l.life, l.end = context.WithCancelCause(context.Background())
 	return l, nil
 }
+
+// AllowBatches lets writers put several messages in one entry from now on.
+func (l *Log) AllowBatches() { l.batches.Store(true) }
 
 // Close ends the log's readers and writers.
 func (l *Log) Close() { l.end(errClosed) }

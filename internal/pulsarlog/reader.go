@@ -1,6 +1,7 @@
 package pulsarlog
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 	"geosync/wal"
 )
 
-const prefetchMessages = 500
+const prefetchMessages = 2000
 
 var errInterrupted = errors.New("the connection to the log's broker was interrupted")
 
@@ -81,8 +82,8 @@ func (r *reader) pump() {
 		if len(message.Payload()) == 0 {
 			continue // compaction emptied this slot of a batch
 		}
-		select {
-		case r.messages <- wal.Message{Key: message.Key(), Payload: message.Payload(), Position: position(message.ID())}:
+		select { // a copy, since a payload that is kept would keep its whole batch
+		case r.messages <- wal.Message{Key: message.Key(), Payload: bytes.Clone(message.Payload()), Position: position(message.ID())}:
 		case <-r.life.Done():
 			return
 		}

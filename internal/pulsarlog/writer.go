@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -22,7 +23,8 @@ const (
 	// topic to evict it gets there first.
 	headStart = 250 * time.Millisecond
 	// maxEvictions bounds the races that Acquire may lose to a holder.
-	maxEvictions = 5
+	maxEvictions  = 5
+	maxBatchBytes = 512 << 10
 )
 
 var errHeld = errors.New("another producer holds the log")
@@ -66,22 +68,24 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 
 // writer holds the topic's exclusive producer. The library reconnects it with
 // the epoch that it first got, so the broker refuses it once there has been a
-// successor. Messages go unbatched: nothing waits for a flush, and compaction
-// drops whole entries.
+// successor. Where it may, it sends an Append as a batch, since a broker's cost is
+// by the entry. It flushes that itself, so nothing waits for a timer.
 type writer struct {
 	tenure
 	sending   sync.Mutex // the library panics if it is closed during a send
 	producer  pulsar.Producer
+	batches   *atomic.Bool
 	closed    chan struct{} // the producer is closed
 	quiet     chan struct{} // the library's reconnect loop has ended
 	quietOnce sync.Once
 }
 
 func (l *Log) newWriter(ctx context.Context) (*writer, error) {
-	w := &writer{tenure: l.newTenure(), closed: make(chan struct{}), quiet: make(chan struct{})}
+	w := &writer{tenure: l.newTenure(), batches: &l.batches, closed: make(chan struct{}), quiet: make(chan struct{})}
 	return w, l.start(ctx, w.tenure, w.overhear, func(client pulsar.Client) (release func(), err error) {
 		w.producer, err = client.CreateProducer(pulsar.ProducerOptions{
-			Topic: l.topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive, DisableBatching: true,
+			Topic: l.topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive,
+			BatchingMaxPublishDelay: time.Hour, BatchingMaxSize: maxBatchBytes, CompressionType: pulsar.LZ4,
 			SendTimeout: -1, // a timeout would leave a hole and go on
 			BackOffPolicyFunc: func() backoff.Policy {
 				_ = pause(w.life, headStart)
@@ -147,11 +151,13 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 	w.sending.Lock()
 	defer w.sending.Unlock()
+	alone := len(messages) == 1 || !w.batches.Load()
 	for _, message := range messages {
 		if w.life.Err() != nil {
 			return
 		}
-		w.producer.SendAsync(w.life, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload},
+		// The library batches no message that is marked as local, which every record is.
+		w.producer.SendAsync(w.life, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, DisableReplication: alone},
 			func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 				if err != nil {
 					w.end(err)
@@ -159,5 +165,8 @@ func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 				}
 				stored <- struct{}{}
 			})
+	}
+	if !alone {
+		_ = w.producer.FlushWithCtx(w.life) // it can pass over a failure, so only the callbacks count
 	}
 }

@@ -24,12 +24,14 @@ func read(e policy.Entry) (f fields) {
 }
 
 // going reports whether a key is deleted here, or on its way.
-func going(e policy.Entry) bool { return e.Doc == nil || read(e).Deleted || hold.Clearing(e.Hold) }
+func going(e policy.Entry) bool { return read(e).going(e) }
+
+func (f fields) going(e policy.Entry) bool { return e.Doc == nil || f.Deleted || hold.Clearing(e.Hold) }
 
 // serves reports whether a cluster's brokers take clients in a namespace.
 func serves(cluster string, namespace policy.Entry) bool {
 	f := read(namespace)
-	return !going(namespace) && (slices.Contains(f.Replication, cluster) || slices.Contains(f.Allowed, cluster))
+	return !f.going(namespace) && (slices.Contains(f.Replication, cluster) || slices.Contains(f.Allowed, cluster))
 }
 
 // want is what a partitioned topic needs of this cluster's broker.

@@ -8,6 +8,7 @@ import (
 	"geosync/internal/keyname"
 	"geosync/internal/lattice"
 	"geosync/policy"
+	"geosync/wal"
 )
 
 func key(name string) policy.Key {
@@ -87,10 +88,10 @@ func TestFateOfATopicUnderAnApprovedNamespace(t *testing.T) {
 
 func TestBookiesMatterOnlyWhereServedAndKnown(t *testing.T) {
 	e := policy.Entry{Doc: []byte(`{"replication_clusters":["west"],"persistence":{"bookkeeperEnsemble":3}}`)}
-	if got := judge("west", e).fault(2); !strings.Contains(got, "needs 3 bookies and this cluster has 2") {
+	if got := judge("west", wal.Record{Entry: e}).fault(2); !strings.Contains(got, "needs 3 bookies and this cluster has 2") {
 		t.Errorf("with too few: %q", got)
 	}
-	if got := judge("west", e).fault(3) + judge("west", e).fault(0) + judge("east", e).fault(1); got != "" {
+	if got := judge("west", wal.Record{Entry: e}).fault(3) + judge("west", wal.Record{Entry: e}).fault(0) + judge("east", wal.Record{Entry: e}).fault(1); got != "" {
 		t.Errorf("with enough, an unknown number, or no service: %q", got)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"geosync/internal/fitness"
 	"geosync/internal/keyname"
 	"geosync/internal/status"
-	"geosync/policy"
+	"geosync/wal"
 )
 
 const (
@@ -24,13 +24,14 @@ const (
 
 // namespace is what is kept of a namespace's document.
 type namespace struct {
-	served  bool
-	refused []string
-	bookies int
+	sequence uint64 // of its record
+	served   bool
+	refused  []string
+	bookies  int
 }
 
-func judge(cluster string, e policy.Entry) namespace {
-	return namespace{serves(cluster, e), fitness.Refused(e.Doc), fitness.Bookies(e.Doc)}
+func judge(cluster string, r wal.Record) namespace {
+	return namespace{r.Seq, serves(cluster, r.Entry), fitness.Refused(r.Entry.Doc), fitness.Bookies(r.Entry.Doc)}
 }
 
 // fault says what is wrong with a namespace on a cluster with this many

@@ -2,13 +2,13 @@ package reconcile
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
 	"geosync/internal/hold"
 	"geosync/internal/status"
 	"geosync/policy"
+	"geosync/wal"
 )
 
 // term is what one spell as leader knows. The mutex guards what changes.
@@ -19,7 +19,7 @@ type term struct {
 	queue      *queue
 	rescan     bool
 	touched    map[policy.Key]bool
-	counts     map[string]map[policy.Key]int // of shown topics, by namespace
+	counts     map[string]map[string]int // of shown topics, by namespace and path
 	namespaces map[string]namespace
 	bookies    int // 0 while unknown
 
@@ -38,7 +38,7 @@ func (t *term) look(s status.Sidecar) {
 		t.scan(true)
 	}
 	for key := range touched {
-		t.note(key, t.entry(key.Path), false)
+		t.note(key, t.options.Replica.Record(key.Path), false)
 	}
 	// The watch misses a hold that changes no znode, and reports a direct write
 	// before it is logged. So what the log has gained is looked at too.
@@ -51,37 +51,46 @@ func (t *term) look(s status.Sidecar) {
 // namespace's job to find the topics that need work.
 func (t *term) scan(all bool) {
 	fold := t.options.Replica.Snapshot()
-	for _, path := range fold.Paths(func(seq uint64, _ bool) bool { return all || seq > t.sequence }) {
+	paths := fold.From("") // topics before namespaces
+	if !all {
+		paths = slices.Values(fold.After(t.sequence))
+	}
+	for path := range paths {
 		if key, ok := policy.ParseKey(path, t.options.OptIn...); ok && key.HoldsTopics() {
-			t.note(key, fold.Get(path).Entry, all)
+			t.note(key, fold.Get(path), all)
 		}
 	}
 	t.scannedAt, t.sequence = time.Now(), fold.Head().Seq
 }
 
 // note brings the index up to date with one key, and adds the job that its change calls for.
-func (t *term) note(key policy.Key, e policy.Entry, scanning bool) {
+func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
+	e := r.Entry
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var due bool
 	if key.Kind == policy.Namespace {
-		before, now := t.namespaces[key.Namespace], judge(t.options.Cluster, e)
+		before := t.namespaces[key.Namespace]
+		now := before
+		if before.sequence != r.Seq {
+			now = judge(t.options.Cluster, r)
+		}
 		if t.namespaces[key.Namespace] = now; e.Doc == nil {
 			delete(t.namespaces, key.Namespace)
 		}
-		due = now.served && (scanning || !before.served)
+		due = now.served && (scanning || !before.served) && len(t.counts[key.Namespace]) > 0
 	} else {
-		counts, count := t.counts[key.Namespace], read(e).Partitions
-		if going(e) {
-			count = 0 // so that it is looked at again if the delete fails
+		counts, count := t.counts[key.Namespace], 0
+		if f := read(e); !f.going(e) { // else it is looked at again if the delete fails
+			count = f.Partitions
 		}
 		if counts == nil {
-			counts = map[policy.Key]int{}
+			counts = map[string]int{}
 			t.counts[key.Namespace] = counts
 		}
-		due = !scanning && count > 0 && count != counts[key]
-		if counts[key] = count; e.Doc == nil {
-			delete(counts, key)
+		due = !scanning && count > 0 && count != counts[key.Path]
+		if counts[key.Path] = count; e.Doc == nil {
+			delete(counts, key.Path)
 		}
 		if len(counts) == 0 {
 			delete(t.counts, key.Namespace)
@@ -96,7 +105,13 @@ func (t *term) note(key policy.Key, e policy.Entry, scanning bool) {
 func (t *term) topicsOf(namespace string) []policy.Key {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(t.counts[namespace]), policy.Key.Compare)
+	var keys []policy.Key
+	for path := range t.counts[namespace] {
+		key, _ := policy.ParseKey(path, t.options.OptIn...)
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, policy.Key.Compare)
+	return keys
 }
 
 func (t *term) dispatch() {

@@ -110,7 +110,7 @@ func Run(ctx context.Context, o Options) (err error) {
 			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
 		})
 	}
-	s.workers = append(s.workers, watcher.Run, s.reloadOnSignal)
+	s.workers = append(s.workers, watcher.Run, s.reloadOnSignal, s.allowBatches, paceGC)
 	s.wireGuard()
 	s.wireRecovery()
 	s.wireVerify()
@@ -161,7 +161,7 @@ func (s *sidecar) openLog(c config.Cluster, broker *admin.Client) (*pulsarlog.Lo
 
 func (s *sidecar) describe() status.Sidecar {
 	report, loaded := s.syncer.Status(), s.loaded.Load()
-	report.Replica, report.Version = s.Replica, s.Version
+	report.Replica, report.Version, report.Knows = s.Replica, s.Version, []string{status.KnowsBatches}
 	report.Config, report.ConfigError = loaded.fingerprint, loaded.failure
 	if s.front != nil {
 		stats := s.front.Stats()

@@ -27,7 +27,7 @@ var mutants = []struct {
 	{check.NeverRetracted, "a term that ends refuses its logged writes", "internal/core/term.go",
 		"fail(w.Ticket, store.InDoubt)", "fail(w.Ticket, store.Refused)"},
 	{check.NeverRetracted, "recovery skips a record", "internal/core/term.go",
-		"return seq > checkpoint.Applied", "return seq > checkpoint.Applied+1"},
+		"After(checkpoint.Applied)", "After(checkpoint.Applied+1)"},
 	{check.NeverRetracted, "a second attempt is not recognized", "internal/core/writes.go",
 		"if slices.Contains(d.record.Requests, w.ID) {", "if false {"},
 

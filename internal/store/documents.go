@@ -10,7 +10,7 @@ import (
 // readChunk bounds the znodes that are in memory at once.
 const readChunk = 1000
 
-// Paths lists every znode under the subtrees that hold keys.
+// Paths lists, in order, every znode under the subtrees that hold keys.
 func Paths(ctx context.Context, access Access, optIn []string) ([]string, error) {
 	var all []string
 	for _, root := range policy.Roots(optIn...) {
@@ -20,6 +20,7 @@ func Paths(ctx context.Context, access Access, optIn []string) ([]string, error)
 		}
 		all = append(all, paths...)
 	}
+	slices.Sort(all)
 	return all, nil
 }
 
