@@ -20,4 +20,9 @@ func TestAsOfPassesAPollOnlyOnceItsHeadIsDelivered(t *testing.T) {
 	step("the first head", f.Add(source.messages[1], noon), noon)
 	step("a record after it", f.Add(source.messages[2], noon), noon)
 	step("a poll with nothing new", f.HeadAt(source.head(), noon.Add(2)), noon.Add(2))
+
+	step("a head that compaction then takes", f.HeadAt(source.write(noon, "d").head(), noon.Add(3)), noon.Add(2))
+	step("a record beyond it", f.Add(source.write(noon, "e", "d").messages[4], noon.Add(4)), noon.Add(2))
+	step("the next poll", f.HeadAt(source.head(), noon.Add(5)), noon.Add(2))
+	step("its successor", f.Add(source.messages[5], noon.Add(6)), noon.Add(5))
 }

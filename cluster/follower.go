@@ -59,6 +59,9 @@ type Follower struct {
 	// The times at which heads were asked for: the target, that of the fold in
 	// ready, and the latest that is wholly delivered.
 	asked, readyAsOf, asOf time.Time
+	// skipped is when the reader last may have passed a record that compaction took.
+	// Its successor can lie beyond any head that was asked for before then.
+	skipped time.Time
 
 	ready     []folded // a finished fold, on its way out
 	readyAt   Cursor
@@ -106,6 +109,9 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 	if err != nil {
 		return f.check(err)
 	}
+	if r.IsBarrier() || r.Seq > before.Cursor().Seq+1 {
+		f.skipped = now
+	}
 	if key, ok := policy.ParseKey(r.Path, policy.Optional()...); ok && f.link.Filter.Allows(key) && r.Seq > f.backlog[r.Path].seq {
 		if latest := time.UnixMilli(r.Entry.State.Latest()); latest.After(now.Add(f.maxLead)) {
 			*f.trail = before
@@ -146,8 +152,11 @@ func (f *Follower) Take() (Delivery, bool) {
 		if !f.reached {
 			return Delivery{}, false
 		}
-		if f.readyAsOf = f.asked; f.CaughtUp() && len(f.backlog) == 0 {
-			f.asOf = f.asked
+		if f.asked.After(f.skipped) {
+			f.readyAsOf = f.asked
+		}
+		if f.CaughtUp() && len(f.backlog) == 0 {
+			f.asOf = f.readyAsOf
 			return Delivery{}, false
 		}
 		for _, record := range f.backlog {

@@ -11,6 +11,7 @@ import (
 
 	"geosync/internal/causal"
 	"geosync/internal/keyname"
+	"geosync/internal/lattice"
 	"geosync/internal/status"
 	"geosync/internal/wait"
 )
@@ -21,6 +22,21 @@ const recheckInterval = 100 * time.Millisecond
 // Wait returns nil once this cluster's store shows what w asks for. It waits on
 // one leader after another, and if ctx ends first, says what was missing.
 func (s *Synchronizer) Wait(ctx context.Context, w causal.Wait) error {
+	_, err := s.verdict(ctx, w)
+	return err
+}
+
+// Latest returns what a key has seen, as the leader has it: a standby's own
+// record may be behind the store. Past the log there is no answer.
+func (s *Synchronizer) Latest(ctx context.Context, path string) ([]lattice.Stamp, error) {
+	if s.Bypassed() {
+		return nil, nil
+	}
+	verdict, err := s.verdict(ctx, causal.Wait{Latest: path})
+	return verdict.Seen, err
+}
+
+func (s *Synchronizer) verdict(ctx context.Context, w causal.Wait) (causal.Verdict, error) {
 	for {
 		s.mu.Lock()
 		t, leader, changed := s.term, s.leader, s.changed.Next()
@@ -36,13 +52,13 @@ func (s *Synchronizer) Wait(ctx context.Context, w causal.Wait) error {
 			verdict.Reason = s.options.Cluster + " has no leader: " + s.Status().Reason
 		}
 		if verdict.Done {
-			return nil
+			return verdict, nil
 		}
 		if verdict.Final || w.IfHealthy {
-			return errors.New(verdict.Reason)
+			return verdict, errors.New(verdict.Reason)
 		}
 		if !wait.Until(ctx, recheckInterval, changed) {
-			return causal.Timeout(verdict.Reason)
+			return verdict, causal.Timeout(verdict.Reason)
 		}
 	}
 }
@@ -75,6 +91,9 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 	if w.Adopted && !t.core.Adopted(touches) {
 		return causal.Verdict{Reason: t.options.Cluster + " has not yet logged the changes in its store"}
 	}
+	if w.Latest != "" {
+		return causal.Verdict{Done: true, Seen: t.core.Record(w.Latest).Entry.State.Seen}
+	}
 	if w.Token != nil {
 		switch arrived, hold := t.core.Arrived(w.Token.Path, w.Token.Stamps); {
 		case !arrived:
@@ -100,6 +119,9 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 	behind := slices.DeleteFunc(slices.Clone(w.Sources), func(source string) bool {
 		return t.links[source] != nil && t.links[source].reaches(began)
 	})
+	if at := slices.IndexFunc(w.Sources, t.core.Stuck); at >= 0 && !w.IfHealthy {
+		return causal.Verdict{Final: true, Reason: fmt.Sprintf("link %s:%s carries a change that is too large to log; `geosync status` names the key", w.Sources[at], t.options.Cluster)}
+	}
 	if len(behind) == 0 {
 		return causal.Verdict{Done: true}
 	}

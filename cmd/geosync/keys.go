@@ -43,14 +43,13 @@ func newGetCommand(g *globals) *cobra.Command {
 			if err := checkKey(r, args[0]); err != nil {
 				return err
 			}
-			get := keys.Get{Key: args[0]}
-			var err error
+			// Its own call, since an old sidecar would pass over a token in the read.
 			if r.cmd.Flags().Changed("token") {
-				if get.Sync, err = syncRequest(&r); err != nil {
+				if _, err := syncCluster(r); err != nil {
 					return err
 				}
 			}
-			doc, err := callAny(r, keys.GetRoute, get)
+			doc, err := callAny(r, keys.GetRoute, keys.Get{Key: args[0]})
 			if err != nil {
 				return err
 			}
@@ -166,6 +165,11 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		return err
 	}
 	if !result.Changed {
+		if write.DryRun, write.Version = false, new(result.Version); !w.dryRun { // for its token and its write concern
+			if result, err = callAny(r, keys.WriteRoute, write); err != nil {
+				return err
+			}
+		}
 		state := " has that document already.\n"
 		if write.Delete {
 			state = " does not exist on " + r.cluster.Name + ", so there is nothing to delete.\n"

@@ -32,12 +32,7 @@ It fails at once if the token's write is held or filtered out there. After
   geosync sync --cluster west --token "$token"`,
 		Args: cobra.NoArgs,
 		RunE: g.withRemote(syncTimeout, func(r remote, _ []string) error {
-			request, err := syncRequest(&r)
-			if err != nil {
-				return err
-			}
-			r.progress("Waiting for %s", r.cluster.Name)
-			synced, err := callAny(r, causal.SyncRoute, request)
+			synced, err := syncCluster(r)
 			if err != nil {
 				return err
 			}
@@ -59,18 +54,19 @@ func addToken(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// syncRequest reads --token, and leaves the waiting of --timeout to the sidecar.
-func syncRequest(r *remote) (causal.Sync, error) {
+// syncCluster reads --token, and leaves the waiting of --timeout to the sidecar.
+func syncCluster(r remote) (synced causal.Synced, err error) {
 	request := causal.Sync{TimeoutSeconds: r.Timeout.Seconds()}
 	if flag := r.cmd.Flags().Lookup("token"); flag.Changed {
 		request.Token = new(flag.Value.String())
 		if _, err := causal.ParseToken(*request.Token); err != nil {
-			return request, usageError{err}
+			return synced, usageError{err}
 		}
 	}
 	if r.Timeout > causal.MaxLimit {
-		return request, usageErrorf("--timeout %v is longer than the %v that a sidecar waits", r.Timeout, causal.MaxLimit)
+		return synced, usageErrorf("--timeout %v is longer than the %v that a sidecar waits", r.Timeout, causal.MaxLimit)
 	}
 	r.Timeout += syncAnswerTime
-	return request, nil
+	r.progress("Waiting for %s", r.cluster.Name)
+	return callAny(r, causal.SyncRoute, request)
 }

@@ -52,6 +52,7 @@ func openAt(t *testing.T, url, listener string) wal.Log {
 	l, err := pulsarlog.Open(pulsarlog.Options{Cluster: "east", URL: url, ListenerName: listener, Admin: eastAdmin()})
 	lab.Must(t, err)
 	t.Cleanup(l.Close)
+	l.AllowBatches()
 	return l
 }
 
@@ -195,8 +196,9 @@ func TestLogIsWholeAfterItsLedgersAreTrimmed(t *testing.T) {
 	withoutLog(t)
 	l := openLog(t)
 	w := acquire(t, l, true)
-	lab.Must(t, w.Append(within(t, patience), numbered(450, "old")))
-	lab.Must(t, w.Append(within(t, patience), numbered(300, "new")))
+	for batch := range slices.Chunk(slices.Concat(numbered(450, "old"), numbered(300, "new")), 3) { // enough entries to fill a ledger
+		lab.Must(t, w.Append(within(t, patience), batch))
+	}
 	w.Close()
 	all := toHead(t, l, wal.Position{})
 	lab.Must(t, eastAdmin().UnloadLog(within(t, patience)))

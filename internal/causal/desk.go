@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"geosync/internal/api"
@@ -27,6 +28,7 @@ const (
 	// notifyLimit is how long a dead sidecar may delay a sync. Its brokers have
 	// left it, and are told what they missed when they reconnect.
 	notifyLimit = 500 * time.Millisecond
+	maxWaiting  = 512
 	retryPause  = 200 * time.Millisecond
 )
 
@@ -55,22 +57,40 @@ type Desk struct {
 	// Notify returns once this sidecar's brokers have been sent every change so far.
 	Notify func(context.Context)
 	Holds  func() int
+
+	waiting atomic.Int64
 }
 
 // Serve adds the routes.
 func (d *Desk) Serve(routes *api.Routes) {
 	api.Handle(routes, SyncRoute, d.Sync)
 	api.Handle(routes, HopRoute, func(ctx context.Context, w Wait) (Verdict, error) {
+		// The leader looks at a wait under its lock, and anybody may call.
+		if w.Latest != "" || len(w.Sources) > len(d.Config().Clusters) || w.Token != nil && len(w.Token.Stamps) > maxStamps {
+			return Verdict{}, errors.New("no sidecar asks for that")
+		}
+		if err := d.enter(); err != nil {
+			return Verdict{}, err
+		}
+		defer d.waiting.Add(-1)
 		ctx, cancel := Limit(ctx, w.Seconds)
 		defer cancel()
 		return verdictOf(d.Wait(ctx, w)), nil
 	})
 	api.Handle(routes, NotifyRoute, func(ctx context.Context, _ struct{}) (struct{}, error) {
-		ctx, cancel := context.WithTimeout(ctx, notifyLimit)
+		ctx, cancel := context.WithTimeout(ctx, d.notifyLimit(d.Config()))
 		defer cancel()
 		d.Notify(ctx)
 		return struct{}{}, nil
 	})
+}
+
+func (d *Desk) enter() error {
+	if d.waiting.Add(1) > maxWaiting {
+		d.waiting.Add(-1)
+		return fmt.Errorf("%d syncs are waiting already", maxWaiting)
+	}
+	return nil
 }
 
 func verdictOf(err error) Verdict {
@@ -84,6 +104,10 @@ func verdictOf(err error) Verdict {
 
 // Sync returns once the store shows what was asked for, and the brokers have been told.
 func (d *Desk) Sync(ctx context.Context, request Sync) (result Synced, err error) {
+	if err := d.enter(); err != nil {
+		return result, err
+	}
+	defer d.waiting.Add(-1)
 	began, cfg := time.Now(), d.Config()
 	waiting, cancel := Limit(ctx, request.TimeoutSeconds)
 	defer cancel()
@@ -215,8 +239,14 @@ func about(w Wait, cluster string) string {
 	return " about link " + strings.Join(w.Sources, ":"+cluster+" and ") + ":" + cluster
 }
 
+// notifyLimit allows for events that wait behind a miss.
+func (d *Desk) notifyLimit(cfg *config.Config) time.Duration {
+	own, _ := cfg.Cluster(d.Cluster)
+	return notifyLimit + own.MissWait
+}
+
 func (d *Desk) notify(ctx context.Context, cfg *config.Config) {
-	ctx, cancel := context.WithTimeout(ctx, notifyLimit)
+	ctx, cancel := context.WithTimeout(ctx, d.notifyLimit(cfg))
 	defer cancel()
 	var calls sync.WaitGroup
 	own, _ := cfg.Cluster(d.Cluster)

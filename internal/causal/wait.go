@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"geosync/internal/lattice"
 )
 
 // Wait is what one cluster's leader is to wait for. Sidecars of different
@@ -18,15 +20,18 @@ type Wait struct {
 	// IfHealthy stands for every source whose link is not paused. It fails at once
 	// while the log or a link is not well.
 	IfHealthy bool `json:"ifHealthy,omitempty"`
+	// Latest asks only what the key at this path has seen.
+	Latest string `json:"latest,omitempty"`
 	// Seconds is the limit; not a deadline, since clocks differ.
 	Seconds float64 `json:"seconds"`
 }
 
 // Verdict is how a Wait stands.
 type Verdict struct {
-	Done   bool   `json:"done"`
-	Final  bool   `json:"final,omitempty"` // only an operator can change it
-	Reason string `json:"reason,omitempty"`
+	Done   bool            `json:"done"`
+	Final  bool            `json:"final,omitempty"` // only an operator can change it
+	Reason string          `json:"reason,omitempty"`
+	Seen   []lattice.Stamp `json:"seen,omitempty"` // answers Latest
 }
 
 // Timeout is the error of a wait that ran out of time, with what was missing.

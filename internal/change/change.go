@@ -110,6 +110,9 @@ func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (
 		}
 		return Made{result.Stats[0].Version, slices.Concat(result.Seen...)}, nil
 	case result.Outcome == store.InDoubt:
+		if after != nil {
+			m.Wrote(key)
+		}
 		return Made{}, fmt.Errorf("the write is in doubt: %s", result.Reason)
 	case result.Verdict == store.NotEmpty:
 		return Made{}, errors.New("keys lie under it")

@@ -24,10 +24,17 @@ const (
 	startGrace = 3 * time.Second
 )
 
+// replica is the synchronizer.
+type replica interface {
+	store.Writer
+	// Bypassed says that writes go past the log, and so past the concerns.
+	Bypassed() bool
+	Latest(ctx context.Context, path string) ([]lattice.Stamp, error)
+}
+
 // Writer adds write concerns to a store.Writer.
 type Writer struct {
-	inner    store.Writer
-	bypassed func() bool
+	inner    replica
 	logger   *slog.Logger
 	metrics  metrics
 	replaced chan struct{}
@@ -39,10 +46,9 @@ type Writer struct {
 	changed wait.Change
 }
 
-// NewWriter returns a writer with no concerns. While bypassed says yes, writes
-// go past the log, and so past the concerns.
-func NewWriter(inner store.Writer, bypassed func() bool, logger *slog.Logger, registerer prometheus.Registerer) *Writer {
-	w := &Writer{inner: inner, bypassed: bypassed, logger: logger, replaced: make(chan struct{}, 1), ledger: NewLedger(Rules{})}
+// NewWriter returns a writer with no concerns.
+func NewWriter(inner replica, logger *slog.Logger, registerer prometheus.Registerer) *Writer {
+	w := &Writer{inner: inner, logger: logger, replaced: make(chan struct{}, 1), ledger: NewLedger(Rules{})}
 	w.metrics = newMetrics(registerer, w)
 	return w
 }
@@ -56,7 +62,7 @@ func keyOf(path string) policy.Key {
 // if its peers stay silent, it is in doubt.
 func (w *Writer) Write(ctx context.Context, ops []store.Op) store.Result {
 	quorums := w.quorums(ops)
-	if quorums == nil || w.bypassed() {
+	if quorums == nil || w.inner.Bypassed() {
 		return w.inner.Write(ctx, ops)
 	}
 	if err := w.admit(ctx, ops); err != nil && len(ops) > 1 {
@@ -66,7 +72,12 @@ func (w *Writer) Write(ctx context.Context, ops []store.Op) store.Result {
 		return store.Result{Outcome: store.Refused, Reason: err.Error()}
 	}
 	result := w.inner.Write(ctx, ops)
-	if result.Outcome != store.Committed || len(result.Seen) != len(ops) && w.bypassed() {
+	if result.Verdict == store.NoNode && result.Index < len(ops) && ops[result.Index].Verb == store.Delete { // which a broker takes for success
+		if err := w.Confirm(ctx, ops[result.Index].Path); err != nil {
+			return store.Result{Outcome: store.InDoubt, Reason: err.Error()}
+		}
+	}
+	if result.Outcome != store.Committed || len(result.Seen) != len(ops) && w.inner.Bypassed() {
 		return result
 	}
 	began := time.Now()
@@ -141,13 +152,18 @@ func (w *Writer) until(ctx context.Context, check func(*Ledger) error) error {
 	}
 }
 
-// Confirm waits until enough peers have writes of a key that are logged already.
-func (w *Writer) Confirm(ctx context.Context, key policy.Key, seen []lattice.Stamp) error {
-	quorums := w.quorums([]store.Op{{Path: key.Path}})
-	if quorums == nil || w.bypassed() {
+// Confirm waits until enough peers have a key's last write, for a caller who is
+// to be told that there was nothing to do.
+func (w *Writer) Confirm(ctx context.Context, path string) error {
+	quorums := w.quorums([]store.Op{{Path: path}})
+	if quorums == nil || w.inner.Bypassed() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
-	return w.until(ctx, func(ledger *Ledger) error { return ledger.Confirm(quorums[0], key.Path, seen) })
+	seen, err := w.inner.Latest(ctx, path)
+	if err != nil {
+		return err
+	}
+	return w.until(ctx, func(ledger *Ledger) error { return ledger.Confirm(quorums[0], path, seen) })
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"geosync/internal/lattice"
 	"geosync/internal/store"
 )
 
@@ -30,10 +31,16 @@ func (c *committer) Write(_ context.Context, ops []store.Op) store.Result {
 	return result
 }
 
+func (c *committer) Bypassed() bool { return c.bypassed }
+
+func (c *committer) Latest(context.Context, string) ([]lattice.Stamp, error) {
+	return at(int64(c.writes)), nil
+}
+
 func TestAWriteWaitsForTheFastestPeerOrIsRefusedUnlogged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		inner := &committer{}
-		w := NewWriter(inner, func() bool { return inner.bypassed }, slog.New(slog.DiscardHandler), prometheus.NewRegistry())
+		w := NewWriter(inner, slog.New(slog.DiscardHandler), prometheus.NewRegistry())
 		w.Set(Setup{Rules: rules(rule("acme", "1"))})
 		expect := func(outcome store.Outcome, reason string, writes int, took time.Duration, paths ...string) {
 			t.Helper()
@@ -63,5 +70,8 @@ func TestAWriteWaitsForTheFastestPeerOrIsRefusedUnlogged(t *testing.T) {
 		expect(store.Committed, "", 3, time.Second, orders)
 		w.Set(Setup{Rules: rules(rule("acme", "1"))}) // a reload that changes nothing
 		expect(store.InDoubt, "has not been seen on west or dr", 4, maxWait, orders)
+		if w.Confirm(t.Context(), orders) == nil {
+			t.Error("a repeat of the write in doubt is confirmed")
+		}
 	})
 }

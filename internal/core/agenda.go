@@ -111,7 +111,7 @@ func (t *term) schedule(event Event) {
 		a.asking--
 		k.answer, a.urgent = &e, append(a.urgent, k)
 	case Touched:
-		t.touch(e.Key)
+		t.touch(e.Key, t.touches)
 	case WatchResumed:
 		clear(t.echoes)
 		t.list()
@@ -130,10 +130,12 @@ func (t *term) schedule(event Event) {
 
 // touch has a key looked at, unless the event is one that an Apply was to cause.
 // It does not matter which event is taken for that: another is still to come.
-func (t *term) touch(key policy.Key) {
+func (t *term) touch(key policy.Key, touch uint64) {
 	if t.echoes[key.Path]--; t.echoes[key.Path] < 0 {
 		k := t.agenda.add(key)
-		k.touched, k.suspect = true, earlier(k.suspect, max(t.touches, 1))
+		k.touched, k.suspect = true, earlier(k.suspect, touch)
+	} else if t.group != nil { // it was a direct write's, if the multi turns out to conflict
+		t.group.suspect = earlier(t.group.suspect, touch)
 	}
 	if t.echoes[key.Path] <= 0 {
 		delete(t.echoes, key.Path)

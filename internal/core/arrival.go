@@ -26,8 +26,9 @@ func (c *Core) Adopted(touches uint64) bool {
 		return false
 	}
 	t := c.term
-	open := func(k *task) bool { return k.suspect > 0 && k.suspect <= max(touches, 1) }
-	if t.agenda.listing || !t.agenda.scan.done() || len(t.lagging) > 0 || t.group != nil && slices.ContainsFunc(t.group.tasks, open) {
+	early := func(suspect uint64) bool { return suspect > 0 && suspect <= max(touches, 1) }
+	open := func(k *task) bool { return early(k.suspect) }
+	if t.agenda.listing || !t.agenda.scan.done() || len(t.lagging) > 0 || t.group != nil && (early(t.group.suspect) || slices.ContainsFunc(t.group.tasks, open)) {
 		return false
 	}
 	for _, k := range t.agenda.tasks {
@@ -40,3 +41,16 @@ func (c *Core) Adopted(touches uint64) bool {
 
 // TailError returns why this cluster's log cannot be read, if it cannot.
 func (c *Core) TailError() error { return c.tailErr }
+
+// Stuck reports whether a source has delivered a change that is still not logged.
+func (c *Core) Stuck(source string) bool {
+	if !c.serving() || c.term.links.sources[source] == nil || !c.term.links.sources[source].stuck {
+		return false
+	}
+	for path, state := range c.term.dropped {
+		if c.snapshot.Get(path).Entry.State.Lacks(state) {
+			return true
+		}
+	}
+	return false
+}

@@ -44,9 +44,10 @@ func (f *footprint) take(key policy.Key) bool {
 // group is one round of observe, plan, append and apply.
 type group struct {
 	footprint
-	lags   []*lag
-	writes []Submitted
-	tasks  []*task
+	lags    []*lag
+	writes  []Submitted
+	tasks   []*task
+	suspect uint64 // as in a task
 
 	// The plan.
 	head              wal.Header

@@ -127,7 +127,7 @@ func (t *term) conflicted() {
 	for _, l := range t.group.retries {
 		l.strikes++
 		if t.phase == serving {
-			t.touch(l.key) // in place of the event that will not come
+			t.touch(l.key, 1) // in place of the event that will not come
 		}
 	}
 	t.lagging = append(t.group.retries, t.lagging...)

@@ -36,6 +36,8 @@ type Options struct {
 	// replicated key does not exist. CatchUp fails at once if it cannot work now.
 	MissWait time.Duration
 	CatchUp  func(context.Context) error
+	// Confirm, if set, waits until the write concern of a key's last write is met.
+	Confirm func(ctx context.Context, path string) error
 	// Solo says that brokers have no other sidecar to turn to.
 	Solo       bool
 	Logger     *slog.Logger

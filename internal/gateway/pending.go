@@ -36,6 +36,7 @@ func claimKeys(session int64, ch change) []claimKey {
 type flight struct {
 	keys   []claimKey
 	bytes  int
+	began  time.Time
 	done   chan struct{}
 	result store.Result // set before done closes
 
@@ -117,7 +118,7 @@ func (p *pending) start(keys []claimKey, bytes int) (*flight, error) {
 		return nil, errFull
 	}
 	p.freeOps, p.freeBytes = p.freeOps-len(keys), p.freeBytes-bytes
-	f := &flight{keys: keys, bytes: bytes, done: make(chan struct{}), claimed: make([]bool, len(keys))}
+	f := &flight{keys: keys, bytes: bytes, began: time.Now(), done: make(chan struct{}), claimed: make([]bool, len(keys))}
 	p.flights[f] = struct{}{}
 	for _, k := range keys {
 		if p.claims[k.path] == nil {
@@ -137,7 +138,7 @@ func (p *pending) finish(f *flight, result store.Result) {
 	defer p.mu.Unlock()
 	if result.Outcome == store.Committed {
 		for _, k := range f.keys {
-			p.outdateLocked(k.path, k.session)
+			p.outdateLocked(k.path, k.session, f.began)
 		}
 	}
 	f.result, f.landed = result, time.Now()
@@ -170,18 +171,19 @@ func (p *pending) claim(f *flight, first, n int) bool {
 // outdate drops the unclaimed results for a path that was written again: a
 // request that looks like their resend may be new, and must not pass as done.
 // Another session's resend may be on its way, and must not run a second time,
-// so its result stays until that is overdue.
+// so its result stays until that is overdue. So does one that was still running
+// when the later write began, as happens while both wait for a peer.
 func (p *pending) outdate(path string, session int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.outdateLocked(path, session)
+	p.outdateLocked(path, session, time.Now())
 }
 
-func (p *pending) outdateLocked(path string, session int64) {
+func (p *pending) outdateLocked(path string, session int64, began time.Time) {
 	for k, f := range p.claims[path] {
 		switch due := min(claimWait, p.ttl) - time.Since(f.landed); {
 		case f.landed.IsZero():
-		case k.session == session || due <= 0:
+		case k.session == session && !f.landed.After(began) || due <= 0:
 			p.unlist(f, k)
 		default:
 			f.expiry.Reset(due)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -148,4 +149,24 @@ func TestQueueOfMultisDrainsAtOnce(t *testing.T) {
 	}
 	paths := zktest.Take(t, r.writes).ops[0].Path + zktest.Take(t, r.writes).ops[0].Path
 	want(t, "even the overdue multi was started", paths, "/admin/keys/a/admin/keys/b")
+}
+
+func TestWritesOfOneKeyThatOverlapKeepBothResults(t *testing.T) {
+	r := newRig(t, Options{BounceAfter: atOnce})
+	c, revoke := r.dial(), zktest.Set(keyA, "revoked")
+	grant, revocation := r.bounced(c, setA), r.bounced(c, revoke)
+	first, _, _ := r.pending.find(claimKeys(1, change{writes: []zkwire.Write{setA}, ops: grant.ops}))
+	grant.commit()
+	zktest.Take(t, first.done)
+	revocation.commit()
+	r.landed()
+	want(t, "the first write's resend", string(c.Multi(setA).Body), success(setA, 1))
+}
+
+func TestAMissingKeysDeleteIsInDoubtUntilItsConcernIsMet(t *testing.T) {
+	for confirmed, code := range map[error]zkwire.Code{nil: zkwire.OK, context.DeadlineExceeded: zkwire.OperationTimeout} {
+		r := newRig(t, Options{Confirm: func(context.Context, string) error { return confirmed }})
+		r.on(zkwire.OpMulti, func(zkwire.Request) zkwire.Reply { return zkwire.Reply{Body: zkwire.MultiFailure(2, 0, zkwire.NoNode)} })
+		want(t, "the reply's header", r.dial().Multi(zktest.Delete(keyA)).Code, code)
+	}
 }

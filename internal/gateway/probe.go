@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strings"
@@ -51,9 +52,31 @@ func (c *conn) probe(ch change) (passed bool, err error) {
 				continue
 			}
 		}
+		if !c.g.mayDoom(ch.ops[index], verdict) {
+			if len(ch.ops) > 1 {
+				return false, c.bounce(ch.request)
+			}
+			c.g.metrics.count(store.InDoubt)
+			return false, c.answer(ch.request, zkwire.Reply{Zxid: reply.Zxid, Code: zkwire.OperationTimeout})
+		}
 		c.g.metrics.count(store.Doomed)
 		return false, c.answer(ch.request, ch.failure(reply.Zxid, index, verdict))
 	}
+}
+
+// mayDoom: Pulsar takes NoNode for a delete that is done. It may be the resend of
+// one that a dead sidecar committed, and that no peer has yet.
+func (g *Gateway) mayDoom(op store.Op, verdict zkwire.Code) bool {
+	if op.Verb != store.Delete || verdict != zkwire.NoNode || g.opts.Confirm == nil {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(g.ctx, g.opts.PlainDeadline)
+	defer cancel()
+	err := g.opts.Confirm(ctx, op.Path)
+	if err != nil {
+		g.log.warn("a repeated delete is in doubt", "path", op.Path, "reason", err)
+	}
+	return err == nil
 }
 
 // needsIdentity finds the "auth" scheme, which the leader would expand to itself.

@@ -74,7 +74,7 @@ func TestOnlyProofCondemnsALog(t *testing.T) {
 		"a superseded record is gone":          {reads: [][]wal.Message{whole[1:]}},
 		"a latest record is gone":              {reads: [][]wal.Message{holed, holed}, lost: "checksum is wrong at record 4", fails: true},
 		"the end is gone":                      {reads: [][]wal.Message{whole[:3], whole[:3]}, lost: "ends at record 3", fails: true},
-		"skipped, and still readable":          {reads: [][]wal.Message{whole, whole}, horizon: "1:2", lost: "skipped 2 messages", fails: true},
+		"skipped, and still readable":          {reads: [][]wal.Message{whole, whole}, horizon: "1:2", lost: "skipped at least 2 messages", fails: true},
 		"the compacted ledger is out of reach": {reads: [][]wal.Message{holed, holed}, unopened: true, fails: true},
 		"one flawed read":                      {reads: [][]wal.Message{holed, whole}},
 		"flawed, and then no answer":           {reads: [][]wal.Message{holed}, fails: true},

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"geosync/internal/api"
 	"geosync/internal/canary"
@@ -20,11 +21,12 @@ import (
 	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
-	"geosync/wal"
 )
 
 // Absent is the version of a key that does not exist.
 const Absent = -1
+
+const leaderPatience = 2 * time.Second
 
 // The routes.
 var (
@@ -61,7 +63,7 @@ type Written struct {
 	change.Change
 	Changed bool  `json:"changed"` // false if the key is as asked already
 	Version int32 `json:"version"` // afterwards, or before in a dry run
-	// Token names the key as it is now, for a sync on another cluster. A change has none in a dry run.
+	// Token names the key as it is now, for a sync on another cluster. A dry run has none.
 	Token string `json:"token,omitempty"`
 }
 
@@ -69,9 +71,9 @@ type Written struct {
 type Desk struct {
 	change.Maker
 	OptIn  []string
-	Record func(path string) wal.Record
-	// Confirm waits until a key's write concern is met for these writes.
-	Confirm func(context.Context, policy.Key, []lattice.Stamp) error
+	Latest func(ctx context.Context, path string) ([]lattice.Stamp, error)
+	// Confirm waits until the write concern of a key's last write is met.
+	Confirm func(ctx context.Context, path string) error
 	Sync    func(context.Context, causal.Sync) (causal.Synced, error)
 }
 
@@ -133,13 +135,10 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 	}
 	result.Version = version
 	if result.Change, result.Changed = change.Describe(key, before, after); !result.Changed {
-		seen := d.Record(key.Path).Entry.State.Seen
-		result.Token = causal.NewToken(d.Cluster, key.Path, seen).String()
-		// This may repeat a write that was in doubt, and must not pass for more than it is.
-		if err := d.Confirm(ctx, key, seen); err != nil {
-			return result, fmt.Errorf("%s is as asked on %s, but %w", name, d.Cluster, err)
+		if !w.DryRun {
+			result.Token, err = d.unchanged(ctx, key)
 		}
-		return result, nil
+		return result, err
 	}
 	// No topic can lie under a name that brokers refuse, and they cannot be asked about it.
 	if !w.Delete || legalName.MatchString(strings.ReplaceAll(key.Namespace, "/", "")) {
@@ -159,6 +158,18 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 		return result, fmt.Errorf("%s: %w", name, err)
 	}
 	return result, nil
+}
+
+// unchanged returns the token of a key that is as asked. The call may repeat a
+// write that was in doubt, and must not pass for more than that one is.
+func (d Desk) unchanged(ctx context.Context, key policy.Key) (string, error) {
+	if err := d.Confirm(ctx, key.Path); err != nil {
+		return "", fmt.Errorf("%s is as asked on %s, but %w", keyname.Of(key.Path), d.Cluster, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaderPatience)
+	defer cancel()
+	seen, _ := d.Latest(ctx, key.Path) // with no leader there is no token, and still nothing to do
+	return causal.NewToken(d.Cluster, key.Path, seen).String(), nil
 }
 
 // checkClusters refuses a document that newly names a cluster with no record here.

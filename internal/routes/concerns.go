@@ -28,7 +28,10 @@ func (c *checker) concerns() {
 					peers = min(peers, len(Reach(c.Links, key, member.Name)))
 				}
 			}
-			if concern.Need(peers) > peers {
+			if peers == 0 && concern.Need(peers) == 0 {
+				c.report(unmetConcern, fmt.Sprintf("writes of %s on %s flow to no peer, so `peers: %s` waits for none", globs, member.Name, concern.Peers),
+					"add a link, or leave "+member.Name+" out with `clusters:`")
+			} else if concern.Need(peers) > peers {
 				c.report(unmetConcern, fmt.Sprintf("%s would refuse writes of %s: `peers: %s` is more than the %d that they flow to", member.Name, globs, concern.Peers, peers),
 					"add a link, lower the concern, or leave "+member.Name+" out with `clusters:`")
 			}

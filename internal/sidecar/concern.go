@@ -6,7 +6,7 @@ import (
 )
 
 func (s *sidecar) wireConcerns() {
-	s.writer = concern.NewWriter(s.syncer, s.syncer.Bypassed, s.Logger, s.registry)
+	s.writer = concern.NewWriter(s.syncer, s.Logger, s.registry)
 	s.workers = append(s.workers, s.writer.Run)
 	s.describers = append(s.describers, s.writer.Report)
 }

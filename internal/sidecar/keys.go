@@ -27,6 +27,6 @@ func onKeys[In, Out any](s *sidecar, serve func(keys.Desk, context.Context, In) 
 		if err != nil {
 			return out, err
 		}
-		return serve(keys.Desk{Maker: maker, OptIn: s.Cluster.Scope.OptIn, Record: s.syncer.Record, Confirm: s.writer.Confirm, Sync: s.sync.Sync}, ctx, in)
+		return serve(keys.Desk{Maker: maker, OptIn: s.Cluster.Scope.OptIn, Latest: s.syncer.Latest, Confirm: s.writer.Confirm, Sync: s.sync.Sync}, ctx, in)
 	}
 }

@@ -105,8 +105,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	if o.Gateway != nil {
 		s.front = gateway.New(gateway.Options{
 			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Writer: s.writer, Deleted: s.syncer.Tombstones, Journal: watcher,
-			Logged:   func(path string) bool { _, ok := policy.ParseKey(path, own.Scope.OptIn...); return ok },
-			MissWait: own.MissWait, CatchUp: func(ctx context.Context) error { return s.syncer.Wait(ctx, causal.Wait{IfHealthy: true}) },
+			Logged:  func(path string) bool { _, ok := policy.ParseKey(path, own.Scope.OptIn...); return ok },
+			Confirm: s.writer.Confirm, MissWait: own.MissWait, CatchUp: func(ctx context.Context) error { return s.syncer.Wait(ctx, causal.Wait{IfHealthy: true}) },
 			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
 		})
 	}
