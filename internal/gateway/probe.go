@@ -23,6 +23,9 @@ var (
 // making it. If not, it answers the client. The leader writes under its own
 // identity, so this is what enforces the client's ACLs.
 func (c *conn) probe(ch change) (passed bool, err error) {
+	if passed, err := c.glance(ch); passed || err != nil {
+		return passed, err
+	}
 	writes := append(slices.Clone(ch.writes), failingCheck)
 	for i := range writes {
 		writes[i].Data = nil // no verdict depends on it, and a failed multi still goes to disk

@@ -9,8 +9,12 @@ import (
 	"geosync/internal/store"
 )
 
-// parallelCalls bounds the znodes that one call of a lease asks about at once.
-const parallelCalls = 64
+const (
+	// parallelCalls bounds the znodes that one call of a lease asks about at once.
+	parallelCalls = 128
+	// fewPaths is up to where a read's time goes by round trips, and not by requests.
+	fewPaths = 4
+)
 
 var openACL = zk.WorldACL(zk.PermAll)
 

@@ -120,6 +120,12 @@ func (l *lease) Read(ctx context.Context, paths []string) (nodes []store.Node, e
 		var reads errgroup.Group
 		reads.Go(func() error { return l.checkUntouched(ctx) })
 		nodes, err = each(ctx, paths, func(ctx context.Context, p string) (store.Node, error) {
+			if len(paths) <= fewPaths { // asking ahead saves a round trip, and is wasted on a missing znode
+				var early sync.WaitGroup
+				defer early.Wait()
+				early.Go(func() { _, _ = perms(p) })
+				early.Go(func() { _, _ = perms(path.Dir(p)) })
+			}
 			return l.node(ctx, p, perms)
 		})
 		return errors.Join(reads.Wait(), err)
@@ -142,13 +148,7 @@ func (l *lease) checkUntouched(ctx context.Context) error {
 	return err
 }
 
-// node takes one round trip where the parent exists and the ACLs are open.
 func (l *lease) node(ctx context.Context, p string, perms func(string) (int32, error)) (store.Node, error) {
-	var early sync.WaitGroup
-	defer early.Wait()
-	early.Go(func() { _, _ = perms(p) })
-	early.Go(func() { _, _ = perms(path.Dir(p)) })
-
 	node, err := l.session.get(ctx, l.store.real(p))
 	if errors.Is(err, zk.ErrNoAuth) {
 		node, err = l.session.stat(ctx, l.store.real(p))
@@ -197,14 +197,13 @@ func (l *lease) refused(ctx context.Context, op any) (bool, error) {
 func each[T any](ctx context.Context, paths []string, ask func(context.Context, string) (T, error)) ([]T, error) {
 	answers := make([]T, len(paths))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelCalls)
-	for i, p := range paths {
+	var taken atomic.Int64
+	for range min(len(paths), parallelCalls) {
 		group.Go(func() (err error) {
-			if err := context.Cause(ctx); err != nil {
-				return err
-			}
-			if answers[i], err = ask(ctx, p); err != nil {
-				return fmt.Errorf("read %s: %w", p, err)
+			for i := taken.Add(1) - 1; i < int64(len(paths)); i = taken.Add(1) - 1 {
+				if answers[i], err = ask(ctx, paths[i]); err != nil {
+					return fmt.Errorf("read %s: %w", paths[i], err)
+				}
 			}
 			return nil
 		})

@@ -1,6 +1,7 @@
 package zkstore
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -116,7 +117,7 @@ func (s *session) dial(network, address string, timeout time.Duration) (net.Conn
 	// The library would wait several session timeouts for a frozen member.
 	s.handshake = time.AfterFunc(s.timeout/3, func() { _ = socket.Close() })
 	s.socket = socket
-	return heardConn{socket, s}, nil
+	return heardConn{socket, bufio.NewReaderSize(socket, 64<<10), s}, nil
 }
 
 func (s *session) hear() {
@@ -126,11 +127,12 @@ func (s *session) hear() {
 
 type heardConn struct {
 	net.Conn
+	in      *bufio.Reader // the library reads each frame in two parts
 	session *session
 }
 
 func (c heardConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+	n, err := c.in.Read(p)
 	if n > 0 {
 		c.session.hear()
 	}

@@ -1,0 +1,52 @@
+package gateway
+
+import (
+	"path"
+	"slices"
+
+	"geosync/internal/store"
+	"geosync/internal/zkwire"
+)
+
+// maxGlanceOps is where a read for each op comes to cost more than one probe.
+const maxGlanceOps = 4
+
+// glance reports whether reads alone show that anybody may make the change, and
+// that it is not doomed. That spares the usual write a probe, which goes to disk.
+func (c *conn) glance(ch change) (bool, error) {
+	if len(ch.ops) > maxGlanceOps {
+		return false, nil
+	}
+	var reads [][]byte
+	for _, w := range ch.writes {
+		if reads = append(reads, zkwire.Encoder(nil).Text(w.Path)); w.Op != zkwire.OpSetData {
+			reads = append(reads, zkwire.Encoder(nil).Text(path.Dir(w.Path)))
+		}
+	}
+	replies := make([]zkwire.Reply, len(reads))
+	if err := c.link.Pipeline(c.ctx, zkwire.OpGetACL, reads, func(i int, r zkwire.Reply) { replies[i] = r }); err != nil {
+		return false, err
+	}
+	for _, op := range ch.ops {
+		own, guard := replies[0], replies[0]
+		if replies = replies[1:]; op.Verb != store.Set {
+			guard, replies = replies[0], replies[1:]
+		}
+		node, open := openNode(own)
+		parent, allowed := openNode(guard)
+		if op.Verb == store.Create {
+			open = own.Code == zkwire.NoNode && slices.Equal(op.ACL, openACL) && parent.Stat.EphemeralOwner == 0
+		}
+		if !open || !allowed || node.Verdict(op, "") != 0 {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// openNode reads the reply to a getACL, and says whether the znode is open to all.
+func openNode(r zkwire.Reply) (store.Node, bool) {
+	d := zkwire.Decode(r.Body)
+	acl, stat := d.ACL(), d.Stat()
+	return store.Node{Exists: r.Code == zkwire.OK, Stat: stat}, r.Code == zkwire.OK && d.Err() == nil && slices.Equal(acl, openACL)
+}
