@@ -158,12 +158,15 @@ func (t *term) deliver(d cluster.Delivery) {
 	s.cursor, s.pending = d.Cursor, 1
 	deletes := 0
 	for _, change := range d.Changes {
-		if state := t.snapshot.Get(change.Key.Path).Entry.State; state.Lacks(change.State) {
+		if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
 			if len(change.State.Living()) == 0 && t.snapshot.Shown(change.Key.Path) && !t.Holds.approves(change.Key, hold.Delete) {
 				deletes++
 			}
 			k := t.agenda.add(change.Key)
 			k.incoming, k.sources = k.incoming.Join(change.State), append(k.sources, d.Source)
+			s.pending++
+		} else if own.Seq > t.checkpoint.Applied { // it came by another link, and is not yet applied
+			t.settling.sources = append(t.settling.sources, d.Source)
 			s.pending++
 		}
 	}

@@ -68,6 +68,9 @@ func (w *world) chooseFaults() {
 	for f := range w.enabled {
 		w.enabled[f] = w.chance(share)
 	}
+	if w.racing = w.chance(10); w.racing {
+		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
+	}
 	if w.maxClockLead = 24 * time.Hour; w.enabled[clockSkew] && w.chance(10) {
 		w.maxClockLead = time.Hour
 	}

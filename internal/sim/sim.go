@@ -68,6 +68,7 @@ type world struct {
 
 	enabled [faultKinds]bool
 	fired   [faultKinds]int
+	racing  bool          // three clusters in a mesh are only slow, so that routes race
 	calm    bool          // the storm is over
 	stirred time.Duration // the latest time at which anything changes
 	// maxClockLead is in some runs less than the skew, until the storm is over.

@@ -36,15 +36,21 @@ type site struct {
 
 // build makes the clusters, and links each to at least one before it.
 func (w *world) build() {
-	for _, name := range []string{"a", "b", "c", "d", "e"}[:pick(w, 2, 2, 2, 3, 3, 3, 4, 5)] {
+	count := pick(w, 2, 2, 2, 3, 3, 3, 4, 5)
+	if w.racing {
+		count = 3
+	}
+	for _, name := range []string{"a", "b", "c", "d", "e"}[:count] {
 		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
 		s.watch = &check.Cluster{Name: name, Site: s, Old: w.enabled[oldBroker] && w.chance(40), TrustDeletes: w.chance(25)}
 		s.watch.NoGateway = s.watch.TrustDeletes // such a cluster has no other way to delete
-		s.sluggish = pick(w, 0, 0, 400*time.Millisecond)
+		if w.racing || w.chance(30) {
+			s.sluggish = 400 * time.Millisecond
+		}
 		w.checker.Add(s.watch)
 		anchor := w.rand.IntN(max(len(w.sites), 1))
 		for i, other := range w.sites {
-			if i == anchor || w.chance(30) {
+			if i == anchor || w.racing || w.chance(30) {
 				direction := w.rand.IntN(8)
 				s.readFrom(other, direction != 0)
 				other.readFrom(s, direction != 1)

@@ -55,7 +55,7 @@ func (s *site) readBack(request uint64, ops []store.Op, result store.Result) {
 			on.watch.Arrived(s.watch, request, op.Path, hold)
 		})
 	}
-	if s.chance(40) {
+	if s.racing || s.chance(40) {
 		s.reader().sync()
 	}
 }
