@@ -23,8 +23,9 @@ const (
 	// topic to evict it gets there first.
 	headStart = 250 * time.Millisecond
 	// maxEvictions bounds the races that Acquire may lose to a holder.
-	maxEvictions  = 5
-	maxBatchBytes = 512 << 10
+	maxEvictions     = 5
+	maxBatchBytes    = 512 << 10
+	maxBatchMessages = 500
 )
 
 var errHeld = errors.New("another producer holds the log")
@@ -86,6 +87,8 @@ func (l *Log) newWriter(ctx context.Context) (*writer, error) {
 		w.producer, err = client.CreateProducer(pulsar.ProducerOptions{
 			Topic: l.topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive,
 			BatchingMaxPublishDelay: time.Hour, BatchingMaxSize: maxBatchBytes, CompressionType: pulsar.LZ4,
+			// An open batch goes out only when it overflows, so it must not use up the window.
+			BatchingMaxMessages: maxBatchMessages, MaxPendingMessages: 4 * maxBatchMessages,
 			SendTimeout: -1, // a timeout would leave a hole and go on
 			BackOffPolicyFunc: func() backoff.Policy {
 				_ = pause(w.life, headStart)
