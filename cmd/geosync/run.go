@@ -16,8 +16,8 @@ import (
 )
 
 type runFlags struct {
-	cluster, gatewayListen, apiListen, logLevel string
-	replica                                     int
+	cluster, gatewayListen, apiListen, debugListen, logLevel string
+	replica                                                  int
 }
 
 func newRunCommand(g *globals) *cobra.Command {
@@ -38,6 +38,11 @@ It logs to standard error, as JSON with --output json.`,
 			if err != nil {
 				return err
 			}
+			stopProfiles, err := serveProfiles(f.debugListen, options.Logger)
+			if err != nil {
+				return err
+			}
+			defer stopProfiles()
 			reloads := make(chan os.Signal, 1)
 			signal.Notify(reloads, syscall.SIGHUP)
 			defer signal.Stop(reloads)
@@ -54,6 +59,8 @@ It logs to standard error, as JSON with --output json.`,
 	flags.StringVar(&f.gatewayListen, "gateway-listen", "", "bind the gateway to `HOST:PORT` (default its address in the file)")
 	flags.StringVar(&f.apiListen, "api-listen", "", "bind the API to `HOST:PORT` (default its address in the file)")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+	flags.StringVar(&f.debugListen, "debug-listen", "", "serve Go's profiles on the loopback address `IP:PORT`")
+	flags.Lookup("debug-listen").Hidden = true
 	return cmd
 }
 
