@@ -31,6 +31,7 @@ type ZooKeeper struct {
 type Member struct {
 	*Process
 	Addr string // where clients connect
+	Heap string // the JVM's limit from the next start on; "1g" by default
 
 	dataDir string
 }
@@ -87,7 +88,7 @@ func (l *Lab) newZooKeeper(r release, name string, members int) (*ZooKeeper, err
 			if err := writeLines(config, settings...); err != nil {
 				return nil, err
 			}
-			return l.jvm(r, dir, "1g", class, config)
+			return l.jvm(r, dir, cmp.Or(m.Heap, "1g"), class, config)
 		})
 	}
 	return z, nil

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"geosync/integration/internal/lab"
+	"geosync/internal/admin"
+	"geosync/internal/document"
+	"geosync/internal/wait"
+)
+
+// loadSource gives a cluster the namespaces, a compacted log and a leader. North's log had a history.
+func (s *stage) loadSource(ctx context.Context, c *lab.Cluster) error {
+	d, writes := namespaceSet(c.Name, s.namespaces), 1
+	if c.Name == "north" {
+		writes = s.history
+	}
+	if err := loadStore(ctx, c, d); err != nil {
+		return err
+	}
+	if err := loadLog(ctx, c, d, writes); err != nil {
+		return err
+	}
+	// Compacted before a leader reads it, which at full size spares a pass over the history.
+	broker := brokerOf(c)
+	if err := broker.Compact(ctx); err != nil {
+		return err
+	}
+	var state admin.Compaction
+	err := lab.Until(ctx, patience, "the compaction on "+c.Name, func(ctx context.Context) (err error) {
+		wait.Sleep(ctx, 250*time.Millisecond) // the broker has enough to do
+		state, err = broker.CompactionStatus(ctx)
+		return errors.Join(err, require(state.Status != "RUNNING", "it is running"))
+	})
+	if err != nil {
+		return err
+	}
+	layout, err := broker.LogLayout(ctx)
+	if err := errors.Join(err, require(layout.Compacted.Entries == int64(d.keys())+1,
+		"compaction on %s ended as %+v, with %d messages for %d keys and a barrier", c.Name, state, layout.Compacted.Entries, d.keys())); err != nil {
+		return err
+	}
+	if err := c.StartSidecars(); err != nil {
+		return err
+	}
+	if _, err := awaitStatus(ctx, c.Sidecars[0], "to lead", leads); err != nil {
+		return err
+	}
+	return awaitRest(ctx, c.Sidecars[0])
+}
+
+func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
+	conn, err := dial(ctx, zooKeeperOf(f.Cluster("west")))
+	if err != nil {
+		return err
+	}
+	sides := []side{s.catchUpFrom(f, conn, "catchup", "east", 0)}
+	if s.wants("catchup") {
+		sides = append(sides, s.bareLoad(conn), s.catchUpFrom(f, conn, "catchup-history", "north", 0))
+	}
+	if s.wants("distance") {
+		sides = append(sides, s.catchUpFrom(f, conn, "distance-catchup", "east", s.roundTrip/2))
+	}
+	// Loading and compacting have warmed the sources. This warms west.
+	s.logf("warming up")
+	for _, warmUp := range []side{s.bareLoad(conn), sides[0]} {
+		if _, err := warmUp(ctx); err != nil {
+			return err
+		}
+	}
+	all, err := s.interleave(ctx, s.catchUpRepeats, sides...)
+	if err != nil {
+		return err
+	}
+	near, measure := all[0][0], fmt.Sprintf("Catch-up on %s namespaces", commas(s.namespaces))
+	if s.wants("catchup") {
+		s.report(
+			row{measure, "s", near, "a bare bulk load", all[1][0], atMost(2)},
+			row{fmt.Sprintf("%s after %d times the history, compacted", measure, s.history), "s", all[2][0], "no history", near, atMost(1.1)},
+		)
+	}
+	if s.wants("distance") {
+		s.report(row{fmt.Sprintf("%s over a round trip of %g ms", measure, millis(s.roundTrip)), "s", all[len(all)-1][0], "no distance", near, atMost(1.25)})
+	}
+	return nil
+}
+
+// fill gives the seconds from the call of start until all of d is under root. Every side is timed by it.
+func fill(conn *zk.Conn, root string, d dataSet, start func() error) side {
+	families := d.families()
+	return func(ctx context.Context) ([]float64, error) {
+		began := time.Now()
+		var took time.Duration
+		err := atOnce(ctx,
+			func(context.Context) error { return start() },
+			func(ctx context.Context) error {
+				defer func() { took = time.Since(began) }()
+				return awaitFamilies(ctx, conn, root, families)
+			},
+		)
+		if err != nil {
+			return nil, err
+		}
+		last := d[1][len(d[1])-1]
+		data, _, err := conn.Get(root + last.path)
+		return []float64{took.Seconds()}, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
+	}
+}
+
+func (s *stage) bareLoad(watcher *zk.Conn) side {
+	d := namespaceSet("east", s.namespaces)
+	return func(ctx context.Context) ([]float64, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		conn, err := dial(ctx, watcher.Server())
+		if err != nil {
+			return nil, err
+		}
+		took, err := fill(watcher, bareRoot, d, func() error { return d.create(conn, bareRoot) })(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.logf("bare load: %.1f s", took[0])
+		return took, d.delete(conn, bareRoot)
+	}
+}
+
+// catchUpFrom links a source to west, and makes west new again afterwards.
+func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source string, oneWay time.Duration) side {
+	west, d := f.Cluster("west"), namespaceSet(source, s.namespaces)
+	timed := s.profiled(name, fill(watcher, west.Store.Chroot(), d, func() error { return relink(f, source+" -> west") }), west.Sidecars[0])
+	return func(ctx context.Context) ([]float64, error) {
+		f.SetDelay(source, "west", oneWay)
+		defer f.SetDelay(source, "west", 0)
+		took, err := timed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.logf("%s: %.1f s", name, took[0])
+		after, err := statusOf(ctx, west.Sidecars[0])
+		if err := errors.Join(err, require(after.Log.Keys >= d.keys(), "west has logged %d of %d keys", after.Log.Keys, d.keys()), relink(f)); err != nil {
+			return nil, err
+		}
+		return took, wipe(ctx, west, d)
+	}
+}

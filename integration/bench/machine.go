@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"geosync/integration/internal/lab"
+	"geosync/internal/wait"
+)
+
+const (
+	mebibyte = 1 << 20
+	// clockTick is the unit of CPU time in /proc, on every Linux that Go supports.
+	clockTick = 10 * time.Millisecond
+)
+
+// numberAfter returns the number that follows a pattern at the start of a line.
+func numberAfter(text []byte, pattern string) (float64, error) {
+	match := regexp.MustCompile(`(?m)^` + pattern + `\s+([0-9][0-9.e+]*)`).FindSubmatch(text)
+	if match == nil {
+		return 0, fmt.Errorf("no line matches %q in %.200q", pattern, text)
+	}
+	return strconv.ParseFloat(string(match[1]), 64)
+}
+
+// procMiB reads a field that /proc gives in KiB.
+func procMiB(file, field string) (float64, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return 0, err
+	}
+	kib, err := numberAfter(text, field+":")
+	return kib / 1024, err
+}
+
+func hardware() (string, error) {
+	memory, err := procMiB("/proc/meminfo", "MemTotal")
+	model := runtime.GOARCH
+	info, _ := os.ReadFile("/proc/cpuinfo") // not every processor gives its name
+	if match := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(info); match != nil {
+		model = string(match[1])
+	}
+	return fmt.Sprintf("One machine runs every cluster and client: %d cores (%s), %.0f GiB of memory, Linux, %s.",
+		runtime.NumCPU(), model, memory/1024, runtime.Version()), err
+}
+
+func residentMiB(p *lab.Process) (float64, error) {
+	return procMiB(fmt.Sprintf("/proc/%d/status", p.PID()), "VmRSS")
+}
+
+// liveHeapMiB asks a JVM for a histogram, which counts what a full collection leaves.
+func liveHeapMiB(ctx context.Context, p *lab.Process) (float64, error) {
+	java, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.PID()))
+	if err != nil {
+		return 0, err
+	}
+	out, err := exec.CommandContext(ctx, filepath.Join(filepath.Dir(java), "jcmd"), strconv.Itoa(p.PID()), "GC.class_histogram").CombinedOutput()
+	if err != nil {
+		return 0, fmt.Errorf("jcmd, which comes with a JDK, cannot measure %s: %w: %.300s", p.Name, err, out)
+	}
+	bytes, err := numberAfter(out, `Total\s+\d+`)
+	return bytes / mebibyte, err
+}
+
+// cpuTime is what the processes have used so far. One that is not running adds nothing.
+func cpuTime(processes ...*lab.Process) (total time.Duration) {
+	for _, p := range processes {
+		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID())); err == nil && p.Running() {
+			total += parseCPUTime(string(stat))
+		}
+	}
+	return total
+}
+
+// parseCPUTime adds utime and stime. The name before them may hold any character.
+func parseCPUTime(stat string) time.Duration {
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	user, _ := strconv.Atoi(fields[11]) // the kernel writes numbers
+	system, _ := strconv.Atoi(fields[12])
+	return time.Duration(user+system) * clockTick
+}
+
+// awaitQuiet reports whether, within limit, the processes came to use less than this many cores for a window.
+func awaitQuiet(ctx context.Context, processes []*lab.Process, cores float64, window, limit time.Duration) bool {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
+		before := cpuTime(processes...)
+		if !wait.Sleep(ctx, window) {
+			return false
+		}
+		if (cpuTime(processes...) - before).Seconds() < cores*window.Seconds() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,184 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/go-zookeeper/zk"
+
+	"geosync/integration/internal/lab"
+	"geosync/wal"
+)
+
+// writer is a session that edits one namespace again and again.
+type writer struct {
+	conn    *zk.Conn
+	path    string
+	cluster string
+	logged  bool // it goes through the gateway
+	writes  int
+}
+
+func (w *writer) document() []byte { return namespaceDocument(w.cluster, finalTTL+w.writes) }
+
+func (w *writer) write() error {
+	if w.writes++; w.logged {
+		return insist(w.conn, &zk.SetDataRequest{Path: w.path, Data: w.document(), Version: -1})
+	}
+	_, err := w.conn.Set(w.path, w.document(), -1)
+	return err
+}
+
+// check proves that each write was made once.
+func (w *writer) check() error {
+	data, stat, err := w.conn.Get(w.path)
+	if err != nil {
+		return err
+	}
+	return require(int(stat.Version) == w.writes && bytes.Equal(data, w.document()), "%s has version %d after %d writes, and holds %s", w.path, stat.Version, w.writes, data)
+}
+
+// newWriters creates the data set through addr, and opens a session for each namespace.
+func newWriters(ctx context.Context, d dataSet, addr, root string, like writer) (writers []*writer, err error) {
+	conn, err := dial(ctx, addr)
+	if err == nil {
+		err = makeParents(conn, root+d[0][0].path)
+	}
+	for i, level := range d {
+		for _, z := range level {
+			if err == nil {
+				err = insist(conn, &zk.CreateRequest{Path: root + z.path, Data: z.data, Acl: openACL})
+			}
+			if w := like; err == nil && i == 1 {
+				w.path = root + z.path
+				w.conn, err = dial(ctx, addr)
+				writers = append(writers, &w)
+			}
+		}
+	}
+	return writers, err
+}
+
+// protocol measures the gateway of a cluster that has no links.
+func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
+	ctx, cancel := context.WithCancel(ctx) // ends the sessions
+	defer cancel()
+	d, sidecar := namespaceSet(c.Name, s.writers), c.Sidecars[0]
+	ours, err := newWriters(ctx, d, c.GatewayAddrs[0], c.Store.Chroot(), writer{cluster: c.Name, logged: true})
+	if err != nil {
+		return err
+	}
+	bare, err := newWriters(ctx, d, zooKeeperOf(c), bareRoot+"/protocol", writer{cluster: c.Name})
+	if err != nil {
+		return err
+	}
+	publish, err := barePublisher(ctx, c, d)
+	if err != nil {
+		return err
+	}
+	forwarder, err := startForwarder(s.labs[0], zooKeeperOf(c))
+	if err != nil {
+		return err
+	}
+	forwarded, err := dial(ctx, forwarder)
+	if err != nil {
+		return err
+	}
+	before, err := statusOf(ctx, sidecar)
+	if err != nil {
+		return err
+	}
+	read := func(conn *zk.Conn) side {
+		return s.latency(func() error { _, _, err := conn.Get(ours[0].path); return err })
+	}
+
+	// Many writers go first, since they warm ZooKeeper and the broker for the others.
+	many, err := s.compare(ctx, s.repeats, s.profiled("protocol-writers", s.rate(ours), sidecar), s.rate(bare))
+	if err != nil {
+		return err
+	}
+	floor := s.latency(func() error { return errors.Join(publish(), bare[0].write()) })
+	one, err := s.compare(ctx, s.repeats, s.profiled("protocol-write", s.latency(ours[0].write), sidecar), floor)
+	if err != nil {
+		return err
+	}
+	reads, err := s.compare(ctx, s.repeats, s.profiled("protocol-read", read(ours[0].conn), sidecar), read(forwarded))
+	if err != nil {
+		return err
+	}
+
+	after, err := statusOf(ctx, sidecar)
+	var writes uint64
+	for i := range ours {
+		err, writes = errors.Join(err, ours[i].check(), bare[i].check()), writes+uint64(ours[i].writes)
+	}
+	logged := after.Log.Sequence - before.Log.Sequence
+	if err := errors.Join(err, require(logged >= writes, "the log gained %d records from %d writes", logged, writes)); err != nil {
+		return err
+	}
+	s.report(
+		row{"One write at the ZooKeeper protocol, p50", "ms", one[0][0], "a publish and a setData", one[1][0], atMost(1.25)},
+		row{fmt.Sprintf("%d writers at the ZooKeeper protocol", s.writers), "a second", many[0][0], "bare ZooKeeper", many[1][0], atLeast(1)},
+		row{"A read through the gateway, p50", "ms", reads[0][0], "a TCP forwarder", reads[1][0], atMost(1.15)},
+	)
+	return wipe(ctx, c, d)
+}
+
+// barePublisher returns a call that publishes one edit's record to a topic that nobody reads, until ctx ends.
+func barePublisher(ctx context.Context, c *lab.Cluster, d dataSet) (func() error, error) {
+	var record wal.Message
+	keep := func(m wal.Message) { record = m }
+	if err := newScribe(c.Name).writeAll(d, keptRequests, keep, keep); err != nil {
+		return nil, err
+	}
+	client, err := pulsarClient(c)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, client.Close)
+	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: "persistent://public/default/floor", DisableBatching: true})
+	return func() error {
+		_, err := producer.Send(ctx, &pulsar.ProducerMessage{Key: record.Key, Payload: record.Payload})
+		return err
+	}, err
+}
+
+// latency gives the median time of a call that is made over and over.
+func (s *stage) latency(call func() error) side {
+	return func(context.Context) ([]float64, error) {
+		var samples []float64
+		for end := time.Now().Add(s.span); len(samples) == 0 || time.Now().Before(end); {
+			began := time.Now()
+			if err := call(); err != nil {
+				return nil, err
+			}
+			samples = append(samples, millis(time.Since(began)))
+		}
+		return []float64{median(samples)}, nil
+	}
+}
+
+// rate gives the writes a second of writers that each have one in flight.
+func (s *stage) rate(writers []*writer) side {
+	total := func() (writes int) {
+		for _, w := range writers {
+			writes += w.writes
+		}
+		return writes
+	}
+	return func(ctx context.Context) ([]float64, error) {
+		before, began := total(), time.Now()
+		err := eachAtOnce(ctx, writers, func(_ context.Context, w *writer) error {
+			for {
+				if err := w.write(); err != nil || time.Since(began) >= s.span {
+					return err
+				}
+			}
+		})
+		return []float64{float64(total()-before) / time.Since(began).Seconds()}, err
+	}
+}
