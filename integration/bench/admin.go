@@ -41,7 +41,7 @@ func (s *stage) againstPIP136(ctx context.Context) error {
 	}
 	s.releases = append(s.releases, fmt.Sprintf("Admin calls run on Pulsar %s, with geosync as with PIP-136.", pipRelease))
 	ours, theirs := newPair("geosync", linked), newPair("PIP-136", plain)
-	if err := atOnce(ctx, ours.startGeosync, theirs.startPIP136); err != nil {
+	if err := atOnce(ctx, ours.startGeosync, func(ctx context.Context) error { return theirs.startPIP136(ctx, s.logf) }); err != nil {
 		return err
 	}
 	s.logf("warming up")

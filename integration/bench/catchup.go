@@ -14,12 +14,9 @@ import (
 	"geosync/internal/wait"
 )
 
-// loadSource gives a cluster the namespaces, a compacted log and a leader. North's log had a history.
-func (s *stage) loadSource(ctx context.Context, c *lab.Cluster) error {
-	d, writes := namespaceSet(c.Name, s.namespaces), 1
-	if c.Name == "north" {
-		writes = s.history
-	}
+// loadSource gives a cluster the namespaces, a compacted log and a leader.
+func (s *stage) loadSource(ctx context.Context, c *lab.Cluster, writes int) error {
+	d := namespaceSet(c.Name, s.namespaces)
 	if err := loadStore(ctx, c, d); err != nil {
 		return err
 	}

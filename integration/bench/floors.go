@@ -40,7 +40,8 @@ func (s *stage) againstFloors(ctx context.Context) error {
 	}
 	if err == nil && len(sources) > 0 {
 		s.logf("loading and compacting %s namespaces", commas(s.namespaces))
-		err = eachAtOnce(ctx, sources, s.loadSource)
+		writes := map[string]int{"east": 1, "north": s.history}
+		err = eachAtOnce(ctx, sources, func(ctx context.Context, c *lab.Cluster) error { return s.loadSource(ctx, c, writes[c.Name]) })
 	}
 	if err == nil && s.wants("catchup", "distance") {
 		err = s.catchUp(ctx, f)

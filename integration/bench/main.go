@@ -81,6 +81,9 @@ func (b *bench) summary() string {
 	if b.profileDir != "" {
 		text += " The sidecars were being profiled, which slows them."
 	}
+	if b.quickBoot {
+		text += " The JVMs ran without their optimizing compiler, so the figures mean little."
+	}
 	return text
 }
 

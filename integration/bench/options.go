@@ -19,6 +19,7 @@ type options struct {
 	calls, burst, writers                 int
 	namespaces, history, keys             int
 	span, roundTrip, idle                 time.Duration
+	quickBoot                             bool
 	profileDir                            string
 }
 
@@ -53,6 +54,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	duration(&o.roundTrip, "round-trip", 80*time.Millisecond, "the round trip between distant clusters")
 	duration(&o.idle, "idle", 30*time.Second, "how long the idle sidecars are watched")
 	flags.StringVar(&o.profileDir, "profile", "", "write the sidecars' CPU and heap profiles to this `directory`")
+	flags.BoolVar(&o.quickBoot, "quick-boot", false, "do without the JVMs' optimizing compiler, to try the benchmark itself")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}

@@ -40,7 +40,7 @@ func newPair(name string, f *lab.Federation) *pair {
 }
 
 // startPIP136 boots the clusters without sidecars, and then again with Pulsar's own synchronizer.
-func (p *pair) startPIP136(ctx context.Context) error {
+func (p *pair) startPIP136(ctx context.Context, logf func(string, ...any)) error {
 	const topic = "sync/events/configuration"
 	if err := startWithoutSidecars(ctx, p.Clusters...); err != nil {
 		return err
@@ -65,6 +65,7 @@ func (p *pair) startPIP136(ctx context.Context) error {
 			}
 		}
 	}
+	logf("restarting two brokers with PIP-136")
 	err := eachAtOnce(ctx, p.Clusters, func(_ context.Context, c *lab.Cluster) error {
 		c.Set("configurationMetadataSyncEventTopic", "persistent://"+topic)
 		return c.Brokers[0].Stop()

@@ -9,7 +9,7 @@ import (
 
 // The run checks its own counts. No figure is judged here.
 func TestATinyRunPrintsItsRows(t *testing.T) {
-	o, err := parseOptions(strings.Fields("-only protocol -repeats 1 -writers 4 -span 50ms"), t.Output())
+	o, err := parseOptions(strings.Fields("-quick-boot -only protocol -repeats 1 -writers 4 -span 50ms"), t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}

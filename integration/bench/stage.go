@@ -36,7 +36,7 @@ type stage struct {
 	profiles  map[string]int          // how many were taken under each name
 }
 
-// runStage removes all that the stage leaves, but for its logs after a failure.
+// runStage removes all that the stage leaves, but for its logs after a failure or an interruption.
 func (b *bench) runStage(ctx context.Context, name string, run func(*stage, context.Context) error) error {
 	dir, err := os.MkdirTemp("", "geosync-bench-")
 	if err != nil {
@@ -49,7 +49,7 @@ func (b *bench) runStage(ctx context.Context, name string, run func(*stage, cont
 	cancel()
 	for _, l := range s.labs {
 		l.Close()
-		if kept := dir + "-logs-" + filepath.Base(l.Dir()); err != nil && ctx.Err() == nil && os.Rename(filepath.Join(l.Dir(), "logs"), kept) == nil {
+		if kept := dir + "-logs-" + filepath.Base(l.Dir()); err != nil && os.Rename(filepath.Join(l.Dir(), "logs"), kept) == nil {
 			b.logf("logs are kept in %s", kept)
 		}
 	}
@@ -66,7 +66,7 @@ func (s *stage) federation(ctx context.Context, like lab.ClusterOptions, names [
 	if err != nil {
 		return nil, err
 	}
-	l.FullJIT, l.Lifetime = true, 2*time.Hour+s.idle
+	l.FullJIT, l.Lifetime = !s.quickBoot, 2*time.Hour+s.idle
 	s.labs = append(s.labs, l)
 	o := lab.FederationOptions{Links: links}
 	for _, like.Name = range names {
