@@ -50,7 +50,8 @@ func (c Contents) without(other Contents) Contents {
 
 // first names something in c, or is empty.
 func (c Contents) first() string {
-	for _, topic := range c.Topics {
+	if len(c.Topics) > 0 {
+		topic := c.Topics[0]
 		if len(topic.Subscriptions) > 0 {
 			return "the topic " + topic.Name + " with its subscription " + topic.Subscriptions[0].Name
 		}
