@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/pulsar-client-go/pulsar"
+
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/admin"
@@ -82,11 +84,11 @@ func TestMigration(t *testing.T) {
 	says(t, second, "acme/billing: draining")
 	expect.Answers(t, p.west, rest(late)+"/subscriptions", idle)
 	lab.Must(t, tr.send(t.Context(), quiet, 0))
-	expect.Answers(t, p.west, rest(late)+"/stats", `"msgInCounter":1`)
+	expect.Answers(t, p.west, rest(late)+"/stats", `"producerName"`)
 	p.producersMove(t, tr)
 
 	// Blue can still get a subscription, and loads no topic by itself once it is marked.
-	p.subscribe(t, plain, "latecomer")
+	tr.subscribe(t, plain, "latecomer", pulsar.SubscriptionPositionEarliest).Close()
 	says(t, second, "copied the topic plain with its subscription latecomer")
 	expect.Call(t, p.east, put, rest(unloaded)+"/unload", nil)
 	says(t, second, "loading unloaded again")

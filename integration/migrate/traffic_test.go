@@ -77,7 +77,7 @@ func (tr *traffic) produce(t *testing.T, topic string) (stop func()) {
 		defer pace.Stop()
 		for n := 0; ctx.Err() == nil; n++ {
 			<-pace.C
-			if err := tr.send(ctx, producer, n); err != nil && ctx.Err() == nil {
+			if err := tr.send(t.Context(), producer, n); err != nil && ctx.Err() == nil {
 				t.Logf("message %d of %s was not acknowledged: %v", n, topic, err)
 				if producer, err = tr.green.CreateProducer(pulsar.ProducerOptions{Topic: topic, DisableBatching: true}); err != nil {
 					t.Errorf("a producer of %s on green: %v", topic, err)
@@ -91,15 +91,20 @@ func (tr *traffic) produce(t *testing.T, topic string) (stop func()) {
 	return func() { cancel(); running.Wait() }
 }
 
+func (tr *traffic) subscribe(t *testing.T, topic, name string, from pulsar.SubscriptionInitialPosition) (consumer pulsar.Consumer) {
+	t.Helper()
+	expect.Soon(t, "a consumer of "+topic, func() (err error) {
+		consumer, err = tr.blue.Subscribe(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: name, SubscriptionInitialPosition: from})
+		return err
+	})
+	return consumer
+}
+
 // consume asks for the latest position, as applications do by default. So it
 // misses messages on a cluster that does not have its subscription yet.
 func (tr *traffic) consume(t *testing.T, topic, subscription string) {
 	t.Helper()
-	var consumer pulsar.Consumer
-	expect.Soon(t, "a consumer of "+topic, func() (err error) {
-		consumer, err = tr.blue.Subscribe(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: subscription})
-		return err
-	})
+	consumer := tr.subscribe(t, topic, subscription, pulsar.SubscriptionPositionLatest)
 	got := map[string]bool{}
 	tr.got[topic+" "+subscription] = got
 	go func() {

@@ -86,7 +86,10 @@ func (c *Client) LiveState(ctx context.Context, t Topic, state TopicState) (Topi
 		state.Shut = true
 		return state, nil
 	} else if refusedWith(err, http.StatusNotFound, "") {
-		return state, ErrNoTopic
+		// Only the store may say that a backlog is gone.
+		state, err = c.StoredState(ctx, t)
+		state.Shut = true
+		return state, err
 	}
 	state.Subscriptions = nil
 	for _, name := range slices.Sorted(maps.Keys(live.Subscriptions)) {
