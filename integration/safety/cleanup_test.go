@@ -4,6 +4,7 @@ package safety_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -67,10 +68,10 @@ func storeTyped(t *testing.T, c *lab.Cluster, topic string) pulsar.Producer {
 // hearsNothing ends the test if east's log grows because of what west does.
 func (p pair) hearsNothing(t *testing.T, during func()) {
 	t.Helper()
-	before := expect.Quiet(t, p.east, p.west)["east"]
+	before := expect.Quiet(t, p.east, p.west)[p.east.Name]
 	during()
-	if after := expect.Quiet(t, p.east, p.west)["east"]; after != before {
-		t.Errorf("east's log grew from %d to %d records:\n%s", before, after, p.run(t, 0, "log", "dump", "--cluster", "east"))
+	if after := expect.Quiet(t, p.east, p.west)[p.east.Name]; after != before {
+		t.Errorf("%s's log grew from %d to %d records:\n%s", p.east.Name, before, after, p.run(t, 0, "log", "dump", "--cluster", p.east.Name))
 	}
 }
 
@@ -152,44 +153,59 @@ func (p pair) rejectedDelete(t *testing.T) {
 	expect.Stored(t, p.west, topic, "precious")
 }
 
+// loadLeftovers fails while a cluster that left a namespace has any of its topics,
+// and loads each. The broker unloads the namespace while it deletes the topics,
+// and one whose unloading wins is deleted only when it is next loaded.
+func loadLeftovers(t *testing.T, c *lab.Cluster, namespace string) error {
+	t.Helper()
+	var errs []error
+	for _, path := range traces(t, c, namespace, "") {
+		name, ok := strings.CutPrefix(path, "/managed-ledgers/"+namespace+"/persistent/")
+		if !ok {
+			continue
+		}
+		errs = append(errs, fmt.Errorf("it has %s", name))
+		if !strings.Contains(name, "/") { // else it is a cursor
+			// Unlike most routes, this one loads a topic that the cluster does not serve.
+			errs = append(errs, c.Admin.Call(t.Context(), get, "/admin/v2/persistent/"+namespace+"/"+name+"/lastMessageId", nil, nil))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// approvedLeave swaps the roles, since only east can load a topic after it has left.
 func (p pair) approvedLeave(t *testing.T) {
+	p.east, p.west = p.west, p.east
+	stays, leaves := p.east, p.west
 	const name, topic, parts = "leaving/orders", "persistent://leaving/orders/invoices", "persistent://leaving/orders/parts"
 	grants := fmt.Sprintf(`,"auth_policies":{"destination_auth":{%q:{"alice":["consume"]},%q:{"bob":["consume"]}}}`, topic, parts)
-	namespace := p.namespace(t, name, standby+grants)
+	namespace := p.namespace(t, name, `"replication_clusters":["west"],"allowed_clusters":["east","west"]`+grants)
 	p.partitioned(t, parts, 2)
 	for _, c := range p.Clusters {
 		expect.Store(t, c, topic, "from "+c.Name)
 		expect.Store(t, c, parts, "from "+c.Name)
 	}
-	expect.Call(t, p.east, post, namespace+"/allowedClusters", `["east"]`)
-	stale := p.held(t, p.west, name, hold.Leave)
+	expect.Call(t, stays, post, namespace+"/allowedClusters", `["west"]`)
+	stale := p.held(t, leaves, name, hold.Leave)
 
-	expect.Call(t, p.east, post, namespace+"/maxProducersPerTopic", 7)
-	expect.Answers(t, p.west, namespace+"/maxProducersPerTopic", "7")
-	contains(t, p.run(t, 1, "holds", "approve", name, "--cluster", "west", "--yes", "--seen", stale.Seen), "has moved on")
-	expect.Stored(t, p.west, topic, "from west")
+	expect.Call(t, stays, post, namespace+"/maxProducersPerTopic", 7)
+	expect.Answers(t, leaves, namespace+"/maxProducersPerTopic", "7")
+	contains(t, p.run(t, 1, "holds", "approve", name, "--cluster", leaves.Name, "--yes", "--seen", stale.Seen), "has moved on")
+	expect.Stored(t, leaves, topic, "from "+leaves.Name)
+	expect.Call(t, leaves, put, rest(topic)+"/unload", nil) // so that one goes only when it is loaded
 
 	p.hearsNothing(t, func() {
-		p.approve(t, name, "--seen", p.held(t, p.west, name, hold.Leave).Seen)
-		// A broker's own deletes can fence each other and leave a partition behind.
-		expect.Soon(t, "west's broker deletes topics", func() error {
-			left := slices.DeleteFunc(traces(t, p.west, name, ""), func(path string) bool {
-				return !strings.HasPrefix(path, "/managed-ledgers") || !strings.HasSuffix(path, "/keep")
-			})
-			if len(left) > 1 {
-				return fmt.Errorf("it has %q", left)
-			}
-			return nil
-		})
+		p.approve(t, name, "--seen", p.held(t, leaves, name, hold.Leave).Seen)
+		expect.Soon(t, "the broker deletes its topics", func() error { return loadLeftovers(t, leaves, name) })
 	})
-	p.held(t, p.west, "leaving/*")
-	expect.Equal(t, p.east, p.west, "/leaving")
-	expect.Answers(t, p.east, namespace, "alice")
-	expect.Answers(t, p.east, namespace, "bob")
-	expect.Stored(t, p.east, topic, "from east")
-	expect.Stored(t, p.east, parts, "from east")
+	p.held(t, leaves, "leaving/*")
+	expect.Equal(t, stays, leaves, "/leaving")
+	expect.Answers(t, stays, namespace, "alice")
+	expect.Answers(t, stays, namespace, "bob")
+	expect.Stored(t, stays, topic, "from "+stays.Name)
+	expect.Stored(t, stays, parts, "from "+stays.Name)
 
 	// Once it is served again, so are its partitions.
-	expect.Call(t, p.east, post, namespace+"/allowedClusters", `["east","west"]`)
-	hasPartitions(t, p.west, parts, 2)
+	expect.Call(t, stays, post, namespace+"/allowedClusters", `["east","west"]`)
+	hasPartitions(t, leaves, parts, 2)
 }

@@ -46,7 +46,9 @@ func start(t *testing.T, o lab.FederationOptions) pair {
 
 // The steps share one pair, since clusters are slow to boot. Each has its own tenant.
 func TestSafety(t *testing.T) {
-	p := start(t, lab.FederationOptions{})
+	// With topic policies, loading a topic needs a reader in its namespace, which a cluster that left it refuses.
+	east := lab.ClusterOptions{Name: "east", Settings: map[string]string{"topicLevelPoliciesEnabled": "false"}}
+	p := start(t, lab.FederationOptions{Clusters: []lab.ClusterOptions{east, {Name: "west"}}})
 	t.Run("a consumer misses nothing after partitions grow", p.partitionsGrow)
 	t.Run("an approved delete leaves nothing", p.approvedDelete)
 	t.Run("empty topics are swept", p.sweep)
@@ -147,7 +149,7 @@ func (p pair) held(t *testing.T, c *lab.Cluster, pattern string, reasons ...stri
 
 func (p pair) approve(t *testing.T, pattern string, flags ...string) string {
 	t.Helper()
-	return p.run(t, 0, append([]string{"holds", "approve", pattern, "--cluster", "west", "--yes"}, flags...)...)
+	return p.run(t, 0, append([]string{"holds", "approve", pattern, "--cluster", p.west.Name, "--yes"}, flags...)...)
 }
 
 func (p pair) reject(t *testing.T, pattern string) string {
