@@ -1,4 +1,4 @@
-.PHONY: build setup lint unit test test-all soak demo
+.PHONY: build setup lint unit test test-all soak demo bench
 
 # Packages run one at a time, since each starts several JVMs.
 INTEGRATION = go test -count 1 -p 1 ./integration/...
@@ -37,5 +37,10 @@ demo:
 	@scripts/setup.sh java mvn
 	go build -o bin/demo ./integration/demo
 	@exec bin/demo
+
+bench:
+	@scripts/setup.sh java mvn >&2
+	@go build -o bin/bench ./integration/bench
+	@exec bin/bench $(BENCH)
 
 .NOTPARALLEL:
