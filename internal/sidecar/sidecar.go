@@ -161,7 +161,7 @@ func (s *sidecar) openLog(c config.Cluster, broker *admin.Client) (*pulsarlog.Lo
 
 func (s *sidecar) describe() status.Sidecar {
 	report, loaded := s.syncer.Status(), s.loaded.Load()
-	report.Replica, report.Version, report.Knows = s.Replica, s.Version, []string{status.KnowsBatches}
+	report.Replica, report.Version, report.Knows = s.Replica, s.Version, []string{status.KnowsBatches, status.KnowsFailover}
 	report.Config, report.ConfigError = loaded.fingerprint, loaded.failure
 	if s.front != nil {
 		stats := s.front.Stats()

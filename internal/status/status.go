@@ -34,6 +34,9 @@ const (
 // KnowsBatches says that a sidecar can lead on a log with batches in it.
 const KnowsBatches = "batches"
 
+// KnowsFailover says that a sidecar can read a log with a failover decision in it.
+const KnowsFailover = "failover"
+
 // MaxProblems is the most problems that a served document lists.
 const MaxProblems = 100
 
