@@ -51,7 +51,7 @@ func TestDrillsUnderFaults(t *testing.T) {
 	})
 
 	t.Run("the recovery point shows a slow link", func(t *testing.T) {
-		const delay = 1500 * time.Millisecond
+		const delay = 600 * time.Millisecond // at 1.5 s, the link would time out
 		expect.Call(t, east, http.MethodPut, "tenants/acme", `{"allowedClusters":["east"]}`)
 		expect.Call(t, east, http.MethodPut, "namespaces/acme/busy", `{}`)
 		ctx, stop := context.WithCancel(t.Context())
@@ -66,12 +66,12 @@ func TestDrillsUnderFaults(t *testing.T) {
 		proxy := f.Route("west", "east").Brokers[0]
 		proxy.SetDelay(delay)
 		defer func() { stop(); <-stopped; proxy.SetDelay(0) }()
-		report := f.drill(t, 1, "east", "west", "--rpo", "1s")
+		report := f.drill(t, 1, "east", "west", "--rpo", "500ms")
 		p := report.RecoveryPoint
 		if p == nil || p.Seconds < delay.Seconds() || p.CanaryWrites == 0 || !slices.Equal(p.Keys, []string{"acme/busy"}) || p.Changes != p.CanaryWrites+1 {
 			t.Errorf("the recovery point is %+v", p)
 		}
-		if len(report.Failures) != 1 || !strings.Contains(report.Failures[0], "misses --rpo 1s") {
+		if len(report.Failures) != 1 || !strings.Contains(report.Failures[0], "misses --rpo 500ms") {
 			t.Errorf("the failures are %q", report.Failures)
 		}
 	})
