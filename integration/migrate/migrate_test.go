@@ -59,6 +59,8 @@ func TestMigration(t *testing.T) {
 	stop := tr.produce(t, unloaded)
 	tr.sends(t, unloaded, 10)
 	stop()
+	// It is attached throughout, and reads nothing until the producers have moved.
+	slow := tr.subscribe(t, plain, "slow", pulsar.SubscriptionPositionLatest)
 	var stops []func()
 	for _, topic := range []string{plain, parts} {
 		tr.consume(t, topic, "live")
@@ -90,9 +92,7 @@ func TestMigration(t *testing.T) {
 	// Blue can still get a subscription, and loads no topic by itself once it is marked.
 	tr.subscribe(t, plain, "latecomer", pulsar.SubscriptionPositionEarliest).Close()
 	says(t, second, "copied the topic plain with its subscription latecomer")
-	expect.Call(t, p.east, put, rest(unloaded)+"/unload", nil)
-	says(t, second, "loading unloaded again")
-	expect.Answers(t, p.east, rest(unloaded)+"/stats", idle)
+	p.unloadUnderConsumer(t, tr, second)
 
 	report := p.report(t, 1, both("--wait", "3s")...)
 	if billing := report.Namespaces[1]; report.Done || billing.Stage != migrate.Draining ||
@@ -100,6 +100,11 @@ func TestMigration(t *testing.T) {
 		t.Errorf("with backlogs left, the report is %+v", report)
 	}
 
+	if !slices.ContainsFunc(report.Namespaces[0].Waiting, func(b migrate.Backlog) bool { return b.Subscription == "slow" }) {
+		t.Errorf("the slow consumer has no backlog in %+v", report)
+	}
+
+	tr.read(t, plain, slow)
 	readers := [][2]string{{plain, idle}, {parts, idle}, {unloaded, idle}, {plain, "latecomer"}}
 	for _, reader := range readers {
 		tr.consume(t, reader[0], reader[1])
@@ -113,7 +118,7 @@ func TestMigration(t *testing.T) {
 	for _, stop := range stops {
 		stop()
 	}
-	for _, reader := range append(readers, [2]string{plain, "live"}, [2]string{parts, "live"}, [2]string{late, "live"}) {
+	for _, reader := range append(readers, [][2]string{{plain, "slow"}, {plain, "live"}, {parts, "live"}, {late, "live"}}...) {
 		tr.complete(t, reader[0], reader[1])
 	}
 	p.afterwards(t)
@@ -211,6 +216,19 @@ func (p pair) producersMove(t *testing.T, tr *traffic) {
 	}
 	tr.sends(t, plain, 20)
 	tr.sends(t, parts, 20)
+}
+
+// unloadUnderConsumer has blue send a consumer to green before it has read its backlog.
+func (p pair) unloadUnderConsumer(t *testing.T, tr *traffic, command *lab.Process) {
+	t.Helper()
+	consumer := tr.subscribe(t, unloaded, idle, pulsar.SubscriptionPositionLatest)
+	lab.Must(t, command.Freeze()) // else it may load the topic before the consumer is back
+	expect.Call(t, p.east, put, rest(unloaded)+"/unload", nil)
+	expect.Answers(t, p.west, rest(unloaded)+"/stats", `"consumerName"`)
+	lab.Must(t, command.Thaw())
+	says(t, command, "loading unloaded again")
+	expect.Answers(t, p.east, rest(unloaded)+"/stats", idle)
+	consumer.Close()
 }
 
 func (p pair) afterwards(t *testing.T) {

@@ -104,9 +104,13 @@ func (tr *traffic) subscribe(t *testing.T, topic, name string, from pulsar.Subsc
 // misses messages on a cluster that does not have its subscription yet.
 func (tr *traffic) consume(t *testing.T, topic, subscription string) {
 	t.Helper()
-	consumer := tr.subscribe(t, topic, subscription, pulsar.SubscriptionPositionLatest)
+	tr.read(t, topic, tr.subscribe(t, topic, subscription, pulsar.SubscriptionPositionLatest))
+}
+
+// read receives and acknowledges until the test ends.
+func (tr *traffic) read(t *testing.T, topic string, consumer pulsar.Consumer) {
 	got := map[string]bool{}
-	tr.got[topic+" "+subscription] = got
+	tr.got[topic+" "+consumer.Subscription()] = got
 	go func() {
 		for {
 			message, err := consumer.Receive(t.Context())
