@@ -89,15 +89,14 @@ func (f *migrateFlags) run(r remote) error {
 	}
 	m := migrate.New(r.Client, r.cfg, options)
 	r.progress("Asking %s and %s...", f.from, f.to)
-	if err := m.Plan(r.cmd.Context()); errors.Is(err, migrate.ErrBlocked) {
-		return errors.Join(r.print(m.Report, migrationText(m.Report)+"Nothing was changed.\n"), errReported)
-	} else if err != nil {
+	switch err := m.Plan(r.cmd.Context()); {
+	case err == nil:
+	case !errors.Is(err, migrate.ErrBlocked):
 		return err
+	case f.dryRun || f.prepare || !m.Underway():
+		return errors.Join(r.print(m.Report, migrationText(m.Report)+"Nothing was changed.\n"), errReported)
 	}
-	asked := f.consent
-	// Following what is already marked needs no new consent, and neither does what can be undone.
-	asked.yes = asked.yes || f.prepare || !m.Report.Any(migrate.Pending)
-	if agreed, err := asked.ask(r, migrationPlanText(m.Report, f.prepare), "Migrate for good?"); err != nil {
+	if agreed, err := f.agree(r, m.Report); err != nil {
 		return err
 	} else if !agreed {
 		return r.print(m.Report, "")
@@ -106,24 +105,31 @@ func (f *migrateFlags) run(r remote) error {
 	return f.conclude(r, m.Report, err)
 }
 
-func (f *migrateFlags) carryOut(ctx context.Context, m *migrate.Migration) error {
-	err := m.Prepare(ctx)
-	if err == nil && !f.prepare {
-		if f.wait > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, f.wait)
-			defer cancel()
-		}
-		err = m.Move(ctx)
+// agree shows the plan, and asks if it would mark a namespace.
+func (f *migrateFlags) agree(r remote, report migrate.Report) (bool, error) {
+	asked, plan := f.consent, migrationPlanText(report, f.prepare)
+	asked.yes = asked.yes || f.prepare || !hasNewWork(report)
+	if r.json && asked.yes && !asked.dryRun {
+		fmt.Fprint(r.cmd.ErrOrStderr(), plan) // the document comes too late for its URLs and warnings
 	}
-	switch {
-	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("not drained within %s", f.wait)
-	case err != nil && ctx.Err() != nil:
+	return asked.ask(r, plan, "Migrate for good?")
+}
+
+// hasNewWork is false for a run that only follows what is already marked.
+func hasNewWork(report migrate.Report) bool {
+	return report.Any(migrate.Pending) && len(report.Blockers) == 0
+}
+
+func (f *migrateFlags) carryOut(ctx context.Context, m *migrate.Migration) (err error) {
+	if f.prepare {
+		err = m.Prepare(ctx)
+	} else {
+		err = m.Run(ctx, f.wait)
+	}
+	if err != nil && ctx.Err() != nil {
 		return errors.New("interrupted")
-	default:
-		return err
 	}
+	return err
 }
 
 func (f *migrateFlags) conclude(r remote, report migrate.Report, failure error) error {

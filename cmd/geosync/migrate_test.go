@@ -3,6 +3,11 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
+
+	"geosync/internal/admin"
+	"geosync/internal/migrate"
 )
 
 func TestMigrateRefusesWrongUsageBeforeAnyCall(t *testing.T) {
@@ -31,5 +36,21 @@ links: [east <-> west]
 		both + "a --wait -1s":                            "cannot be negative",
 	} {
 		invoke(t, strings.Fields("migrate --yes "+line)...).expect(t, exitUsage, want)
+	}
+}
+
+func TestMigrateShowsItsPlanFirstEvenWithJSON(t *testing.T) {
+	var stdout, stderr strings.Builder
+	cmd := &cobra.Command{}
+	cmd.SetOut(&stdout)
+	cmd.SetErr(&stderr)
+	f := migrateFlags{consent: consent{yes: true}}
+	agreed, err := f.agree(remote{cmd: cmd, json: true}, migrate.Report{
+		URLs:       admin.ClusterURLs{Broker: "pulsar://west:6650"},
+		Namespaces: []migrate.Progress{{Stage: migrate.Pending}}, Warnings: []migrate.Finding{{Problem: "topic policies"}},
+	})
+	if told := stderr.String(); !agreed || err != nil || stdout.Len() > 0 ||
+		!strings.Contains(told, "pulsar://west:6650") || !strings.Contains(told, "warning: topic policies") {
+		t.Errorf("%t, %v, with %q and %q", agreed, err, stdout.String(), told)
 	}
 }

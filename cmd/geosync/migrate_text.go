@@ -43,7 +43,7 @@ func migrationText(r migrate.Report) string {
 
 func migrationPlanText(r migrate.Report, prepareOnly bool) string {
 	var steps []string
-	if r.Any(migrate.Pending) {
+	if hasNewWork(r) {
 		steps = append(steps,
 			fmt.Sprintf("Let %s serve the pending namespaces, and verify that it has their configuration.", r.To),
 			fmt.Sprintf("Create their topics, subscriptions and schemas on %s.", r.To))

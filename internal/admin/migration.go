@@ -63,6 +63,8 @@ type Placement struct {
 	Replication []string `json:"replication_clusters"`
 	Allowed     []string `json:"allowed_clusters"`
 	Migrated    bool     `json:"migrated"`
+	// ExpiryMinutes is how long a subscription lasts with no consumer, if the namespace limits that.
+	ExpiryMinutes int `json:"subscription_expiration_time_minutes,omitempty"`
 }
 
 // Serves reports whether a cluster's brokers take clients under these lists.
@@ -82,10 +84,12 @@ func (c *Client) Placement(ctx context.Context, namespace string) (Placement, er
 
 // MigrationSettings is what one broker's configuration means for a migration.
 type MigrationSettings struct {
-	Broker       string `json:"broker"`
-	CheckSeconds int    `json:"checkSeconds"` // at 0, it never migrates a topic
-	TLS          bool   `json:"tls"`
-	Error        string `json:"error,omitempty"`
+	Broker              string `json:"broker"`
+	CheckSeconds        int    `json:"checkSeconds"` // at 0, it never migrates a topic
+	TLS                 bool   `json:"tls"`
+	CopiesSubscriptions bool   `json:"copiesSubscriptions"` // before it terminates a topic
+	ExpiryMinutes       int    `json:"expiryMinutes"`       // of unused subscriptions, by default
+	Error               string `json:"error,omitempty"`
 }
 
 // MigrationSettings asks each active broker, at its own address.
@@ -117,10 +121,15 @@ func (c *Client) migrationSettings(ctx context.Context, base string) (MigrationS
 	}
 	var found struct {
 		Seconds int    `json:"clusterMigrationCheckDurationSeconds,string"`
+		Copies  bool   `json:"clusterMigrationAutoResourceCreation,string"`
+		Expiry  int    `json:"subscriptionExpirationTimeMinutes,string"`
 		TLSPort string `json:"brokerServicePortTls"` // as Java prints an Optional
 	}
 	if err := json.Unmarshal(body, &found); err != nil {
 		return MigrationSettings{}, fmt.Errorf("the configuration of %s: %w", base, err)
 	}
-	return MigrationSettings{CheckSeconds: found.Seconds, TLS: strings.ContainsAny(found.TLSPort, "0123456789")}, nil
+	return MigrationSettings{
+		CheckSeconds: found.Seconds, TLS: strings.ContainsAny(found.TLSPort, "0123456789"),
+		CopiesSubscriptions: found.Copies, ExpiryMinutes: found.Expiry,
+	}, nil
 }

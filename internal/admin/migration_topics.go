@@ -28,9 +28,14 @@ type TopicState struct {
 	Terminated    bool              `json:"terminated,omitempty"`
 	// Shut says that it is not loaded, and that its namespace's mark keeps it so.
 	Shut bool `json:"shut,omitempty"`
+	// Replicates says that geo-replication has a cursor on it.
+	Replicates bool `json:"replicates,omitempty"`
 	// Unreplicated counts the entries that geo-replication has yet to send.
 	Unreplicated int64 `json:"unreplicated,omitempty"`
 }
+
+// HasCursors reports whether a subscription or geo-replication may have a backlog on it.
+func (t TopicState) HasCursors() bool { return len(t.Subscriptions) > 0 || t.Replicates }
 
 // ErrNoTopic means that a topic has gone since it was listed.
 var ErrNoTopic = errors.New("no such topic")
@@ -63,6 +68,7 @@ func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
 	delete(stored.Properties, "migrated") // the broker's own note, which would migrate a copy too
 	state := TopicState{Name: t.Name, Properties: stored.Properties, Terminated: stored.TerminatedPosition != nil}
 	for _, cursor := range slices.Sorted(maps.Keys(stored.Cursors)) {
+		state.Replicates = state.Replicates || strings.HasPrefix(cursor, "pulsar.repl.")
 		if isSubscription(cursor) {
 			name, _ := url.QueryUnescape(cursor)
 			state.Subscriptions = append(state.Subscriptions, Subscription{Name: cmp.Or(name, cursor)})

@@ -66,7 +66,7 @@ func (c Contents) first() string {
 // stranded names the shut topics that may have a backlog.
 func (c Contents) stranded() (names []string) {
 	for _, topic := range c.Topics {
-		if topic.Shut && len(topic.Subscriptions) > 0 {
+		if topic.Shut && topic.HasCursors() {
 			names = append(names, topic.Name)
 		}
 	}
@@ -116,7 +116,7 @@ func (n Namespace) progress() Progress {
 			wait(s.Name, s.Backlog)
 		}
 		wait("", state.Unreplicated)
-		open = open || !state.Terminated && !state.Shut
+		open = open || !state.Terminated && (!state.Shut || state.HasCursors()) // or about to be reopened
 	}
 	p.Subscriptions = len(subscriptions)
 	switch {

@@ -59,12 +59,29 @@ func urlsOf(given, record admin.ClusterURLs, file config.Cluster) admin.ClusterU
 	return urls
 }
 
+// leadsTo reports whether clients would be sent to a host and port that one of these URLs names.
+func leadsTo(urls admin.ClusterURLs, others ...string) bool {
+	hosts := func(urls ...string) (all []string) {
+		for _, text := range urls {
+			if _, list, ok := strings.Cut(strings.ToLower(text), "://"); ok {
+				all = append(all, strings.Split(strings.TrimRight(list, "/"), ",")...)
+			}
+		}
+		return all
+	}
+	return slices.ContainsFunc(hosts(urls.Broker, urls.BrokerTLS), func(host string) bool { return slices.Contains(hosts(others...), host) })
+}
+
+const keepCopies = "set the namespace's subscription expiration time to 0 until it is drained"
+
 // judgeClusters takes the name of a namespace that blue has migrated, if its URLs are others.
-func (r *Report) judgeClusters(blue, green Cluster, sentElsewhere string) {
+func (r *Report) judgeClusters(cfg *config.Config, blue, green Cluster, sentElsewhere string) {
 	var release [2]int
 	_, _ = fmt.Sscanf(blue.Release, "%d.%d", &release[0], &release[1]) // the sidecar has parsed it
 	if slices.Compare(release[:], []int{3, 2}) < 0 {
 		r.block("upgrade its brokers to 3.2 or later", "%s has a broker of Pulsar %s, which cannot migrate a namespace", r.From, blue.Release)
+	} else if slices.Compare(release[:], []int{4, 2}) < 0 {
+		r.warn("try a namespace that you can spare first", "%s has a broker of Pulsar %s, and migration is tested only with 4.2", r.From, blue.Release)
 	}
 	for _, broker := range blue.Brokers {
 		if broker.CheckSeconds <= 0 {
@@ -74,8 +91,17 @@ func (r *Report) judgeClusters(blue, green Cluster, sentElsewhere string) {
 		if broker.Error != "" {
 			r.warn("make sure that its clusterMigrationCheckDurationSeconds is above 0", "the broker %s of %s cannot be asked: %s", broker.Broker, r.From, broker.Error)
 		}
+		if !broker.CopiesSubscriptions {
+			r.warn("make no new subscription until it is drained, or set clusterMigrationAutoResourceCreation=true on its brokers",
+				"%s does not copy subscriptions itself, so one that is made during the switch can miss messages", r.From)
+		}
 		if broker.TLS && r.URLs.BrokerTLS == "" {
 			r.warn("give --url pulsar+ssl://HOST:PORT", "clients that reach %s by TLS have no URL to follow", r.From)
+		}
+	}
+	for _, broker := range green.Brokers {
+		if broker.ExpiryMinutes > 0 {
+			r.warn(keepCopies, "by default, %s deletes a copied subscription that has had no consumer for %d min", r.To, broker.ExpiryMinutes)
 		}
 	}
 	for _, side := range []struct {
@@ -93,8 +119,13 @@ func (r *Report) judgeClusters(blue, green Cluster, sentElsewhere string) {
 	if err := CheckURLs(r.URLs); err != nil {
 		r.block(giveURL+r.To, "%v", err)
 	}
-	if u := r.URLs; u.Broker != "" && u.Broker == blue.URLs.Broker || u.BrokerTLS != "" && u.BrokerTLS == blue.URLs.BrokerTLS {
-		r.block(giveURL+r.To, "the URL for the clients is that of %s itself", r.From)
+	for _, member := range cfg.Clusters {
+		isBlue := member.Name == r.From
+		if isBlue && leadsTo(r.URLs, member.Pulsar, blue.URLs.Broker, blue.URLs.BrokerTLS) {
+			r.block(giveURL+r.To, "the URL for the clients is that of %s itself", r.From)
+		} else if member.Name != r.To && leadsTo(r.URLs, member.Pulsar) {
+			r.block(giveURL+r.To, "the URL for the clients is that of %s", member.Name)
+		}
 	}
 	if sentElsewhere != "" {
 		r.block("give those with --url, or change them with pulsar-admin clusters update-cluster-migration, without --migrated",
@@ -111,6 +142,9 @@ func (r *Report) judgeNamespace(cfg *config.Config, key policy.Key, blue, green 
 	name := key.Namespace
 	if blue.TopicPolicies {
 		r.warn("set them on "+r.To+", best after a run with --prepare", "%s has or had topic policies, which are not copied", name)
+	}
+	if minutes := cmp.Or(green.Placement.ExpiryMinutes, blue.Placement.ExpiryMinutes); minutes > 0 {
+		r.warn(keepCopies, "%s deletes a copied subscription of %s that has had no consumer for %d min", r.To, name, minutes)
 	}
 	if blue.Placement.Migrated {
 		return // whatever is wrong now, its backlog needs following

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,19 +16,18 @@ import (
 	"geosync/policy"
 )
 
-const (
-	parallelCalls = 8
-	// remarkTime bounds the attempt to put back a mark that was lifted.
-	remarkTime = time.Minute
-)
+const parallelCalls = 8
 
 // Local is a sidecar's own cluster.
 type Local struct {
 	Broker *admin.Client
 	Maker  func() (change.Maker, error)
+
+	// marks keeps one run from acting on what another is about to change.
+	marks sync.Mutex
 }
 
-func (l Local) cluster(ctx context.Context, _ none) (c Cluster, err error) {
+func (l *Local) cluster(ctx context.Context, _ none) (c Cluster, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { c.Release, err = l.Broker.OldestRelease(ctx); return err })
 	group.Go(func() (err error) { c.Brokers, err = l.Broker.MigrationSettings(ctx); return err })
@@ -41,7 +39,7 @@ func (l Local) cluster(ctx context.Context, _ none) (c Cluster, err error) {
 	return c, err
 }
 
-func (l Local) namespaces(ctx context.Context) (names []string, err error) {
+func (l *Local) namespaces(ctx context.Context) (names []string, err error) {
 	maker, err := l.Maker()
 	if err != nil {
 		return nil, err
@@ -66,7 +64,7 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, int, T
 	return group.Wait()
 }
 
-func (l Local) namespace(ctx context.Context, q Query) (n Namespace, err error) {
+func (l *Local) namespace(ctx context.Context, q Query) (n Namespace, err error) {
 	if _, err := parse(q.Namespace); err != nil {
 		return n, err
 	}
@@ -91,13 +89,13 @@ func (l Local) namespace(ctx context.Context, q Query) (n Namespace, err error) 
 	return n, err
 }
 
-// states loads no topic without a subscription, since the broker might then
+// states loads no topic without a cursor, since the broker might then
 // delete it as inactive. Under the mark, asking loads nothing.
-func (l Local) states(ctx context.Context, topics []admin.Topic, live, marked bool) ([]admin.TopicState, error) {
+func (l *Local) states(ctx context.Context, topics []admin.Topic, live, marked bool) ([]admin.TopicState, error) {
 	states := make([]admin.TopicState, len(topics))
 	err := each(ctx, topics, func(ctx context.Context, i int, topic admin.Topic) error {
 		state, err := l.Broker.StoredState(ctx, topic)
-		if err == nil && live && (len(state.Subscriptions) > 0 || marked) {
+		if err == nil && live && (state.HasCursors() || marked) {
 			state, err = l.Broker.LiveState(ctx, topic, state)
 		}
 		if errors.Is(err, admin.ErrNoTopic) {
@@ -109,7 +107,7 @@ func (l Local) states(ctx context.Context, topics []admin.Topic, live, marked bo
 	return slices.DeleteFunc(states, func(s admin.TopicState) bool { return s.Name == "" }), err
 }
 
-func (l Local) schemas(ctx context.Context, c Contents) (map[string][]admin.Schema, error) {
+func (l *Local) schemas(ctx context.Context, c Contents) (map[string][]admin.Schema, error) {
 	var mu sync.Mutex
 	schemas := map[string][]admin.Schema{}
 	err := each(ctx, c.wholeTopics(), func(ctx context.Context, _ int, name string) error {
@@ -125,7 +123,7 @@ func (l Local) schemas(ctx context.Context, c Contents) (map[string][]admin.Sche
 }
 
 // admit writes through the log, the tenant first, so that green gets both edits.
-func (l Local) admit(ctx context.Context, a Admission) (none, error) {
+func (l *Local) admit(ctx context.Context, a Admission) (none, error) {
 	namespace, err := Movable(a.Namespace)
 	if err != nil {
 		return none{}, err
@@ -144,7 +142,7 @@ func (l Local) admit(ctx context.Context, a Admission) (none, error) {
 }
 
 // create makes the schemas last, since a broker takes none for a missing topic.
-func (l Local) create(ctx context.Context, c Contents) (none, error) {
+func (l *Local) create(ctx context.Context, c Contents) (none, error) {
 	if _, err := Movable(c.Namespace); err != nil {
 		return none{}, err
 	}
@@ -179,49 +177,4 @@ func (l Local) create(ctx context.Context, c Contents) (none, error) {
 		}
 	}
 	return none{}, nil
-}
-
-func (l Local) mark(ctx context.Context, s Switch) (none, error) {
-	if _, err := Movable(s.Namespace); err != nil {
-		return none{}, err
-	}
-	if err := CheckURLs(s.To); err != nil {
-		return none{}, err
-	}
-	now, err := l.Broker.Redirection(ctx)
-	switch {
-	case err != nil:
-	case now.WholeCluster:
-		err = errors.New("the whole cluster is marked as migrated")
-	case s.To.Broker == "" && s.To.BrokerTLS == "":
-		err = errors.New("there is no URL to send clients to")
-	case now.To != s.To:
-		err = l.Broker.Redirect(ctx, s.To)
-	}
-	if err != nil {
-		return none{}, err
-	}
-	return none{}, l.Broker.MarkMigrated(ctx, s.Namespace, true)
-}
-
-// reopen lifts the mark for as long as it takes to load some topics, since
-// nobody can read the backlog of a shut one. A terminated topic stays so.
-func (l Local) reopen(ctx context.Context, r Reopening) (none, error) {
-	if _, err := Movable(r.Namespace); err != nil {
-		return none{}, err
-	}
-	if now, err := l.Broker.Placement(ctx, r.Namespace); err != nil || !now.Migrated {
-		return none{}, err
-	}
-	err := l.Broker.MarkMigrated(ctx, r.Namespace, false)
-	if err == nil {
-		// One that stays shut, as on a broker that has yet to see the change, is found again.
-		err = each(ctx, r.Topics, func(ctx context.Context, _ int, name string) error {
-			_, err := l.Broker.LiveState(ctx, admin.PersistentTopic(r.Namespace, name), admin.TopicState{})
-			return err
-		})
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), remarkTime)
-	defer cancel()
-	return none{}, errors.Join(err, l.Broker.MarkMigrated(ctx, r.Namespace, true))
 }

@@ -25,8 +25,29 @@ const (
 // ErrBlocked means that the report has blockers.
 var ErrBlocked = errors.New("the migration is blocked")
 
-// Prepare gives green all that it needs to serve the namespaces. It moves no client.
+// Run carries out the plan. A limit above 0 bounds what follows the preparation.
+func (m *Migration) Run(ctx context.Context, limit time.Duration) error {
+	trouble := m.Prepare(ctx)
+	if trouble != nil && (ctx.Err() != nil || !m.Underway()) {
+		return trouble
+	}
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	err := m.move(ctx, trouble)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("not drained within %s", limit)
+	}
+	return err
+}
+
+// Prepare is the part of Run that moves no client. It gives green all that it needs to serve the namespaces.
 func (m *Migration) Prepare(ctx context.Context) error {
+	if len(m.Report.Blockers) > 0 {
+		return ErrBlocked
+	}
 	keys := m.unmarked()
 	if len(keys) == 0 {
 		return nil
@@ -47,7 +68,7 @@ func (m *Migration) Prepare(ctx context.Context) error {
 		return err
 	}
 	m.Tell("Verifying that %s has the configuration of %s.", m.Green.Name, m.Blue.Name)
-	m.compare(ctx)
+	m.compare(ctx, keys)
 	if err := m.check(ctx); err != nil {
 		return err
 	}
@@ -103,11 +124,13 @@ func (m *Migration) copyAll(ctx context.Context, i int) (err error) {
 	return fmt.Errorf("%s: %s still lacks %s after %d copies", name, m.Green.Name, lacked, maxCopies)
 }
 
-// Move marks one namespace after another, each once the last has switched, and
-// follows all until they are drained.
-func (m *Migration) Move(ctx context.Context) error {
+// move marks one namespace after another, each once the last has switched, and
+// follows all until they are drained. After trouble it marks no more, and
+// returns that at the end, since the marked ones cannot be left alone.
+func (m *Migration) move(ctx context.Context, trouble error) error {
 	m.level = map[string]bool{}
 	m.Report.Done = false
+	m.tellTrouble(trouble)
 	for failures := 0; ; {
 		began := time.Now()
 		if err := m.followAll(ctx); err == nil {
@@ -118,14 +141,16 @@ func (m *Migration) Move(ctx context.Context) error {
 			m.Tell("Trying again: %v", err)
 		}
 		next := slices.IndexFunc(m.Report.Namespaces, func(p Progress) bool { return p.Stage == Prepared })
-		if next >= 0 && failures == 0 && !m.Report.Any(Switching) {
-			if err := m.switchOver(ctx, next); err != nil {
-				return err
+		if next >= 0 && trouble == nil && failures == 0 && !m.Report.Any(Switching) {
+			if trouble = m.switchOver(ctx, next); trouble != nil && (ctx.Err() != nil || !m.Underway()) {
+				return trouble
 			}
+			m.tellTrouble(trouble)
 			continue // at once, for what has appeared since the copy
 		}
-		if m.Report.Done = failures == 0 && !m.Report.Any(Pending, Prepared, Switching, Draining); m.Report.Done {
-			return nil
+		if failures == 0 && !m.Report.Any(Switching, Draining) {
+			m.Report.Done = !m.Report.Any(Pending, Prepared)
+			return trouble
 		}
 		// The brokers get at least as much rest as work.
 		if !wait.Sleep(ctx, max(m.pause, time.Since(began))) {
@@ -134,23 +159,38 @@ func (m *Migration) Move(ctx context.Context) error {
 	}
 }
 
+func (m *Migration) tellTrouble(trouble error) {
+	if trouble == nil {
+		return
+	}
+	m.Tell("Following what is marked, and marking no more: %v", trouble)
+	for _, blocker := range m.Report.Blockers {
+		m.Tell("blocker: %s", blocker.Problem)
+	}
+}
+
 func (m *Migration) switchOver(ctx context.Context, i int) error {
-	// Hours may have passed since Prepare. The copy also loads every topic that
-	// has a subscription, which the mark would otherwise shut.
-	if err := m.green.sync(ctx); err != nil {
+	warned := len(m.Report.Warnings)
+	if err := m.recheck(ctx, m.keys[i]); err != nil {
 		return err
 	}
-	if err := m.check(ctx); err != nil {
-		return err
+	for _, warning := range m.Report.Warnings[warned:] {
+		m.Tell("warning: %s", warning.Problem)
 	}
+	// This also loads every topic that has a cursor, which the mark would otherwise shut.
 	if err := m.copyAll(ctx, i); err != nil {
 		return err
 	}
 	name := m.keys[i].Namespace
 	m.Tell("%s: marking it as migrated on %s. This cannot be undone.", name, m.Blue.Name)
-	// A call that fails may still have marked it.
-	m.Report.Namespaces[i].Stage = Switching
 	_, err := m.blue.mark(ctx, Switch{name, m.Report.URLs})
+	if err != nil {
+		// A call that fails may still have marked it.
+		if now, unknown := m.blue.namespace(ctx, Query{Namespace: name}); unknown == nil && !now.Placement.Migrated {
+			return err
+		}
+	}
+	m.Report.Namespaces[i].Stage = Switching
 	return err
 }
 
@@ -174,7 +214,12 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 		return err
 	}
 	if !blue.Placement.Migrated {
-		return fmt.Errorf("%s does not show the mark of %s", m.Blue.Name, name)
+		// A reopening was cut short. Left so, some topics are terminated and the others take producers.
+		if _, err := m.blue.mark(ctx, Switch{name, m.Report.URLs}); err != nil {
+			return err
+		}
+		m.Report.Namespaces[i].Stage = Switching
+		return fmt.Errorf("%s did not show the mark of %s, so it was set again", m.Blue.Name, name)
 	}
 	now := blue.progress()
 	if m.level[name] = lacked == ""; lacked != "" {

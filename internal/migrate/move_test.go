@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"geosync/internal/admin"
+	"geosync/internal/config"
 	"geosync/internal/holds"
 	"geosync/internal/verify"
 	"geosync/policy"
@@ -116,10 +117,14 @@ func TestBlockersComeBeforeAnyChange(t *testing.T) {
 		"all of west is marked":             func(w *world) { w.west.facts.Redirection.WholeCluster = true },
 		"west has no record of the cluster": func(w *world) { w.west.facts.Records = []string{"west"} },
 		"that of east itself":               func(w *world) { w.west.facts.URLs = w.east.facts.URLs },
-		"no link carries acme/b":            func(w *world) { w.cfg.Links[0].Filter.Exclude = []string{"acme/b"} },
-		"east does not serve acme/b":        func(w *world) { w.east.namespaces["acme/b"].Placement.Replication = []string{"dr"} },
-		"west would start to replicate":     func(w *world) { w.east.namespaces["acme/b"].Placement.Replication = []string{"east", "dr"} },
-		"west has itself migrated acme/b":   func(w *world) { w.west.namespaces["acme/b"].Placement.Migrated = true },
+		"clients is that of east":           func(w *world) { w.cfg.Clusters[0].Pulsar = "pulsar://a:6650,WEST:6650/" },
+		"clients is that of dr": func(w *world) {
+			w.cfg.Clusters = append(w.cfg.Clusters, config.Cluster{Name: "dr", Pulsar: "pulsar://west:6650"})
+		},
+		"no link carries acme/b":          func(w *world) { w.cfg.Links[0].Filter.Exclude = []string{"acme/b"} },
+		"east does not serve acme/b":      func(w *world) { w.east.namespaces["acme/b"].Placement.Replication = []string{"dr"} },
+		"west would start to replicate":   func(w *world) { w.east.namespaces["acme/b"].Placement.Replication = []string{"east", "dr"} },
+		"west has itself migrated acme/b": func(w *world) { w.west.namespaces["acme/b"].Placement.Migrated = true },
 		"west holds a change of acme (join)": func(w *world) {
 			w.west.held = []holds.Hold{{Key: "acme", Path: "/admin/policies/acme", Reason: "join"}}
 		},
@@ -153,16 +158,5 @@ func TestOnlyTroubleInTheChosenNamespacesBlocks(t *testing.T) {
 	w.differences = []verify.Difference{{Path: "/admin/partitioned-topics/acme/b/persistent/p"}}
 	if _, err := w.run(t.Context()); !errors.Is(err, ErrBlocked) || slices.Contains(w.changes, "mark acme/a") {
 		t.Errorf("with a difference: %v after %q", err, w.changes)
-	}
-
-	w = newWorld()
-	w.before = func(call string) error {
-		if call == "mark acme/a" {
-			w.west.held = []holds.Hold{{Path: "/admin/policies/acme/b"}}
-		}
-		return nil
-	}
-	if _, err := w.run(t.Context()); !errors.Is(err, ErrBlocked) || slices.Contains(w.changes, "mark acme/b") {
-		t.Errorf("with a late hold: %v after %q", err, w.changes)
 	}
 }

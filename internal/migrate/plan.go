@@ -23,7 +23,7 @@ type Options struct {
 	Tell func(format string, args ...any)
 }
 
-// Migration is one run. Call Plan, Prepare and Move in that order, and stop at an error.
+// Migration is one run. Call Plan, and then Run if nothing blocks it or it is Underway.
 type Migration struct {
 	Options
 	Report Report
@@ -33,6 +33,7 @@ type Migration struct {
 	verify      func(context.Context, []cluster.Link) []verify.Link
 	pause       time.Duration
 	told        time.Time
+	astray      bool            // blue sends its clients to other URLs than this run's
 	level       map[string]bool // whether green lacked nothing of a marked namespace at the last look
 	keys        []policy.Key    // in the order of Report.Namespaces
 }
@@ -40,11 +41,7 @@ type Migration struct {
 // Plan finds out how far the migration is and what blocks it, and changes nothing.
 func (m *Migration) Plan(ctx context.Context) error {
 	m.Report = Report{From: m.Blue.Name, To: m.Green.Name, Namespaces: []Progress{}, Blockers: []Finding{}, Warnings: []Finding{}}
-	blue, err := m.blue.cluster(ctx, none{})
-	if err != nil {
-		return err
-	}
-	green, err := m.green.cluster(ctx, none{})
+	blue, green, err := m.clusters(ctx)
 	if err != nil {
 		return err
 	}
@@ -52,24 +49,35 @@ func (m *Migration) Plan(ctx context.Context) error {
 		return err
 	}
 	m.Report.URLs = urlsOf(m.URLs, green.URLs, m.Green)
-	elsewhere, err := m.sentElsewhere(ctx, blue)
+	elsewhere, err := sentElsewhere(ctx, m.blue, blue.Namespaces, blue.Redirection.To, m.Report.URLs)
 	if err != nil {
 		return err
 	}
-	m.Report.judgeClusters(blue, green, elsewhere)
+	m.astray = elsewhere != ""
+	m.Report.judgeClusters(m.cfg, blue, green, elsewhere)
 	for _, key := range m.keys {
-		if err := m.planNamespace(ctx, key); err != nil {
+		progress, err := m.judge(ctx, key)
+		if err != nil {
 			return err
 		}
+		m.Report.Namespaces = append(m.Report.Namespaces, progress)
 	}
 	m.Report.Done = !m.Report.Any(Pending, Switching, Draining)
 	return m.check(ctx)
 }
 
-func (m *Migration) planNamespace(ctx context.Context, key policy.Key) error {
+func (m *Migration) clusters(ctx context.Context) (blue, green Cluster, err error) {
+	if blue, err = m.blue.cluster(ctx, none{}); err == nil {
+		green, err = m.green.cluster(ctx, none{})
+	}
+	return blue, green, err
+}
+
+// judge adds a namespace's findings to the report, and says how far it is.
+func (m *Migration) judge(ctx context.Context, key policy.Key) (Progress, error) {
 	blue, err := m.blue.namespace(ctx, Query{Namespace: key.Namespace})
 	if err != nil {
-		return err
+		return Progress{}, err
 	}
 	green, err := m.green.namespace(ctx, Query{Namespace: key.Namespace})
 	// A broker answers about topics only where it serves them.
@@ -79,23 +87,33 @@ func (m *Migration) planNamespace(ctx context.Context, key policy.Key) error {
 	if err == nil && blue.Placement.Serves(m.Blue.Name) {
 		blue, err = m.blue.namespace(ctx, Query{Namespace: key.Namespace, Topics: true, Policies: true, Live: blue.Placement.Migrated})
 	}
+	if err != nil {
+		return Progress{}, err
+	}
 	m.Report.judgeNamespace(m.cfg, key, blue, green)
-	m.Report.Namespaces = append(m.Report.Namespaces, blue.progress())
-	return err
+	return blue.progress(), nil
 }
 
-// sentElsewhere names a migrated namespace whose clients new URLs would send astray.
-func (m *Migration) sentElsewhere(ctx context.Context, blue Cluster) (string, error) {
-	now, next := blue.Redirection.To, m.Report.URLs
-	if now == (admin.ClusterURLs{}) || now.Broker == next.Broker && now.BrokerTLS == next.BrokerTLS {
-		return "", nil
+// recheck repeats the checks for one namespace, since hours may have passed.
+func (m *Migration) recheck(ctx context.Context, key policy.Key) error {
+	if err := m.green.sync(ctx); err != nil {
+		return err
 	}
-	for _, name := range blue.Namespaces {
-		if n, err := m.blue.namespace(ctx, Query{Namespace: name}); err != nil || n.Placement.Migrated {
-			return name, err
-		}
+	blue, green, err := m.clusters(ctx)
+	if err != nil {
+		return err
 	}
-	return "", nil
+	m.Report.judgeClusters(m.cfg, blue, green, "") // the mark itself refuses other URLs
+	if _, err := m.judge(ctx, key); err != nil {
+		return err
+	}
+	m.compare(ctx, []policy.Key{key})
+	return m.check(ctx)
+}
+
+// Underway reports whether there are marked namespaces to follow, whatever blocks the others.
+func (m *Migration) Underway() bool {
+	return !m.astray && m.Report.Any(Switching, Draining, Drained)
 }
 
 // unmarked returns the namespaces that can still be left as they are. What
@@ -124,9 +142,8 @@ func (m *Migration) check(ctx context.Context) error {
 	return nil
 }
 
-// compare blocks on any difference in the unmarked namespaces, along their way.
-func (m *Migration) compare(ctx context.Context) {
-	keys := m.unmarked()
+// compare blocks on any difference in these namespaces, along their way.
+func (m *Migration) compare(ctx context.Context, keys []policy.Key) {
 	links := slices.DeleteFunc(slices.Clone(m.cfg.Links), func(link cluster.Link) bool {
 		return !slices.ContainsFunc(keys, func(key policy.Key) bool {
 			route := routes.Between(m.cfg.Links, key, m.Blue.Name, m.Green.Name)

@@ -58,6 +58,8 @@ func TestStages(t *testing.T) {
 		{admin.TopicState{Terminated: true, Unreplicated: 1}, Draining},
 		{admin.TopicState{Terminated: true, Shut: true, Subscriptions: level}, Draining},
 		{admin.TopicState{Terminated: true, Subscriptions: level}, Drained},
+		{admin.TopicState{Terminated: true, Shut: true, Replicates: true}, Draining},
+		{admin.TopicState{Shut: true, Subscriptions: level}, Switching},
 		{admin.TopicState{Shut: true}, Drained},
 	} {
 		n := Namespace{Contents: Contents{Topics: []admin.TopicState{c.topic}}, Placement: admin.Placement{Migrated: true}}

@@ -22,6 +22,7 @@ type world struct {
 	differences []verify.Difference
 	calls       int
 	changes     []string
+	refused     string // a call that always fails
 	// before runs ahead of each call, and may fail it.
 	before func(call string) error
 }
@@ -40,7 +41,7 @@ func newWorld() *world {
 	}}
 	newSite := func(name string) *site {
 		s := &site{world: w, namespaces: map[string]*Namespace{}, looks: map[string]int{}, facts: Cluster{
-			Release: "4.2.4", Brokers: []admin.MigrationSettings{{Broker: name + ":8080", CheckSeconds: 1}}, Records: []string{"east", "west"},
+			Release: "4.2.4", Brokers: []admin.MigrationSettings{{Broker: name + ":8080", CheckSeconds: 1, CopiesSubscriptions: true}}, Records: []string{"east", "west"},
 			URLs: admin.ClusterURLs{Broker: "pulsar://" + name + ":6650"}, Namespaces: []string{"acme/a", "acme/b", "other/c"},
 		}}
 		for _, namespace := range s.facts.Namespaces {
@@ -67,17 +68,19 @@ func (w *world) run(ctx context.Context) (Report, error) {
 			return []verify.Link{{Differences: w.differences}}
 		},
 	}
-	for _, step := range []func(context.Context) error{m.Plan, m.Prepare, m.Move} {
-		if err := step(ctx); err != nil {
-			return m.Report, err
-		}
+	err := m.Plan(ctx)
+	if err == nil || errors.Is(err, ErrBlocked) && m.Underway() {
+		err = m.Run(ctx, 0)
 	}
-	return m.Report, nil
+	return m.Report, err
 }
 
 func (w *world) call(ctx context.Context, name string) error {
 	if w.calls++; w.calls > 1000 {
 		panic("the migration does not end")
+	}
+	if name == w.refused {
+		return errors.New("refused")
 	}
 	return errors.Join(w.before(name), ctx.Err())
 }
@@ -126,8 +129,9 @@ func (s *site) create(ctx context.Context, c Contents) (none, error) {
 }
 
 func (s *site) mark(ctx context.Context, sw Switch) (none, error) {
+	first := s.looks[sw.Namespace] == 0 // a lifted mark must not wait
 	for _, n := range s.namespaces {
-		if n.progress().Stage == Switching {
+		if first && n.progress().Stage == Switching {
 			panic(fmt.Sprintf("%s is marked while %s is switching", sw.Namespace, n.Namespace))
 		}
 	}

@@ -3,5 +3,5 @@ package sidecar
 import "geosync/internal/migrate"
 
 func (s *sidecar) wireMigrate() {
-	migrate.Serve(s.routes, migrate.Local{Broker: s.broker, Maker: s.maker})
+	migrate.Serve(s.routes, &migrate.Local{Broker: s.broker, Maker: s.maker})
 }
