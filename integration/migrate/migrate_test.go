@@ -5,11 +5,8 @@ package migrate_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -93,6 +90,9 @@ func TestMigration(t *testing.T) {
 	tr.subscribe(t, plain, "latecomer", pulsar.SubscriptionPositionEarliest).Close()
 	says(t, second, "copied the topic plain with its subscription latecomer")
 	p.unloadUnderConsumer(t, tr, second)
+	expect.Call(t, p.east, post, "namespaces/acme/orders/migration", false)
+	says(t, second, "the mark of acme/orders, so it was set again")
+	expect.Answers(t, p.east, "namespaces/acme/orders", `"migrated":true`)
 
 	report := p.report(t, 1, both("--wait", "3s")...)
 	if billing := report.Namespaces[1]; report.Done || billing.Stage != migrate.Draining ||
@@ -131,7 +131,7 @@ func start(t *testing.T) pair {
 	f, err := l.StartFederation(t.Context(), lab.FederationOptions{
 		Clusters: []lab.ClusterOptions{
 			{Name: "east", Settings: map[string]string{"clusterMigrationCheckDurationSeconds": "1"}},
-			{Name: "west", Settings: map[string]string{"allowAutoTopicCreation": "false"}},
+			{Name: "west", Settings: map[string]string{"allowAutoTopicCreation": "false", "subscriptionExpirationTimeMinutes": "700"}},
 		},
 		Links: []string{"{link: east <-> west, exclude: [acme/private]}"}, ExtraConfig: "replicate: [/admin/clusters]",
 	})
@@ -161,6 +161,7 @@ func (p pair) populate(t *testing.T) {
 		})
 	}
 	expect.Call(t, p.east, post, rest(typed)+"/maxProducers", 9)
+	expect.Call(t, p.east, post, "namespaces/acme/billing/subscriptionExpirationTime", 600)
 }
 
 func (p pair) refusals(t *testing.T) {
@@ -170,21 +171,26 @@ func (p pair) refusals(t *testing.T) {
 	p.run(t, 1, []string{"migrate", "--from", "west", "--to", "east", "--namespace", "public/default", "--yes"}, "clusterMigrationCheckDurationSeconds")
 	p.run(t, 1, both("--yes", "--url", p.east.ServiceURL()), "that of east itself")
 	p.run(t, 2, both(), "nobody answered")
-	plan := p.run(t, 0, both("--dry-run"), "CANNOT BE UNDONE", p.west.ServiceURL(), "acme/orders has or had topic policies", "no subscription, such as typed")
+	plan := p.run(t, 0, both("--dry-run"), "CANNOT BE UNDONE", p.west.ServiceURL(), "acme/orders has or had topic policies", "no subscription, such as typed",
+		"east does not copy subscriptions itself", "no consumer for 600 min", "no consumer for 700 min")
 	if strings.Contains(plan, "acme/billing has") || strings.Contains(plan, "TLS") {
 		t.Errorf("a warning has no cause:\n%s", plan)
 	}
 	t.Log(plan)
-	// The sidecar has guards of its own.
-	code, reply, err := p.east.Sidecars[0].API.Do(t.Context(), post, "/v1/migrate/switch",
-		migrate.Switch{Namespace: "geosync/wal", To: admin.ClusterURLs{Broker: p.west.ServiceURL()}})
-	if err != nil || code != http.StatusConflict || !strings.Contains(string(reply), "never migrated") {
-		t.Fatalf("switching the log gives %d %s, %v", code, reply, err)
-	}
+	p.refusesSwitch(t, "geosync/wal", p.west.ServiceURL(), "never migrated")
 	if after := expect.Quiet(t, p.east, p.west); after["east"] != before["east"] {
 		t.Errorf("the logs grew from %v to %v", before, after)
 	}
 	expect.Gone(t, p.east, "clusters/east/migrate")
+}
+
+// refusesSwitch shows that the sidecar has guards of its own.
+func (p pair) refusesSwitch(t *testing.T, namespace, to, why string) {
+	t.Helper()
+	code, reply, err := p.east.Sidecars[0].API.Do(t.Context(), post, "/v1/migrate/switch", migrate.Switch{Namespace: namespace, To: admin.ClusterURLs{Broker: to}})
+	if err != nil || code != http.StatusConflict || !strings.Contains(string(reply), why) {
+		t.Fatalf("switching %s gives %d %s, %v", namespace, code, reply, err)
+	}
 }
 
 func (p pair) prepare(t *testing.T) {
@@ -237,6 +243,7 @@ func (p pair) afterwards(t *testing.T) {
 		t.Errorf("a repeat reports %+v", report)
 	}
 	p.run(t, 1, append(eastToWest, "--namespace", "acme/staying", "--dry-run", "--url", "pulsar://"+p.west.Brokers[0].WebAddr), "has one set of URLs")
+	p.refusesSwitch(t, "acme/staying", "pulsar://"+p.west.Brokers[0].WebAddr, "has one set of URLs")
 
 	expect.Call(t, p.east, post, "namespaces/acme/orders/maxConsumersPerTopic", 70)
 	expect.Call(t, p.west, post, "namespaces/acme/billing/maxConsumersPerTopic", 80)
@@ -254,50 +261,4 @@ func (p pair) afterwards(t *testing.T) {
 	expect.Answers(t, p.east, "namespaces/acme/staying", `"migrated":false`)
 	expect.Store(t, p.east, "persistent://acme/staying/news", "still here")
 	expect.Answers(t, p.east, "persistent/acme/staying/news/stats", `"msgInCounter":1`)
-}
-
-// rest returns a topic's path in the admin API.
-func rest(topic string) string { return strings.Replace(topic, "://", "/", 1) }
-
-func (p pair) subscribe(t *testing.T, topic, name string) {
-	t.Helper()
-	expect.Call(t, p.east, put, rest(topic)+"/subscription/"+url.QueryEscape(url.QueryEscape(name)), earliest)
-}
-
-// run runs a command that must end with this status and say these things. It returns its standard output.
-func (p pair) run(t *testing.T, status int, args []string, texts ...string) string {
-	t.Helper()
-	result, err := p.Run(t.Context(), args...)
-	lab.Must(t, err)
-	if result.Status != status || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(result.Stdout+result.Stderr, text) }) {
-		t.Fatalf("geosync %s: want exit status %d and %q, got %v", strings.Join(args, " "), status, texts, result)
-	}
-	return result.Stdout
-}
-
-func (p pair) report(t *testing.T, status int, args ...string) (report migrate.Report) {
-	t.Helper()
-	lab.Must(t, json.Unmarshal([]byte(p.run(t, status, append(args, "--output", "json"))), &report))
-	return report
-}
-
-func (p pair) background(t *testing.T, name string, args ...string) *lab.Process {
-	t.Helper()
-	binary, err := p.Binary(t.Context())
-	lab.Must(t, err)
-	process := p.lab.NewProcess(name, func() (*exec.Cmd, error) {
-		return exec.Command(binary, append(args, "--config", p.OperatorFile())...), nil
-	})
-	lab.Must(t, process.Start())
-	return process
-}
-
-func says(t *testing.T, process *lab.Process, text string) {
-	t.Helper()
-	expect.Soon(t, process.Name+" says "+text, func() error {
-		if log := process.Log(); !strings.Contains(log, text) {
-			return fmt.Errorf("it has said:\n%s", log)
-		}
-		return nil
-	})
 }
