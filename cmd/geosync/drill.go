@@ -120,7 +120,7 @@ func (f drillFlags) run(r remote, d drill.Drill) error {
 		perform = d.Check
 	}
 	report := perform(ctx)
-	text, saved := drillText(&report, f.dryRun), error(nil)
+	text, saved := drillText(&report), error(nil)
 	if f.report != "" && !f.dryRun {
 		if saved = report.Save(f.report); saved == nil {
 			text += "The report is in " + config.Printable(f.report) + ".\n"
@@ -132,7 +132,7 @@ func (f drillFlags) run(r remote, d drill.Drill) error {
 	if saved != nil {
 		printError(saved, false, nil, r.cmd.ErrOrStderr()) // standard output has its one document
 	}
-	if saved != nil || !report.Passed {
+	if saved != nil || !report.Passed && !drillCanStart(&report) {
 		return errReported
 	}
 	return nil
@@ -142,7 +142,9 @@ func drillStepText(s drill.Step) string {
 	return fmt.Sprintf("%-6s  %8s  %s\n", s.Outcome, drill.Duration(s.Seconds), config.Printable(s.Title))
 }
 
-func drillText(report *drill.Report, dryRun bool) string {
+func drillCanStart(report *drill.Report) bool { return report.DryRun && len(report.Failures) == 0 }
+
+func drillText(report *drill.Report) string {
 	text := "\n"
 	if report.RecoveryPoint != nil {
 		var rows [][]string
@@ -161,10 +163,10 @@ func drillText(report *drill.Report, dryRun bool) string {
 		text += "failure: " + config.Printable(failure) + "\n"
 	}
 	verdict := "passed"
-	if !report.Passed {
-		verdict = "failed"
-	} else if dryRun {
+	if drillCanStart(report) {
 		verdict = "can start; nothing was changed"
+	} else if !report.Passed {
+		verdict = "failed"
 	}
 	return text + config.Printable(fmt.Sprintf("The drill from %s to %s %s.", report.From, report.To, verdict)) + "\n"
 }

@@ -3,41 +3,40 @@
 package drill_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/api"
 	"geosync/internal/canary"
+	"geosync/internal/config"
 	"geosync/internal/drill"
-	"geosync/internal/wait"
+	"geosync/internal/drill/keeper"
 )
 
-func TestDrillsUnderFaults(t *testing.T) {
-	f := start(t, 1, lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{{Name: "east"}, {Name: "west", Sidecars: 2}},
-		Links:    []string{"{link: east -> west, include: [acme/*, " + canary.Prefix + "*]}"},
+func TestDrillsOverARelayAndUnderFaults(t *testing.T) {
+	f := start(t, 3, lab.FederationOptions{
+		Clusters: []lab.ClusterOptions{{Name: "east"}, {Name: "hub"}, {Name: "west", Sidecars: 2}},
+		Links:    []string{"east <-> hub", "hub <-> west"},
 	})
-	east, west := f.Cluster("east"), f.Cluster("west")
+	west := f.Cluster("west")
 
-	t.Run("passes over a one-way link with a filter", func(t *testing.T) {
-		if report := f.drill(t, 0, "east", "west"); report.TwoWay {
+	t.Run("crosses a relay, and misses an objective", func(t *testing.T) {
+		report := f.drill(t, 1, "east", "west", "--rto", "1ms")
+		if !slices.Equal(report.Route, []string{"east", "hub", "west"}) || len(report.Failures) != 1 || !strings.Contains(report.Failures[0], "misses --rto 1ms") {
 			t.Errorf("%+v", report)
 		}
 		f.clean(t)
 	})
-
-	lab.Must(t, f.SetLinks("east <-> west"))
-	f.setBrakes(t, 2)
-	lab.Must(t, f.RestartSidecars(t.Context()))
-	expect.Quiet(t, f.Clusters...)
 
 	// Its canary expires while the next drill runs.
 	t.Run("kill -9 leaves a canary, isolated", func(t *testing.T) {
@@ -50,35 +49,22 @@ func TestDrillsUnderFaults(t *testing.T) {
 		}
 	})
 
-	t.Run("the recovery point shows a slow link", func(t *testing.T) {
-		const delay = 600 * time.Millisecond // at 1.5 s, the link would time out
-		expect.Call(t, east, http.MethodPut, "tenants/acme", `{"allowedClusters":["east"]}`)
-		expect.Call(t, east, http.MethodPut, "namespaces/acme/busy", `{}`)
-		ctx, stop := context.WithCancel(t.Context())
-		stopped := make(chan struct{})
-		go func() {
-			defer close(stopped)
-			for ttl := 1; wait.Sleep(ctx, 100*time.Millisecond); ttl++ {
-				_ = east.Admin.Call(ctx, http.MethodPost, "/admin/v2/namespaces/acme/busy/messageTTL", fmt.Sprint(ttl), nil) // the report shows if none lands
-			}
-		}()
-		// Only the logs are slow, so the drill is not.
-		proxy := f.Route("west", "east").Brokers[0]
-		proxy.SetDelay(delay)
-		defer func() { stop(); <-stopped; proxy.SetDelay(0) }()
-		report := f.drill(t, 1, "east", "west", "--rpo", "500ms")
-		p := report.RecoveryPoint
-		if p == nil || p.Seconds < delay.Seconds() || p.CanaryWrites == 0 || !slices.Equal(p.Keys, []string{"acme/busy"}) || p.Changes != p.CanaryWrites+1 {
-			t.Errorf("the recovery point is %+v", p)
-		}
-		if len(report.Failures) != 1 || !strings.Contains(report.Failures[0], "misses --rpo 500ms") {
-			t.Errorf("the failures are %q", report.Failures)
-		}
-	})
+	t.Run("the recovery point shows a stalled link", f.stalledDrill)
 
 	t.Run("the sidecars sweep up after the kill", func(t *testing.T) { f.swept(t) })
 
-	t.Run("leaves the brakes untouched", func(t *testing.T) { f.brakeIsUntouched(t, "east", "west") })
+	t.Run("leaves the brakes untouched", func(t *testing.T) { f.brakeIsUntouched(t, "east", "hub", "west") })
+
+	lab.Must(t, f.SetLinks("east <-> hub", "{link: east -> west, include: [acme/*, "+canary.Prefix+"*]}"))
+	lab.Must(t, f.RestartSidecars(t.Context()))
+	expect.Quiet(t, f.Clusters...)
+
+	t.Run("passes over a one-way link with a filter", func(t *testing.T) {
+		if report := f.drill(t, 0, "east", "west"); report.TwoWay {
+			t.Errorf("%+v", report)
+		}
+		f.clean(t)
+	})
 
 	t.Run("names a standby whose broker is dead", func(t *testing.T) {
 		west.Brokers[0].Kill()
@@ -95,15 +81,53 @@ func TestDrillsUnderFaults(t *testing.T) {
 	})
 }
 
-func TestADrillOverARelay(t *testing.T) {
-	f := start(t, 1, lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{{Name: "east"}, {Name: "hub"}, {Name: "west"}},
-		Links:    []string{"east <-> hub", "hub <-> west"},
-	})
-	report := f.drill(t, 1, "east", "west", "--rto", "1ms")
-	if !slices.Equal(report.Route, []string{"east", "hub", "west"}) || len(report.Failures) != 1 || !strings.Contains(report.Failures[0], "misses --rto 1ms") {
-		t.Errorf("%+v", report)
+// stalledDrill runs a drill in this process, so as to stall the last link from
+// just before the isolation until after it.
+func (f federation) stalledDrill(t *testing.T) {
+	const lost = 5 // of the canary's writes, which are at least 100 ms apart
+	cfg, err := config.Load(f.OperatorFile())
+	lab.Must(t, err)
+	east, proxy, client := f.Cluster("east"), f.Route("west", "hub").Brokers[0], api.NewClient()
+	defer client.Close()
+	defer func() { lab.Must(t, proxy.Heal()) }()
+	var ref keeper.Ref
+	beat := func() int {
+		var v keeper.View
+		lab.Must(t, east.Sidecars[0].API.Call(t.Context(), http.MethodPost, keeper.ViewRoute.Path, ref, &v))
+		n, err := strconv.Atoi(v.Properties["beat"])
+		lab.Must(t, err)
+		return n
 	}
-	f.clean(t)
-	f.brakeIsUntouched(t, "east", "hub", "west")
+	d := drill.Drill{Config: cfg, Client: client, From: "east", To: "west", RPO: new(400 * time.Millisecond), Lifetime: 10 * time.Minute, Patience: time.Minute}
+	d.Begin = func(s drill.Step) {
+		if s.Name != "isolate" {
+			return
+		}
+		lab.Must(t, proxy.Blackhole())
+		// The next write may be under way already, and the last one not yet acknowledged.
+		enough := beat() + lost + 2
+		expect.Call(t, east, http.MethodPut, "tenants/acme", `{"allowedClusters":["east"]}`)
+		expect.Soon(t, "the canary's writes", func() error {
+			if n := beat(); n < enough {
+				return fmt.Errorf("%d of %d", n, enough)
+			}
+			return nil
+		})
+	}
+	d.End = func(s drill.Step) {
+		switch t.Logf("%+v", s); s.Name {
+		case "prepare":
+			ref.Canary = canary.Name(regexp.MustCompile(canary.Prefix + `[0-9a-f-]+`).FindString(fmt.Sprint(s.Evidence)))
+		case "isolate":
+			lab.Must(t, proxy.Heal())
+		}
+	}
+	report := d.Run(t.Context())
+	p := report.RecoveryPoint
+	if p == nil || p.Seconds < lost*0.1 || p.Seconds > report.Seconds || p.CanaryWrites < lost || !slices.Equal(p.Keys, []string{"acme"}) || p.Changes != p.CanaryWrites+1 {
+		t.Errorf("the recovery point is %+v", p)
+	}
+	if len(report.Failures) != 1 || !strings.Contains(report.Failures[0], "misses --rpo 400ms") {
+		t.Errorf("the failures are %q", report.Failures)
+	}
 }

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"geosync/cluster"
 	"geosync/internal/canary"
 	"geosync/internal/config"
+	"geosync/internal/routes"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 )
@@ -23,8 +25,11 @@ func (r *run) check(ctx context.Context) (err error) {
 		return err
 	}
 	r.report.Route, r.report.TwoWay = r.route, len(r.back) > 0
-	now := r.survey(ctx)
+	now := r.survey(ctx, r.Config.Names())
 	if err := r.obstacles(now); err != nil {
+		return err
+	}
+	if err := r.upgraded(now); err != nil {
 		return err
 	}
 	// The sidecars end the canary by their clocks, not by this one.
@@ -38,18 +43,46 @@ func (r *run) check(ctx context.Context) (err error) {
 		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, count(holds, "change"))
 	}
 	for _, c := range now.Clusters {
-		if s := c.LeaderStatus(); s != nil && s.Config != r.report.Config {
+		s := c.LeaderStatus()
+		onAWay := slices.ContainsFunc(ways(r.Config.Links, r.From, r.To), func(l cluster.Link) bool { return l.To == c.Name })
+		if s != nil && onAWay && len(s.Problems) > 0 {
+			r.warn("%s has keys that it cannot apply, which the recovery point does not count, such as %s: %s; see `geosync status`", c.Name, s.Problems[0].Key, s.Problems[0].Reason)
+		}
+		if s != nil && s.Config != r.report.Config {
 			r.warn("%s runs with other links or rules than this file has", c.Name)
 		}
 	}
 	return nil
 }
 
-func (r *run) survey(ctx context.Context) report.Report {
+// upgraded keeps the canary's failover decision from any sidecar that would stop at it.
+// A decision crosses every link, whatever its filter.
+func (r *run) upgraded(now report.Report) error {
+	var found []string
+	downstream := append(routes.Downstream(r.Config.Links, r.From), r.From)
+	for _, c := range now.Clusters {
+		for _, a := range c.Sidecars {
+			switch {
+			case a.Status == nil && slices.Contains(downstream, c.Name):
+				found = append(found, fmt.Sprintf("the sidecar %s of %s must answer, to show that it can read a failover decision: %s", a.API, c.Name, a.Error))
+			case a.Status == nil:
+				r.warn("the sidecar %s of %s does not answer, so its version is not known: %s", a.API, c.Name, a.Error)
+			case !slices.Contains(a.Status.Knows, status.KnowsFailover):
+				found = append(found, fmt.Sprintf("upgrade the sidecar %s of %s, which would stop at the canary's failover decision", a.API, c.Name))
+			}
+		}
+	}
+	if len(found) > 0 {
+		return errors.New(strings.Join(found, "; "))
+	}
+	return nil
+}
+
+func (r *run) survey(ctx context.Context, names []string) report.Report {
 	ctx, cancel := context.WithTimeout(ctx, min(r.Patience, surveyTimeout))
 	defer cancel()
 	var clusters []config.Cluster
-	for _, name := range r.reach {
+	for _, name := range names {
 		clusters = append(clusters, r.cluster(name))
 	}
 	return report.Judge(r.Client.Survey(ctx, clusters...), r.Config.Links)
@@ -109,7 +142,7 @@ func (r *run) explain(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if cause := r.obstacles(r.survey(ctx)); cause != nil {
+	if cause := r.obstacles(r.survey(ctx, r.reach)); cause != nil {
 		return fmt.Errorf("%w; %w", err, cause)
 	}
 	return err

@@ -35,7 +35,7 @@ func (r *run) exclude(ctx context.Context, cluster string, on bool) (v keeper.Vi
 	return v, at, err
 }
 
-// standbyTimeout is how long a dead standby may add to the recovery time.
+// standbyTimeout is how long a dead standby may delay a step.
 const standbyTimeout = time.Second
 
 func each(names []string, do func(string) error) []error {
@@ -52,7 +52,7 @@ func each(names []string, do func(string) error) []error {
 // so that no peer's delete meets a hold or the brake.
 func (r *run) cleanUp(ctx context.Context) error {
 	var up []string
-	now := r.survey(ctx)
+	now := r.survey(ctx, r.reach)
 	for _, cluster := range r.reach {
 		if cluster == r.From || cluster == r.To || leaderOf(now, cluster) != nil {
 			up = append(up, cluster)

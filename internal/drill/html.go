@@ -52,7 +52,7 @@ type span struct {
 // Spans places the measured times, each from the start of its step.
 func (v view) Spans() (spans []span) {
 	for _, step := range v.Steps {
-		if step.Name == stepIsolate && v.RecoveryTimeSeconds != nil {
+		if step.Name == stepFailOver && v.RecoveryTimeSeconds != nil {
 			spans = append(spans, span{"Recovery time", step.StartSeconds, *v.RecoveryTimeSeconds})
 		}
 		if step.Name == stepHeal && v.ConvergenceSeconds != nil {

@@ -2,6 +2,7 @@ package drill
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -13,12 +14,17 @@ const (
 	beatKey = "beat"
 	// beatPause is the resolution of the recovery point.
 	beatPause = 100 * time.Millisecond
+	// longSilence before the cut earns a warning.
+	longSilence = time.Second
 )
 
 // pulse keeps changing the canary on the source, as production would up to a disaster.
 type pulse struct {
-	beats      []beat // its goroutine's, until done closes
 	quit, done chan struct{}
+	// Its goroutine's, until done closes.
+	beats    []beat
+	failures int
+	failure  error // the last
 }
 
 // startPulse takes the canary's creation as beat 0. A beat that fails is sent
@@ -32,6 +38,8 @@ func (r *run) startPulse(ctx context.Context, created beat) {
 			_, err := call(ctx, r, r.From, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats))})
 			if err == nil {
 				p.beats = append(p.beats, beat{sent, time.Now()})
+			} else {
+				p.failures, p.failure = p.failures+1, err
 			}
 			select {
 			case <-p.quit:
@@ -53,6 +61,24 @@ func (p *pulse) stop() []beat {
 	wait.Signal(p.quit)
 	<-p.done
 	return p.beats
+}
+
+// doubt says how a pulse that has stopped fell short, if it did.
+func (p *pulse) doubt(cut time.Time) string {
+	last, longest := p.beats[0].acknowledged, time.Duration(0)
+	for _, b := range p.beats {
+		if !b.acknowledged.After(cut) {
+			last, longest = b.acknowledged, max(longest, b.acknowledged.Sub(last))
+		}
+	}
+	switch silence := cut.Sub(last); {
+	case p.failures > 0:
+		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
+	case silence > longSilence:
+		return fmt.Sprintf("took no write of the canary in the last %s before the isolation", Duration(seconds(silence)))
+	default:
+		return ""
+	}
 }
 
 // arrived returns the number of the last beat in a view.

@@ -28,6 +28,7 @@ type Report struct {
 	Format   string    `json:"format"`
 	Version  int       `json:"version"`
 	Passed   bool      `json:"passed"`
+	DryRun   bool      `json:"dryRun,omitempty"`
 	Failures []string  `json:"failures"`
 	Warnings []string  `json:"warnings"`
 	From     string    `json:"from"`

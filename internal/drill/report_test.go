@@ -16,7 +16,7 @@ func sample() *Report {
 		Started: time.Date(2026, 12, 25, 11, 20, 5, 0, time.UTC), Seconds: 10, Geosync: "v1.0.0", Config: "0123456789ab", Warnings: []string{},
 		RecoveryTimeSeconds: new(2.5), ConvergenceSeconds: new(0.04), RecoveryPoint: &RecoveryPoint{0.2, 2, 1, 1, []string{"acme/orders"}},
 		RTO: &Objective{Seconds: 30}, RPO: &Objective{Seconds: 0.2},
-		Steps: []Step{{Name: stepIsolate, Title: "Isolate", Outcome: Passed, StartSeconds: 2, Seconds: 1, Evidence: []string{"It was done."}}},
+		Steps: []Step{{Name: "isolate", Title: "Isolate", Outcome: Passed, StartSeconds: 2, Seconds: 1, Evidence: []string{"It was done."}}},
 	}
 }
 
@@ -63,9 +63,9 @@ func TestTheJSONIsAsReleased(t *testing.T) {
 
 func TestThePageStandsAloneAndKeepsTextAsText(t *testing.T) {
 	r := sample()
-	r.Steps[0].Outcome, r.Steps[0].Error = Failed, `<script>alert(1)</script>`
+	r.Steps[0].Name, r.Steps[0].Outcome, r.Steps[0].Error = stepFailOver, Failed, `<script>alert(1)</script>`
 	page := saved(t, r, filepath.Join(t.TempDir(), "report.HTML"))
-	for _, text := range []string{"<strong>Failed</strong>", "isolate: &lt;script&gt;", "left: 20.00%; width: 10.00%", "left: 20.00%; width: 25.00%", "11:20:07.000", "objective 30s: met"} {
+	for _, text := range []string{"<strong>Failed</strong>", "fail over: &lt;script&gt;", "left: 20.00%; width: 10.00%", "left: 20.00%; width: 25.00%", "11:20:07.000", "objective 30s: met"} {
 		if !strings.Contains(page, text) {
 			t.Errorf("the page lacks %q", text)
 		}

@@ -15,8 +15,8 @@ import (
 
 // The steps that a measured time starts with.
 const (
-	stepIsolate = "isolate"
-	stepHeal    = "heal"
+	stepFailOver = "fail over"
+	stepHeal     = "heal"
 )
 
 // The pauses between two looks at a sidecar's memory, and two tries of its broker.
@@ -65,13 +65,13 @@ type stage struct {
 	do          func(context.Context) error
 }
 
-// Check is the first step alone, which changes nothing.
+// Check is the first step alone, which changes nothing. Its report never passes,
+// and has no failures if the drill can start.
 func (d Drill) Check(ctx context.Context) Report {
 	r := d.start()
+	r.report.DryRun = true
 	r.perform(ctx, r.stages()[0])
-	report := r.finish()
-	report.Passed = len(report.Failures) == 0
-	return report
+	return r.finish()
 }
 
 // Run rehearses. It cleans up after a failure too, and after ctx has ended.

@@ -21,8 +21,8 @@ func (r *run) stages() []stage {
 	return []stage{
 		{"check", "Check the clusters and their links", r.check},
 		{"prepare", names("Write the canary's configuration and messages on FROM"), r.prepare},
-		{stepIsolate, names("Isolate the canary on FROM"), r.isolate},
-		{"fail over", names("Fail over to TO, without FROM"), r.failOver},
+		{"isolate", names("Isolate the canary on FROM"), r.isolate},
+		{stepFailOver, names("Fail over to TO, without FROM"), r.failOver},
 		{"serve", names("Prove that TO takes configuration and traffic"), r.serve},
 		{stepHeal, "End the isolation, and converge", r.heal},
 		{"fail back", names("Fail back to FROM"), r.failBack},
@@ -56,19 +56,19 @@ func (r *run) prepare(ctx context.Context) error {
 		return nil
 	})
 	if err == nil {
-		r.note("%s has the canary's configuration, which %s goes on changing.", r.To, r.From)
+		r.note("%s has the canary's configuration from %s.", r.To, r.From)
 	}
 	return err
 }
 
 // isolate cuts the target off first, since that moment is the recovery point's.
+// The sources' keys are listed just before it, so that no later write counts.
 func (r *run) isolate(ctx context.Context) error {
-	r.isolated = time.Now()
-	target, cut, err := r.exclude(ctx, r.To, true)
+	unsent, err := r.unsent(ctx)
 	if err != nil {
 		return err
 	}
-	others, err := r.unsent(ctx, target)
+	target, cut, err := r.exclude(ctx, r.To, true)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,16 @@ func (r *run) isolate(ctx context.Context) error {
 		return err
 	}
 	r.note("%s and %s withhold the canary's changes from all of their sources. Other tenants go on replicating.", r.From, r.To)
+	others, oldest, err := r.lacked(ctx, unsent)
+	if err != nil {
+		return err
+	}
 	point := recoveryPoint(r.pulse.stop(), arrived(target), cut, others)
+	// A key that goes another way than the canary can be further behind.
+	point.Seconds = max(point.Seconds, seconds(oldest))
+	if doubt := r.pulse.doubt(cut); doubt != "" {
+		r.warn("the recovery point is less exact than usual: %s %s", r.From, doubt)
+	}
 	r.report.RecoveryPoint = &point
 	r.note("%s lacked %s of the canary, and %s.", r.To, count(point.CanaryWrites, "write"), count(point.OtherKeys, "other key"))
 	if len(point.Keys) > 0 {
@@ -85,31 +94,9 @@ func (r *run) isolate(ctx context.Context) error {
 	return r.write(ctx, r.From, sourceKey)
 }
 
-// unsent returns the other keys that were on their way, over each link of the route.
-func (r *run) unsent(ctx context.Context, v keeper.View) (keys []string, err error) {
-	for i := len(r.route) - 1; i > 0; i-- {
-		from, to := r.route[i-1], r.route[i]
-		if to != r.To {
-			if v, err = call(ctx, r, to, keeper.ViewRoute, keeper.Ref{Canary: r.name}); err != nil {
-				return nil, fmt.Errorf("cannot measure the lag of %s: %w", to, err)
-			}
-		}
-		link := linkOf(v.Links, from, to)
-		more, err := call(ctx, r, from, keeper.UnsentRoute, keeper.Unsent{To: to, After: link.Sequence})
-		if err != nil {
-			return nil, fmt.Errorf("cannot measure the lag behind %s: %w", from, err)
-		}
-		keys = append(keys, more...)
-		text := fmt.Sprintf("The link %s:%s was %s, at record %d", from, to, link.State, link.Sequence)
-		if !link.CurrentAsOf.IsZero() {
-			text += ", and last confirmed as current at " + link.CurrentAsOf.UTC().Format("15:04:05.000 UTC")
-		}
-		r.note("%s.", text)
-	}
-	return keys, nil
-}
-
+// failOver starts the clock, which so leaves out every wait on the source.
 func (r *run) failOver(ctx context.Context) error {
+	r.isolated = time.Now()
 	if err := r.decide(ctx, r.To, r.From); err != nil {
 		return err
 	}

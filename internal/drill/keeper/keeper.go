@@ -79,6 +79,7 @@ type Keeper struct {
 type exclusion struct {
 	sources []string
 	until   time.Time
+	had     *compaction.Snapshot // as it began; nil if the sweep began it
 }
 
 func (k *Keeper) entry(name string) policy.Entry { return k.Replica.Record(keyname.Path(name)).Entry }
@@ -167,6 +168,8 @@ func (k *Keeper) Exclude(ctx context.Context, e Exclusion) (View, error) {
 		k.heal(e.Canary)
 	} else if err := k.exclude(e.Canary); err != nil {
 		return View{}, err
+	} else {
+		k.remember(e.Canary)
 	}
 	return k.View(ctx, Ref{e.Canary})
 }
@@ -179,7 +182,7 @@ func (k *Keeper) exclude(name canary.Name) error {
 	e := exclusion{until: k.Now().Add(min(max(expiry.Sub(k.Now()), 0), canary.MaxLifetime) + exclusionSlack)}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	e.sources = k.excluded[name].sources
+	e.sources, e.had = k.excluded[name].sources, k.excluded[name].had
 	for _, link := range k.Links().Into(k.Cluster.Name) {
 		if k.Replica.Exclude(link.From, string(name), e.until); !slices.Contains(e.sources, link.From) {
 			e.sources = append(e.sources, link.From)
@@ -231,24 +234,4 @@ func (k *Keeper) View(_ context.Context, ref Ref) (View, error) {
 	defer k.mu.Unlock()
 	v.Excluded = k.Now().Before(k.excluded[name].until)
 	return v, nil
-}
-
-// Unsent leaves out canaries, decisions, what the link filters, and its target's own writes.
-func (k *Keeper) Unsent(_ context.Context, u Unsent) ([]string, error) {
-	links := k.Links().Into(u.To)
-	at := slices.IndexFunc(links, func(link cluster.Link) bool { return link.From == k.Cluster.Name })
-	if at < 0 {
-		return nil, fmt.Errorf("this sidecar's configuration has no link from %s to %q", k.Cluster.Name, u.To)
-	}
-	fold, names := k.Replica.Snapshot(), []string{}
-	for _, path := range fold.Paths(func(seq uint64, _ bool) bool { return seq > u.After }) {
-		key, ok := policy.ParseKey(path, policy.Optional()...)
-		if !ok || !links[at].Filter.Allows(key) || canary.Is(key.Tenant) || key.Kind == policy.FailoverDecision {
-			continue
-		}
-		if seen := fold.Get(path).Entry.State.Seen; len(seen) > 0 && slices.MaxFunc(seen, lattice.Stamp.Compare).Cluster() != u.To {
-			names = append(names, keyname.Of(path))
-		}
-	}
-	return names, nil
 }

@@ -226,15 +226,46 @@ func TestACanaryThatStaysEarnsAWarning(t *testing.T) {
 	}
 }
 
-func TestUnsentCountsWhatTheLinkWouldBring(t *testing.T) {
+func paths(keys []Pending) (names []string) {
+	for _, p := range keys {
+		names = append(names, keyname.Of(p.Path))
+	}
+	return slices.Sorted(slices.Values(names))
+}
+
+func TestUnsentListsWhatTheLinkWouldBring(t *testing.T) {
 	s, k := newSite(t)
 	s.addCanary(`"west"`)
-	for tenant, by := range map[string]string{"a-arrived": "west", "b-late": "west", "echo": "east", "local": "west", "relayed": "dr"} {
+	for tenant, by := range map[string]string{"a-arrived": "west", "b-late": "west", "local": "west", "relayed": "dr"} {
 		s.put(tenant, `{}`, by)
 	}
-	s.put(name.Namespace(), `{}`, "west")
+	s.now = time.UnixMilli(2500)
 	got, err := k.Unsent(t.Context(), Unsent{To: "east", After: 1})
-	if slices.Sort(got); err != nil || !slices.Equal(got, []string{"b-late", "relayed"}) {
-		t.Errorf("got %q, %v", got, err)
+	if err != nil || !slices.Equal(paths(got), []string{"b-late", "relayed"}) || got[0].AgeSeconds != 2.5 || len(got[0].Seen) != 1 {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestLackedGoesByTheStampsAtTheCut(t *testing.T) {
+	s, k := newSite(t)
+	s.addCanary(`"west"`)
+	s.put("echo", `{}`, "west")
+	s.put("concurrent", `{}`, "west")
+	east, west := lattice.Stamp{Time: 1, Actor: "east/1"}, lattice.Stamp{Time: 1, Actor: "west/1"}
+	asked := Lacked{Canary: name}
+	for key, seen := range map[string][]lattice.Stamp{"echo": {west}, "concurrent": {east, west}, "after-the-cut": {east}} {
+		asked.Keys = append(asked.Keys, Pending{Path: keyname.Path(key), Seen: seen})
+	}
+	if _, err := k.Lacked(t.Context(), asked); err == nil {
+		t.Error("it answers without a cut")
+	}
+	for range 2 { // the leader is told twice
+		if _, err := k.Exclude(t.Context(), Exclusion{name, true}); err != nil {
+			t.Fatal(err)
+		}
+		s.put("after-the-cut", `{}`, "east")
+	}
+	if got, err := k.Lacked(t.Context(), asked); err != nil || !slices.Equal(paths(got), []string{"after-the-cut", "concurrent"}) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -17,7 +17,8 @@ var (
 	TrafficRoute = api.Route[Traffic, Delivered]{Path: "/v1/drill/traffic"}
 	ExcludeRoute = api.Route[Exclusion, View]{Path: "/v1/drill/exclude", Changes: true}
 	ViewRoute    = api.Route[Ref, View]{Path: "/v1/drill/view"}
-	UnsentRoute  = api.Route[Unsent, []string]{Path: "/v1/drill/unsent"}
+	UnsentRoute  = api.Route[Unsent, []Pending]{Path: "/v1/drill/unsent"}
+	LackedRoute  = api.Route[Lacked, []Pending]{Path: "/v1/drill/lacked"}
 	RemoveRoute  = api.Route[Ref, struct{}]{Path: "/v1/drill/remove", Changes: true}
 )
 
@@ -60,6 +61,20 @@ type Unsent struct {
 	After uint64 `json:"after"`
 }
 
+// Pending is a key that a link has yet to read.
+type Pending struct {
+	Path string          `json:"path"`
+	Seen []lattice.Stamp `json:"seen"`
+	// AgeSeconds is that of its latest record, by the clock that logged it.
+	AgeSeconds float64 `json:"ageSeconds"`
+}
+
+// Lacked asks which of these changes a sidecar lacked when its exclusion of a canary began.
+type Lacked struct {
+	Canary canary.Name `json:"canary"`
+	Keys   []Pending   `json:"keys"`
+}
+
 // View is what one sidecar has of a canary.
 type View struct {
 	// Keys has the settings that clusters share, by Pulsar's name of each key.
@@ -89,5 +104,6 @@ func (k *Keeper) Serve(routes *api.Routes) {
 	api.Handle(routes, ExcludeRoute, k.Exclude)
 	api.Handle(routes, ViewRoute, k.View)
 	api.Handle(routes, UnsentRoute, k.Unsent)
+	api.Handle(routes, LackedRoute, k.Lacked)
 	api.Handle(routes, RemoveRoute, k.Remove)
 }
