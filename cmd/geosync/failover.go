@@ -134,7 +134,8 @@ It is probed first, and nobody moves if it cannot produce and consume. It is
 then added to the allowed clusters of the group's tenants and namespaces; no
 cluster is ever removed. The same command fails back.
 
-If clients were moved and a list could not be changed, the exit status is 1.`,
+If clients were moved and it cannot serve all of their namespaces, the exit
+status is 1.`,
 		Example: "  geosync failover to west --dry-run\n  geosync failover to west --group orders --reason 'east lost power' --yes",
 		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
 			group, err := findGroup(r, args[0])
@@ -159,7 +160,7 @@ If clients were moved and a list could not be changed, the exit status is 1.`,
 					return err
 				}
 			}
-			if err = r.print(moved, text+movedText(moved)); err == nil && len(moved.Skipped()) > 0 {
+			if err = r.print(moved, text+movedText(moved)); err == nil && !moved.Servable() {
 				return errReported
 			}
 			return err
@@ -191,6 +192,9 @@ func movePlanText(m failover.Moved) string {
 func movedText(m failover.Moved) string {
 	var p prose
 	p.line("The clients of %s are sent to %s, and follow at their next poll.", m.Group, m.To)
+	if !m.Servable() {
+		p.line("But %s cannot serve all of their namespaces until the faults named here are mended.", m.To)
+	}
 	var skipped, unconfirmed []string
 	for _, c := range m.Changes {
 		if c.Note != "" {

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"geosync/internal/failover"
 	"geosync/internal/status"
 )
 
@@ -40,4 +44,22 @@ func TestStatusShowsTheNewestDecisionAndWhoLacksIt(t *testing.T) {
 	withGroups(t, east, west, "")
 	invoke(t, "status").expect(t, exitOK, "orders west manual", `by hand fire\x1b[2J`, "sends group orders to east, though the newest decision is for west",
 		"the decision for dr", "east is voted down by west")
+}
+
+func TestAMoveToAClusterThatCannotServeFails(t *testing.T) {
+	for check, exit := range map[string]int{"holds": exitOK, "cluster-records": exitFailed} {
+		moved := failover.Moved{Group: "orders", To: "west", Decision: &status.Decision{}, Blockers: []failover.Blocker{{Check: check}}}
+		west := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_ = json.NewEncoder(w).Encode(map[string]any{
+				"/v1/status": leading("west"), "/v1/failover/move": moved, "/v1/failover/state": status.Failover{Cluster: "west", Decision: moved.Decision},
+			}[r.URL.Path])
+		}))
+		t.Cleanup(west.Close)
+		t.Setenv("GEOSYNC_CONFIG", writeConfig(t, "clusters:\n"+
+			"  east: {store: east, pulsar: 'pulsar://east', admin: 'http://east', api: '"+answering(t, leading("east"))+"'}\n"+
+			"  west: {store: west, pulsar: 'pulsar://west', admin: 'http://west', api: '"+west.URL+"'}\n"+
+			"links: []\nfailover: {orders: {clusters: [east, west]}}"))
+		want := map[int]string{exitOK: "are sent to west", exitFailed: "west cannot serve all"}[exit]
+		invoke(t, "failover", "to", "west", "--yes").expect(t, exit, want)
+	}
 }

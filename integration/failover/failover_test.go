@@ -59,8 +59,9 @@ func (w world) bothSidesDecide(t *testing.T) {
 	w.Cut("east", "dr")
 	w.decide(t, "voted", "west", "east")
 	sent(t, "voted", w.west, w.west, w.dr)
-	sent(t, "voted", w.east, w.east)
+	refuses(t, w.east, "voted", http.StatusServiceUnavailable) // or it would call the clients back
 	w.decide(t, "voted", "east", "west", "dr")
+	sent(t, "voted", w.east, w.east)
 	lab.Must(t, w.Heal("east", "west"))
 	sent(t, "voted", w.east, w.Clusters...)
 	for _, c := range w.Clusters {
@@ -77,7 +78,19 @@ func (w world) bothSidesDecide(t *testing.T) {
 // dr is still cut off from east, and from nothing else.
 func (w world) oneObserverMovesNobody(t *testing.T) {
 	w.configure(t, "automatic: true, holdDown: 1s")
-	state(t, w.west, "voted", "dr alone votes east down", func(f status.Failover) bool { return slices.Equal(f.Down["east"], []string{"dr"}) })
+	w.outvoted(t, "dr")
+	lab.Must(t, w.Heal("east", "dr"))
+	state(t, w.west, "voted", "nobody votes east down", func(f status.Failover) bool { return len(f.Down["east"]) == 0 })
+	w.Cut("east", "west") // west is the observer that could act
+	w.outvoted(t, "west")
+	lab.Must(t, w.Heal("east", "west"))
+	expect.Quiet(t, w.east, w.west)
+}
+
+// outvoted sees every sidecar stay with east while one cluster votes it down.
+func (w world) outvoted(t *testing.T, observer string) {
+	t.Helper()
+	state(t, w.west, "voted", observer+" alone votes east down", func(f status.Failover) bool { return slices.Equal(f.Down["east"], []string{observer}) })
 	for end := time.Now().Add(debate); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
 		for _, c := range w.Clusters {
 			if url, err := ask(t, c, "voted"); url != w.east.ServiceURL() {
@@ -86,7 +99,6 @@ func (w world) oneObserverMovesNobody(t *testing.T) {
 		}
 	}
 	receives(t, w.east, "voted")
-	lab.Must(t, w.Heal("east", "dr"))
 }
 
 // The applications ask east's sidecar, which can log nothing.
@@ -98,6 +110,7 @@ func (w world) brokerDies(t *testing.T) {
 	if len(moved.Unconfirmed) > 0 || len(moved.Behind) != 1 || moved.Behind[0].Seconds == nil || moved.Behind[0].CurrentAsOf.After(killed) {
 		t.Errorf("killed at %s: %+v", killed, moved)
 	}
+	t.Log("the command ended after", time.Since(killed))
 	receives(t, w.west, "manual")
 	t.Log("by hand after", time.Since(killed))
 	sent(t, "voted", w.west, w.Clusters...)

@@ -4,6 +4,7 @@ package failover
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -145,6 +146,17 @@ func sent(t *testing.T, group string, to *lab.Cluster, by ...*lab.Cluster) {
 			return err
 		})
 	}
+}
+
+func refuses(t *testing.T, c *lab.Cluster, group string, code int) {
+	t.Helper()
+	expect.Soon(t, c.Name+" refuses "+group, func() error {
+		url, err := ask(t, c, group)
+		if refusal, ok := errors.AsType[*lab.StatusError](err); ok && refusal.Status == code {
+			return nil
+		}
+		return errors.Join(err, errors.New("it answers "+url))
+	})
 }
 
 // state waits until a sidecar's status of a group passes a test.

@@ -98,17 +98,6 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 	})
 }
 
-func refuses(t *testing.T, c *lab.Cluster, group string, code int) {
-	t.Helper()
-	expect.Soon(t, c.Name+" refuses "+group, func() error {
-		url, err := ask(t, c, group)
-		if refusal, ok := errors.AsType[*lab.StatusError](err); ok && refusal.Status == code {
-			return nil
-		}
-		return errors.Join(err, errors.New("it answers "+url))
-	})
-}
-
 func (w world) canaryGroup(t *testing.T) {
 	client, cfg := w.operator(t)
 	group := config.Group{Name: canary.Prefix + "1", Clusters: []string{"east", "west"}}

@@ -22,7 +22,9 @@ const (
 	maxFailoverTime = 24 * time.Hour
 )
 
-var defaultProbe = Probe{Interval: 5 * time.Second, Timeout: 5 * time.Second, Window: 30 * time.Second, Errors: 3, Share: 0.5}
+// The errors take longer than the 30 s for which a dead broker keeps its topics,
+// so that the loss of one broker among many moves nobody.
+var defaultProbe = Probe{Interval: 5 * time.Second, Timeout: 5 * time.Second, Window: 90 * time.Second, Errors: 9, Share: 0.5}
 
 // Group is client applications that fail over together. Its JSON is what
 // commands send to sidecars.
@@ -70,13 +72,13 @@ var (
 		{name: "automatic", example: "true"},
 		{name: "failback", example: "true"},
 		{name: "holdDown", example: "5m"},
-		{name: "probe", example: "{interval: 5s, timeout: 5s, window: 30s, errors: 3, share: 0.5}"},
+		{name: "probe", example: "{interval: 5s, timeout: 5s, window: 90s, errors: 9, share: 0.5}"},
 	}
 	probeKeys = []key{
 		{name: "interval", example: "5s"},
 		{name: "timeout", example: "5s"},
-		{name: "window", example: "30s"},
-		{name: "errors", example: "3"},
+		{name: "window", example: "90s"},
+		{name: "errors", example: "9"},
 		{name: "share", example: "0.5"},
 	}
 )

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"geosync/cluster"
-	"geosync/internal/hold"
 	"geosync/internal/lattice"
 	"geosync/policy"
 )
@@ -159,7 +158,7 @@ func (t *term) deliver(d cluster.Delivery) {
 	deletes := 0
 	for _, change := range d.Changes {
 		if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
-			if len(change.State.Living()) == 0 && t.snapshot.Shown(change.Key.Path) && !t.Holds.approves(change.Key, hold.Delete) {
+			if len(change.State.Living()) == 0 && t.snapshot.Shown(change.Key.Path) && t.Holds.brakeCovers(change.Key) {
 				deletes++
 			}
 			k := t.agenda.add(change.Key)

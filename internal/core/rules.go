@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"geosync/internal/canary"
 	"geosync/internal/hold"
 	"geosync/policy"
 )
@@ -54,10 +55,17 @@ func (h Holds) Brakes(deletes, keys int) bool {
 	return h.BrakeCount > 0 && deletes > h.BrakeCount && float64(min(deletes, keys)) > h.BrakeShare*float64(keys)
 }
 
+// brakeCovers reports whether a key's delete counts toward the brake, and is held
+// by it. A drill must neither set the brake off nor be kept from cleaning up.
+func (h Holds) brakeCovers(key policy.Key) bool {
+	_, notCanary := canary.Name(key.Tenant).Expiry()
+	return notCanary != nil && key.Kind != policy.FailoverDecision && !h.approves(key, hold.Delete)
+}
+
 // rule applies the hold rules, with the approvals that were given in advance.
 // Those never cover a life that this cluster has not accepted.
 func (h Holds) rule(p policy.Place, e policy.Entry, facts policy.Facts) policy.Entry {
-	facts.GuardRetention, facts.Braked = h.Retention, facts.Braked && !h.approves(p.Key, hold.Delete)
+	facts.GuardRetention, facts.Braked = h.Retention, facts.Braked && h.brakeCovers(p.Key)
 	next := p.Decide(e, facts)
 	if facts.Approved || !h.approves(p.Key, next.Hold) || len(next.Accepted) < len(e.State.Living()) {
 		return next

@@ -72,24 +72,29 @@ func (n *Node) probeOnce(ctx context.Context, w watch) error {
 // pilot moves a group here when the votes say so. Only the target acts, since it alone is known to live.
 func (n *Node) pilot(ctx context.Context, name string) {
 	var d debate
+	every(ctx, pollInterval, func() { n.consider(ctx, name, &d) })
+}
+
+func (n *Node) consider(ctx context.Context, name string, d *debate) {
 	key, _ := Key(name)
-	every(ctx, pollInterval, func() {
-		cfg, voters := n.Config(), n.voters()
-		group, _ := cfg.Group(name)
+	cfg, voters := n.Config(), n.voters()
+	group, _ := cfg.Group(name)
+	n.mu.Lock()
+	active, err := n.board.active(cfg, name)
+	current, decided := n.board.groups[name].current(key), n.board.decided[name]
+	n.mu.Unlock()
+	votes, m := count(cfg, name, voters), motion{}
+	if err == nil {
+		m = votes.motion(group, active.Cluster, current)
+	}
+	if !d.carried(group, m, decided, time.Now()) || m.to != n.Cluster || !voters[0].Leads {
+		return
+	}
+	if _, err := n.move(ctx, order{Group: group, Reason: votes.reason(m), failback: m.failback}, &current); err != nil {
+		n.Logger.Error("the automatic failover failed, and will be tried again", "group", name, "error", err)
 		n.mu.Lock()
-		active, _, err := n.board.steer(cfg, name)
-		current := n.board.groups[name].current(key)
+		n.declined[name] = time.Now().Add(2*m.wait(group) + probeTimeout) // time for the next cluster to try
 		n.mu.Unlock()
-		votes, m := count(cfg, name, voters), motion{}
-		if err == nil {
-			m = votes.motion(group, active, current)
-		}
-		if !d.carried(group, m, current, time.Now()) || m.to != n.Cluster || !voters[0].Leads {
-			return
-		}
-		if _, err := n.move(ctx, order{Group: group, Reason: votes.reason(m)}, &current); err != nil {
-			n.Logger.Error("the automatic failover failed, and will be tried again", "group", name, "error", err)
-		}
-		d = debate{}
-	})
+	}
+	*d = debate{}
 }

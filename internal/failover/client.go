@@ -51,7 +51,7 @@ func To(ctx context.Context, client *api.Client, cfg *config.Config, m Move) (Mo
 	if err != nil {
 		return Moved{}, fmt.Errorf("nobody was moved: %w", err)
 	}
-	moved, err := api.Call(ctx, client, up[0].API, moveRoute, order{m.Group, m.Reason, m.DryRun})
+	moved, err := api.Call(ctx, client, up[0].API, moveRoute, order{Group: m.Group, Reason: m.Reason, DryRun: m.DryRun})
 	if err != nil || m.DryRun {
 		return moved, err
 	}

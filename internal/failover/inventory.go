@@ -39,9 +39,10 @@ type inventory struct {
 	Tenants    map[string][]string `json:"tenants"` // their allowed clusters
 	Namespaces []namespace         `json:"namespaces"`
 	Holds      map[string]string   `json:"holds"` // reasons, by key
-	// The rest comes from the broker, and only in an inspection.
+	// The rest is filled in only by an inspection.
 	Bookies    int    `json:"bookies"` // 0 if unknown
 	ProbeError string `json:"probeError,omitempty"`
+	LogError   string `json:"logError,omitempty"` // why it would log no decision
 }
 
 type namespace struct {
@@ -123,6 +124,9 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 		return stock, err
 	}
 	stock.noteHolds(group.Namespaces, n.Held())
+	if err := n.mayLog(); err != nil && !errors.Is(err, errUnpolled) {
+		stock.LogError = err.Error()
+	}
 	if q.Probe {
 		if err := n.probeSelf(ctx); err != nil {
 			stock.ProbeError = err.Error()

@@ -53,6 +53,10 @@ func (b Behind) String() string {
 	return fmt.Sprintf("may lack %s's changes of the last %.1fs, since %s: the link is %s", b.From, *b.Seconds, b.CurrentAsOf.UTC().Format(time.RFC3339), b.State)
 }
 
+func (b Behind) lags() bool {
+	return !(status.Link{State: b.State}).Flowing() || b.Seconds == nil || *b.Seconds > maxLag.Seconds()
+}
+
 func behind(cfg *config.Config, leader status.Sidecar) []Behind {
 	all := []Behind{}
 	for _, link := range cfg.Links.Into(leader.Cluster) {
@@ -102,7 +106,13 @@ func (r *Readiness) judge(cfg *config.Config, g config.Group, leader status.Side
 	if !leader.Ready {
 		r.block("log", "run `geosync doctor`", "%s takes no writes, so it cannot log a decision: %s", r.Cluster, leader.Reason)
 	}
-	r.judgeLinks(cfg, leader)
+	if target.LogError != "" {
+		r.block("upgrade", "run this release on every sidecar", "%s would refuse a failover: %s", r.Cluster, target.LogError)
+	}
+	if g.Automatic && len(cfg.Clusters) < config.MinVoters {
+		r.note("group %s never fails over by itself: with two clusters there is no majority", g.Name)
+	}
+	r.judgeLinks(cfg, g, leader)
 	r.judgeStore(g, target)
 	r.judgeLists(target)
 	if target.Bookies == 0 {
@@ -122,16 +132,21 @@ func (r *Readiness) judge(cfg *config.Config, g config.Group, leader status.Side
 	}
 }
 
-func (r *Readiness) judgeLinks(cfg *config.Config, leader status.Sidecar) {
+func (r *Readiness) judgeLinks(cfg *config.Config, g config.Group, leader status.Sidecar) {
 	if r.Behind = behind(cfg, leader); len(r.Behind) == 0 {
 		r.note("no link leads to %s, so it has none of the changes made elsewhere", r.Cluster)
+	}
+	for _, peer := range g.Clusters {
+		if peer != r.Cluster && len(r.Behind) > 0 && !slices.ContainsFunc(r.Behind, func(b Behind) bool { return b.From == peer }) {
+			r.note("no link leads straight from %s to %s, so it may lack any change made there; `geosync status` shows the links between", peer, r.Cluster)
+		}
 	}
 	for _, b := range r.Behind {
 		fix := "run `geosync status` for the cause; if " + b.From + " is dead, those changes arrive only when it returns"
 		if b.State == status.Paused {
 			fix = fmt.Sprintf("geosync resume %s:%s", b.From, r.Cluster)
 		}
-		if !(status.Link{State: b.State}).Flowing() || b.Seconds == nil || *b.Seconds > maxLag.Seconds() {
+		if b.lags() {
 			r.block("lag", fix, "%s %s", r.Cluster, b)
 		}
 	}

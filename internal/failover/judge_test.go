@@ -68,6 +68,7 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 		{"holds", func() { west.noteHolds(g.Namespaces, map[string]string{"/admin/policies/acme/unshown": "parent"}) }},
 		{"holds", func() { west.noteHolds(g.Namespaces, map[string]string{"/admin/policies/acme": "delete"}) }},
 		{"probe", func() { west.ProbeError = "no bookies" }},
+		{"upgrade", func() { west.LogError = "too old" }},
 		{"log", func() { leader.Ready = false }},
 		{"lag", func() { leader.Links[0].CurrentAsOf = leader.Time.Add(-time.Minute) }},
 		{"lag", func() { leader.Links[0].CurrentAsOf = time.Time{} }},
@@ -110,5 +111,15 @@ func TestSidecarsThatSplitTheClientsBlock(t *testing.T) {
 	var r Readiness
 	if r.judgeAnswers([]status.Failover{{Cluster: "east"}, {}, {Cluster: "west"}}); len(r.Blockers) != 1 || r.Active != "" {
 		t.Errorf("%+v", r)
+	}
+}
+
+func TestCheckSaysWhatItCannotPromise(t *testing.T) {
+	cfg, g := file(t, "automatic: true", "east", "west")
+	g.Clusters = append(g.Clusters, "far")
+	r := Readiness{Cluster: "west"}
+	r.judge(cfg, g, status.Sidecar{Cluster: "west"}, inventory{Bookies: 1}, nil)
+	if len(r.Notes) != 2 || !strings.Contains(r.Notes[0], "no majority") || !strings.Contains(r.Notes[1], "from far to west") {
+		t.Errorf("%q", r.Notes)
 	}
 }

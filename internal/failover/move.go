@@ -19,11 +19,8 @@ import (
 
 const (
 	probeTimeout   = 20 * time.Second
-	writeTimeout   = 15 * time.Second
 	learnTimeout   = 3 * time.Second
 	parallelWrites = 32
-	// writeAttempts allows for a document that changes between its read and its write.
-	writeAttempts  = 3
 	maxReasonBytes = 500
 )
 
@@ -86,6 +83,10 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if len(o.Reason) > maxReasonBytes && votedOn == nil {
 		return Moved{}, fmt.Errorf("the reason is longer than %d bytes", maxReasonBytes)
 	}
+	until(ctx, voteLife, func(context.Context) bool { return !errors.Is(n.mayLog(), errUnpolled) })
+	if err := n.mayLog(); err != nil {
+		return Moved{}, fmt.Errorf("nobody was moved: %w", err)
+	}
 	if err := n.probeSelf(ctx); err != nil {
 		return Moved{}, fmt.Errorf("%s cannot produce and consume, so nobody was moved: %w", n.Cluster, err)
 	}
@@ -109,10 +110,15 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	moved := Moved{
 		Group: group.Name, From: n.state(group.Name).Cluster, To: n.Cluster, ServiceURL: cfg.ServiceURL(group, n.Cluster),
 		Behind: behind(cfg, report), Blockers: lasting(group, stock), Unconfirmed: []Unconfirmed{},
-		Changes: n.admitAll(ctx, maker, docs, o.DryRun),
 	}
+	moved.Changes = n.admitAll(ctx, maker, docs, o.DryRun)
 	if o.DryRun {
 		return moved, nil
+	}
+	if votedOn != nil {
+		if why := moved.unfit(stock, o.failback); why != "" {
+			return moved, fmt.Errorf("nobody was moved: %s", why)
+		}
 	}
 	d := decision{Version: formatVersion, Cluster: n.Cluster, From: moved.From, Automatic: votedOn != nil, Reason: o.Reason}
 	if canary.Is(group.Name) {
@@ -137,6 +143,36 @@ func (m Moved) Skipped() (keys []string) {
 	return keys
 }
 
+// Servable reports whether nothing is known to keep the target from serving a namespace of the group.
+func (m Moved) Servable() bool {
+	return len(m.Skipped()) == 0 && !slices.ContainsFunc(m.Blockers, func(b Blocker) bool { return b.Check != "holds" })
+}
+
+// unfit says why votes must not make this move, or "". Clients leave a dead
+// cluster for any that serves some of them, and a working one only for one with no fault.
+func (m Moved) unfit(target inventory, failback bool) string {
+	skipped := m.Skipped()
+	servable := slices.ContainsFunc(target.Namespaces, func(ns namespace) bool {
+		alone := inventory{Cluster: target.Cluster, Records: target.Records, Namespaces: []namespace{ns}}
+		return len(lasting(config.Group{}, alone)) == 0 && !slices.Contains(skipped, ns.Name) && !slices.Contains(skipped, ns.key().Tenant)
+	})
+	lagging := slices.IndexFunc(m.Behind, Behind.lags)
+	switch {
+	case !servable:
+		return m.To + " can serve none of the group's namespaces; see `geosync failover check " + m.To + "`"
+	case !failback:
+		return ""
+	case len(m.Blockers) > 0:
+		return m.Blockers[0].Problem
+	case len(skipped) > 0:
+		return "these do not allow " + m.To + ": " + some(skipped)
+	case lagging >= 0:
+		return m.To + " " + m.Behind[lagging].String()
+	default:
+		return ""
+	}
+}
+
 // admitAll goes on after a failure, since one namespace must not keep the others down.
 func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents, dryRun bool) []change.Change {
 	changes := make([]change.Change, 0, len(docs)) // so that appending moves none
@@ -157,16 +193,7 @@ func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents,
 			}
 			c := &changes[len(changes)-1]
 			writes.Go(func() error {
-				err := rewrite(ctx, maker, key, func(before []byte) ([]byte, error) {
-					if before == nil {
-						return nil, errors.New("it was deleted meanwhile")
-					}
-					if after := admit(key, before, n.Cluster); after != nil {
-						return after, nil
-					}
-					return before, nil
-				})
-				if err != nil {
+				if err := Admit(ctx, maker, key, n.Cluster); err != nil {
 					c.Action, c.Note = change.Skip, err.Error()
 				}
 				return nil
@@ -175,26 +202,6 @@ func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents,
 		_ = writes.Wait() // each change holds its own failure
 	}
 	return changes
-}
-
-// rewrite replaces a znode by what edit makes of it. Nil is no znode.
-func rewrite(ctx context.Context, maker change.Maker, key policy.Key, edit func(before []byte) ([]byte, error)) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	for attempt := 0; attempt < writeAttempts && (err == nil || ctx.Err() == nil); attempt++ {
-		nodes, unread := maker.Store.Read(ctx, []string{key.Path})
-		if unread != nil {
-			return errors.Join(err, fmt.Errorf("cannot read the store: %w", unread))
-		}
-		after, refused := edit(nodes[0].Data)
-		if refused != nil || slices.Equal(after, nodes[0].Data) {
-			return refused
-		}
-		if _, err = maker.Make(ctx, key, nodes[0].Data, after); err == nil {
-			return nil
-		}
-	}
-	return err
 }
 
 // catchUp has the log take in what peers have said, so that the next write
@@ -211,23 +218,27 @@ func (n *Node) decide(ctx context.Context, maker change.Maker, group string, d d
 	defer n.moving.Unlock()
 	key, _ := Key(group)
 	n.catchUp(ctx, group)
+	now := time.Now() // one for all attempts, so that each writes the same decision
 	err := rewrite(ctx, maker, key, func(before []byte) ([]byte, error) {
 		if d.made() && decode(before) == d {
 			return before, nil // an attempt in doubt went through
 		}
 		known, _ := n.syncGroup(group)
 		known.Newest = newest(known.Newest, decode(before))
+		if d.made() && known.Newest == d {
+			return d.encode(), nil // it is logged, and not yet applied
+		}
 		if votedOn != nil && known.current(key) != *votedOn {
 			return nil, errors.New("another was made since the vote")
 		}
-		d.Time = known.nextTime(time.Now())
+		d.Time = known.nextTime(now)
 		return d.encode(), nil
 	})
 	if err == nil {
 		n.syncGroup(group)
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.board.learn(map[string]knowledge{group: {Newest: d}})
+		n.board.learn(time.Now(), map[string]knowledge{group: {Newest: d}})
 	}
 	return d, err
 }

@@ -2,6 +2,7 @@ package failover
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"path"
@@ -54,23 +55,27 @@ type Node struct {
 	client *api.Client
 	moving sync.Mutex // one decision at a time
 
-	mu      sync.Mutex // never held for I/O
-	board   *board
-	peers   map[string]heard // by API
-	windows map[watch]window
+	mu       sync.Mutex // never held for I/O
+	board    *board
+	peers    map[string]heard // by API
+	windows  map[watch]window
+	declined map[string]time.Time // by group, until when
 }
 
 // heard is a peer's last answer, or the zero gossip if it has given none.
 type heard struct {
 	gossip
-	at time.Time
+	at       time.Time
+	ahead    []string // the groups whose decisions were refused for their dates
+	outdated bool     // it answers, and cannot read a decision
 }
 
 // New returns a node that does nothing until Run.
 func New(o Options) *Node {
-	client := api.NewClient()
-	client.Timeout = pollTimeout
-	return &Node{Options: o, client: client, board: newBoard(o.Cluster), peers: map[string]heard{}, windows: map[watch]window{}}
+	return &Node{
+		Options: o, client: api.NewClient(), board: newBoard(o.Cluster, time.Now()),
+		peers: map[string]heard{}, windows: map[watch]window{}, declined: map[string]time.Time{},
+	}
 }
 
 // Run works until ctx ends.
@@ -83,45 +88,6 @@ func (n *Node) Run(ctx context.Context) {
 	work.Go(func() { keepEach(ctx, n.watches, n.watch) })
 	work.Go(func() { keepEach(ctx, n.automaticGroups, n.pilot) })
 	work.Wait()
-}
-
-// peer is another sidecar, of this cluster or not.
-type peer struct{ cluster, api string }
-
-func (n *Node) otherSidecars() (peers []peer) {
-	for _, c := range n.Config().Clusters {
-		for _, url := range c.APIs {
-			if c.Name != n.Cluster || url != n.API {
-				peers = append(peers, peer{c.Name, url})
-			}
-		}
-	}
-	return peers
-}
-
-// follow polls one peer, so that a dead one delays no other.
-func (n *Node) follow(ctx context.Context, p peer) {
-	every(ctx, pollInterval, func() {
-		said, err := api.Call(ctx, n.client, p.api, gossipRoute, struct{}{})
-		n.mu.Lock()
-		if err == nil && said.Cluster == p.cluster {
-			n.board.learn(said.Groups, said.Consulted...)
-			n.peers[p.api] = heard{said, time.Now()}
-		} else {
-			n.peers[p.api] = heard{}
-		}
-		n.mu.Unlock()
-		n.notePolled()
-	})
-}
-
-func (n *Node) notePolled() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.board.polled = n.board.polled || !slices.ContainsFunc(n.otherSidecars(), func(p peer) bool {
-		_, tried := n.peers[p.api]
-		return !tried
-	})
 }
 
 // readStore learns the decisions in this cluster's znodes. The status reports a store that is out of reach.
@@ -148,7 +114,7 @@ func (n *Node) readStore(ctx context.Context) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.board.learn(found, n.Cluster)
+	n.board.learn(time.Now(), found, n.Cluster)
 }
 
 // syncLog learns what this cluster's log has, and has the leader log what it lacks.
@@ -166,7 +132,9 @@ func (n *Node) syncLog() {
 	n.notePolled()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.board.logged = n.board.logged || report.Ready && n.board.consulted[n.Cluster]
+	if report.Ready && n.board.consulted[n.Cluster] {
+		n.board.working[n.Cluster] = time.Now()
+	}
 }
 
 // syncGroup returns what is known of a group, and whether the log has it all.
@@ -174,11 +142,13 @@ func (n *Node) syncGroup(name string) (known knowledge, logged bool) {
 	key, _ := Key(name)
 	own := n.Replica.Record(key.Path).Entry.State
 	n.mu.Lock()
-	n.board.learn(map[string]knowledge{name: {State: own}})
+	n.board.learn(time.Now(), map[string]knowledge{name: {State: own}})
 	known = n.board.groups[name]
 	n.mu.Unlock()
 	if own.Lacks(known.State) {
-		n.Replica.Learn(key, known.State)
+		if n.mayLog() == nil {
+			n.Replica.Learn(key, known.State)
+		}
 		return known, false
 	}
 	return known, true
@@ -190,7 +160,12 @@ func (n *Node) gossip() gossip {
 	defer n.mu.Unlock()
 	said := gossip{
 		Cluster: n.Cluster, Groups: maps.Clone(n.board.groups), Consulted: slices.Sorted(maps.Keys(n.board.consulted)),
-		Leads: report.Role == status.Leader && report.Ready, Votes: map[string]map[string]vote{},
+		Leads: report.Role == status.Leader && report.Ready, Votes: map[string]map[string]vote{}, Hears: n.board.hears(time.Now()),
+	}
+	for group, until := range n.declined {
+		if time.Now().Before(until) {
+			said.Declines = append(said.Declines, group)
+		}
 	}
 	for w, samples := range n.windows {
 		if said.Votes[w.group] == nil {
@@ -217,7 +192,7 @@ func (n *Node) voters() []gossip {
 func (n *Node) state(name string) status.Failover {
 	cfg := n.Config()
 	n.mu.Lock()
-	state := n.board.describe(cfg, name)
+	state := n.board.describe(cfg, name, time.Now())
 	n.mu.Unlock()
 	if group, _ := cfg.Group(name); group.Automatic {
 		state.Down = count(cfg, name, n.voters()).down
@@ -230,4 +205,19 @@ func (n *Node) Describe(report *status.Sidecar) {
 	for _, group := range n.Config().Failover {
 		report.Failover = append(report.Failover, n.state(group.Name))
 	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, p := range n.otherSidecars() {
+		if ahead := n.peers[p.api].ahead; len(ahead) > 0 {
+			report.Warnings = append(report.Warnings, fmt.Sprintf(
+				"ignores the decision that %s has for group %s, which is dated too far ahead of this clock: mend the clock that is wrong, or raise maxClockLead", p.cluster, some(ahead)))
+		}
+	}
+}
+
+// Vet says why a file must not take the place of the one in force.
+func (n *Node) Vet(next *config.Config) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.board.vet(n.Config(), next)
 }

@@ -2,6 +2,7 @@ package failover
 
 import (
 	"context"
+	"time"
 
 	"geosync/internal/api"
 	"geosync/internal/config"
@@ -36,6 +37,10 @@ type gossip struct {
 	Cluster   string               `json:"cluster"`
 	Groups    map[string]knowledge `json:"groups"`
 	Consulted []string             `json:"consulted"`
+	// Hears has the clusters that have answered this sidecar lately.
+	Hears []string `json:"hears,omitempty"`
+	// Declines has the groups that it has lately failed to take.
+	Declines []string `json:"declines,omitempty"`
 	// Leads says that this sidecar could write a decision now.
 	Leads bool `json:"leads"`
 	// Votes has this sidecar's own, by group and then by the cluster voted on.
@@ -53,6 +58,8 @@ type order struct {
 	Group  config.Group `json:"group"`
 	Reason string       `json:"reason"`
 	DryRun bool         `json:"dryRun"`
+	// failback marks an automatic move away from a cluster that works.
+	failback bool
 }
 
 // Serve adds the routes.
@@ -60,7 +67,7 @@ func (n *Node) Serve(routes *api.Routes) {
 	api.HandleGet(routes, clientPath, func(group string) (Directions, error) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		_, serviceURL, err := n.board.steer(n.Config(), group)
+		_, serviceURL, err := n.board.steer(n.Config(), group, time.Now())
 		return Directions{serviceURL}, err
 	})
 	api.Handle(routes, StateRoute, func(_ context.Context, named Named) (status.Failover, error) { return n.state(named.Group), nil })

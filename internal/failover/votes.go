@@ -56,12 +56,13 @@ func (w window) vote(p config.Probe, now time.Time) vote {
 type tally struct {
 	up, down map[string][]string
 	leads    map[string]bool
+	declines map[string]bool
 	voters   int // every cluster in the file, heard or not
 }
 
 // count gives each cluster one vote, and none if its sidecars contradict each other.
 func count(cfg *config.Config, group string, sidecars []gossip) tally {
-	t := tally{up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{}, voters: len(cfg.Clusters)}
+	t := tally{up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{}, declines: map[string]bool{}, voters: len(cfg.Clusters)}
 	for _, voter := range cfg.Names() {
 		for _, subject := range cfg.Names() {
 			said := map[vote]bool{}
@@ -69,6 +70,7 @@ func count(cfg *config.Config, group string, sidecars []gossip) tally {
 				if s.Cluster == voter {
 					said[s.Votes[group][subject]] = true
 					t.leads[voter] = t.leads[voter] || s.Leads
+					t.declines[voter] = t.declines[voter] || slices.Contains(s.Declines, group)
 				}
 			}
 			if said[up] && !said[down] {
@@ -92,7 +94,12 @@ type motion struct {
 }
 
 func (t tally) motion(g config.Group, active string, current decision) motion {
-	best := slices.IndexFunc(g.Clusters, func(c string) bool { return c != active && t.leads[c] && t.majority(t.up[c]) })
+	able := func(c string) bool { return c != active && t.leads[c] && t.majority(t.up[c]) }
+	// One that has failed to take the group goes last, so that it blocks no other.
+	best := slices.IndexFunc(g.Clusters, func(c string) bool { return able(c) && !t.declines[c] })
+	if best < 0 {
+		best = slices.IndexFunc(g.Clusters, able)
+	}
 	switch {
 	case best < 0:
 		return motion{}
@@ -119,16 +126,20 @@ type debate struct {
 	since time.Time
 }
 
+// wait is how long a motion must last. Sidecars that meet again after a partition
+// bring votes from before it healed, so the majority must outlast one more probe by each.
+func (m motion) wait(g config.Group) time.Duration {
+	wait := g.Probe.Interval + g.Probe.Timeout + pollInterval
+	if m.failback {
+		return max(wait, g.HoldDown)
+	}
+	return wait
+}
+
 // carried reports whether the motion is to be acted on now.
-func (d *debate) carried(g config.Group, m motion, current decision, now time.Time) bool {
+func (d *debate) carried(g config.Group, m motion, decided, now time.Time) bool {
 	if m != d.motion {
 		*d = debate{m, now}
 	}
-	// Sidecars that meet again after a partition bring votes from before it
-	// healed, so the majority must outlast one more probe by each.
-	wait := g.Probe.Interval + g.Probe.Timeout + pollInterval
-	if m.failback {
-		wait = max(wait, g.HoldDown)
-	}
-	return m.to != "" && now.Sub(d.since) >= wait && now.Sub(time.UnixMilli(current.Time)) >= g.HoldDown
+	return m.to != "" && now.Sub(d.since) >= m.wait(g) && now.Sub(decided) >= g.HoldDown
 }

@@ -83,8 +83,37 @@ func TestAMotionMustLastAndRespectTheHoldDown(t *testing.T) {
 		{300, 40, motion{}, false}, {900, 40, motion{}, false},
 	} {
 		at := func(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
-		if got := d.carried(g, c.motion, decision{Time: at(c.decided).UnixMilli()}, at(c.second)); got != c.want {
+		if got := d.carried(g, c.motion, at(c.decided), at(c.second)); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
+		}
+	}
+}
+
+func TestATargetThatFailedGoesLast(t *testing.T) {
+	cfg, g := file(t, "", "east", "west", "dr")
+	g.Clusters = append(g.Clusters, "dr")
+	for declining, want := range map[string]string{"": "west", "west": "dr", "west dr": "west"} {
+		sidecars := []gossip{says("west down up"), says("dr down up")}
+		for i, s := range sidecars {
+			if s.Votes["orders"]["dr"] = up; strings.Contains(declining, s.Cluster) {
+				sidecars[i].Declines = []string{"orders"}
+			}
+		}
+		if m := count(cfg, "orders", sidecars).motion(g, "east", decision{}); m.to != want {
+			t.Errorf("with %q declining: %+v", declining, m)
+		}
+	}
+}
+
+func TestByDefaultOneDeadBrokerIsNotVotedDown(t *testing.T) {
+	const session = 30 * time.Second // for which it keeps its topics
+	_, g := file(t, "", "east", "west")
+	var w window
+	died := time.Unix(1000, 0)
+	for after := time.Duration(0); after <= time.Minute; after += g.Probe.Interval {
+		w = append(w, sample{died.Add(after), true})
+		if got := w.vote(g.Probe, died.Add(after)); after <= session && got == down || after == time.Minute && got != down {
+			t.Errorf("after %s it votes %q", after, got)
 		}
 	}
 }

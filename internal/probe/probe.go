@@ -9,12 +9,16 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 )
 
+// messageKey lets compaction, which some brokers spare messages with no key, drop all probes but the last.
+const messageKey = "probe"
+
 // Connect makes a new client, as pulsarlog.Log.Connect does.
-type Connect func() (pulsar.Client, error)
+type Connect func(timeout time.Duration) (pulsar.Client, error)
 
 // ErrRefused means that a broker answered, but lacks the topic or does not
 // admit the probe. That says nothing of how it serves others.
@@ -47,7 +51,11 @@ func RoundTrip(ctx context.Context, connect Connect, topic string) error {
 }
 
 func roundTrip(ctx context.Context, connect Connect, topic string, begin func(step string)) error {
-	client, err := connect()
+	var timeout time.Duration
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = time.Until(deadline)
+	}
+	client, err := connect(timeout)
 	if err != nil {
 		return err
 	}
@@ -63,7 +71,7 @@ func roundTrip(ctx context.Context, connect Connect, topic string, begin func(st
 	if err != nil {
 		return err
 	}
-	if _, err := producer.Send(ctx, &pulsar.ProducerMessage{Payload: []byte(name)}); err != nil {
+	if _, err := producer.Send(ctx, &pulsar.ProducerMessage{Key: messageKey, Payload: []byte(name)}); err != nil {
 		return err
 	}
 	begin("consume")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 )
@@ -31,9 +32,40 @@ func TestAFailureNamesItsStepAndARefusalIsNone(t *testing.T) {
 		{func() error { return errors.New("server error: TopicNotFound") }, "the broker refuses the probe: server error: TopicNotFound", true},
 		{func() error { cancel(); <-t.Context().Done(); return errors.New("late") }, "subscribe: no answer in time", false},
 	} {
-		err := RoundTrip(ctx, func() (pulsar.Client, error) { return subscriber{subscribe: c.subscribe}, nil }, "t")
+		err := RoundTrip(ctx, func(time.Duration) (pulsar.Client, error) { return subscriber{subscribe: c.subscribe}, nil }, "t")
 		if err == nil || err.Error() != c.want || errors.Is(err, ErrRefused) != c.refused {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
+	}
+}
+
+// recorder is a client whose producer keeps the message, and fails.
+type recorder struct {
+	subscriber
+	sent *pulsar.ProducerMessage
+}
+
+type recording struct {
+	pulsar.Producer
+	into *recorder
+}
+
+func (r *recorder) CreateProducer(pulsar.ProducerOptions) (pulsar.Producer, error) {
+	return recording{into: r}, nil
+}
+
+func (r recording) Send(_ context.Context, message *pulsar.ProducerMessage) (pulsar.MessageID, error) {
+	r.into.sent = message
+	return nil, errors.New("kept")
+}
+
+func TestAProbeHasAllOfItsTimeAndAKeyForCompaction(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	client := &recorder{subscriber: subscriber{subscribe: func() error { return nil }}}
+	var given time.Duration
+	err := RoundTrip(ctx, func(timeout time.Duration) (pulsar.Client, error) { given = timeout; return client, nil }, "t")
+	if client.sent == nil || client.sent.Key != "probe" || given < time.Hour/2 {
+		t.Errorf("sent %+v with %s: %v", client.sent, given, err)
 	}
 }

@@ -27,6 +27,7 @@ func (s *sidecar) wireFailover() {
 			return reasons
 		},
 	})
+	s.vetReload = node.Vet
 	node.Serve(s.routes)
 	s.describers = append(s.describers, node.Describe)
 	s.workers = append(s.workers, node.Run)

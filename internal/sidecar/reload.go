@@ -28,6 +28,9 @@ func (s *sidecar) reloadOnSignal(ctx context.Context) {
 		}
 		next, err := s.Load()
 		if err == nil {
+			err = s.vetReload(next)
+		}
+		if err == nil {
 			err = s.adopt(next)
 		}
 		if err != nil {

@@ -66,6 +66,7 @@ type sidecar struct {
 	// Features add to these before anything runs.
 	workers    []func(context.Context)
 	describers []func(*status.Sidecar)
+	vetReload  func(next *config.Config) error
 }
 
 // Run serves until ctx ends, and then hands over. It waits for a store, a
