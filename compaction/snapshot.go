@@ -154,6 +154,9 @@ func (s *Snapshot) Get(path string) wal.Record {
 	return r
 }
 
+// Doc returns a key's doc, or nil.
+func (s *Snapshot) Doc(path string) []byte { return s.Get(path).Entry.Doc }
+
 // Payload returns a key's latest record as it is stored, or nil.
 func (s *Snapshot) Payload(path string) []byte { return s.slot(path).payload }
 

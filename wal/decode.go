@@ -61,11 +61,15 @@ func (d *decoder) time() int64 {
 	return int64(t)
 }
 
-// list reads a count and then that many items. It allocates only for items
-// that are really there.
+// list reads a count and then that many items. A false count claims little
+// memory.
 func list[T any](d *decoder, item func() T) []T {
-	var items []T
-	for n := d.number(); n > 0 && !d.bad; n-- {
+	n := d.number()
+	if n == 0 {
+		return nil
+	}
+	items := make([]T, 0, min(n, 32))
+	for ; n > 0 && !d.bad; n-- {
 		items = append(items, item())
 	}
 	return items

@@ -130,6 +130,8 @@ func TestStoreReportsWhatACLsForbid(t *testing.T) {
 	}
 	lab.Must(t, apply(t, lease, store.Op{Verb: store.Create, Path: "/read-only/child"}, store.Op{Verb: store.Create, Path: "/ours/child"}))
 
+	var asked []string
+	var alone []store.Node
 	for path, want := range map[string]store.Node{
 		"/read-only":       {Exists: true, Immutable: true},
 		"/read-only/child": {Exists: true, Pinned: true},
@@ -144,9 +146,13 @@ func TestStoreReportsWhatACLsForbid(t *testing.T) {
 	} {
 		nodes, err := lease.Read(within(t, patience), []string{path})
 		lab.Must(t, err)
+		asked, alone = append(asked, path), append(alone, nodes[0])
 		if nodes[0].Data, nodes[0].Stat = nil, (store.Stat{}); !reflect.DeepEqual(nodes[0], want) {
 			t.Errorf("%s is %+v, want %+v", path, nodes[0], want)
 		}
+	}
+	if together, err := lease.Read(within(t, patience), asked); err != nil || !reflect.DeepEqual(together, alone) {
+		t.Errorf("read in bulk they are %+v, with error %v, and one by one %+v", together, err, alone)
 	}
 	for _, op := range []store.Op{{Verb: store.Set, Path: "/theirs"}, {Verb: store.Delete, Path: "/read-only/child"}, {Verb: store.Create, Path: "/no-create/a/b"}} {
 		if err := apply(t, lease, op); !errors.Is(err, store.ErrConflict) {

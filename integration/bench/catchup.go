@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -11,6 +12,7 @@ import (
 	"geosync/integration/internal/lab"
 	"geosync/internal/admin"
 	"geosync/internal/document"
+	"geosync/internal/guard"
 	"geosync/internal/wait"
 )
 
@@ -37,9 +39,7 @@ func (s *stage) loadSource(ctx context.Context, c *lab.Cluster, writes int) erro
 	if err != nil {
 		return err
 	}
-	layout, err := broker.LogLayout(ctx)
-	if err := errors.Join(err, require(layout.Compacted.Entries == int64(d.keys())+1,
-		"compaction on %s ended as %+v, with %d messages for %d keys and a barrier", c.Name, state, layout.Compacted.Entries, d.keys())); err != nil {
+	if err := require(state.Status == "SUCCESS", "compaction on %s ended as %+v", c.Name, state); err != nil {
 		return err
 	}
 	if err := c.StartSidecars(); err != nil {
@@ -48,7 +48,12 @@ func (s *stage) loadSource(ctx context.Context, c *lab.Cluster, writes int) erro
 	if _, err := awaitStatus(ctx, c.Sidecars[0], "to lead", leads); err != nil {
 		return err
 	}
-	return awaitRest(ctx, c.Sidecars[0])
+	if err := awaitRest(ctx, c.Sidecars[0]); err != nil {
+		return err
+	}
+	var size guard.Compacted
+	err = c.Sidecars[0].API.Call(ctx, http.MethodPost, guard.CompactRoute.Path, guard.Request{DryRun: true}, &size)
+	return errors.Join(err, require(size.Before.Superseded <= 1, "the log of %s is not compacted: %+v", c.Name, size.Before)) // the leader's barrier
 }
 
 func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {

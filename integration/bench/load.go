@@ -5,21 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
+	"github.com/apache/pulsar-client-go/pulsar/log"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/admin"
 	"geosync/internal/core"
+	"geosync/internal/pulsarlog"
 	"geosync/wal"
 )
 
+const loadGroup = 2000
+
 func pulsarClient(c *lab.Cluster) (pulsar.Client, error) {
 	return pulsar.NewClient(pulsar.ClientOptions{
-		URL: c.ServiceURL(), MetricsRegisterer: prometheus.NewRegistry(), Logger: pulsarlog.DefaultNopLogger(),
+		URL: c.ServiceURL(), MetricsRegisterer: prometheus.NewRegistry(), Logger: log.DefaultNopLogger(),
 	})
 }
 
@@ -41,62 +43,27 @@ func loadStore(ctx context.Context, c *lab.Cluster, d dataSet) error {
 // loadLog gives a cluster that never had a sidecar the log and the checkpoint of a data set.
 // The first leader proves them, since it checks the running checksum before it serves.
 func loadLog(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
-	if err := brokerOf(c).CreateLog(ctx); err != nil {
-		return err
-	}
-	client, err := pulsarClient(c)
+	topic, err := pulsarlog.Open(pulsarlog.Options{Cluster: c.Name, URL: c.ServiceURL(), Admin: brokerOf(c)})
 	if err != nil {
 		return err
 	}
-	defer client.Close()
+	defer topic.Close()
+	topic.AllowBatches()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	// What stays is written as a leader writes it. What compaction will remove is packed, to save time and disk.
-	single, err := client.CreateProducer(pulsar.ProducerOptions{Topic: admin.LogTopic(c.Name), SendTimeout: -1, DisableBatching: true, MaxPendingMessages: 10_000})
+	writer, err := topic.Acquire(ctx, true)
 	if err != nil {
 		return err
 	}
-	packed, err := client.CreateProducer(pulsar.ProducerOptions{Topic: admin.LogTopic(c.Name), SendTimeout: -1, CompressionType: pulsar.LZ4, MaxPendingMessages: 10_000})
-	if err != nil {
-		return err
-	}
-	var unanswered sync.WaitGroup
-	current := single
-	drain := func() {
-		if err := current.FlushWithCtx(ctx); err != nil {
-			fail(err)
-		}
-		answered := make(chan struct{})
-		go func() { unanswered.Wait(); close(answered) }()
-		select {
-		case <-answered:
-		case <-ctx.Done():
-		}
-	}
-	via := func(producer pulsar.Producer) func(wal.Message) {
-		return func(m wal.Message) {
-			if producer != current { // only one producer's messages keep their order
-				drain()
-				current = producer
-			}
-			if ctx.Err() != nil {
-				return
-			}
-			unanswered.Add(1)
-			producer.SendAsync(ctx, &pulsar.ProducerMessage{Key: m.Key, Payload: m.Payload}, func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
-				defer unanswered.Done()
-				if err != nil {
-					fail(err)
-				}
-			})
+	defer writer.Close()
+	var group []wal.Message
+	add := func(m wal.Message) {
+		if group = append(group, m); len(group) == loadGroup {
+			_, group = writer.Append(ctx, group), nil // after a failure the last one fails too
 		}
 	}
 	s := newScribe(c.Name)
-	err = s.writeAll(d, writes, via(packed), via(single))
-	drain()
-	if err := errors.Join(err, context.Cause(ctx)); err != nil {
+	if err := errors.Join(s.writeAll(d, writes, add, add), writer.Append(ctx, group)); err != nil {
 		return fmt.Errorf("load the log of %s: %w", c.Name, err)
 	}
 	return c.Store.Put(checkpointPath(c), core.Checkpoint{Log: s.head.Log, Applied: s.head.Seq}.Encode())

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"geosync/cluster"
@@ -115,7 +117,11 @@ func (t *term) schedule(event Event) {
 		clear(t.echoes)
 		t.list()
 	case Listed:
-		a.scan = newScan(e.Paths)
+		if a.scan = newScan(e.Paths); e.Sifted {
+			a.scan = scan{ahead: append(t.keysOf(slices.AppendSeq(e.Paths, maps.Keys(t.problems))), t.snapshot.Held(t.replicates)...)}
+			slices.SortFunc(a.scan.ahead, policy.Key.Compare)
+			a.scan.ahead = slices.Compact(a.scan.ahead)
+		}
 		if t.group != nil { // its znodes were read before the listing, and its records are not yet folded
 			for _, key := range t.keysOf(t.group.paths) {
 				a.add(key).suspect = 1
@@ -144,7 +150,7 @@ func (t *term) touch(key policy.Key, touch uint64) {
 func (t *term) list() {
 	if t.agenda.relist = t.agenda.listing; !t.agenda.listing {
 		t.agenda.listing = true
-		t.emit(List{})
+		t.emit(List{All: t.rescoping()})
 	}
 }
 

@@ -131,6 +131,8 @@ type (
 	Listed struct {
 		isEvent
 		Paths []string
+		// Sifted says that Paths has just the keys whose znode may not be their doc.
+		Sifted bool
 	}
 	// Answered answers Ask. No answer from the broker counts as yes.
 	Answered struct {
@@ -193,7 +195,11 @@ type (
 		Checkpoint []byte
 	}
 	// List asks for every path under policy.Roots.
-	List struct{ isEffect }
+	List struct {
+		isEffect
+		// All forbids sifting them.
+		All bool
+	}
 	// Ask asks the broker whether topics are at stake under a key.
 	Ask struct {
 		isEffect

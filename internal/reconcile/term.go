@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -21,7 +22,9 @@ type term struct {
 	touched    map[policy.Key]bool
 	counts     map[string]map[string]int // of shown topics, by namespace and path
 	namespaces map[string]namespace
-	bookies    int // 0 while unknown
+	bookies    int          // 0 while unknown
+	judged     policy.Entry // the last namespace
+	verdict    namespace    // on that one
 
 	scannedAt time.Time
 	sequence  uint64 // of the log, at that time
@@ -73,7 +76,12 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 		before := t.namespaces[key.Namespace]
 		now := before
 		if before.sequence != r.Seq {
-			now = judge(t.options.Cluster, r)
+			// Namespaces that come in bulk mostly have the same policies.
+			if e.Doc == nil || e.Hold != t.judged.Hold || !bytes.Equal(e.Doc, t.judged.Doc) {
+				t.judged, t.verdict = e, judge(t.options.Cluster, r)
+			}
+			now = t.verdict
+			now.sequence = r.Seq
 		}
 		if t.namespaces[key.Namespace] = now; e.Doc == nil {
 			delete(t.namespaces, key.Namespace)

@@ -31,16 +31,38 @@ func Documents(ctx context.Context, access Access, optIn []string, visit func(po
 	if err != nil {
 		return err
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { _, ok := policy.ParseKey(path, optIn...); return !ok })
+	return visitNodes(ctx, access, optIn, paths, func(key policy.Key, node Node) {
+		if len(node.Data) > 0 && node.Stat.EphemeralOwner == 0 {
+			visit(key, node.Data)
+		}
+	})
+}
+
+// peeker is an Access with a cheaper Read, which fills in no flag but Hidden.
+type peeker interface {
+	Peek(ctx context.Context, paths []string) ([]Node, error)
+}
+
+// visitNodes visits those of the paths that are keys.
+func visitNodes(ctx context.Context, access Access, optIn, paths []string, visit func(policy.Key, Node)) error {
+	read := access.Read
+	if p, ok := access.(peeker); ok {
+		read = p.Peek
+	}
 	for chunk := range slices.Chunk(paths, readChunk) {
-		nodes, err := access.Read(ctx, chunk)
+		var keys []policy.Key
+		var wanted []string
+		for _, path := range chunk {
+			if key, ok := policy.ParseKey(path, optIn...); ok {
+				keys, wanted = append(keys, key), append(wanted, path)
+			}
+		}
+		nodes, err := read(ctx, wanted)
 		if err != nil {
 			return err
 		}
 		for i, node := range nodes {
-			if key, _ := policy.ParseKey(chunk[i], optIn...); len(node.Data) > 0 && node.Stat.EphemeralOwner == 0 {
-				visit(key, node.Data)
-			}
+			visit(keys[i], node)
 		}
 	}
 	return nil

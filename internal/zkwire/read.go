@@ -1,8 +1,45 @@
 package zkwire
 
+import "geosync/internal/store"
+
 // IsRead reports whether a request reads znodes, and can find one missing.
 func (r Request) IsRead() bool {
 	return r.Op == OpExists || r.Op == OpGetData || r.Op == OpGetChildren || r.Op == OpGetChildren2 || r.Op == OpMultiRead
+}
+
+// MultiRead encodes the body of a multiRead that gets each path's data.
+func MultiRead(paths []string) []byte {
+	var e Encoder
+	for _, path := range paths {
+		e = e.part(OpGetData, -1, nil).Text(path).Bool(false)
+	}
+	return e.end()
+}
+
+// ReadResult is the answer to one op of a multiRead, less any children.
+type ReadResult struct {
+	Code Code
+	Data []byte
+	Stat store.Stat
+}
+
+// ParseMultiRead decodes the body of the reply to a multiRead.
+func ParseMultiRead(body []byte) (results []ReadResult, err error) {
+	d := Decode(body)
+	for op, more := d.next(); more; op, more = d.next() {
+		switch op {
+		case OpGetData:
+			results = append(results, ReadResult{OK, d.Bytes(), d.Stat()})
+		case OpGetChildren:
+			d.Texts()
+			results = append(results, ReadResult{})
+		case opError:
+			results = append(results, ReadResult{Code: Code(d.Int())})
+		default:
+			return nil, ErrMalformed
+		}
+	}
+	return results, d.Err()
 }
 
 // Missing returns the paths that the reply to a read says do not exist.
@@ -13,25 +50,12 @@ func Missing(r Request, reply Reply) (paths []string) {
 	} else if r.Op != OpMultiRead || reply.Code != OK {
 		return nil
 	}
-	for told := Decode(reply.Body); ; {
-		op, more := told.next()
-		if _, both := asked.next(); !more || !both {
-			return paths
-		}
-		path := asked.take(int(asked.Int()))
-		asked.Bool() // the watch
-		switch op {
-		case OpGetData:
-			told.Bytes()
-			told.Stat()
-		case OpGetChildren:
-			told.Texts()
-		case opError:
-			if Code(told.Int()) == NoNode {
-				paths = append(paths, string(path))
-			}
-		default:
-			return paths
+	results, _ := ParseMultiRead(reply.Body) // the client will find out
+	for _, result := range results {
+		asked.next()
+		if path, _ := asked.Bytes(), asked.Bool(); result.Code == NoNode {
+			paths = append(paths, string(path))
 		}
 	}
+	return paths
 }

@@ -117,6 +117,7 @@ func (l *lease) Read(ctx context.Context, paths []string) (nodes []store.Node, e
 			}))
 			return ask.(func() (int32, error))()
 		}
+		found := l.readInBulk(ctx, paths)
 		var reads errgroup.Group
 		reads.Go(func() error { return l.checkUntouched(ctx) })
 		nodes, err = each(ctx, paths, func(ctx context.Context, p string) (store.Node, error) {
@@ -126,7 +127,11 @@ func (l *lease) Read(ctx context.Context, paths []string) (nodes []store.Node, e
 				early.Go(func() { _, _ = perms(p) })
 				early.Go(func() { _, _ = perms(path.Dir(p)) })
 			}
-			return l.node(ctx, p, perms)
+			node, err := l.peek(ctx, p, found)
+			if err != nil {
+				return node, err
+			}
+			return l.withRights(ctx, p, node, perms)
 		})
 		return errors.Join(reads.Wait(), err)
 	})
@@ -148,15 +153,41 @@ func (l *lease) checkUntouched(ctx context.Context) error {
 	return err
 }
 
-func (l *lease) node(ctx context.Context, p string, perms func(string) (int32, error)) (store.Node, error) {
+// Peek is Read without the questions about ACLs.
+func (l *lease) Peek(ctx context.Context, paths []string) (nodes []store.Node, err error) {
+	err = l.reading(ctx, func() error {
+		found := l.readInBulk(ctx, paths)
+		nodes, err = each(ctx, paths, func(ctx context.Context, p string) (store.Node, error) { return l.peek(ctx, p, found) })
+		return err
+	})
+	return nodes, err
+}
+
+func (l *lease) readInBulk(ctx context.Context, paths []string) map[string]store.Node {
+	if len(paths) <= fewPaths {
+		return nil
+	}
+	full := make([]string, len(paths))
+	for i, p := range paths {
+		full[i] = l.store.real(p)
+	}
+	return l.store.bulk.read(ctx, full)
+}
+
+func (l *lease) peek(ctx context.Context, p string, found map[string]store.Node) (store.Node, error) {
+	node, ok := found[l.store.real(p)]
+	if ok {
+		return node, nil
+	}
 	node, err := l.session.get(ctx, l.store.real(p))
 	if errors.Is(err, zk.ErrNoAuth) {
 		node, err = l.session.stat(ctx, l.store.real(p))
 		node.Hidden = node.Exists
 	}
-	if except(err, zk.ErrNoNode) != nil {
-		return node, err
-	}
+	return node, except(err, zk.ErrNoNode)
+}
+
+func (l *lease) withRights(ctx context.Context, p string, node store.Node, perms func(string) (int32, error)) (_ store.Node, err error) {
 	forbids := func(guard string, right int32, op any) (bool, error) {
 		granted, err := perms(guard)
 		if err != nil || granted&right != 0 {

@@ -34,6 +34,7 @@ type Options struct {
 // Store is a store.Store. Each campaign has a session of its own, so closing
 // it withdraws the candidate whatever was in flight.
 type Store struct {
+	bulk    *bulk
 	options Options
 	id      string // starts the names of this process's election znodes
 	life    context.Context
@@ -53,6 +54,7 @@ func Open(options Options) *Store {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{options: options, id: rand.Text()}
 	s.life, s.end = context.WithCancelCause(context.Background())
+	s.bulk = &bulk{hosts: options.Hosts, life: s.life}
 	return s
 }
 
