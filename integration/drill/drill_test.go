@@ -16,7 +16,7 @@ import (
 )
 
 func TestDrillsOverATwoWayLink(t *testing.T) {
-	f := start(t, 3, lab.FederationOptions{Links: []string{"east <-> west"}})
+	f := start(t, lab.FederationOptions{Links: []string{"east <-> west"}})
 	east, west := f.Cluster("east"), f.Cluster("west")
 
 	// A hold that is no drill's, and a user's tenant with an expired canary's name.

@@ -26,20 +26,19 @@ import (
 
 type federation struct{ *lab.Federation }
 
-func start(t *testing.T, drills int, o lab.FederationOptions) federation {
+func start(t *testing.T, o lab.FederationOptions) federation {
 	prepared, err := lab.ForTest(t).NewFederation(t.Context(), o)
 	lab.Must(t, err)
 	f := federation{prepared}
-	f.setBrakes(t, drills)
+	f.setBrakes(t)
 	lab.Must(t, f.Start(t.Context()))
 	lab.Must(t, f.RegisterClusters(t.Context()))
 	expect.Quiet(t, f.Clusters...)
 	return f
 }
 
-// setBrakes has each brake allow one delete from a peer, beside those of the
-// drills' groups. A canary has three or four other keys.
-func (f federation) setBrakes(t *testing.T, drills int) {
+// setBrakes has each brake allow one delete from a peer.
+func (f federation) setBrakes(t *testing.T) {
 	files := []string{f.OperatorFile()}
 	for _, c := range f.Clusters {
 		files = append(files, f.ConfigFile(c.Name))
@@ -48,7 +47,7 @@ func (f federation) setBrakes(t *testing.T, drills int) {
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		lab.Must(t, err)
-		braked := strings.ReplaceAll(string(text), next, fmt.Sprintf("    holds: {brake: {count: %d, share: 0}}\n", drills+1)+next)
+		braked := strings.ReplaceAll(string(text), next, "    holds: {brake: {count: 1, share: 0}}\n"+next)
 		lab.Must(t, os.WriteFile(file, []byte(braked), 0o600))
 	}
 }

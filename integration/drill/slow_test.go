@@ -24,7 +24,7 @@ import (
 )
 
 func TestDrillsOverARelayAndUnderFaults(t *testing.T) {
-	f := start(t, 3, lab.FederationOptions{
+	f := start(t, lab.FederationOptions{
 		Clusters: []lab.ClusterOptions{{Name: "east"}, {Name: "hub"}, {Name: "west", Sidecars: 2}},
 		Links:    []string{"east <-> hub", "hub <-> west"},
 	})
