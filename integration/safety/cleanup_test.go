@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -173,19 +174,19 @@ func loadLeftovers(t *testing.T, c *lab.Cluster, namespace string) error {
 	return errors.Join(errs...)
 }
 
-// approvedLeave swaps the roles, since only east can load a topic after it has left.
-func (p pair) approvedLeave(t *testing.T) {
-	p.east, p.west = p.west, p.east
+// approvedLeave has west leave a namespace, and shows that it costs east nothing.
+// The broker must have done what ended checks.
+func (p pair) approvedLeave(t *testing.T, name string, ended func() error) {
 	stays, leaves := p.east, p.west
-	const name, topic, parts = "leaving/orders", "persistent://leaving/orders/invoices", "persistent://leaving/orders/parts"
-	grants := fmt.Sprintf(`,"auth_policies":{"destination_auth":{%q:{"alice":["consume"]},%q:{"bob":["consume"]}}}`, topic, parts)
-	namespace := p.namespace(t, name, `"replication_clusters":["west"],"allowed_clusters":["east","west"]`+grants)
+	topic, parts := "persistent://"+name+"/invoices", "persistent://"+name+"/parts"
+	grants := fmt.Sprintf(`"auth_policies":{"destination_auth":{%q:{"alice":["consume"]},%q:{"bob":["consume"]}}}`, topic, parts)
+	namespace := p.namespace(t, name, fmt.Sprintf(`"replication_clusters":[%q],"allowed_clusters":["east","west"],%s`, stays.Name, grants))
 	p.partitioned(t, parts, 2)
 	for _, c := range p.Clusters {
 		expect.Store(t, c, topic, "from "+c.Name)
 		expect.Store(t, c, parts, "from "+c.Name)
 	}
-	expect.Call(t, stays, post, namespace+"/allowedClusters", `["west"]`)
+	expect.Call(t, stays, post, namespace+"/allowedClusters", []string{stays.Name})
 	stale := p.held(t, leaves, name, hold.Leave)
 
 	expect.Call(t, stays, post, namespace+"/maxProducersPerTopic", 7)
@@ -196,16 +197,35 @@ func (p pair) approvedLeave(t *testing.T) {
 
 	p.hearsNothing(t, func() {
 		p.approve(t, name, "--seen", p.held(t, leaves, name, hold.Leave).Seen)
-		expect.Soon(t, "the broker deletes its topics", func() error { return loadLeftovers(t, leaves, name) })
+		expect.Soon(t, leaves.Name+" leaves "+name, ended)
 	})
-	p.held(t, leaves, "leaving/*")
-	expect.Equal(t, stays, leaves, "/leaving")
+	tenant, _, _ := strings.Cut(name, "/")
+	p.held(t, leaves, tenant+"/*")
+	expect.Equal(t, stays, leaves, "/"+tenant)
 	expect.Answers(t, stays, namespace, "alice")
 	expect.Answers(t, stays, namespace, "bob")
 	expect.Stored(t, stays, topic, "from "+stays.Name)
 	expect.Stored(t, stays, parts, "from "+stays.Name)
+}
+
+// leaveByDefault demands no deletion: with topic policies, any number of topics can stay.
+func (p pair) leaveByDefault(t *testing.T) {
+	p.approvedLeave(t, "parting/orders", func() error {
+		code, reply, err := p.west.Admin.Do(t.Context(), get, "/lookup/v2/topic/persistent/parting/orders/invoices", nil)
+		if err == nil && code != http.StatusPreconditionFailed {
+			err = fmt.Errorf("a lookup gives %d %s", code, reply)
+		}
+		return err
+	})
+}
+
+// leaveDeletes swaps the roles, since only east can load a topic after it has left.
+func (p pair) leaveDeletes(t *testing.T) {
+	const name = "leaving/orders"
+	p.east, p.west = p.west, p.east
+	p.approvedLeave(t, name, func() error { return loadLeftovers(t, p.west, name) })
 
 	// Once it is served again, so are its partitions.
-	expect.Call(t, stays, post, namespace+"/allowedClusters", `["east","west"]`)
-	hasPartitions(t, leaves, parts, 2)
+	expect.Call(t, p.east, post, "namespaces/"+name+"/allowedClusters", `["east","west"]`)
+	hasPartitions(t, p.west, "persistent://"+name+"/parts", 2)
 }

@@ -47,13 +47,15 @@ func start(t *testing.T, o lab.FederationOptions) pair {
 // The steps share one pair, since clusters are slow to boot. Each has its own tenant.
 func TestSafety(t *testing.T) {
 	// With topic policies, loading a topic needs a reader in its namespace, which a cluster that left it refuses.
+	// West, which takes the other steps' changes, keeps the default. TestMixed42And30 has it on both sides.
 	east := lab.ClusterOptions{Name: "east", Settings: map[string]string{"topicLevelPoliciesEnabled": "false"}}
 	p := start(t, lab.FederationOptions{Clusters: []lab.ClusterOptions{east, {Name: "west"}}})
 	t.Run("a consumer misses nothing after partitions grow", p.partitionsGrow)
 	t.Run("an approved delete leaves nothing", p.approvedDelete)
 	t.Run("empty topics are swept", p.sweep)
 	t.Run("a rejected delete is undone", p.rejectedDelete)
-	t.Run("an approved leave costs the peer nothing", p.approvedLeave)
+	t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
+	t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
 	t.Run("get, put and delete", p.getPutDelete)
 	t.Run("conflicts", p.conflicts)
 	t.Run("no credential shows", p.noCredentialShows)
