@@ -72,7 +72,8 @@ func TestMigration(t *testing.T) {
 	expect.Call(t, p.east, put, rest(late), nil)
 	p.subscribe(t, late, idle)
 	tr.consume(t, late, "live")
-	quiet := producerOf(t, tr.blue, late, expect.Patience)
+	// Its connection is its own: blue can drop a busy producer's in the middle of the switch, and then redirects none on it.
+	quiet := producerOf(t, newClient(t, p.east), late, expect.Patience)
 	expect.Call(t, p.east, put, "namespaces/acme/billing/unload", nil)
 
 	first := p.background(t, "migrate-killed", both("--yes")...)

@@ -33,15 +33,20 @@ type traffic struct {
 	got         map[string]map[string]bool // by topic and subscription
 }
 
-func newTraffic(t *testing.T, blue, green *lab.Cluster) *traffic {
+func newClient(t *testing.T, c *lab.Cluster) pulsar.Client {
 	t.Helper()
 	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: blue.ServiceURL(), OperationTimeout: redirectTime, MetricsRegisterer: prometheus.NewRegistry(),
+		URL: c.ServiceURL(), OperationTimeout: redirectTime, MetricsRegisterer: prometheus.NewRegistry(),
 		Logger: pulsarlog.NewLoggerWithSlog(slog.New(slog.DiscardHandler)),
 	})
 	lab.Must(t, err)
 	t.Cleanup(client.Close)
-	return &traffic{blue: client, green: expect.Client(t, green), acked: map[string][]string{}, got: map[string]map[string]bool{}}
+	return client
+}
+
+func newTraffic(t *testing.T, blue, green *lab.Cluster) *traffic {
+	t.Helper()
+	return &traffic{blue: newClient(t, blue), green: expect.Client(t, green), acked: map[string][]string{}, got: map[string]map[string]bool{}}
 }
 
 func producerOf(t *testing.T, client pulsar.Client, topic string, patience time.Duration) (producer pulsar.Producer) {
