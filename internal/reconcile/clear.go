@@ -122,12 +122,13 @@ func (c clearing) namespace(ctx context.Context) error {
 	if err := c.guard(); err != nil {
 		return err
 	}
-	if err := broker.DeleteNamespace(ctx, c.key.Namespace); err != nil || !c.memory.contested {
+	if err := broker.DeleteNamespace(ctx, c.key.Namespace); err != nil {
 		return err
 	}
-	// A client that reconnects registers its schema even on a topic that is going.
+	// A client that reconnects registers its schema even on a topic that is going,
+	// and the broker's own clients of system topics always can.
 	c.allowed = func(e policy.Entry) bool { return e.Doc == nil || e.Hold == hold.Cleanup }
-	return c.deleteSchemas(ctx, func(admin.Topic, bool) bool { return true })
+	return c.deleteSchemas(ctx, func(t admin.Topic, _ bool) bool { return c.memory.contested || t.IsSystem() })
 }
 
 // deleteSchemas leaves those of topics that have appeared since their deletion,
