@@ -93,6 +93,13 @@ func checkText(file string, cfg *config.Config, findings []routes.Finding) strin
 		rows = append(rows, []string{link.String(), cmp.Or(routes.Describe(link.Filter), "everything")})
 	}
 	text += checkSection(rows)
+	rows = [][]string{{"WRITES ON", "OF", "WAIT FOR PEERS"}}
+	for _, c := range cfg.Clusters {
+		for _, concern := range c.Concerns {
+			rows = append(rows, []string{c.Name, strings.Join(concern.Namespaces, ", "), concern.Peers})
+		}
+	}
+	text += checkSection(rows)
 	rows = [][]string{{"GROUP", "CLUSTERS", "AUTOMATIC", "URL FOR CLIENTS"}}
 	for _, g := range cfg.Failover {
 		rows = append(rows, []string{g.Name, strings.Join(g.Clusters, ", "), fmt.Sprint(g.Automatic), "/v1/failover/" + g.Name + " on any api"})

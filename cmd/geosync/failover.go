@@ -172,7 +172,7 @@ status is 1.`,
 
 func movePlanText(m failover.Moved) string {
 	var p prose
-	p.line("Group %s: %s -> %s (%s), which produced and consumed.", m.Group, cmp.Or(m.From, "unknown"), m.To, m.ServiceURL)
+	p.line("Group %s: %s -> %s (%s), which passed its probe.", m.Group, cmp.Or(m.From, "unknown"), m.To, m.ServiceURL)
 	for _, b := range m.Behind {
 		p.line("%s %s.", m.To, b)
 	}

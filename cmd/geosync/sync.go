@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"geosync/internal/api"
 	"geosync/internal/causal"
 	"geosync/internal/config"
 )
@@ -66,7 +67,12 @@ func syncCluster(r remote) (synced causal.Synced, err error) {
 	if r.Timeout > causal.MaxLimit {
 		return synced, usageErrorf("--timeout %v is longer than the %v that a sidecar waits", r.Timeout, causal.MaxLimit)
 	}
+	up, err := r.Sidecars(r.cmd.Context(), r.cluster)
+	if err != nil {
+		return synced, err
+	}
+	defer func(timeout time.Duration) { r.Timeout = timeout }(r.Timeout)
 	r.Timeout += syncAnswerTime
 	r.progress("Waiting for %s", r.cluster.Name)
-	return callAny(r, causal.SyncRoute, request)
+	return api.Call(r.cmd.Context(), r.Client, up[0].API, causal.SyncRoute, request)
 }

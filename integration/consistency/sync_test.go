@@ -99,6 +99,11 @@ func (c trio) tokens(t *testing.T) {
 	c.run(t, 1, "", "sync --cluster west --timeout 20m --token "+leaves, "held:", "acme/orders (leave)")
 	c.run(t, 0, "", "sync --cluster west", "holds --cluster west` lists 1")
 	c.run(t, 0, "", "sync --cluster west --token "+c.put(t, "acme/orders", onAll))
+	for body, want := range map[string]int{"": http.StatusOK, `{"tokn":"x"}`: http.StatusBadRequest} {
+		if got, reply, err := c.west.Sidecars[0].API.Do(t.Context(), post, causal.SyncRoute.Path, body); err != nil || got != want {
+			t.Errorf("a sync with the body %q gives %d %s, %v", body, got, reply, err)
+		}
+	}
 	c.run(t, 2, "", "sync --cluster west --token gs1.cut-short", "not one that a write returned")
 }
 

@@ -24,6 +24,9 @@ type Route[In, Out any] struct {
 	Open bool
 	// Changes has each call logged.
 	Changes bool
+	// Optional is for a request with no required field. It may be empty, and a
+	// misspelt field is an error, since the call would succeed without it.
+	Optional bool
 }
 
 // Stream is a document with an encoding of its own, which bounds its own size.
@@ -65,7 +68,7 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 			extend(w)
 		}
 		var in In
-		if err := decode(r.Body, &in, maxRequestBytes); err != nil {
+		if err := route.read(r.Body, &in); err != nil {
 			fail(w, http.StatusBadRequest, errors.New("cannot read the request: "+err.Error()))
 			return
 		}
@@ -81,6 +84,18 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 		setHeaders(w, contentType(&out))
 		_ = encode(w, &out) // a caller that gets only a part cannot decode it
 	})
+}
+
+func (route Route[In, Out]) read(body io.Reader, in *In) error {
+	if !route.Optional {
+		return decode(body, in, maxRequestBytes)
+	}
+	decoder := json.NewDecoder(io.LimitReader(body, maxBodyBytes))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(in); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
 }
 
 func extend(w http.ResponseWriter) {

@@ -19,7 +19,7 @@ import (
 
 // The routes. Sidecars call the last two on each other.
 var (
-	SyncRoute   = api.Route[Sync, Synced]{Path: "/v1/sync", Open: true}
+	SyncRoute   = api.Route[Sync, Synced]{Path: "/v1/sync", Open: true, Optional: true}
 	HopRoute    = api.Route[Wait, Verdict]{Path: "/v1/sync/hop", Open: true}
 	NotifyRoute = api.Route[struct{}, struct{}]{Path: "/v1/sync/notify", Open: true}
 )

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -98,9 +99,9 @@ func (l *loader) missWait(f field, noGateway bool) time.Duration {
 
 func parseMissWait(text string) (time.Duration, *mistake) {
 	switch wait, err := time.ParseDuration(text); {
-	case text == "true":
+	case strings.EqualFold(text, "true"):
 		return defaultMissWait, nil
-	case text == "false":
+	case strings.EqualFold(text, "false"):
 		return 0, nil
 	case err != nil || wait < time.Millisecond || wait > maxMissWait:
 		return 0, &mistake{what: fmt.Sprintf("is not true, false or a duration from 1ms to %v", maxMissWait)}

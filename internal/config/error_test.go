@@ -53,6 +53,7 @@ func mistakes() []mistakeCase {
 		{setting("automatic: yes"), 20, "not true or false", "true"},
 		{setting("holdDown: 30"), 20, "with a unit", "5m"},
 		{setting("serviceUrls: {dr: 'pulsar://h'}"), 20, "not in the group", "us-east"},
+		{setting("serviceUrls: {us-east: 'pulsar://h', us-west: 'pulsar://h'}"), 20, "the URL of another cluster", "its own"},
 		{setting("serviceUrls: {us-east: 'h:6650'}"), 20, "does not start with pulsar://", "pulsar://broker"},
 		{setting("serviceUrls: {us-east: 'pulsar://me:secret@h'}"), 20, `"pulsar://...@h" holds a user`, "credentials"},
 		{setting("probe: {errors: 0}"), 20, "above 0", "errors: 9"},

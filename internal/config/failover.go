@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,7 +133,11 @@ func (l *loader) group(f field, clusters []string) Group {
 			g.ServiceURLs = map[string]string{}
 		}
 		entry.example = "pulsar://broker.example:6650"
-		g.ServiceURLs[entry.name], _ = scalar(l, entry, parseServiceURL)
+		url, ok := scalar(l, entry, parseServiceURL)
+		if ok && slices.Contains(slices.Collect(maps.Values(g.ServiceURLs)), url) {
+			l.report(entry.line, "serviceUrls gives "+quote(entry.name)+" the URL of another cluster", "a failover would move nobody; give each its own")
+		}
+		g.ServiceURLs[entry.name] = url
 	}
 	automatic, _ := scalar(l, fields["automatic"], oneOf("true or false", "true", "false"))
 	failback, _ := scalar(l, fields["failback"], oneOf("true or false", "true", "false"))

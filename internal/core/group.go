@@ -3,6 +3,7 @@ package core
 import (
 	"maps"
 	"path"
+	"slices"
 
 	"geosync/internal/store"
 	"geosync/policy"
@@ -157,12 +158,15 @@ func (t *term) apply() {
 	}
 	t.applyDue, t.links.moved, t.links.savedAt = false, false, t.now
 	for _, op := range t.group.ops {
-		if t.phase == serving { // only then are touches heard
+		// Only then are touches heard, and a watch may not hear of a znode that it cannot read.
+		if t.phase == serving && !slices.ContainsFunc(op.ACL, isPrivate) {
 			t.echoes[op.Path]++
 		}
 	}
 	t.emit(Apply{Ops: t.group.ops, Checkpoint: next.Encode()})
 }
+
+func isPrivate(acl store.ACL) bool { return acl.Scheme != "world" || acl.Perms&1 == 0 }
 
 func (t *term) applied(stats []store.Stat) {
 	for i, op := range t.group.ops {

@@ -23,6 +23,10 @@ func (c *conn) glance(ch change) (bool, error) {
 			reads = append(reads, zkwire.Encoder(nil).Text(path.Dir(w.Path)))
 		}
 	}
+	var synced zkwire.Reply // or a server that lags could show an ACL that is gone
+	if err := c.link.Post(zkwire.OpSync, syncBody, func(r zkwire.Reply) { synced = r }); err != nil {
+		return false, err
+	}
 	replies := make([]zkwire.Reply, len(reads))
 	if err := c.link.Pipeline(c.ctx, zkwire.OpGetACL, reads, func(i int, r zkwire.Reply) { replies[i] = r }); err != nil {
 		return false, err
@@ -41,7 +45,7 @@ func (c *conn) glance(ch change) (bool, error) {
 			return false, nil
 		}
 	}
-	return true, nil
+	return synced.Code == zkwire.OK, nil
 }
 
 // openNode reads the reply to a getACL, and says whether the znode is open to all.

@@ -47,12 +47,12 @@ func TestWriterGetsOpsWithoutTheChroot(t *testing.T) {
 		{Verb: store.Set, Path: "/admin/keys/b", Data: []byte("b"), Version: -1},
 		{Verb: store.Delete, Path: "/admin/keys/a/c", Version: 7},
 	}))
-	want(t, "syncs before the commit", r.seen(zkwire.OpSync), 0)
+	want(t, "syncs before the commit, for the glance", r.seen(zkwire.OpSync), 1)
 	w.commit()
 	reply := c.Reply(xid)
 	want(t, "body", string(reply.Body), string(zkwire.MultiResult(writes, []store.Stat{{}, {Version: 2}, {}})))
 	want(t, "zxid", reply.Zxid, serverZxid)
-	want(t, "syncs", r.seen(zkwire.OpSync), 1)
+	want(t, "syncs", r.seen(zkwire.OpSync), 2)
 }
 
 func TestOutcomes(t *testing.T) {

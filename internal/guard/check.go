@@ -47,7 +47,7 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 		fold.Add(wal.Record{Header: record.Header, Path: record.Path}, nil) // the checksum needs no more
 		return true
 	})
-	r.sequence = fold.Head().Seq
+	r.sequence, r.taken = fold.Head().Seq, true
 	switch head := fold.Head(); {
 	case err != nil || unreadable != nil:
 		return r, errors.Join(err, unreadable)

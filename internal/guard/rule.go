@@ -41,6 +41,7 @@ func uncompacted(layout admin.Layout, ledger admin.Ledger) int64 {
 type count struct {
 	compacted, raw int64
 	sequence       uint64
+	taken          bool
 }
 
 // measure goes by a count, if there is one for the log's present shape, and by
@@ -52,7 +53,7 @@ func measure(layout admin.Layout, counted count, log status.Log) (size Size) {
 			size.RawBytes += ledger.Bytes * entries / ledger.Entries
 		}
 	}
-	if counted.sequence > 0 && counted.sequence <= log.Sequence {
+	if counted.taken && counted.sequence <= log.Sequence {
 		size.RawMessages = max(size.RawMessages, counted.raw+int64(log.Sequence-counted.sequence))
 	}
 	size.Messages, size.CompactedBytes = max(layout.Compacted.Entries, counted.compacted)+size.RawMessages, max(layout.Compacted.Bytes, 0)

@@ -25,7 +25,10 @@ func TestMeasureCountsWhatAReaderGets(t *testing.T) {
 	}
 	never := compactedTo(4, -1)
 	never.Compacted = admin.Ledger{ID: -1, Entries: -1, Bytes: -1}
-	batched := measure(compactedTo(5, 39), count{compacted: 1000, raw: 2000, sequence: 5000}, status.Log{Keys: 999, Sequence: 5500})
+	if got := measure(compactedTo(5, 39), count{raw: 1, taken: true}, status.Log{Sequence: 5000}); got.RawMessages != 5001 {
+		t.Errorf("counted when the log was new: got %+v", got)
+	}
+	batched := measure(compactedTo(5, 39), count{compacted: 1000, raw: 2000, sequence: 5000, taken: true}, status.Log{Keys: 999, Sequence: 5500})
 	if batched.Messages != 3500 || batched.RawMessages != 2500 || batched.Superseded != 2500 {
 		t.Errorf("with batches: got %+v", batched)
 	}

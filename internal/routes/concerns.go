@@ -2,6 +2,7 @@ package routes
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"geosync/internal/config"
@@ -13,7 +14,8 @@ const unmetConcern = "unmet-concern"
 // concerns finds write concerns that a cluster cannot meet, or cannot impose.
 func (c *checker) concerns() {
 	for _, member := range c.Clusters {
-		for _, concern := range member.Concerns {
+		for i, concern := range member.Concerns {
+			c.shadowed(concern, member.Concerns[:i])
 			if concern.Peers == config.LocalConcern {
 				continue
 			}
@@ -35,6 +37,20 @@ func (c *checker) concerns() {
 				c.report(unmetConcern, fmt.Sprintf("%s would refuse writes of %s: `peers: %s` is more than the %d that they flow to", member.Name, globs, concern.Peers, peers),
 					"add a link, lower the concern, or leave "+member.Name+" out with `clusters:`")
 			}
+		}
+	}
+}
+
+// shadowed finds a glob that an earlier rule takes whole, and gives another concern.
+func (c *checker) shadowed(concern config.Concern, earlier []config.Concern) {
+	for _, glob := range concern.Namespaces {
+		// Only a star can match the wildcards in a glob that is read as a name.
+		key, _ := policy.ParseKey("/admin/policies/"+glob, c.OptIn...)
+		covers := func(other string) bool { return other == glob || !strings.ContainsAny(other, "?[") && key.Under(other) }
+		at := slices.IndexFunc(earlier, func(e config.Concern) bool { return slices.ContainsFunc(e.Namespaces, covers) })
+		if at >= 0 && earlier[at].Peers != concern.Peers {
+			c.report(unmetConcern, fmt.Sprintf("`peers: %s` never applies to %s, since an earlier rule with `peers: %s` covers it", concern.Peers, glob, earlier[at].Peers),
+				"put the narrower rule first")
 		}
 	}
 }

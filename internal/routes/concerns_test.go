@@ -14,9 +14,10 @@ func TestConcernsThatCannotWorkAreFound(t *testing.T) {
 links: [{link: east -> dr, exclude: [private]}]
 writeConcern: [%s]`
 	for rule, want := range map[string]string{
-		"{namespaces: acme, peers: 1, clusters: east}":    "[]",
-		"{namespaces: private, peers: 1, clusters: east}": "[east would refuse writes of private: `peers: 1` is more than the 0 that they flow to]",
-		"{namespaces: acme, peers: all}":                  "[dr has no gateway, so its brokers' writes of acme wait for no peer writes of acme on dr flow to no peer, so `peers: all` waits for none]",
+		"{namespaces: acme, peers: 1, clusters: east}":                                              "[]",
+		"{namespaces: private, peers: 1, clusters: east}":                                           "[east would refuse writes of private: `peers: 1` is more than the 0 that they flow to]",
+		"{namespaces: acme, peers: local}, {namespaces: [acme/pay-*, b], peers: 1, clusters: east}": "[`peers: 1` never applies to acme/pay-*, since an earlier rule with `peers: local` covers it]",
+		"{namespaces: acme, peers: all}":                                                            "[dr has no gateway, so its brokers' writes of acme wait for no peer writes of acme on dr flow to no peer, so `peers: all` waits for none]",
 	} {
 		cfg, err := config.Parse("f.yaml", fmt.Appendf(nil, file, rule))
 		if err != nil {

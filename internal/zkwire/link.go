@@ -116,17 +116,22 @@ func (l *Link) Call(ctx context.Context, op Opcode, body []byte) (Reply, error) 
 	return reply, nil
 }
 
+// Post sends a request of the link's own, whose reply Receive gives to handle.
+func (l *Link) Post(op Opcode, body []byte, handle func(Reply)) error {
+	l.mu.Lock()
+	l.count++
+	xid := MinClientXid - 1 - int32(l.count%(1<<30))
+	l.calls[xid] = handle
+	l.mu.Unlock()
+	return l.Send(Request{Xid: xid, Op: op, Body: body})
+}
+
 // Pipeline sends a request per body and waits for all the replies. Receive
 // runs each, in order with the events around it, even after Pipeline has failed.
 func (l *Link) Pipeline(ctx context.Context, op Opcode, bodies [][]byte, each func(int, Reply)) error {
 	done := make(chan struct{}, len(bodies))
 	for i, body := range bodies {
-		l.mu.Lock()
-		l.count++
-		xid := MinClientXid - 1 - int32(l.count%(1<<30))
-		l.calls[xid] = func(r Reply) { each(i, r); done <- struct{}{} }
-		l.mu.Unlock()
-		if err := l.Send(Request{Xid: xid, Op: op, Body: body}); err != nil {
+		if err := l.Post(op, body, func(r Reply) { each(i, r); done <- struct{}{} }); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"geosync/internal/store"
@@ -15,36 +16,46 @@ const (
 	bulkChunk = 250
 	// bulkDeadline leaves a term the time to read the znodes one by one instead.
 	bulkDeadline = 3 * time.Second
+	bulkPause    = 30 * time.Second // after a failure
 	bulkSession  = 30 * time.Second
 )
 
 // bulk reads many znodes in one request, which the library cannot. It is only a
 // short cut: the caller reads whatever it does not find out.
 type bulk struct {
-	hosts []string
-	life  context.Context
+	hosts  []string
+	life   context.Context
+	failed atomic.Pointer[time.Time]
 
 	mu   sync.Mutex
 	link *zkwire.Link
 }
 
 // read returns a Node for each path that it could read, without its ACL's flags.
-func (b *bulk) read(ctx context.Context, paths []string) map[string]store.Node {
+// Its server may be another than the caller's, and cut off, so it must have
+// reached a zxid that the caller knows of: an old document would pass for an edit.
+func (b *bulk) read(ctx context.Context, paths []string, zxid int64) map[string]store.Node {
+	if failed := b.failed.Load(); failed != nil && time.Since(*failed) < bulkPause {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, bulkDeadline)
 	defer cancel()
 	link, err := b.connect(ctx)
-	if err != nil {
-		return nil
-	}
-	nodes, err := readAll(ctx, link, paths)
-	if err != nil {
+	if err == nil {
+		var nodes map[string]store.Node
+		if nodes, err = readAll(ctx, link, paths, zxid); err == nil {
+			return nodes
+		}
 		link.Close()
 	}
-	return nodes
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		b.failed.Store(new(time.Now()))
+	}
+	return nil
 }
 
-func readAll(ctx context.Context, link *zkwire.Link, paths []string) (map[string]store.Node, error) {
-	if reply, err := link.Call(ctx, zkwire.OpSync, zkwire.Encoder(nil).Text("/")); err != nil || reply.Code != zkwire.OK {
+func readAll(ctx context.Context, link *zkwire.Link, paths []string, zxid int64) (map[string]store.Node, error) {
+	if reply, err := link.Call(ctx, zkwire.OpSync, zkwire.Encoder(nil).Text("/")); err != nil || reply.Code != zkwire.OK || reply.Zxid < zxid {
 		return nil, errors.Join(err, errors.New("the server may lag"))
 	}
 	nodes := make(map[string]store.Node, len(paths))

@@ -167,11 +167,15 @@ func (l *lease) readInBulk(ctx context.Context, paths []string) map[string]store
 	if len(paths) <= fewPaths {
 		return nil
 	}
+	checkpoint, err := l.session.stat(ctx, l.store.checkpoint())
+	if err != nil {
+		return nil
+	}
 	full := make([]string, len(paths))
 	for i, p := range paths {
 		full[i] = l.store.real(p)
 	}
-	return l.store.bulk.read(ctx, full)
+	return l.store.bulk.read(ctx, full, checkpoint.Stat.Mzxid)
 }
 
 func (l *lease) peek(ctx context.Context, p string, found map[string]store.Node) (store.Node, error) {
