@@ -89,8 +89,8 @@ func (t *term) perform(effect core.Effect) {
 	case core.Merged:
 		t.links[e.Source].merged <- struct{}{}
 	case core.End:
-		t.cancel()
 		t.err, t.term = e.Err, nil
+		t.cancel() // after that, since whoever it wakes reads err without the lock
 		t.noteTrouble(e.Err)
 		t.wakeWrites()
 	}

@@ -64,7 +64,7 @@ func (r Reader) Dump(ctx context.Context, span Range) (page Page, err error) {
 		return page, fmt.Errorf("cannot read the log of %s: %w", r.Cluster, err)
 	}
 	if len(page.Messages) > 0 && last.Before(page.Head) {
-		page.Next = &wal.Position{Ledger: last.Ledger, Entry: last.Entry + 1, Slot: 1}
+		page.Next = &wal.Position{Ledger: last.Ledger, Entry: last.Entry, Slot: last.Slot + 1}
 	}
 	return page, nil
 }
