@@ -117,10 +117,12 @@ func (t *term) schedule(event Event) {
 		clear(t.echoes)
 		t.list()
 	case Listed:
-		if a.scan = newScan(e.Paths); e.Sifted {
+		if e.Sifted {
 			a.scan = scan{ahead: append(t.keysOf(slices.AppendSeq(e.Paths, maps.Keys(t.problems))), t.snapshot.Held(t.replicates)...)}
 			slices.SortFunc(a.scan.ahead, policy.Key.Compare)
 			a.scan.ahead = slices.Compact(a.scan.ahead)
+		} else {
+			a.scan = newScan(e.Paths)
 		}
 		if t.group != nil { // its znodes were read before the listing, and its records are not yet folded
 			for _, key := range t.keysOf(t.group.paths) {

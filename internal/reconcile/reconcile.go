@@ -15,6 +15,7 @@ import (
 	"geosync/internal/core"
 	"geosync/internal/status"
 	"geosync/internal/store"
+	"geosync/internal/wait"
 	"geosync/policy"
 	"geosync/wal"
 )
@@ -87,10 +88,7 @@ func (r *Reconciler) tell(change func(*term)) {
 	if r.term != nil {
 		change(r.term)
 	}
-	select {
-	case r.nudge <- struct{}{}:
-	default:
-	}
+	wait.Signal(r.nudge)
 }
 
 func (r *Reconciler) locked(do func()) {
