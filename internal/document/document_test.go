@@ -95,3 +95,9 @@ func FuzzRender(f *testing.F) {
 		}
 	})
 }
+
+func TestRestoreFindsAFieldWhoseNameIsEscaped(t *testing.T) {
+	if got := Restore([]byte(`{}`), []byte(`{"\u0061":1}`), [][]string{{"a"}}); string(got) != `{"a":1}` {
+		t.Errorf("got %s", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -72,7 +73,10 @@ func Same(a, b []byte) bool {
 // Restore returns next with the fields at these paths copied from old, where
 // next has the object around a field but not the field.
 func Restore(next, old []byte, paths [][]string) []byte {
-	if len(paths) == 0 {
+	// Mostly old has none of them, which shows without a parse unless a name is escaped.
+	if !slices.ContainsFunc(paths, func(path []string) bool {
+		return bytes.Contains(old, []byte(path[len(path)-1])) || bytes.ContainsRune(old, '\\')
+	}) {
 		return next
 	}
 	to, _ := parseObject(next)

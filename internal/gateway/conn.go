@@ -46,6 +46,8 @@ type conn struct {
 	sending    sync.Mutex
 	misses     *misses // nil unless the gateway syncs on a miss
 
+	backlog  []queued     // dispatch's: taken from the queue, and still to be handled
+	syncedAt time.Time    // dispatch's: when the last sync that succeeded was sent
 	trial    *time.Timer  // dispatch's: runs while a renewed session has yet to show a watch
 	heldZxid atomic.Int64 // if above zero, the highest zxid that the client may see
 
@@ -55,6 +57,7 @@ type conn struct {
 type request struct {
 	zkwire.Request
 	arrived time.Time
+	early   *headStart
 }
 
 func newConn(g *Gateway, client net.Conn) *conn {
@@ -131,7 +134,7 @@ func (c *conn) read() error {
 		case r.Xid == zkwire.XidEvent, r.Xid == zkwire.XidPing, r.Xid < zkwire.MinClientXid:
 			err = fmt.Errorf("%w: xid %d is reserved", zkwire.ErrMalformed, r.Xid)
 		default:
-			err = c.enqueue(request{r, time.Now()})
+			err = c.enqueue(request{Request: r, arrived: time.Now()})
 		}
 		if err != nil {
 			return err

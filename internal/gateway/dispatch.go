@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"geosync/internal/zkwire"
@@ -16,20 +17,26 @@ const (
 
 var errHandedOver = errors.New("the gateway is shutting down")
 
-// dispatch keeps the session's order: it starts a request only when every
+// dispatch keeps the session's order: it handles a request only when every
 // earlier one is on its way to ZooKeeper or answered.
 func (c *conn) dispatch() error {
 	for {
-		select {
-		case r := <-c.queue:
-			c.room.Release(int64(len(r.Body)))
-			if err := c.handle(r); err != nil {
-				return err
+		var r request
+		if len(c.backlog) > 0 {
+			r = c.backlog[0].request
+			c.backlog = slices.Delete(c.backlog, 0, 1)
+		} else {
+			select {
+			case r = <-c.queue:
+			case <-c.g.hush:
+				return c.leave()
+			case <-c.ctx.Done():
+				return c.ctx.Err()
 			}
-		case <-c.g.hush:
-			return c.leave()
-		case <-c.ctx.Done():
-			return c.ctx.Err()
+		}
+		c.room.Release(int64(len(r.Body)))
+		if err := c.handle(r); err != nil {
+			return err
 		}
 	}
 }

@@ -17,20 +17,20 @@ func (c *conn) glance(ch change) (bool, error) {
 	if len(ch.ops) > maxGlanceOps {
 		return false, nil
 	}
-	var reads [][]byte
+	reads := []zkwire.Request{{Op: zkwire.OpSync, Body: syncBody}} // or a server that lags could show an ACL that is gone
+	getACL := func(p string) {
+		reads = append(reads, zkwire.Request{Op: zkwire.OpGetACL, Body: zkwire.Encoder(nil).Text(p)})
+	}
 	for _, w := range ch.writes {
-		if reads = append(reads, zkwire.Encoder(nil).Text(w.Path)); w.Op != zkwire.OpSetData {
-			reads = append(reads, zkwire.Encoder(nil).Text(path.Dir(w.Path)))
+		if getACL(w.Path); w.Op != zkwire.OpSetData {
+			getACL(path.Dir(w.Path))
 		}
 	}
-	var synced zkwire.Reply // or a server that lags could show an ACL that is gone
-	if err := c.link.Post(zkwire.OpSync, syncBody, func(r zkwire.Reply) { synced = r }); err != nil {
+	all := make([]zkwire.Reply, len(reads))
+	if err := c.link.Exchange(c.ctx, reads, func(i int, r zkwire.Reply) { all[i] = r }); err != nil {
 		return false, err
 	}
-	replies := make([]zkwire.Reply, len(reads))
-	if err := c.link.Pipeline(c.ctx, zkwire.OpGetACL, reads, func(i int, r zkwire.Reply) { replies[i] = r }); err != nil {
-		return false, err
-	}
+	synced, replies := all[0], all[1:]
 	for _, op := range ch.ops {
 		own, guard := replies[0], replies[0]
 		if replies = replies[1:]; op.Verb != store.Set {

@@ -55,6 +55,10 @@ func (f *flight) wait(ctx context.Context, deadline time.Time) bool {
 	case <-f.done:
 	case <-ctx.Done():
 	}
+	return f.hasLanded()
+}
+
+func (f *flight) hasLanded() bool {
 	select {
 	case <-f.done:
 		return true

@@ -26,11 +26,7 @@ func (c *conn) probe(ch change) (passed bool, err error) {
 	if passed, err := c.glance(ch); passed || err != nil {
 		return passed, err
 	}
-	writes := append(slices.Clone(ch.writes), failingCheck)
-	for i := range writes {
-		writes[i].Data = nil // no verdict depends on it, and a failed multi still goes to disk
-	}
-	body := zkwire.Multi(writes...)
+	body := ch.probeBody()
 	for attempt := 1; ; attempt++ {
 		reply, err := c.link.Call(c.ctx, zkwire.OpMulti, body)
 		if err != nil {
@@ -65,6 +61,27 @@ func (c *conn) probe(ch change) (passed bool, err error) {
 		c.g.metrics.count(store.Doomed)
 		return false, c.answer(ch.request, ch.failure(reply.Zxid, index, verdict))
 	}
+}
+
+// passes is a probe that neither answers the client nor makes a container.
+func (c *conn) passes(ch change) bool {
+	if passed, err := c.glance(ch); passed || err != nil {
+		return passed
+	}
+	reply, err := c.link.Call(c.ctx, zkwire.OpMulti, ch.probeBody())
+	if err != nil || reply.Code != zkwire.OK {
+		return false
+	}
+	index, _, err := zkwire.ParseMultiFailure(reply.Body)
+	return err == nil && index >= len(ch.ops) && !slices.ContainsFunc(ch.ops, needsIdentity)
+}
+
+func (ch change) probeBody() []byte {
+	writes := append(slices.Clone(ch.writes), failingCheck)
+	for i := range writes {
+		writes[i].Data = nil // no verdict depends on it, and a failed multi still goes to disk
+	}
+	return zkwire.Multi(writes...)
 }
 
 // mayDoom: Pulsar takes NoNode for a delete that is done. It may be the resend of

@@ -72,7 +72,7 @@ func (c *conn) restoreWatches(r request) error {
 // catchUp fires the client's watch for every znode under /admin that changed after since.
 func (c *conn) catchUp(since int64) error {
 	// Once this returns the watch is set, and ZooKeeper reports the rest.
-	reply, err := c.sync()
+	reply, err := c.link.Call(c.ctx, zkwire.OpSync, syncBody)
 	if err != nil {
 		return err
 	}

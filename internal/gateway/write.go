@@ -16,9 +16,27 @@ type change struct {
 	ops    []store.Op     // the same, as the Writer takes them
 }
 
+func (g *Gateway) parse(r request) (change, error) {
+	writes, err := zkwire.ParseWrites(r.Request)
+	ch := change{request: r, writes: writes}
+	for _, w := range writes {
+		if op, logged := g.logged(w); logged {
+			ch.ops = append(ch.ops, op)
+		}
+	}
+	return ch, err
+}
+
+func (ch change) paths() (paths []string) {
+	for _, w := range ch.writes {
+		paths = append(paths, w.Path)
+	}
+	return paths
+}
+
 // write sends a write to ZooKeeper or through the log.
 func (c *conn) write(r request) error {
-	writes, err := zkwire.ParseWrites(r.Request)
+	ch, err := c.g.parse(r)
 	if err != nil {
 		return err
 	}
@@ -27,16 +45,10 @@ func (c *conn) write(r request) error {
 			return err
 		}
 	}
-	ch := change{request: r, writes: writes}
-	for _, w := range writes {
-		if op, logged := c.g.logged(w); logged {
-			ch.ops = append(ch.ops, op)
-		}
-	}
 	switch {
 	case len(ch.ops) == 0:
 		return c.forwardWrite(ch)
-	case len(ch.ops) < len(writes):
+	case len(ch.ops) < len(ch.writes):
 		return c.bounce(r)
 	case r.Op == zkwire.OpMulti:
 		return c.writeMulti(ch)
@@ -80,7 +92,7 @@ func (c *conn) writePlain(ch change) error {
 	if result.Outcome == store.Committed {
 		c.g.pending.outdate(ch.ops[0].Path, c.link.Granted.Session)
 	}
-	return c.conclude(ch, result, func() bool { return true })
+	return c.conclude(ch, result, time.Now(), func() bool { return true })
 }
 
 // writeMulti starts a flight, or finds the one that ch is a resend of, and
@@ -88,7 +100,10 @@ func (c *conn) writePlain(ch change) error {
 // turn comes is started, or a long queue would never make progress.
 func (c *conn) writeMulti(ch change) error {
 	keys := claimKeys(c.link.Granted.Session, ch)
-	f, first, overlaps := c.g.pending.find(keys)
+	f, first, overlaps := ch.early.started(), 0, false
+	if f == nil {
+		f, first, overlaps = c.g.pending.find(keys)
+	}
 	if f == nil && (overlaps || c.g.open.Err() != nil) {
 		return c.bounce(ch.request)
 	}
@@ -97,16 +112,15 @@ func (c *conn) writeMulti(ch change) error {
 			return err
 		}
 		var err error
-		if f, err = c.g.pending.start(keys, len(ch.Body)); errors.Is(err, errFull) {
+		if f, err = c.g.launch(keys, ch); errors.Is(err, errFull) {
 			c.g.metrics.count(store.Refused)
 			c.g.log.warn("the gateway refused a write: too many are pending", "path", ch.ops[0].Path)
 			return c.answer(ch.request, zkwire.Reply{Code: zkwire.SystemError})
 		} else if err != nil {
 			return c.bounce(ch.request)
 		}
-		c.g.tasks.Go(func() { c.g.pending.finish(f, c.g.commit(ch.ops, c.g.opts.FinalDeadline)) })
 	}
-	if !f.wait(c.ctx, ch.arrived.Add(c.g.opts.BounceAfter)) {
+	if !c.await(ch, f) {
 		return c.bounce(ch.request)
 	}
 	result := f.result
@@ -116,7 +130,16 @@ func (c *conn) writeMulti(ch change) error {
 	if result.Outcome == store.Committed {
 		result.Stats = result.Stats[first : first+len(keys)]
 	}
-	return c.conclude(ch, result, func() bool { return c.g.pending.claim(f, first, len(keys)) })
+	return c.conclude(ch, result, f.landed, func() bool { return c.g.pending.claim(f, first, len(keys)) })
+}
+
+// launch starts the flight of a multi that has passed its probe.
+func (g *Gateway) launch(keys []claimKey, ch change) (*flight, error) {
+	f, err := g.pending.start(keys, len(ch.Body))
+	if err == nil {
+		g.tasks.Go(func() { g.pending.finish(f, g.commit(ch.ops, g.opts.FinalDeadline)) })
+	}
+	return f, err
 }
 
 // commit runs a write, which outlives the connection that brought it.
@@ -149,11 +172,11 @@ func (g *Gateway) commit(ops []store.Op, limit time.Duration) store.Result {
 
 // conclude tells the client how a write ended. It claims the result last, so
 // that a resend still finds it if the connection breaks before then.
-func (c *conn) conclude(ch change, result store.Result, claim func() bool) error {
+func (c *conn) conclude(ch change, result store.Result, landed time.Time, claim func() bool) error {
 	var reply zkwire.Reply
 	if result.Outcome == store.Committed || result.Outcome == store.Doomed {
 		// The client's server may lag; it must show what the leader saw or did.
-		synced, err := c.sync()
+		synced, err := c.syncSince(landed)
 		switch {
 		case err != nil:
 			return err
@@ -198,6 +221,15 @@ func (ch change) failure(zxid int64, index int, verdict zkwire.Code) zkwire.Repl
 
 var syncBody = zkwire.Encoder(nil).Text("/")
 
-func (c *conn) sync() (zkwire.Reply, error) {
-	return c.link.Call(c.ctx, zkwire.OpSync, syncBody)
+// syncSince lets the writes that land together share one sync.
+func (c *conn) syncSince(landed time.Time) (zkwire.Reply, error) {
+	if c.syncedAt.After(landed) {
+		return zkwire.Reply{Zxid: c.link.Zxid()}, nil
+	}
+	sent := time.Now()
+	reply, err := c.link.Call(c.ctx, zkwire.OpSync, syncBody)
+	if err == nil && reply.Code == zkwire.OK {
+		c.syncedAt = sent
+	}
+	return reply, err
 }

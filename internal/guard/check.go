@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"geosync/compaction"
 	"geosync/internal/admin"
 	"geosync/internal/pulsarlog"
 	"geosync/internal/status"
@@ -27,7 +26,7 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 	if layout.Compacted.ID >= 0 && layout.Compacted.Entries < 0 {
 		return r, fmt.Errorf("the broker cannot open the compacted ledger %d", layout.Compacted.ID)
 	}
-	fold := compaction.NewSnapshot()
+	fold := newTally()
 	var unreadable error
 	var covered int64 // entries up to the horizon
 	var last wal.Position
@@ -44,16 +43,16 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 		} else if r.raw++; r.rawSince.IsZero() {
 			r.rawSince = time.UnixMilli(record.Time)
 		}
-		fold.Add(wal.Record{Header: record.Header, Path: record.Path}, nil) // the checksum needs no more
+		fold.add(record)
 		return true
 	})
-	r.sequence, r.taken = fold.Head().Seq, true
-	switch head := fold.Head(); {
+	r.sequence, r.taken = fold.head.Seq, true
+	switch head := fold.head; {
 	case err != nil || unreadable != nil:
 		return r, errors.Join(err, unreadable)
 	case head.Seq < expected.Sequence:
 		r.flaw = fmt.Sprintf("it ends at record %d, though %d were written, so it was truncated", head.Seq, expected.Sequence)
-	case !fold.Whole():
+	case fold.checksum != head.Checksum:
 		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
 	case covered > max(layout.Compacted.Entries, 0):
 		// They can be read only until the broker next loads, trims or compacts the topic.

@@ -43,11 +43,12 @@ type want struct {
 
 // wanted leaves a count that was written here to the broker that wrote it,
 // unless the key is adopted.
-func wanted(cluster string, key policy.Key, topic, namespace policy.Entry, adopted bool) want {
-	if key.Domain != "persistent" || going(topic) || !serves(cluster, namespace) {
+func wanted(cluster string, key policy.Key, topic policy.Entry, served, adopted bool) want {
+	f := read(topic)
+	if key.Domain != "persistent" || f.going(topic) || !served {
 		return want{}
 	}
-	w, living := want{count: read(topic).Partitions}, topic.State.Living()
+	w, living := want{count: f.Partitions}, topic.State.Living()
 	var theirs, ours bool
 	for _, cell := range topic.State.Cells {
 		if cell.Unit != document.Unit("partitions") {

@@ -37,15 +37,15 @@ func (a *attempt) run(ctx context.Context) error {
 }
 
 func (t *term) wanted(key policy.Key, adopted bool) want {
-	return wanted(t.options.Cluster, key, t.entry(key.Path), t.entry(key.Parent()), adopted)
+	return wanted(t.options.Cluster, key, t.entry(key.Path), serves(t.options.Cluster, t.entry(key.Parent())), adopted)
 }
 
 // survey adds a job for each topic of a namespace that may need one, at the
 // cost of one listing.
 func (a *attempt) survey(ctx context.Context) error {
-	wants := map[policy.Key]want{}
+	wants, served := map[policy.Key]want{}, serves(a.options.Cluster, a.entry(a.key.Path))
 	for _, key := range a.topicsOf(a.key.Namespace) {
-		if w := a.wanted(key, false); w.count > 0 {
+		if w := wanted(a.options.Cluster, key, a.entry(key.Path), served, false); w.count > 0 {
 			wants[key] = w
 		}
 	}

@@ -10,11 +10,28 @@ import (
 // readChunk bounds the znodes that are in memory at once.
 const readChunk = 1000
 
-// Paths lists, in order, every znode under the subtrees that hold keys.
+// pruner is an Access whose List can leave out the children of some znodes on the last level but one.
+type pruner interface {
+	ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error)
+}
+
+// mayHoldKeys spares a listing one request for each topic.
+func mayHoldKeys(parent string) bool {
+	_, ok := policy.ParseKey(parent+"/any", policy.Optional()...)
+	return ok
+}
+
+// Paths lists, in order, every znode that may be a key.
 func Paths(ctx context.Context, access Access, optIn []string) ([]string, error) {
+	list := access.List
+	if p, ok := access.(pruner); ok {
+		list = func(ctx context.Context, root string, depth int) ([]string, error) {
+			return p.ListSome(ctx, root, depth, mayHoldKeys)
+		}
+	}
 	var all []string
 	for _, root := range policy.Roots(optIn...) {
-		paths, err := access.List(ctx, root.Path, root.Depth)
+		paths, err := list(ctx, root.Path, root.Depth)
 		if err != nil {
 			return nil, err
 		}

@@ -29,6 +29,7 @@ type Link struct {
 
 	mu    sync.Mutex
 	count uint32
+	zxid  int64
 	calls map[int32]func(Reply)
 }
 
@@ -95,12 +96,23 @@ func (l *Link) handshake(hello Connect) error {
 // Close drops the connection and leaves the session alive.
 func (l *Link) Close() { _ = l.conn.Close() }
 
-// Send writes a request, whose reply goes to Receive's handler.
-func (l *Link) Send(r Request) error {
+// Zxid returns the highest zxid in the replies so far.
+func (l *Link) Zxid() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.zxid
+}
+
+// Send writes requests at once. Their replies go to Receive's handler.
+func (l *Link) Send(requests ...Request) error {
+	var frames Encoder
+	for _, r := range requests {
+		frames = frames.Bytes(r.Frame())
+	}
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	_ = l.conn.SetWriteDeadline(time.Now().Add(l.Granted.Timeout))
-	err := WriteFrame(l.conn, r.Frame())
+	_, err := l.conn.Write(frames)
 	if err != nil {
 		l.Close() // half a frame may have gone out
 	}
@@ -116,26 +128,36 @@ func (l *Link) Call(ctx context.Context, op Opcode, body []byte) (Reply, error) 
 	return reply, nil
 }
 
-// Post sends a request of the link's own, whose reply Receive gives to handle.
-func (l *Link) Post(op Opcode, body []byte, handle func(Reply)) error {
+// expect returns an xid whose reply goes to handle.
+func (l *Link) expect(handle func(Reply)) int32 {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.count++
 	xid := MinClientXid - 1 - int32(l.count%(1<<30))
 	l.calls[xid] = handle
-	l.mu.Unlock()
-	return l.Send(Request{Xid: xid, Op: op, Body: body})
+	return xid
 }
 
-// Pipeline sends a request per body and waits for all the replies. Receive
-// runs each, in order with the events around it, even after Pipeline has failed.
+// Pipeline is an Exchange of requests of one type.
 func (l *Link) Pipeline(ctx context.Context, op Opcode, bodies [][]byte, each func(int, Reply)) error {
-	done := make(chan struct{}, len(bodies))
+	requests := make([]Request, len(bodies))
 	for i, body := range bodies {
-		if err := l.Post(op, body, func(r Reply) { each(i, r); done <- struct{}{} }); err != nil {
-			return err
-		}
+		requests[i] = Request{Op: op, Body: body}
 	}
-	for range bodies {
+	return l.Exchange(ctx, requests, each)
+}
+
+// Exchange gives the requests their xids, sends them and waits for all the replies.
+// Receive runs each, in order with the events around it, even after Exchange has failed.
+func (l *Link) Exchange(ctx context.Context, requests []Request, each func(int, Reply)) error {
+	done := make(chan struct{}, len(requests))
+	for i := range requests {
+		requests[i].Xid = l.expect(func(r Reply) { each(i, r); done <- struct{}{} })
+	}
+	if err := l.Send(requests...); err != nil {
+		return err
+	}
+	for range requests {
 		select {
 		case <-done:
 		case <-l.ended:
@@ -167,6 +189,9 @@ func (l *Link) Receive(silence time.Duration, handle func(Reply) error) error {
 		l.mu.Lock()
 		call := l.calls[reply.Xid]
 		delete(l.calls, reply.Xid)
+		if reply.Xid != XidEvent {
+			l.zxid = max(l.zxid, reply.Zxid)
+		}
 		l.mu.Unlock()
 		if call != nil {
 			call(reply)

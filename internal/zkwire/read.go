@@ -7,6 +7,23 @@ func (r Request) IsRead() bool {
 	return r.Op == OpExists || r.Op == OpGetData || r.Op == OpGetChildren || r.Op == OpGetChildren2 || r.Op == OpMultiRead
 }
 
+// ReadPaths returns the paths that a read names, or nil if it is malformed.
+func (r Request) ReadPaths() (paths []string) {
+	d := Decode(r.Body)
+	if r.Op != OpMultiRead {
+		paths = append(paths, d.Text())
+	} else {
+		for _, more := d.next(); more; _, more = d.next() {
+			paths = append(paths, d.Text())
+			d.Bool()
+		}
+	}
+	if d.Err() != nil {
+		return nil
+	}
+	return paths
+}
+
 // MultiRead encodes the body of a multiRead that gets each path's data.
 func MultiRead(paths []string) []byte {
 	var e Encoder

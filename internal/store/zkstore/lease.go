@@ -86,9 +86,17 @@ func (l *lease) Checkpoint(ctx context.Context) (checkpoint []byte, err error) {
 	return checkpoint, err
 }
 
-func (l *lease) List(ctx context.Context, root string, depth int) (all []string, err error) {
+func (l *lease) List(ctx context.Context, root string, depth int) ([]string, error) {
+	return l.ListSome(ctx, root, depth, func(string) bool { return true })
+}
+
+// ListSome is List, but on the last level only with the children of wanted parents.
+func (l *lease) ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) (all []string, err error) {
 	err = l.reading(ctx, func() error {
 		for level := []string{root}; depth > 0 && len(level) > 0; depth-- {
+			if depth == 1 {
+				level = slices.DeleteFunc(level, func(parent string) bool { return !wanted(parent) })
+			}
 			below, err := each(ctx, level, func(ctx context.Context, parent string) ([]string, error) {
 				names, err := l.session.children(ctx, l.store.real(parent))
 				for i, name := range names {

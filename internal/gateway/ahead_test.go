@@ -1,0 +1,99 @@
+package gateway
+
+import (
+	"testing"
+
+	"geosync/internal/store"
+	"geosync/internal/zkwire"
+	"geosync/internal/zkwire/zktest"
+)
+
+const keyC = "/root/admin/keys/c"
+
+func (r *rig) broker() *zktest.Client {
+	c := r.dial()
+	c.Do(zkwire.OpMultiRead, zkwire.MultiRead([]string{local}))
+	return c
+}
+
+func sendMulti(c *zktest.Client, writes ...zkwire.Write) int32 {
+	return c.Send(zkwire.OpMulti, zkwire.Multi(writes...))
+}
+
+func TestBrokersUnrelatedMultisRunSideBySideAndAreAnsweredInOrder(t *testing.T) {
+	r := newRig(t, Options{})
+	c := r.broker()
+	a, b := zktest.Set(keyA, "a"), zktest.Set(keyB, "b")
+	first, read, second := sendMulti(c, a), c.Send(zkwire.OpMultiRead, zkwire.MultiRead([]string{keyA})), sendMulti(c, b)
+	writeA, writeB := zktest.Take(t, r.writes), zktest.Take(t, r.writes)
+	want(t, "the second write", writeB.ops[0].Path, "/admin/keys/b")
+	want(t, "reads at ZooKeeper while the first write runs", r.seen(zkwire.OpMultiRead), 1)
+	writeB.commit()
+	eventually(t, "the second write to land", func() bool {
+		f, _, _ := r.pending.find(claimKeys(c.Granted.Session, change{writes: []zkwire.Write{b}, ops: writeB.ops}))
+		return f.hasLanded()
+	})
+	// Its result must not be lost with its claim, or it would be written twice.
+	r.pending.outdate("/admin/keys/b", c.Granted.Session)
+	writeA.commit()
+	want(t, "the first reply", string(c.Reply(first).Body), success(a, 1))
+	c.Reply(read)
+	reply := c.Reply(second)
+	want(t, "the second reply", string(reply.Body), success(b, 1))
+	want(t, "its zxid", reply.Zxid, serverZxid)
+	want(t, "syncs: one for each glance, and one after both writes", r.seen(zkwire.OpSync), 3)
+}
+
+func TestWriteThatLandsAfterASyncGetsAnother(t *testing.T) {
+	r := newRig(t, Options{})
+	c := r.broker()
+	first, second := sendMulti(c, zktest.Set(keyA, "a")), sendMulti(c, zktest.Set(keyB, "b"))
+	writeA, writeB := zktest.Take(t, r.writes), zktest.Take(t, r.writes)
+	writeA.commit()
+	c.Reply(first)
+	writeB.commit()
+	c.Reply(second)
+	want(t, "syncs", r.seen(zkwire.OpSync), 4)
+}
+
+func TestMultiThatFailsItsProbeGetsNoHeadStart(t *testing.T) {
+	r := newRig(t, Options{})
+	c := r.broker()
+	first := sendMulti(c, zktest.Set(keyA, "a"))
+	writeA := zktest.Take(t, r.writes)
+	r.on(zkwire.OpMulti, func(zkwire.Request) zkwire.Reply {
+		return zkwire.Reply{Body: zkwire.MultiFailure(2, 0, zkwire.NoAuth)}
+	})
+	second := sendMulti(c, zktest.Set(keyB, "b"))
+	eventually(t, "the early probe", func() bool { return r.seen(zkwire.OpMulti) == 2 })
+	writeA.result <- store.Result{Outcome: store.Refused}
+	want(t, "the first reply", c.Reply(first).Code, zkwire.SystemError)
+	want(t, "the second reply", string(c.Reply(second).Body), string(zkwire.MultiFailure(1, 0, zkwire.NoAuth)))
+	want(t, "writes", len(r.writes), 0)
+}
+
+func TestWhatAMultiMayNotPass(t *testing.T) {
+	multi := func(writes ...zkwire.Write) zkwire.Request {
+		return zkwire.Request{Op: zkwire.OpMulti, Body: zkwire.Multi(writes...)}
+	}
+	for name, earlier := range map[string]zkwire.Request{
+		"a read of its znode":        {Op: zkwire.OpExists, Body: zktest.Read(keyB)},
+		"a multiRead of it":          {Op: zkwire.OpMultiRead, Body: zkwire.MultiRead([]string{keyA, keyB})},
+		"a listing of its parent":    {Op: zkwire.OpGetChildren, Body: zktest.Read("/root/admin/keys")},
+		"a read of the root":         {Op: zkwire.OpGetData, Body: zktest.Read("/")},
+		"a read of its child":        {Op: zkwire.OpGetData, Body: zktest.Read(keyB + "/x/y")},
+		"a malformed read":           {Op: zkwire.OpGetData},
+		"a write of its znode":       multi(zktest.Set(keyA, "x"), zktest.Set(keyB, "x")),
+		"a local write":              multi(zktest.Set(local, "x")),
+		"a plain write":              {Op: zkwire.OpDelete, Body: zktest.Delete(keyA).Body()},
+		"a change of its identities": {Op: zkwire.OpAuth},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, before := &conn{g: newRig(t, Options{}).Gateway}, znodes{}
+			first, second := c.g.lookAt(request{Request: earlier}), c.g.lookAt(request{Request: multi(zktest.Set(keyC, "x"), zktest.Set(keyB, "x"))})
+			first.early = &headStart{} // it is under way
+			want(t, "passes", c.startEarly(&first, before) && c.startEarly(&second, before), false)
+			want(t, "started", second.early != nil, false)
+		})
+	}
+}
