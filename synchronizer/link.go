@@ -153,7 +153,7 @@ func (l *link) deliver() {
 			l.mu.Unlock()
 		}
 		if l.advance(asOf); !due {
-			wait.Until(l.ctx, time.Second, l.wake) // an exclusion may end meanwhile
+			wait.Beat(l.ctx, time.Second, l.wake) // an exclusion may end meanwhile
 		}
 	}
 }

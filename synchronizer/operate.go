@@ -109,7 +109,7 @@ func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 }
 
 func (s *Synchronizer) watchSwitches(ctx context.Context) {
-	for ok := true; ok; ok = wait.Sleep(ctx, switchPollInterval) {
+	for ok := true; ok; ok = wait.Beat(ctx, switchPollInterval, nil) {
 		_ = s.ReadSwitches(ctx) // the election reports a store that is out of reach
 	}
 }

@@ -53,11 +53,7 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 			view.ready, view.reason = false, err.Error()
 		}
 		s.setLeader(view)
-		select {
-		case <-s.nudge:
-		case <-time.After(leaderPollInterval):
-		case <-ctx.Done():
-		}
+		wait.Beat(ctx, leaderPollInterval, s.nudge)
 	}
 }
 

@@ -100,7 +100,7 @@ func (s *Synchronizer) Run(ctx context.Context) {
 	s.workers.Go(func() { s.watchRelease(ctx) })
 	s.workers.Go(func() { s.watchSwitches(ctx) })
 	s.workers.Go(func() {
-		for wait.Sleep(ctx, tickInterval) {
+		for wait.Beat(ctx, tickInterval, nil) {
 			s.step(ctx, core.Ticked{})
 		}
 	})

@@ -68,7 +68,7 @@ func (w *Writer) startReaders(ctx context.Context, readers *sync.WaitGroup) (sto
 		readers.Go(func() { w.read(ctx, ledger, name, log.Source) })
 	}
 	readers.Go(func() {
-		for wait.Sleep(ctx, reviewInterval) {
+		for wait.Beat(ctx, reviewInterval, nil) {
 			w.update(func() { w.review(ledger) })
 		}
 	})

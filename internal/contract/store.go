@@ -31,6 +31,7 @@ func Store(t *testing.T, factory func(*testing.T) StoreFixture) {
 		{"a conflict changes nothing", storeCase.atomicity},
 		{"missing ancestors are made", storeCase.containers},
 		{"List stops at its depth", storeCase.list},
+		{"a scan finds keys at every depth", storeCase.documents},
 		{"the largest Apply fits", storeCase.largest},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"geosync/internal/store"
+	"geosync/policy"
 )
 
 func create(path, data string) store.Op {
@@ -124,6 +125,21 @@ func (c storeCase) list() {
 	equal(c.t, "depth 1", c.listed(lease, "/admin/r", 1), "/admin/r/a /admin/r/d+%C3%A9")
 	equal(c.t, "depth 2", c.listed(lease, "/admin/r", 2), "/admin/r/a /admin/r/a/b /admin/r/d+%C3%A9")
 	equal(c.t, "a leaf", c.listed(lease, "/admin/rival", 5), "")
+}
+
+func (c storeCase) documents() {
+	const topics = "/admin/partitioned-topics/t/"
+	keys := []string{
+		topics + "c/n/non-persistent/old", topics + "c/persistent/persistent/old", topics + "n/persistent/new",
+		"/admin/policies/t", "/admin/policies/t/c/n", "/admin/policies/t/n",
+	}
+	lease := c.lead(c.Open(), "a")
+	for _, path := range keys {
+		c.apply(lease, create(path, "x"))
+	}
+	var found []string
+	must(c.t, store.Documents(c.ctx, lease, nil, func(key policy.Key, _ []byte) { found = append(found, key.Path) }))
+	equal(c.t, "the keys", strings.Join(found, " "), strings.Join(keys, " "))
 }
 
 func (c storeCase) largest() {

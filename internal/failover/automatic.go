@@ -72,7 +72,7 @@ func (n *Node) probeOnce(ctx context.Context, w watch) error {
 // pilot moves a group here when the votes say so. Only the target acts, since it alone is known to live.
 func (n *Node) pilot(ctx context.Context, name string) {
 	var d debate
-	every(ctx, pollInterval, func() { n.consider(ctx, name, &d) })
+	often(ctx, func() { n.consider(ctx, name, &d) })
 }
 
 func (n *Node) consider(ctx context.Context, name string, d *debate) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"geosync/internal/wait"
 )
 
 // every calls do at once, and then at each interval, until ctx ends.
@@ -17,6 +19,13 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
+	}
+}
+
+// often is every for a poll, whose rate may drop while it is slow.
+func often(ctx context.Context, do func()) {
+	for ok := ctx.Err() == nil; ok; ok = wait.Beat(ctx, pollInterval, nil) {
+		do()
 	}
 }
 
@@ -37,7 +46,7 @@ func keepEach[T comparable](ctx context.Context, wanted func() []T, run func(con
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	stops := map[T]context.CancelFunc{}
-	every(ctx, pollInterval, func() {
+	often(ctx, func() {
 		things := wanted()
 		for thing, stop := range stops {
 			if !slices.Contains(things, thing) {

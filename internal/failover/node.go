@@ -82,8 +82,8 @@ func New(o Options) *Node {
 func (n *Node) Run(ctx context.Context) {
 	defer n.client.Close()
 	var work sync.WaitGroup
-	work.Go(func() { every(ctx, pollInterval, func() { n.readStore(ctx) }) })
-	work.Go(func() { every(ctx, pollInterval, n.syncLog) })
+	work.Go(func() { often(ctx, func() { n.readStore(ctx) }) })
+	work.Go(func() { often(ctx, n.syncLog) })
 	work.Go(func() { keepEach(ctx, n.otherSidecars, n.follow) })
 	work.Go(func() { keepEach(ctx, n.watches, n.watch) })
 	work.Go(func() { keepEach(ctx, n.automaticGroups, n.pilot) })

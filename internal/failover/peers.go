@@ -28,7 +28,7 @@ func (n *Node) otherSidecars() (peers []peer) {
 
 // follow polls one peer, so that a dead one delays no other.
 func (n *Node) follow(ctx context.Context, p peer) {
-	every(ctx, pollInterval, func() { n.poll(ctx, p) })
+	often(ctx, func() { n.poll(ctx, p) })
 }
 
 func (n *Node) poll(ctx context.Context, p peer) {

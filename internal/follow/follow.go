@@ -66,7 +66,7 @@ func Log(ctx context.Context, source wal.Source, from wal.Position, hooks Hooks)
 			if err := hooks.Head(head, asked); err != nil {
 				return err
 			}
-			if !wait.Until(ctx, pollInterval, hooks.Hurry) {
+			if !wait.Beat(ctx, pollInterval, hooks.Hurry) {
 				return ctx.Err()
 			}
 			if now := last.Load(); now != before || !now.Before(head) {

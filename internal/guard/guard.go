@@ -89,7 +89,7 @@ func (g *Guard) Run(ctx context.Context) {
 type task func(ctx context.Context, log string) ([]Finding, error)
 
 func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Duration, do task) {
-	for wait.Sleep(ctx, interval) {
+	for wait.Beat(ctx, interval, nil) {
 		s := g.options.Status()
 		if s.Role != status.Leader {
 			g.mu.Lock()

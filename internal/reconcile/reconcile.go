@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	tickInterval = 100 * time.Millisecond
+	tickInterval = 250 * time.Millisecond
 	// logInterval spaces the copies of the log's fold.
 	logInterval = time.Second
 	// attemptDeadline makes a long job yield its worker. Its progress is kept.
@@ -100,8 +100,6 @@ func (r *Reconciler) locked(do func()) {
 // Run works until ctx ends.
 func (r *Reconciler) Run(ctx context.Context) {
 	defer r.workers.Wait()
-	ticker := time.NewTicker(tickInterval)
-	defer ticker.Stop()
 	for ctx.Err() == nil {
 		switch s := r.options.Replica.Status(); {
 		case s.Role == status.Leader && r.term == nil:
@@ -113,11 +111,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 			r.term.cancel()
 			r.locked(func() { r.term = nil })
 		}
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		case <-r.nudge:
-		}
+		wait.Beat(ctx, tickInterval, r.nudge)
 	}
 }
 

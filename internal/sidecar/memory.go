@@ -26,7 +26,7 @@ func gcPercent(liveBytes uint64) int {
 // paceGC leaves the collector to an operator who has set GOGC.
 func paceGC(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for percent := 0; os.Getenv("GOGC") == "" && wait.Sleep(ctx, 250*time.Millisecond); {
+	for percent := 0; os.Getenv("GOGC") == "" && wait.Beat(ctx, 250*time.Millisecond, nil); {
 		if metrics.Read(live); gcPercent(live[0].Value.Uint64()) != percent {
 			percent = gcPercent(live[0].Value.Uint64())
 			debug.SetGCPercent(percent)

@@ -13,6 +13,7 @@ import (
 	"geosync/cluster"
 	"geosync/internal/config"
 	"geosync/internal/status"
+	"geosync/internal/wait"
 )
 
 const (
@@ -44,25 +45,26 @@ func (p *Patrol) Run(ctx context.Context) {
 	var due time.Time
 	var covered string // the configuration that due was set under; empty in a standby
 	retry := retryInterval
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(leaderPoll):
-		}
-		switch cfg := p.Local.Config(); {
-		case p.Local.Replica.Status().Role != status.Leader:
+	for wait.Beat(ctx, leaderPoll, nil) {
+		switch cfg, s := p.Local.Config(), p.Local.Replica.Status(); {
+		case s.Role != status.Leader:
 			covered = ""
 			p.forget()
 		case covered != cfg.Fingerprint():
 			covered, due, retry = cfg.Fingerprint(), time.Now().Add(firstRound), retryInterval
-		case time.Now().Before(due):
+		case !isDue(time.Since(due), s.Links):
 		case p.round(ctx, cfg):
 			due, retry = time.Now().Add(roundInterval), retryInterval
 		default:
 			due, retry = time.Now().Add(retry), min(2*retry, roundInterval)
 		}
 	}
+}
+
+// isDue puts a round off for a while during a catch-up, which it would only slow down.
+func isDue(overdue time.Duration, links []status.Link) bool {
+	catchingUp := slices.ContainsFunc(links, func(l status.Link) bool { return l.State == status.CatchingUp })
+	return overdue >= roundInterval || overdue >= 0 && !catchingUp
 }
 
 // round reports whether it proved every link.

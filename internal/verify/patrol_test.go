@@ -106,3 +106,11 @@ func TestPatrol(t *testing.T) {
 		},
 	})
 }
+
+func TestRoundWaitsForACatchUpButNotForEver(t *testing.T) {
+	up, behind := []status.Link{{State: status.Up}, {State: status.Down}}, []status.Link{{State: status.Up}, {State: status.CatchingUp}}
+	got := [...]bool{isDue(-time.Second, up), isDue(0, up), isDue(time.Minute, behind), isDue(roundInterval, behind)}
+	if got != [...]bool{false, true, false, true} {
+		t.Errorf("early, due, behind, and long behind: %v", got)
+	}
+}

@@ -21,6 +21,15 @@ func Until(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
+var epoch = time.Now()
+
+// Beat is the pause of a poll. It ends at the next multiple of interval on a clock
+// that all polls share, so that an idle process wakes once for all of them.
+func Beat(ctx context.Context, interval time.Duration, signal <-chan struct{}) bool {
+	past := (time.Since(epoch)%interval + interval) % interval // a test's clock may be behind the epoch
+	return Until(ctx, interval-past, signal)
+}
+
 // Within gives a call a deadline.
 func Within[T any](ctx context.Context, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)

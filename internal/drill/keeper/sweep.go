@@ -25,7 +25,7 @@ const (
 
 // Run ends expired canaries, until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
-	for wait.Sleep(ctx, sweepInterval) {
+	for wait.Beat(ctx, sweepInterval, nil) {
 		round, cancel := context.WithTimeout(ctx, sweepDeadline)
 		k.Sweep(round)
 		cancel()
