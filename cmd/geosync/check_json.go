@@ -11,6 +11,7 @@ type checked struct {
 	Links             []checkedLink    `json:"links"`
 	Replicate         []string         `json:"replicate"`
 	OperatorTokenFile string           `json:"operatorTokenFile,omitempty"`
+	Access            []checkedCaller  `json:"access,omitempty"`
 	Failover          []checkedGroup   `json:"failover,omitempty"`
 	Findings          []routes.Finding `json:"findings"`
 }
@@ -33,6 +34,7 @@ type checkedCluster struct {
 	Holds        checkedHolds     `json:"holds"`
 	WriteConcern []config.Concern `json:"writeConcern,omitempty"`
 	SyncOnMiss   string           `json:"syncOnMiss,omitempty"`
+	Security     checkedSecurity  `json:"security,omitzero"`
 }
 
 type checkedGroup struct {
@@ -98,6 +100,7 @@ func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
 			Gateway: list(c.Gateways), API: c.APIs, ListenerName: c.ListenerName,
 			SessionTimeout: c.SessionTimeout.String(), MaxClockLead: c.MaxClockLead.String(),
 			RateLimitsFrom: c.Scope.RateLimitsFrom, Drift: checkedDrift{"adopt", "restore"}, Local: []checkedLocal{},
+			Security: checkSecurity(c.Security),
 		}
 		if len(c.LedgerHosts) > 0 {
 			shown.LedgerStore = config.Store{Hosts: c.LedgerHosts}.String()
@@ -119,6 +122,9 @@ func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
 			shown.Local = append(shown.Local, checkedLocal(rule))
 		}
 		document.Clusters = append(document.Clusters, shown)
+	}
+	for _, caller := range cfg.Access {
+		document.Access = append(document.Access, checkedCaller{caller.Name, caller.Role, checkedSecret(caller.Token), caller.Certificate})
 	}
 	for _, link := range cfg.Links {
 		filter := link.Filter

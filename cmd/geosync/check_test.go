@@ -102,3 +102,13 @@ func TestNoSampleHasAFinding(t *testing.T) {
 		invoke(t, "check", "--config", file).expect(t, exitOK, "is valid:")
 	}
 }
+
+func TestCheckShowsWhereSecretsAreAndNeedsNone(t *testing.T) {
+	invoke(t, "check", "--output", "json", "--config", writeConfig(t, `clusters:
+  a: {store: z, pulsar: "pulsar+ssl://b", admin: "https://b", api: "https://s",
+      security: {pulsar: {token: {env: T}}, store: {tls: {}, digest: {file: /d}}, api: {tls: {certFile: /c, keyFile: /k}}}}
+links: []
+access: [{name: ci, role: reader, token: {file: /t}}]
+`)).expect(t, exitOK, `"access":[{"name":"ci","role":"reader","token":{"file":"/t"}}]`,
+		`"security":{"pulsar":{"token":{"env":"T"}},"store":{"tls":{},"digest":{"file":"/d"}},"api":{"tls":{"certFile":"/c","keyFile":"/k"}}}`)
+}

@@ -102,15 +102,13 @@ func cutScheme(text, scheme string) (string, bool) {
 }
 
 func parsePulsar(text string) (string, *mistake) {
-	if _, ok := cutScheme(text, "pulsar+ssl://"); ok {
-		return "", &mistake{"needs TLS, which this release does not have", "use the brokers' pulsar:// URL"}
+	for scheme, port := range map[string]string{"pulsar://": "6650", "pulsar+ssl://": "6651"} {
+		if rest, ok := cutScheme(text, scheme); ok {
+			hosts, wrong := parseHosts(strings.TrimSuffix(rest, "/"), port)
+			return scheme + strings.Join(hosts, ","), wrong
+		}
 	}
-	rest, ok := cutScheme(text, "pulsar://")
-	if !ok {
-		return "", &mistake{what: "does not start with pulsar://"}
-	}
-	hosts, wrong := parseHosts(strings.TrimSuffix(rest, "/"), "6650")
-	return "pulsar://" + strings.Join(hosts, ","), wrong
+	return "", &mistake{what: "does not start with pulsar:// or pulsar+ssl://"}
 }
 
 func parseGateway(text string) (string, *mistake) {
@@ -156,10 +154,8 @@ func parseAPI(text string) (string, *mistake) {
 	switch {
 	case wrong != nil:
 		return "", wrong
-	case u.Scheme != "http":
-		return "", &mistake{"needs TLS, which this release does not have", "use an http:// URL"}
 	case u.Path != "" && u.Path != "/":
 		return "", &mistake{what: "has a path"}
 	}
-	return (&url.URL{Scheme: "http", Host: address}).String(), nil
+	return (&url.URL{Scheme: u.Scheme, Host: address}).String(), nil
 }

@@ -34,6 +34,7 @@ var clusterKeys = []key{
 	{name: "drift", example: "{edits: adopt, deletes: restore}"},
 	{name: "syncOnMiss", example: "true"},
 	{name: "holds", example: "{retention: true}"},
+	{name: "security", example: "{pulsar: {token: {file: pulsar.token}}}"},
 }
 
 var driftKeys = []key{
@@ -110,6 +111,7 @@ func (l *loader) cluster(f field, names []string) Cluster {
 		l.report(fields["api"].line, fmt.Sprintf("api lists %d and gateway lists %d", apis, gateways),
 			"give each sidecar one of each, in the same order")
 	}
+	c.Security = l.security(fields, c)
 	return c
 }
 

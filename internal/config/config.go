@@ -23,18 +23,19 @@ type Config struct {
 	OptIn []string
 	// OperatorTokenFile holds the token that commands show to sidecars, or is empty.
 	OperatorTokenFile string
-	Failover          []Group // in the file's order
+	Access            []Caller // in the file's order
+	Failover          []Group  // in the file's order
 }
 
 // Cluster is one Pulsar cluster and its sidecars.
 type Cluster struct {
 	Name   string
 	Store  Store
-	Pulsar string // pulsar:// URL, perhaps of several hosts
+	Pulsar string // pulsar:// or pulsar+ssl:// URL, perhaps of several hosts
 	Admin  string // http(s) URL with no trailing slash
 	// Gateways holds a host:port per replica, or nothing in watch-only mode.
 	Gateways []string
-	// APIs holds an "http://host:port" per replica, and is never empty.
+	// APIs holds an "http(s)://host:port" per replica, and is never empty.
 	APIs []string
 	// LedgerHosts are servers beside the store's on which BookKeeper may keep its metadata.
 	LedgerHosts    []string
@@ -49,6 +50,7 @@ type Cluster struct {
 	Concerns                  []Concern
 	// MissWait is how long the gateway may catch up before it reports a missing key, or 0.
 	MissWait time.Duration
+	Security Security
 }
 
 // Store is the address of a ZooKeeper ensemble.
@@ -80,7 +82,7 @@ func (c *Config) Names() []string {
 }
 
 // Fingerprint identifies what every sidecar's file should agree on. Addresses
-// are left out, since they can differ by viewpoint.
+// and the places of secrets are left out, since they can differ by viewpoint.
 func (c *Config) Fingerprint() string {
 	lines := []string{fmt.Sprintf("%q", slices.Sorted(slices.Values(c.OptIn)))}
 	for _, member := range c.Clusters {
@@ -94,6 +96,9 @@ func (c *Config) Fingerprint() string {
 	}
 	for _, group := range c.Failover {
 		lines = append(lines, fmt.Sprintf("failover %v", group))
+	}
+	for _, caller := range c.Access {
+		lines = append(lines, fmt.Sprintf("access %q %q %q", caller.Name, caller.Role, caller.Certificate))
 	}
 	slices.Sort(lines)
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))

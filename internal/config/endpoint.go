@@ -25,7 +25,8 @@ func (c Cluster) Endpoints() []Endpoint {
 		}
 	}
 	add("store", c.Store.Chroot, c.Store.Hosts...)
-	add("pulsar", "", strings.Split(strings.TrimPrefix(c.Pulsar, "pulsar://"), ",")...)
+	_, brokers, _ := strings.Cut(c.Pulsar, "://")
+	add("pulsar", "", strings.Split(brokers, ",")...)
 	addURLs("admin", c.Admin)
 	add("gateway", "", c.Gateways...)
 	addURLs("api", c.APIs...)

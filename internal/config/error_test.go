@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -23,7 +24,7 @@ func mistakes() []mistakeCase {
 	for i := range 12 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
 	}
-	return append(scopeMistakes(), []mistakeCase{
+	return slices.Concat(scopeMistakes(), securityMistakes(), []mistakeCase{
 		{"# nothing\n", 1, "the file is empty", "clusters"},
 		{"- a\n", 1, "the file is a list", "clusters, links"},
 		{sample + "---\nlinks: []\n", 20, "second YAML document", "---"},
@@ -78,7 +79,6 @@ func mistakes() []mistakeCase {
 		{store("zk:z3:2181/a//b"), 9, "chroot", "store: zk:"},
 		{store("zk:z3:2181/a,z4:2181/a"), 9, "hosts after its chroot", "store: zk:"},
 		{edit("pulsar://b3", "http://b3"), 10, "pulsar://", "pulsar: pulsar://"},
-		{edit("pulsar://b3", "pulsar+ssl://b3"), 10, "TLS", "pulsar://"},
 		{edit("http://b3", "b3"), 11, "not an HTTP URL", "admin: http://"},
 		{edit("http://b3", "http://me:secret@b3"), 11, `"http://...@b3:8080" has a user`, "admin: http://"},
 		{edit("s1:2182", "s1"), 6, "lacks a port", "gateway: "},
@@ -91,7 +91,6 @@ func mistakes() []mistakeCase {
 		{edit("[s1:2182, s2:2182]", "s1:2182"), 7, "api lists 2 and gateway lists 1", "same order"},
 		{edit("http://s2", "http://s1"), 7, "listed twice", "own URL"},
 		{edit("http://s3:7070", "[]"), 12, "empty list", "api: http://"},
-		{edit("http://s3", "https://s3"), 12, "TLS", "http://"},
 		{edit("s3:7070", "s3:7070/v1"), 12, "has a path", "api: http://"},
 		{edit("external", "a, b"), 13, "not one name", "listenerName: "},
 		{edit("10s", "10"), 14, "with a unit", "5s"},
@@ -111,7 +110,7 @@ func mistakes() []mistakeCase {
 		{edit("acme/*", "acme/orders/invoices"), 18, "not a tenant or a tenant/namespace", "acme/orders-*"},
 		{edit("acme/*", `"acme/[a-"`), 18, "not a valid glob", "[a-z]"},
 		{edit("acme/*", `"acme/{a|b}"`), 18, "not a valid glob", "[a-z]"},
-	}...)
+	})
 }
 
 func TestEachMistakeGivesOneProblemWithLineAndFix(t *testing.T) {
@@ -133,7 +132,7 @@ func TestProblemsComeTogetherInLineOrder(t *testing.T) {
 	text := edit("gateway", "gatway", "-> us-west", "-> uswest", "\n", "\r\n") + "extra: 1\r\n"
 	want := `f.yaml:6: unknown key "gatway" in cluster "us-east"; did you mean "gateway"?
 f.yaml:16: the link names the unknown cluster "uswest"; did you mean "us-west"?
-f.yaml:20: unknown key "extra" in the file; use one of: clusters, links, replicate, writeConcern, local, operatorTokenFile, failover`
+f.yaml:20: unknown key "extra" in the file; use one of: clusters, links, replicate, writeConcern, local, operatorTokenFile, failover, access`
 	if _, err := Parse("f.yaml", []byte(text)); err == nil || err.Error() != want {
 		t.Errorf("got:\n%v\nwant:\n%s", err, want)
 	}

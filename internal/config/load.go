@@ -86,6 +86,7 @@ var fileKeys = []key{
 	{name: "local", example: "[{namespaces: [acme/*], fields: [persistence]}]"},
 	{name: "operatorTokenFile", example: "/etc/geosync/token"},
 	{name: "failover", example: "{orders: {clusters: [east, west]}}"},
+	{name: "access", example: "[{name: alice, role: operator, token: {file: alice.token}}]"},
 }
 
 func (l *loader) config(root *yaml.Node) *Config {
@@ -107,6 +108,7 @@ func (l *loader) config(root *yaml.Node) *Config {
 	l.local(fields["local"], config)
 	config.Failover = l.groups(fields["failover"], config.Names())
 	config.OperatorTokenFile, _ = scalar(l, fields["operatorTokenFile"], l.parseFileName)
+	config.Access = l.access(fields["access"], config.Clusters)
 	return config
 }
 

@@ -31,7 +31,11 @@ func TestTheSchemaHasTheLoadersKeysAndWords(t *testing.T) {
 			t.Errorf("%s: the schema has %v, and the loader %v", what, set(got), set(want))
 		}
 	}
-	for name, keys := range map[string][]key{"file": fileKeys, "cluster": clusterKeys, "drift": driftKeys, "holds": holdsKeys, "approval": approvalKeys, "brake": brakeKeys, "link": linkKeys, "group": groupKeys, "probe": probeKeys, "local": localKeys, "concern": concernKeys} {
+	for name, keys := range map[string][]key{
+		"security": securityKeys, "pulsarSecurity": pulsarSecurityKeys, "storeSecurity": storeSecurityKeys, "serverSecurity": serverSecurityKeys,
+		"clientTls": clientTLSKeys, "serverTls": serverTLSKeys, "oauth2": oauth2Keys, "secret": secretKeys, "caller": callerKeys,
+		"file": fileKeys, "cluster": clusterKeys, "drift": driftKeys, "holds": holdsKeys, "approval": approvalKeys, "brake": brakeKeys, "link": linkKeys, "group": groupKeys, "probe": probeKeys, "local": localKeys, "concern": concernKeys,
+	} {
 		var all, required []string
 		for _, k := range keys {
 			all = append(all, k.name)
@@ -73,12 +77,16 @@ func TestTheSchemaAcceptsSamplesAndRefusesMistakes(t *testing.T) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
-	if err := validate(sample); err != nil {
-		t.Error(err)
+	for _, text := range []string{sample, secured} {
+		if err := validate(text); err != nil {
+			t.Error(err)
+		}
 	}
 	for _, text := range []string{
 		edit("gateway", "gatway"), edit("exclude", "exlude"), edit("10s", "ten"), edit("acme/*", "a/b/c"), edit("us-east -> us-west", "us-east"),
 		onWest("drift: {edits: undo}"), onLink("    includeKinds: [topics]"), sample + "replicate: [/admin]", sample + "local: [{namespaces: a, fields: b}]",
+		onWest("security: {pulsar: {token: hush}}"), onWest("security: {store: {tls: {certFile: c}}}"), onWest("security: {store: {digest: {file: f, env: E}}}"),
+		sample + "access: [{name: a, role: reader}]", sample + "access: [{name: a, role: admin, certificate: a}]",
 	} {
 		if validate(text) == nil {
 			t.Errorf("accepted:\n%s", text)

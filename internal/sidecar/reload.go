@@ -94,6 +94,7 @@ func needsRestart(running, next config.Cluster) string {
 		{"replicate", running.Scope.OptIn, next.Scope.OptIn},
 		{"local", running.Scope.Local, next.Scope.Local},
 		{"rateLimitsFrom", running.Scope.RateLimitsFrom, next.Scope.RateLimitsFrom},
+		{"security", running.Security, next.Security},
 	} {
 		if !reflect.DeepEqual(key.was, key.is) {
 			return key.name

@@ -1,0 +1,64 @@
+// Package secret reads credentials when they are needed, so that they can rotate.
+// No error holds any part of one.
+package secret
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxFileBytes holds a system's whole bundle of authorities.
+const maxFileBytes = 4 << 20
+
+// Source is where a secret is kept. The zero Source is not set.
+type Source struct {
+	Key       string // names the setting in errors
+	File, Env string // at most one of them
+}
+
+// IsSet reports whether there is anything to read.
+func (s Source) IsSet() bool { return s.File != "" || s.Env != "" }
+
+// Read returns the secret as it is now, without the space around it. It is never empty.
+func (s Source) Read() (string, error) {
+	text, place := os.Getenv(s.Env), "the environment variable "+s.Env
+	switch {
+	case !s.IsSet():
+		return "", fmt.Errorf("%s is not set", s.Key)
+	case s.File != "":
+		data, err := readFile(s.Key, s.File)
+		if err != nil {
+			return "", err
+		}
+		text, place = string(data), s.File
+	case text == "":
+		return "", fmt.Errorf("%s: %s is not set", s.Key, place)
+	}
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+		return "", fmt.Errorf("%s: %s is empty", s.Key, place)
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return "", fmt.Errorf("%s: %s is not UTF-8 text", s.Key, place)
+	}
+	return text, nil
+}
+
+// readFile drops a byte-order mark, which would also hide a first block of PEM.
+func readFile(key, file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", key, err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", key, err)
+	}
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s: %s is larger than %d MiB", key, file, maxFileBytes>>20)
+	}
+	return []byte(strings.TrimPrefix(string(data), "\ufeff")), nil
+}

@@ -1,0 +1,21 @@
+package sidecar
+
+import (
+	"testing"
+
+	"geosync/internal/config"
+	"geosync/internal/secret"
+)
+
+func TestNewSecuritySettingsTakeARestart(t *testing.T) {
+	trusting := func(file string) config.Cluster {
+		return config.Cluster{Security: config.Security{Pulsar: config.PulsarSecurity{TLS: &secret.TLS{CAFile: file}}}}
+	}
+	was, same, other := trusting("a"), trusting("a"), trusting("b")
+	if key := needsRestart(was, same); key != "" {
+		t.Errorf("equal settings count as a change of %q", key)
+	}
+	if key := needsRestart(was, other); key != "security" {
+		t.Errorf("other settings count as a change of %q", key)
+	}
+}
