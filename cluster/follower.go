@@ -142,6 +142,9 @@ func (f *Follower) CaughtUp() bool {
 	return f.reached && len(f.ready) == 0 && f.trail.Cursor() == f.delivered.Cursor
 }
 
+// Backlog counts the source's records between the last delivered and the last read.
+func (f *Follower) Backlog() uint64 { return f.trail.Cursor().Seq - f.delivered.Seq }
+
 // AsOf returns the latest time at which the source had nothing that Take has not
 // returned. It knows only the times that HeadAt was given.
 func (f *Follower) AsOf() time.Time { return f.asOf }

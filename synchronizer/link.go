@@ -42,6 +42,7 @@ type link struct {
 	lastContact time.Time
 	behindSince time.Time
 	sequence    uint64
+	merging     uint64 // records of the delivery in hand
 	// All that the source had at currentAsOf is applied. Somebody waits for it to reach wanted.
 	currentAsOf, wanted time.Time
 }
@@ -130,9 +131,9 @@ func (l *link) noteLag() {
 func (l *link) deliver() {
 	for l.ctx.Err() == nil {
 		l.mu.Lock()
-		taken := time.Now()
+		taken, backlog := time.Now(), l.follower.Backlog()
 		delivery, isNew := l.follower.Take()
-		l.delivering = isNew
+		l.delivering, l.merging = isNew, backlog-l.follower.Backlog()
 		current, asOf := l.follower.CaughtUp(), l.follower.AsOf()
 		l.mu.Unlock()
 		delivery, due := l.withheld.sift(delivery, isNew, l.term.excluded(l.edge.From))
@@ -145,7 +146,7 @@ func (l *link) deliver() {
 				return
 			}
 			l.mu.Lock()
-			if l.delivering, l.sequence = false, l.withheld.read.Seq; current {
+			if l.delivering, l.merging, l.sequence = false, 0, l.withheld.read.Seq; current {
 				// Under steady load it is never idle, yet no further behind than this.
 				l.behindSince, l.synced, l.stopped = taken, true, nil
 			}
@@ -189,6 +190,7 @@ func (l *link) status() status.Link {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := status.Link{From: l.edge.From, To: l.edge.To, State: status.Up, LastContact: l.lastContact, Sequence: l.sequence, CurrentAsOf: l.currentAsOf}
+	s.LagRecords = l.follower.Backlog() + l.merging
 	if !l.behindSince.IsZero() {
 		s.LagSeconds = time.Since(l.behindSince).Seconds()
 	}

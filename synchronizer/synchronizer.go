@@ -81,12 +81,14 @@ type Synchronizer struct {
 
 // New returns a synchronizer that does nothing until Run.
 func New(options Options) *Synchronizer {
-	return &Synchronizer{
+	s := &Synchronizer{
 		options: options, metrics: newMetrics(options.Registerer), leaders: newLeaderClient(),
 		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
 		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
 		stopTail: func() {}, hurried: make(chan struct{}, 1), errands: make(chan errand),
 	}
+	s.registerDrift()
+	return s
 }
 
 // Run works until ctx ends. It then gives up the log and the lease, so that a

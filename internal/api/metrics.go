@@ -32,6 +32,9 @@ var (
 	failoverVotes     = gauge("failover_down_votes", "Clusters that vote down the one that a group's clients are on.", "group")
 	linkUp            = gauge("link_up", "1 if the link is up or catching up.", "from", "to")
 	linkLag           = gauge("link_lag_seconds", "How long the link has been behind its source's head.", "from", "to")
+	linkLagRecords    = gauge("link_lag_records", "Records of the source that the link has read and not yet applied.", "from", "to")
+	linkSequence      = gauge("link_sequence", "Sequence number of the source's last record that is applied here.", "from", "to")
+	linkState         = gauge("link_state", "1 for the state that the link is in, and 0 for the others.", "from", "to", "state")
 	linkContact       = gauge("link_last_contact_timestamp_seconds", "When the link's source last answered, in Unix time.", "from", "to")
 )
 
@@ -42,7 +45,7 @@ type collector func() status.Sidecar
 func (collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		buildInfo, leader, ready, bypass, reloaded, keys, logSequence, holds, conflicts, problems,
-		sessions, unwatched, linkUp, linkLag, linkContact,
+		sessions, unwatched, linkUp, linkLag, linkLagRecords, linkSequence, linkState, linkContact,
 		failoverKnown, failedOver, failoverDecided, failoverOverruled, failoverVotes,
 	} {
 		out <- desc
@@ -86,6 +89,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, link := range s.Links {
 		emit(linkUp, oneIf(link.Flowing()), link.From, link.To)
 		emit(linkLag, link.LagSeconds, link.From, link.To)
+		emit(linkLagRecords, float64(link.LagRecords), link.From, link.To)
+		emit(linkSequence, float64(link.Sequence), link.From, link.To)
+		for _, state := range status.LinkStates() {
+			emit(linkState, oneIf(link.State == state), link.From, link.To, string(state))
+		}
 		if !link.LastContact.IsZero() {
 			emit(linkContact, float64(link.LastContact.UnixMilli())/1000, link.From, link.To)
 		}

@@ -26,7 +26,7 @@ var busyLeader = status.Sidecar{
 	Gateway:  &status.Gateway{Sessions: 5, BrokersWithoutWatch: []string{"b1", "b2"}},
 	Warnings: []string{"careful"},
 	Links: []status.Link{
-		{From: "west", To: "east", State: status.CatchingUp, LastContact: time.UnixMilli(1500).UTC(), LagSeconds: 2.5, Sequence: 9},
+		{From: "west", To: "east", State: status.CatchingUp, LastContact: time.UnixMilli(1500).UTC(), LagSeconds: 2.5, LagRecords: 6, Sequence: 9},
 		{From: "dr", To: "east", State: status.Connecting, Error: "refused"},
 	},
 }
@@ -63,7 +63,7 @@ func TestRoutes(t *testing.T) {
 		{well, "GET /v1/status", 200, `{"cluster":"east","replica":1,"version":"v1","role":"leader","bypass":false,"ready":true,"leader":"http://e:7070",` +
 			`"log":{"id":"id","sequence":30,"keys":7},"holds":3,"conflicts":4,"problems":[{"key":"/k","reason":"why"}],` +
 			`"gateway":{"sessions":5,"brokersWithoutWatch":["b1","b2"]},"warnings":["careful"],"links":[` +
-			`{"from":"west","to":"east","state":"catching-up","lastContact":"1970-01-01T00:00:01.5Z","lagSeconds":2.5,"sequence":9},` +
+			`{"from":"west","to":"east","state":"catching-up","lastContact":"1970-01-01T00:00:01.5Z","lagSeconds":2.5,"lagRecords":6,"sequence":9},` +
 			`{"from":"dr","to":"east","state":"connecting","error":"refused","lagSeconds":0,"sequence":0}]}`},
 		{sick, "GET /v1/status", 200, `{"cluster":"east","replica":0,"version":"","role":"starting","bypass":false,"ready":false,"reason":"no log",` +
 			`"log":{"id":"","sequence":0,"keys":0},"holds":0,"conflicts":0,"problems":[],` +
@@ -106,9 +106,25 @@ geosync_gateway_sessions 5
 geosync_holds 3
 geosync_keys 7
 geosync_leader 1
+geosync_link_lag_records{from="dr",to="east"} 0
+geosync_link_lag_records{from="west",to="east"} 6
 geosync_link_lag_seconds{from="dr",to="east"} 0
 geosync_link_lag_seconds{from="west",to="east"} 2.5
 geosync_link_last_contact_timestamp_seconds{from="west",to="east"} 1.5
+geosync_link_sequence{from="dr",to="east"} 0
+geosync_link_sequence{from="west",to="east"} 9
+geosync_link_state{from="dr",state="catching-up",to="east"} 0
+geosync_link_state{from="dr",state="connecting",to="east"} 1
+geosync_link_state{from="dr",state="down",to="east"} 0
+geosync_link_state{from="dr",state="paused",to="east"} 0
+geosync_link_state{from="dr",state="stopped",to="east"} 0
+geosync_link_state{from="dr",state="up",to="east"} 0
+geosync_link_state{from="west",state="catching-up",to="east"} 1
+geosync_link_state{from="west",state="connecting",to="east"} 0
+geosync_link_state{from="west",state="down",to="east"} 0
+geosync_link_state{from="west",state="paused",to="east"} 0
+geosync_link_state{from="west",state="stopped",to="east"} 0
+geosync_link_state{from="west",state="up",to="east"} 0
 geosync_link_up{from="dr",to="east"} 0
 geosync_link_up{from="west",to="east"} 1
 geosync_log_sequence 30

@@ -54,6 +54,7 @@ type Core struct {
 	// them, until it is logged. It outlives terms, since the watch does.
 	vanished map[string]bool
 	touches  uint64
+	drifted  Drifted
 
 	term *term // nil in a standby
 }

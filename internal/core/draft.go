@@ -22,6 +22,7 @@ type draft struct {
 	// rewrite sets the znode even to the data that it has, since its writer
 	// expects a new version.
 	rewrite bool
+	drifted Drifted // counted once the draft is staged
 }
 
 func (t *term) draft(key policy.Key, node store.Node) *draft {
@@ -34,6 +35,7 @@ func (t *term) draft(key policy.Key, node store.Node) *draft {
 	case len(node.Data) > 0:
 		d.znode = node.Data
 	}
+	d.drifted = d.drift()
 	return d
 }
 
@@ -133,6 +135,9 @@ func (t *term) stage(g *group, drafts ...*draft) staging {
 		return full
 	}
 	*g = next
+	for _, d := range drafts {
+		t.drifted.add(d.drifted)
+	}
 	return staged
 }
 

@@ -47,8 +47,12 @@ func (t *term) planLags(g *group, nodes map[string]store.Node) {
 	for i, l := range g.lags {
 		d := t.draft(l.key, nodes[l.key.Path])
 		d.rewrite = l.rewrite
-		if t.takeIn(l, d) {
+		written := t.takeIn(l, d)
+		if written {
 			t.agenda.add(l.key)
+		}
+		if !written || l.bypassed > 0 {
+			d.drifted = Drifted{} // the znode only awaits its record, or a sidecar wrote it
 		}
 		obstacle := d.obstacle()
 		if parent := l.key.Parent(); d.znode == nil && d.record.Entry.Doc != nil && t.snapshot.IsTombstone(parent) && t.wasBypassed(parent) {

@@ -46,6 +46,9 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 	for _, label := range outcomeLabels {
 		m.writes.WithLabelValues(label) // so that rate() sees the first refusal
 	}
+	for _, label := range []string{missFound, missConfirmed, missLate, missUnchecked} {
+		m.misses.WithLabelValues(label)
+	}
 	return m
 }
 

@@ -31,6 +31,9 @@ const (
 	Paused     LinkState = "paused"  // by an operator
 )
 
+// LinkStates lists them all.
+func LinkStates() []LinkState { return []LinkState{Connecting, CatchingUp, Up, Down, Stopped, Paused} }
+
 // KnowsBatches says that a sidecar can lead on a log with batches in it.
 const KnowsBatches = "batches"
 
@@ -127,6 +130,8 @@ type Link struct {
 	LastContact time.Time `json:"lastContact,omitzero"`
 	// LagSeconds is how long the reader has been behind its source's head.
 	LagSeconds float64 `json:"lagSeconds"`
+	// LagRecords counts the source's records that the reader has passed and that are not applied.
+	LagRecords uint64 `json:"lagRecords,omitempty"`
 	// Sequence is the last one of the source's log that is applied here.
 	Sequence uint64 `json:"sequence"`
 	// CurrentAsOf is when the source last had nothing that is missing here, by this
