@@ -2,6 +2,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -45,6 +46,8 @@ type Options struct {
 	// Each signal on Reloads has Load read the configuration again.
 	Reloads <-chan os.Signal
 	Load    func() (*config.Config, error)
+	// Registry, if set, gets the metrics that do not come from the status document.
+	Registry *prometheus.Registry
 }
 
 // sidecar is the parts that features are wired from.
@@ -73,7 +76,7 @@ type sidecar struct {
 // broker or a peer that is not there yet.
 func Run(ctx context.Context, o Options) (err error) {
 	own := o.Cluster
-	s := &sidecar{Options: o, registry: prometheus.NewRegistry(), broker: admin.New(own.Admin, own.Name, o.Logger)}
+	s := &sidecar{Options: o, registry: cmp.Or(o.Registry, prometheus.NewRegistry()), broker: admin.New(own.Admin, own.Name, o.Logger)}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.routes = api.NewRoutes(api.Gate{TokenFile: func() string { return s.config().OperatorTokenFile }}, o.Logger)
 	if s.log, err = s.openLog(own, s.broker); err != nil {
