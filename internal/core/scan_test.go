@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"fmt"
 	"testing"
 
 	"geosync/internal/core"
@@ -38,4 +39,29 @@ func TestAScanCoversARecordThatIsInFlight(t *testing.T) {
 	r.do(core.WatchResumed{})
 	r.release()
 	r.shows(gold, "{}", "")
+}
+
+func TestAScanMissesNoKeyAtTheEdgeOfAWindow(t *testing.T) {
+	const each = 1300 // more than a window, in both laps
+	var paths []string
+	for i := range each {
+		paths = append(paths, fmt.Sprintf("/admin/policies/t%04d", i), fmt.Sprintf("/admin/partitioned-topics/t0000/n/persistent/%04d", i))
+	}
+	r := newRig(t, core.Options{Cluster: "east"})
+	for _, container := range []string{"", "/t0000", "/t0000/n", "/t0000/n/persistent"} {
+		r.must(r.store.Write(op(store.Create, "/admin/partitioned-topics"+container, "")))
+	}
+	for _, path := range paths {
+		r.must(r.store.Write(op(store.Create, path, "{}")))
+	}
+	r.do(core.WatchResumed{}) // only the listing has them
+	for _, path := range paths {
+		r.must(r.store.Write(op(store.Delete, path, "")))
+	}
+	r.do(core.WatchResumed{}) // only the log has them
+	for _, path := range paths {
+		if r.store.Get(path).Data == nil {
+			t.Fatalf("%s was not logged and put back", path)
+		}
+	}
 }
