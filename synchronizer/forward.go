@@ -10,10 +10,14 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
+	"geosync/internal/api"
 	"geosync/internal/causal"
 	"geosync/internal/core"
+	"geosync/internal/secret"
 	"geosync/internal/store"
 )
 
@@ -93,11 +97,14 @@ func (s *Synchronizer) forward(ctx context.Context, leader leaderView, write cor
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(leader.reign, cancel)()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	var reply forwardedReply
 	err := s.leaders.call(ctx, leader.card, writeRoute, forwardedWrite{write.ID, write.Ops, time.Until(write.Deadline)}, &reply)
 	var network *net.OpError
 	switch {
-	case errors.Is(err, errWrongTerm) || errors.As(err, &network) && network.Op == "dial":
+	// With no connection, as after a failed handshake, nothing was sent.
+	case errors.Is(err, errWrongTerm) || err != nil && !connected.Load() || errors.As(err, &network) && network.Op == "dial":
 		return core.Reply{Result: store.Result{Outcome: store.Refused, Reason: err.Error()}, Retry: true}
 	case err != nil:
 		return inDoubt(err.Error())
@@ -125,9 +132,10 @@ func (s *Synchronizer) forwardWait(ctx context.Context, leader leaderView, w cau
 // uses no proxy, since both are in one cluster.
 type leaderClient struct{ http *http.Client }
 
-func newLeaderClient() leaderClient {
+func newLeaderClient(files *secret.TLS) leaderClient {
+	plain := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 20 * time.Second, TLSHandshakeTimeout: answerDeadline}
 	return leaderClient{&http.Client{
-		Transport:     &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 20 * time.Second},
+		Transport:     api.NewTransport(plain, func(string) secret.TLS { return api.Trust(files) }),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }

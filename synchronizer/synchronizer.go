@@ -12,6 +12,7 @@ import (
 
 	"geosync/internal/breakglass"
 	"geosync/internal/core"
+	"geosync/internal/secret"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/policy"
@@ -36,7 +37,9 @@ type broker interface {
 type Options struct {
 	Cluster string
 	// API is the URL at which the cluster's other sidecars reach this one.
-	API    string
+	API string
+	// TLS, if set, has the authorities that vouch for those sidecars.
+	TLS    *secret.TLS
 	Store  store.Store
 	Log    wal.Log
 	Broker broker
@@ -82,7 +85,7 @@ type Synchronizer struct {
 // New returns a synchronizer that does nothing until Run.
 func New(options Options) *Synchronizer {
 	s := &Synchronizer{
-		options: options, metrics: newMetrics(options.Registerer), leaders: newLeaderClient(),
+		options: options, metrics: newMetrics(options.Registerer), leaders: newLeaderClient(options.TLS),
 		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
 		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
 		stopTail: func() {}, hurried: make(chan struct{}, 1), errands: make(chan errand),

@@ -15,7 +15,7 @@ import (
 
 // growingLog serves pages of one message from a log whose head always stays two ahead.
 func growingLog(t *testing.T) string {
-	routes := api.NewRoutes(api.Gate{TokenFile: func() string { return "" }}, slog.New(slog.DiscardHandler))
+	routes := api.NewRoutes(api.Gate{}, slog.New(slog.DiscardHandler))
 	api.Handle(routes, history.DumpRoute, func(_ context.Context, span history.Range) (history.Page, error) {
 		return history.Page{
 			Messages: []history.Message{{Position: span.From.String(), Kind: "document", Key: "acme\x1b[2J"}},

@@ -14,6 +14,7 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/config"
+	"geosync/internal/secret"
 )
 
 // remote is what a command needs to work through the sidecars.
@@ -35,8 +36,7 @@ func addCluster(cmd *cobra.Command) *cobra.Command {
 // unless --timeout replaces it.
 func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
-		r := remote{Client: api.NewClient(), cmd: cmd, json: g.json()}
-		defer r.Close()
+		r := remote{cmd: cmd, json: g.json()}
 		if r.cfg, err = g.loadConfig(); err != nil {
 			return err
 		}
@@ -45,12 +45,34 @@ func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []st
 				return err
 			}
 		}
-		r.Timeout, r.Token = cmp.Or(g.timeout, timeout), strings.TrimSpace(os.Getenv("GEOSYNC_TOKEN"))
-		if r.Token == "" && r.cfg.OperatorTokenFile != "" {
-			r.Token, _ = api.ReadToken(r.cfg.OperatorTokenFile) // a sidecar that needs it says so
+		if r.Client, err = newClient(r.cfg); err != nil {
+			return err
 		}
+		defer r.Close()
+		r.Timeout = cmp.Or(g.timeout, timeout)
 		return run(r, args)
 	}
+}
+
+// newClient returns a client with the user's credentials. It fails with exit status 2.
+func newClient(cfg *config.Config) (*api.Client, error) {
+	client := api.NewClient(func() *config.Config { return cfg })
+	client.Token, client.CertFile = strings.TrimSpace(os.Getenv("GEOSYNC_TOKEN")), os.Getenv("GEOSYNC_CERT_FILE")
+	client.KeyFile = cmp.Or(os.Getenv("GEOSYNC_KEY_FILE"), client.CertFile)
+	switch {
+	case client.CertFile != "":
+		own := secret.TLS{Key: "GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE", CertFile: client.CertFile, KeyFile: client.KeyFile}
+		if _, err := own.Client(""); err != nil {
+			return nil, usageError{err}
+		}
+	case client.KeyFile != "":
+		return nil, usageErrorf("GEOSYNC_KEY_FILE is set, and GEOSYNC_CERT_FILE is not")
+	case client.Token == "":
+		if tokens, err := api.ReadTokens(api.OperatorToken(cfg)); err == nil { // a sidecar that needs one says so
+			client.Token = tokens[0]
+		}
+	}
+	return client, nil
 }
 
 // callLeader uses a route of the leader of --cluster.

@@ -47,7 +47,10 @@ func newRootCommand(g *globals) *cobra.Command {
 		Long: `geosync replicates Apache Pulsar's configuration store between clusters.
 
 Exit status: 0 done or healthy; 1 failed, or the check found something;
-2 wrong usage or configuration.`,
+2 wrong usage or configuration.
+
+Commands show sidecars the token in GEOSYNC_TOKEN, or the certificate in
+GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or else the token in operatorTokenFile.`,
 		Example: `  export GEOSYNC_CONFIG=geosync.yaml
   geosync check
   geosync run --cluster east

@@ -95,7 +95,8 @@ func (f *runFlags) options(g *globals, logs io.Writer) (o sidecar.Options, err e
 }
 
 func (f *runFlags) listen(o *sidecar.Options) (err error) {
-	if o.API, err = listen("api", f.apiListen, strings.TrimPrefix(o.Cluster.APIs[f.replica], "http://")); err != nil {
+	_, address, _ := strings.Cut(o.Cluster.APIs[f.replica], "://")
+	if o.API, err = listen("api", f.apiListen, address); err != nil {
 		return err
 	}
 	gateway := "none"

@@ -41,7 +41,7 @@ but leave it 0.`,
 			if err != nil {
 				return err
 			}
-			s := survey{cfg: cfg, client: api.NewClient(), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
+			s := survey{cfg: cfg, client: api.NewClient(func() *config.Config { return cfg }), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
 			defer s.client.Close()
 			if watch {
 				return s.watch(cmd.Context(), cmd.OutOrStdout())

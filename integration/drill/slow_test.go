@@ -87,7 +87,7 @@ func (f federation) stalledDrill(t *testing.T) {
 	const lost = 5 // of the canary's writes, which are at least 100 ms apart
 	cfg, err := config.Load(f.OperatorFile())
 	lab.Must(t, err)
-	east, proxy, client := f.Cluster("east"), f.Route("west", "hub").Brokers[0], api.NewClient()
+	east, proxy, client := f.Cluster("east"), f.Route("west", "hub").Brokers[0], api.NewClient(nil)
 	defer client.Close()
 	defer func() { lab.Must(t, proxy.Heal()) }()
 	var ref keeper.Ref

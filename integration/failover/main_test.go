@@ -209,7 +209,7 @@ func step(t *testing.T, name string, run func(t *testing.T)) {
 func (w world) operator(t *testing.T) (*api.Client, *config.Config) {
 	cfg, err := config.Load(w.OperatorFile())
 	lab.Must(t, err)
-	client := api.NewClient()
+	client := api.NewClient(nil)
 	t.Cleanup(client.Close)
 	return client, cfg
 }

@@ -40,7 +40,7 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	if c.Token != "" && !route.Open {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	response, err := c.http.HTTPClient.Do(request)
+	response, err := c.Do(request)
 	if err != nil {
 		return out, fmt.Errorf("%s: %w", api, plain(err))
 	}

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
 
+	"geosync/internal/config"
+	"geosync/internal/secret"
 	"geosync/internal/status"
 )
 
@@ -21,15 +24,24 @@ const (
 
 // Client calls sidecars. It is safe for concurrent use.
 type Client struct {
-	Token   string        // the operators', or empty
-	Timeout time.Duration // of each Call, or zero
-	http    *retryablehttp.Client
+	Token string // or empty
+	// CertFile and KeyFile are shown to sidecars that ask for a certificate.
+	CertFile, KeyFile string
+	Timeout           time.Duration // of each Call, or zero
+	http              *retryablehttp.Client
 }
 
 // NewClient returns a client whose calls last as long as their contexts allow.
-// It honours HTTP_PROXY and NO_PROXY, and never uses a proxy for loopback.
-func NewClient() *Client {
+// It honours HTTP_PROXY and NO_PROXY, and never uses a proxy for loopback. It
+// verifies a sidecar by its cluster's caFile in cfg, or else by the system's authorities.
+func NewClient(cfg func() *config.Config) *Client {
 	client := retryablehttp.NewClient()
+	c := &Client{http: client}
+	client.HTTPClient.Transport = NewTransport(client.HTTPClient.Transport.(*http.Transport), func(api string) secret.TLS {
+		files := Trust(serverAt(cfg, api))
+		files.CertFile, files.KeyFile = c.CertFile, c.KeyFile
+		return files
+	})
 	client.Logger = nil
 	client.RetryMax = 2
 	// A fixed wait, because a proxy's Retry-After would use up the caller's time.
@@ -39,7 +51,23 @@ func NewClient() *Client {
 	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
 	// A sidecar never redirects, so whatever does is not the one in the file.
 	client.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{http: client}
+	return c
+}
+
+func serverAt(cfg func() *config.Config, api string) *secret.TLS {
+	if cfg != nil {
+		for _, cluster := range cfg().Clusters {
+			if slices.Contains(cluster.APIs, api) {
+				return cluster.Security.API
+			}
+		}
+	}
+	return nil
+}
+
+// Do sends a request once, with no token, and follows no redirect.
+func (c *Client) Do(request *http.Request) (*http.Response, error) {
+	return c.http.HTTPClient.Do(request)
 }
 
 // Close drops the idle connections.

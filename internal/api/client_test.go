@@ -22,7 +22,7 @@ func TestClientReadsAStatusAfterAHiccup(t *testing.T) {
 		sidecar.ServeHTTP(w, r)
 	}))
 	defer server.Close()
-	if got, err := NewClient().Status(t.Context(), server.URL); err != nil || !reflect.DeepEqual(got, busyLeader) {
+	if got, err := NewClient(nil).Status(t.Context(), server.URL); err != nil || !reflect.DeepEqual(got, busyLeader) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -43,7 +43,7 @@ func TestClientSaysWhatAnsweredInstead(t *testing.T) {
 			w.WriteHeader(c.code)
 			_, _ = io.WriteString(w, c.body)
 		}))
-		if _, err := NewClient().Status(t.Context(), server.URL); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := NewClient(nil).Status(t.Context(), server.URL); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 		server.Close()

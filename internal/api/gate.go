@@ -1,52 +1,161 @@
 package api
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
+	"net/url"
+	"slices"
 	"strings"
+
+	"geosync/internal/config"
+	"geosync/internal/secret"
 )
 
-// Gate decides who may read documents and change things.
+// anyone is the role of a route that needs no credential.
+const anyone config.Role = "anyone"
+
+// Gate decides who may read documents and change things. The zero Gate, like a
+// file with no callers, takes whoever is on this host for an operator.
 type Gate struct {
-	// TokenFile returns the file that holds the operators' token, or "" to
-	// admit only callers on this host.
-	TokenFile func() string
+	Config func() *config.Config
+	API    string      // this sidecar's own URL
+	TLS    *secret.TLS // whose authorities vouch for callers' certificates
 }
 
-// ReadToken reads a token anew, so that it can rotate.
-func ReadToken(file string) (string, error) {
-	data, err := os.ReadFile(file)
+// refusal is why a caller is not admitted. Its text is fit for that caller.
+type refusal struct {
+	code int
+	error
+}
+
+func refuse(code int, format string, args ...any) *refusal {
+	return &refusal{code, fmt.Errorf(format, args...)}
+}
+
+// OperatorToken returns where a file keeps the token that its operators share.
+func OperatorToken(cfg *config.Config) secret.Source {
+	return secret.Source{Key: "operatorTokenFile", File: cfg.OperatorTokenFile}
+}
+
+// ReadTokens reads a caller's tokens anew. There is at least one, and two during a rotation.
+func ReadTokens(source secret.Source) ([]string, error) {
+	text, err := source.Read()
+	var tokens []string
+	for line := range strings.Lines(text) {
+		token := strings.TrimSpace(line)
+		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return nil, fmt.Errorf("%s: %s must hold one word of printable ASCII on each line", source.Key, cmp.Or(source.File, source.Env))
+		}
+		if token != "" {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens, err
+}
+
+func (g Gate) callers() []config.Caller {
+	if g.Config == nil {
+		return nil
+	}
+	cfg := g.Config()
+	if shared := OperatorToken(cfg); shared.IsSet() {
+		return append(slices.Clip(cfg.Access), config.Caller{Name: shared.Key, Role: config.Operator, Token: shared})
+	}
+	return cfg.Access
+}
+
+// Faults says which callers' tokens cannot be read now.
+func (g Gate) Faults() (faults []error) {
+	for _, caller := range g.callers() {
+		if _, err := ReadTokens(caller.Token); err != nil && caller.Token.IsSet() {
+			faults = append(faults, err)
+		}
+	}
+	return faults
+}
+
+// admit returns the caller, if it is known, even with a refusal.
+func (g Gate) admit(r *http.Request, token string, needed config.Role) (caller config.Caller, refused *refusal) {
+	// A browser names the page that makes it call. It would lend that page its host and its certificate.
+	browser := r.Header.Get("Origin") != ""
+	switch callers := g.callers(); {
+	case len(callers) == 0 && (browser || !fromThisHost(r) || r.Method != http.MethodPost && !g.isOwnName(r.Host)):
+		refused = refuse(http.StatusForbidden, "with no access and no operatorTokenFile in its configuration, a sidecar takes this call only from its own host")
+	case len(callers) == 0:
+		caller = config.Caller{Name: "this host", Role: config.Operator}
+	case token != "":
+		caller, refused = byToken(callers, token)
+	case r.TLS == nil || len(r.TLS.PeerCertificates) == 0:
+		refused = refuse(http.StatusUnauthorized, "the call needs a token or a certificate; set GEOSYNC_TOKEN, or GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or let this user read operatorTokenFile")
+	case browser:
+		refused = refuse(http.StatusForbidden, "a web page cannot call with a browser's certificate")
+	default:
+		caller, refused = g.byCertificate(callers, r.TLS.PeerCertificates)
+	}
+	if refused == nil && caller.Role != config.Operator && caller.Role != needed {
+		refused = refuse(http.StatusForbidden, "%s is a %s, and this call needs an %s", caller.Name, caller.Role, needed)
+	}
+	return caller, refused
+}
+
+func bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// byToken passes over a file that it cannot read, which then shuts out only its own caller.
+func byToken(callers []config.Caller, shown string) (config.Caller, *refusal) {
+	digest := sha256.Sum256([]byte(shown)) // so that no timing tells a length
+	for _, caller := range callers {
+		tokens, err := ReadTokens(caller.Token)
+		if err != nil && caller.Token.IsSet() && len(callers) == 1 {
+			return config.Caller{}, &refusal{http.StatusInternalServerError, err}
+		}
+		for _, token := range tokens {
+			if known := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(known[:], digest[:]) == 1 {
+				return caller, nil
+			}
+		}
+	}
+	return config.Caller{}, refuse(http.StatusUnauthorized, "this sidecar does not know the token; check GEOSYNC_TOKEN, and the warnings of `geosync status`")
+}
+
+// byCertificate verifies on each call, not in the handshake. So an open connection
+// does not outlast its certificate, and a probe that shows a foreign one is still served.
+func (g Gate) byCertificate(callers []config.Caller, chain []*x509.Certificate) (config.Caller, *refusal) {
+	roots, err := g.TLS.Authorities()
+	if err == nil && roots == nil { // Verify would take the system's
+		err = errors.New("this sidecar has no caFile to verify a certificate with")
+	}
 	if err != nil {
-		return "", fmt.Errorf("cannot read operatorTokenFile: %w", err)
+		return config.Caller{}, &refusal{http.StatusInternalServerError, err}
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fmt.Errorf("operatorTokenFile %s must hold one word of printable ASCII", file)
+	leaf, options := chain[0], x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	for _, intermediate := range chain[1:] {
+		options.Intermediates.AddCert(intermediate)
 	}
-	return token, nil
-}
-
-func (g Gate) admit(r *http.Request) (int, error) {
-	if file := g.TokenFile(); file != "" {
-		token, err := ReadToken(file)
-		if err != nil {
-			return http.StatusInternalServerError, err
+	if _, err := leaf.Verify(options); err != nil {
+		return config.Caller{}, refuse(http.StatusUnauthorized, "the certificate of %.100q is not valid here: %w", leaf.Subject.CommonName, err)
+	}
+	names := slices.Concat([]string{leaf.Subject.CommonName}, leaf.DNSNames, leaf.EmailAddresses)
+	for _, uri := range leaf.URIs {
+		names = append(names, uri.String())
+	}
+	for _, caller := range callers {
+		if caller.Certificate != "" && slices.Contains(names, caller.Certificate) {
+			return caller, nil
 		}
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
-			return http.StatusUnauthorized, errors.New("the operators' token is missing or wrong; set GEOSYNC_TOKEN, or let this user read operatorTokenFile")
-		}
-		return 0, nil
 	}
-	// A browser on this host names the page that makes it call.
-	if r.Header.Get("Origin") != "" || !fromThisHost(r) {
-		return http.StatusForbidden, errors.New("with no operatorTokenFile in its configuration, a sidecar takes this call only from its own host")
-	}
-	return 0, nil
+	return config.Caller{}, refuse(http.StatusUnauthorized, "no caller in access has a certificate named %.100q", names)
 }
 
 // fromThisHost: a connection to one of a host's own addresses comes from that address.
@@ -54,4 +163,15 @@ func fromThisHost(r *http.Request) bool {
 	caller, err := netip.ParseAddrPort(r.RemoteAddr)
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	return err == nil && (caller.Addr().IsLoopback() || ok && caller.Addr().Unmap() == local.AddrPort().Addr().Unmap())
+}
+
+// isOwnName is false for a name that a web site could point at this host. A
+// browser would then let that site GET from here, and send no Origin.
+func (g Gate) isOwnName(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	if _, err := netip.ParseAddr(host); err == nil || strings.EqualFold(host, "localhost") {
+		return true
+	}
+	own, err := url.Parse(g.API)
+	return err == nil && host != "" && strings.EqualFold(host, own.Hostname())
 }

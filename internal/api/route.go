@@ -1,29 +1,44 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
+	"reflect"
+	"strings"
 	"time"
+
+	"geosync/internal/config"
 )
 
 const (
 	// longestCall bounds a route's whole exchange, a large backup's included.
 	longestCall     = time.Hour
 	maxRequestBytes = 64 << 20
+
+	jsonMedia = "application/json"
 )
 
 // Route is a POST that takes In and gives Out. Both travel as JSON, unless
 // their pointer is a Stream.
 type Route[In, Out any] struct {
 	Path string
-	// Open routes reveal no document and change nothing, so they need no token.
+	Does string // a sentence, for OpenAPI
+	// Open routes reveal no document and change nothing, so anyone may call them.
 	Open bool
-	// Changes has each call logged.
-	Changes bool
+	// Reads admits readers. A route that is neither needs an operator, and is logged.
+	Reads bool
+	// Quiet logs a call only if it is refused.
+	Quiet bool
+	// Names returns what the log says a call was about, as pairs of a name and a
+	// value: never a document. Out may be zero.
+	Names func(In, Out) []any
 	// Optional is for a request with no required field. It may be empty, and a
 	// misspelt field is an error, since the call would succeed without it.
 	Optional bool
@@ -37,14 +52,17 @@ type Stream interface {
 
 // Routes is the routes that a sidecar's parts add to its API.
 type Routes struct {
-	mux    *http.ServeMux
-	gate   Gate
-	logger *slog.Logger
+	endpoints []endpoint
+	gate      Gate
+	logger    *slog.Logger
 }
 
-// NewRoutes returns an empty set behind a gate.
-func NewRoutes(gate Gate, logger *slog.Logger) *Routes {
-	return &Routes{http.NewServeMux(), gate, logger}
+// NewRoutes returns an empty set behind a gate. Add to it before NewHandler.
+func NewRoutes(gate Gate, logger *slog.Logger) *Routes { return &Routes{gate: gate, logger: logger} }
+
+func (routes *Routes) add(e endpoint, handler http.HandlerFunc) {
+	e.handler = handler
+	routes.endpoints = append(routes.endpoints, e)
 }
 
 // failure is the body of every answer but 200.
@@ -54,36 +72,82 @@ type failure struct {
 
 func fail(w http.ResponseWriter, code int, err error) {
 	body, _ := json.Marshal(failure{err.Error()}) // a string always encodes
-	write(w, code, "application/json", body)
+	write(w, code, jsonMedia, body)
+}
+
+func (route Route[In, Out]) endpoint() endpoint {
+	e := endpoint{
+		pattern: "POST " + route.Path, does: route.Does, role: config.Operator,
+		in: reflect.TypeFor[In](), optional: route.Optional, answers: maps.Clone(postErrors),
+	}
+	if route.Open {
+		e.role = anyone
+		maps.DeleteFunc(e.answers, func(code int, _ answer) bool { return code != http.StatusBadRequest && code != http.StatusConflict })
+	} else if route.Reads {
+		e.role = config.Reader
+	}
+	e.answers[http.StatusOK] = giving[Out]()
+	return e
 }
 
 // Handle adds a route. An error from serve is answered with 409 and its text.
 func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(context.Context, In) (Out, error)) {
-	routes.mux.HandleFunc("POST "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+	e := route.endpoint()
+	routes.add(e, func(w http.ResponseWriter, r *http.Request) {
+		var who config.Caller
 		if !route.Open {
-			if code, err := routes.gate.admit(r); err != nil {
-				fail(w, code, err)
+			var no *refusal
+			if who, no = routes.gate.admit(r, bearer(r), e.role); no != nil {
+				routes.audit(r, who, refused, route.glimpse(r.Body), no)
+				if no.code == http.StatusUnauthorized {
+					w.Header().Set("WWW-Authenticate", "Bearer")
+				}
+				fail(w, no.code, no)
 				return
 			}
 			extend(w)
 		}
+		logged := e.role == config.Operator && !route.Quiet
 		var in In
 		if err := route.read(r.Body, &in); err != nil {
-			fail(w, http.StatusBadRequest, errors.New("cannot read the request: "+err.Error()))
+			err = fmt.Errorf("cannot read the request: %w", Unlogged{err})
+			if logged {
+				routes.audit(r, who, failed, nil, err)
+			}
+			fail(w, http.StatusBadRequest, err)
 			return
 		}
 		extend(w) // an open route may wait long too, but not for its caller
 		out, err := serve(r.Context(), in)
-		if route.Changes {
-			routes.logger.Info("an operator's call", "route", route.Path, "caller", r.RemoteAddr, "error", err)
-		}
 		if err != nil {
+			if logged {
+				routes.audit(r, who, failed, route.names(in, out), err)
+			}
 			fail(w, http.StatusConflict, err)
 			return
+		}
+		if logged {
+			routes.audit(r, who, done, route.names(in, out), nil)
 		}
 		setHeaders(w, contentType(&out))
 		_ = encode(w, &out) // a caller that gets only a part cannot decode it
 	})
+}
+
+func (route Route[In, Out]) names(in In, out Out) []any {
+	if route.Names == nil {
+		return nil
+	}
+	return route.Names(in, out)
+}
+
+// glimpse returns what a refused request names, if it is small and JSON.
+func (route Route[In, Out]) glimpse(body io.Reader) []any {
+	var in In
+	if route.Names == nil || contentType(&in) != jsonMedia || decode(body, &in, maxRefusedBytes) != nil {
+		return nil
+	}
+	return route.Names(in, *new(Out))
 }
 
 func (route Route[In, Out]) read(body io.Reader, in *In) error {
@@ -108,8 +172,12 @@ var ErrNotFound = errors.New("not found")
 
 // HandleGet adds an open GET of prefix/NAME. An error from serve is answered
 // with 503 and its text.
-func HandleGet[Out any](routes *Routes, prefix string, serve func(name string) (Out, error)) {
-	routes.mux.HandleFunc("GET "+prefix+"/{name}", func(w http.ResponseWriter, r *http.Request) {
+func HandleGet[Out any](routes *Routes, prefix, does string, serve func(name string) (Out, error)) {
+	routes.add(endpoint{pattern: "GET " + prefix + "/{name}", does: does, role: anyone, answers: map[int]answer{
+		http.StatusOK:                 giving[Out](),
+		http.StatusNotFound:           failing("Nothing has that name."),
+		http.StatusServiceUnavailable: failing("This sidecar cannot say now."),
+	}}, func(w http.ResponseWriter, r *http.Request) {
 		switch out, err := serve(r.PathValue("name")); {
 		case errors.Is(err, ErrNotFound):
 			fail(w, http.StatusNotFound, err)
@@ -122,11 +190,30 @@ func HandleGet[Out any](routes *Routes, prefix string, serve func(name string) (
 	})
 }
 
+// HandlePage adds a page that anyone may GET, under a pattern of http.ServeMux.
+// It is to show documents only if mayRead. A browser gives its token as the
+// password of HTTP Basic, which no other route takes: it would send that for any site.
+func (routes *Routes) HandlePage(pattern string, serve func(w http.ResponseWriter, r *http.Request, mayRead bool)) {
+	routes.add(endpoint{
+		pattern: "GET " + strings.TrimPrefix(pattern, "GET "), role: anyone,
+		does:    "Serves a page for people, which shows documents only to a reader.",
+		answers: map[int]answer{http.StatusOK: {means: "The page.", media: "text/html"}},
+	}, func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		token := cmp.Or(bearer(r), password)
+		who, no := routes.gate.admit(r, token, config.Reader)
+		if no != nil && token != "" {
+			routes.audit(r, who, refused, nil, no)
+		}
+		serve(w, r, no == nil)
+	})
+}
+
 func contentType(document any) string {
 	if _, ok := document.(Stream); ok {
 		return "application/octet-stream"
 	}
-	return "application/json"
+	return jsonMedia
 }
 
 func encode(w io.Writer, document any) error {

@@ -6,8 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
+	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,9 +34,9 @@ type Options struct {
 	Health func(context.Context) error
 	// Registry, if set, is served beside the gauges derived from Status.
 	Registry *prometheus.Registry
-	// Internal, if set, gets every request under /internal/, with its whole path.
+	// Internal, if set, gets every POST under /internal/, with its whole path, and must check the caller.
 	Internal http.Handler
-	// Routes, if set, serves the rest of /v1/.
+	// Routes, if set, serves the pages and the rest of /v1/.
 	Routes *Routes
 }
 
@@ -44,17 +48,30 @@ func NewHandler(o Options) http.Handler {
 	if o.Registry != nil {
 		metrics = append(metrics, o.Registry)
 	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", o.serveHealth)
-	mux.HandleFunc("GET /readyz", o.serveReady)
-	mux.HandleFunc("GET "+statusPath, o.serveStatus)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
-	if o.Internal != nil {
-		mux.Handle("/internal/", o.Internal)
+	// Only what is in this list is served, so OpenAPI leaves nothing out.
+	var all Routes
+	var description []byte
+	get := func(path, does string, handler http.HandlerFunc, answers map[int]answer) {
+		all.add(endpoint{pattern: "GET " + path, does: does, role: anyone, answers: answers}, handler)
 	}
+	probe := map[int]answer{http.StatusOK: text("Yes."), http.StatusServiceUnavailable: text("No, and why.")}
+	get("/healthz", "Says whether the process can serve reads.", o.serveHealth, probe)
+	get("/readyz", "Says whether a write would be accepted here.", o.serveReady, probe)
+	get(statusPath, "Gives the status document.", o.serveStatus, map[int]answer{http.StatusOK: giving[status.Sidecar]()})
+	get("/metrics", "Gives Prometheus's metrics.", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}).ServeHTTP, map[int]answer{http.StatusOK: text("The metrics.")})
+	get(openAPIPath, "Gives this description.", func(w http.ResponseWriter, _ *http.Request) {
+		write(w, http.StatusOK, jsonMedia, slices.Clip(description))
+	}, map[int]answer{http.StatusOK: giving[json.RawMessage]()})
 	if o.Routes != nil {
-		mux.Handle("POST /v1/", o.Routes.mux)
-		mux.Handle("GET /v1/failover/", o.Routes.mux)
+		all.endpoints = append(all.endpoints, o.Routes.endpoints...)
+	}
+	description = openAPI(all.endpoints)
+	mux := http.NewServeMux()
+	for _, e := range all.endpoints {
+		mux.Handle(e.pattern, e.handler)
+	}
+	if o.Internal != nil {
+		mux.Handle("POST /internal/", o.Internal)
 	}
 	return mux
 }
@@ -83,7 +100,7 @@ func (o Options) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		writeText(w, http.StatusInternalServerError, err.Error())
 		return
 	}
-	write(w, http.StatusOK, "application/json", body)
+	write(w, http.StatusOK, jsonMedia, body)
 }
 
 func writeText(w http.ResponseWriter, code int, text string) {
@@ -102,9 +119,21 @@ func write(w http.ResponseWriter, code int, contentType string, body []byte) {
 	_, _ = w.Write(append(body, '\n')) // fails only if the caller has left
 }
 
+// serverLog keeps net/http's own lines in the sidecar's format.
+type serverLog struct{ logger *slog.Logger }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	if text := strings.TrimSpace(string(line)); strings.HasPrefix(text, "http: TLS handshake error") {
+		l.logger.Debug(text) // every TCP probe makes one
+	} else {
+		l.logger.Error(text)
+	}
+	return len(line), nil
+}
+
 // Serve answers on a listener until ctx ends, then gives requests in flight a
 // moment to finish and returns nil. It closes the listener.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, logger *slog.Logger) error {
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 5 * time.Second,
@@ -112,11 +141,12 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          log.New(serverLog{logger}, "", 0),
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
 	select {
-	case err := <-failed:
+	case err := <-ended:
 		return fmt.Errorf("serve the API on %s: %w", listener.Addr(), err)
 	case <-ctx.Done():
 	}
@@ -125,7 +155,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	if server.Shutdown(grace) != nil {
 		_ = server.Close() // a slow caller must not delay a handover
 	}
-	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

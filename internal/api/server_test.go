@@ -154,15 +154,15 @@ func TestServeStopsDespiteAStuckRequest(t *testing.T) {
 		served <- Serve(ctx, listener, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			stop()
 			<-r.Context().Done()
-		}))
+		}), discard)
 	}()
-	if _, err := NewClient().Status(t.Context(), "http://"+listener.Addr().String()); err == nil {
+	if _, err := NewClient(nil).Status(t.Context(), "http://"+listener.Addr().String()); err == nil {
 		t.Error("the stuck request succeeded")
 	}
 	if err := <-served; err != nil {
 		t.Errorf("a clean stop gives %v", err)
 	}
-	if Serve(t.Context(), listener, http.NotFoundHandler()) == nil {
+	if Serve(t.Context(), listener, http.NotFoundHandler(), discard) == nil {
 		t.Error("serving on a closed listener gives no error")
 	}
 }

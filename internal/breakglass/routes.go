@@ -10,5 +10,20 @@ type Throw struct {
 	Resume string `json:"resume,omitempty"`
 }
 
+func (t Throw) names(Switches) []any {
+	switch {
+	case t.Bypass != nil:
+		return []any{"bypass", *t.Bypass}
+	case t.Pause != "":
+		return []any{"pause", t.Pause}
+	case t.Resume != "":
+		return []any{"resume", t.Resume}
+	}
+	return nil
+}
+
 // Route throws a switch, on any sidecar.
-var Route = api.Route[Throw, Switches]{Path: "/v1/switches", Changes: true}
+var Route = api.Route[Throw, Switches]{
+	Path: "/v1/switches", Does: "Turns the bypass on or off, or pauses or resumes the link from a source.",
+	Names: Throw.names,
+}

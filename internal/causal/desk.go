@@ -19,9 +19,15 @@ import (
 
 // The routes. Sidecars call the last two on each other.
 var (
-	SyncRoute   = api.Route[Sync, Synced]{Path: "/v1/sync", Open: true, Optional: true}
-	HopRoute    = api.Route[Wait, Verdict]{Path: "/v1/sync/hop", Open: true}
-	NotifyRoute = api.Route[struct{}, struct{}]{Path: "/v1/sync/notify", Open: true}
+	SyncRoute = api.Route[Sync, Synced]{
+		Path: "/v1/sync", Open: true, Optional: true, Does: "Waits until this cluster has one write, or all that its sources had.",
+	}
+	HopRoute = api.Route[Wait, Verdict]{
+		Path: "/v1/sync/hop", Open: true, Does: "Waits for one step of another sidecar's sync.",
+	}
+	NotifyRoute = api.Route[struct{}, struct{}]{
+		Path: "/v1/sync/notify", Open: true, Does: "Waits until this sidecar's brokers have been sent every change so far.",
+	}
 )
 
 const (

@@ -20,7 +20,9 @@ import (
 const inspectDeadline = 8 * time.Second
 
 // Route has any sidecar look at its own cluster.
-var Route = api.Route[struct{}, Inspection]{Path: "/v1/inspect", Open: true}
+var Route = api.Route[struct{}, Inspection]{
+	Path: "/v1/inspect", Open: true, Does: "Gives what this sidecar sees of its cluster, for doctor.",
+}
 
 // Inspection is what a sidecar sees of its cluster.
 type Inspection struct {

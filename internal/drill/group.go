@@ -93,8 +93,7 @@ func (r *run) directions(ctx context.Context, api string) (string, error) {
 		return "", err
 	}
 	request.Close = true // so that no connection outlives the drill
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
+	response, err := r.Client.Do(request)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", errSilent, err)
 	}

@@ -58,7 +58,7 @@ func newFakes(t *testing.T, links string) *fakes {
 	for _, s := range f.statuses {
 		s.Config = cfg.Fingerprint()
 	}
-	f.Drill = Drill{Config: cfg, Client: api.NewClient(), From: "east", To: "west", Lifetime: time.Hour, Patience: time.Minute, Begin: func(Step) {}, End: func(Step) {}}
+	f.Drill = Drill{Config: cfg, Client: api.NewClient(nil), From: "east", To: "west", Lifetime: time.Hour, Patience: time.Minute, Begin: func(Step) {}, End: func(Step) {}}
 	t.Cleanup(f.Client.Close)
 	return f
 }

@@ -73,7 +73,7 @@ type heard struct {
 // New returns a node that does nothing until Run.
 func New(o Options) *Node {
 	return &Node{
-		Options: o, client: api.NewClient(), board: newBoard(o.Cluster, time.Now()),
+		Options: o, client: api.NewClient(o.Config), board: newBoard(o.Cluster, time.Now()),
 		peers: map[string]heard{}, windows: map[watch]window{}, declined: map[string]time.Time{},
 	}
 }

@@ -15,11 +15,25 @@ const clientPath = "/v1/failover"
 // The routes.
 var (
 	// StateRoute gives where one sidecar sends a group's clients.
-	StateRoute   = api.Route[Named, status.Failover]{Path: "/v1/failover/state", Open: true}
-	gossipRoute  = api.Route[struct{}, gossip]{Path: "/v1/failover/gossip", Open: true}
-	inspectRoute = api.Route[inspection, inventory]{Path: "/v1/failover/inspect"}
-	moveRoute    = api.Route[order, Moved]{Path: "/v1/failover/move", Changes: true}
-	forgetRoute  = api.Route[Named, struct{}]{Path: "/v1/failover/forget", Changes: true}
+	StateRoute = api.Route[Named, status.Failover]{
+		Path: "/v1/failover/state", Open: true, Does: "Gives where this sidecar sends a group's clients.",
+	}
+	gossipRoute = api.Route[struct{}, gossip]{
+		Path: "/v1/failover/gossip", Open: true, Does: "Gives the decisions and votes that this sidecar knows, for its peers.",
+	}
+	inspectRoute = api.Route[inspection, inventory]{
+		Path: "/v1/failover/inspect", Reads: true, Does: "Gives what this cluster has of a group's namespaces, and can probe a scratch topic.",
+	}
+	moveRoute = api.Route[order, Moved]{
+		Path: "/v1/failover/move", Does: "Has this cluster take a group's clients.",
+		Names: func(o order, _ Moved) []any {
+			return []any{"group", o.Group.Name, "reason", o.Reason, "dryRun", o.DryRun}
+		},
+	}
+	forgetRoute = api.Route[Named, struct{}]{
+		Path: "/v1/failover/forget", Does: "Deletes a drill's group.",
+		Names: func(n Named, _ struct{}) []any { return []any{"group", n.Group} },
+	}
 )
 
 // Named names a group.
@@ -64,7 +78,7 @@ type order struct {
 
 // Serve adds the routes.
 func (n *Node) Serve(routes *api.Routes) {
-	api.HandleGet(routes, clientPath, func(group string) (Directions, error) {
+	api.HandleGet(routes, clientPath, "Gives where the clients of a failover group are to connect.", func(group string) (Directions, error) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		_, serviceURL, err := n.board.steer(n.Config(), group, time.Now())

@@ -19,7 +19,10 @@ const (
 )
 
 // CompactRoute has the leader compact its log now.
-var CompactRoute = api.Route[Request, Compacted]{Path: "/v1/log/compact", Changes: true}
+var CompactRoute = api.Route[Request, Compacted]{
+	Path: "/v1/log/compact", Does: "Compacts the log.",
+	Names: func(r Request, _ Compacted) []any { return []any{"dryRun", r.DryRun} },
+}
 
 // Request asks for a compaction.
 type Request struct {

@@ -20,7 +20,9 @@ const (
 )
 
 // DumpRoute gives one page of the log. Any sidecar serves it.
-var DumpRoute = api.Route[Range, Page]{Path: "/v1/log/dump"}
+var DumpRoute = api.Route[Range, Page]{
+	Path: "/v1/log/dump", Reads: true, Does: "Gives a page of the log, with secrets redacted.",
+}
 
 // Range picks a page.
 type Range struct {

@@ -20,7 +20,9 @@ import (
 )
 
 // Route gives a key's history. Any sidecar serves it.
-var Route = api.Route[Query, History]{Path: "/v1/history"}
+var Route = api.Route[Query, History]{
+	Path: "/v1/history", Reads: true, Does: "Gives what the log holds of a key.",
+}
 
 // Query names a key as a user would.
 type Query struct {

@@ -2,6 +2,7 @@ package holds
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,9 +29,16 @@ const (
 
 // The routes.
 var (
-	ListRoute      = api.Route[Query, []Hold]{Path: "/v1/holds"}
-	DecideRoute    = api.Route[Decision, []Outcome]{Path: "/v1/holds/decide", Changes: true}
-	ConflictsRoute = api.Route[Query, []Conflict]{Path: "/v1/conflicts"}
+	ListRoute = api.Route[Query, []Hold]{
+		Path: "/v1/holds", Reads: true, Does: "Lists the holds.",
+	}
+	DecideRoute = api.Route[Decision, []Outcome]{
+		Path: "/v1/holds/decide", Does: "Approves or rejects holds.",
+		Names: Decision.names,
+	}
+	ConflictsRoute = api.Route[Query, []Conflict]{
+		Path: "/v1/conflicts", Reads: true, Does: "Lists the edits that lost.",
+	}
 )
 
 // Query chooses keys by a pattern, as Matches takes it.
@@ -45,6 +53,16 @@ type Decision struct {
 	Approve bool              `json:"approve"`
 	Prefer  string            `json:"prefer,omitempty"`
 	Seen    map[string]string `json:"seen"` // by path
+}
+
+func (d Decision) names(outcomes []Outcome) []any {
+	var undecided []string
+	for _, outcome := range outcomes {
+		if outcome.Error != "" {
+			undecided = append(undecided, outcome.Path)
+		}
+	}
+	return []any{"approve", d.Approve, "prefer", d.Prefer, "keys", slices.Sorted(maps.Keys(d.Seen)), "undecided", undecided}
 }
 
 // Outcome is what became of one hold.

@@ -30,8 +30,14 @@ const leaderPatience = 2 * time.Second
 
 // The routes.
 var (
-	GetRoute   = api.Route[Get, Document]{Path: "/v1/keys/get"}
-	WriteRoute = api.Route[Write, Written]{Path: "/v1/keys/write", Changes: true}
+	GetRoute = api.Route[Get, Document]{
+		Path: "/v1/keys/get", Reads: true, Does: "Gives a key's document, with secrets redacted.",
+		Names: func(g Get, _ Document) []any { return []any{"key", g.Key} },
+	}
+	WriteRoute = api.Route[Write, Written]{
+		Path: "/v1/keys/write", Does: "Replaces or deletes a key.",
+		Names: func(w Write, _ Written) []any { return []any{"key", w.Key, "delete", w.Delete, "dryRun", w.DryRun} },
+	}
 )
 
 // Get asks for a key.
@@ -130,7 +136,7 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 			err = d.checkClusters(ctx, after, before)
 		}
 		if err != nil {
-			return result, fmt.Errorf("the document for %s: %w", name, err)
+			return result, fmt.Errorf("the document for %s: %w", name, api.Unlogged{Err: err})
 		}
 	}
 	result.Version = version

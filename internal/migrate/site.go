@@ -76,12 +76,28 @@ type Site interface {
 }
 
 var (
-	clusterRoute   = api.Route[none, Cluster]{Path: "/v1/migrate/cluster"}
-	namespaceRoute = api.Route[Query, Namespace]{Path: "/v1/migrate/namespace"}
-	admitRoute     = api.Route[Admission, none]{Path: "/v1/migrate/admit", Changes: true}
-	createRoute    = api.Route[Contents, none]{Path: "/v1/migrate/create", Changes: true}
-	switchRoute    = api.Route[Switch, none]{Path: "/v1/migrate/switch", Changes: true}
-	reopenRoute    = api.Route[Reopening, none]{Path: "/v1/migrate/reopen", Changes: true}
+	clusterRoute = api.Route[none, Cluster]{
+		Path: "/v1/migrate/cluster", Reads: true, Does: "Gives what a migration needs to know of this cluster.",
+	}
+	namespaceRoute = api.Route[Query, Namespace]{
+		Path: "/v1/migrate/namespace", Reads: true, Does: "Gives a namespace's placement, topics and schemas.",
+	}
+	admitRoute = api.Route[Admission, none]{
+		Path: "/v1/migrate/admit", Does: "Lets a cluster serve a namespace.",
+		Names: func(a Admission, _ none) []any { return []any{"key", a.Namespace, "to", a.Cluster} },
+	}
+	createRoute = api.Route[Contents, none]{
+		Path: "/v1/migrate/create", Does: "Makes a namespace's topics, subscriptions and schemas.",
+		Names: func(c Contents, _ none) []any { return []any{"key", c.Namespace, "topics", len(c.Topics)} },
+	}
+	switchRoute = api.Route[Switch, none]{
+		Path: "/v1/migrate/switch", Does: "Marks a namespace as migrated, which cannot be undone.",
+		Names: func(s Switch, _ none) []any { return []any{"key", s.Namespace} },
+	}
+	reopenRoute = api.Route[Reopening, none]{
+		Path: "/v1/migrate/reopen", Does: "Reopens shut topics of a migrated namespace.",
+		Names: func(r Reopening, _ none) []any { return []any{"key", r.Namespace, "topics", len(r.Topics)} },
+	}
 )
 
 // Serve adds a site to a sidecar's API.

@@ -10,10 +10,24 @@ import (
 
 // The routes.
 var (
-	BackupRoute  = api.Route[struct{}, backup.Backup]{Path: "/v1/backup"}
-	MemoryRoute  = api.Route[struct{}, backup.Bundle[struct{}]]{Path: "/v1/log/memory"}
-	RebuildRoute = api.Route[backup.Bundle[RebuildOptions], Rebuilt]{Path: "/v1/log/rebuild", Changes: true}
-	RestoreRoute = api.Route[backup.Bundle[RestoreOptions], Restored]{Path: "/v1/restore", Changes: true}
+	BackupRoute = api.Route[struct{}, backup.Backup]{
+		Path: "/v1/backup", Does: "Gives a backup, with its secrets.",
+	}
+	MemoryRoute = api.Route[struct{}, backup.Bundle[struct{}]]{
+		Path: "/v1/log/memory", Does: "Gives this sidecar's memory of the log, with its secrets, for a rebuild.",
+	}
+	RebuildRoute = api.Route[backup.Bundle[RebuildOptions], Rebuilt]{
+		Path: "/v1/log/rebuild", Does: "Replaces a lost log.",
+		Names: func(b backup.Bundle[RebuildOptions], _ Rebuilt) []any {
+			return []any{"without", b.Options.Without, "dryRun", b.Options.DryRun}
+		},
+	}
+	RestoreRoute = api.Route[backup.Bundle[RestoreOptions], Restored]{
+		Path: "/v1/restore", Does: "Rolls keys back to a backup.",
+		Names: func(b backup.Bundle[RestoreOptions], r Restored) []any {
+			return []any{"only", b.Options.Only, "prune", b.Options.Prune, "dryRun", b.Options.DryRun, "written", r.Written}
+		},
+	}
 )
 
 // RebuildOptions go with the backups that a rebuild draws on.

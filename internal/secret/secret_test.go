@@ -114,7 +114,7 @@ func TestFilesThatCannotBeUsedAreNamed(t *testing.T) {
 	authority := secrettest.NewAuthority(t)
 	a, b := authority.Issue(t, "a"), authority.Issue(t, "b")
 	for want, files := range map[string]*secret.TLS{
-		"cannot read tls.keyFile":       {Key: "tls", CertFile: a.CertFile, KeyFile: a.KeyFile + "x"},
+		"cannot read the key of tls":    {Key: "tls", CertFile: a.CertFile, KeyFile: a.KeyFile + "x"},
 		"does not match":                {Key: "tls", CertFile: a.CertFile, KeyFile: b.KeyFile},
 		a.KeyFile + " holds no certifi": {Key: "tls", CertFile: a.CertFile, KeyFile: a.KeyFile, CAFile: a.KeyFile},
 	} {

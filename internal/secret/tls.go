@@ -18,7 +18,7 @@ func (t *TLS) Authorities() (*x509.CertPool, error) {
 	if t == nil || t.CAFile == "" {
 		return nil, nil
 	}
-	data, err := readFile(t.Key+".caFile", t.CAFile)
+	data, err := readFile("the caFile of "+t.Key, t.CAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -30,11 +30,11 @@ func (t *TLS) Authorities() (*x509.CertPool, error) {
 }
 
 func (t *TLS) certificate() (tls.Certificate, error) {
-	chain, err := readFile(t.Key+".certFile", t.CertFile)
+	chain, err := readFile("the certificate of "+t.Key, t.CertFile)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	key, err := readFile(t.Key+".keyFile", t.KeyFile)
+	key, err := readFile("the key of "+t.Key, t.KeyFile)
 	if err != nil {
 		return tls.Certificate{}, err
 	}

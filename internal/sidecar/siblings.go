@@ -15,7 +15,7 @@ const siblingPoll = time.Second
 // allowBatches waits until each sidecar of the cluster has said that it knows
 // batches. One that does not would, as leader, take a log with them for truncated.
 func (s *sidecar) allowBatches(ctx context.Context) {
-	client := api.NewClient()
+	client := api.NewClient(s.config)
 	defer client.Close()
 	for replica, url := range s.Cluster.APIs {
 		for replica != s.Replica {

@@ -78,7 +78,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	own := o.Cluster
 	s := &sidecar{Options: o, registry: cmp.Or(o.Registry, prometheus.NewRegistry()), broker: admin.New(own.Admin, own.Name, o.Logger)}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s.routes = api.NewRoutes(api.Gate{TokenFile: func() string { return s.config().OperatorTokenFile }}, o.Logger)
+	if err := s.wireAccess(); err != nil {
+		return err
+	}
 	if s.log, err = s.openLog(own, s.broker); err != nil {
 		return err
 	}
@@ -91,7 +93,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	broker := &reconcile.Broker{Client: s.broker}
 	var watcher *zkwatch.Watcher
 	s.syncer = synchronizer.New(synchronizer.Options{
-		Cluster: own.Name, API: own.APIs[o.Replica], Store: s.store, Log: s.log, Broker: broker, Board: s.board,
+		Cluster: own.Name, API: own.APIs[o.Replica], TLS: own.Security.API, Store: s.store, Log: s.log, Broker: broker, Board: s.board,
 		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 		Watched: func(ctx context.Context) bool { return watcher.Flush(ctx) },
 	})
@@ -138,7 +140,7 @@ func (s *sidecar) serve(ctx context.Context) error {
 		group.Go(func() error { work(working); return nil })
 	}
 	group.Go(func() error { defer stopAPI(); s.syncer.Run(working); return nil })
-	group.Go(func() error { return api.Serve(answering, s.API, handler) })
+	group.Go(func() error { return api.Serve(answering, s.API, handler, s.Logger) })
 	if s.front != nil {
 		group.Go(func() error { return s.front.Serve(s.Gateway) })
 	}

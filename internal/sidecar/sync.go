@@ -9,7 +9,7 @@ import (
 
 func (s *sidecar) wireSync() {
 	s.sync = &causal.Desk{
-		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: api.NewClient(),
+		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: api.NewClient(s.config),
 		Holds: func() int { return s.syncer.Status().Holds },
 		Wait:  s.syncer.Wait,
 		Notify: func(ctx context.Context) {

@@ -19,7 +19,7 @@ func (s *sidecar) wireVerify() {
 		Store: func() (store.Access, error) { return s.store.Beside(s.store.Home()) },
 	}
 	verify.Serve(s.routes, local)
-	client := api.NewClient()
+	client := api.NewClient(s.config)
 	client.Timeout = peerTimeout
 	patrol := &verify.Patrol{Local: local, Logger: s.Logger, Dial: func(ctx context.Context, peer config.Cluster) (verify.Site, error) {
 		return verify.Dial(ctx, client, peer)

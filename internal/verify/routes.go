@@ -40,11 +40,22 @@ type documents struct {
 }
 
 var (
-	tenantsRoute   = api.Route[question, tenantDigests]{Path: "/v1/verify/tenants", Open: true}
-	keysRoute      = api.Route[question, map[string]string]{Path: "/v1/verify/keys", Open: true}
-	samplesRoute   = api.Route[question, samples]{Path: "/v1/verify/samples", Open: true}
-	documentsRoute = api.Route[question, map[string]documents]{Path: "/v1/verify/documents"}
-	repairRoute    = api.Route[Repair, struct{}]{Path: "/v1/verify/repair", Changes: true}
+	tenantsRoute = api.Route[question, tenantDigests]{
+		Path: "/v1/verify/tenants", Open: true, Does: "Reads the store, and gives a digest of each tenant on a link.",
+	}
+	keysRoute = api.Route[question, map[string]string]{
+		Path: "/v1/verify/keys", Open: true, Does: "Gives a digest of each key of some tenants, from the latest reading.",
+	}
+	samplesRoute = api.Route[question, samples]{
+		Path: "/v1/verify/samples", Open: true, Does: "Gives the stamps and digests of some keys.",
+	}
+	documentsRoute = api.Route[question, map[string]documents]{
+		Path: "/v1/verify/documents", Reads: true, Does: "Gives the settings of some keys, with secrets redacted.",
+	}
+	repairRoute = api.Route[Repair, struct{}]{
+		Path: "/v1/verify/repair", Does: "Has the leader scan its store, or read sources' logs again.",
+		Names: func(r Repair, _ struct{}) []any { return []any{"rescan", r.Rescan, "reread", r.Reread} },
+	}
 )
 
 // Site is one cluster, here or behind a sidecar's API.

@@ -12,20 +12,42 @@ import (
 
 // The routes. Exclude is for every sidecar of a cluster, and the rest for its leader.
 var (
-	CreateRoute  = api.Route[Ref, struct{}]{Path: "/v1/drill/create", Changes: true}
-	WriteRoute   = api.Route[Write, struct{}]{Path: "/v1/drill/write"}
-	TrafficRoute = api.Route[Traffic, Delivered]{Path: "/v1/drill/traffic"}
-	ExcludeRoute = api.Route[Exclusion, View]{Path: "/v1/drill/exclude", Changes: true}
-	ViewRoute    = api.Route[Ref, View]{Path: "/v1/drill/view"}
-	UnsentRoute  = api.Route[Unsent, []Pending]{Path: "/v1/drill/unsent"}
-	LackedRoute  = api.Route[Lacked, []Pending]{Path: "/v1/drill/lacked"}
-	RemoveRoute  = api.Route[Ref, struct{}]{Path: "/v1/drill/remove", Changes: true}
+	CreateRoute = api.Route[Ref, struct{}]{
+		Path: "/v1/drill/create", Does: "Makes a drill's canary.",
+		Names: Ref.names,
+	}
+	WriteRoute = api.Route[Write, struct{}]{
+		Path: "/v1/drill/write", Quiet: true, Does: "Sets a property of a canary's namespace.",
+	}
+	TrafficRoute = api.Route[Traffic, Delivered]{
+		Path: "/v1/drill/traffic", Does: "Sends a message through a canary's topic.",
+		Names: func(t Traffic, _ Delivered) []any { return []any{"canary", t.Canary} },
+	}
+	ExcludeRoute = api.Route[Exclusion, View]{
+		Path: "/v1/drill/exclude", Does: "Withholds a canary's changes from this sidecar, or stops that.",
+		Names: func(e Exclusion, _ View) []any { return []any{"canary", e.Canary, "on", e.On} },
+	}
+	ViewRoute = api.Route[Ref, View]{
+		Path: "/v1/drill/view", Reads: true, Does: "Gives what this sidecar has of a canary.",
+	}
+	UnsentRoute = api.Route[Unsent, []Pending]{
+		Path: "/v1/drill/unsent", Reads: true, Does: "Gives the keys that a link has yet to bring to its target.",
+	}
+	LackedRoute = api.Route[Lacked, []Pending]{
+		Path: "/v1/drill/lacked", Reads: true, Does: "Gives those of some changes that this sidecar lacked when a canary's exclusion began.",
+	}
+	RemoveRoute = api.Route[Ref, struct{}]{
+		Path: "/v1/drill/remove", Does: "Removes a canary.",
+		Names: Ref.names,
+	}
 )
 
 // Ref names a canary.
 type Ref struct {
 	Canary canary.Name `json:"canary"`
 }
+
+func (r Ref) names(struct{}) []any { return []any{"canary", r.Canary} }
 
 // Write sets a property of a canary's namespace through the broker.
 type Write struct {

@@ -1,0 +1,92 @@
+package api
+
+import (
+	"net/http"
+	"sync"
+
+	"geosync/internal/secret"
+)
+
+// Transport reaches sidecars with TLS files that may rotate.
+type Transport struct {
+	plain *http.Transport
+	files func(api string) secret.TLS
+
+	mu     sync.Mutex
+	secure map[secret.TLS]pool
+}
+
+// pool is the connections that were made with one edition of the files.
+type pool struct {
+	*http.Transport
+	edition string
+}
+
+// NewTransport uses plain for http://, and copies of it for https://. Files
+// returns those for the sidecar at an API URL.
+func NewTransport(plain *http.Transport, files func(api string) secret.TLS) *Transport {
+	return &Transport{plain: plain, files: files, secure: map[secret.TLS]pool{}}
+}
+
+// Trust returns the part of a cluster's TLS files that its callers use: never the server's key.
+func Trust(server *secret.TLS) secret.TLS {
+	if server == nil {
+		return secret.TLS{}
+	}
+	return secret.TLS{Key: server.Key, CAFile: server.CAFile}
+}
+
+// RoundTrip sends a request, and follows no redirect.
+func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Scheme != "https" {
+		return t.plain.RoundTrip(r)
+	}
+	transport, err := t.current(t.files("https://" + r.URL.Host))
+	if err != nil {
+		if r.Body != nil {
+			r.Body.Close()
+		}
+		return nil, err
+	}
+	return transport.RoundTrip(r)
+}
+
+// current keeps the last good pool while the files cannot be used, as halfway through a rotation.
+func (t *Transport) current(files secret.TLS) (*http.Transport, error) {
+	var edition string
+	for _, file := range []string{files.CAFile, files.CertFile} {
+		if file != "" {
+			text, _ := secret.Source{File: file}.Read() // Client says what is wrong
+			edition += text + "\x00"
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	last, ok := t.secure[files]
+	if ok && last.edition == edition {
+		return last.Transport, nil
+	}
+	config, err := files.Client("")
+	switch {
+	case err != nil && ok:
+		return last.Transport, nil
+	case err != nil:
+		return nil, err
+	case ok:
+		last.CloseIdleConnections()
+	}
+	next := t.plain.Clone()
+	next.TLSClientConfig = config
+	t.secure[files] = pool{next, edition}
+	return next, nil
+}
+
+// CloseIdleConnections is called by http.Client's method of that name.
+func (t *Transport) CloseIdleConnections() {
+	t.plain.CloseIdleConnections()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range t.secure {
+		p.CloseIdleConnections()
+	}
+}
