@@ -29,13 +29,6 @@ type secured struct {
 	files     *secret.TLS
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func startSecured(t *testing.T) secured {
 	own, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
