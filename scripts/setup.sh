@@ -1,20 +1,19 @@
 #!/usr/bin/env bash
 # Installs those of the named tools that are missing, or says what to install.
 #
-#   scripts/setup.sh [java] [mvn] [cc] [shellcheck]     all of them by default
+#   scripts/setup.sh [TOOL...]     java mvn cc shellcheck by default
 #
-# Java and Maven run and fetch Pulsar. The race detector needs the C compiler.
+# Java and Maven run and fetch Pulsar, whose release 5 needs java21. The race detector needs
+# the C compiler. The slow tests need curl, chromium, promtool and dpkg.
 set -euo pipefail
-
-min_java=17
 
 has() { command -v "$1" > /dev/null; }
 
 # Looks where the lab looks.
-has_java() {
+has_java() { # LEAST_VERSION
   local java
   for java in "${JAVA_HOME:-}/bin/java" java /usr/lib/jvm/*/bin/java {/opt/homebrew,/usr/local}/opt/openjdk*/bin/java; do
-    if [[ $("$java" -version 2>&1) =~ version\ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= min_java)); then
+    if [[ $("$java" -version 2>&1) =~ version\ \"([0-9]+) ]] && ((BASH_REMATCH[1] >= $1)); then
       return 0
     fi
   done
@@ -23,7 +22,9 @@ has_java() {
 
 present() {
   case $1 in
-    java) has_java ;;
+    java) has_java 17 ;;
+    java21) has_java 21 ;;
+    chromium) has chromium || has chromium-browser || has google-chrome ;;
     cc) has "$(go env CC)" ;;
     *) has "$1" ;;
   esac
@@ -31,35 +32,56 @@ present() {
 
 describe() {
   case $1 in
-    java) echo "Java $min_java or newer" ;;
+    java) echo "Java 17 or newer" ;;
+    java21) echo "Java 21 or newer" ;;
     mvn) echo Maven ;;
     cc) echo "a C compiler" ;;
     shellcheck) echo ShellCheck ;;
+    chromium) echo Chromium ;;
+    promtool) echo "promtool, which comes with Prometheus," ;;
+    curl | dpkg) echo "$1" ;;
     *) return 1 ;;
   esac
 }
 
 packages() { # MANAGER TOOL
   case $1:$2 in
-    apt-get:java) apt_java ;;
+    # Java 21 runs every release of Pulsar, but older distributions stop at 17.
+    apt-get:java) apt_first openjdk-{21,17,25}-jre-headless ;;
+    apt-get:java21) apt_first openjdk-{21,25}-jre-headless ;;
+    apt-get:promtool) apt_first promtool ;;
     apt-get:cc) echo gcc libc6-dev ;;
-    dnf:java) echo java-21-openjdk-headless ;;
+    dnf:java | dnf:java21) echo java-21-openjdk-headless ;;
     dnf:shellcheck) echo ShellCheck ;;
-    brew:java) echo openjdk@21 ;;
+    dnf:promtool) echo golang-github-prometheus ;;
+    brew:java | brew:java21) echo openjdk@21 ;;
+    brew:promtool) echo prometheus ;;
     *:cc) echo gcc ;;
     *:mvn) echo maven ;;
     *) echo "$2" ;;
   esac
 }
 
-# Java 21 runs every release of Pulsar, but older distributions stop at 17.
-apt_java() {
-  if [[ $(apt-cache policy openjdk-21-jre-headless) =~ Candidate:\ [0-9] ]]; then
-    echo openjdk-21-jre-headless
-  else
-    echo openjdk-17-jre-headless
-  fi
+# apt_first prints the first of these packages that apt has, if any.
+apt_first() {
+  local name
+  for name; do
+    if [[ $(LC_ALL=C apt-cache policy "$name") =~ Candidate:\ [0-9] ]]; then
+      echo "$name"
+      return 0
+    fi
+  done
 }
+
+# Before Debian 13, promtool is part of the package prometheus, which would start a server.
+unpack_promtool() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch" &&
+    apt-get download -qq prometheus &&
+    dpkg-deb --extract prometheus_*.deb . &&
+    as_root install -m 755 usr/bin/promtool /usr/local/bin/promtool
+)
 
 as_root() {
   if ((EUID == 0)); then
@@ -73,7 +95,7 @@ as_root() {
   fi
 }
 
-install() { # TOOL...
+install_tools() { # TOOL...
   local manager tool names=() more
   for manager in apt-get dnf brew ""; do
     if has "$manager"; then break; fi
@@ -84,8 +106,15 @@ install() { # TOOL...
   fi
   for tool; do
     read -ra more <<< "$(packages "$manager" "$tool")"
-    names+=("${more[@]}")
+    if ((${#more[@]} > 0)); then
+      names+=("${more[@]}")
+    elif [[ $tool == promtool ]]; then
+      unpack_promtool || echo "This failed, or needs root: unpacking promtool into /usr/local/bin" >&2
+    fi
   done
+  if ((${#names[@]} == 0)); then
+    return 0
+  fi
   case $manager in
     apt-get) as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${names[@]}" ;;
     dnf) as_root dnf install -q -y "${names[@]}" ;;
@@ -105,7 +134,7 @@ fi
 missing=()
 for tool; do
   if ! describe "$tool" > /dev/null; then
-    echo "Unknown tool $tool: name any of java, mvn, cc and shellcheck." >&2
+    echo "Unknown tool $tool: name any of java, java21, mvn, cc, shellcheck, curl, chromium, promtool and dpkg." >&2
     exit 2
   fi
   present "$tool" || missing+=("$tool")
@@ -115,7 +144,7 @@ if ((${#missing[@]} == 0)); then
 fi
 
 echo "Installing: ${missing[*]}" >&2
-install "${missing[@]}"
+install_tools "${missing[@]}"
 
 status=0
 for tool in "${missing[@]}"; do
