@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
+
+	"geosync/internal/atomicfile"
 )
 
 // Load reads a backup from a file, whole or not at all.
@@ -32,45 +32,10 @@ func Load(file string) (b Backup, err error) {
 // Save replaces a file in one step with one that only its owner can read. It
 // replaces nothing but an earlier backup of its cluster, or an empty file.
 func (b *Backup) Save(file string) error {
-	if err := b.replaceable(file); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file)+".*")
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write %s: %w", file, pathErr.Err)
-	} else if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(f.Name()) }() // it is gone once it is renamed
-	if err := errors.Join(b.Encode(f), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), file); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(file))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return atomicfile.Write(file, 0o600, func(old io.ReadSeeker) error { return b.mayReplace(file, old) }, b.Encode)
 }
 
-func (b *Backup) replaceable(file string) error {
-	info, err := os.Lstat(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file; name one", file)
-	}
-	f, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
+func (b *Backup) mayReplace(file string, f io.ReadSeeker) error {
 	start := make([]byte, len(magic))
 	if n, _ := io.ReadFull(f, start); n > 0 && string(start) != magic {
 		return fmt.Errorf("%s exists and is not a backup; name another file", file)
