@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/internal/keyname"
 	"geosync/internal/lattice"
 	"geosync/policy"
 )
@@ -59,6 +60,6 @@ func ParseToken(text string) (t Token, err error) {
 }
 
 func (t Token) key() policy.Key {
-	key, _ := policy.ParseKey(t.Path, policy.Optional()...)
+	key := keyname.At(t.Path)
 	return key
 }

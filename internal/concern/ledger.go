@@ -124,7 +124,7 @@ func (l *Ledger) Forget(name string, now time.Time) {
 		return
 	}
 	for path := range l.own.seen {
-		if slices.Contains(l.rules.For(keyOf(path)).Peers, name) {
+		if slices.Contains(l.rules.For(keyname.At(path)).Peers, name) {
 			l.owe(from, path, now)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"geosync/cluster"
 	"geosync/internal/canary"
 	"geosync/internal/config"
+	"geosync/internal/keyname"
 	"geosync/internal/lattice"
 )
 
@@ -33,7 +34,7 @@ func rule(glob, peers string) config.Concern {
 func at(time int64) []lattice.Stamp { return []lattice.Stamp{{Time: time, Actor: "east/1"}} }
 
 func changes(path string, time int64) []cluster.Change {
-	return []cluster.Change{{Key: keyOf(path), State: lattice.State{Seen: at(time)}}}
+	return []cluster.Change{{Key: keyname.At(path), State: lattice.State{Seen: at(time)}}}
 }
 
 func TestTheFirstRuleCountsThePeersThatAKeyFlowsTo(t *testing.T) {
@@ -42,7 +43,7 @@ func TestTheFirstRuleCountsThePeersThatAKeyFlowsTo(t *testing.T) {
 		"acme/scratch": "{0 []}", "acme/orders": "{2 [west dr]}", "acme/private": "{1 [west]}", "acme": "{2 [west dr]}",
 		"other": "{1 [west dr]}", canary.Prefix + "1": "{0 []}",
 	} {
-		if got := fmt.Sprint(r.For(keyOf(policies + name))); got != want {
+		if got := fmt.Sprint(r.For(keyname.At(policies + name))); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
@@ -76,7 +77,7 @@ func (c *clock) after(seconds int, refusal string) {
 		}
 		c.Review(c.now)
 	}
-	if err := c.Admit(c.rules.For(keyOf(orders))); (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
+	if err := c.Admit(c.rules.For(keyname.At(orders))); (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
 		c.t.Fatalf("got %v, want %q", err, refusal)
 	}
 }
@@ -128,7 +129,7 @@ func TestARestartForgivesNoDebt(t *testing.T) {
 func TestAReplacedLogConfirmsNothing(t *testing.T) {
 	c := newClock(t)
 	c.after(1, "")
-	q := c.rules.For(keyOf(orders))
+	q := c.rules.For(keyname.At(orders))
 	for _, name := range []string{"east", "west", "dr"} {
 		if c.Confirm(q, orders, at(2)) == nil {
 			t.Fatalf("confirmed before %s has it", name)

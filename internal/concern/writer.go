@@ -13,7 +13,6 @@ import (
 	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/internal/wait"
-	"geosync/policy"
 )
 
 const (
@@ -51,11 +50,6 @@ func NewWriter(inner replica, logger *slog.Logger, registerer prometheus.Registe
 	w := &Writer{inner: inner, logger: logger, replaced: make(chan struct{}, 1), ledger: NewLedger(Rules{})}
 	w.metrics = newMetrics(registerer, w)
 	return w
-}
-
-func keyOf(path string) policy.Key {
-	key, _ := policy.ParseKey(path, policy.Optional()...)
-	return key
 }
 
 // Write implements store.Writer. A write that is logged is never retracted, so
@@ -96,7 +90,7 @@ func (w *Writer) quorums(ops []store.Op) (quorums []Quorum) {
 	rules := w.ledger.rules
 	w.mu.Unlock()
 	for i := 0; i < len(ops) && len(rules.Concerns) > 0; i++ {
-		if q := rules.For(keyOf(ops[i].Path)); q.Need > 0 {
+		if q := rules.For(keyname.At(ops[i].Path)); q.Need > 0 {
 			if quorums == nil {
 				quorums = make([]Quorum, len(ops))
 			}
@@ -113,7 +107,7 @@ func (w *Writer) admit(ctx context.Context, ops []store.Op) error {
 	defer cancel()
 	return w.until(ctx, func(ledger *Ledger) error {
 		for _, op := range ops {
-			if err := ledger.Admit(ledger.rules.For(keyOf(op.Path))); err != nil {
+			if err := ledger.Admit(ledger.rules.For(keyname.At(op.Path))); err != nil {
 				return err
 			}
 		}

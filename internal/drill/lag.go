@@ -11,7 +11,6 @@ import (
 	"geosync/internal/keyname"
 	"geosync/internal/routes"
 	"geosync/internal/status"
-	"geosync/policy"
 )
 
 // keysPerCall keeps a request small under any backlog.
@@ -74,7 +73,7 @@ func (r *run) behind(ctx context.Context, link cluster.Link, source, target *sta
 		r.warn("the link %s was %s at the isolation", link, state.State)
 	}
 	return slices.DeleteFunc(keys, func(p keeper.Pending) bool {
-		key, _ := policy.ParseKey(p.Path, policy.Optional()...) // the sidecar has parsed it
+		key := keyname.At(p.Path)
 		flows := func(from string) bool { return from == r.To || routes.Between(r.Config.Links, key, from, r.To) != nil }
 		return !flows(r.From) || !flows(link.To)
 	}), nil

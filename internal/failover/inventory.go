@@ -98,7 +98,7 @@ func (n *Node) takeStock(ctx context.Context, access store.Access, docs document
 // noteHolds adds the held keys that matter to a group, shown here or not.
 func (stock *inventory) noteHolds(globs []string, held map[string]string) {
 	for path, reason := range held {
-		key, _ := policy.ParseKey(path, policy.Optional()...)
+		key := keyname.At(path)
 		_, above := stock.Tenants[key.Tenant]
 		if key.Kind == policy.Tenant && above || slices.ContainsFunc(globs, key.Under) || len(globs) == 0 && key.Tenant != "" {
 			stock.Holds[keyname.Of(path)] = reason

@@ -43,10 +43,15 @@ func Parse(name string, optIn ...string) (policy.Key, error) {
 	}
 }
 
+// At returns the key of a path that is known to be one, whether or not it is opted in here.
+func At(path string) policy.Key {
+	key, _ := policy.ParseKey(path, policy.Optional()...)
+	return key
+}
+
 // Of returns Pulsar's name for a znode, or its path if Path would not lead back.
 func Of(path string) string {
-	key, _ := policy.ParseKey(path, policy.Optional()...)
-	name := path
+	key, name := At(path), path
 	switch key.Kind {
 	case policy.Tenant:
 		name = key.Tenant

@@ -86,7 +86,7 @@ func (c clearing) partitioned(ctx context.Context) error {
 		return err
 	}
 	// A plain topic of the same name shares the schema, and so does one in the other domain.
-	namespace, _ := policy.ParseKey(c.key.Parent(), policy.Optional()...)
+	namespace := keyname.At(c.key.Parent())
 	others, err := broker.Topics(ctx, namespace)
 	if err != nil || slices.ContainsFunc(others, func(t admin.Topic) bool {
 		return t.Whole().Name == whole.Name && (t == whole || t.Domain != whole.Domain)

@@ -10,6 +10,7 @@ import (
 	"geosync/internal/change"
 	"geosync/internal/core"
 	"geosync/internal/hold"
+	"geosync/internal/keyname"
 	"geosync/internal/lattice"
 	"geosync/policy"
 	"geosync/wal"
@@ -57,7 +58,7 @@ func (s situation) plan() seed {
 	slices.Sort(paths)
 	var keys []policy.Key
 	for _, path := range slices.Compact(paths) {
-		key, _ := policy.ParseKey(path, policy.Optional()...)
+		key := keyname.At(path)
 		keys = append(keys, key)
 	}
 	slices.SortFunc(keys, policy.Key.Compare)
