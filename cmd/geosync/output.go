@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"geosync/internal/config"
+	"geosync/internal/plural"
 )
 
 // printJSON writes one document on one line, so a stream of them splits easily.
@@ -38,12 +38,7 @@ func table(rows [][]string) string {
 	return out.String()
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+var count = plural.Count
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)

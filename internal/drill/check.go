@@ -12,6 +12,7 @@ import (
 	"geosync/cluster"
 	"geosync/internal/canary"
 	"geosync/internal/config"
+	"geosync/internal/plural"
 	"geosync/internal/routes"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
@@ -40,7 +41,7 @@ func (r *run) check(ctx context.Context) (err error) {
 		r.note("No link carries the canary back, so what %s changes stays there.", r.To)
 	}
 	if holds := leaderOf(now, r.To).Holds; holds > 0 {
-		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, count(holds, "change"))
+		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, plural.Count(holds, "change"))
 	}
 	for _, c := range now.Clusters {
 		s := c.LeaderStatus()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"geosync/internal/drill/keeper"
+	"geosync/internal/plural"
 	"geosync/internal/wait"
 )
 
@@ -73,7 +74,7 @@ func (p *pulse) doubt(cut time.Time) string {
 	}
 	switch silence := cut.Sub(last); {
 	case p.failures > 0:
-		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
+		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", plural.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
 	case silence > longSilence:
 		return fmt.Sprintf("took no write of the canary in the last %s before the isolation", Duration(seconds(silence)))
 	default:

@@ -5,6 +5,8 @@ package drill
 import (
 	"fmt"
 	"time"
+
+	"geosync/internal/plural"
 )
 
 // Format and Version open every report.
@@ -124,7 +126,7 @@ func (r *Report) Measures() []Measure {
 	}
 	point := Measure{Name: "Recovery point", Value: show(r.pointSeconds()), Objective: r.RPO}
 	if p := r.RecoveryPoint; p != nil {
-		point.Detail = count(p.Changes, "change") + " had not arrived"
+		point.Detail = plural.Count(p.Changes, "change") + " had not arrived"
 	}
 	return []Measure{
 		{Name: "Recovery time", Value: show(r.RecoveryTimeSeconds), Objective: r.RTO},
@@ -141,11 +143,4 @@ func Duration(seconds float64) string {
 // seconds rounds up to a millisecond, so that no figure flatters.
 func seconds(d time.Duration) float64 {
 	return float64((d + time.Millisecond - 1).Milliseconds()) / 1000
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
