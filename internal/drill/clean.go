@@ -27,7 +27,7 @@ func (r *run) exclude(ctx context.Context, cluster string, on bool) (v keeper.Vi
 		// A standby that is down has no exclusion, and one that leads without it is found out.
 		brief, cancel := context.WithTimeout(ctx, standbyTimeout)
 		defer cancel()
-		_ = each(apis, func(url string) error {
+		_ = tryAll(apis, func(url string) error {
 			_, err := api.Call(brief, r.Client, url, keeper.ExcludeRoute, order)
 			return err
 		})
@@ -38,7 +38,8 @@ func (r *run) exclude(ctx context.Context, cluster string, on bool) (v keeper.Vi
 // standbyTimeout is how long a dead standby may delay a step.
 const standbyTimeout = time.Second
 
-func each(names []string, do func(string) error) []error {
+// tryAll makes the calls side by side, and one that fails stops no other.
+func tryAll(names []string, do func(string) error) []error {
 	errs := make([]error, len(names))
 	var calls sync.WaitGroup
 	for i, name := range names {
@@ -61,12 +62,12 @@ func (r *run) cleanUp(ctx context.Context) error {
 		}
 	}
 	// It fails where the canary never came. Any other trouble shows in the removal.
-	_ = each(up, func(cluster string) error { _, _, err := r.exclude(ctx, cluster, true); return err })
-	errs := each(up, func(cluster string) error {
+	_ = tryAll(up, func(cluster string) error { _, _, err := r.exclude(ctx, cluster, true); return err })
+	errs := tryAll(up, func(cluster string) error {
 		return r.until(ctx, retryPause, func(ctx context.Context) error { return r.remove(ctx, cluster) })
 	})
 	// A cluster that failed keeps its exclusion for its own sweep.
-	for i, err := range each(up, func(cluster string) error {
+	for i, err := range tryAll(up, func(cluster string) error {
 		if errs[slices.Index(up, cluster)] != nil {
 			return nil
 		}
@@ -92,7 +93,7 @@ func (r *run) cleanUp(ctx context.Context) error {
 func (r *run) vacate(ctx context.Context, cluster string) error {
 	v, _, err := r.exclude(ctx, cluster, false)
 	left := leftovers(v)
-	if slices.Contains(each(r.cluster(cluster).APIs, func(api string) error { _, err := r.directions(ctx, api); return err }), nil) {
+	if slices.Contains(tryAll(r.cluster(cluster).APIs, func(api string) error { _, err := r.directions(ctx, api); return err }), nil) {
 		left = append(left, "an answer for the group's clients")
 	}
 	if err != nil || len(left) == 0 {

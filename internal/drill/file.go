@@ -20,15 +20,15 @@ func CheckFile(file string) error { return atomicfile.Check(file, isReport(file)
 // Save writes a page if the file's name ends in .html or .htm, and else JSON.
 // It replaces nothing but an earlier report or an empty file, and in one step.
 func (r *Report) Save(file string) error {
-	write := r.WriteJSON
+	write := r.writeJSON
 	if extension := strings.ToLower(filepath.Ext(file)); extension == ".html" || extension == ".htm" {
-		write = r.WriteHTML
+		write = r.writeHTML
 	}
 	return atomicfile.Write(file, 0o644, isReport(file), write)
 }
 
-// WriteJSON writes the report for scripts.
-func (r *Report) WriteJSON(w io.Writer) error {
+// writeJSON writes the report for scripts.
+func (r *Report) writeJSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")

@@ -62,7 +62,7 @@ func (r *run) answers(ctx context.Context, cluster, want string) error {
 	url, up := r.group().ServiceURLs[want], 0
 	err := r.until(ctx, lookPause, func(ctx context.Context) (wrong error) {
 		apis := r.cluster(cluster).APIs
-		errs := each(apis, func(api string) error {
+		errs := tryAll(apis, func(api string) error {
 			got, err := r.directions(ctx, api)
 			if err == nil && got != url {
 				err = fmt.Errorf("it sends them to %s", got)

@@ -18,8 +18,8 @@ var page = template.Must(template.New("report").Funcs(template.FuncMap{"duration
 // view is a report with the arithmetic of its timeline.
 type view struct{ *Report }
 
-// WriteHTML writes one page that needs no script and no other file.
-func (r *Report) WriteHTML(w io.Writer) error { return page.Execute(w, view{r}) }
+// writeHTML writes one page that needs no script and no other file.
+func (r *Report) writeHTML(w io.Writer) error { return page.Execute(w, view{r}) }
 
 // Share returns seconds as a percentage of the timeline.
 func (v view) Share(seconds float64) string {

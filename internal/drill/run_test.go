@@ -137,7 +137,7 @@ func TestCheckRefusesOrWarns(t *testing.T) {
 
 func TestADryRunIsNoDrillThatPassed(t *testing.T) {
 	report, text := newFakes(t, "[east -> west]").Check(t.Context()), new(strings.Builder)
-	if err := report.WriteJSON(text); err != nil || len(report.Failures) > 0 || report.Passed || !strings.Contains(text.String(), `"dryRun": true`) {
+	if err := report.writeJSON(text); err != nil || len(report.Failures) > 0 || report.Passed || !strings.Contains(text.String(), `"dryRun": true`) {
 		t.Errorf("%v: %s", err, text)
 	}
 }

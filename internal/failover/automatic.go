@@ -83,7 +83,7 @@ func (n *Node) consider(ctx context.Context, name string, d *debate) {
 	active, err := n.board.active(cfg, name)
 	current, decided := n.board.groups[name].current(key), n.board.decided[name]
 	n.mu.Unlock()
-	votes, m := count(cfg, name, voters), motion{}
+	votes, m := countVotes(cfg, name, voters), motion{}
 	if err == nil {
 		m = votes.motion(group, active.Cluster, current)
 	}

@@ -195,7 +195,7 @@ func (n *Node) state(name string) status.Failover {
 	state := n.board.describe(cfg, name, time.Now())
 	n.mu.Unlock()
 	if group, _ := cfg.Group(name); group.Automatic {
-		state.Down = count(cfg, name, n.voters()).down
+		state.Down = countVotes(cfg, name, n.voters()).down
 	}
 	return state
 }

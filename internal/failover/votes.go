@@ -60,8 +60,8 @@ type tally struct {
 	voters   int // every cluster in the file, heard or not
 }
 
-// count gives each cluster one vote, and none if its sidecars contradict each other.
-func count(cfg *config.Config, group string, sidecars []gossip) tally {
+// countVotes gives each cluster one vote, and none if its sidecars contradict each other.
+func countVotes(cfg *config.Config, group string, sidecars []gossip) tally {
 	t := tally{up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{}, declines: map[string]bool{}, voters: len(cfg.Clusters)}
 	for _, voter := range cfg.Names() {
 		for _, subject := range cfg.Names() {

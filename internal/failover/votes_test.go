@@ -56,7 +56,7 @@ func TestOnlyAMajorityOfAllClustersMoves(t *testing.T) {
 		for line := range strings.SplitSeq(c.sidecars, ";") {
 			sidecars = append(sidecars, says(line))
 		}
-		votes, current := count(cfg, "orders", sidecars), decision{Automatic: c.byVote}
+		votes, current := countVotes(cfg, "orders", sidecars), decision{Automatic: c.byVote}
 		m := votes.motion(g, c.active, current)
 		if m.to != c.want {
 			t.Errorf("%s: %+v, want %q", name, m, c.want)
@@ -99,7 +99,7 @@ func TestATargetThatFailedGoesLast(t *testing.T) {
 				sidecars[i].Declines = []string{"orders"}
 			}
 		}
-		if m := count(cfg, "orders", sidecars).motion(g, "east", decision{}); m.to != want {
+		if m := countVotes(cfg, "orders", sidecars).motion(g, "east", decision{}); m.to != want {
 			t.Errorf("with %q declining: %+v", declining, m)
 		}
 	}

@@ -21,8 +21,8 @@ func parse(namespace string) (policy.Key, error) {
 	return key, nil
 }
 
-// Movable returns the key of a namespace that may be migrated.
-func Movable(namespace string) (policy.Key, error) {
+// movable returns the key of a namespace that may be migrated.
+func movable(namespace string) (policy.Key, error) {
 	key, err := parse(namespace)
 	if err != nil {
 		return key, err
@@ -44,7 +44,7 @@ func CheckPattern(pattern string) error {
 	if !strings.Contains(pattern, "/") {
 		pattern += "/*"
 	}
-	_, err := Movable(pattern)
+	_, err := movable(pattern)
 	return err
 }
 
@@ -53,7 +53,7 @@ func choose(patterns, namespaces []string, cluster string) (chosen []policy.Key,
 	for _, pattern := range patterns {
 		found := false
 		for _, name := range namespaces {
-			if key, err := Movable(name); err == nil && key.Under(pattern) {
+			if key, err := movable(name); err == nil && key.Under(pattern) {
 				if found = true; !slices.Contains(chosen, key) {
 					chosen = append(chosen, key)
 				}
@@ -66,8 +66,8 @@ func choose(patterns, namespaces []string, cluster string) (chosen []policy.Key,
 	return chosen, nil
 }
 
-// CheckURLs refuses what no client could use. Any of them may be empty.
-func CheckURLs(u admin.ClusterURLs) error {
+// checkURLs refuses what no client could use. Any of them may be empty.
+func checkURLs(u admin.ClusterURLs) error {
 	for _, want := range [][2]string{{u.Broker, "pulsar"}, {u.BrokerTLS, "pulsar+ssl"}, {u.Web, "http"}, {u.WebTLS, "https"}} {
 		if want[0] == "" {
 			continue
@@ -96,5 +96,5 @@ func ParseURLs(given []string) (u admin.ClusterURLs, err error) {
 			*place = text
 		}
 	}
-	return u, CheckURLs(u)
+	return u, checkURLs(u)
 }

@@ -116,7 +116,7 @@ func (r *Report) judgeClusters(cfg *config.Config, blue, green Cluster, sentElse
 		}
 	}
 	const giveURL = "give --url, as the clients reach "
-	if err := CheckURLs(r.URLs); err != nil {
+	if err := checkURLs(r.URLs); err != nil {
 		r.block(giveURL+r.To, "%v", err)
 	}
 	for _, member := range cfg.Clusters {

@@ -124,7 +124,7 @@ func (l *Local) schemas(ctx context.Context, c Contents) (map[string][]admin.Sch
 
 // admit writes through the log, the tenant first, so that green gets both edits.
 func (l *Local) admit(ctx context.Context, a Admission) (none, error) {
-	namespace, err := Movable(a.Namespace)
+	namespace, err := movable(a.Namespace)
 	if err != nil {
 		return none{}, err
 	}
@@ -143,7 +143,7 @@ func (l *Local) admit(ctx context.Context, a Admission) (none, error) {
 
 // create makes the schemas last, since a broker takes none for a missing topic.
 func (l *Local) create(ctx context.Context, c Contents) (none, error) {
-	if _, err := Movable(c.Namespace); err != nil {
+	if _, err := movable(c.Namespace); err != nil {
 		return none{}, err
 	}
 	partitioned := map[admin.Topic]func() error{}

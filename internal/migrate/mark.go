@@ -17,10 +17,10 @@ const (
 )
 
 func (l *Local) mark(ctx context.Context, s Switch) (none, error) {
-	if _, err := Movable(s.Namespace); err != nil {
+	if _, err := movable(s.Namespace); err != nil {
 		return none{}, err
 	}
-	if err := CheckURLs(s.To); err != nil {
+	if err := checkURLs(s.To); err != nil {
 		return none{}, err
 	}
 	l.marks.Lock()
@@ -71,7 +71,7 @@ func sentElsewhere(ctx context.Context, blue Site, names []string, now, next adm
 // reopen lifts the mark for as long as it takes to load some topics, since
 // nobody can read the backlog of a shut one. A terminated topic stays so.
 func (l *Local) reopen(ctx context.Context, r Reopening) (none, error) {
-	if _, err := Movable(r.Namespace); err != nil {
+	if _, err := movable(r.Namespace); err != nil {
 		return none{}, err
 	}
 	l.marks.Lock()

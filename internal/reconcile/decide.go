@@ -28,8 +28,8 @@ func going(e policy.Entry) bool { return read(e).going(e) }
 
 func (f fields) going(e policy.Entry) bool { return e.Doc == nil || f.Deleted || hold.Clearing(e.Hold) }
 
-// serves reports whether a cluster's brokers take clients in a namespace.
-func serves(cluster string, namespace policy.Entry) bool {
+// isListed reports whether a live namespace has the cluster in either list, so that it keeps its topics there.
+func isListed(cluster string, namespace policy.Entry) bool {
 	f := read(namespace)
 	return !f.going(namespace) && (slices.Contains(f.Replication, cluster) || slices.Contains(f.Allowed, cluster))
 }
@@ -43,9 +43,9 @@ type want struct {
 
 // wanted leaves a count that was written here to the broker that wrote it,
 // unless the key is adopted.
-func wanted(cluster string, key policy.Key, topic policy.Entry, served, adopted bool) want {
+func wanted(cluster string, key policy.Key, topic policy.Entry, listed, adopted bool) want {
 	f := read(topic)
-	if key.Domain != "persistent" || f.going(topic) || !served {
+	if key.Domain != "persistent" || f.going(topic) || !listed {
 		return want{}
 	}
 	w, living := want{count: f.Partitions}, topic.State.Living()

@@ -58,12 +58,12 @@ func TestOnlyAPeersCountIsWanted(t *testing.T) {
 		"not served":               {[]string{"east" + two}, `{"replication_clusters":["east"]}`, false, want{}},
 		"namespace being deleted":  {[]string{"east" + two}, `{"replication_clusters":["west"],"deleted":true}`, false, want{}},
 	} {
-		if got := wanted("west", invoices, history(t, invoices, c.writes...), serves("west", policy.Entry{Doc: []byte(c.namespace)}), c.adopted); got != c.want {
+		if got := wanted("west", invoices, history(t, invoices, c.writes...), isListed("west", policy.Entry{Doc: []byte(c.namespace)}), c.adopted); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
 	clearing := policy.Entry{Doc: []byte(served), Hold: hold.Sweep}
-	if got := wanted("west", invoices, history(t, invoices, "east"+two), serves("west", clearing), false); got != (want{}) {
+	if got := wanted("west", invoices, history(t, invoices, "east"+two), isListed("west", clearing), false); got != (want{}) {
 		t.Errorf("in a namespace that is being swept: %+v", got)
 	}
 }

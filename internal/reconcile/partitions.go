@@ -37,13 +37,13 @@ func (a *attempt) run(ctx context.Context) error {
 }
 
 func (t *term) wanted(key policy.Key, adopted bool) want {
-	return wanted(t.options.Cluster, key, t.entry(key.Path), serves(t.options.Cluster, t.entry(key.Parent())), adopted)
+	return wanted(t.options.Cluster, key, t.entry(key.Path), isListed(t.options.Cluster, t.entry(key.Parent())), adopted)
 }
 
 // survey adds a job for each topic of a namespace that may need one, at the
 // cost of one listing.
 func (a *attempt) survey(ctx context.Context) error {
-	wants, served := map[policy.Key]want{}, serves(a.options.Cluster, a.entry(a.key.Path))
+	wants, served := map[policy.Key]want{}, isListed(a.options.Cluster, a.entry(a.key.Path))
 	for _, key := range a.topicsOf(a.key.Namespace) {
 		if w := wanted(a.options.Cluster, key, a.entry(key.Path), served, false); w.count > 0 {
 			wants[key] = w

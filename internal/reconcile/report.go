@@ -11,6 +11,7 @@ import (
 	"geosync/internal/fitness"
 	"geosync/internal/keyname"
 	"geosync/internal/status"
+	"geosync/internal/wait"
 	"geosync/wal"
 )
 
@@ -25,20 +26,20 @@ const (
 // namespace is what is kept of a namespace's document.
 type namespace struct {
 	sequence uint64 // of its record
-	served   bool
+	listed   bool
 	refused  []string
 	bookies  int
 }
 
 func judge(cluster string, r wal.Record) namespace {
-	return namespace{r.Seq, serves(cluster, r.Entry), fitness.Refused(r.Entry.Doc), fitness.Bookies(r.Entry.Doc)}
+	return namespace{r.Seq, isListed(cluster, r.Entry), fitness.Refused(r.Entry.Doc), fitness.Bookies(r.Entry.Doc)}
 }
 
 // fault says what is wrong with a namespace on a cluster with this many
 // bookies, or returns "". A count of 0 is unknown.
 func (n namespace) fault(bookies int) string {
 	switch {
-	case n.served && bookies > 0 && n.bookies > bookies:
+	case n.listed && bookies > 0 && n.bookies > bookies:
 		return fmt.Sprintf("its persistence needs %d bookies and this cluster has %d, so new topics fail here", n.bookies, bookies)
 	case len(n.refused) > 0:
 		return "the admin API would refuse its policies: " + n.refused[0]
@@ -48,12 +49,7 @@ func (n namespace) fault(bookies int) string {
 }
 
 func (t *term) countBookies() {
-	for pause := time.Duration(0); ; {
-		select {
-		case <-t.ctx.Done():
-			return
-		case <-time.After(pause):
-		}
+	for pause := time.Duration(0); wait.Sleep(t.ctx, pause); {
 		pause = bookieInterval / 10
 		if count, err := t.options.Broker.BookieCount(t.ctx); err == nil && count > 0 {
 			pause = bookieInterval

@@ -86,7 +86,7 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 		if t.namespaces[key.Namespace] = now; e.Doc == nil {
 			delete(t.namespaces, key.Namespace)
 		}
-		due = now.served && (scanning || !before.served) && len(t.counts[key.Namespace]) > 0
+		due = now.listed && (scanning || !before.listed) && len(t.counts[key.Namespace]) > 0
 	} else {
 		counts, count := t.counts[key.Namespace], 0
 		if f := read(e); !f.going(e) { // else it is looked at again if the delete fails
