@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"geosync/internal/api"
@@ -56,8 +55,7 @@ type run struct {
 	isolated time.Time
 	kept     int // messages that wait on the source
 
-	mu      sync.Mutex
-	leaders map[string]string
+	leaders api.Leaders
 }
 
 type stage struct {
@@ -97,7 +95,7 @@ func (d Drill) Run(ctx context.Context) Report {
 }
 
 func (d Drill) start() *run {
-	r := &run{Drill: d, began: time.Now(), leaders: map[string]string{}}
+	r := &run{Drill: d, began: time.Now()}
 	r.report = Report{
 		Format: Format, Version: Version, From: d.From, To: d.To, Route: []string{}, Warnings: []string{},
 		Started: r.began.UTC().Truncate(time.Millisecond), Geosync: d.Version, Config: d.Config.Fingerprint(),
@@ -192,22 +190,13 @@ func call[In, Out any](ctx context.Context, r *run, cluster string, route api.Ro
 	}
 	ctx, cancel := lingering(ctx)
 	defer cancel()
-	r.mu.Lock()
-	url := r.leaders[cluster]
-	r.mu.Unlock()
-	if url == "" {
-		leader, err := r.Client.Leader(ctx, r.cluster(cluster))
-		if err != nil {
-			return out, err
-		}
-		url = leader.API
+	url, err := r.leaders.Find(ctx, r.Client, r.cluster(cluster))
+	if err != nil {
+		return out, err
 	}
 	if out, err = api.Call(ctx, r.Client, url, route, in); err != nil {
-		url = ""
+		r.leaders.Forget(cluster)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.leaders[cluster] = url
 	return out, err
 }
 

@@ -40,21 +40,18 @@ func New(client *api.Client, cfg *config.Config, o Options) *Migration {
 
 // remote is a cluster's leader. It looks for the leader again after a failure.
 type remote struct {
-	client *api.Client
-	member config.Cluster
-	url    string
+	client  *api.Client
+	member  config.Cluster
+	leaders api.Leaders
 }
 
 func call[In, Out any](ctx context.Context, r *remote, route api.Route[In, Out], in In) (out Out, err error) {
-	if r.url == "" {
-		leader, err := r.client.Leader(ctx, r.member)
-		if err != nil {
-			return out, err
-		}
-		r.url = leader.API
+	url, err := r.leaders.Find(ctx, r.client, r.member)
+	if err != nil {
+		return out, err
 	}
-	if out, err = api.Call(ctx, r.client, r.url, route, in); err != nil {
-		r.url = ""
+	if out, err = api.Call(ctx, r.client, url, route, in); err != nil {
+		r.leaders.Forget(r.member.Name)
 		return out, fmt.Errorf("cluster %s: %w", r.member.Name, err)
 	}
 	return out, nil

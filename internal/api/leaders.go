@@ -1,0 +1,26 @@
+package api
+
+import (
+	"context"
+	"sync"
+
+	"geosync/internal/config"
+)
+
+// Leaders spares a long command from asking for a cluster's leader before each call.
+type Leaders struct{ apis sync.Map }
+
+// Find returns the API of the leader that it found last, or else looks for one.
+func (l *Leaders) Find(ctx context.Context, c *Client, cluster config.Cluster) (string, error) {
+	if api, ok := l.apis.Load(cluster.Name); ok {
+		return api.(string), nil
+	}
+	leader, err := c.Leader(ctx, cluster)
+	if err == nil {
+		l.apis.Store(cluster.Name, leader.API)
+	}
+	return leader.API, err
+}
+
+// Forget is for after a call has failed.
+func (l *Leaders) Forget(cluster string) { l.apis.Delete(cluster) }
