@@ -92,29 +92,21 @@ func checkText(file string, cfg *config.Config, findings []routes.Finding) strin
 	for _, link := range cfg.Links {
 		rows = append(rows, []string{link.String(), cmp.Or(routes.Describe(link.Filter), "everything")})
 	}
-	text += checkSection(rows)
+	text += optionalTable(rows)
 	rows = [][]string{{"WRITES ON", "OF", "WAIT FOR PEERS"}}
 	for _, c := range cfg.Clusters {
 		for _, concern := range c.Concerns {
 			rows = append(rows, []string{c.Name, strings.Join(concern.Namespaces, ", "), concern.Peers})
 		}
 	}
-	text += checkSection(rows)
+	text += optionalTable(rows)
 	rows = [][]string{{"GROUP", "CLUSTERS", "AUTOMATIC", "URL FOR CLIENTS"}}
 	for _, g := range cfg.Failover {
 		rows = append(rows, []string{g.Name, strings.Join(g.Clusters, ", "), fmt.Sprint(g.Automatic), "/v1/failover/" + g.Name + " on any api"})
 	}
-	text += checkSection(rows)
+	text += optionalTable(rows)
 	for _, finding := range findings {
 		text += fmt.Sprintf("\n%s: %s\n  fix: %s\n", finding.Type, config.Printable(finding.Message), config.Printable(finding.Fix))
 	}
 	return text
-}
-
-// checkSection is a table after a blank line, or nothing if it has only its heading.
-func checkSection(rows [][]string) string {
-	if len(rows) == 1 {
-		return ""
-	}
-	return "\n" + table(rows)
 }

@@ -28,5 +28,5 @@ func explanationText(e routes.Explanation) string {
 	for _, local := range e.LocalFields {
 		fields = append(fields, []string{strings.Join(local.Fields, ", "), strings.Join(local.Clusters, ", "), local.Rule})
 	}
-	return config.Printable(e.Key+" is the znode "+e.Path) + "\n" + checkSection(links) + checkSection(flows) + checkSection(fields)
+	return config.Printable(e.Key+" is the znode "+e.Path) + "\n" + optionalTable(links) + optionalTable(flows) + optionalTable(fields)
 }

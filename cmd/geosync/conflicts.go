@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
 	"geosync/internal/holds"
 )
 
@@ -77,7 +76,7 @@ func gatherConflicts(r remote, names []string, q holds.Query) ([]listedConflict,
 }
 
 func conflictsText(list []listedConflict, asked int) string {
-	var text strings.Builder
+	var text prose
 	describe := func(e holds.Edit) string {
 		return fmt.Sprintf("%s, from %s, %s", valueText(e.Value), e.Cluster, when(e.Time))
 	}
@@ -89,9 +88,9 @@ func conflictsText(list []listedConflict, asked int) string {
 		if c.Winner != nil {
 			winner = describe(*c.Winner)
 		}
-		for _, line := range []string{heading, "    won:  " + winner, "    lost: " + describe(c.Loser)} {
-			text.WriteString(config.Printable(line) + "\n")
-		}
+		text.line("%s", heading)
+		text.line("    won:  %s", winner)
+		text.line("    lost: %s", describe(c.Loser))
 	}
 	return text.String()
 }

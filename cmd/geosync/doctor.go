@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -80,12 +78,13 @@ func visit(r remote, c config.Cluster) doctor.Visit {
 }
 
 func doctorText(verdict doctor.Report) string {
-	var out strings.Builder
+	var out prose
 	for _, f := range verdict.Findings {
-		fmt.Fprintf(&out, "%s: %s\n  fix: %s\n", f.Cluster, config.Printable(f.Problem), config.Printable(f.Fix))
+		out.line("%s: %s", f.Cluster, f.Problem)
+		out.line("  fix: %s", f.Fix)
 	}
 	for _, note := range verdict.Notes {
-		fmt.Fprintf(&out, "note: %s\n", config.Printable(note))
+		out.line("note: %s", note)
 	}
 	if verdict.Healthy {
 		return out.String() + "No findings.\n"

@@ -67,13 +67,8 @@ up at once. After a crash, the sidecars remove the canary when it expires.
 // drill refuses bad flags before anything is made.
 func (f drillFlags) drill(r remote) (d drill.Drill, err error) {
 	d = drill.Drill{Config: r.cfg, Client: r.Client, From: f.from, To: f.to, Lifetime: f.lifetime, Version: buildVersion()}
-	for _, end := range [][2]string{{"--from", f.from}, {"--to", f.to}} {
-		if end[1] == "" {
-			return d, usageErrorf("%s is required; %s", end[0], config.Suggest("", r.cfg.Names()))
-		}
-		if _, err := findCluster(r.cfg, end[1]); err != nil {
-			return d, err
-		}
+	if _, _, err := findEnds(r.cfg, f.from, f.to); err != nil {
+		return d, err
 	}
 	given := r.cmd.Flags().Changed
 	if given("rto") {
@@ -83,8 +78,6 @@ func (f drillFlags) drill(r remote) (d drill.Drill, err error) {
 		d.RPO = &f.rpo
 	}
 	switch {
-	case f.from == f.to:
-		return d, usageErrorf("--from and --to are both %s; name two clusters", f.from)
 	case given("rto") && f.rto <= 0:
 		return d, usageErrorf("--rto %s is not positive; write it like --rto 30s", f.rto)
 	case f.rpo < 0:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,7 +64,7 @@ the exit status 1.`,
 			if err != nil {
 				return err
 			}
-			r.progress("Probing %s, and comparing it with its peers.", args[0])
+			r.progress("Probing %s, and comparing it with its peers...", args[0])
 			readiness, err := failover.Check(r.cmd.Context(), r.Client, r.cfg, group, args[0])
 			if err == nil {
 				err = r.print(readiness, readinessText(readiness))
@@ -78,28 +77,11 @@ the exit status 1.`,
 	}
 }
 
-// prose collects lines that may quote a peer.
-type prose struct{ strings.Builder }
-
-func (p *prose) line(format string, args ...any) {
-	p.WriteString(config.Printable(fmt.Sprintf(format, args...)) + "\n")
-}
-
 func (p *prose) blockers(blockers []failover.Blocker) {
 	for _, b := range blockers {
 		p.line("")
 		p.line("%s: %s", b.Check, b.Problem)
 		p.line("  fix: %s", b.Fix)
-	}
-}
-
-func (p *prose) section(title string, items []string) {
-	if len(items) > 0 {
-		p.line("")
-		p.line("%s:", title)
-	}
-	for _, item := range items {
-		p.line("  %s", item)
 	}
 }
 
@@ -143,7 +125,7 @@ status is 1.`,
 				return err
 			}
 			move := failover.Move{Group: group, To: args[0], Reason: reason, DryRun: c.dryRun || !c.yes}
-			r.progress("Probing %s.", move.To)
+			r.progress("Probing %s...", move.To)
 			moved, err := failover.To(r.cmd.Context(), r.Client, r.cfg, move)
 			if err != nil {
 				return err

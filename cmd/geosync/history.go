@@ -9,9 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
 	"geosync/internal/history"
-	"geosync/internal/keyname"
 )
 
 const (
@@ -30,10 +28,10 @@ when that has cut it short. Credentials are redacted.`,
 		Example: "  geosync history acme/orders --cluster east",
 		Args:    oneArgument("KEY"),
 		RunE: g.withRemote(readLogTimeout, func(r remote, args []string) error {
-			if _, err := keyname.Parse(args[0], r.cfg.OptIn...); err != nil {
-				return usageError{err}
+			if err := checkKey(r, args[0]); err != nil {
+				return err
 			}
-			r.progress("Reading the log of %s", r.cluster.Name)
+			r.progress("Reading the log of %s...", r.cluster.Name)
 			past, err := callAny(r, history.Route, history.Query{Key: args[0]})
 			if err != nil {
 				return err
@@ -47,12 +45,9 @@ when that has cut it short. Credentials are redacted.`,
 }
 
 func historyText(past history.History) string {
-	var out strings.Builder
-	line := func(format string, args ...any) {
-		out.WriteString(config.Printable(fmt.Sprintf(format, args...)) + "\n")
-	}
+	var out prose
 	if past.Compacted {
-		line("Compaction has cut this history short: any record of %s before %d is gone.", past.Key, past.Events[0].Sequence)
+		out.line("Compaction has cut this history short: any record of %s before %d is gone.", past.Key, past.Events[0].Sequence)
 	}
 	for _, e := range past.Events {
 		var origins []string
@@ -68,14 +63,14 @@ func historyText(past history.History) string {
 		if e.Hold != "" {
 			hold = " (hold: " + e.Hold + ")"
 		}
-		line("%s  record %d  %s from %s%s", e.Time.Format(logTimeLayout), e.Sequence, action, cmp.Or(strings.Join(origins, " and "), past.Cluster), hold)
+		out.line("%s  record %d  %s from %s%s", e.Time.Format(logTimeLayout), e.Sequence, action, cmp.Or(strings.Join(origins, " and "), past.Cluster), hold)
 		for _, change := range e.Changes {
 			switch e.Action {
 			case "deleted":
 			case "updated":
-				line("    %s: %s -> %s", change.Field, cmp.Or(change.Before, "unset"), cmp.Or(change.After, "unset"))
+				out.line("    %s: %s -> %s", change.Field, cmp.Or(change.Before, "unset"), cmp.Or(change.After, "unset"))
 			default:
-				line("    %s: %s", change.Field, change.After)
+				out.line("    %s: %s", change.Field, change.After)
 			}
 		}
 	}

@@ -24,7 +24,7 @@ Every key keeps its latest record, so "history" is all that gets shorter.`,
 		Args:    noArguments,
 		RunE: g.withRemote(compactTimeout, func(r remote, _ []string) error {
 			if !dryRun {
-				r.progress("Compacting the log of %s", r.cluster.Name)
+				r.progress("Compacting the log of %s...", r.cluster.Name)
 			}
 			done, err := callLeader(r, guard.CompactRoute, guard.Request{DryRun: dryRun})
 			if err != nil {
@@ -38,7 +38,6 @@ Every key keeps its latest record, so "history" is all that gets shorter.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count what would be removed, and do nothing")
-	// It never asks, as the leader does the same unasked; scripts may pass this to every command.
-	cmd.Flags().Bool("yes", false, "accepted, and not needed")
+	cmd.Flags().Bool("yes", false, "has no effect, since a compaction loses no key and never asks")
 	return addCluster(cmd)
 }

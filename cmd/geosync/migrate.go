@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,21 +51,14 @@ Run it again to resume. The log and system namespaces are never migrated.`,
 }
 
 func (f *migrateFlags) options(cfg *config.Config) (o migrate.Options, err error) {
+	if o.Blue, o.Green, err = findEnds(cfg, f.from, f.to); err != nil {
+		return o, err
+	}
 	switch {
-	case f.from == "" || f.to == "":
-		return o, fmt.Errorf("migrate needs --from and --to; the clusters are %s", strings.Join(cfg.Names(), ", "))
-	case f.from == f.to:
-		return o, errors.New("--from and --to name the same cluster")
 	case len(f.namespaces) == 0:
 		return o, errors.New("choose namespaces with --namespace; a whole cluster is never migrated, since that would terminate its log")
 	case f.wait < 0:
-		return o, errors.New("--wait cannot be negative")
-	}
-	if o.Blue, err = findCluster(cfg, f.from); err != nil {
-		return o, err
-	}
-	if o.Green, err = findCluster(cfg, f.to); err != nil {
-		return o, err
+		return o, fmt.Errorf("--wait %s is negative; write it like --wait 10m", f.wait)
 	}
 	for _, pattern := range f.namespaces {
 		if err := migrate.CheckPattern(pattern); err != nil {

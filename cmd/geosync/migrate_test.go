@@ -18,8 +18,8 @@ links: [east <-> west]
 `))
 	const both = "--from east --to west --namespace "
 	for line, want := range map[string]string{
-		"--from east":                                    "needs --from and --to",
-		"--from east --to east":                          "the same cluster",
+		"--from east":                                    "--to is required",
+		"--from east --to east":                          "name two clusters",
 		"--from east --to west":                          "a whole cluster is never migrated",
 		"--from east --to wset --namespace a":            `unknown cluster "wset"`,
 		both + "geosync/wal":                             "terminate the cluster's log",
@@ -33,7 +33,7 @@ links: [east <-> west]
 		both + "a --url pulsar://":                       "is not a URL like pulsar://",
 		both + "a --url pulsar://w:x":                    "is not a URL like pulsar://",
 		both + "a --url pulsar://w:1 --url pulsar://v:1": "two pulsar URLs",
-		both + "a --wait -1s":                            "cannot be negative",
+		both + "a --wait -1s":                            "--wait -1s is negative",
 	} {
 		invoke(t, strings.Fields("migrate --yes "+line)...).expect(t, exitUsage, want)
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 
-	"geosync/internal/config"
 	"geosync/internal/migrate"
 )
 
@@ -14,10 +12,7 @@ import (
 const maxBacklogsShown = 5
 
 func migrationText(r migrate.Report) string {
-	var notes strings.Builder
-	line := func(format string, args ...any) {
-		notes.WriteString(config.Printable(fmt.Sprintf(format, args...)) + "\n")
-	}
+	var notes prose
 	rows := [][]string{{"NAMESPACE", "STAGE", "TOPICS", "SUBSCRIPTIONS", "BACKLOG"}}
 	for _, p := range r.Namespaces {
 		backlog := strconv.FormatInt(p.Backlog, 10)
@@ -26,16 +21,16 @@ func migrationText(r migrate.Report) string {
 		}
 		rows = append(rows, []string{p.Namespace, p.Stage, strconv.Itoa(p.Topics), strconv.Itoa(p.Subscriptions), backlog})
 		for _, b := range p.Waiting[:min(len(p.Waiting), maxBacklogsShown)] {
-			line("waiting: %s has %d left in %s", cmp.Or(b.Subscription, "geo-replication"), b.Entries, b.Topic)
+			notes.line("waiting: %s has %d left in %s", cmp.Or(b.Subscription, "geo-replication"), b.Entries, b.Topic)
 		}
 		if more := len(p.Waiting) - maxBacklogsShown; more > 0 {
-			line("waiting: %d more in %s", more, p.Namespace)
+			notes.line("waiting: %d more in %s", more, p.Namespace)
 		}
 	}
 	for i, findings := range [][]migrate.Finding{r.Warnings, r.Blockers} {
 		for _, finding := range findings {
-			line("%s: %s", []string{"warning", "blocker"}[i], finding.Problem)
-			line("    fix: %s", finding.Fix)
+			notes.line("%s: %s", []string{"warning", "blocker"}[i], finding.Problem)
+			notes.line("    fix: %s", finding.Fix)
 		}
 	}
 	return table(rows) + "\n" + notes.String()
@@ -54,9 +49,9 @@ func migrationPlanText(r migrate.Report, prepareOnly bool) string {
 	if !prepareOnly {
 		steps = append(steps, fmt.Sprintf("Follow the backlogs on %s until they are drained.", r.From))
 	}
-	var out strings.Builder
+	var out prose
 	for i, step := range steps {
-		fmt.Fprintf(&out, "%d. %s\n", i+1, config.Printable(step))
+		out.line("%d. %s", i+1, step)
 	}
 	return migrationText(r) + out.String()
 }

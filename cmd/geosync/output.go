@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -36,6 +37,31 @@ func table(rows [][]string) string {
 		out.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	return out.String()
+}
+
+// optionalTable is a table after a blank line, or nothing if it has only its heading.
+func optionalTable(rows [][]string) string {
+	if len(rows) == 1 {
+		return ""
+	}
+	return "\n" + table(rows)
+}
+
+// prose collects lines that may quote a peer.
+type prose struct{ strings.Builder }
+
+func (p *prose) line(format string, args ...any) {
+	p.WriteString(config.Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (p *prose) section(title string, items []string) {
+	if len(items) > 0 {
+		p.line("")
+		p.line("%s:", title)
+	}
+	for _, item := range items {
+		p.line("  %s", item)
+	}
 }
 
 var count = plural.Count

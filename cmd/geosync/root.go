@@ -126,6 +126,22 @@ func (g *globals) loadConfig() (*config.Config, error) {
 	return config.Load(g.configFile())
 }
 
+// findEnds resolves --from and --to, and fails with exit status 2.
+func findEnds(cfg *config.Config, from, to string) (source, target config.Cluster, err error) {
+	switch {
+	case from == "":
+		return source, target, usageErrorf("--from is required; %s", config.Suggest("", cfg.Names()))
+	case to == "":
+		return source, target, usageErrorf("--to is required; %s", config.Suggest("", cfg.Names()))
+	case from == to:
+		return source, target, usageErrorf("--from and --to are both %s; name two clusters", from)
+	}
+	if source, err = findCluster(cfg, from); err == nil {
+		target, err = findCluster(cfg, to)
+	}
+	return source, target, err
+}
+
 // findCluster resolves the value of --cluster, and fails with exit status 2.
 func findCluster(cfg *config.Config, name string) (config.Cluster, error) {
 	if name == "" {

@@ -51,6 +51,7 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 		"stauts":                `did you mean "status"?`,
 		"help stauts":           `did you mean "status"?`,
 		"status --wach":         "unknown flag: --wach; see `geosync status --help`",
+		"sync east":             `takes no arguments, but got "east"`,
 		"status east":           `takes no arguments, but got "east"`,
 		"check geosync.yaml":    "did you mean --config geosync.yaml?",
 		"check":                 "give --config FILE or set GEOSYNC_CONFIG",

@@ -118,17 +118,11 @@ func statusText(r report.Report, now time.Time) string {
 		rows = append(rows, clusterRow(c))
 	}
 	text := table(rows)
-	if len(r.Links) > 0 {
-		rows = [][]string{{"LINK", "STATE", "LAG", "LAST CONTACT", "ERROR"}}
-		for _, link := range r.Links {
-			rows = append(rows, linkRow(link, now))
-		}
-		text += "\n" + table(rows)
+	rows = [][]string{{"LINK", "STATE", "LAG", "LAST CONTACT", "ERROR"}}
+	for _, link := range r.Links {
+		rows = append(rows, linkRow(link, now))
 	}
-	if rows := peerRows(r); len(rows) > 1 {
-		text += "\n" + table(rows)
-	}
-	text += checkSection(failoverRows(r.Failover, now))
+	text += optionalTable(rows) + optionalTable(peerRows(r)) + optionalTable(failoverRows(r.Failover, now))
 	if len(r.Warnings)+len(r.Failures) > 0 {
 		text += "\n"
 	}

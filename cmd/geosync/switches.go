@@ -15,6 +15,7 @@ import (
 	"geosync/internal/breakglass"
 	"geosync/internal/config"
 	"geosync/internal/status"
+	"geosync/internal/wait"
 )
 
 const (
@@ -51,7 +52,7 @@ func awaitLeader(r remote, ok func(status.Sidecar) bool) error {
 		case err != nil:
 			last = err
 		}
-		time.Sleep(pollInterval)
+		wait.Sleep(ctx, pollInterval)
 	}
 }
 

@@ -31,7 +31,7 @@ It fails at once if the token's write is held or filtered out there. After
 
   token=$(geosync put acme/orders --cluster east --file orders.json --yes --output json | jq -r .token)
   geosync sync --cluster west --token "$token"`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: g.withRemote(syncTimeout, func(r remote, _ []string) error {
 			synced, err := syncCluster(r)
 			if err != nil {
@@ -73,6 +73,6 @@ func syncCluster(r remote) (synced causal.Synced, err error) {
 	}
 	defer func(timeout time.Duration) { r.Timeout = timeout }(r.Timeout)
 	r.Timeout += syncAnswerTime
-	r.progress("Waiting for %s", r.cluster.Name)
+	r.progress("Waiting for %s...", r.cluster.Name)
 	return api.Call(r.cmd.Context(), r.Client, up[0].API, causal.SyncRoute, request)
 }
