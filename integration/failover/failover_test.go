@@ -23,8 +23,10 @@ func TestFailover(t *testing.T) {
 	w.produce(t, w.east)
 
 	step(t, "check names each blocker and leaves no topic", w.checkNamesBlockers)
-	step(t, "both sides decide and one wins", w.bothSidesDecide)
-	step(t, "one cut-off observer moves nobody", w.oneObserverMovesNobody)
+	if expect.Slow {
+		step(t, "both sides decide and one wins", w.bothSidesDecide)
+		step(t, "one cut-off observer moves nobody", w.oneObserverMovesNobody)
+	}
 	step(t, "only east's broker dies", w.brokerDies)
 }
 
@@ -104,6 +106,11 @@ func (w world) outvoted(t *testing.T, observer string) {
 // The applications ask east's sidecar, which can log nothing.
 func (w world) brokerDies(t *testing.T) {
 	receives(t, w.east, "manual")
+	receives(t, w.east, "voted")
+	w.configure(t, "automatic: true, holdDown: 1s")
+	for _, c := range w.Clusters {
+		state(t, c, "voted", "the group is automatic", func(f status.Failover) bool { return f.Automatic })
+	}
 	w.east.Brokers[0].Kill()
 	killed := time.Now()
 	moved := runJSON[failover.Moved](t, w, 0, "failover to west --group manual --yes")

@@ -18,7 +18,9 @@ func TestBackupsAndLostLogs(t *testing.T) {
 	s := start(t, lab.ClusterOptions{Sidecars: 2}, "east <-> west")
 	t.Run("restore", s.restore)
 	t.Run("a lost ledger", s.lostLedger)
-	t.Run("a lost log with no memory", s.noMemory)
+	if expect.Slow {
+		t.Run("a lost log with no memory", s.noMemory)
+	}
 }
 
 func (s site) restore(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"geosync/integration/internal/expect"
-	"geosync/integration/internal/lab"
 )
 
 func (p pair) leavingIsHeld(t *testing.T) {
@@ -61,85 +60,4 @@ func (p pair) deleteIsHeld(t *testing.T) {
 	expect.Call(t, p.west, del, strings.Replace(topic, "://", "/", 1)+"?force=true", nil)
 	expect.Gone(t, p.west, "tenants/deleting")
 	expect.Holds(t, p.west, 0)
-}
-
-// The brokers write straight to their stores, from before any sidecar runs.
-func TestFirstJoinWithRelay(t *testing.T) {
-	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{
-		Clusters:  []lab.ClusterOptions{{Name: "east"}, {Name: "west"}, {Name: "dr"}},
-		WatchOnly: []string{"east", "west", "dr"},
-		Links:     []string{"east <-> west", "{link: west -> dr, exclude: [private]}"},
-	})
-	lab.Must(t, err)
-	east, west, dr := f.Cluster("east"), f.Cluster("west"), f.Cluster("dr")
-	for _, c := range f.Clusters {
-		lab.Must(t, c.Init(t.Context()))
-		lab.Must(t, c.StartBrokers())
-	}
-	for _, c := range f.Clusters {
-		lab.Must(t, c.WaitReady(t.Context()))
-	}
-	lab.Must(t, f.RegisterClusters(t.Context()))
-	topics := []string{"persistent://acme/orders/invoices", "persistent://public/default/events"}
-	for _, c := range []*lab.Cluster{east, west} {
-		expect.Call(t, c, put, "tenants/acme", map[string]any{"allowedClusters": []string{c.Name}})
-		expect.Call(t, c, put, "namespaces/acme/orders", "{}")
-		expect.Call(t, c, put, "namespaces/acme/only-"+c.Name, "{}")
-		expect.Call(t, c, put, "persistent/acme/only-"+c.Name+"/parts/partitions", "2")
-		for _, topic := range topics {
-			expect.Store(t, c, topic, "from "+c.Name)
-		}
-	}
-	expect.Call(t, east, post, "namespaces/acme/orders/messageTTL", "86400")
-	expect.Call(t, east, put, "tenants/private", `{"allowedClusters":["east"]}`)
-	expect.Call(t, dr, put, "tenants/dr-only", `{"allowedClusters":["dr"]}`)
-	own, err := west.Store.Get("/admin/policies/acme/orders")
-	lab.Must(t, err)
-
-	plans(t, f, "west", "+ create acme/only-east", "+ create persistent://acme/only-east/parts", "! hold acme/orders: held for join", "where it has 1 topic")
-	if znodes, err := west.Store.Dump("/geosync"); err != nil || len(znodes) > 0 {
-		t.Errorf("the plan wrote %q, %v", znodes, err)
-	}
-
-	lab.Must(t, f.Start(t.Context()))
-	expect.Answers(t, west, "namespaces/acme", "acme/only-east")
-	expect.Answers(t, east, "namespaces/acme", "acme/only-west")
-	expect.Answers(t, west, "tenants", "private")
-	expect.Equal(t, east, west, "/only-")
-	expect.Equal(t, east, dr, "/only-") // by relay
-	for _, c := range []*lab.Cluster{east, west} {
-		expect.Holds(t, c, 1) // acme/orders was made on both, and has topics on both
-		for _, topic := range topics {
-			expect.Stored(t, c, topic, "from "+c.Name)
-		}
-	}
-	expect.Quiet(t, f.Clusters...)
-	arrives(t, west, "/admin/policies/acme/orders", own)
-	expect.Gone(t, dr, "tenants/private")
-	expect.Gone(t, west, "tenants/dr-only")
-
-	// With no gateway, a delete that the watch sees is the only kind there is.
-	expect.Call(t, east, del, "persistent/acme/only-east/parts/partitions", nil)
-	expect.Call(t, east, del, "namespaces/acme/only-east", nil)
-	expect.Gone(t, dr, "namespaces/acme/only-east")
-	expect.Quiet(t, f.Clusters...)
-	expect.Gone(t, east, "namespaces/acme/only-east")
-
-	// With logs, a plan shows only what a new link would bring.
-	lab.Must(t, f.SetLinks("east <-> west", "west -> dr"))
-	plans(t, f, "dr", "+ create private", "1 to create")
-}
-
-// plans checks one cluster's part of what `plan` prints.
-func plans(t *testing.T, f *lab.Federation, cluster string, texts ...string) {
-	t.Helper()
-	result, err := f.Run(t.Context(), "plan")
-	lab.Must(t, err)
-	_, part, _ := strings.Cut(result.Stdout, "Cluster "+cluster+"\n")
-	part, _, _ = strings.Cut(part, "\nCluster ")
-	for _, text := range texts {
-		if result.Status != 0 || !strings.Contains(part, text) {
-			t.Errorf("the plan for %s lacks %q: %v", cluster, text, result)
-		}
-	}
 }

@@ -51,14 +51,19 @@ func TestTwoClusters(t *testing.T) {
 	t.Run("a znode that is not JSON", p.bytesReplicate)
 	t.Run("a refused write leaves no record", p.refusedWrite)
 	t.Run("status and metrics", p.statusAndMetrics)
+	t.Run("plan shows what a cut link would bring", p.planShowsWhatWaits)
 	t.Run("edits across a cut link merge", p.cutLink)
 	t.Run("leaving the cluster list is held", p.leavingIsHeld)
 	t.Run("a delete waits only for topics", p.deleteIsHeld)
 	t.Run("direct writes", p.directWrites)
 	t.Run("kill between append and apply", p.killBeforeApply)
-	t.Run("unload and broker restart", p.unloadAndRestart)
+	if expect.Slow {
+		t.Run("unload and broker restart", p.unloadAndRestart)
+	}
 	t.Run("a stranger's record stops the link", p.unreadableRecord)
-	t.Run("the log is gone", p.logIsGone)
+	if expect.Slow {
+		t.Run("the log is gone", p.logIsGone)
+	}
 }
 
 // newNamespace makes a tenant and its namespace "orders" on one cluster, and

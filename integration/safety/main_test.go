@@ -52,10 +52,14 @@ func TestSafety(t *testing.T) {
 	p := start(t, lab.FederationOptions{Clusters: []lab.ClusterOptions{east, {Name: "west"}}})
 	t.Run("a consumer misses nothing after partitions grow", p.partitionsGrow)
 	t.Run("an approved delete leaves nothing", p.approvedDelete)
-	t.Run("empty topics are swept", p.sweep)
+	if expect.Slow {
+		t.Run("empty topics are swept", p.sweep)
+	}
 	t.Run("a rejected delete is undone", p.rejectedDelete)
-	t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
-	t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
+	if expect.Slow {
+		t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
+		t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
+	}
 	t.Run("get, put and delete", p.getPutDelete)
 	t.Run("conflicts", p.conflicts)
 	t.Run("no credential shows", p.noCredentialShows)
