@@ -39,7 +39,6 @@ func (c *Client) OldestRelease(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	scheme, _, _ := strings.Cut(c.base, "://")
 	releases := slices.Repeat([]release{fallback}, len(brokers)+1)
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -47,8 +46,10 @@ func (c *Client) OldestRelease(ctx context.Context) (string, error) {
 		group.Go(func() error {
 			bounded, cancel := context.WithTimeout(ctx, versionTimeout)
 			defer cancel()
-			if own, err := c.release(bounded, scheme+"://"+broker); err == nil {
-				releases[i] = own
+			if base, err := c.brokerURL(bounded, broker); err == nil {
+				if own, err := c.release(bounded, base); err == nil {
+					releases[i] = own
+				}
 			}
 			return ctx.Err()
 		})

@@ -13,11 +13,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"geosync/internal/config"
+	"geosync/internal/pulsarauth"
 )
 
 const (
@@ -53,13 +55,21 @@ func refusedWith(err error, status int, text string) bool {
 type Client struct {
 	base, cluster string
 	reads, writes *retryablehttp.Client
+	credentials   *pulsarauth.Credentials
 	listings      listings
+	grants        grants
 }
 
-// New returns a client for the cluster that answers at adminURL. It does not connect.
+// New returns a client with no credentials.
 func New(adminURL, cluster string, logger *slog.Logger) *Client {
+	return NewWith(adminURL, pulsarauth.New(cluster, config.PulsarSecurity{}), logger)
+}
+
+// NewWith returns a client for the cluster that answers at adminURL. It does not connect.
+func NewWith(adminURL string, credentials *pulsarauth.Credentials, logger *slog.Logger) *Client {
 	logger = cmp.Or(logger, slog.New(slog.DiscardHandler))
 	shared := retryablehttp.NewClient().HTTPClient
+	secure(shared.Transport.(*http.Transport), credentials)
 	shared.Timeout = requestTimeout
 	shared.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	retrying := func(again func(*http.Response, error) bool) *retryablehttp.Client {
@@ -76,7 +86,7 @@ func New(adminURL, cluster string, logger *slog.Logger) *Client {
 		}
 	}
 	return &Client{
-		base: strings.TrimRight(adminURL, "/"), cluster: cluster,
+		base: strings.TrimRight(adminURL, "/"), cluster: credentials.Cluster(), credentials: credentials,
 		reads: retrying(func(response *http.Response, err error) bool {
 			return err != nil || response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout
 		}),
@@ -101,7 +111,8 @@ func (c *Client) get(ctx context.Context, path string, into any) error {
 }
 
 // call follows redirects, but only within the cluster: brokers also redirect
-// to other clusters, where the same request would act on another's data.
+// to other clusters, where the same request would act on another's data, and
+// hand it the credentials.
 func (c *Client) call(ctx context.Context, method, path string, document any) ([]byte, error) {
 	target := c.base + "/admin" + path
 	for range maxRedirects {
@@ -109,11 +120,11 @@ func (c *Client) call(ctx context.Context, method, path string, document any) ([
 		if next == nil {
 			return body, err
 		}
-		brokers, err := c.brokers(ctx)
+		own, err := c.isOwn(ctx, next)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(brokers, next.Host) {
+		if !own {
 			return nil, fmt.Errorf("%s /admin%s: %w: %s is no active broker of %s", method, path, ErrOtherCluster, next.Host, c.cluster)
 		}
 		target = next.String()
@@ -123,6 +134,7 @@ func (c *Client) call(ctx context.Context, method, path string, document any) ([
 
 // send makes one request. A redirect gives both its target and an Error.
 func (c *Client) send(ctx context.Context, method, target string, document any) (body []byte, redirect *url.URL, err error) {
+	defer func() { err = c.explain(err) }()
 	if document != nil {
 		if body, err = json.Marshal(document); err != nil {
 			return nil, nil, err
@@ -133,6 +145,10 @@ func (c *Client) send(ctx context.Context, method, target string, document any) 
 		return nil, nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	token, err := c.sign(request.Request)
+	if err != nil {
+		return nil, nil, err
+	}
 	client := c.writes
 	if method == http.MethodGet {
 		client = c.reads
@@ -157,6 +173,6 @@ func (c *Client) send(ctx context.Context, method, target string, document any) 
 	}
 	var refusal struct{ Reason string }
 	_ = json.Unmarshal(body, &refusal)
-	reason := strings.Join(strings.Fields(refusal.Reason), " ") // may be a whole stack trace
+	reason := strings.Join(strings.Fields(pulsarauth.Redact(refusal.Reason, token)), " ") // may be a whole stack trace
 	return nil, redirect, &Error{method, request.URL.Path, response.StatusCode, reason[:min(len(reason), maxReasonBytes)]}
 }

@@ -77,8 +77,10 @@ func (c *Client) CreateLog(ctx context.Context) error {
 			}
 		}
 	}
-	_, err = c.create(ctx, c.logPath(), nil)
-	return err
+	if _, err = c.create(ctx, c.logPath(), nil); err != nil {
+		return err
+	}
+	return c.restoreGrants(ctx)
 }
 
 func (c *Client) create(ctx context.Context, path string, document any) (existed bool, err error) {

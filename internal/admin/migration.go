@@ -96,10 +96,13 @@ type MigrationSettings struct {
 func (c *Client) MigrationSettings(ctx context.Context) ([]MigrationSettings, error) {
 	addresses, err := c.brokers(ctx)
 	slices.Sort(addresses)
-	scheme, _, _ := strings.Cut(c.base, "://")
 	all := make([]MigrationSettings, len(addresses))
 	for i, address := range addresses {
-		if all[i], err = c.migrationSettings(ctx, scheme+"://"+address); err != nil {
+		base, err := c.brokerURL(ctx, address)
+		if err == nil {
+			all[i], err = c.migrationSettings(ctx, base)
+		}
+		if err != nil {
 			// Behind a proxy, the admin URL's answer has to stand in.
 			unasked := err
 			if all[i], err = c.migrationSettings(ctx, c.base); err != nil {

@@ -46,7 +46,6 @@ func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
 		return nil, err
 	}
 	slices.Sort(addresses)
-	scheme, _, _ := strings.Cut(c.base, "://")
 	brokers := make([]Broker, len(addresses))
 	var group errgroup.Group
 	group.SetLimit(16)
@@ -55,9 +54,13 @@ func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
 			bounded, cancel := context.WithTimeout(ctx, 2*versionTimeout)
 			defer cancel()
 			var stores Stores
-			r, err := c.release(bounded, scheme+"://"+address)
+			var r release
+			base, err := c.brokerURL(bounded, address)
 			if err == nil {
-				stores, err = c.stores(bounded, scheme+"://"+address)
+				r, err = c.release(bounded, base)
+			}
+			if err == nil {
+				stores, err = c.stores(bounded, base)
 			}
 			if err != nil {
 				brokers[i] = Broker{Address: address, Error: err.Error()}

@@ -14,7 +14,10 @@ const oldestMajor = 3
 
 func (r *Report) inspection(v Visit) {
 	seen := v.Inspection
-	if seen.BrokerError != "" {
+	if isDenial(seen.BrokerError) {
+		r.find(v.Name, "access", ownAccessFix, "its sidecar may not use its brokers: %s", seen.BrokerError)
+		return
+	} else if seen.BrokerError != "" {
 		r.find(v.Name, "unreachable", "start its brokers, or correct its admin in the file", "its brokers do not answer its sidecar: %s", seen.BrokerError)
 		return
 	}

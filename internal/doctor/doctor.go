@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"geosync/internal/admin"
 	"geosync/internal/config"
 	"geosync/internal/guard"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 	"geosync/wal"
@@ -93,6 +95,12 @@ func (r *Report) sidecars(cfg *config.Config, v Visit) {
 			r.find(v.Name, "configuration", "give every sidecar the same clusters, links and policies, and send each SIGHUP",
 				"%s runs on configuration %s, and this file is %s", name, s.Config, cfg.Fingerprint())
 		}
+		for _, warning := range s.Warnings {
+			if strings.HasPrefix(warning, status.CannotProbe) {
+				r.find(v.Name, "access", fmt.Sprintf("correct that credential or, on that cluster: pulsar-admin topics grant-permission %s --actions produce,consume --role ROLE", admin.ProbeTopic()),
+					"%s has no vote in an automatic failover, since %s", name, warning)
+			}
+		}
 		if s.Gateway != nil && len(s.Gateway.BrokersWithoutWatch) > 0 {
 			r.find(v.Name, "watch", "restart those brokers", "%s has brokers with no watch, which serve stale configuration: %s", name, strings.Join(s.Gateway.BrokersWithoutWatch, ", "))
 		}
@@ -113,9 +121,19 @@ func (r *Report) sidecars(cfg *config.Config, v Visit) {
 	}
 }
 
+const ownAccessFix = "correct that setting or its files on the sidecars' hosts, and put their role in the brokers' superUserRoles"
+
+// isDenial reads an error that came from a sidecar as text.
+func isDenial(text string) bool { return strings.Contains(text, pulsarauth.ErrDenied.Error()) }
+
 func leaderFix(cluster, reason string) string {
 	if slices.ContainsFunc([]string{"log is lost", "terminated", "not written by geosync", "is damaged"}, func(sign string) bool { return strings.Contains(reason, sign) }) {
 		return "geosync log rebuild --cluster " + cluster
+	}
+	if isDenial(reason) {
+		return ownAccessFix
+	} else if strings.Contains(reason, "security.store") {
+		return "correct the setting that is named, or its files, on the sidecars' hosts"
 	}
 	return "let its sidecars reach its store and its brokers; until then `geosync bypass on --cluster " + cluster + "` lets writes past the log"
 }
@@ -134,6 +152,9 @@ func (r *Report) links(cfg *config.Config, v Visit) {
 		case link.State == status.Stopped:
 			r.find(v.Name, "link", fmt.Sprintf("upgrade this sidecar if the record is newer than it; otherwise `geosync log rebuild --cluster %s`", link.From),
 				"link %s has stopped: %s", name, link.Error)
+		case isDenial(link.Error):
+			r.find(v.Name, "access", fmt.Sprintf("correct that credential on the sidecars of %s or, on %s: pulsar-admin topics grant-permission %s --actions consume --role ROLE",
+				v.Name, link.From, admin.LogTopic(link.From)), "it may not read its peer %s: %s", link.From, link.Error)
 		case strings.Contains(link.Error, wal.ErrNoLog.Error()):
 			r.find(v.Name, "link", fmt.Sprintf("start the sidecars of %s or, if its log is lost, `geosync log rebuild --cluster %[1]s`", link.From),
 				"its peer %s has no log", link.From)

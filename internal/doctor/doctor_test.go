@@ -7,6 +7,7 @@ import (
 
 	"geosync/internal/admin"
 	"geosync/internal/config"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 )
@@ -36,6 +37,9 @@ func TestJudge(t *testing.T) {
 		"healthy":                     {func(visit) {}, ""},
 		"a dead sidecar":              {func(v visit) { v.Sidecars[0].Status, v.Inspection = nil, nil }, "unreachable"},
 		"dead brokers":                {func(v visit) { v.Inspection.BrokerError = "refused" }, "unreachable"},
+		"brokers that deny access":    {func(v visit) { v.Inspection.BrokerError = pulsarauth.ErrDenied.Error() }, "access"},
+		"a peer that denies access":   {func(v visit) { v.Links = []status.Link{{State: status.Down, Error: pulsarauth.ErrDenied.Error()}} }, "access"},
+		"a probe that is denied":      {func(v visit) { v.Warnings = []string{"other", status.CannotProbe + " west"} }, "access"},
 		"no leader":                   {func(v visit) { v.Visit.Leader = "" }, "leader"},
 		"the bypass":                  {func(v visit) { v.Bypass = true }, "bypass"},
 		"another file":                {func(v visit) { v.Config = "other" }, "configuration"},

@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"geosync/internal/secret"
 	"geosync/internal/store"
 	"geosync/internal/zkwatch"
 	"geosync/internal/zkwire"
@@ -24,6 +25,8 @@ import (
 type Options struct {
 	Hosts  []string // ZooKeeper's servers, as host:port
 	Chroot string
+	// TLS is towards ZooKeeper. There is no digest, which every client would share.
+	TLS    *secret.TLS
 	Writer store.Writer
 	// Logged says whether a path, without the chroot, replicates.
 	Logged func(path string) bool
@@ -116,7 +119,7 @@ func New(opts Options) *Gateway {
 	g.ctx, g.abort = context.WithCancel(context.Background())
 	g.open, g.shut = context.WithCancel(g.ctx)
 	if opts.Journal == nil {
-		watcher := zkwatch.New(zkwatch.Options{Hosts: opts.Hosts, Chroot: opts.Chroot, Logger: opts.Logger})
+		watcher := zkwatch.New(zkwatch.Options{Hosts: opts.Hosts, Chroot: opts.Chroot, Dialer: zkwire.Dialer{TLS: opts.TLS}, Logger: opts.Logger})
 		g.opts.Journal = watcher
 		g.tasks.Go(func() { watcher.Run(g.ctx) })
 	}

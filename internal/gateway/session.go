@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"slices"
@@ -28,6 +29,14 @@ var (
 func (c *conn) handshake() error {
 	defer context.AfterFunc(c.g.open, func() { c.end(errHandedOver) })()
 	_ = c.client.SetDeadline(time.Now().Add(handshakeTimeout))
+	if client, ok := c.client.(*tls.Conn); ok {
+		if err := client.Handshake(); err != nil {
+			if !errors.Is(err, io.EOF) && c.ctx.Err() == nil { // a health check only connects
+				c.g.log.warn("the gateway closed a client that fails security.gateway.tls", "client", c.address, "error", err)
+			}
+			return err
+		}
+	}
 	if word, err := c.in.Peek(4); err == nil && strings.Trim(string(word), "abcdefghijklmnopqrstuvwxyz") == "" {
 		_, _ = io.WriteString(c.client, "This is a geosync gateway. Send four-letter words to ZooKeeper itself.\n")
 		return errFourLetter
@@ -92,7 +101,7 @@ func (c *conn) connect(hello zkwire.Connect) (zkwire.Connect, error) {
 }
 
 func (c *conn) dial(hello zkwire.Connect) error {
-	link, err := zkwire.Dial(c.ctx, c.g.opts.Hosts, hello)
+	link, err := zkwire.Dialer{TLS: c.g.opts.TLS}.Dial(c.ctx, c.g.opts.Hosts, hello)
 	if err != nil {
 		if c.ctx.Err() == nil {
 			c.g.log.warn("the gateway closed a client: ZooKeeper does not take its session", "client", c.address, "error", err)

@@ -5,6 +5,7 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -15,8 +16,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/internal/admin"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/status"
 	"geosync/internal/wait"
+	"geosync/internal/zkwire"
 	"geosync/wal"
 )
 
@@ -43,6 +46,7 @@ type Options struct {
 	Log     wal.Source
 	// Hosts are the ZooKeeper servers on which it may look for BookKeeper's metadata.
 	Hosts      []string
+	Dialer     zkwire.Dialer
 	Status     func() status.Sidecar
 	Condemn    func(log, reason string)
 	Logger     *slog.Logger
@@ -67,7 +71,7 @@ type Guard struct {
 // New returns a guard that does nothing until Run.
 func New(options Options) *Guard {
 	g := &Guard{
-		options: options, ledgers: &ledgers{broker: options.Broker, allowed: options.Hosts},
+		options: options, ledgers: &ledgers{broker: options.Broker, allowed: options.Hosts, dialer: options.Dialer},
 		busy: make(chan struct{}, 1), findings: map[string][]Finding{},
 	}
 	g.metrics = newMetrics(g)
@@ -99,6 +103,9 @@ func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Dur
 			continue
 		}
 		findings, err := do(ctx, s.Log.ID)
+		if name == "ledgers" && errors.Is(err, pulsarauth.ErrDenied) { // one task is enough to say it
+			findings, err = []Finding{{"access", "the log is not guarded: " + err.Error(), "give the sidecar a credential whose role is in the brokers' superUserRoles"}}, nil
+		}
 		if err != nil {
 			g.options.Logger.Debug("the guard got no answer", "task", name, "error", err)
 			continue

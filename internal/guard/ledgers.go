@@ -27,6 +27,7 @@ const (
 type ledgers struct {
 	broker  *admin.Client
 	allowed []string
+	dialer  zkwire.Dialer
 	watched atomic.Bool // the last look got an answer
 
 	mu      sync.Mutex
@@ -135,7 +136,7 @@ func (l *ledgers) connect(ctx context.Context) error {
 	if len(l.place.hosts) == 0 {
 		return errors.New("BookKeeper's metadata is on no host of this cluster's store; set ledgerStore to its ZooKeeper, spelt as the brokers do")
 	}
-	link, err := zkwire.Dial(ctx, l.place.hosts, zkwire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
+	link, err := l.dialer.Dial(ctx, l.place.hosts, zkwire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,11 @@ import (
 	"geosync/internal/admin"
 	"geosync/internal/config"
 	"geosync/internal/core"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/pulsarlog"
 	"geosync/internal/store"
 	"geosync/internal/store/zkstore"
+	"geosync/internal/zkwire"
 	"geosync/policy"
 	"geosync/wal"
 )
@@ -25,7 +27,8 @@ const answerTime = 10 * time.Second
 // log, since only that tells a delete from an absence. The site's questions
 // last as long as ctx.
 func Survey(ctx context.Context, c config.Cluster) (Site, error) {
-	broker := admin.New(c.Admin, c.Name, nil)
+	credentials := pulsarauth.New(c.Name, c.Security.Pulsar)
+	broker := admin.NewWith(c.Admin, credentials, nil)
 	s := Site{Cluster: c, Znodes: map[string][]byte{}, Entries: map[string]policy.Entry{}}
 	s.Ask = func(question core.Ask) core.Answered {
 		ask := broker.AtStake
@@ -55,7 +58,7 @@ func Survey(ctx context.Context, c config.Cluster) (Site, error) {
 		return s, fmt.Errorf("cannot ask the brokers of cluster %s at %s: %w", c.Name, c.Admin, err)
 	}
 	if hasLog {
-		if err := s.readLog(ctx); err != nil {
+		if err := s.readLog(ctx, credentials); err != nil {
 			return s, fmt.Errorf("cannot read the log of cluster %s at %s: %w", c.Name, c.Pulsar, err)
 		}
 	}
@@ -63,7 +66,7 @@ func Survey(ctx context.Context, c config.Cluster) (Site, error) {
 }
 
 func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
-	zk := zkstore.Open(zkstore.Options{Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot})
+	zk := zkstore.Open(zkstore.Options{Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: zkwire.Dialer(s.Security.Store)})
 	defer zk.Close()
 	access, err := zk.Beside(zk.Home())
 	if err != nil {
@@ -88,8 +91,8 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 	return checkpoint != nil, store.Documents(ctx, access, s.Scope.OptIn, func(key policy.Key, data []byte) { s.Znodes[key.Path] = data })
 }
 
-func (s *Site) readLog(ctx context.Context) error {
-	log, err := pulsarlog.Open(pulsarlog.Options{Cluster: s.Name, URL: s.Pulsar, ListenerName: s.ListenerName})
+func (s *Site) readLog(ctx context.Context, credentials *pulsarauth.Credentials) error {
+	log, err := pulsarlog.Open(pulsarlog.Options{Cluster: s.Name, URL: s.Pulsar, ListenerName: s.ListenerName, Credentials: credentials})
 	if err != nil {
 		return err
 	}

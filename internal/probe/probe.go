@@ -12,26 +12,30 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+
+	"geosync/internal/pulsarauth"
 )
 
 // messageKey lets compaction, which some brokers spare messages with no key, drop all probes but the last.
 const messageKey = "probe"
 
 // Connect makes a new client, as pulsarlog.Log.Connect does.
-type Connect func(timeout time.Duration) (pulsar.Client, error)
+type Connect func(timeout time.Duration, denied func(error)) (pulsar.Client, error)
 
-// ErrRefused means that a broker answered, but lacks the topic or does not
-// admit the probe. That says nothing of how it serves others.
+// ErrRefused means that a broker lacks the topic, or that the probe has no
+// access to it. That says nothing of how it serves others.
 var ErrRefused = errors.New("the broker refuses the probe")
 
 // RoundTrip produces one message on a topic and consumes it, on connections of
 // its own. It leaves no subscription, and returns as soon as ctx ends.
 func RoundTrip(ctx context.Context, connect Connect, topic string) error {
+	ctx, deny := context.WithCancelCause(ctx)
+	defer deny(nil)
 	var step atomic.Pointer[string]
 	step.Store(new("connect"))
 	// Most of the library's calls take no context.
 	done := make(chan error, 1)
-	go func() { done <- roundTrip(ctx, connect, topic, func(name string) { step.Store(&name) }) }()
+	go func() { done <- roundTrip(ctx, connect, deny, topic, func(name string) { step.Store(&name) }) }()
 	var err error
 	select {
 	case err = <-done:
@@ -40,6 +44,11 @@ func RoundTrip(ctx context.Context, connect Connect, topic string) error {
 	}
 	if err == nil {
 		return nil
+	}
+	for _, cause := range []error{context.Cause(ctx), err} {
+		if errors.Is(cause, pulsarauth.ErrDenied) {
+			return fmt.Errorf("%w: %w", ErrRefused, cause)
+		}
 	}
 	// The library passes the broker's codes on only as text.
 	for _, code := range []string{"TopicNotFound", "AuthenticationError", "AuthorizationError"} {
@@ -50,12 +59,12 @@ func RoundTrip(ctx context.Context, connect Connect, topic string) error {
 	return fmt.Errorf("%s: %w", *step.Load(), err)
 }
 
-func roundTrip(ctx context.Context, connect Connect, topic string, begin func(step string)) error {
+func roundTrip(ctx context.Context, connect Connect, denied func(error), topic string, begin func(step string)) error {
 	var timeout time.Duration
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = time.Until(deadline)
 	}
-	client, err := connect(timeout)
+	client, err := connect(timeout, denied)
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,13 @@ package probe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+
+	"geosync/internal/pulsarauth"
 )
 
 // subscriber is a client that gets no further than its first call.
@@ -32,9 +35,25 @@ func TestAFailureNamesItsStepAndARefusalIsNone(t *testing.T) {
 		{func() error { return errors.New("server error: TopicNotFound") }, "the broker refuses the probe: server error: TopicNotFound", true},
 		{func() error { cancel(); <-t.Context().Done(); return errors.New("late") }, "subscribe: no answer in time", false},
 	} {
-		err := RoundTrip(ctx, func(time.Duration) (pulsar.Client, error) { return subscriber{subscribe: c.subscribe}, nil }, "t")
+		err := RoundTrip(ctx, func(time.Duration, func(error)) (pulsar.Client, error) {
+			return subscriber{subscribe: c.subscribe}, nil
+		}, "t")
 		if err == nil || err.Error() != c.want || errors.Is(err, ErrRefused) != c.refused {
 			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
+func TestAProbeWithNoAccessIsRefusedAndNotFailed(t *testing.T) {
+	cause := fmt.Errorf("%w: expired", pulsarauth.ErrDenied)
+	for name, connect := range map[string]Connect{
+		"no client": func(time.Duration, func(error)) (pulsar.Client, error) { return nil, cause },
+		"no connection": func(_ time.Duration, denied func(error)) (pulsar.Client, error) {
+			return subscriber{subscribe: func() error { denied(cause); return errors.New("connection error") }}, nil
+		},
+	} {
+		if err := RoundTrip(t.Context(), connect, "t"); !errors.Is(err, ErrRefused) || !errors.Is(err, cause) {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
@@ -64,7 +83,7 @@ func TestAProbeHasAllOfItsTimeAndAKeyForCompaction(t *testing.T) {
 	defer cancel()
 	client := &recorder{subscriber: subscriber{subscribe: func() error { return nil }}}
 	var given time.Duration
-	err := RoundTrip(ctx, func(timeout time.Duration) (pulsar.Client, error) { given = timeout; return client, nil }, "t")
+	err := RoundTrip(ctx, func(timeout time.Duration, _ func(error)) (pulsar.Client, error) { given = timeout; return client, nil }, "t")
 	if client.sent == nil || client.sent.Key != "probe" || given < time.Hour/2 {
 		t.Errorf("sent %+v with %s: %v", client.sent, given, err)
 	}

@@ -15,10 +15,11 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/apache/pulsar-client-go/pulsar/log"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/internal/admin"
+	"geosync/internal/config"
+	"geosync/internal/pulsarauth"
 	"geosync/wal"
 )
 
@@ -35,10 +36,11 @@ var errClosed = errors.New("closed")
 
 // Options says which log to use.
 type Options struct {
-	Cluster      string        // whose log it is
-	URL          string        // pulsar://host:port
-	ListenerName string        // the brokers' advertised listener, or empty
-	Admin        *admin.Client // nil for a peer's log, which cannot be acquired
+	Cluster      string                  // whose log it is
+	URL          string                  // pulsar:// or pulsar+ssl://
+	ListenerName string                  // the brokers' advertised listener, or empty
+	Admin        *admin.Client           // nil for a peer's log, which cannot be acquired
+	Credentials  *pulsarauth.Credentials // nil for none
 	Logger       *slog.Logger
 }
 
@@ -54,11 +56,12 @@ type Log struct {
 
 var _ wal.Log = (*Log)(nil)
 
-// Open checks the options. It does not connect.
+// Open checks the options. It does not connect, and reads no credential.
 func Open(options Options) (*Log, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	options.Credentials = cmp.Or(options.Credentials, pulsarauth.New(options.Cluster, config.PulsarSecurity{}))
 	l := &Log{options: options, topic: admin.LogTopic(options.Cluster), metrics: prometheus.NewRegistry()}
-	client, err := l.newClient(func(string) {})
+	client, err := pulsar.NewClient(l.clientOptions(requestTimeout, keepAlive))
 	if err != nil {
 		return nil, fmt.Errorf("the Pulsar URL %q: %w", options.URL, err)
 	}
@@ -72,15 +75,6 @@ func (l *Log) AllowBatches() { l.batches.Store(true) }
 
 // Close ends the log's readers and writers.
 func (l *Log) Close() { l.end(errClosed) }
-
-func (l *Log) newClient(overhear func(line string)) (pulsar.Client, error) {
-	return pulsar.NewClient(pulsar.ClientOptions{
-		URL: l.options.URL, ListenerName: l.options.ListenerName,
-		ConnectionTimeout: requestTimeout, OperationTimeout: requestTimeout, KeepAliveInterval: keepAlive,
-		MetricsRegisterer: l.metrics,
-		Logger:            log.NewLoggerWithSlog(slog.New(libraryLog{l.options.Logger.Handler(), overhear})),
-	})
-}
 
 // tenure is the life of a reader or writer.
 type tenure struct {
@@ -110,7 +104,7 @@ func (l *Log) start(ctx context.Context, t tenure, overhear func(string), open f
 	opened := make(chan struct{})
 	go func() {
 		defer close(t.released)
-		client, err := l.newClient(overhear)
+		client, err := l.newClient(l.clientOptions(requestTimeout, keepAlive), overhear, t.end)
 		if err != nil {
 			t.end(err)
 			return
@@ -118,7 +112,7 @@ func (l *Log) start(ctx context.Context, t tenure, overhear func(string), open f
 		defer client.Close()
 		release, err := l.openPlain(client, open)
 		if err != nil {
-			t.end(explain(err))
+			t.end(explain(l.Explain(err)))
 			return
 		}
 		defer release()
@@ -156,31 +150,6 @@ func explain(err error) error {
 		return fmt.Errorf("%w (%w)", errHeld, err)
 	}
 	return err
-}
-
-// libraryLog passes the library's lines on at debug level. It drops the
-// library's own debug lines, which show payloads, and so secrets.
-type libraryLog struct {
-	next     slog.Handler
-	overhear func(line string)
-}
-
-func (h libraryLog) Enabled(_ context.Context, level slog.Level) bool { return level > slog.LevelDebug }
-
-func (h libraryLog) Handle(ctx context.Context, record slog.Record) error {
-	h.overhear(record.Message)
-	if record.Level = slog.LevelDebug; !h.next.Enabled(ctx, record.Level) {
-		return nil
-	}
-	return h.next.Handle(ctx, record)
-}
-
-func (h libraryLog) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return libraryLog{h.next.WithAttrs(attrs), h.overhear}
-}
-
-func (h libraryLog) WithGroup(name string) slog.Handler {
-	return libraryLog{h.next.WithGroup(name), h.overhear}
 }
 
 // steady is a back-off that does not grow.

@@ -3,6 +3,7 @@ package sidecar
 import (
 	"context"
 
+	"geosync/internal/admin"
 	"geosync/internal/change"
 	"geosync/internal/config"
 	"geosync/internal/failover"
@@ -29,7 +30,7 @@ func (s *sidecar) wireFailover() {
 	})
 	s.vetReload = node.Vet
 	node.Serve(s.routes)
-	s.describers = append(s.describers, node.Describe)
+	s.describers = append(s.describers, node.Describe, s.denials.warn)
 	s.workers = append(s.workers, node.Run)
 }
 
@@ -40,5 +41,9 @@ func (s *sidecar) roundTrip(ctx context.Context, cluster config.Cluster, topic s
 		return err
 	}
 	defer log.Close()
-	return probe.RoundTrip(ctx, log.Connect, topic)
+	err = log.Explain(probe.RoundTrip(ctx, log.Connect, topic))
+	if topic == admin.ProbeTopic().String() {
+		s.denials.note(cluster.Name, err)
+	}
+	return err
 }

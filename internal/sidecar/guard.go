@@ -13,7 +13,7 @@ import (
 
 func (s *sidecar) wireGuard() {
 	g := guard.New(guard.Options{
-		Cluster: s.Cluster.Name, Broker: s.broker, Log: s.log, Hosts: slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerHosts),
+		Cluster: s.Cluster.Name, Broker: s.broker, Log: s.log, Hosts: slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerHosts), Dialer: s.dialer(),
 		Status: s.syncer.Status, Condemn: s.syncer.Condemn, Logger: s.Logger, Registerer: s.registry,
 	})
 	s.workers = append(s.workers, g.Run)

@@ -22,6 +22,7 @@ import (
 	"geosync/internal/concern"
 	"geosync/internal/config"
 	"geosync/internal/gateway"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/pulsarlog"
 	"geosync/internal/reconcile"
 	"geosync/internal/status"
@@ -53,18 +54,20 @@ type Options struct {
 // sidecar is the parts that features are wired from.
 type sidecar struct {
 	Options
-	loaded     atomic.Pointer[loaded]
-	registry   *prometheus.Registry
-	routes     *api.Routes
-	broker     *admin.Client
-	log        *pulsarlog.Log
-	store      *zkstore.Store
-	board      breakglass.Board
-	syncer     *synchronizer.Synchronizer
-	reconciler *reconcile.Reconciler
-	sync       *causal.Desk
-	writer     *concern.Writer  // syncer, with write concerns
-	front      *gateway.Gateway // nil in watch-only mode
+	loaded      atomic.Pointer[loaded]
+	registry    *prometheus.Registry
+	routes      *api.Routes
+	credentials pulsarauth.Cache
+	denials     denials
+	broker      *admin.Client
+	log         *pulsarlog.Log
+	store       *zkstore.Store
+	board       breakglass.Board
+	syncer      *synchronizer.Synchronizer
+	reconciler  *reconcile.Reconciler
+	sync        *causal.Desk
+	writer      *concern.Writer  // syncer, with write concerns
+	front       *gateway.Gateway // nil in watch-only mode
 
 	// Features add to these before anything runs.
 	workers    []func(context.Context)
@@ -76,7 +79,11 @@ type sidecar struct {
 // broker or a peer that is not there yet.
 func Run(ctx context.Context, o Options) (err error) {
 	own := o.Cluster
-	s := &sidecar{Options: o, registry: cmp.Or(o.Registry, prometheus.NewRegistry()), broker: admin.New(own.Admin, own.Name, o.Logger)}
+	s := &sidecar{Options: o, registry: cmp.Or(o.Registry, prometheus.NewRegistry())}
+	s.broker = admin.NewWith(own.Admin, s.credentials.Of(own), o.Logger)
+	if s.Gateway, err = s.secureGateway(); err != nil {
+		return err
+	}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if err := s.wireAccess(); err != nil {
 		return err
@@ -86,7 +93,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer s.log.Close()
 	s.store = zkstore.Open(zkstore.Options{
-		Cluster: own.Name, Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, SessionTimeout: own.SessionTimeout, Logger: o.Logger,
+		Cluster: own.Name, Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), SessionTimeout: own.SessionTimeout, Logger: o.Logger,
 	})
 	defer s.store.Close()
 	s.board = breakglass.Board{Store: s.store}
@@ -103,14 +110,14 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	s.wireReconcile(broker)
 	watcher = zkwatch.New(zkwatch.Options{
-		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Logger: o.Logger,
+		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), Logger: o.Logger,
 		Changed: func(path string) { s.syncer.Touch(path); s.reconciler.Touch(path) },
 		Gap:     func() { s.syncer.Rescan(); s.reconciler.Rescan() },
 		Deleted: s.syncer.Vanish,
 	})
 	if o.Gateway != nil {
 		s.front = gateway.New(gateway.Options{
-			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Writer: s.writer, Deleted: s.syncer.Tombstones, Journal: watcher,
+			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, TLS: own.Security.Store.TLS, Writer: s.writer, Deleted: s.syncer.Tombstones, Journal: watcher,
 			Logged:  func(path string) bool { _, ok := policy.ParseKey(path, own.Scope.OptIn...); return ok },
 			Confirm: s.writer.Confirm, MissWait: own.MissWait, CatchUp: func(ctx context.Context) error { return s.syncer.Wait(ctx, causal.Wait{IfHealthy: true}) },
 			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
@@ -158,7 +165,9 @@ func (s *sidecar) serve(ctx context.Context) error {
 }
 
 func (s *sidecar) openLog(c config.Cluster, broker *admin.Client) (*pulsarlog.Log, error) {
-	log, err := pulsarlog.Open(pulsarlog.Options{Cluster: c.Name, URL: c.Pulsar, ListenerName: c.ListenerName, Admin: broker, Logger: s.Logger})
+	log, err := pulsarlog.Open(pulsarlog.Options{
+		Cluster: c.Name, URL: c.Pulsar, ListenerName: c.ListenerName, Admin: broker, Credentials: s.credentials.Of(c), Logger: s.Logger,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("the log of cluster %s: %w", c.Name, err)
 	}

@@ -28,9 +28,10 @@ const (
 type Options struct {
 	Hosts  []string // host:port
 	Chroot string
+	Dialer zkwire.Dialer
 	Logger *slog.Logger
 	// Changed gets the path, without the chroot, of each znode that is created,
-	// set or deleted, provided that everyone may read it.
+	// set or deleted, provided that the Dialer may read it.
 	Changed func(path string)
 	// Deleted follows Changed for a znode that was deleted.
 	Deleted func(path string)
@@ -73,7 +74,7 @@ func (w *Watcher) Run(ctx context.Context) {
 // watch lasts one connection. Each has a new session that has seen no zxid, so
 // a store that was wiped or restored accepts it.
 func (w *Watcher) watch(ctx context.Context) (wasSet bool, err error) {
-	link, err := zkwire.Dial(ctx, w.opts.Hosts, zkwire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
+	link, err := w.opts.Dialer.Dial(ctx, w.opts.Hosts, zkwire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
 	if err != nil {
 		return false, err
 	}

@@ -3,16 +3,11 @@ package zkwire
 import (
 	"bufio"
 	"context"
-	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net"
 	"sync"
 	"time"
 )
-
-// dialTimeout bounds each step of trying one server: lookup, dial, handshake.
-const dialTimeout = 3 * time.Second
 
 // MinClientXid is the lowest xid left to clients; a Link's own calls use those below.
 const MinClientXid = -1024
@@ -22,6 +17,9 @@ const MinClientXid = -1024
 type Link struct {
 	// Granted is the server's half of the handshake.
 	Granted Connect
+
+	dialer    Dialer
+	presented []string // digests; after Dial, only KeepAlive adds to them
 
 	conn    net.Conn
 	sending sync.Mutex
@@ -33,48 +31,19 @@ type Link struct {
 	calls map[int32]func(Reply)
 }
 
-// Dial tries every address of every host, resolved anew and in random order,
-// until one answers the handshake. The answer may be that the session has expired.
-func Dial(ctx context.Context, hosts []string, hello Connect) (*Link, error) {
-	errs := []error{errors.New("no ZooKeeper server answers")}
-	for _, i := range rand.Perm(len(hosts)) {
-		addresses, err := resolve(ctx, hosts[i])
-		errs = append(errs, err)
-		for _, j := range rand.Perm(len(addresses)) {
-			link, err := open(ctx, addresses[j], hello)
-			if err == nil {
-				return link, nil
-			}
-			errs = append(errs, fmt.Errorf("%s: %w", addresses[j], err))
-		}
-	}
-	return nil, errors.Join(errs...)
-}
-
-func resolve(ctx context.Context, host string) ([]string, error) {
-	name, port, err := net.SplitHostPort(host)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	addresses, err := net.DefaultResolver.LookupHost(ctx, name)
-	for i, ip := range addresses {
-		addresses[i] = net.JoinHostPort(ip, port)
-	}
-	return addresses, err
-}
-
-func open(ctx context.Context, address string, hello Connect) (*Link, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+func (d Dialer) open(ctx context.Context, host, address string, hello Connect, digests []string) (*Link, error) {
+	conn, err := d.Connect(ctx, host, address, dialTimeout)
 	if err != nil {
 		return nil, err
 	}
 	// An ensemble matches commits to requests by xid, so those of an earlier
 	// connection of this session must not come up again.
-	l := &Link{conn: conn, ended: make(chan struct{}), count: rand.Uint32(), calls: map[int32]func(Reply){}}
+	l := &Link{dialer: d, conn: conn, ended: make(chan struct{}), count: rand.Uint32(), calls: map[int32]func(Reply){}}
 	defer context.AfterFunc(ctx, l.Close)()
-	if err := l.handshake(hello); err != nil {
+	if err = l.handshake(hello); err == nil {
+		err = l.present(digests)
+	}
+	if err != nil {
 		l.Close()
 		return nil, err
 	}
@@ -201,7 +170,8 @@ func (l *Link) Receive(silence time.Duration, handle func(Reply) error) error {
 	}
 }
 
-// KeepAlive pings until the link ends. The replies go to Receive's handler.
+// KeepAlive pings until the link ends, and presents a digest that has rotated.
+// The replies to the pings go to Receive's handler.
 func (l *Link) KeepAlive(every time.Duration) error {
 	tick := time.NewTicker(every)
 	defer tick.Stop()
@@ -210,6 +180,10 @@ func (l *Link) KeepAlive(every time.Duration) error {
 		case <-l.ended:
 			return net.ErrClosed
 		case <-tick.C:
+			digests, _ := l.dialer.Digests() // the last ones stay in force
+			if err := l.present(digests); err != nil {
+				return err
+			}
 			if err := l.Send(Request{Xid: XidPing, Op: OpPing}); err != nil {
 				return err
 			}

@@ -73,7 +73,7 @@ func TestDialTriesEveryHost(t *testing.T) {
 		}
 	}()
 	for range 20 {
-		link, err := zkwire.Dial(t.Context(), []string{"no port", quorumless.Addr().String(), server.Address}, zktest.Hello())
+		link, err := zkwire.Dialer{}.Dial(t.Context(), []string{"no port", quorumless.Addr().String(), server.Address}, zktest.Hello())
 		if err != nil || link.Granted.Session != 7 {
 			t.Fatalf("got %+v, %v", link, err)
 		}

@@ -195,14 +195,14 @@ func (l *lease) request(op store.Op) any {
 	case store.Delete:
 		return &zk.DeleteRequest{Path: p, Version: op.Version}
 	case container:
-		return &zk.CreateRequest{Path: p, Data: data, Acl: openACL, Flags: zk.FlagContainer}
+		return &zk.CreateRequest{Path: p, Data: data, Acl: l.store.acl(p), Flags: zk.FlagContainer}
 	}
 	create := &zk.CreateRequest{Path: p, Data: data}
 	for _, entry := range op.ACL {
 		create.Acl = append(create.Acl, zk.ACL(entry))
 	}
 	if len(create.Acl) == 0 {
-		create.Acl = openACL
+		create.Acl = l.store.acl(p)
 	}
 	return create
 }

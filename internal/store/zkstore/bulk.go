@@ -24,6 +24,7 @@ const (
 // short cut: the caller reads whatever it does not find out.
 type bulk struct {
 	hosts  []string
+	dialer zkwire.Dialer
 	life   context.Context
 	failed atomic.Pointer[time.Time]
 
@@ -83,7 +84,7 @@ func (b *bulk) connect(ctx context.Context) (*zkwire.Link, error) {
 	if b.link != nil {
 		return b.link, nil
 	}
-	link, err := zkwire.Dial(ctx, b.hosts, zkwire.Connect{Timeout: bulkSession, Password: make([]byte, 16)})
+	link, err := b.dialer.Dial(ctx, b.hosts, zkwire.Connect{Timeout: bulkSession, Password: make([]byte, 16)})
 	if err != nil {
 		return nil, err
 	}

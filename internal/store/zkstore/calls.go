@@ -56,6 +56,13 @@ func (s *session) children(ctx context.Context, path string) ([]string, error) {
 	})
 }
 
+func (s *session) acl(ctx context.Context, path string) ([]zk.ACL, error) {
+	return repeat(ctx, s, func() ([]zk.ACL, error) {
+		acl, _, err := s.conn.GetACL(path)
+		return acl, err
+	})
+}
+
 // worldPerms returns the rights that a znode grants to everyone, as far as its
 // ACL may be read.
 func (s *session) worldPerms(ctx context.Context, path string) (int32, error) {
@@ -94,11 +101,11 @@ func (s *session) awaitChange(ctx context.Context, path string) error {
 }
 
 // ensure makes an empty znode unless it exists.
-func (s *session) ensure(ctx context.Context, path string) error {
+func (s *session) ensure(ctx context.Context, path string, acl []zk.ACL) error {
 	if node, err := s.stat(ctx, path); err != nil || node.Exists {
 		return err
 	}
-	_, err := repeat(ctx, s, func() (string, error) { return s.conn.Create(path, []byte{}, zk.FlagPersistent, openACL) })
+	_, err := repeat(ctx, s, func() (string, error) { return s.conn.Create(path, []byte{}, zk.FlagPersistent, acl) })
 	return except(err, zk.ErrNodeExists)
 }
 

@@ -81,7 +81,7 @@ func (l *lease) Checkpoint(ctx context.Context) (checkpoint []byte, err error) {
 		if len(node.Data) > 0 {
 			checkpoint = node.Data
 		}
-		return except(err, zk.ErrNoNode)
+		return l.store.keyring.explain(except(err, zk.ErrNoNode))
 	})
 	return checkpoint, err
 }
@@ -101,6 +101,9 @@ func (l *lease) ListSome(ctx context.Context, root string, depth int, wanted fun
 				names, err := l.session.children(ctx, l.store.real(parent))
 				for i, name := range names {
 					names[i] = path.Join(parent, name)
+				}
+				if l.store.isOwn(l.store.real(parent)) { // a switch that cannot be read is not off
+					return names, l.store.keyring.explain(except(err, zk.ErrNoNode))
 				}
 				return names, except(err, zk.ErrNoNode, zk.ErrNoAuth)
 			})

@@ -2,20 +2,28 @@ package zkstore
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"geosync/internal/secret"
+	"geosync/internal/zkwire"
 )
 
-const redialPause = 100 * time.Millisecond
+const (
+	redialPause = 100 * time.Millisecond
+	xidAuth     = -4 // the library passes over its reply
+)
 
 var (
 	errExpired = errors.New("the ZooKeeper session expired")
@@ -25,12 +33,14 @@ var (
 // session is one ZooKeeper session. Left alone, a zk.Conn opens another after
 // expiry, and knocks for ever at a wiped store; a session ends in both cases.
 type session struct {
-	conn    *zk.Conn
-	life    context.Context
-	end     context.CancelCauseFunc
-	closed  chan struct{} // the server was told of the end, or could not be
-	timeout time.Duration
-	heard   atomic.Pointer[time.Time] // when a server last sent anything
+	conn     *zk.Conn
+	life     context.Context
+	end      context.CancelCauseFunc
+	closed   chan struct{} // the server was told of the end, or could not be
+	timeout  time.Duration
+	heard    atomic.Pointer[time.Time] // when a server last sent anything
+	keyring  *keyring
+	mistrust atomic.Pointer[error] // why TLS has failed since the last handshake
 
 	mu        sync.Mutex
 	socket    net.Conn
@@ -39,12 +49,15 @@ type session struct {
 	dials     int         // since the last handshake
 }
 
-func newSession(parent context.Context, options Options) (*session, error) {
-	s := &session{timeout: options.SessionTimeout, closed: make(chan struct{})}
+func newSession(parent context.Context, options Options, keyring *keyring) (*session, error) {
+	if err := keyring.refresh(); err != nil {
+		return nil, err
+	}
+	s := &session{keyring: keyring, timeout: options.SessionTimeout, closed: make(chan struct{})}
 	s.life, s.end = context.WithCancelCause(parent)
 	s.hear()
 	s.outage = time.AfterFunc(s.timeout, func() {
-		s.end(fmt.Errorf("no ZooKeeper at %s gave a session for %s", strings.Join(options.Hosts, ","), s.timeout))
+		s.end(s.withMistrust(fmt.Errorf("no ZooKeeper at %s gave a session for %s", strings.Join(options.Hosts, ","), s.timeout)))
 	})
 	var err error
 	s.conn, _, err = zk.Connect(options.Hosts, s.timeout,
@@ -87,6 +100,7 @@ func (s *session) observe(event zk.Event) {
 	switch event.State {
 	case zk.StateHasSession:
 		s.dials = 0
+		s.mistrust.Store(nil)
 		s.handshake.Stop()
 		s.outage.Stop()
 	case zk.StateDisconnected:
@@ -97,15 +111,16 @@ func (s *session) observe(event zk.Event) {
 	}
 }
 
-func (s *session) dial(network, address string, timeout time.Duration) (net.Conn, error) {
+func (s *session) dial(_, address string, timeout time.Duration) (net.Conn, error) {
 	s.mu.Lock()
 	pause := redialPause * time.Duration(min(s.dials, 1))
 	s.dials++
 	s.mu.Unlock()
 	time.Sleep(pause)
 
-	socket, err := (&net.Dialer{Timeout: timeout}).DialContext(s.life, network, address)
+	socket, err := s.keyring.dialer.Connect(s.life, address, address, timeout)
 	if err != nil {
+		s.noteFailure(err)
 		return nil, err
 	}
 	s.mu.Lock()
@@ -117,7 +132,21 @@ func (s *session) dial(network, address string, timeout time.Duration) (net.Conn
 	// The library would wait several session timeouts for a frozen member.
 	s.handshake = time.AfterFunc(s.timeout/3, func() { _ = socket.Close() })
 	s.socket = socket
-	return heardConn{socket, bufio.NewReaderSize(socket, 64<<10), s}, nil
+	return &heardConn{Conn: socket, in: bufio.NewReaderSize(socket, 64<<10), session: s}, nil
+}
+
+// noteFailure keeps what the library would only log, if it concerns TLS.
+func (s *session) noteFailure(err error) {
+	if dialer := s.keyring.dialer; dialer.TLS != nil && (secret.IsMistrust(err) || strings.Contains(err.Error(), dialer.TLS.Key)) {
+		s.mistrust.Store(new(dialer.Explain(err)))
+	}
+}
+
+func (s *session) withMistrust(err error) error {
+	if mistrust := s.mistrust.Load(); mistrust != nil {
+		return fmt.Errorf("%w: %s", err, (*mistrust).Error()) // as text, or it would pass for a broken connection
+	}
+	return err
 }
 
 func (s *session) hear() {
@@ -129,12 +158,35 @@ type heardConn struct {
 	net.Conn
 	in      *bufio.Reader // the library reads each frame in two parts
 	session *session
+
+	greeted   bool
+	presented []string
 }
 
-func (c heardConn) Read(p []byte) (int, error) {
+// Write puts any digest that this server has not seen ahead of a request. The
+// library's AddAuth would let requests pass it, and keep old passwords for ever.
+func (c *heardConn) Write(frame []byte) (int, error) {
+	var ahead bytes.Buffer
+	for _, digest := range c.session.keyring.held() {
+		if c.greeted && !slices.Contains(c.presented, digest) {
+			c.presented = append(c.presented, digest)
+			_ = zkwire.WriteFrame(&ahead, zkwire.Request{Xid: xidAuth, Op: zkwire.OpAuth, Body: zkwire.DigestAuth(digest)}.Frame())
+		}
+	}
+	if c.greeted = true; ahead.Len() > 0 {
+		if _, err := ahead.WriteTo(c.Conn); err != nil {
+			return 0, err
+		}
+	}
+	return c.Conn.Write(frame)
+}
+
+func (c *heardConn) Read(p []byte) (int, error) {
 	n, err := c.in.Read(p)
 	if n > 0 {
 		c.session.hear()
+	} else if err != nil {
+		c.session.noteFailure(err)
 	}
 	return n, err
 }
@@ -176,12 +228,12 @@ func once[T any](ctx context.Context, s *session, call func() (T, error)) (T, er
 		if broken := new(*net.OpError); errors.As(err, broken) {
 			err = fmt.Errorf("%w: %w", zk.ErrConnectionClosed, err) // the library passes a failed write on as it is
 		}
-		if errors.Is(err, zk.ErrConnectionClosed) && s.life.Err() != nil {
+		if err != nil && except(err, zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing) == nil && s.life.Err() != nil {
 			err = context.Cause(s.life)
 		}
 		return value, err
 	case <-ctx.Done():
-		return zero, context.Cause(ctx)
+		return zero, s.withMistrust(context.Cause(ctx))
 	}
 }
 

@@ -1,7 +1,8 @@
 // Package zkstore implements store.Store on ZooKeeper.
 //
 // Its own znodes lie under CHROOT/geosync/CLUSTER: election/ holds a sequential
-// ephemeral per candidate, and checkpoint the last Apply's checkpoint.
+// ephemeral per candidate, and checkpoint the last Apply's checkpoint. With a
+// digest, nobody else may read or write them.
 package zkstore
 
 import (
@@ -20,13 +21,15 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"geosync/internal/store"
+	"geosync/internal/zkwire"
 )
 
 // Options says which store to use.
 type Options struct {
 	Cluster        string
-	Hosts          []string      // host:port
-	Chroot         string        // such as /pulsar, or empty
+	Hosts          []string // host:port
+	Chroot         string   // such as /pulsar, or empty
+	Dialer         zkwire.Dialer
 	SessionTimeout time.Duration // 10 s if zero
 	Logger         *slog.Logger
 }
@@ -35,6 +38,7 @@ type Options struct {
 // it withdraws the candidate whatever was in flight.
 type Store struct {
 	bulk    *bulk
+	keyring *keyring
 	options Options
 	id      string // starts the names of this process's election znodes
 	life    context.Context
@@ -52,9 +56,9 @@ func Open(options Options) *Store {
 	options.Chroot = strings.TrimSuffix(path.Join("/", options.Chroot), "/")
 	options.SessionTimeout = cmp.Or(options.SessionTimeout, 10*time.Second)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	s := &Store{options: options, id: rand.Text()}
+	s := &Store{options: options, keyring: &keyring{dialer: options.Dialer}, id: rand.Text()}
 	s.life, s.end = context.WithCancelCause(context.Background())
-	s.bulk = &bulk{hosts: options.Hosts, life: s.life}
+	s.bulk = &bulk{hosts: options.Hosts, dialer: options.Dialer, life: s.life}
 	return s
 }
 
@@ -85,7 +89,7 @@ func (s *Store) observe() (*session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.observer == nil || s.observer.life.Err() != nil {
-		fresh, err := newSession(s.life, s.options)
+		fresh, err := newSession(s.life, s.options, s.keyring)
 		if err != nil {
 			return nil, err
 		}
@@ -118,13 +122,13 @@ func (s *Store) Leader(ctx context.Context) ([]byte, error) {
 	for {
 		names, err := s.candidates(ctx, session)
 		if err != nil {
-			return nil, err
+			return nil, s.keyring.explain(err)
 		}
 		if len(names) == 0 {
 			return nil, store.ErrNoLeader
 		}
 		if node, err := session.get(ctx, s.election()+"/"+names[0]); !errors.Is(err, zk.ErrNoNode) {
-			return node.Data, err
+			return node.Data, s.keyring.explain(err)
 		}
 	}
 }
@@ -141,7 +145,7 @@ func (s *Store) candidates(ctx context.Context, session *session) ([]string, err
 // Campaign implements store.Store. It fails while the chroot is missing, and
 // once ZooKeeper has been out of reach for a session timeout: call it again.
 func (s *Store) Campaign(ctx context.Context, card []byte) (store.Lease, error) {
-	session, err := newSession(s.life, s.options)
+	session, err := newSession(s.life, s.options, s.keyring)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +162,7 @@ func (s *Store) Campaign(ctx context.Context, card []byte) (store.Lease, error) 
 	}
 	if err != nil {
 		session.close()
-		return nil, fmt.Errorf("stand for leader: %w", err)
+		return nil, fmt.Errorf("stand for leader: %w", s.keyring.explain(err))
 	}
 	return newLease(s, session, s.election()+"/"+name), nil
 }
@@ -172,15 +176,21 @@ func (s *Store) stand(ctx context.Context, session *session, card []byte) (strin
 	if !root.Exists {
 		return "", fmt.Errorf("the chroot %s does not exist in ZooKeeper: initialize the Pulsar cluster's metadata, or correct the store's address", s.options.Chroot)
 	}
-	for _, own := range []string{path.Dir(s.home()), s.home(), s.election(), s.checkpoint()} {
-		if err := session.ensure(ctx, own); err != nil {
+	if err := session.ensure(ctx, path.Dir(s.home()), openACL); err != nil {
+		return "", fmt.Errorf("create %s: %w", path.Dir(s.home()), err)
+	}
+	if err := s.protect(ctx, session); err != nil {
+		return "", err
+	}
+	for _, own := range []string{s.home(), s.election(), s.checkpoint()} {
+		if err := session.ensure(ctx, own, s.acl(own)); err != nil {
 			return "", fmt.Errorf("create %s: %w", own, err)
 		}
 	}
 	// Sequence numbers repeat in a restored store, so they alone cannot fence.
 	prefix := s.election() + "/" + s.id + "-" + rand.Text()[:10] + "_"
 	created, err := once(ctx, session, func() (string, error) {
-		return session.conn.Create(prefix, card, zk.FlagEphemeralSequential, openACL)
+		return session.conn.Create(prefix, card, zk.FlagEphemeralSequential, s.acl(prefix))
 	})
 	return path.Base(created), err
 }
