@@ -28,7 +28,7 @@ func (n *Node) otherSidecars() (peers []peer) {
 
 // follow polls one peer, so that a dead one delays no other.
 func (n *Node) follow(ctx context.Context, p peer) {
-	often(ctx, func() { n.poll(ctx, p) })
+	every(ctx, pollInterval, func() { n.poll(ctx, p) }) // a motion's wait counts on this rate
 }
 
 func (n *Node) poll(ctx context.Context, p peer) {

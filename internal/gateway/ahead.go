@@ -8,8 +8,12 @@ import (
 	"geosync/internal/zkwire"
 )
 
-// maxBacklog is how many of a broker's requests are looked at while a write waits.
-const maxBacklog = 64
+const (
+	// maxBacklog is how many of a broker's requests are looked at while a write waits.
+	maxBacklog = 64
+	// maxPathBytes bounds the work of comparing paths, which grows with the square of their depth.
+	maxPathBytes = 1 << 10
+)
 
 // queued is a request that was looked at before its turn.
 type queued struct {
@@ -31,7 +35,7 @@ type headStart struct {
 // znode of an earlier request. Replies keep their order.
 func (c *conn) await(ch change, f *flight) bool {
 	due := ch.arrived.Add(c.g.opts.BounceAfter)
-	if !c.broker.Load() {
+	if !c.broker.Load() || f.hasLanded() || slices.ContainsFunc(ch.paths(), isLong) {
 		return f.wait(c.ctx, due)
 	}
 	timer := time.NewTimer(time.Until(due))
@@ -99,8 +103,13 @@ func (g *Gateway) lookAt(r request) queued {
 			q.paths, q.logged = ch.paths(), &ch
 		}
 	}
+	if slices.ContainsFunc(q.paths, isLong) {
+		return queued{request: r}
+	}
 	return q
 }
+
+func isLong(p string) bool { return len(p) > maxPathBytes }
 
 // znodes maps each path in the set to true, and their other ancestors to false.
 type znodes map[string]bool
@@ -109,9 +118,10 @@ func (z znodes) add(paths []string) {
 	for _, p := range paths {
 		z[p] = true
 		for p = path.Dir(p); len(p) > 1; p = path.Dir(p) {
-			if _, known := z[p]; !known {
-				z[p] = false
+			if _, known := z[p]; known {
+				break
 			}
+			z[p] = false
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"strings"
 	"testing"
 
 	"geosync/internal/store"
@@ -24,6 +25,7 @@ func TestBrokersUnrelatedMultisRunSideBySideAndAreAnsweredInOrder(t *testing.T) 
 	r := newRig(t, Options{})
 	c := r.broker()
 	a, b := zktest.Set(keyA, "a"), zktest.Set(keyB, "b")
+	r.on(zkwire.OpMultiRead, func(zkwire.Request) zkwire.Reply { return zkwire.Reply{Zxid: serverZxid + 1} })
 	first, read, second := sendMulti(c, a), c.Send(zkwire.OpMultiRead, zkwire.MultiRead([]string{keyA})), sendMulti(c, b)
 	writeA, writeB := zktest.Take(t, r.writes), zktest.Take(t, r.writes)
 	want(t, "the second write", writeB.ops[0].Path, "/admin/keys/b")
@@ -40,7 +42,7 @@ func TestBrokersUnrelatedMultisRunSideBySideAndAreAnsweredInOrder(t *testing.T) 
 	c.Reply(read)
 	reply := c.Reply(second)
 	want(t, "the second reply", string(reply.Body), success(b, 1))
-	want(t, "its zxid", reply.Zxid, serverZxid)
+	want(t, "its zxid, after the read's", reply.Zxid, serverZxid+1)
 	want(t, "syncs: one for each glance, and one after both writes", r.seen(zkwire.OpSync), 3)
 }
 
@@ -82,6 +84,7 @@ func TestWhatAMultiMayNotPass(t *testing.T) {
 		"a listing of its parent":    {Op: zkwire.OpGetChildren, Body: zktest.Read("/root/admin/keys")},
 		"a read of the root":         {Op: zkwire.OpGetData, Body: zktest.Read("/")},
 		"a read of its child":        {Op: zkwire.OpGetData, Body: zktest.Read(keyB + "/x/y")},
+		"a read of a very long path": {Op: zkwire.OpExists, Body: zktest.Read(strings.Repeat("/a", maxPathBytes))},
 		"a malformed read":           {Op: zkwire.OpGetData},
 		"a write of its znode":       multi(zktest.Set(keyA, "x"), zktest.Set(keyB, "x")),
 		"a local write":              multi(zktest.Set(local, "x")),

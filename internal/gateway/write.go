@@ -224,7 +224,8 @@ var syncBody = zkwire.Encoder(nil).Text("/")
 // syncSince lets the writes that land together share one sync.
 func (c *conn) syncSince(landed time.Time) (zkwire.Reply, error) {
 	if c.syncedAt.After(landed) {
-		return zkwire.Reply{Zxid: c.link.Zxid()}, nil
+		err := c.flush() // or an earlier read could show the client a later zxid
+		return zkwire.Reply{Zxid: c.link.Zxid()}, err
 	}
 	sent := time.Now()
 	reply, err := c.link.Call(c.ctx, zkwire.OpSync, syncBody)

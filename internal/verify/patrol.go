@@ -52,7 +52,8 @@ func (p *Patrol) Run(ctx context.Context) {
 			p.forget()
 		case covered != cfg.Fingerprint():
 			covered, due, retry = cfg.Fingerprint(), time.Now().Add(firstRound), retryInterval
-		case !isDue(time.Since(due), s.Links):
+		case time.Now().Before(due):
+		case time.Since(due) < roundInterval && slices.ContainsFunc(s.Links, isBusy):
 		case p.round(ctx, cfg):
 			due, retry = time.Now().Add(roundInterval), retryInterval
 		default:
@@ -61,10 +62,9 @@ func (p *Patrol) Run(ctx context.Context) {
 	}
 }
 
-// isDue puts a round off for a while during a catch-up, which it would only slow down.
-func isDue(overdue time.Duration, links []status.Link) bool {
-	catchingUp := slices.ContainsFunc(links, func(l status.Link) bool { return l.State == status.CatchingUp })
-	return overdue >= roundInterval || overdue >= 0 && !catchingUp
+// isBusy puts rounds off in the first minutes of a catch-up, which they would only slow down.
+func isBusy(l status.Link) bool {
+	return l.State == status.CatchingUp && l.LagSeconds < roundInterval.Seconds()
 }
 
 // round reports whether it proved every link.

@@ -108,9 +108,14 @@ func TestPatrol(t *testing.T) {
 }
 
 func TestRoundWaitsForACatchUpButNotForEver(t *testing.T) {
-	up, behind := []status.Link{{State: status.Up}, {State: status.Down}}, []status.Link{{State: status.Up}, {State: status.CatchingUp}}
-	got := [...]bool{isDue(-time.Second, up), isDue(0, up), isDue(time.Minute, behind), isDue(roundInterval, behind)}
-	if got != [...]bool{false, true, false, true} {
-		t.Errorf("early, due, behind, and long behind: %v", got)
+	for link, want := range map[status.Link]bool{
+		{State: status.Up, LagSeconds: 0.1}:         false,
+		{State: status.Down, LagSeconds: 60}:        false,
+		{State: status.CatchingUp, LagSeconds: 60}:  true,
+		{State: status.CatchingUp, LagSeconds: 300}: false,
+	} {
+		if isBusy(link) != want {
+			t.Errorf("%s for %g s: want %v", link.State, link.LagSeconds, want)
+		}
 	}
 }
