@@ -196,8 +196,12 @@ func HandleGet[Out any](routes *Routes, prefix, does string, serve func(name str
 func (routes *Routes) HandlePage(pattern string, serve func(w http.ResponseWriter, r *http.Request, mayRead bool)) {
 	routes.add(endpoint{
 		pattern: "GET " + strings.TrimPrefix(pattern, "GET "), role: anyone,
-		does:    "Serves a page for people, which shows documents only to a reader.",
-		answers: map[int]answer{http.StatusOK: {means: "The page.", media: "text/html"}},
+		does: "Serves a page for people, which shows documents only to a reader.",
+		answers: map[int]answer{
+			http.StatusOK:           {means: "The page.", media: "text/html"},
+			http.StatusSeeOther:     text("With ?sign-in: the caller is a reader, and is sent to the page."),
+			http.StatusUnauthorized: text("With ?sign-in: a challenge for HTTP Basic."),
+		},
 	}, func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
 		token := cmp.Or(bearer(r), password)

@@ -69,6 +69,10 @@ func New(o Options) *Page {
 // Serve answers with the page. Without mayRead, that shows no more than the
 // sidecars' open routes do.
 func (p *Page) Serve(w http.ResponseWriter, r *http.Request, mayRead bool) {
+	if r.URL.Query().Has("sign-in") {
+		signIn(w, mayRead)
+		return
+	}
 	v := newView(p.gather(r.Context(), mayRead, token(r)), time.Now())
 	v.Cluster, v.Version, v.MayRead = p.options.Cluster, p.options.Version, mayRead
 	if !r.URL.Query().Has("paused") {
@@ -84,9 +88,9 @@ func (p *Page) Serve(w http.ResponseWriter, r *http.Request, mayRead bool) {
 	_, _ = body.WriteTo(w) // fails only if the viewer has left
 }
 
-// SignIn has the browser ask for a token, which it then sends with each request
+// signIn has the browser ask for a token, which it then sends with each request
 // for the page.
-func SignIn(w http.ResponseWriter, _ *http.Request, mayRead bool) {
+func signIn(w http.ResponseWriter, mayRead bool) {
 	setHeaders(w)
 	if mayRead {
 		w.Header().Set("Location", "./") // relative, for a proxy that serves the page under a prefix

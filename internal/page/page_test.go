@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -76,9 +75,8 @@ func TestDocumentsShowOnlyToThoseWhoMayRead(t *testing.T) {
 }
 
 func TestSignInChallengesAndThenReturns(t *testing.T) {
-	refused, admitted := httptest.NewRecorder(), httptest.NewRecorder()
-	SignIn(refused, nil, false)
-	SignIn(admitted, nil, true)
+	w := newWorld("east")
+	refused, admitted := w.get("/?sign-in", false), w.get("/?sign-in", true)
 	if refused.Code != http.StatusUnauthorized || !strings.HasPrefix(refused.Header().Get("WWW-Authenticate"), "Basic ") {
 		t.Errorf("a stranger gets %d %v", refused.Code, refused.Header())
 	}

@@ -84,7 +84,7 @@ func (s secured) do(t *testing.T, client *api.Client, route, token, body string)
 
 // leastRoles is written by hand, so that each new route is a decision.
 var leastRoles = map[string]string{
-	"anyone": `/healthz /readyz /metrics /v1/status /v1/openapi.json /v1/failover/{name} /v1/failover/state /v1/failover/gossip
+	"anyone": `/ /healthz /readyz /metrics /v1/status /v1/openapi.json /v1/failover/{name} /v1/failover/state /v1/failover/gossip
 		/v1/inspect /v1/sync /v1/sync/hop /v1/sync/notify /v1/verify/tenants /v1/verify/keys /v1/verify/samples`,
 	"reader": `/v1/holds /v1/conflicts /v1/keys/get /v1/history /v1/log/dump /v1/verify/documents /v1/failover/inspect
 		/v1/migrate/cluster /v1/migrate/namespace /v1/drill/view /v1/drill/unsent /v1/drill/lacked`,

@@ -133,6 +133,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.wireFailover()
 	s.wireMigrate()
 	s.wireDrill()
+	s.wirePage()
 	return s.serve(ctx)
 }
 

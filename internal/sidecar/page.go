@@ -1,0 +1,47 @@
+package sidecar
+
+import (
+	"context"
+
+	"geosync/internal/api"
+	"geosync/internal/holds"
+	"geosync/internal/page"
+	"geosync/internal/status"
+)
+
+// wirePage has the page read this sidecar directly, since that may be unable to reach its own URL.
+func (s *sidecar) wirePage() {
+	own, client := s.Cluster.APIs[s.Replica], api.NewClient(s.config)
+	if tls := s.Cluster.Security.API; tls != nil {
+		client.CertFile, client.KeyFile = tls.CertFile, tls.KeyFile
+	}
+	bearing := func(token string) *api.Client {
+		viewer := *client
+		viewer.Token = token
+		return &viewer
+	}
+	desk := holds.Desk{Cluster: s.Cluster.Name, Scope: s.Cluster.Scope, Usage: s.broker.Usage}
+	p := page.New(page.Options{
+		Cluster: s.Cluster.Name, API: own, Version: s.Version, Config: s.config,
+		Status: func(ctx context.Context, url string) (status.Sidecar, error) {
+			if url == own {
+				return s.describe().Served(), nil
+			}
+			return client.Status(ctx, url)
+		},
+		Holds: func(ctx context.Context, url, token string) ([]holds.Hold, error) {
+			if url == own {
+				return desk.List(ctx, s.syncer.Snapshot(), holds.Query{}), nil
+			}
+			return api.Call(ctx, bearing(token), url, holds.ListRoute, holds.Query{})
+		},
+		Conflicts: func(ctx context.Context, url, token string) ([]holds.Conflict, error) {
+			if url == own {
+				return holds.Conflicts(s.syncer.Snapshot(), ""), nil
+			}
+			return api.Call(ctx, bearing(token), url, holds.ConflictsRoute, holds.Query{})
+		},
+	})
+	s.routes.HandlePage("GET /{$}", p.Serve)
+	s.workers = append(s.workers, func(ctx context.Context) { <-ctx.Done(); client.Close() })
+}
