@@ -21,9 +21,10 @@ clusters:
       store:
         tls: {caFile: ca.pem, certFile: east/sidecar.pem, keyFile: east/sidecar.key}
         digest: {file: east/zookeeper.digest}
-      # With caFile, brokers must show a certificate.
+      # With caFile, brokers must show a certificate. Any from that authority may
+      # write, so use one that signs only for this cluster's brokers.
       gateway:
-        tls: {caFile: ca.pem, certFile: east/sidecar.pem, keyFile: east/sidecar.key}
+        tls: {caFile: east/brokers-ca.pem, certFile: east/sidecar.pem, keyFile: east/sidecar.key}
       # Commands and other sidecars need only caFile, which also vouches for alice below.
       api:
         tls: {caFile: ca.pem, certFile: east/sidecar.pem, keyFile: east/sidecar.key}
@@ -46,7 +47,7 @@ clusters:
         tls: {caFile: ca.pem, certFile: west/sidecar.pem, keyFile: west/sidecar.key}
         digest: {file: west/zookeeper.digest}
       gateway:
-        tls: {caFile: ca.pem, certFile: west/sidecar.pem, keyFile: west/sidecar.key}
+        tls: {caFile: west/brokers-ca.pem, certFile: west/sidecar.pem, keyFile: west/sidecar.key}
       api:
         tls: {caFile: ca.pem, certFile: west/sidecar.pem, keyFile: west/sidecar.key}
 

@@ -3,16 +3,22 @@ package sidecar
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"geosync/internal/api"
+	"geosync/internal/config"
+	"geosync/internal/secret"
 	"geosync/internal/status"
 	"geosync/internal/wait"
 )
 
-const credentialsPoll = 2 * time.Second
+const (
+	filesPoll = 2 * time.Second
+	trustPoll = 30 * time.Second
+)
 
 // wireAccess puts the API behind its TLS and its gate.
 func (s *sidecar) wireAccess() error {
@@ -26,13 +32,21 @@ func (s *sidecar) wireAccess() error {
 	}
 	s.routes = api.NewRoutes(gate, s.Logger)
 
-	// A rotation that went wrong would otherwise show only once a certificate had expired.
+	// A rotation that went wrong would otherwise show only once a certificate had
+	// expired, or a failover needed a peer's vote.
+	s.warnEvery(filesPoll, func(context.Context) []string { return credentialFaults(gate) })
+	s.warnEvery(trustPoll, func(ctx context.Context) []string { return mistrusted(ctx, s.config()) })
+	return nil
+}
+
+// warnEvery keeps what look finds in the status, and logs what is new.
+func (s *sidecar) warnEvery(interval time.Duration, look func(context.Context) []string) {
 	var warnings atomic.Pointer[[]string]
 	warnings.Store(new([]string))
 	s.describers = append(s.describers, func(report *status.Sidecar) { report.Warnings = append(report.Warnings, *warnings.Load()...) })
 	s.workers = append(s.workers, func(ctx context.Context) {
-		for again := true; again; again = wait.Sleep(ctx, credentialsPoll) {
-			found := credentialFaults(gate)
+		for again := true; again; again = wait.Sleep(ctx, interval) {
+			found := look(ctx)
 			for _, warning := range found {
 				if !slices.Contains(*warnings.Load(), warning) {
 					s.Logger.Warn(warning)
@@ -41,7 +55,30 @@ func (s *sidecar) wireAccess() error {
 			warnings.Store(&found)
 		}
 	})
-	return nil
+}
+
+// mistrusted shakes hands anew with each sidecar that has TLS, this one included.
+func mistrusted(ctx context.Context, cfg *config.Config) (faults []string) {
+	ctx, cancel := context.WithTimeout(ctx, trustPoll)
+	defer cancel()
+	client := api.NewClient(func() *config.Config { return cfg })
+	defer client.Close()
+	var secured []config.Cluster
+	for _, c := range cfg.Clusters {
+		if _, err := c.Security.API.Authorities(); err != nil {
+			faults = append(faults, "cannot verify the sidecars of "+c.Name+": "+err.Error())
+		} else if c.Security.API != nil {
+			secured = append(secured, c)
+		}
+	}
+	for _, c := range client.Survey(ctx, secured...) {
+		for _, answer := range c.Sidecars {
+			if secret.IsMistrust(errors.New(answer.Error)) {
+				faults = append(faults, "cannot verify the sidecar "+answer.API+" of "+c.Name+": "+answer.Error)
+			}
+		}
+	}
+	return faults
 }
 
 func credentialFaults(gate api.Gate) (faults []string) {

@@ -177,3 +177,18 @@ func TestTheStatusWarnsOfARotationThatWentWrong(t *testing.T) {
 	}
 	t.Errorf("got only %q", warnings)
 }
+
+func TestASidecarThatCannotBeVerifiedIsNamed(t *testing.T) {
+	s := startSecured(t)
+	for caFile, want := range map[string]string{
+		s.authority.File:                "",
+		secrettest.NewAuthority(t).File: "cannot verify the sidecar " + s.url + " of west: tls: ",
+		s.files.KeyFile:                 "cannot verify the sidecars of west: ",
+	} {
+		west := config.Cluster{Name: "west", APIs: []string{s.url}, Security: config.Security{API: &secret.TLS{CAFile: caFile}}}
+		got := strings.Join(mistrusted(t.Context(), &config.Config{Clusters: []config.Cluster{west}}), "\n")
+		if !strings.HasPrefix(got, want) || (got == "") != (want == "") {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
