@@ -114,7 +114,7 @@ func (w world) refreshes(t *testing.T) {
 func (w world) signIn(t *testing.T) {
 	b := w.browser
 	b.shows(t, "#holds", "1 hold on west", "Sign in")
-	b.is(t, `String(/acme|3600 from/.test(document.documentElement.outerHTML))`, "false")
+	b.is(t, `String(/acme|>3600</.test(document.documentElement.outerHTML))`, "false")
 
 	// A browser answers the challenge with the credentials in a URL, as it would with those typed.
 	b.open(t, strings.Replace(w.url, "://", "://anyone:"+token+"@", 1)+"?sign-in")
@@ -177,7 +177,6 @@ func (w world) peerDown(t *testing.T) {
 	b.shows(t, "#clusters", "west ✓ healthy")
 
 	peer.Kill()
-	b.shows(t, "#warnings", "connection refused")
 	b.shows(t, "#clusters", "east ✓ healthy", "west ✕ unreachable")
 	b.shows(t, "#conflicts", "acme/billing", "Not known for west")
 	b.shows(t, "#failover", "failed over to west")

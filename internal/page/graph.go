@@ -112,7 +112,7 @@ func place(e edge, edges []edge, taken []box) (best *label) {
 	aside := left.times(math.Abs(left.X)*half.X + math.Abs(left.Y)*half.Y + 2)
 	fewest := math.MaxInt
 	for _, share := range []float64{0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.2, 0.9, 0.1} {
-		b := box{e.Line.at(share).plus(aside), half}
+		b := box{line{e.Line.From, e.Head[0]}.at(share).plus(aside), half}
 		if slices.ContainsFunc(taken, b.grown(1).overlaps) {
 			continue
 		}
