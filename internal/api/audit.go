@@ -6,12 +6,15 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
+	"time"
 
 	"geosync/internal/config"
 )
 
 // What became of a call.
 const (
+	begun   = "begun"
 	done    = "done"
 	failed  = "failed"
 	refused = "refused"
@@ -21,6 +24,8 @@ const (
 	// A refused caller may be anyone, so it decides little of what is read and logged.
 	maxRefusedBytes = 4 << 10
 	maxErrorRunes   = 1000
+	// Beyond this many in a minute, strangers would drown the operators' lines.
+	maxStrangerLines = 100
 )
 
 // Unlogged wraps an error that may quote a document. Its caller gets the text, and the log does not.
@@ -36,6 +41,14 @@ func (routes *Routes) audit(r *http.Request, who config.Caller, outcome string, 
 	if outcome == refused {
 		level = slog.LevelWarn
 	}
+	if outcome == refused && who.Name == "" {
+		suppressed, ok := routes.strangers.take(time.Now())
+		if !ok {
+			return
+		} else if suppressed > 0 {
+			line = append(line, "suppressed", suppressed)
+		}
+	}
 	var reason any
 	if err != nil {
 		text := err.Error()
@@ -45,4 +58,22 @@ func (routes *Routes) audit(r *http.Request, who config.Caller, outcome string, 
 		reason = fmt.Sprintf("%.*s", maxErrorRunes, text)
 	}
 	routes.logger.Log(r.Context(), level, "an operator's call", append(append(line, named...), "error", reason)...)
+}
+
+// ration counts the lines of one minute.
+type ration struct {
+	mu    sync.Mutex
+	since time.Time
+	lines int
+}
+
+// take says whether a line may be logged, and how many before it were not.
+func (r *ration) take(now time.Time) (suppressed int, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if now.Sub(r.since) >= time.Minute {
+		suppressed, r.since, r.lines = max(0, r.lines-maxStrangerLines), now, 0
+	}
+	r.lines++
+	return suppressed, r.lines <= maxStrangerLines
 }

@@ -292,6 +292,7 @@ func TestTheLogSaysWhoDidWhatAndHoldsNoSecret(t *testing.T) {
 		want   string
 	}{
 		{s.client(t, "", s.authority.Issue(t, "alice")), changing, "acme", "who=alice role=operator outcome=done key=acme error=<nil>"},
+		{s.client(t, "shared-hush", nil), changing, "acme", "outcome=begun key=acme"},
 		{s.client(t, "shared-hush", nil), changing, "bad", `who=operatorTokenFile role=operator outcome=failed key=bad error="a bad document: [not logged]"`},
 		{s.client(t, "ci-hush", nil), changing, "a\nb", `who=ci role=reader outcome=refused key="a\nb" error="ci is a reader`},
 		{s.client(t, "wrong-hush", nil), reading, "acme", `who="" role="" outcome=refused error="this sidecar does not know`},

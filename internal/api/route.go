@@ -55,6 +55,7 @@ type Routes struct {
 	endpoints []endpoint
 	gate      Gate
 	logger    *slog.Logger
+	strangers ration
 }
 
 // NewRoutes returns an empty set behind a gate. Add to it before NewHandler.
@@ -117,7 +118,10 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 			fail(w, http.StatusBadRequest, err)
 			return
 		}
-		extend(w) // an open route may wait long too, but not for its caller
+		extend(w)   // an open route may wait long too, but not for its caller
+		if logged { // in case the sidecar dies before the call ends
+			routes.audit(r, who, begun, route.names(in, *new(Out)), nil)
+		}
 		out, err := serve(r.Context(), in)
 		if err != nil {
 			if logged {

@@ -32,7 +32,7 @@ func Write(file string, mode fs.FileMode, vet Vet, write func(io.Writer) error) 
 		return err
 	}
 	defer func() { _ = os.Remove(f.Name()) }() // it is gone once it is renamed
-	if mode != private { // some file systems refuse any chmod
+	if mode != private {                       // some file systems refuse any chmod
 		err = f.Chmod(mode)
 	}
 	if err := errors.Join(err, write(f), f.Sync(), f.Close()); err != nil {

@@ -67,6 +67,8 @@ func (n *Node) ownGroup(asked config.Group) (config.Group, error) {
 
 // probeSelf produces and consumes on a new topic, as clients that arrive will.
 func (n *Node) probeSelf(ctx context.Context) error {
+	n.probing.Lock()
+	defer n.probing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	own, _ := n.Config().Cluster(n.Cluster)

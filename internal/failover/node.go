@@ -54,6 +54,8 @@ type Node struct {
 	Options
 	client *api.Client
 	moving sync.Mutex // one decision at a time
+	// probing keeps readers, who may ask for a probe, to one scratch topic at a time.
+	probing sync.Mutex
 
 	mu       sync.Mutex // never held for I/O
 	board    *board

@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"context"
+	"fmt"
 
 	"geosync/internal/admin"
 	"geosync/internal/change"
@@ -41,7 +42,12 @@ func (s *sidecar) roundTrip(ctx context.Context, cluster config.Cluster, topic s
 		return err
 	}
 	defer log.Close()
-	err = log.Explain(probe.RoundTrip(ctx, log.Connect, topic))
+	// An issuer that hangs would otherwise pass for a broker that does.
+	if _, err = s.credentials.Of(cluster).Token(ctx); err != nil {
+		err = fmt.Errorf("%w: %w", probe.ErrRefused, err)
+	} else {
+		err = log.Explain(probe.RoundTrip(ctx, log.Connect, topic))
+	}
 	if topic == admin.ProbeTopic().String() {
 		s.denials.note(cluster.Name, err)
 	}

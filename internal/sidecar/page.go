@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"context"
+	"strings"
 
 	"geosync/internal/api"
 	"geosync/internal/holds"
@@ -15,9 +16,11 @@ func (s *sidecar) wirePage() {
 	if tls := s.Cluster.Security.API; tls != nil {
 		client.CertFile, client.KeyFile = tls.CertFile, tls.KeyFile
 	}
-	bearing := func(token string) *api.Client {
+	bearing := func(url, token string) *api.Client {
 		viewer := *client
-		viewer.Token = token
+		if !weakens(own, url) {
+			viewer.Token = token
+		}
 		return &viewer
 	}
 	desk := holds.Desk{Cluster: s.Cluster.Name, Scope: s.Cluster.Scope, Usage: s.broker.Usage}
@@ -33,15 +36,20 @@ func (s *sidecar) wirePage() {
 			if url == own {
 				return desk.List(ctx, s.syncer.Snapshot(), holds.Query{}), nil
 			}
-			return api.Call(ctx, bearing(token), url, holds.ListRoute, holds.Query{})
+			return api.Call(ctx, bearing(url, token), url, holds.ListRoute, holds.Query{})
 		},
 		Conflicts: func(ctx context.Context, url, token string) ([]holds.Conflict, error) {
 			if url == own {
 				return holds.Conflicts(s.syncer.Snapshot(), ""), nil
 			}
-			return api.Call(ctx, bearing(token), url, holds.ConflictsRoute, holds.Query{})
+			return api.Call(ctx, bearing(url, token), url, holds.ConflictsRoute, holds.Query{})
 		},
 	})
 	s.routes.HandlePage("GET /{$}", p.Serve)
 	s.workers = append(s.workers, func(ctx context.Context) { <-ctx.Done(); client.Close() })
+}
+
+// weakens says that a token which came over TLS would go on in the clear.
+func weakens(own, peer string) bool {
+	return strings.HasPrefix(own, "https://") && !strings.HasPrefix(peer, "https://")
 }

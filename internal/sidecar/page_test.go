@@ -21,3 +21,10 @@ func TestThePageNeedsNoStoreAndSignsInByToken(t *testing.T) {
 		t.Errorf("an unknown path gives %d", code)
 	}
 }
+
+func TestAViewersTokenNeverLeavesTLS(t *testing.T) {
+	const secure, plain = "https://a:1", "http://b:1"
+	if !weakens(secure, plain) || weakens(secure, secure) || weakens(plain, plain) || weakens(plain, secure) {
+		t.Error("only a step from https to http must drop the token")
+	}
+}

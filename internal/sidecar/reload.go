@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
@@ -73,7 +74,11 @@ func (s *sidecar) adopt(next *config.Config) error {
 	return nil
 }
 
-func logAddress(c config.Cluster) string { return c.Pulsar + " " + c.ListenerName }
+// logAddress changes whenever a reader of the cluster's log must be replaced.
+func logAddress(c config.Cluster) string {
+	security, _ := json.Marshal(c.Security.Pulsar) // strings always encode
+	return c.Pulsar + " " + c.ListenerName + " " + string(security)
+}
 
 // needsRestart names the first key that differs and that a reload cannot change.
 func needsRestart(running, next config.Cluster) string {

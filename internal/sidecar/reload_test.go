@@ -7,11 +7,14 @@ import (
 	"geosync/internal/secret"
 )
 
-func TestNewSecuritySettingsTakeARestart(t *testing.T) {
+func TestNewSecuritySettingsTakeARestartOrNewReaders(t *testing.T) {
 	trusting := func(file string) config.Cluster {
 		return config.Cluster{Security: config.Security{Pulsar: config.PulsarSecurity{TLS: &secret.TLS{CAFile: file}}}}
 	}
 	was, same, other := trusting("a"), trusting("a"), trusting("b")
+	if logAddress(was) != logAddress(same) || logAddress(was) == logAddress(other) {
+		t.Error("a peer's readers must be replaced just when its settings change")
+	}
 	if key := needsRestart(was, same); key != "" {
 		t.Errorf("equal settings count as a change of %q", key)
 	}
