@@ -43,9 +43,9 @@ func (t *term) wanted(key policy.Key, adopted bool) want {
 // survey adds a job for each topic of a namespace that may need one, at the
 // cost of one listing.
 func (a *attempt) survey(ctx context.Context) error {
-	wants, served := map[policy.Key]want{}, isListed(a.options.Cluster, a.entry(a.key.Path))
+	wants, listed := map[policy.Key]want{}, isListed(a.options.Cluster, a.entry(a.key.Path))
 	for _, key := range a.topicsOf(a.key.Namespace) {
-		if w := wanted(a.options.Cluster, key, a.entry(key.Path), served, false); w.count > 0 {
+		if w := wanted(a.options.Cluster, key, a.entry(key.Path), listed, false); w.count > 0 {
 			wants[key] = w
 		}
 	}
