@@ -24,7 +24,6 @@ present() {
   case $1 in
     java) has_java 17 ;;
     java21) has_java 21 ;;
-    chromium) has chromium || has chromium-browser || has google-chrome ;;
     cc) has "$(go env CC)" ;;
     *) has "$1" ;;
   esac
