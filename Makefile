@@ -1,4 +1,4 @@
-.PHONY: build setup lint unit test test-all soak demo bench
+.PHONY: build setup setup-all lint unit test test-all compat soak demo bench dist
 
 # Packages run one at a time, since each starts several JVMs.
 INTEGRATION = go test -count 1 -p 1 ./integration/...
@@ -9,11 +9,14 @@ build:
 setup:
 	scripts/setup.sh java mvn cc shellcheck
 
+setup-all:
+	scripts/setup.sh java java21 mvn cc shellcheck curl chromium promtool dpkg
+
 lint:
 	go vet -tags integration,slow ./...
 	scripts/golangci-lint.sh run
 	go test -count 1 -tags integration ./integration/failover -run TestTheJavaClientPassesLint
-	shellcheck .ci/run scripts/*.sh
+	shellcheck .ci/run scripts/*.sh packaging/*.sh
 
 unit:
 	go test -race ./...
@@ -21,9 +24,13 @@ unit:
 test: setup lint unit
 	$(INTEGRATION) -tags integration -timeout 30m
 
-test-all: setup lint unit
+test-all: setup-all lint unit
 	go test -tags slow ./internal/sim -run TestMutantsAreCaught
 	$(INTEGRATION) -tags integration,slow -timeout 2h
+
+compat:
+	@scripts/setup.sh java mvn cc >&2
+	@scripts/compat.sh $(RELEASES)
 
 SEEDS ?= 100000
 SOAK ?= 30m
@@ -42,5 +49,8 @@ bench:
 	@scripts/setup.sh java mvn >&2
 	@go build -o bin/bench ./integration/bench
 	@exec bin/bench $(BENCH)
+
+dist:
+	@scripts/dist.sh
 
 .NOTPARALLEL:
