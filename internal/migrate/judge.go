@@ -50,8 +50,12 @@ func (r *Report) Any(stages ...string) bool {
 // urlsOf prefers what the operator gave, then green's record of itself, then the file.
 func urlsOf(given, record admin.ClusterURLs, file config.Cluster) admin.ClusterURLs {
 	urls := admin.ClusterURLs{Web: cmp.Or(given.Web, record.Web), WebTLS: cmp.Or(given.WebTLS, record.WebTLS)}
+	fallback := admin.ClusterURLs{Broker: file.Pulsar}
+	if strings.HasPrefix(file.Pulsar, "pulsar+ssl://") {
+		fallback = admin.ClusterURLs{BrokerTLS: file.Pulsar}
+	}
 	// The two that clients follow go together: a private one must not slip in beside a given one.
-	for _, from := range []admin.ClusterURLs{given, record, {Broker: file.Pulsar}} {
+	for _, from := range []admin.ClusterURLs{given, record, fallback} {
 		if urls.Broker == "" && urls.BrokerTLS == "" {
 			urls.Broker, urls.BrokerTLS = from.Broker, from.BrokerTLS
 		}

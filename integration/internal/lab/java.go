@@ -61,7 +61,8 @@ func (l *Lab) jvm(r release, dir, heap string, args ...string) (*exec.Cmd, error
 		"-Dlog4j.configurationFile=" + logging, "-cp", filepath.Join(r.jars, "*"),
 	}
 	if !l.FullJIT {
-		options = append(options, "-XX:TieredStopAtLevel=1")
+		// Booting is most of a test's time, and much of that goes to verifying classes.
+		options = append(options, "-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:-PrintWarnings")
 	}
 	for _, pkg := range []string{
 		"java.base/java.io", "java.base/java.lang", "java.base/java.nio", "java.base/java.util.zip",
