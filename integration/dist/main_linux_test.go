@@ -47,6 +47,7 @@ func replicate(t *testing.T, h host, installed string) {
 	east, west := f.Cluster("east"), f.Cluster("west")
 	file := h.configure(t, "east")
 	run(t, outside, "cp", f.ConfigFile("east"), file)
+	lab.Must(t, f.SetLinks("east <-> west")) // in every file but the service's
 
 	start := h.command(t, "ExecStart")
 	service := l.NewProcess("east-service", func() (*exec.Cmd, error) { return start, nil })
@@ -64,7 +65,6 @@ func replicate(t *testing.T, h host, installed string) {
 
 	// Only a reload lets east hear of west's tenant.
 	expect.Call(t, west, http.MethodPut, "tenants/from-west", `{"allowedClusters":["west"]}`)
-	lab.Must(t, f.SetLinks("east <-> west"))
 	run(t, outside, "cp", f.ConfigFile("east"), file)
 	lab.Must(t, h.command(t, "ExecReload", fmt.Sprint("MAINPID=", service.PID())).Run())
 	expect.Answers(t, east, "tenants/from-west", "west")
