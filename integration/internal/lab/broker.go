@@ -19,8 +19,10 @@ type Broker struct {
 	Admin   *Admin
 
 	cluster    *Cluster
-	bookieAddr string   // empty without a bookie
-	listeners  []string // advertised beside the broker's own address, as name:url
+	bookieAddr string            // empty without a bookie
+	listeners  []string          // advertised beside the broker's own address, as name:url
+	settings   map[string]string // beside the cluster's
+	options    []string          // for the JVM
 }
 
 func (c *Cluster) addBroker() error {
@@ -65,7 +67,7 @@ func (b *Broker) prepare() (*exec.Cmd, error) {
 			return nil, err
 		}
 	}
-	return c.lab.jvm(c.release, dir, "2g", args...)
+	return c.lab.jvm(c.release, dir, "2g", slices.Concat(b.options, args)...)
 }
 
 func (b *Broker) brokerConf() []string {
@@ -74,8 +76,8 @@ func (b *Broker) brokerConf() []string {
 	defer c.mu.Unlock()
 	settings := map[string]string{
 		"clusterName":                      c.Name,
-		"metadataStoreUrl":                 c.LocalStore.URL(),
-		"configurationMetadataStoreUrl":    c.Store.URL(),
+		"metadataStoreUrl":                 c.LocalStore.ClientURL(),
+		"configurationMetadataStoreUrl":    c.Store.ClientURL(),
 		"webServicePort":                   portOf(b.WebAddr),
 		"brokerServicePort":                portOf(b.Addr),
 		"bindAddress":                      "127.0.0.1",
@@ -93,6 +95,7 @@ func (b *Broker) brokerConf() []string {
 		settings["internalListenerName"] = "internal"
 		settings["advertisedListeners"] = "internal:pulsar://" + b.Addr + "," + strings.Join(b.listeners, ",")
 	}
+	maps.Copy(settings, b.settings)
 	maps.Copy(settings, c.settings)
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
@@ -105,10 +108,11 @@ func (b *Broker) bookieConf(dir string) []string {
 	return []string{
 		"bookiePort=" + portOf(b.bookieAddr),
 		// BookKeeper would read commas as a list of values.
-		"metadataServiceUri=metadata-store:" + strings.ReplaceAll(b.cluster.LocalStore.URL(), ",", ";"),
+		"metadataServiceUri=metadata-store:" + strings.ReplaceAll(b.cluster.LocalStore.ClientURL(), ",", ";"),
 		"advertisedAddress=127.0.0.1",
 		"listeningInterface=" + loopbackInterface,
 		"allowLoopback=true",
+		"zkTimeout=30000", // also bounds the first connection, which with TLS is slow in a cold JVM
 		"journalDirectory=" + filepath.Join(dir, "journal"),
 		"ledgerDirectories=" + filepath.Join(dir, "ledgers"),
 		"journalMaxGroupWaitMSec=1",

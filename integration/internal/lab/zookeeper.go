@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +34,9 @@ type Member struct {
 	Addr string // where clients connect
 	Heap string // the JVM's limit from the next start on; "1g" by default
 
-	dataDir string
+	dataDir           string
+	tlsAddr           string   // empty unless it is secured
+	settings, options []string // add to zoo.cfg and to the JVM's command line
 }
 
 // NewZooKeeper prepares an ensemble and starts nothing.
@@ -85,10 +88,10 @@ func (l *Lab) newZooKeeper(r release, name string, members int) (*ZooKeeper, err
 				return nil, err
 			}
 			config := filepath.Join(dir, "zoo.cfg")
-			if err := writeLines(config, settings...); err != nil {
+			if err := writeLines(config, slices.Concat(settings, m.settings)...); err != nil {
 				return nil, err
 			}
-			return l.jvm(r, dir, cmp.Or(m.Heap, "1g"), class, config)
+			return l.jvm(r, dir, cmp.Or(m.Heap, "1g"), slices.Concat(m.options, []string{class, config})...)
 		})
 	}
 	return z, nil
