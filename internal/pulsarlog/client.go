@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -47,12 +48,13 @@ func (l *Log) newClient(options pulsar.ClientOptions, overhear func(line string)
 	if credentials.HasToken() {
 		// It is asked for each connection, and again when a broker finds the token expired.
 		options.Authentication = pulsar.NewAuthenticationTokenFromSupplier(func() (string, error) { return credentials.Token(l.life) })
-	} else if options.TLSConfig.GetClientCertificate != nil || len(options.TLSConfig.Certificates) > 0 {
+	} else if options.TLSConfig.GetClientCertificate != nil {
 		// This only names the method, since TLSConfig has the certificate.
 		options.Authentication = pulsar.NewAuthenticationFromTLSCertSupplier(func() (*tls.Certificate, error) { return nil, nil })
 	}
+	asked := noteRequests(options.TLSConfig)
 	options.Logger = log.NewLoggerWithSlog(slog.New(libraryLog{next: l.options.Logger.Handler(), overhear: func(line string, cause error) {
-		if err := l.denial(line, cause); err != nil {
+		if err := l.denial(line, cause, asked.Load()); err != nil {
 			denied(err)
 		}
 		overhear(line)
@@ -60,13 +62,28 @@ func (l *Log) newClient(options pulsar.ClientOptions, overhear func(line string)
 	return pulsar.NewClient(options)
 }
 
+// noteRequests tells whether a broker has asked for a client certificate.
+func noteRequests(configuration *tls.Config) *atomic.Bool {
+	asked, own := new(atomic.Bool), configuration.GetClientCertificate
+	configuration.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		if asked.Store(true); own == nil {
+			return &tls.Certificate{}, nil
+		}
+		return own(request)
+	}
+	return asked
+}
+
 // denial finds in a line of the library's log why it got no connection, if that is for want of access.
-func (l *Log) denial(line string, cause error) error {
+func (l *Log) denial(line string, cause error, askedForCertificate bool) error {
 	switch {
 	case errors.Is(cause, pulsarauth.ErrDenied):
 		return cause
 	case secret.IsMistrust(cause):
 		return l.options.Credentials.Mistrusted(cause)
+	case askedForCertificate && line == "Failed to perform initial handshake" && !strings.Contains(fmt.Sprint(cause), "timeout"):
+		// A broker sends no alert when it refuses a certificate.
+		return l.options.Credentials.Mistrusted(errors.New("the broker hung up after it asked for a client certificate, which may be missing, expired or not trusted"))
 	case strings.HasPrefix(line, "Failed to establish connection with broker") && strings.Contains(strings.ToLower(line), "authenticat"):
 		return l.options.Credentials.Refused(errors.New("the broker does not accept the credential"))
 	}
