@@ -67,7 +67,7 @@ func (f *federation) peerCanOnlyRead(t *testing.T) {
 	_, err = client.CreateProducer(pulsar.ProducerOptions{Topic: admin.LogTopic("east")})
 	wantDenial(t, "produce", log.Explain(err), "AuthorizationError")
 	wantDenial(t, "unload", broker.UnloadLog(t.Context()))
-	wantDenial(t, "delete", broker.DeleteLog(t.Context()))
+	wantDenial(t, "delete", broker.DeleteTopic(t.Context(), admin.PersistentTopic("geosync/wal", "east"), true))
 	_, err = client.Subscribe(pulsar.ConsumerOptions{Topic: admin.LogTopic("east"), SubscriptionName: "__compaction"})
 	wantDenial(t, "use compaction's subscription", log.Explain(err))
 
@@ -145,7 +145,7 @@ func (f *federation) wrongCredentials(t *testing.T) {
 }
 
 func roundTrip(t *testing.T, log *pulsarlog.Log) error {
-	ctx, cancel := context.WithTimeout(t.Context(), expect.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	return log.Explain(probe.RoundTrip(ctx, log.Connect, admin.ProbeTopic().String()))
 }
@@ -164,13 +164,14 @@ func (f *federation) commands(t *testing.T) {
 	expect.Call(t, f.east.Cluster, http.MethodPut, "namespaces/acme/orders", `{"replication_clusters": ["east"]}`)
 	expect.Answers(t, f.west.Cluster, "namespaces/acme", "acme/orders")
 	for _, command := range []string{
-		"plan", "verify", "log compact --cluster east", "pause east:west", "resume east:west", "failover check west",
+		"plan", "verify", "log compact --cluster east", "pause east:west", "resume east:west",
 		"drill --from east --to west", "log rebuild --cluster east --yes",
 	} {
 		if err := f.try(t, 0, command); err != nil {
 			t.Error(err)
 		}
 	}
+	f.run(t, 1, "failover check west", "1 blocker", "does not allow west") // so its probe has passed
 	f.run(t, 1, "migrate --from east --to west --namespace acme/orders --dry-run", "clusterMigrationCheckDurationSeconds")
 	f.replicates(t, "rebuilt") // so the peer's grant has outlived the topic
 	expect.Soon(t, "doctor is content", func() error { return f.try(t, 0, "doctor") })
