@@ -56,7 +56,7 @@ done
 # These are copied so that their modes do not depend on the checkout's.
 mkdir "$stage/doc"
 cp -R configs "$stage"
-cp -R README.md docs "$stage/doc"
+cp -R README.md LICENSE docs "$stage/configs" "$stage/doc" # the manual links to the samples
 cp LICENSE "$stage/doc/copyright"
 chmod -R u=rwX,go=rX "$stage/configs" "$stage/doc"
 

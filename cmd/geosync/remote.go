@@ -60,6 +60,8 @@ func newClient(cfg *config.Config) (*api.Client, error) {
 	client.Token, client.CertFile = strings.TrimSpace(os.Getenv("GEOSYNC_TOKEN")), os.Getenv("GEOSYNC_CERT_FILE")
 	client.KeyFile = cmp.Or(os.Getenv("GEOSYNC_KEY_FILE"), client.CertFile)
 	switch {
+	case strings.ContainsAny(client.Token, "\r\n"):
+		return nil, usageErrorf("GEOSYNC_TOKEN holds several lines; give it one token")
 	case client.CertFile != "":
 		own := secret.TLS{Key: "GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE", CertFile: client.CertFile, KeyFile: client.KeyFile}
 		if _, err := own.Client(""); err != nil {

@@ -28,7 +28,7 @@ func newRunCommand(g *globals) *cobra.Command {
 		Long: `Run one sidecar of a cluster, until SIGTERM or SIGINT hands over to another.
 
 It starts before or after its broker, its store and its peers, and waits for them.
-SIGHUP reloads the links, their filters and the other clusters; a bad file changes nothing.
+SIGHUP reloads the links, their filters, the callers and the other clusters; a bad file changes nothing.
 It logs to standard error, as JSON with --output json.`,
 		Example: `  geosync run --config geosync.yaml --cluster east
   geosync run --cluster east --replica 1 --gateway-listen 0.0.0.0:2182`,

@@ -63,6 +63,13 @@ groups:
         annotations:
           summary: "Sidecar {{ $labels.instance }} of {{ $labels.cluster }} refused its configuration."
           runbook_url: docs/alerts.md#geosyncreloadfailed
+      - alert: GeosyncWarns
+        expr: geosync_warnings > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Sidecar {{ $labels.instance }} of {{ $labels.cluster }} has a warning that does not pass."
+          runbook_url: docs/alerts.md#geosyncwarns
       - alert: GeosyncClusterLabelMissing
         expr: geosync_leader{cluster=""}
         for: 5m

@@ -109,6 +109,18 @@ tests:
         exp_samples:
           - {labels: '{alertname="GeosyncReloadFailed", alertstate="firing", severity="warning", cluster="east", instance="east-0", job="geosync"}', value: 1}
 
+  - name: GeosyncWarns
+    interval: 1m
+    input_series:
+      - {series: 'geosync_warnings{job="geosync", cluster="east", instance="east-0"}', values: 1x120}
+      - {series: 'geosync_warnings{job="geosync", cluster="west", instance="west-0"}', values: 2x10 0x109}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 29m, exp_samples: []}
+      - expr: max_over_time(ALERTS{alertstate="firing"}[2h])
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="GeosyncWarns", alertstate="firing", severity="warning", cluster="east", instance="east-0", job="geosync"}', value: 1}
+
   - name: GeosyncClusterLabelMissing
     interval: 1m
     input_series:

@@ -40,7 +40,13 @@ func run(ctx context.Context, stay bool) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	defer func() {
+		if err != nil && ctx.Err() == nil {
+			err = fmt.Errorf("%w; the logs are kept in %s", err, dir)
+		} else {
+			err = errors.Join(err, os.RemoveAll(dir))
+		}
+	}()
 	l, err := lab.New(dir)
 	if err != nil {
 		return err

@@ -57,7 +57,9 @@ func (routes *Routes) audit(r *http.Request, who config.Caller, outcome string, 
 		}
 		reason = fmt.Sprintf("%.*s", maxErrorRunes, text)
 	}
-	routes.logger.Log(r.Context(), level, "an operator's call", append(append(line, named...), "error", reason)...)
+	record := slog.NewRecord(time.Now(), level, "an operator's call", 0)
+	record.Add(append(append(line, named...), "error", reason)...)
+	_ = routes.logger.Handler().Handle(r.Context(), record) // past the logger, so that no level hides it
 }
 
 // ration counts the lines of one minute.

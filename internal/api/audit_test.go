@@ -1,8 +1,14 @@
 package api
 
 import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
+
+	"geosync/internal/secret"
 )
 
 func TestStrangersGetOnlySoManyLinesAMinute(t *testing.T) {
@@ -15,5 +21,31 @@ func TestStrangersGetOnlySoManyLinesAMinute(t *testing.T) {
 	}
 	if suppressed, ok := r.take(now.Add(time.Minute)); !ok || suppressed != 7 {
 		t.Errorf("a minute later: %v, with %d suppressed", ok, suppressed)
+	}
+}
+
+func TestNoLogLevelHidesACallAndNoMisspellingHidesADryRun(t *testing.T) {
+	var log strings.Builder
+	handler := echoes(Gate{}, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError})))
+	for body, want := range map[string]int{
+		`{"key":"a","newer":1,"dryRun":true}`: http.StatusOK, `{"dry_run":true}`: http.StatusBadRequest, `{"Dry-Run":true}`: http.StatusBadRequest,
+	} {
+		w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, changing.Path, strings.NewReader(body))
+		r.RemoteAddr = "127.0.0.1:1"
+		if handler.ServeHTTP(w, r); w.Code != want {
+			t.Errorf("%s gives %d %s", body, w.Code, w.Body)
+		}
+	}
+	if !strings.Contains(log.String(), "outcome=done key=a") {
+		t.Errorf("the log is %q", log.String())
+	}
+}
+
+func TestACommentIsNoToken(t *testing.T) {
+	for text, want := range map[string]string{"# rotated\n#old\nnew\n": "new", "#alone\n": "#alone", "#a\n#b": ""} {
+		t.Setenv("TOKENS", text)
+		if got, err := ReadTokens(secret.Source{Env: "TOKENS"}); strings.Join(got, " ") != want || (err != nil) != (want == "") {
+			t.Errorf("%q gives %q, %v", text, got, err)
+		}
 	}
 }

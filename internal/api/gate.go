@@ -50,12 +50,18 @@ func ReadTokens(source secret.Source) ([]string, error) {
 	var tokens []string
 	for line := range strings.Lines(text) {
 		token := strings.TrimSpace(line)
+		if strings.HasPrefix(token, "#") && token != strings.TrimSpace(text) { // a file's only line is a token
+			continue
+		}
 		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return nil, fmt.Errorf("%s: %s must hold one word of printable ASCII on each line", source.Key, cmp.Or(source.File, source.Env))
 		}
 		if token != "" {
 			tokens = append(tokens, token)
 		}
+	}
+	if err == nil && len(tokens) == 0 {
+		err = fmt.Errorf("%s: %s holds only comments", source.Key, cmp.Or(source.File, source.Env))
 	}
 	return tokens, err
 }
@@ -93,7 +99,7 @@ func (g Gate) admit(r *http.Request, token string, needed config.Role) (caller c
 	case token != "":
 		caller, refused = byToken(callers, token)
 	case r.TLS == nil || len(r.TLS.PeerCertificates) == 0:
-		refused = refuse(http.StatusUnauthorized, "the call needs a token or a certificate; set GEOSYNC_TOKEN, or GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or let this user read operatorTokenFile")
+		refused = refuse(http.StatusUnauthorized, "the call needs a bearer token or a client certificate; for a command, set GEOSYNC_TOKEN, or GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or let this user read operatorTokenFile if the configuration has one")
 	case browser:
 		refused = refuse(http.StatusForbidden, "a web page cannot call with a browser's certificate")
 	default:

@@ -23,6 +23,7 @@ var (
 	holds             = gauge("holds", "Keys with a change from a peer that is held back.")
 	conflicts         = gauge("conflicts", "Keys with an edit that lost to a concurrent one.")
 	problems          = gauge("problems", "Keys that cannot be applied or logged.")
+	warnings          = gauge("warnings", "Warnings in the status document of this sidecar.")
 	sessions          = gauge("gateway_sessions", "ZooKeeper sessions that pass through the gateway.")
 	unwatched         = gauge("gateway_brokers_without_watch", "Brokers on the gateway that would not hear of a change.")
 	failoverKnown     = gauge("failover_known", "1 if this sidecar can tell a group's clients where to go.", "group")
@@ -44,7 +45,7 @@ type collector func() status.Sidecar
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		buildInfo, leader, ready, bypass, reloaded, keys, logSequence, holds, conflicts, problems,
+		buildInfo, leader, ready, bypass, reloaded, keys, logSequence, holds, conflicts, problems, warnings,
 		sessions, unwatched, linkUp, linkLag, linkLagRecords, linkSequence, linkState, linkContact,
 		failoverKnown, failedOver, failoverDecided, failoverOverruled, failoverVotes,
 	} {
@@ -71,6 +72,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	emit(holds, float64(s.Holds))
 	emit(conflicts, float64(s.Conflicts))
 	emit(problems, float64(len(s.Problems)))
+	emit(warnings, float64(len(s.Warnings)))
 	if s.Gateway != nil {
 		emit(sessions, float64(s.Gateway.Sessions))
 		emit(unwatched, float64(len(s.Gateway.BrokersWithoutWatch)))

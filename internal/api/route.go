@@ -155,8 +155,11 @@ func (route Route[In, Out]) glimpse(body io.Reader) []any {
 }
 
 func (route Route[In, Out]) read(body io.Reader, in *In) error {
-	if !route.Optional {
+	if contentType(in) != jsonMedia || route.Open && !route.Optional {
 		return decode(body, in, maxRequestBytes)
+	}
+	if !route.Optional {
+		return decodeSpelt(body, in)
 	}
 	decoder := json.NewDecoder(io.LimitReader(body, maxBodyBytes))
 	decoder.DisallowUnknownFields()
@@ -164,6 +167,22 @@ func (route Route[In, Out]) read(body io.Reader, in *In) error {
 		return err
 	}
 	return nil
+}
+
+// decodeSpelt passes over a newer caller's fields, but not over "dry_run", which would then be no dry run.
+func decodeSpelt(body io.Reader, in any) error {
+	var raw json.RawMessage
+	if err := decode(body, &raw, maxRequestBytes); err != nil {
+		return err
+	}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &fields) // what is no object has none
+	for name := range fields {
+		if strings.EqualFold(strings.NewReplacer("_", "", "-", "").Replace(name), "dryRun") && !strings.EqualFold(name, "dryRun") {
+			return fmt.Errorf("unknown field %.20q: it is spelt dryRun", name)
+		}
+	}
+	return json.Unmarshal(raw, in)
 }
 
 func extend(w http.ResponseWriter) {

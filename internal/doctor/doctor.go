@@ -72,14 +72,20 @@ func (r *Report) note(cluster, format string, args ...any) {
 	r.Notes = append(r.Notes, cluster+": "+fmt.Sprintf(format, args...))
 }
 
+func reachFix(cluster string, replica int, reason string) string {
+	if strings.Contains(reason, "x509: ") || strings.Contains(reason, "security.api.tls") {
+		return fmt.Sprintf("in security.api.tls of %s, mend this host's caFile, or that sidecar's certFile", cluster)
+	}
+	return fmt.Sprintf("start it with `geosync run --cluster %s --replica %d`, or open the way to its api", cluster, replica)
+}
+
 func (r *Report) sidecars(cfg *config.Config, v Visit) {
 	var reasons []string
 	bypass := false
 	for replica, answer := range v.Sidecars {
 		name, s := fmt.Sprintf("sidecar %d (%s)", replica, answer.API), answer.Status
 		if s == nil {
-			r.find(v.Name, "unreachable", fmt.Sprintf("start it with `geosync run --cluster %s --replica %d`, or open the way to its api", v.Name, replica),
-				"%s does not answer: %s", name, answer.Error)
+			r.find(v.Name, "unreachable", reachFix(v.Name, replica, answer.Error), "%s does not answer: %s", name, answer.Error)
 			continue
 		}
 		if bypass = bypass || s.Bypass; s.Reason != "" && !slices.Contains(reasons, s.Reason) {

@@ -141,3 +141,9 @@ func TestAListThatIsRefusedLeavesItsCount(t *testing.T) {
 	w.listErr = errors.New("the token is wrong")
 	has(t, w.read(true), "1 hold on west · cannot be listed here: the token is wrong geosync holds --cluster west")
 }
+
+func TestASidecarThatHasNotReadItsLogGivesNoAllClear(t *testing.T) {
+	w := newWorld("east", "west")
+	*w.statuses["west"] = status.Sidecar{Cluster: "west", Role: status.Starting}
+	has(t, w.read(true), "No change is held on the other clusters", "Not known for west")
+}

@@ -89,7 +89,7 @@ func newView(f facts, now time.Time) view {
 	statuses := map[string]*status.Sidecar{}
 	for _, c := range f.Clusters {
 		_, statuses[c.Name] = informant(c)
-		if v.Clusters = append(v.Clusters, viewCluster(c)); c.Up() == 0 {
+		if v.Clusters = append(v.Clusters, viewCluster(c)); c.Up() == 0 || c.Leader == "" && statuses[c.Name].Log.Sequence == 0 {
 			v.Silent = append(v.Silent, c.Name)
 		}
 	}

@@ -27,6 +27,7 @@ func (s *sidecar) reloadOnSignal(ctx context.Context) {
 			return
 		case <-s.Reloads:
 		}
+		before := s.config()
 		next, err := s.Load()
 		if err == nil {
 			err = s.vetReload(next)
@@ -40,10 +41,15 @@ func (s *sidecar) reloadOnSignal(ctx context.Context) {
 			s.loaded.Store(&kept)
 			s.Logger.Error("kept the configuration, since the new one cannot be used", "error", kept.failure)
 		} else {
-			s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)))
+			s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)), "callers", len(next.Access))
+			if authenticates(before) && !authenticates(next) {
+				s.Logger.Warn("the file names no caller any more, so whoever is on this host is an operator")
+			}
 		}
 	}
 }
+
+func authenticates(c *config.Config) bool { return len(c.Access) > 0 || c.OperatorTokenFile != "" }
 
 // adopt puts a configuration in force, whole or not at all.
 func (s *sidecar) adopt(next *config.Config) error {

@@ -19,7 +19,7 @@ import (
 const (
 	defaultLifetime = time.Hour
 	// bootTimeout is generous because several JVMs may share two cores.
-	bootTimeout  = 3 * time.Minute
+	bootTimeout  = 6 * time.Minute
 	pollInterval = 25 * time.Millisecond
 	tailLines    = 40
 )
