@@ -86,7 +86,8 @@ func (l *Log) newWriter(ctx context.Context) (*writer, error) {
 	return w, l.start(ctx, w.tenure, w.overhear, func(client pulsar.Client) (release func(), err error) {
 		w.producer, err = client.CreateProducer(pulsar.ProducerOptions{
 			Topic: l.topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive,
-			BatchingMaxPublishDelay: time.Hour, BatchingMaxSize: maxBatchBytes, CompressionType: pulsar.LZ4,
+			// No compression: before 4.2, a broker fails for good to compact a compressed batch.
+			BatchingMaxPublishDelay: time.Hour, BatchingMaxSize: maxBatchBytes,
 			// An open batch goes out only when it overflows, so it must not use up the window.
 			BatchingMaxMessages: maxBatchMessages, MaxPendingMessages: 4 * maxBatchMessages,
 			SendTimeout: -1, // a timeout would leave a hole and go on
