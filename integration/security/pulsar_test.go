@@ -163,9 +163,10 @@ func (f *federation) commands(t *testing.T) {
 	expect.Call(t, f.east.Cluster, http.MethodPut, "tenants/acme", `{"allowedClusters": ["east", "west"]}`)
 	expect.Call(t, f.east.Cluster, http.MethodPut, "namespaces/acme/orders", `{"replication_clusters": ["east"]}`)
 	expect.Answers(t, f.west.Cluster, "namespaces/acme", "acme/orders")
+	expect.Quiet(t, f.Clusters...) // a drill needs flowing links
 	for _, command := range []string{
-		"plan", "verify", "log compact --cluster east", "pause east:west", "resume east:west",
-		"drill --from east --to west", "log rebuild --cluster east --yes",
+		"plan", "verify", "log compact --cluster east", "drill --from east --to west",
+		"pause east:west", "resume east:west", "log rebuild --cluster east --yes",
 	} {
 		if err := f.try(t, 0, command); err != nil {
 			t.Error(err)
