@@ -72,7 +72,7 @@ func Make(sites []Site, graph cluster.Graph, now time.Time) []Plan {
 		moved = false
 		for _, link := range graph {
 			for path, state := range states[link.From] {
-				if there := states[link.To]; there[path].Lacks(state) && link.Filter.Allows(keyOf(path)) {
+				if there := states[link.To]; there[path].Lacks(state) && link.Filter.Allows(keyname.At(path)) {
 					there[path], moved = there[path].Join(state), true
 				}
 			}
@@ -85,11 +85,6 @@ func Make(sites []Site, graph cluster.Graph, now time.Time) []Plan {
 	return plans
 }
 
-func keyOf(path string) policy.Key {
-	key, _ := policy.ParseKey(path, policy.Optional()...)
-	return key
-}
-
 func (s Site) place(key policy.Key) policy.Place {
 	return policy.Place{Key: key, Cluster: s.Name, Scope: s.Scope}
 }
@@ -98,7 +93,7 @@ func (s Site) place(key policy.Key) policy.Place {
 func (s Site) adopt(stamp lattice.Stamp) {
 	for path, znode := range s.Znodes {
 		if entry := s.Entries[path]; string(entry.Doc) != string(znode) {
-			s.Entries[path] = s.place(keyOf(path)).Adopt(entry, entry.Doc, znode, policy.Author{Stamp: stamp, Release: s.Release})
+			s.Entries[path] = s.place(keyname.At(path)).Adopt(entry, entry.Doc, znode, policy.Author{Stamp: stamp, Release: s.Release})
 		}
 	}
 }
@@ -109,7 +104,7 @@ func (s Site) plan(states map[string]lattice.State) Plan {
 	shown, children, deletes := map[string]bool{}, map[string]int{}, 0
 	dead := func(key policy.Key) bool { return len(states[key.Path].Living()) == 0 }
 	for path, state := range states {
-		key, entry := keyOf(path), s.Entries[path]
+		key, entry := keyname.At(path), s.Entries[path]
 		if entry.Doc != nil {
 			shown[path] = true
 			children[key.Parent()]++

@@ -9,6 +9,7 @@ import (
 	"geosync/internal/admin"
 	"geosync/internal/config"
 	"geosync/internal/core"
+	"geosync/internal/keyname"
 	"geosync/policy"
 )
 
@@ -61,7 +62,7 @@ func TestALogsTombstoneShowsAsTheDeleteThatItWouldBe(t *testing.T) {
 	west, east := site("west", docs), site("east", nil)
 	Make([]Site{west}, nil, time.Unix(1, 0)) // which gives it entries
 	for path, entry := range west.Entries {
-		if keyOf(path).Kind == policy.Namespace {
+		if keyname.At(path).Kind == policy.Namespace {
 			east.Entries[path] = policy.Entry{State: entry.State.Delete(entry.State.Seen[0])}
 		}
 	}

@@ -53,7 +53,6 @@ func (c *Cluster) Secure(t testing.TB) *Secured {
 		secrettest.Copy(t, both, files.KeyFile, files.CertFile)
 		return []string{
 			"-Dzookeeper.ssl.keyStore.location=" + both, "-Dzookeeper.ssl.trustStore.location=" + files.CAFile,
-			"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", // wins back the time that TLS adds to a boot
 			"-Djava.security.auth.login.config=" + jaas, "-Dzookeeper.fips-mode=false", // FIPS rules out SASL's DIGEST-MD5
 		}
 	}
