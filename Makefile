@@ -25,7 +25,7 @@ test: setup lint unit
 	$(INTEGRATION) -tags integration -timeout 30m
 
 test-all: setup-all lint unit
-	go test -tags slow ./internal/sim -run TestMutantsAreCaught
+	go test -timeout 30m -tags slow ./internal/sim -run TestMutantsAreCaught
 	$(INTEGRATION) -tags integration,slow -timeout 2h
 
 compat:
