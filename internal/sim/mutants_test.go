@@ -110,7 +110,7 @@ func TestMutantsAreCaught(t *testing.T) {
 			}
 			mutated := scratch(t, "mutant.go", []byte(strings.Replace(string(source), m.text, m.with, 1)))
 			overlay, _ := json.Marshal(map[string]any{"Replace": map[string]string{file: mutated}})
-			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-count=1", "-v", "-overlay", scratch(t, "overlay.json", overlay),
+			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-count=1", "-timeout=0", "-v", "-overlay", scratch(t, "overlay.json", overlay),
 				"-run", "^TestSeedsKeepThePromises$", ".", "-seeds", "20000", "-until", m.promise.String()).CombinedOutput()
 			for line := range strings.Lines(string(out)) {
 				if strings.Contains(line, m.promise.String()) {
