@@ -24,19 +24,15 @@ func TestStrangersGetOnlySoManyLinesAMinute(t *testing.T) {
 	}
 }
 
-func TestNoLogLevelHidesACallAndNoMisspellingHidesADryRun(t *testing.T) {
+func TestNoLogLevelHidesACall(t *testing.T) {
 	var log strings.Builder
 	handler := echoes(Gate{}, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError})))
-	for body, want := range map[string]int{
-		`{"key":"a","newer":1,"dryRun":true}`: http.StatusOK, `{"dry_run":true}`: http.StatusBadRequest, `{"Dry-Run":true}`: http.StatusBadRequest,
-	} {
-		w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, changing.Path, strings.NewReader(body))
+	for _, body := range []string{`{"Key":"a"}`, `{"hush":true}`} {
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, changing.Path, strings.NewReader(body))
 		r.RemoteAddr = "127.0.0.1:1"
-		if handler.ServeHTTP(w, r); w.Code != want {
-			t.Errorf("%s gives %d %s", body, w.Code, w.Body)
-		}
+		handler.ServeHTTP(httptest.NewRecorder(), r)
 	}
-	if !strings.Contains(log.String(), "outcome=done key=a") {
+	if !strings.Contains(log.String(), "outcome=done key=a") || !strings.Contains(log.String(), "cannot read the request: [not logged]") {
 		t.Errorf("the log is %q", log.String())
 	}
 }

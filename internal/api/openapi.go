@@ -41,7 +41,7 @@ func failing(means string) answer { return answer{means: means, document: reflec
 
 // postErrors are those of a Route. An open one gives only 400 and 409.
 var postErrors = map[int]answer{
-	http.StatusBadRequest:          failing("The request cannot be read."),
+	http.StatusBadRequest:          failing("The request cannot be read: it has an unknown or repeated field, data after its end, or a query string."),
 	http.StatusUnauthorized:        failing("The token or the certificate is missing or unknown."),
 	http.StatusForbidden:           failing("The caller lacks the role, is a web page, or must be on the sidecar's host."),
 	http.StatusConflict:            failing("The call failed."),
@@ -94,13 +94,7 @@ func (e endpoint) operation(s schemas, method, path string) object {
 		operation["security"] = []object{{"token": []config.Role{e.role}}, {"certificate": []config.Role{e.role}}}
 	}
 	if e.in != nil {
-		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, func(t reflect.Type) object {
-			schema := schemas(nil).of(t)
-			if e.optional {
-				schema["additionalProperties"] = false
-			}
-			return schema
-		})}
+		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, schemas(nil).of)}
 	}
 	for code, a := range e.answers {
 		if responses[strconv.Itoa(code)] = a.response(s); a == postErrors[code] {
@@ -125,7 +119,7 @@ func content(t reflect.Type, schemaOf func(reflect.Type) object) object {
 	schema := object{"description": "A backup, in its file's format."}
 	if options, ok := t.FieldByName("Options"); ok {
 		maps.Copy(schema, object{
-			"description": `A line of JSON, {"options": OPTIONS, "backups": N}, and then N backups. x-options is the schema of OPTIONS.`,
+			"description": `A line of JSON, {"options": OPTIONS, "backups": N}, and then N backups, with nothing else in the line or after them. x-options is the schema of OPTIONS.`,
 			"x-options":   schemas(nil).of(options.Type),
 		})
 	}

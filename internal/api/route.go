@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"geosync/internal/config"
+	"geosync/internal/strictjson"
 )
 
 const (
@@ -39,12 +41,12 @@ type Route[In, Out any] struct {
 	// Names returns what the log says a call was about, as pairs of a name and a
 	// value: never a document. Out may be zero.
 	Names func(In, Out) []any
-	// Optional is for a request with no required field. It may be empty, and a
-	// misspelt field is an error, since the call would succeed without it.
+	// Optional takes an empty body for {}.
 	Optional bool
 }
 
 // Stream is a document with an encoding of its own, which bounds its own size.
+// One that is a request refuses all that it does not know, as strictjson does.
 type Stream interface {
 	Encode(io.Writer) error
 	Decode(io.Reader) error
@@ -110,7 +112,7 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 		}
 		logged := e.role == config.Operator && !route.Quiet
 		var in In
-		if err := route.read(r.Body, &in); err != nil {
+		if err := route.read(w, r, &in); err != nil {
 			err = fmt.Errorf("cannot read the request: %w", Unlogged{err})
 			if logged {
 				routes.audit(r, who, failed, nil, err)
@@ -154,35 +156,23 @@ func (route Route[In, Out]) glimpse(body io.Reader) []any {
 	return route.Names(in, *new(Out))
 }
 
-func (route Route[In, Out]) read(body io.Reader, in *In) error {
-	if contentType(in) != jsonMedia || route.Open && !route.Optional {
-		return decode(body, in, maxRequestBytes)
+// read is how every route takes its request. It passes over no part of it.
+func (route Route[In, Out]) read(w http.ResponseWriter, r *http.Request, in *In) error {
+	if query := r.URL.RawQuery; query != "" {
+		name, _, _ := strings.Cut(query, "=")
+		return fmt.Errorf("the URL has the parameter %.80q; a POST takes its fields only in its body", name)
 	}
-	if !route.Optional {
-		return decodeSpelt(body, in)
+	if stream, ok := any(in).(Stream); ok {
+		return stream.Decode(r.Body)
 	}
-	decoder := json.NewDecoder(io.LimitReader(body, maxBodyBytes))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(in); !errors.Is(err, io.EOF) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err != nil {
 		return err
 	}
-	return nil
-}
-
-// decodeSpelt passes over a newer caller's fields, but not over "dry_run", which would then be no dry run.
-func decodeSpelt(body io.Reader, in any) error {
-	var raw json.RawMessage
-	if err := decode(body, &raw, maxRequestBytes); err != nil {
-		return err
+	if route.Optional && len(bytes.TrimSpace(body)) == 0 {
+		return nil
 	}
-	var fields map[string]json.RawMessage
-	_ = json.Unmarshal(raw, &fields) // what is no object has none
-	for name := range fields {
-		if strings.EqualFold(strings.NewReplacer("_", "", "-", "").Replace(name), "dryRun") && !strings.EqualFold(name, "dryRun") {
-			return fmt.Errorf("unknown field %.20q: it is spelt dryRun", name)
-		}
-	}
-	return json.Unmarshal(raw, in)
+	return strictjson.Unmarshal(body, in)
 }
 
 func extend(w http.ResponseWriter) {
@@ -252,6 +242,7 @@ func encode(w io.Writer, document any) error {
 	return encoder.Encode(document)
 }
 
+// decode passes over unknown fields, so no route acts on what it reads.
 func decode(r io.Reader, document any, limit int64) error {
 	if stream, ok := document.(Stream); ok {
 		return stream.Decode(r)

@@ -10,8 +10,8 @@ import (
 )
 
 // schemas gives the JSON Schema of what encoding/json makes of a type, and keeps
-// those of named structs. A nil one is for requests: it names none, and requires no
-// field, since one that is left out is read as its zero value.
+// those of named structs. A nil one is for requests: it names none, allows no unknown
+// field, and requires no field, since one that is left out is read as its zero value.
 type schemas map[string]object
 
 func (s schemas) of(t reflect.Type) object {
@@ -99,7 +99,9 @@ func (s schemas) fields(t reflect.Type) object {
 	}
 	add(t)
 	schema := object{"type": "object", "properties": properties}
-	if s != nil && len(required) > 0 {
+	if s == nil {
+		schema["additionalProperties"] = false
+	} else if len(required) > 0 {
 		schema["required"] = required
 	}
 	return schema

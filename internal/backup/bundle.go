@@ -4,7 +4,10 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+
+	"geosync/internal/strictjson"
 )
 
 // maxOptionsBytes bounds a bundle's first line.
@@ -30,13 +33,20 @@ func (b *Bundle[Options]) Encode(w io.Writer) error {
 	return err
 }
 
-// Decode reads a bundle.
+// Decode reads a bundle, which must be all that r has. It is strict about the
+// first line, which says what to do. The backups are read as their files are.
 func (b *Bundle[Options]) Decode(r io.Reader) error {
 	in := bufio.NewReaderSize(r, maxOptionsBytes)
 	line, err := in.ReadSlice('\n')
-	var head bundleHead[Options]
-	if err != nil || json.Unmarshal(line, &head) != nil {
+	if err != nil {
 		return errors.New("it does not start with a line of JSON")
+	}
+	var head bundleHead[Options]
+	if err := strictjson.Unmarshal(line, &head); err != nil {
+		return fmt.Errorf("its first line: %w", err)
+	}
+	if head.Backups < 0 {
+		return errors.New(`its first line: field "backups" is negative`)
 	}
 	b.Options = head.Options
 	for range head.Backups {
@@ -46,5 +56,12 @@ func (b *Bundle[Options]) Decode(r io.Reader) error {
 		}
 		b.Backups = append(b.Backups, one)
 	}
-	return nil
+	switch _, err := in.ReadByte(); {
+	case err == nil:
+		return fmt.Errorf(`something follows its end; its first line has "backups": %d`, head.Backups)
+	case errors.Is(err, io.EOF):
+		return nil
+	default:
+		return err
+	}
 }
