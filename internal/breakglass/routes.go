@@ -1,6 +1,11 @@
 package breakglass
 
-import "geosync/internal/api"
+import (
+	"errors"
+	"slices"
+
+	"geosync/internal/api"
+)
 
 // Throw is a change of the switches. One that names none only has the sidecar
 // read them again.
@@ -8,18 +13,42 @@ type Throw struct {
 	Bypass *bool  `json:"bypass,omitempty"`
 	Pause  string `json:"pause,omitempty"` // the source of a link
 	Resume string `json:"resume,omitempty"`
+	DryRun bool   `json:"dryRun,omitempty"`
 }
 
-func (t Throw) names(Switches) []any {
-	switch {
-	case t.Bypass != nil:
-		return []any{"bypass", *t.Bypass}
-	case t.Pause != "":
-		return []any{"pause", t.Pause}
-	case t.Resume != "":
-		return []any{"resume", t.Resume}
+// Check refuses a throw of several switches, of which only one would be made.
+func (t Throw) Check() error {
+	link := t.Pause != "" || t.Resume != ""
+	if t.Bypass != nil && link || t.Pause != "" && t.Resume != "" {
+		return errors.New("give only one of bypass, pause and resume")
 	}
 	return nil
+}
+
+// After returns how the switches would stand after a throw.
+func (s Switches) After(t Throw) Switches {
+	if t.Bypass != nil {
+		s.Bypass = *t.Bypass
+	}
+	s.Paused = slices.DeleteFunc(slices.Clone(s.Paused), func(source string) bool { return source == t.Resume })
+	if t.Pause != "" && !slices.Contains(s.Paused, t.Pause) {
+		s.Paused = append(s.Paused, t.Pause)
+		slices.Sort(s.Paused)
+	}
+	return s
+}
+
+func (t Throw) names(Switches) (names []any) {
+	if t.Bypass != nil {
+		names = append(names, "bypass", *t.Bypass)
+	}
+	if t.Pause != "" {
+		names = append(names, "pause", t.Pause)
+	}
+	if t.Resume != "" {
+		names = append(names, "resume", t.Resume)
+	}
+	return append(names, "dryRun", t.DryRun)
 }
 
 // Route throws a switch, on any sidecar.

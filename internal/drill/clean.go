@@ -106,6 +106,6 @@ func (r *run) remove(ctx context.Context, cluster string) error {
 	if err := failover.Forget(ctx, r.Client, r.cluster(cluster), string(r.name)); err != nil {
 		return err
 	}
-	_, err := call(ctx, r, cluster, keeper.RemoveRoute, keeper.Ref{Canary: r.name})
+	_, err := call(ctx, r, cluster, keeper.RemoveRoute, keeper.Removal{Canary: r.name})
 	return err
 }

@@ -104,7 +104,7 @@ func confirm(ctx context.Context, client *api.Client, p peer, moved Moved) (reas
 func Forget(ctx context.Context, client *api.Client, on config.Cluster, group string) error {
 	leader, err := client.Leader(ctx, on)
 	if err == nil {
-		_, err = api.Call(ctx, client, leader.API, forgetRoute, Named{group})
+		_, err = api.Call(ctx, client, leader.API, forgetRoute, forgetting{Group: group})
 	}
 	return err
 }

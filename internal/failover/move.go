@@ -246,19 +246,31 @@ func (n *Node) decide(ctx context.Context, maker change.Maker, group string, d d
 }
 
 // forget deletes the decision of a drill's group, and with it the group.
-func (n *Node) forget(ctx context.Context, named Named) (none struct{}, err error) {
-	key, ok := Key(named.Group)
-	if !ok || !canary.Is(named.Group) {
-		return none, fmt.Errorf("%q is not a drill's group, so its decision stays", named.Group)
+func (n *Node) forget(ctx context.Context, f forgetting) (Forgotten, error) {
+	forgotten := Forgotten{Changes: []change.Change{}}
+	key, ok := Key(f.Group)
+	if !ok || !canary.Is(f.Group) {
+		return forgotten, fmt.Errorf("%q is not a drill's group, so its decision stays", f.Group)
 	}
 	maker, err := n.Maker()
 	if err != nil {
-		return none, err
+		return forgotten, err
 	}
 	n.moving.Lock()
 	defer n.moving.Unlock()
-	n.catchUp(ctx, named.Group)
-	err = rewrite(ctx, maker, key, func([]byte) ([]byte, error) { return nil, nil })
-	n.syncGroup(named.Group)
-	return none, err
+	if !f.DryRun { // both can write to the log
+		n.catchUp(ctx, f.Group)
+		defer n.syncGroup(f.Group)
+	}
+	err = rewrite(ctx, maker, key, func(before []byte) ([]byte, error) {
+		if len(before) > 0 {
+			deleted, _ := change.Describe(key, before, nil)
+			forgotten.Changes = []change.Change{deleted}
+		}
+		if f.DryRun {
+			return before, nil
+		}
+		return nil, nil
+	})
+	return forgotten, err
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"geosync/internal/admin"
+	"geosync/internal/canary"
 	"geosync/internal/change"
 	"geosync/internal/config"
 	"geosync/internal/lattice"
@@ -243,5 +244,24 @@ func TestAFailedAutomaticMoveIsToldToThePeers(t *testing.T) {
 	n.consider(t.Context(), g.Name, &debate{motion: motion{from: "east", to: "west"}})
 	if said := n.gossip(); !slices.Equal(said.Declines, []string{g.Name}) {
 		t.Errorf("it declines %v", said.Declines)
+	}
+}
+
+func TestADryRunForgetsNoGroup(t *testing.T) {
+	w, n, _ := newWest(t)
+	group := string(canary.New(time.Now()))
+	key, _ := Key(group)
+	w.znodes[key.Path] = "{}"
+	for _, dryRun := range []bool{true, false} {
+		forgotten, err := n.forget(t.Context(), forgetting{Group: group, DryRun: dryRun})
+		if err != nil || len(forgotten.Changes) != 1 || forgotten.Changes[0].Action != change.Delete {
+			t.Errorf("with dryRun %v: %+v, %v", dryRun, forgotten, err)
+		}
+		if kept := w.znodes[key.Path] != ""; kept != dryRun {
+			t.Errorf("with dryRun %v, the decision is %q", dryRun, w.znodes[key.Path])
+		}
+	}
+	if _, err := n.forget(t.Context(), forgetting{Group: "orders", DryRun: true}); err == nil {
+		t.Error("a dry run passes for a group that is no drill's")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"geosync/internal/api"
+	"geosync/internal/change"
 	"geosync/internal/config"
 	"geosync/internal/status"
 )
@@ -30,9 +31,9 @@ var (
 			return []any{"group", o.Group.Name, "reason", o.Reason, "dryRun", o.DryRun}
 		},
 	}
-	forgetRoute = api.Route[Named, struct{}]{
+	forgetRoute = api.Route[forgetting, Forgotten]{
 		Path: "/v1/failover/forget", Does: "Deletes a drill's group.",
-		Names: func(n Named, _ struct{}) []any { return []any{"group", n.Group} },
+		Names: func(f forgetting, _ Forgotten) []any { return []any{"group", f.Group, "dryRun", f.DryRun} },
 	}
 )
 
@@ -74,6 +75,18 @@ type order struct {
 	DryRun bool         `json:"dryRun"`
 	// failback marks an automatic move away from a cluster that works.
 	failback bool
+}
+
+// forgetting asks a cluster to delete a drill's group.
+type forgetting struct {
+	Group  string `json:"group"`
+	DryRun bool   `json:"dryRun,omitempty"`
+}
+
+// Forgotten is what deleting a drill's group does.
+type Forgotten struct {
+	// Changes is empty if the store has no decision for the group.
+	Changes []change.Change `json:"changes"`
 }
 
 // Serve adds the routes.

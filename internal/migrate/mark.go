@@ -17,14 +17,33 @@ const (
 )
 
 func (l *Local) mark(ctx context.Context, s Switch) (none, error) {
-	if _, err := movable(s.Namespace); err != nil {
-		return none{}, err
-	}
-	if err := checkURLs(s.To); err != nil {
-		return none{}, err
-	}
+	_, err := l.serveSwitch(ctx, switchRequest{Switch: s})
+	return none{}, err
+}
+
+func (l *Local) serveSwitch(ctx context.Context, s switchRequest) (Switched, error) {
 	l.marks.Lock()
 	defer l.marks.Unlock()
+	plan, err := l.planSwitch(ctx, s.Switch)
+	if err != nil || s.DryRun {
+		return plan, err
+	}
+	if plan.From != plan.To {
+		if err := l.Broker.Redirect(ctx, plan.To); err != nil {
+			return plan, err
+		}
+	}
+	return plan, l.Broker.MarkMigrated(ctx, s.Namespace, true)
+}
+
+// planSwitch makes every check, and no change. The caller holds marks.
+func (l *Local) planSwitch(ctx context.Context, s Switch) (Switched, error) {
+	if _, err := movable(s.Namespace); err != nil {
+		return Switched{}, err
+	}
+	if err := checkURLs(s.To); err != nil {
+		return Switched{}, err
+	}
 	now, err := l.Broker.Redirection(ctx)
 	switch {
 	case err != nil:
@@ -33,26 +52,32 @@ func (l *Local) mark(ctx context.Context, s Switch) (none, error) {
 	case s.To.Broker == "" && s.To.BrokerTLS == "":
 		err = errors.New("there is no URL to send clients to")
 	case now.To != s.To:
-		err = l.redirect(ctx, now.To, s.To)
+		err = l.checkRedirect(ctx, now.To, s.To)
 	}
 	if err != nil {
-		return none{}, err
+		return Switched{}, err
 	}
-	return none{}, l.Broker.MarkMigrated(ctx, s.Namespace, true)
+	placement, err := l.Broker.Placement(ctx, s.Namespace)
+	if err != nil {
+		return Switched{}, err
+	}
+	if !placement.Exists {
+		return Switched{}, fmt.Errorf("the namespace %s does not exist", s.Namespace)
+	}
+	return Switched{Marks: !placement.Migrated, From: now.To, To: s.To}, nil
 }
 
-// redirect checks what the plan did, since another run may have marked a namespace since.
-func (l *Local) redirect(ctx context.Context, now, next admin.ClusterURLs) error {
+// checkRedirect checks what the plan did, since another run may have marked a namespace since.
+func (l *Local) checkRedirect(ctx context.Context, now, next admin.ClusterURLs) error {
 	names, err := l.namespaces(ctx)
 	if err != nil {
 		return err
 	}
-	if name, err := sentElsewhere(ctx, l, names, now, next); err != nil {
+	name, err := sentElsewhere(ctx, l, names, now, next)
+	if err != nil || name == "" {
 		return err
-	} else if name != "" {
-		return fmt.Errorf("it has one set of URLs for all that it migrates, and sends the clients of %s to %s", name, now)
 	}
-	return l.Broker.Redirect(ctx, next)
+	return fmt.Errorf("it has one set of URLs for all that it migrates, and sends the clients of %s to %s", name, now)
 }
 
 // sentElsewhere names a migrated namespace whose clients the next URLs would send astray.
@@ -68,16 +93,27 @@ func sentElsewhere(ctx context.Context, blue Site, names []string, now, next adm
 	return "", nil
 }
 
-// reopen lifts the mark for as long as it takes to load some topics, since
-// nobody can read the backlog of a shut one. A terminated topic stays so.
 func (l *Local) reopen(ctx context.Context, r Reopening) (none, error) {
+	_, err := l.serveReopen(ctx, reopenRequest{Reopening: r})
+	return none{}, err
+}
+
+// serveReopen lifts the mark for as long as it takes to load some topics, since
+// nobody can read the backlog of a shut one. A terminated topic stays so.
+func (l *Local) serveReopen(ctx context.Context, r reopenRequest) (Reopened, error) {
+	plan := Reopened{Topics: []string{}}
 	if _, err := movable(r.Namespace); err != nil {
-		return none{}, err
+		return plan, err
 	}
 	l.marks.Lock()
 	defer l.marks.Unlock()
 	if now, err := l.Broker.Placement(ctx, r.Namespace); err != nil || !now.Migrated {
-		return none{}, err
+		return plan, err
+	}
+	plan.Lifts = true
+	plan.Topics = append(plan.Topics, r.Topics...)
+	if r.DryRun {
+		return plan, nil
 	}
 	// A lift that is abandoned could take effect after the mark is back.
 	lifting, cancel := context.WithTimeout(context.WithoutCancel(ctx), remarkTime)
@@ -90,7 +126,7 @@ func (l *Local) reopen(ctx context.Context, r Reopening) (none, error) {
 			return err
 		})
 	}
-	return none{}, errors.Join(err, l.remark(ctx, r.Namespace))
+	return plan, errors.Join(err, l.remark(ctx, r.Namespace))
 }
 
 // remark outlasts its caller, and a broker's restart.

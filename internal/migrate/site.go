@@ -63,6 +63,34 @@ type Reopening struct {
 	Topics    []string `json:"topics"`
 }
 
+// switchRequest is a Switch as the API takes it.
+type switchRequest struct {
+	Switch
+	DryRun bool `json:"dryRun,omitempty"`
+}
+
+// Switched is what a Switch does.
+type Switched struct {
+	// Marks is false if the namespace is marked already.
+	Marks bool `json:"marks"`
+	// From and To are the cluster's URLs for migrated clients, before and after.
+	From admin.ClusterURLs `json:"from"`
+	To   admin.ClusterURLs `json:"to"`
+}
+
+// reopenRequest is a Reopening as the API takes it.
+type reopenRequest struct {
+	Reopening
+	DryRun bool `json:"dryRun,omitempty"`
+}
+
+// Reopened is what a Reopening does.
+type Reopened struct {
+	// Lifts is false if the namespace has no mark to lift. Then nothing is done.
+	Lifts  bool     `json:"lifts"`
+	Topics []string `json:"topics"` // to load while the mark is lifted
+}
+
 type none = struct{}
 
 // Site is one cluster, here or behind its leader's API. Every change is safe to repeat.
@@ -90,22 +118,27 @@ var (
 		Path: "/v1/migrate/create", Does: "Makes a namespace's topics, subscriptions and schemas.",
 		Names: func(c Contents, _ none) []any { return []any{"key", c.Namespace, "topics", len(c.Topics)} },
 	}
-	switchRoute = api.Route[Switch, none]{
+	servedSwitchRoute = api.Route[switchRequest, Switched]{
 		Path: "/v1/migrate/switch", Does: "Marks a namespace as migrated, which cannot be undone.",
-		Names: func(s Switch, _ none) []any { return []any{"key", s.Namespace} },
+		Names: func(s switchRequest, _ Switched) []any { return []any{"key", s.Namespace, "dryRun", s.DryRun} },
 	}
-	reopenRoute = api.Route[Reopening, none]{
+	servedReopenRoute = api.Route[reopenRequest, Reopened]{
 		Path: "/v1/migrate/reopen", Does: "Reopens shut topics of a migrated namespace.",
-		Names: func(r Reopening, _ none) []any { return []any{"key", r.Namespace, "topics", len(r.Topics)} },
+		Names: func(r reopenRequest, _ Reopened) []any {
+			return []any{"key", r.Namespace, "topics", len(r.Topics), "dryRun", r.DryRun}
+		},
 	}
+	// A migration calls those two with no dry run, and needs nothing from their answers.
+	switchRoute = api.Route[Switch, none]{Path: servedSwitchRoute.Path}
+	reopenRoute = api.Route[Reopening, none]{Path: servedReopenRoute.Path}
 )
 
 // Serve adds a site to a sidecar's API.
-func Serve(routes *api.Routes, site Site) {
+func Serve(routes *api.Routes, site *Local) {
 	api.Handle(routes, clusterRoute, site.cluster)
 	api.Handle(routes, namespaceRoute, site.namespace)
 	api.Handle(routes, admitRoute, site.admit)
 	api.Handle(routes, createRoute, site.create)
-	api.Handle(routes, switchRoute, site.mark)
-	api.Handle(routes, reopenRoute, site.reopen)
+	api.Handle(routes, servedSwitchRoute, site.serveSwitch)
+	api.Handle(routes, servedReopenRoute, site.serveReopen)
 }

@@ -27,6 +27,7 @@ type secured struct {
 	cfg       *config.Config
 	authority *secrettest.Authority
 	files     *secret.TLS
+	logFile   string
 }
 
 func startSecured(t *testing.T) secured {
@@ -52,9 +53,13 @@ access:
   - {name: operator, role: operator, token: {file: operator}, certificate: operator}
 `, dead.Addr(), s.url, s.files.CAFile, s.files.CertFile, s.files.KeyFile))
 	must(t, err)
+	s.logFile = filepath.Join(dir, "log")
+	log, err := os.Create(s.logFile)
+	must(t, err)
+	t.Cleanup(func() { log.Close() })
 	ended := make(chan error)
 	go func() {
-		ended <- Run(t.Context(), Options{Config: s.cfg, Cluster: s.cfg.Clusters[0], API: own, Logger: slog.New(slog.DiscardHandler)})
+		ended <- Run(t.Context(), Options{Config: s.cfg, Cluster: s.cfg.Clusters[0], API: own, Logger: slog.New(slog.NewTextHandler(log, nil))})
 	}()
 	t.Cleanup(func() { must(t, <-ended) })
 	return s

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,13 @@ import (
 
 func (s *sidecar) wireSwitches() {
 	api.Handle(s.routes, breakglass.Route, func(ctx context.Context, throw breakglass.Throw) (breakglass.Switches, error) {
+		if err := s.checkThrow(throw); err != nil {
+			return breakglass.Switches{}, err
+		}
+		if throw.DryRun {
+			now, err := s.board.Read(ctx)
+			return now.After(throw), err
+		}
 		if err := s.throw(ctx, throw); err != nil {
 			return breakglass.Switches{}, err
 		}
@@ -22,19 +30,31 @@ func (s *sidecar) wireSwitches() {
 	})
 }
 
-func (s *sidecar) throw(ctx context.Context, throw breakglass.Throw) error {
-	source := throw.Pause + throw.Resume
+func (s *sidecar) checkThrow(throw breakglass.Throw) error {
+	if err := throw.Check(); err != nil {
+		return err
+	}
+	source := cmp.Or(throw.Pause, throw.Resume)
 	linked := slices.ContainsFunc(s.config().Links.Into(s.Cluster.Name), func(link cluster.Link) bool { return link.From == source })
 	switch {
 	case throw.Bypass != nil && *throw.Bypass && s.front == nil:
 		return fmt.Errorf("cluster %s has no gateway, so its writes already go straight to the store", s.Cluster.Name)
-	case throw.Bypass != nil:
-		return s.board.SetBypass(ctx, *throw.Bypass)
-	case source == "":
-		return nil
-	case !linked:
+	case source != "" && !linked:
 		return fmt.Errorf("this sidecar's configuration has no link from %q to %s", source, s.Cluster.Name)
 	default:
-		return s.board.SetPaused(ctx, source, throw.Pause != "")
+		return nil
+	}
+}
+
+func (s *sidecar) throw(ctx context.Context, throw breakglass.Throw) error {
+	switch {
+	case throw.Bypass != nil:
+		return s.board.SetBypass(ctx, *throw.Bypass)
+	case throw.Pause != "":
+		return s.board.SetPaused(ctx, throw.Pause, true)
+	case throw.Resume != "":
+		return s.board.SetPaused(ctx, throw.Resume, false)
+	default:
+		return nil
 	}
 }

@@ -205,17 +205,25 @@ func show(units lattice.Units) map[string]setting {
 
 // repair scans, and never touches a key: to a cluster that trusts deletes, a
 // touched key with no znode is a delete.
-func (l *Local) repair(_ context.Context, repair Repair) (struct{}, error) {
+// repair returns the part of a request that it carries out, or would.
+func (l *Local) repair(_ context.Context, asked repairRequest) (Repair, error) {
 	if s := l.Replica.Status(); s.Role != status.Leader {
-		return struct{}{}, fmt.Errorf("it has no leader: %s", s.Reason)
+		return Repair{}, fmt.Errorf("it has no leader: %s", s.Reason)
+	}
+	repair := Repair{Cluster: l.Cluster, Rescan: asked.Rescan, Reread: []string{}}
+	for _, link := range l.Config().Links.Into(l.Cluster) {
+		if slices.Contains(asked.Reread, link.From) {
+			repair.Reread = append(repair.Reread, link.From)
+		}
+	}
+	if asked.DryRun {
+		return repair, nil
 	}
 	if repair.Rescan {
 		l.Replica.Rescan()
 	}
-	for _, link := range l.Config().Links.Into(l.Cluster) {
-		if slices.Contains(repair.Reread, link.From) {
-			l.Replica.Reread(link.From)
-		}
+	for _, source := range repair.Reread {
+		l.Replica.Reread(source)
 	}
-	return struct{}{}, nil
+	return repair, nil
 }

@@ -52,7 +52,7 @@ func (v Verifier) Repair(ctx context.Context, links []cluster.Link, plan []Repai
 	for _, repair := range plan {
 		site, err := v.Open(ctx, repair.Cluster)
 		if err == nil {
-			_, err = site.repair(ctx, repair)
+			_, err = site.repair(ctx, repairRequest{Repair: repair})
 		}
 		if err != nil {
 			warnings = append(warnings, fmt.Sprintf("cannot repair cluster %s: %v", repair.Cluster, err))

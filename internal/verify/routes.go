@@ -39,6 +39,11 @@ type documents struct {
 	Stored map[string]setting `json:"stored"`
 }
 
+type repairRequest struct {
+	Repair
+	DryRun bool `json:"dryRun,omitempty"`
+}
+
 var (
 	tenantsRoute = api.Route[question, tenantDigests]{
 		Path: "/v1/verify/tenants", Open: true, Does: "Reads the store, and gives a digest of each tenant on a link.",
@@ -52,9 +57,11 @@ var (
 	documentsRoute = api.Route[question, map[string]documents]{
 		Path: "/v1/verify/documents", Reads: true, Does: "Gives the settings of some keys, with secrets redacted.",
 	}
-	repairRoute = api.Route[Repair, struct{}]{
+	repairRoute = api.Route[repairRequest, Repair]{
 		Path: "/v1/verify/repair", Does: "Has the leader scan its store, or read sources' logs again.",
-		Names: func(r Repair, _ struct{}) []any { return []any{"rescan", r.Rescan, "reread", r.Reread} },
+		Names: func(r repairRequest, _ Repair) []any {
+			return []any{"rescan", r.Rescan, "reread", r.Reread, "dryRun", r.DryRun}
+		},
 	}
 )
 
@@ -64,7 +71,7 @@ type Site interface {
 	keys(context.Context, question) (map[string]string, error)
 	samples(context.Context, question) (samples, error)
 	documents(context.Context, question) (map[string]documents, error)
-	repair(context.Context, Repair) (struct{}, error)
+	repair(context.Context, repairRequest) (Repair, error)
 }
 
 // Serve adds a site to a sidecar's API.
@@ -106,6 +113,6 @@ func (r remote) documents(ctx context.Context, q question) (map[string]documents
 	return api.Call(ctx, r.client, r.url, documentsRoute, q)
 }
 
-func (r remote) repair(ctx context.Context, repair Repair) (struct{}, error) {
+func (r remote) repair(ctx context.Context, repair repairRequest) (Repair, error) {
 	return api.Call(ctx, r.client, r.url, repairRoute, repair)
 }

@@ -270,3 +270,12 @@ func TestOpenRoutesRevealNoSetting(t *testing.T) {
 		t.Error("documents and repairs need the operators' token")
 	}
 }
+
+func TestADryRunOfARepairReadsNothingAgain(t *testing.T) {
+	w := newWorld("east:west")
+	w.west.onRescan = func() { t.Error("the store was scanned") }
+	plan, err := w.west.repair(t.Context(), repairRequest{Repair: Repair{Rescan: true, Reread: []string{"east", "hub"}}, DryRun: true})
+	if err != nil || !plan.Rescan || !slices.Equal(plan.Reread, []string{"east"}) || len(w.west.rereads) > 0 {
+		t.Errorf("got %+v, %v, and %v were read again", plan, err, w.west.rereads)
+	}
+}

@@ -149,8 +149,9 @@ func TestNoRouteOrSweepTouchesWhatNoDrillMade(t *testing.T) {
 		_, exclude := k.Exclude(t.Context(), Exclusion{tenant, true})
 		_, write := k.Write(t.Context(), Write{Canary: tenant})
 		_, traffic := k.Traffic(t.Context(), Traffic{Canary: tenant})
-		_, remove := k.Remove(t.Context(), Ref{tenant})
-		if errs := []error{exclude, write, traffic, remove}; slices.Contains(errs, nil) {
+		_, remove := k.Remove(t.Context(), Removal{Canary: tenant})
+		_, dryRun := k.Remove(t.Context(), Removal{Canary: tenant, DryRun: true})
+		if errs := []error{exclude, write, traffic, remove, dryRun}; slices.Contains(errs, nil) {
 			t.Errorf("%s: %v", tenant, errs)
 		}
 		s.now = expiry.Add(time.Hour)
@@ -197,7 +198,7 @@ func TestABystanderLeavesTheNamespaceToItsBroker(t *testing.T) {
 	s, k := newSite(t)
 	s.addCanary(`"east"`)
 	s.put(Topic(name).String(), `{"partitions":1}`, "east")
-	if _, err := k.Remove(t.Context(), Ref{name}); err != nil {
+	if _, err := k.Remove(t.Context(), Removal{Canary: name}); err != nil {
 		t.Fatal(err)
 	}
 	s.want("drop persistent://C/canary/before", `set {"replication_clusters":["west"]}`, "delete C/canary", "delete C", "drop /geosync-failover/C")
@@ -267,5 +268,23 @@ func TestLackedGoesByTheStampsAtTheCut(t *testing.T) {
 	}
 	if got, err := k.Lacked(t.Context(), asked); err != nil || !slices.Equal(paths(got), []string{"after-the-cut", "concurrent"}) {
 		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestADryRunListsACanaryAndLeavesIt(t *testing.T) {
+	s, k := newSite(t)
+	s.addCanary(`"east","west"`)
+	removed, err := k.Remove(t.Context(), Removal{Canary: name, DryRun: true})
+	var paths []string
+	for _, c := range removed.Changes {
+		paths = append(paths, c.Path)
+	}
+	want := []string{keyname.Path(name.Namespace()), keyname.Path(string(name)), groupKey(name).Path}
+	if err != nil || !slices.Equal(paths, want) {
+		t.Errorf("got %q, %v", paths, err)
+	}
+	s.want()
+	if len(s.excluded) > 0 {
+		t.Errorf("it excludes %v", s.excluded)
 	}
 }

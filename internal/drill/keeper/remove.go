@@ -21,31 +21,54 @@ import (
 //
 // Every cluster does so while it excludes the canary. Links then join tombstones
 // with tombstones, which holds nothing and counts toward no brake.
-func (k *Keeper) Remove(ctx context.Context, ref Ref) (none struct{}, err error) {
-	name := ref.Canary
+func (k *Keeper) Remove(ctx context.Context, r Removal) (Removed, error) {
+	name := r.Canary
 	if _, err := name.Expiry(); err != nil {
-		return none, err
+		return Removed{}, err
 	}
 	maker, err := k.Maker()
 	if err != nil {
-		return none, err
+		return Removed{}, err
 	}
+	var keys []policy.Key
 	if k.entry(string(name)).Doc != nil {
-		if err := k.exclude(name); err != nil {
-			return none, err
+		if r.DryRun {
+			err = k.own(name)
+		} else {
+			err = k.exclude(name) // before the keys are listed, so that no link adds one
 		}
-		for _, key := range k.keysOf(name) {
-			if err := k.removeKey(ctx, maker, name, key); err != nil {
-				return none, fmt.Errorf("%s: %w", keyname.Of(key.Path), err)
-			}
+		if err != nil {
+			return Removed{}, err
 		}
+		keys = k.keysOf(name)
 	}
 	group := groupKey(name)
+	removed := Removed{Changes: k.deletes(append(keys, group))}
+	if r.DryRun {
+		return removed, nil
+	}
+	for _, key := range keys {
+		if err := k.removeKey(ctx, maker, name, key); err != nil {
+			return Removed{}, fmt.Errorf("%s: %w", keyname.Of(key.Path), err)
+		}
+	}
 	if doc := k.Replica.Record(group.Path).Entry.Doc; doc != nil {
 		maker.Writer = k.Replica // so that no write concern waits for a dead peer
 		_, err = maker.Make(ctx, group, doc, nil)
 	}
-	return none, err
+	return removed, err
+}
+
+// deletes describes the deletes of those keys that exist here.
+func (k *Keeper) deletes(keys []policy.Key) []change.Change {
+	changes := []change.Change{}
+	for _, key := range keys {
+		if doc := k.Replica.Record(key.Path).Entry.Doc; doc != nil {
+			deleted, _ := change.Describe(key, doc, nil)
+			changes = append(changes, deleted)
+		}
+	}
+	return changes
 }
 
 // keysOf returns the keys of a tenant that are shown here, children first.

@@ -6,6 +6,7 @@ import (
 	"geosync/internal/admin"
 	"geosync/internal/api"
 	"geosync/internal/canary"
+	"geosync/internal/change"
 	"geosync/internal/lattice"
 	"geosync/internal/status"
 )
@@ -36,9 +37,9 @@ var (
 	LackedRoute = api.Route[Lacked, []Pending]{
 		Path: "/v1/drill/lacked", Reads: true, Does: "Gives those of some changes that this sidecar lacked when a canary's exclusion began.",
 	}
-	RemoveRoute = api.Route[Ref, struct{}]{
+	RemoveRoute = api.Route[Removal, Removed]{
 		Path: "/v1/drill/remove", Does: "Removes a canary.",
-		Names: Ref.names,
+		Names: func(r Removal, _ Removed) []any { return []any{"canary", r.Canary, "dryRun", r.DryRun} },
 	}
 )
 
@@ -48,6 +49,17 @@ type Ref struct {
 }
 
 func (r Ref) names(struct{}) []any { return []any{"canary", r.Canary} }
+
+// Removal asks a cluster to delete its copy of a canary.
+type Removal struct {
+	Canary canary.Name `json:"canary"`
+	DryRun bool        `json:"dryRun,omitempty"`
+}
+
+// Removed lists the keys that a Removal deletes, in order. A namespace goes with its topics.
+type Removed struct {
+	Changes []change.Change `json:"changes"`
+}
 
 // Write sets a property of a canary's namespace through the broker.
 type Write struct {

@@ -47,7 +47,7 @@ func (k *Keeper) Sweep(ctx context.Context) {
 		if age < sweepGrace || k.Replica.Status().Role != status.Leader {
 			continue
 		}
-		if _, err := k.Remove(ctx, Ref{name}); err == nil {
+		if _, err := k.Remove(ctx, Removal{Canary: name}); err == nil {
 			k.Logger.Info("removed the canary of a drill that did not finish", "canary", name)
 		} else if age > overdue {
 			leftover[name] = err.Error()
