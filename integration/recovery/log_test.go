@@ -21,6 +21,7 @@ func TestBackupsAndLostLogs(t *testing.T) {
 	if expect.Slow {
 		t.Run("a lost log with no memory", s.noMemory)
 	}
+	t.Run("slips and dry runs", s.slipsAndDryRuns) // last, since it leaves a canary and a mark
 }
 
 func (s site) restore(t *testing.T) {
