@@ -42,7 +42,7 @@ func (s site) slipsAndDryRuns(t *testing.T) {
 	const spared = `{"key": "acme/spared", "delete": true`
 	toWest := fmt.Sprintf(`{"namespace": "acme/spared", "to": {"brokerServiceUrl": %q`, s.west.ServiceURL())
 	for _, c := range []struct{ route, body, says string }{
-		{"/v1/keys/write", spared + `, "verison": 7}`, `did you mean \"version\"`},
+		{"/v1/keys/write", spared + `, "vresion": 7}`, `did you mean \"version\"`},
 		{"/v1/keys/write", spared + `, "dryRun": true, "dryRun": false}`, "given twice"},
 		{"/v1/keys/write", spared + `} {"dryRun": true}`, "after top-level value"},
 		{"/v1/keys/write?dryRun=true", spared + `}`, "only in its body"},

@@ -23,7 +23,7 @@ type request struct {
 func TestNothingInARequestIsPassedOver(t *testing.T) {
 	long := strings.Repeat("9", 5000)
 	for text, want := range map[string]string{
-		`{"verison": 7}`:                    `unknown field "verison"; did you mean "version"?`,
+		`{"vresion": 7}`:                    `unknown field "vresion"; did you mean "version"?`,
 		`{"dry_run": true}`:                 `unknown field "dry_run"; did you mean "dryRun"?`,
 		`{"dryRun": true, "DryRun": false}`: `unknown field "DryRun"; did you mean "dryRun"?`,
 		`{"steps": [{}, {"dry-run": 1}]}`:   `unknown field "steps[1].dry-run"; did you mean "steps.dryRun"?`,
