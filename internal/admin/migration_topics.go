@@ -20,12 +20,14 @@ type Subscription struct {
 	Backlog    int64             `json:"backlog,omitempty"`
 }
 
-// TopicState is a persistent topic or partition.
+// TopicState is a persistent topic or partition, or a scalable topic.
 type TopicState struct {
 	Name          string            `json:"name"`
 	Properties    map[string]string `json:"properties,omitempty"`
 	Subscriptions []Subscription    `json:"subscriptions,omitempty"`
 	Terminated    bool              `json:"terminated,omitempty"`
+	// Scalable says that it is a topic://, which cannot be migrated.
+	Scalable bool `json:"scalable,omitempty"`
 	// Shut says that it is not loaded, and that its namespace's mark keeps it so.
 	Shut bool `json:"shut,omitempty"`
 	// Replicates says that geo-replication has a cursor on it.
@@ -88,7 +90,7 @@ func (c *Client) LiveState(ctx context.Context, t Topic, state TopicState) (Topi
 		Replication map[string]struct{ ReplicationBacklog int64 }
 	}
 	err := c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&subscriptionBacklogSize=false", &live)
-	if refusal, ok := errors.AsType[*Error](err); ok && strings.Contains(refusal.Reason, "already migrated") {
+	if isShut(err) {
 		state.Shut = true
 		return state, nil
 	} else if refusedWith(err, http.StatusNotFound, "") {
@@ -107,6 +109,24 @@ func (c *Client) LiveState(ctx context.Context, t Topic, state TopicState) (Topi
 		state.Unreplicated += replicator.ReplicationBacklog
 	}
 	return state, err
+}
+
+// ScalableState loads a scalable topic's segments if the broker will, and counts its backlogs.
+func (c *Client) ScalableState(ctx context.Context, t Topic) (TopicState, error) {
+	subscriptions, err := c.scalableSubscriptions(ctx, t)
+	state := TopicState{Name: t.Name, Scalable: true, Subscriptions: subscriptions}
+	// Any refusal leaves it in the listing, with a backlog that is not known.
+	if _, refused := errors.AsType[*Error](err); refused {
+		state.Shut = true
+		return state, nil
+	}
+	return state, err
+}
+
+// isShut reports whether a broker refused to load a topic because of a migration mark.
+func isShut(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(refusal.Reason, "already migrated")
 }
 
 // HoldsMessages reports whether a topic holds any, compacted or not. It may load it.

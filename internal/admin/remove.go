@@ -17,8 +17,8 @@ func (c *Client) remove(ctx context.Context, path string, force bool) error {
 	return err
 }
 
-// DeleteTopic deletes a plain topic or one partition. Even without force, a
-// broker deletes a topic that is not loaded, whatever it holds.
+// DeleteTopic deletes a plain topic, a scalable one or one partition. Even without
+// force, a broker deletes one that is scalable or not loaded, whatever it holds.
 func (c *Client) DeleteTopic(ctx context.Context, t Topic, force bool) error {
 	return c.remove(ctx, t.path(), force)
 }
@@ -56,5 +56,14 @@ func (c *Client) DeleteNamespace(ctx context.Context, namespace string) error {
 	// its topic's schema again during the delete. It fails once that has begun.
 	path := namespacePath("namespaces", namespace)
 	_, _ = c.call(ctx, http.MethodPut, path+"/unload", nil)
+	err := c.remove(ctx, path, false)
+	if !isShut(err) {
+		return err
+	}
+	// The broker deletes only the segments that it can load, and a migration mark
+	// forbids that. By now it takes no client in the namespace, marked or not.
+	if err := c.MarkMigrated(ctx, namespace, false); err != nil {
+		return err
+	}
 	return c.remove(ctx, path, false)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"geosync/policy"
@@ -49,16 +48,6 @@ func (c *Client) AtStake(ctx context.Context, key policy.Key) (bool, error) {
 		err = cmp.Or(err, unknown[topic])
 	}
 	return false, err
-}
-
-func partitionOf(name string) (base string, ok bool) {
-	const mark = "-partition-"
-	if i := strings.LastIndex(name, mark); i >= 0 {
-		if _, err := strconv.ParseUint(name[i+len(mark):], 10, 31); err == nil {
-			return name[:i], true
-		}
-	}
-	return name, false
 }
 
 func isLegacy(namespace string) bool { return strings.Count(namespace, "/") == 2 }
@@ -112,6 +101,9 @@ func notServed(err error) bool {
 // that seems to hold nothing. A 404 is no answer: every topic of a namespace
 // that is marked as deleted gives one.
 func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
+	if t.IsScalable() {
+		return c.scalableInUse(ctx, t)
+	}
 	topic := t.path()
 	if t.Domain == persistent {
 		var stored struct {

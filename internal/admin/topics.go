@@ -6,11 +6,12 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"geosync/policy"
 )
 
-// Topic is a plain topic, a partitioned one, or one partition.
+// Topic is a plain topic, a partitioned one, one partition, or a scalable topic.
 type Topic struct{ Domain, Namespace, Name string }
 
 // TopicOf returns the topic that a partitioned topic's key names.
@@ -25,30 +26,59 @@ func TopicOf(key policy.Key) (Topic, error) {
 func (t Topic) String() string { return t.Domain + "://" + t.Namespace + "/" + t.Name }
 
 func (t Topic) path() string {
+	if t.IsScalable() {
+		return t.scalablePath()
+	}
 	return namespacePath(t.Domain, t.Namespace) + "/" + url.QueryEscape(t.Name)
 }
 
+const partitionMark = "-partition-"
+
 // Partition returns one of a partitioned topic's partitions.
 func (t Topic) Partition(index int) Topic {
-	t.Name += "-partition-" + strconv.Itoa(index)
+	t.Name += partitionMark + strconv.Itoa(index)
 	return t
 }
 
 // Whole returns the topic that a partition belongs to, and any other as it is.
 func (t Topic) Whole() Topic {
-	t.Name, _ = partitionOf(t.Name)
+	if !t.IsScalable() {
+		t.Name = WholeName(t.Name)
+	}
 	return t
 }
 
-// IsSystem reports whether brokers keep the topic for their own use.
-func (t Topic) IsSystem() bool { return policy.IsSystemTopic(t.Whole().Name) }
+// WholeName cuts a partition's index off a name. As in Pulsar, only a number in
+// its shortest form is an index, so t-partition-01 is a plain topic.
+func WholeName(name string) string {
+	at := strings.LastIndex(name, partitionMark)
+	if at < 0 {
+		return name
+	}
+	suffix := name[at+len(partitionMark):]
+	index, err := strconv.ParseUint(suffix, 10, 31)
+	if err != nil || strconv.FormatUint(index, 10) != suffix {
+		return name
+	}
+	return name[:at]
+}
 
-// Topics returns a namespace's topics and partitions, system topics included,
-// or a partitioned topic's partitions. With an error, it returns those it knows.
+// IsSystem reports whether brokers keep the topic for their own use.
+func (t Topic) IsSystem() bool {
+	name := t.Whole().Name
+	// What is left of a mark is part of a plain name, as in __change_events-partition-01.
+	return !t.IsScalable() && policy.IsSystemTopic(strings.ReplaceAll(name, partitionMark, "-"))
+}
+
+// Topics returns a namespace's topics and partitions, system and scalable topics
+// included, or a partitioned topic's partitions. With an error, it returns those it knows.
 func (c *Client) Topics(ctx context.Context, key policy.Key) (topics []Topic, err error) {
 	domains, whole := []string{persistent, nonPersistent}, Topic{}
 	switch key.Kind {
 	case policy.Namespace:
+		if topics, err = c.ScalableTopics(ctx, key.Namespace); err != nil {
+			return nil, err
+		}
 	case policy.PartitionedTopic:
 		domains = []string{key.Domain}
 		if whole, err = TopicOf(key); err != nil {
@@ -97,8 +127,16 @@ func (c *Client) CopySubscriptions(ctx context.Context, t Topic, count int) erro
 	return err
 }
 
-// Subscriptions returns a persistent topic's durable subscriptions, without loading it.
+// Subscriptions returns a persistent topic's durable subscriptions, without loading it,
+// or a scalable topic's, which it has to load.
 func (c *Client) Subscriptions(ctx context.Context, t Topic) (names []string, err error) {
+	if t.IsScalable() {
+		subscriptions, err := c.scalableSubscriptions(ctx, t)
+		for _, subscription := range subscriptions {
+			names = append(names, subscription.Name)
+		}
+		return names, err
+	}
 	var stored struct{ Cursors map[string]struct{} }
 	err = c.get(ctx, t.path()+"/internal-info", &stored)
 	for name := range stored.Cursors {

@@ -19,34 +19,44 @@ type Usage struct {
 	Partial bool  `json:"partial"`
 }
 
-// Usage counts and weighs the persistent topics under a namespace, or of a
-// partitioned topic's name. It loads only those whose messages a cursor keeps.
+// Usage counts and weighs the persistent and scalable topics under a namespace,
+// or the persistent ones of a partitioned topic's name. It loads only segments,
+// and topics whose messages a cursor keeps.
 func (c *Client) Usage(ctx context.Context, key policy.Key) (Usage, error) {
 	var usage Usage
 	only, err := url.QueryUnescape(key.Topic)
 	if err != nil {
 		return usage, err
 	}
-	names, err := c.topics(ctx, persistent, key.Namespace)
+	topics, err := c.PersistentTopics(ctx, key.Namespace)
+	if err == nil && only == "" {
+		var more []Topic
+		more, err = c.ScalableTopics(ctx, key.Namespace)
+		topics = append(topics, more...)
+	}
 	counted, weighed := map[string]bool{}, 0
-	for _, name := range names {
-		base, _ := partitionOf(name)
-		if policy.IsSystemTopic(base) || only != "" && base != only {
+	for _, topic := range topics {
+		name := topic.Whole().Name // a topic that was converted to a scalable one keeps it
+		if topic.IsSystem() || only != "" && name != only {
 			continue
 		}
-		counted[base] = true
+		counted[name] = true
 		if weighed++; weighed > maxWeighed {
 			usage.Partial = true
 			continue
 		}
-		bytes, err := c.weigh(ctx, namespacePath(persistent, key.Namespace)+"/"+url.QueryEscape(name))
+		bytes, err := c.weigh(ctx, topic)
 		usage.Bytes, usage.Partial = usage.Bytes+bytes, usage.Partial || err != nil
 	}
 	usage.Topics = len(counted)
 	return usage, err
 }
 
-func (c *Client) weigh(ctx context.Context, topic string) (bytes int64, err error) {
+func (c *Client) weigh(ctx context.Context, t Topic) (bytes int64, err error) {
+	if t.IsScalable() {
+		return c.weighSegments(ctx, t)
+	}
+	topic := t.path()
 	var stored struct {
 		Ledgers []struct{ Size int64 }
 		Cursors map[string]struct{}
@@ -62,4 +72,19 @@ func (c *Client) weigh(ctx context.Context, topic string) (bytes int64, err erro
 		err = c.get(ctx, topic+"/stats", &found)
 	}
 	return max(bytes, found.StorageSize), err
+}
+
+func (c *Client) weighSegments(ctx context.Context, t Topic) (bytes int64, err error) {
+	segments, err := c.segmentsOf(ctx, t)
+	for _, segment := range segments {
+		if segment.Legacy {
+			continue // it is weighed as a persistent topic
+		}
+		stats, err := c.SegmentStats(ctx, segment)
+		if err != nil {
+			return bytes, err
+		}
+		bytes += stats.StorageSize
+	}
+	return bytes, err
 }
