@@ -85,13 +85,30 @@ func (c clearing) partitioned(ctx context.Context) error {
 	if err := c.deleteAll(ctx, topics); err != nil {
 		return err
 	}
-	// A plain topic of the same name shares the schema, and so does one in the other domain.
-	namespace := keyname.At(c.key.Parent())
-	others, err := broker.Topics(ctx, namespace)
-	if err != nil || slices.ContainsFunc(others, func(t admin.Topic) bool {
-		return t.Whole().Name == whole.Name && (t == whole || t.Domain != whole.Domain)
-	}) {
+	if err := c.deleteSettings(ctx, whole); err != nil {
 		return err
+	}
+	broker.cleared.Store(c.key.Path, nil)
+	return nil
+}
+
+// deleteSettings deletes a partitioned topic's policies and schemas, unless another topic shares them.
+func (c clearing) deleteSettings(ctx context.Context, whole admin.Topic) error {
+	broker := c.options.Broker
+	others, err := broker.Topics(ctx, keyname.At(c.key.Parent()))
+	// A plain topic of the same name needs both, and so does a partition that has come back.
+	if err != nil || slices.ContainsFunc(others, func(t admin.Topic) bool { return t.Whole() == whole }) {
+		return err
+	}
+	if err := c.guard(); err != nil {
+		return err
+	}
+	if err := broker.DeleteTopicPolicies(ctx, whole); err != nil {
+		return err
+	}
+	// One in another domain shares the schemas.
+	if slices.ContainsFunc(others, func(t admin.Topic) bool { return t.Whole().Name == whole.Name && t.Domain != whole.Domain }) {
+		return nil
 	}
 	c.memory.schemas[whole] = true
 	return c.deleteSchemas(ctx, func(admin.Topic, bool) bool { return true })
@@ -118,6 +135,9 @@ func (c clearing) namespace(ctx context.Context) error {
 	if err := c.deleteSchemas(ctx, func(t admin.Topic, pending bool) bool { return pending && !t.IsSystem() }); err != nil {
 		return err
 	}
+	if err := c.seenAlone(ctx); err != nil {
+		return err
+	}
 	// Only this keeps a broker from making the system topics again.
 	if err := c.guard(); err != nil {
 		return err
@@ -129,6 +149,16 @@ func (c clearing) namespace(ctx context.Context) error {
 	// and the broker's own clients of system topics always can.
 	c.allowed = func(e policy.Entry) bool { return e.Doc == nil || e.Hold == hold.Cleanup }
 	return c.deleteSchemas(ctx, func(t admin.Topic, _ bool) bool { return c.memory.contested || t.IsSystem() })
+}
+
+// seenAlone fails while the broker has the namespace's old lists. It would
+// redirect the delete to the cluster that they name, and a proxy would follow.
+func (c clearing) seenAlone(ctx context.Context) error {
+	placement, err := c.options.Broker.Placement(ctx, c.key.Namespace)
+	if err == nil && placement.Exists && !slices.Equal(placement.Replication, []string{c.options.Cluster}) {
+		return errors.New("the broker has yet to see that it lists this cluster alone")
+	}
+	return err
 }
 
 // deleteSchemas leaves those of topics that have appeared since their deletion,

@@ -21,6 +21,7 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context) error {
+	a.options.Broker.cleared.Delete(a.key.Path) // it must not outlast the job
 	switch e := a.entry(a.key.Path); {
 	case hold.Clearing(e.Hold):
 		return a.clear(ctx, e.Hold)
