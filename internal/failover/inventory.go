@@ -54,7 +54,7 @@ type namespace struct {
 	Migrated    bool                `json:"migrated"`
 	// The rest is filled in only by an inspection.
 	Partitions map[string]int      `json:"partitions"` // of persistent topics
-	Topics     map[string][]string `json:"topics"`     // subscriptions, by persistent topic or partition
+	Topics     map[string][]string `json:"topics"`     // subscriptions, by persistent topic, partition or scalable topic
 	Error      string              `json:"error,omitempty"`
 }
 
@@ -152,7 +152,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	return stock, nil
 }
 
-// survey lists a namespace's topics and subscriptions, and loads none.
+// survey lists a namespace's topics and subscriptions, and loads only scalable ones.
 func (n *Node) survey(ctx context.Context, access store.Access, ns *namespace) error {
 	ns.Partitions, ns.Topics = map[string]int{}, map[string][]string{}
 	docs, err := readUnder(ctx, access, "/admin/partitioned-topics/"+ns.Name+"/persistent", 1, n.Config().OptIn)
@@ -172,7 +172,7 @@ func (n *Node) survey(ctx context.Context, access store.Access, ns *namespace) e
 	var questions errgroup.Group
 	questions.SetLimit(parallelQuestions)
 	for _, topic := range topics {
-		if topic.IsSystem() || topic.Domain != "persistent" {
+		if topic.IsSystem() || topic.Domain == "non-persistent" {
 			continue
 		}
 		questions.Go(func() error {

@@ -75,7 +75,7 @@ func behind(cfg *config.Config, leader status.Sidecar) []Behind {
 func notCovered() []string {
 	return []string{
 		"messages and the positions of subscriptions, which need Pulsar's geo-replication and replicated subscriptions",
-		"schemas, topic-level policies and non-partitioned topics",
+		"schemas, topic-level policies, and non-partitioned and scalable topics",
 		"functions, connectors, packages and transactions in flight",
 		"the brokers' own settings, and the clients' credentials, certificates and way to the service URL",
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/internal/admin"
 	"geosync/internal/config"
 )
 
@@ -37,7 +38,7 @@ func (r *Readiness) judgeNamespace(g config.Group, ns namespace, bookies int) {
 	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
 		made := 0
 		for name := range ns.Topics {
-			if strings.HasPrefix(name, topic+partitionMark) && whole(name) == topic {
+			if name != topic && admin.WholeName(name) == topic {
 				made++
 			}
 		}
@@ -48,14 +49,12 @@ func (r *Readiness) judgeNamespace(g config.Group, ns namespace, bookies int) {
 	}
 }
 
-const partitionMark = "-partition-"
-
-// whole returns the partitioned topic that a partition belongs to, and any other topic as it is.
-func whole(topic string) string {
-	if at := strings.LastIndex(topic, partitionMark); at >= 0 && strings.Trim(topic[at+len(partitionMark):], "0123456789") == "" {
-		return topic[:at]
+// subscribeTo says how to make a subscription of a topic.
+func subscribeTo(topic string) string {
+	if name, scalable := strings.CutPrefix(topic, "topic://"); scalable {
+		return "PUT /admin/v2/scalable/" + name + "/subscriptions/NAME, once the topic exists"
 	}
-	return topic
+	return "pulsar-admin topics create-subscription " + topic + " --subscription NAME"
 }
 
 // compare finds what a source has in a namespace, and the target lacks.
@@ -81,12 +80,13 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 	}
 	missing, plain := map[string][]string{}, []string{}
 	for _, topic := range slices.Sorted(maps.Keys(theirs.Topics)) {
-		if _, has := ours.Topics[topic]; !has && whole(topic) == topic {
+		whole := admin.WholeName(topic)
+		if _, has := ours.Topics[topic]; !has && whole == topic {
 			plain = append(plain, topic)
 		}
 		for _, name := range theirs.Topics[topic] {
-			if !slices.Contains(ours.Topics[topic], name) && !slices.Contains(missing[whole(topic)], name) {
-				missing[whole(topic)] = append(missing[whole(topic)], name)
+			if !slices.Contains(ours.Topics[topic], name) && !slices.Contains(missing[whole], name) {
+				missing[whole] = append(missing[whole], name)
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 	}
 	for _, topic := range slices.Sorted(maps.Keys(missing)) {
 		slices.Sort(missing[topic])
-		r.block("subscriptions", fmt.Sprintf("on %s, for each: pulsar-admin topics create-subscription %s --subscription NAME", r.Cluster, topic),
+		r.block("subscriptions", fmt.Sprintf("on %s, for each: %s", r.Cluster, subscribeTo(topic)),
 			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s", topic, source, some(missing[topic]))
 	}
 }
