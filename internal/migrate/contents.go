@@ -6,11 +6,24 @@ import (
 	"geosync/internal/admin"
 )
 
+func (c Contents) topic(state admin.TopicState) admin.Topic {
+	if state.Scalable {
+		return admin.ScalableTopic(c.Namespace, state.Name)
+	}
+	return admin.PersistentTopic(c.Namespace, state.Name)
+}
+
+// persistent leaves out the scalable topics, which are neither copied nor moved.
+func (c Contents) persistent() Contents {
+	c.Topics = slices.DeleteFunc(slices.Clone(c.Topics), func(t admin.TopicState) bool { return t.Scalable })
+	return c
+}
+
 // wholeTopics names a partitioned topic once.
 func (c Contents) wholeTopics() []string {
 	names := make([]string, len(c.Topics))
 	for i, topic := range c.Topics {
-		names[i] = admin.PersistentTopic(c.Namespace, topic.Name).Whole().Name
+		names[i] = c.topic(topic).Whole().Name
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -20,10 +33,10 @@ func (c Contents) wholeTopics() []string {
 func (c Contents) without(other Contents) Contents {
 	lacking := Contents{Namespace: c.Namespace, Schemas: map[string][]admin.Schema{}}
 	theirs := map[string][]admin.Subscription{}
-	for _, topic := range other.Topics {
+	for _, topic := range other.persistent().Topics {
 		theirs[topic.Name] = topic.Subscriptions
 	}
-	for _, topic := range c.Topics {
+	for _, topic := range c.persistent().Topics {
 		subscriptions, exists := theirs[topic.Name]
 		topic.Subscriptions = slices.DeleteFunc(slices.Clone(topic.Subscriptions), func(s admin.Subscription) bool {
 			return slices.ContainsFunc(subscriptions, func(their admin.Subscription) bool { return their.Name == s.Name })
@@ -65,7 +78,7 @@ func (c Contents) first() string {
 
 // stranded names the shut topics that may have a backlog.
 func (c Contents) stranded() (names []string) {
-	for _, topic := range c.Topics {
+	for _, topic := range c.persistent().Topics {
 		if topic.Shut && topic.HasCursors() {
 			names = append(names, topic.Name)
 		}
@@ -100,12 +113,19 @@ type Backlog struct {
 	Entries      int64  `json:"entries"`
 }
 
+// onlyScalableLeft reports whether a marked namespace has drained all that it ever will by itself.
+func (n Namespace) onlyScalableLeft() bool {
+	all := len(n.Topics)
+	n.Contents = n.persistent()
+	return len(n.Topics) < all && n.progress().Stage == Drained
+}
+
 // progress needs a live answer if the namespace is marked.
 func (n Namespace) progress() Progress {
 	p := Progress{Namespace: n.Namespace, Stage: Pending, Topics: len(n.wholeTopics()), Waiting: []Backlog{}}
-	subscriptions, open := map[[2]string]bool{}, false
+	subscriptions, open, scalable := map[[2]string]bool{}, false, false
 	for _, state := range n.Topics {
-		topic := admin.PersistentTopic(n.Namespace, state.Name)
+		topic := n.topic(state)
 		wait := func(subscription string, entries int64) {
 			if entries > 0 && n.Placement.Migrated {
 				p.Backlog, p.Waiting = p.Backlog+entries, append(p.Waiting, Backlog{topic.String(), subscription, entries})
@@ -116,6 +136,10 @@ func (n Namespace) progress() Progress {
 			wait(s.Name, s.Backlog)
 		}
 		wait("", state.Unreplicated)
+		if state.Scalable {
+			scalable = true // it stays, with whatever it holds
+			continue
+		}
 		open = open || !state.Terminated && (!state.Shut || state.HasCursors()) // or about to be reopened
 	}
 	p.Subscriptions = len(subscriptions)
@@ -123,7 +147,7 @@ func (n Namespace) progress() Progress {
 	case !n.Placement.Migrated:
 	case open:
 		p.Stage = Switching
-	case p.Backlog > 0 || len(n.stranded()) > 0:
+	case p.Backlog > 0 || len(n.stranded()) > 0 || scalable:
 		p.Stage = Draining
 	default:
 		p.Stage = Drained

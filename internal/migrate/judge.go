@@ -150,9 +150,11 @@ func (r *Report) judgeNamespace(cfg *config.Config, key policy.Key, blue, green 
 	if minutes := cmp.Or(green.Placement.ExpiryMinutes, blue.Placement.ExpiryMinutes); minutes > 0 {
 		r.warn(keepCopies, "%s deletes a copied subscription of %s that has had no consumer for %d min", r.To, name, minutes)
 	}
+	r.judgeScalable(blue)
 	if blue.Placement.Migrated {
 		return // whatever is wrong now, its backlog needs following
 	}
+	blue.Contents = blue.persistent()
 	needed := []policy.Key{key}
 	for _, state := range blue.Topics {
 		if topic := admin.PersistentTopic(name, state.Name); topic.Whole() != topic {
@@ -187,6 +189,25 @@ func (r *Report) judgeNamespace(cfg *config.Config, key policy.Key, blue, green 
 	unread := Contents{Namespace: name, Topics: slices.DeleteFunc(slices.Clone(blue.Topics), func(t admin.TopicState) bool { return len(t.Subscriptions) > 0 })}
 	if names := unread.wholeTopics(); len(names) > 0 {
 		r.warn("subscribe to those whose messages you still need", "%s has topics with no subscription, such as %s: their messages stay on %s, out of readers' reach", name, names[0], r.From)
+	}
+}
+
+// judgeScalable blocks on each scalable topic, once. A broker would terminate its
+// segments, and send their clients to a cluster that knows nothing of the topic.
+func (r *Report) judgeScalable(blue Namespace) {
+	for _, state := range blue.Topics {
+		if !state.Scalable {
+			continue
+		}
+		fix := "move its clients to " + r.To + " yourself, let them read its backlog on " + r.From
+		if blue.Placement.Migrated {
+			fix += " (if the broker will not load it, lift the namespace's migration mark until the next run)"
+		}
+		fix += ", and delete it there: DELETE /admin/v2/scalable/" + blue.Namespace + "/" + state.Name
+		finding := Finding{fmt.Sprintf("%s is a scalable topic, which Pulsar cannot migrate", blue.topic(state)), fix}
+		if !slices.Contains(r.Blockers, finding) {
+			r.Blockers = append(r.Blockers, finding)
+		}
 	}
 }
 

@@ -86,7 +86,29 @@ func (l *Local) namespace(ctx context.Context, q Query) (n Namespace, err error)
 	if err == nil && q.Schemas {
 		n.Schemas, err = l.schemas(ctx, n.Contents)
 	}
+	if err != nil {
+		return n, err
+	}
+	scalable, err := l.scalableStates(ctx, q.Namespace, q.Live && n.Placement.Migrated)
+	n.Topics = append(n.Topics, scalable...)
 	return n, err
+}
+
+// scalableStates gives only names unless it is to count backlogs, which before the mark would load the topics.
+func (l *Local) scalableStates(ctx context.Context, namespace string, count bool) ([]admin.TopicState, error) {
+	topics, err := l.Broker.ScalableTopics(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	states := make([]admin.TopicState, len(topics))
+	err = each(ctx, topics, func(ctx context.Context, i int, topic admin.Topic) (err error) {
+		states[i] = admin.TopicState{Name: topic.Name, Scalable: true}
+		if count {
+			states[i], err = l.Broker.ScalableState(ctx, topic)
+		}
+		return err
+	})
+	return states, err
 }
 
 // states loads no topic without a cursor, since the broker might then

@@ -114,8 +114,16 @@ func (m *Migration) copy(ctx context.Context, q Query) (blue Namespace, lacked s
 func (m *Migration) copyAll(ctx context.Context, i int) (err error) {
 	name, lacked := m.keys[i].Namespace, ""
 	for range maxCopies {
-		if _, lacked, err = m.copy(ctx, Query{Namespace: name, Schemas: true, Live: true}); err != nil || lacked == "" {
+		var blue Namespace
+		if blue, lacked, err = m.copy(ctx, Query{Namespace: name, Schemas: true, Live: true}); err != nil {
 			return err
+		}
+		m.Report.judgeScalable(blue)
+		if len(m.Report.Blockers) > 0 {
+			return ErrBlocked
+		}
+		if lacked == "" {
+			return nil
 		}
 		if err := m.green.sync(ctx); err != nil {
 			return err
@@ -128,7 +136,7 @@ func (m *Migration) copyAll(ctx context.Context, i int) (err error) {
 // follows all until they are drained. After trouble it marks no more, and
 // returns that at the end, since the marked ones cannot be left alone.
 func (m *Migration) move(ctx context.Context, trouble error) error {
-	m.level = map[string]bool{}
+	m.level, m.stuck = map[string]bool{}, map[string]bool{}
 	m.Report.Done = false
 	m.tellTrouble(trouble)
 	for failures := 0; ; {
@@ -140,6 +148,10 @@ func (m *Migration) move(ctx context.Context, trouble error) error {
 		} else if failures == 1 {
 			m.Tell("Trying again: %v", err)
 		}
+		if trouble == nil && len(m.Report.Blockers) > 0 {
+			trouble = ErrBlocked
+			m.tellTrouble(trouble)
+		}
 		next := slices.IndexFunc(m.Report.Namespaces, func(p Progress) bool { return p.Stage == Prepared })
 		if next >= 0 && trouble == nil && failures == 0 && !m.Report.Any(Switching) {
 			if trouble = m.switchOver(ctx, next); trouble != nil && (ctx.Err() != nil || !m.Underway()) {
@@ -148,8 +160,8 @@ func (m *Migration) move(ctx context.Context, trouble error) error {
 			m.tellTrouble(trouble)
 			continue // at once, for what has appeared since the copy
 		}
-		if failures == 0 && !m.Report.Any(Switching, Draining) {
-			m.Report.Done = !m.Report.Any(Pending, Prepared)
+		if failures == 0 && !slices.ContainsFunc(m.Report.Namespaces, m.isMoving) {
+			m.Report.Done = !m.Report.Any(Pending, Prepared, Draining)
 			return trouble
 		}
 		// The brokers get at least as much rest as work.
@@ -157,6 +169,11 @@ func (m *Migration) move(ctx context.Context, trouble error) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// isMoving reports whether following a namespace can still get it further.
+func (m *Migration) isMoving(p Progress) bool {
+	return p.Stage == Switching || p.Stage == Draining && !m.stuck[p.Namespace]
 }
 
 func (m *Migration) tellTrouble(trouble error) {
@@ -221,6 +238,8 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 		m.Report.Namespaces[i].Stage = Switching
 		return fmt.Errorf("%s did not show the mark of %s, so it was set again", m.Blue.Name, name)
 	}
+	m.Report.judgeScalable(blue)
+	m.stuck[name] = lacked == "" && blue.onlyScalableLeft()
 	now := blue.progress()
 	if m.level[name] = lacked == ""; lacked != "" {
 		m.Tell("%s: copied %s, which %s lacked.", name, lacked, m.Green.Name)

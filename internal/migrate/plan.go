@@ -35,6 +35,7 @@ type Migration struct {
 	told        time.Time
 	astray      bool            // blue sends its clients to other URLs than this run's
 	level       map[string]bool // whether green lacked nothing of a marked namespace at the last look
+	stuck       map[string]bool // whether only scalable topics kept one from being drained then
 	keys        []policy.Key    // in the order of Report.Namespaces
 }
 
