@@ -55,6 +55,7 @@ func TestSafety(t *testing.T) {
 	if expect.Slow {
 		t.Run("empty topics are swept", p.sweep)
 	}
+	t.Run("a key that is made again inherits nothing", p.inheritsNothing)
 	t.Run("a rejected delete is undone", p.rejectedDelete)
 	if expect.Slow {
 		t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
