@@ -27,10 +27,10 @@ type sourceLog struct {
 func (s *sourceLog) write(at time.Time, names ...string) *sourceLog {
 	for _, name := range names {
 		seq, stamp := len(s.messages)+1, lattice.Stamp{Time: at.UnixMilli(), Actor: s.term}
-		state := lattice.State{}.Create(lattice.Units{"/seq": fmt.Sprint(seq)}, stamp)
+		state := lattice.State{}.Create(nil, lattice.Edits{"/seq": {Value: fmt.Sprint(seq)}}, 0, stamp)
 		name, deleted := strings.CutPrefix(name, "-")
 		if deleted {
-			state = state.Delete(stamp)
+			state = state.Delete(state.Living(), stamp)
 		}
 		m := wal.Record{Header: wal.Header{Log: "L", Term: s.term, Seq: uint64(seq)}, Path: policies + name, Entry: policy.Entry{State: state}}.Encode()
 		m.Position = wal.Position{Entry: int64(seq), Slot: 1}

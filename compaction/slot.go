@@ -18,6 +18,7 @@ const (
 const (
 	isShown = 1 << iota
 	isConflicted
+	isApart // on any cluster
 )
 
 // slot keeps a record encoded, beside the few facts that are asked in bulk.

@@ -31,14 +31,15 @@ type recent struct {
 
 // Snapshot is the fold of one log. It is not safe for concurrent use.
 type Snapshot struct {
-	slots            *btree.Map[string, slot]
-	children         *btree.Map[string, int] // shown keys under each parent
-	packers          map[policy.Kind]*packer
-	head             wal.Header
-	checksum         uint64
-	held             map[string]heldKey
-	reasons          map[string]int // keys held for each
-	conflicts, shown int
+	slots                   *btree.Map[string, slot]
+	children                *btree.Map[string, int] // shown keys under each parent
+	packers                 map[policy.Kind]*packer
+	head                    wal.Header
+	checksum                uint64
+	held                    map[string]heldKey
+	reasons                 map[string]int        // keys held for each
+	withdrawing             map[string]policy.Key // the namespaces with withdrawn grants
+	conflicts, shown, apart int
 	// recent has every record after floor. Clones share it, so it is never overwritten.
 	recent []recent
 	floor  uint64
@@ -49,6 +50,7 @@ func NewSnapshot() *Snapshot {
 	return &Snapshot{
 		slots: &btree.Map[string, slot]{}, children: &btree.Map[string, int]{},
 		packers: map[policy.Kind]*packer{}, held: map[string]heldKey{}, reasons: map[string]int{},
+		withdrawing: map[string]policy.Key{},
 	}
 }
 
@@ -58,6 +60,7 @@ func (s *Snapshot) Clone() *Snapshot {
 	clone := *s
 	clone.slots, clone.children, clone.recent = s.slots.Copy(), s.children.Copy(), slices.Clip(s.recent)
 	clone.held, clone.reasons, clone.packers = maps.Clone(s.held), maps.Clone(s.reasons), map[policy.Kind]*packer{}
+	clone.withdrawing = maps.Clone(s.withdrawing)
 	return &clone
 }
 
@@ -90,6 +93,11 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 	}
 	s.recent = append(s.recent, recent{r.Path, r.Seq})
 	s.conflicts += change(old.is(isConflicted), next.is(isConflicted))
+	s.apart += change(old.is(isApart), next.is(isApart))
+	delete(s.withdrawing, r.Path)
+	if len(r.Entry.Withdrawals()) > 0 {
+		s.withdrawing[r.Path] = key
+	}
 	if more := change(old.is(isShown), next.is(isShown)); more != 0 {
 		s.shown += more
 		parent := key.Parent()
@@ -116,6 +124,9 @@ func (s *Snapshot) newSlot(key policy.Key, r wal.Record, payload []byte) slot {
 	}
 	if len(r.Entry.Conflicts(key)) > 0 {
 		flags |= isConflicted
+	}
+	if r.Entry.Apart || len(r.Entry.ApartClusters()) > 0 {
+		flags |= isApart
 	}
 	if s.slots.Len() >= packFrom {
 		if s.packers[key.Kind] == nil {
@@ -179,14 +190,34 @@ func (s *Snapshot) Payload(path string) []byte { return s.slot(path).payload() }
 func (s *Snapshot) Sequence(path string) uint64 { return s.slot(path).seq }
 
 // Conflicted returns, in order, the keys with an edit that lost.
-func (s *Snapshot) Conflicted() []string {
-	var paths []string
+func (s *Snapshot) Conflicted() []string { return s.flagged(isConflicted, s.conflicts) }
+
+// Apart returns, in order, the keys that some cluster keeps apart.
+func (s *Snapshot) Apart() []string { return s.flagged(isApart, s.apart) }
+
+func (s *Snapshot) flagged(flag byte, count int) (paths []string) {
 	for path, slot := range s.slots.Scan {
-		if slot.is(isConflicted) {
+		if len(paths) == count {
+			break
+		}
+		if slot.is(flag) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
+}
+
+// Place returns a key's place on the cluster whose log this is.
+func (s *Snapshot) Place(key policy.Key, cluster string, scope policy.Scope) policy.Place {
+	if len(s.held)+s.apart == 0 {
+		return policy.Place{Key: key, Cluster: cluster, Scope: scope}
+	}
+	return policy.Locate(key, cluster, scope, func(path string) policy.Entry {
+		if !s.IsHeld(path) && !s.slot(path).is(isApart) {
+			return policy.Entry{} // it decides nothing for the keys under it
+		}
+		return s.Get(path).Entry
+	})
 }
 
 // Shown reports whether the key's record has a doc.
@@ -223,6 +254,15 @@ func (s *Snapshot) From(path string) iter.Seq[string] {
 	}
 }
 
+// Namespaces yields the doc of each namespace that is shown.
+func (s *Snapshot) Namespaces(yield func([]byte) bool) {
+	for path, slot := range s.slots.Scan {
+		if key, _ := policy.ParseKey(path, policy.Optional()...); key.Kind == policy.Namespace && slot.is(isShown) && !yield(s.Doc(path)) {
+			return
+		}
+	}
+}
+
 // After returns, in no order, the keys whose latest record comes after this one.
 func (s *Snapshot) After(seq uint64) (paths []string) {
 	if seq < s.floor {
@@ -238,6 +278,15 @@ func (s *Snapshot) After(seq uint64) (paths []string) {
 
 // IsHeld reports whether the key's record has a hold.
 func (s *Snapshot) IsHeld(path string) bool { return s.held[path].reason != "" }
+
+// Reason returns that of a key's hold, or "".
+func (s *Snapshot) Reason(path string) string { return s.held[path].reason }
+
+// Withdrawing returns, in order, the namespaces with withdrawn grants that are not held.
+func (s *Snapshot) Withdrawing() []policy.Key {
+	keys := slices.SortedFunc(maps.Values(s.withdrawing), policy.Key.Compare)
+	return slices.DeleteFunc(keys, func(key policy.Key) bool { return s.IsHeld(key.Path) })
+}
 
 // Held returns the held keys that pass a test, parents first.
 func (s *Snapshot) Held(keep func(policy.Key) bool) []policy.Key {

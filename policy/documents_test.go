@@ -73,6 +73,7 @@ func FuzzDocuments(f *testing.F) {
 		for _, path := range []string{ordersPath, invoicesPath, "/admin/policies/acme"} {
 			s := &story{T: t}
 			east, west := s.site("east", path, ""), s.site("west", path, "")
+			east.operator = true
 			if east.write(append([]byte{}, base...)) != nil {
 				return
 			}
@@ -97,9 +98,9 @@ func FuzzDocuments(f *testing.F) {
 	})
 }
 
-func localFlags(documents ...[]byte) bool {
-	for _, data := range documents {
-		units := shapes[Namespace].Split(data)
+func localFlags(znodes ...[]byte) bool {
+	for _, data := range znodes {
+		units := documents[Namespace].shape.Split(data)
 		if len(keepFields(nil, units, "deleted", "migrated")) > 0 || bytes.Contains(data, []byte("migrated")) {
 			return true
 		}

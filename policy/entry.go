@@ -24,18 +24,27 @@ type Entry struct {
 	Frozen bool
 	// WasShown says that Doc is or once was a znode, so topics may lie under it.
 	WasShown bool
+	// Apart says that Doc is this cluster's own, and has nothing to do with State.
+	Apart bool
 }
 
 // Equal reports whether logging other after e would record nothing new.
 func (e Entry) Equal(other Entry) bool {
 	return slices.Equal(e.State.Seen, other.State.Seen) && slices.Equal(e.Accepted, other.Accepted) &&
 		(e.Doc == nil) == (other.Doc == nil) && bytes.Equal(e.Doc, other.Doc) &&
-		e.Hold == other.Hold && e.Frozen == other.Frozen
+		e.Hold == other.Hold && e.Frozen == other.Frozen && e.Apart == other.Apart
 }
 
 // Conflicts returns the edits that lost. Every cluster lists the same ones.
 func (e Entry) Conflicts(key Key) []lattice.Cell {
-	return slices.DeleteFunc(e.State.Conflicts(key.safety), func(cell lattice.Cell) bool { return cell.Unit == spelling })
+	state, living := e.State, e.State.Living()
+	if apart := madeBy(living, e.ApartClusters()...); len(apart) > 0 {
+		others := living.Without(apart)
+		state = state.Without(func(cell lattice.Cell) bool { return cell.BelongsTo(apart) && !cell.BelongsTo(others) })
+	}
+	return slices.DeleteFunc(state.Conflicts(key), func(cell lattice.Cell) bool {
+		return cell.Unit == spelling || key.has(incidental, cell.Unit)
+	})
 }
 
 // Place is a key on one cluster.
@@ -43,6 +52,7 @@ type Place struct {
 	Key     Key
 	Cluster string
 	Scope   Scope
+	Family  Family
 }
 
 // Settings splits a znode into its units. It is nil for no znode.
@@ -50,23 +60,38 @@ func (k Key) Settings(znode []byte) lattice.Units { return k.shape().Read(znode)
 
 // Edited returns a znode with these units set, or unset where they are empty.
 func (k Key) Edited(znode []byte, edits lattice.Units) []byte {
-	units := k.shape().Split(znode)
-	maps.Copy(units, edits)
-	maps.DeleteFunc(units, func(_, value string) bool { return value == "" })
-	return k.shape().Render(units, znode).Data
+	return k.shape().Render(k.shape().Split(znode).With(edits), znode).Data
 }
 
 // View returns the znode that this cluster would show if nothing were held.
 func (p Place) View(e Entry) []byte {
-	return p.target(e.State, e.State.Living(), p.Key.shape().Read(e.Doc)).Data
+	if e.Apart {
+		return e.Doc
+	}
+	target := p.target(e, p.Living(e), p.Key.shape().Read(e.Doc))
+	if e.Hold == hold.Revocation {
+		return p.Key.Edited(target.Data, p.unsureGrants(e))
+	}
+	return target.Data
+}
+
+// view returns the settings and the spelling that these lives add up to.
+func (p Place) view(state lattice.State, lives lattice.Lives) lattice.Units {
+	view := state.View(lives, p.Key)
+	for _, cell := range state.Under(notes) {
+		delete(view, cell.Unit)
+	}
+	return view
 }
 
 // target returns what these lives add up to, with the local fields of shown.
-func (p Place) target(state lattice.State, lives lattice.Lives, shown document.Doc) document.Doc {
-	view := state.View(lives, p.Key.safety)
+func (p Place) target(e Entry, lives lattice.Lives, shown document.Doc) document.Doc {
+	view := p.view(e.State, lives)
 	if view == nil {
 		return document.Doc{}
 	}
+	shutOut(view, e.State, lives, p.Living(e).Without(lives), shown)
+	p.hideWithdrawn(view, e.State)
 	template := []byte(view[spelling])
 	delete(view, spelling)
 	p.borrowRateLimits(view)
@@ -81,25 +106,33 @@ func sameUnits(a, b document.Doc) bool {
 	return a.Exists() == b.Exists() && maps.Equal(a.Units, b.Units)
 }
 
-// show returns e with doc as its znode: not held if doc is the target, and
-// otherwise held for this reason.
-func (e Entry) show(doc, target document.Doc, accepted lattice.Lives, reason string) Entry {
+// show returns e with doc as its znode: not held if doc is the target of all
+// living lives, and otherwise held for this reason.
+func (p Place) show(e Entry, doc, target document.Doc, accepted lattice.Lives, reason string) Entry {
+	living := p.Living(e)
 	e.Doc, e.WasShown = doc.Data, e.WasShown || doc.Exists()
-	if sameUnits(doc, target) {
-		e.Accepted, e.Hold, e.Frozen = e.State.Living(), "", false
-	} else {
-		e.Accepted, e.Hold = accepted, reason
+	e.Accepted, e.Hold = accepted, reason
+	if len(accepted) < len(living) || !sameUnits(doc, target) {
+		return e
+	}
+	e.Hold, e.Frozen = "", false
+	if len(p.unsureGrants(e)) > 0 {
+		e.Hold = hold.Revocation
 	}
 	return e
 }
 
 // keep returns e with doc as its znode, having accepted nothing.
 func (p Place) keep(e Entry, doc document.Doc, reason string) Entry {
-	living := e.State.Living()
-	return e.show(doc, p.target(e.State, living, doc), e.Accepted.Intersect(living), reason)
+	living := p.Living(e)
+	return p.show(e, doc, p.target(e, living, doc), e.Accepted.Intersect(living), reason)
 }
 
 // Keep returns e for a znode that the store does not let geosync change.
 func (p Place) Keep(e Entry, znode []byte) Entry {
+	if e.Apart {
+		e.Doc = znode
+		return e
+	}
 	return p.keep(e, p.Key.shape().Read(znode), hold.Store)
 }

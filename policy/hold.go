@@ -1,131 +1,210 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"geosync/internal/document"
 	"geosync/internal/hold"
 	"geosync/internal/lattice"
 )
 
-// Facts is all else that a decision depends on. None of it is stored.
-type Facts struct {
-	// AtStake: a topic under the key holds messages, a subscription or a
-	// producer here, or nobody can tell. For a partitioned topic that is not
-	// shown here: a plain topic has its name.
-	AtStake bool
-	// Leftovers: topics with nothing at stake lie under the key here. Beside
-	// AtStake: they are being deleted right now, so the broker's word is no guide.
-	Leftovers bool
-	// Orphan: the parent key is not shown here.
-	Orphan bool
-	// HasChildren: a key or a znode under this one is shown here.
-	HasChildren bool
-	// Approved: an operator has reviewed this very state.
-	Approved bool
-	// Waived lists the holds that are approved in advance for this key.
-	Waived []string
-	// Braked: peers are deleting too many keys.
-	Braked bool
-	// GuardRetention: lower retention or TTL is to be held.
-	GuardRetention bool
+// decision is one run of the hold rules. It notes each fact that it draws on.
+type decision struct {
+	Place
+	entry Entry
+	facts Facts
+	asked Question
+
+	shown, whole  document.Doc  // the znode, and what all living lives add up to
+	living, known lattice.Lives // known are the living ones that were accepted before
 }
 
-// guards reports whether a kind of hold still applies.
-func (f Facts) guards(reason string) bool { return !f.Approved && !slices.Contains(f.Waived, reason) }
-
 // Decide returns the entry that this cluster is to show. It never changes the
-// state. Call it again whenever the state or a fact changes.
-func (p Place) Decide(e Entry, facts Facts) Entry {
-	shown := p.Key.shape().Read(e.Doc)
-	target := p.target(e.State, e.State.Living(), shown)
-	doc, accepted, reason := p.choose(e, shown, target, facts)
-	if sameUnits(doc, target) && !e.Frozen {
-		doc = target // for its spelling, which every cluster shares
+// state. The entry stands only if the facts have an answer to the question.
+// Call it again whenever the state or a fact changes.
+func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
+	if e.Apart {
+		return e, Question{}
 	}
-	if doc.Exists() && shown.Exists() && document.Same(doc.Data, shown.Data) {
-		doc = shown
+	d := &decision{Place: p, entry: e, facts: facts, shown: p.Key.shape().Read(e.Doc), living: p.Living(e)}
+	d.known, d.whole = e.Accepted.Intersect(d.living), p.target(e, d.living, d.shown)
+	if e.Frozen && !facts.Approved && !sameUnits(d.shown, d.whole) {
+		return p.show(e, d.shown, d.whole, d.known, hold.Frozen), Question{}
 	}
-	e.Frozen = e.Frozen && !facts.Approved
-	return e.show(doc, target, accepted, reason)
+	doc, accepted, reason := d.choose()
+	if sameUnits(doc, d.whole) && len(accepted) == len(d.living) && !e.Frozen {
+		doc = d.whole // for its spelling, which every cluster shares
+	}
+	if doc.Exists() && d.shown.Exists() && document.Same(doc.Data, d.shown.Data) {
+		doc = d.shown
+	}
+	e.Frozen = false
+	return p.show(e, doc, d.whole, accepted, reason), d.asked
+}
+
+// stake returns the brokers' word on the key. No topic lies under one that this cluster never showed.
+func (d *decision) stake() Answer {
+	d.asked.Stake = d.asked.Stake || d.entry.WasShown
+	return d.facts.Answer
 }
 
 // choose returns the document to show, the lives that it is drawn from, and
-// the reason to give if that is not the target.
-func (p Place) choose(e Entry, shown, next document.Doc, facts Facts) (document.Doc, lattice.Lives, string) {
-	lives := e.State.Living()
-	known := e.Accepted.Intersect(lives)
-	atStake := facts.AtStake && !facts.Approved
-	if e.Frozen && !facts.Approved {
-		return shown, known, hold.Frozen
-	}
-	// The broker may be deleting the znode, so no new life moves into it.
-	if hold.Clearing(e.Hold) && shown.Exists() && len(lives) > 0 {
-		if doc, why := p.chooseDelete(e, shown, facts); hold.Clearing(why) {
-			return doc, nil, why
-		} else if !doc.Exists() {
-			return doc, nil, hold.Undecided
-		}
-	}
-	reason := hold.Delete
-	if atStake && p.Key.Kind == Namespace && len(known) < len(lives) {
-		lives, reason = known, hold.Join
-		next = p.target(e.State, lives, shown)
-	}
-	switch {
-	case !next.Exists() && reason == hold.Join:
-		return shown, known, reason
-	case !next.Exists():
-		doc, why := p.chooseDelete(e, shown, facts)
+// the reason to give if that is not the whole.
+func (d *decision) choose() (document.Doc, lattice.Lives, string) {
+	if len(d.living) == 0 {
+		doc, why := d.chooseDelete()
 		return doc, nil, why
-	case facts.AtStake && p.Key.Kind == PartitionedTopic && !shown.Exists() && (!facts.Approved || e.Hold != hold.Shadow):
-		return shown, known, hold.Shadow
-	case facts.Orphan:
-		return shown, known, hold.Parent
-	case next.IsOpaque() || shown.IsOpaque():
-		// No rule can look inside, so only what endangers nothing passes.
-		if atStake || p.Key.Kind == Namespace && shown.Exists() && !shown.IsOpaque() && !facts.Approved {
-			return shown, known, hold.Opaque
-		}
 	}
-	if why := p.listsMustWait(e.State, lives, shown, next, facts); why != "" {
-		if !shown.Exists() || shown.IsOpaque() {
-			return shown, known, why
-		}
-		next, reason = p.withFields(next, shown, clusterLists...), why
+	if d.entry.Hold == hold.Vanished && len(d.known) > 0 {
+		return d.shown, d.known, hold.Vanished
 	}
-	if facts.AtStake && facts.guards(hold.Partitions) && p.lowersPartitions(shown, next) {
-		next, reason = p.withFields(next, shown, partitions), hold.Partitions
+	if doc, why := d.clearFirst(); why != "" {
+		return doc, nil, why
 	}
-	if facts.AtStake && facts.GuardRetention && facts.guards(hold.Retention) && p.Key.Kind == Namespace && shown.Exists() {
-		if names := shortened(shown, next); len(names) > 0 {
-			if next = p.withFields(next, shown, names...); reason == hold.Delete {
-				reason = hold.Retention
-			}
-		}
+	lives, closed := d.admit()
+	next := d.drawnFrom(lives)
+	if !next.Exists() {
+		return d.shown, d.known, closed
 	}
-	return next, lives, reason
+	if why := d.allMustWait(next); why != "" {
+		return d.shown, d.known, why
+	}
+	next, why := d.safeParts(next, lives)
+	switch {
+	case !next.Exists():
+		return d.shown, d.known, why
+	case closed == hold.Join || closed == hold.Union:
+		return next, lives, closed
+	default:
+		return next, lives, cmp.Or(why, closed)
+	}
 }
 
-// chooseDelete decides a key that has no living life. Removing only its znode
-// would orphan its topics, so while there are any, the broker is to delete it.
-func (p Place) chooseDelete(e Entry, shown document.Doc, facts Facts) (document.Doc, string) {
-	approved := !facts.guards(hold.Delete) || e.Hold == hold.Cleanup
+func (d *decision) drawnFrom(lives lattice.Lives) document.Doc {
+	if len(lives) == len(d.living) {
+		return d.whole
+	}
+	return d.target(d.entry, lives, d.shown)
+}
+
+// allMustWait says why no part of a document may be shown.
+func (d *decision) allMustWait(next document.Doc) string {
+	if d.Key.Kind == PartitionedTopic && !d.shown.Exists() {
+		d.asked.Plain = true
+		if d.facts.AtStake && (!d.facts.Approved || d.entry.Hold != hold.Shadow) {
+			return hold.Shadow
+		}
+	}
+	if d.facts.Orphan {
+		return hold.Parent
+	}
+	// No rule can look inside, so only what endangers nothing passes.
+	if (next.IsOpaque() || d.shown.IsOpaque()) && !d.facts.Approved && d.Key.HoldsTopics() {
+		if d.Key.Kind == Namespace && d.shown.Exists() && !d.shown.IsOpaque() || d.shown.Exists() && d.stake().AtStake {
+			return hold.Opaque
+		}
+	}
+	return ""
+}
+
+// safeParts returns next with every field that must wait as it is shown, and the
+// first reason. It returns no document if that is not possible.
+func (d *decision) safeParts(next document.Doc, lives lattice.Lives) (_ document.Doc, reason string) {
+	if d.Key.Kind == PartitionedTopic && d.facts.guards(hold.Partitions) && d.lowersPartitions(d.shown, next) && d.stake().AtStake {
+		return d.withFields(next, d.shown, partitions), hold.Partitions
+	}
+	if d.Key.Kind != Namespace || next.IsOpaque() {
+		return next, ""
+	}
+	var waiting []string
+	if reason = d.listsMustWait(next, lives); reason != "" {
+		waiting = clusterLists
+	} else if waiting = d.unresolved(next); len(waiting) > 0 {
+		reason = hold.Missing
+	}
+	if slices.Contains(waiting, replication) && (!d.shown.Exists() || d.shown.IsOpaque()) {
+		return document.Doc{}, reason
+	}
+	if len(waiting) > 0 {
+		next = d.withFields(next, d.shown, waiting...)
+		// With other lists, other things may be needed.
+		if reason != hold.Missing {
+			next = d.withFields(next, d.shown, d.unresolved(next)...)
+		}
+	}
+	if waiting = d.destructive(next); len(waiting) > 0 {
+		next, reason = d.withFields(next, d.shown, waiting...), cmp.Or(reason, hold.Retention)
+	}
+	return next, reason
+}
+
+// clearFirst has a key go before it is made again, with all that the broker keeps
+// of it. It gives no reason if the new document can simply replace the old.
+func (d *decision) clearFirst() (document.Doc, string) {
+	// The broker may be deleting the znode, so no new life moves into it.
+	going := hold.Clearing(d.entry.Hold) || d.facts.ParentGoes
+	if !d.shown.Exists() || !going && !d.isRemade() {
+		return d.shown, ""
+	}
+	// The keys under it go too, and come back with it.
+	d.facts.Leftovers = d.facts.Leftovers || d.facts.HasChildren && !d.facts.AtStake
+	d.facts.HasChildren, d.facts.Braked = false, false
+	switch doc, why := d.chooseDelete(); {
+	case hold.Clearing(why):
+		return doc, why
+	case !doc.Exists():
+		return doc, hold.Undecided
+	default:
+		return d.shown, ""
+	}
+}
+
+// isRemade reports whether a peer's delete and create have come as one, over something unused.
+func (d *decision) isRemade() bool {
+	if !d.Key.HoldsTopics() || len(d.known) > 0 || d.facts.Approved || d.entry.Frozen || d.isKept() {
+		return false
+	}
+	stake := d.stake()
+	return stake.Leftovers && !stake.AtStake
+}
+
+func (d *decision) isKept() bool {
+	return slices.ContainsFunc(d.entry.State.Of(keptNote), func(cell lattice.Cell) bool { return cell.BelongsTo(d.living) })
+}
+
+// chooseDelete decides a key that is to go. Removing only its znode would orphan
+// its topics, so while there are any, the broker is to delete it.
+func (d *decision) chooseDelete() (document.Doc, string) {
+	shown, facts := d.shown, d.facts
+	approved := !facts.guards(hold.Delete) || d.entry.Hold == hold.Cleanup
 	switch {
 	case !shown.Exists():
 		return shown, hold.Delete
-	case p.isOwnRecord():
+	case d.isOwnRecord():
 		return shown, hold.Store
-	case !approved && p.Key.Kind != FailoverDecision && (facts.Braked || e.Hold == hold.Brake):
+	case !approved && d.Key.Kind != FailoverDecision && (facts.Braked || d.entry.Hold == hold.Brake):
 		return shown, hold.Brake
-	case approved && (facts.AtStake || facts.Leftovers || facts.HasChildren && p.Key.Kind == Namespace):
-		return p.servedHere(shown), hold.Cleanup
-	case e.Hold == hold.Sweep && facts.AtStake && facts.Leftovers:
-		return shown, hold.Sweep
-	case facts.AtStake || facts.HasChildren:
+	case d.Key.HoldsTopics():
+		return d.deleteTopics(approved)
+	case facts.HasChildren, !approved && d.Key.IsReferredTo() && d.stake().AtStake:
 		return shown, hold.Delete
-	case facts.Leftovers:
-		return p.servedHere(shown), hold.Sweep
+	default:
+		return document.Doc{}, hold.Delete
+	}
+}
+
+func (d *decision) deleteTopics(approved bool) (document.Doc, string) {
+	switch stake := d.stake(); {
+	case approved && (stake.AtStake || stake.Leftovers || d.facts.HasChildren && d.Key.Kind == Namespace):
+		return d.servedHere(d.shown), hold.Cleanup
+	case d.entry.Hold == hold.Sweep && stake.AtStake && stake.Leftovers:
+		return d.shown, hold.Sweep
+	case stake.AtStake || d.facts.HasChildren:
+		return d.shown, hold.Delete
+	case stake.Leftovers:
+		return d.servedHere(d.shown), hold.Sweep
 	default:
 		return document.Doc{}, hold.Delete
 	}
@@ -146,25 +225,44 @@ func (p Place) withFields(next, shown document.Doc, names ...string) document.Do
 
 // listsMustWait says why the new cluster lists may not be shown, if they would
 // stop service, destroy topics, or unite the replication of two lives.
-func (p Place) listsMustWait(state lattice.State, lives lattice.Lives, shown, next document.Doc, facts Facts) string {
-	if p.Key.Kind != Namespace || p.hasLocalLists() || next.IsOpaque() {
+func (d *decision) listsMustWait(next document.Doc, lives lattice.Lives) string {
+	switch {
+	case d.Key.Kind != Namespace || d.hasLocalLists() || next.IsOpaque():
+		return ""
+	case !d.areValid(listsOf(next.Units), lives):
+		return hold.Invalid
+	case d.leaves(next):
+		return hold.Leave
+	case d.unites(next, lives):
+		return hold.Union
+	default:
 		return ""
 	}
-	replicas, permitted := members(next.Units, replication), members(next.Units, allowed)
-	if len(replicas) == 0 || len(permitted) > 0 && len(minus(replicas, permitted)) > 0 {
-		return hold.Invalid
+}
+
+// areValid takes an empty list only as a broker stored it, and not as a merge left it.
+func (d *decision) areValid(lists Lists, lives lattice.Lives) bool {
+	if len(lists.Replication) > 0 {
+		return len(lists.Faults()) == 0
 	}
-	// Even with no topics: one can appear between this check and the apply.
-	if facts.guards(hold.Leave) && p.isListed(shown) && !p.isListed(next) {
-		return hold.Leave
+	isLegacy := strings.Count(d.Key.Namespace, "/") == 2
+	stored := ReadPolicies([]byte(d.view(d.entry.State, lives)[spelling]))
+	return len(stored.Replication) == 0 && (len(lists.Allowed) > 0 || isLegacy)
+}
+
+// leaves holds even with no topics: one can appear between this check and the apply.
+func (d *decision) leaves(next document.Doc) bool {
+	return d.facts.guards(hold.Leave) && d.isListed(d.shown) && !d.isListed(next)
+}
+
+func (d *decision) unites(next document.Doc, lives lattice.Lives) bool {
+	if !d.facts.guards(hold.Union) || len(lives) < 2 {
+		return false
 	}
-	added := minus(replicas, members(shown.Units, replication))
-	for _, life := range lives {
-		if facts.guards(hold.Union) && len(minus(added, members(state.View(lattice.Lives{life}, p.Key.safety), replication))) > 0 {
-			return hold.Union
-		}
-	}
-	return ""
+	added := minus(listsOf(next.Units).Replication, listsOf(d.shown.Units).Replication)
+	return slices.ContainsFunc(lives, func(life lattice.Stamp) bool {
+		return len(minus(added, listsOf(d.view(d.entry.State, lattice.Lives{life})).Replication)) > 0
+	})
 }
 
 // isOwnRecord: without the record of its own cluster, a broker serves nothing.
@@ -175,20 +273,20 @@ func (p Place) isListed(doc document.Doc) bool {
 	return doc.Units[document.Unit(replication, p.Cluster)] != "" || doc.Units[document.Unit(allowed, p.Cluster)] != ""
 }
 
-// members returns the clusters in one list, in no order.
-func members(units lattice.Units, list string) []string {
-	var names []string
+// listsOf returns the cluster lists in no order.
+func listsOf(units lattice.Units) (lists Lists) {
 	for unit := range units {
-		if field(unit) != list {
+		name := field(unit)
+		if name != replication && name != allowed {
 			continue
 		}
-		if path := document.Path(unit); len(path) == 2 {
-			names = append(names, path[1])
+		switch path := document.Path(unit); {
+		case len(path) != 2:
+		case name == replication:
+			lists.Replication = append(lists.Replication, path[1])
+		default:
+			lists.Allowed = append(lists.Allowed, path[1])
 		}
 	}
-	return names
-}
-
-func minus(names, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+	return lists
 }

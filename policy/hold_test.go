@@ -31,24 +31,6 @@ func TestClusterListHolds(t *testing.T) {
 			west.shows(doc(`{REPL:[EAST,WEST],TTL:5}`), hold.Leave)
 			east.shows(doc(`{REPL:[EAST],TTL:5}`), "")
 		},
-		"a broker that has left revokes no topic's grant": func(s *story) {
-			const granted = `{REPL:[EAST],"auth_policies":{"destination_auth":{"persistent://acme/orders/t":{"alice":["consume"]}}}}`
-			const revoked = `{"auth_policies":{"destination_auth":{}}}`
-			east, never := s.shared(ordersPath, doc(granted))
-			never.edit(revoked) // a cluster that was never listed has no topic to drop
-			never.shows(doc(`{REPL:[EAST]}`), "")
-			west := s.site("west", ordersPath, "")
-			east.edit(doc(`{REPL:[EAST,WEST]}`))
-			east.edit(doc(`{REPL:[EAST]}`))
-			west.pull(east)
-			west.edit(revoked)
-			exchange(east, west)
-			east.shows(doc(granted), "")
-			west.shows(doc(granted), "")
-			east.edit(revoked)
-			west.pull(east)
-			west.shows(doc(`{REPL:[EAST]}`), "")
-		},
 		"the lists are held together": func(s *story) {
 			east, west := s.withTopics(ordersPath, `{REPL:[WEST]}`)
 			east.edit(doc(`{REPL:[EAST]}`))
@@ -151,13 +133,6 @@ func TestLifeHolds(t *testing.T) {
 			west.edit(`{"encryption_required":true}`)
 			west.shows(doc(`{REPL:[WEST],"encryption_required":true}`), hold.Join)
 		},
-		"an edit made after two lives met reaches both": func(s *story) {
-			east, west := s.twin("east", `{REPL:[EAST]}`), s.twin("west", `{REPL:[WEST]}`)
-			exchange(east, west)
-			east.edit(doc(`{TTL:1}`))
-			west.pull(east)
-			west.shows(doc(`{REPL:[WEST],TTL:1}`), hold.Join)
-		},
 		"a rejected life is answered with a create": func(s *story) {
 			east, west := s.twin("east", `{REPL:[EAST,WEST],TTL:1}`), s.twin("west", `{REPL:[EAST,WEST],TTL:99}`)
 			west.edit(doc(`{TTL:100}`))
@@ -188,7 +163,7 @@ func TestLifeHolds(t *testing.T) {
 		"a delete waits for topics and for children": func(s *story) {
 			east, west := s.withTopics(ordersPath, `{REPL:[WEST]}`)
 			east.remove()
-			for _, west.Facts = range []Facts{{AtStake: true}, {HasChildren: true}} {
+			for _, west.Facts = range []Facts{{Answer: Answer{AtStake: true}}, {HasChildren: true}} {
 				west.pull(east)
 				west.shows(doc(`{REPL:[WEST]}`), hold.Delete)
 			}

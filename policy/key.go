@@ -6,6 +6,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -30,6 +31,8 @@ const (
 	groupsRoot   = "/admin/resourcegroups"
 	clustersRoot = "/admin/clusters"
 	failoverRoot = "/geosync-failover"
+
+	isolationPolicies = "namespaceIsolationPolicies"
 
 	functions     = "public/functions"
 	functionsPath = policiesRoot + "/" + functions
@@ -57,7 +60,7 @@ func ParseKey(path string, optIn ...string) (Key, bool) {
 	if rest, ok := strings.CutPrefix(path, clustersRoot+"/"); ok {
 		parts := segments(room, rest)
 		key.Kind = ClusterRecord
-		known := len(parts) == 1 || len(parts) == 2 && parts[1] == "namespaceIsolationPolicies" || len(parts) == 3 && parts[1] == "failureDomain"
+		known := len(parts) == 1 || len(parts) == 2 && parts[1] == isolationPolicies || len(parts) == 3 && parts[1] == "failureDomain"
 		return key, known && slices.Contains(optIn, clustersRoot)
 	}
 	if rest, ok := strings.CutPrefix(path, groupsRoot+"/"); ok {
@@ -138,6 +141,26 @@ func (k Key) Parent() string {
 	return ""
 }
 
+// Ancestors returns the paths of the tenant and the namespace above the key, from the top.
+func (k Key) Ancestors() []string {
+	switch k.Kind {
+	case Namespace:
+		return []string{k.Parent()}
+	case PartitionedTopic:
+		return []string{policiesRoot + "/" + k.Tenant, k.Parent()}
+	default:
+		return nil
+	}
+}
+
+// Subtrees returns prefixes of the paths of all keys under a tenant or a namespace.
+func (k Key) Subtrees() []string {
+	if !k.isJoinable() {
+		return nil
+	}
+	return []string{k.Path + "/", topicsRoot + strings.TrimPrefix(k.Path, policiesRoot) + "/"}
+}
+
 // HoldsTopics reports whether a change of this key can destroy topics.
 func (k Key) HoldsTopics() bool { return k.Kind == Namespace || k.Kind == PartitionedTopic }
 
@@ -174,4 +197,19 @@ func Roots(optIn ...string) []Root {
 		roots = append(roots, Root{clustersRoot, 3})
 	}
 	return roots
+}
+
+// WholeTopic returns the name of the topic that a partition belongs to, and any other name as it is.
+func WholeTopic(name string) string {
+	const mark = "-partition-"
+	at := strings.LastIndex(name, mark)
+	if at < 0 {
+		return name
+	}
+	// To Pulsar, a number with a sign or a leading zero is a part of the name.
+	text := name[at+len(mark):]
+	if index, err := strconv.ParseUint(text, 10, 31); err != nil || strconv.FormatUint(index, 10) != text {
+		return name
+	}
+	return name[:at]
 }

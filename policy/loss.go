@@ -1,16 +1,14 @@
 package policy
 
 import (
-	"encoding/json"
-	"math"
+	"slices"
 
 	"geosync/internal/document"
+	"geosync/internal/lattice"
 )
 
-const (
-	retention = "retention_policies"
-	ttl       = "message_ttl_in_seconds"
-)
+// horizon is how far ahead a loss counts, in seconds.
+const horizon = 3600
 
 // Danger says how a change of the znode could destroy or hide topics on this
 // cluster, or returns "". Nil is no znode.
@@ -21,7 +19,7 @@ func (p Place) Danger(before, after []byte) string {
 		return ""
 	case !next.Exists():
 		return "deletes it"
-	case p.Key.Kind == Namespace && p.isListed(old) && !p.isListed(next):
+	case p.Leaves(before, after):
 		return "takes " + p.Cluster + " out of its cluster lists"
 	case p.lowersPartitions(old, next):
 		return "lowers its partition count"
@@ -30,38 +28,127 @@ func (p Place) Danger(before, after []byte) string {
 	}
 }
 
+// Leaves reports whether a change takes this cluster out of both of a namespace's lists.
+func (p Place) Leaves(before, after []byte) bool {
+	return p.Key.Kind == Namespace && after != nil && p.isListed(p.Key.shape().Read(before)) && !p.isListed(p.Key.shape().Read(after))
+}
+
+// WasDropped reports, without reading a document, whether a write has taken this cluster out of a list.
+func (p Place) WasDropped(e Entry) bool {
+	cells := slices.Concat(e.State.Of(document.Unit(replication, p.Cluster)), e.State.Of(document.Unit(allowed, p.Cluster)))
+	return p.hasLocalLists() || slices.ContainsFunc(cells, func(cell lattice.Cell) bool { return cell.Value == "" })
+}
+
 func (p Place) lowersPartitions(old, next document.Doc) bool {
 	count := document.Unit(partitions)
-	return p.Key.safety(count, next.Units[count]) < p.Key.safety(count, old.Units[count])
+	return p.Key.Safety(count, next.Units[count]) < p.Key.Safety(count, old.Units[count])
 }
 
-// shortened returns the fields by which next keeps messages for less long.
-// An unset one counts as a broker's default: no retention, and no TTL.
-func shortened(old, next document.Doc) []string {
-	limits := func(doc document.Doc) (minutes, megabytes, seconds float64) {
-		var kept struct{ RetentionTimeInMinutes, RetentionSizeInMB float64 }
-		// What does not parse counts as unset.
-		_ = json.Unmarshal([]byte(doc.Units[document.Unit(retention)]), &kept)
-		if _ = json.Unmarshal([]byte(doc.Units[document.Unit(ttl)]), &seconds); seconds == 0 {
-			seconds = -1
-		}
-		return endless(kept.RetentionTimeInMinutes), endless(kept.RetentionSizeInMB), endless(seconds)
-	}
-	oldMinutes, oldMegabytes, oldSeconds := limits(old)
-	minutes, megabytes, seconds := limits(next)
-	var names []string
-	if minutes < oldMinutes || megabytes < oldMegabytes {
-		names = append(names, retention)
-	}
-	if seconds < oldSeconds {
-		names = append(names, ttl)
-	}
-	return names
+// Contents is what one topic or partition has. Times are in seconds, and as long as they may be.
+type Contents struct {
+	// Own is its topic-level policies, which override the namespace's.
+	Own       Policies
+	Producers bool
+	Inflow    float64 // bytes a second
+	Idle      float64
+	// Stored counts all its bytes, and Retained those that no cursor waits for.
+	Stored, Retained int64
+	RetainedAge      float64
+	Cursors          []Cursor
 }
 
-func endless(limit float64) float64 {
-	if limit < 0 {
-		return math.Inf(1)
+// Cursor is a subscription, or geo-replication to one cluster.
+type Cursor struct {
+	Backlog, Bytes int64
+	Age            float64 // of the oldest message in the backlog
+	// Reading says that its backlog is being read right now.
+	Reading bool
+	// Subscription is false for geo-replication. Expires says that nothing keeps it from expiring.
+	Subscription, Expires bool
+	Idle                  float64
+}
+
+// Loss is the most that lower limits would destroy within the hour. The JSON names are a contract with scripts.
+type Loss struct {
+	// Fields names the settings that would do it.
+	Fields []string `json:"fields"`
+	// Backlog counts unacknowledged messages, a batch as one.
+	Backlog       int64 `json:"backlog"`
+	RetainedBytes int64 `json:"retainedBytes"`
+	Subscriptions int   `json:"subscriptions"`
+	Topics        int   `json:"topics"`
+	// Partial says that the broker did not answer for every topic.
+	Partial bool `json:"partial"`
+}
+
+// Add returns the sum of two losses.
+func (l Loss) Add(other Loss) Loss {
+	names := slices.Concat(l.Fields, other.Fields)
+	slices.Sort(names)
+	return Loss{
+		slices.Compact(names), l.Backlog + other.Backlog, l.RetainedBytes + other.RetainedBytes,
+		l.Subscriptions + other.Subscriptions, l.Topics + other.Topics, l.Partial || other.Partial,
 	}
-	return limit
+}
+
+// UnknownLoss is the loss where the broker cannot say.
+func UnknownLoss(before, after Limits) Loss {
+	return Loss{Fields: before.Tightened(after), Partial: true}
+}
+
+// MayLose reports whether the topic may lose anything, whatever its own policies are.
+func (c Contents) MayLose(before, after Limits) bool {
+	tightened := before.Tightened(after)
+	return len(c.Loss(before, after).Fields) > 0 || slices.Contains(tightened, inactivity) || slices.Contains(tightened, retention) && c.Stored > 0
+}
+
+// Loss returns what the topic would lose if its namespace's limits changed.
+func (c Contents) Loss(before, after Limits) (loss Loss) {
+	before, after = before.With(c.Own), after.With(c.Own)
+	for _, cursor := range c.Cursors {
+		loss = loss.Add(cursor.loss(before, after, c.Inflow))
+	}
+	tooOld := after.RetainFor < before.RetainFor && c.RetainedAge+horizon > after.RetainFor
+	tooMuch := after.RetainBytes < before.RetainBytes && float64(c.Stored)+c.Inflow*horizon > after.RetainBytes
+	if c.Retained > 0 && (tooOld || tooMuch) {
+		loss = loss.Add(Loss{Fields: []string{retention}, RetainedBytes: c.Retained})
+	}
+	if c.isCollected(after) && !c.isCollected(before) {
+		causes := minus(before.Tightened(after), []string{ttl, quotas, expiry})
+		loss = loss.Add(Loss{Fields: causes, Topics: 1})
+	}
+	return loss
+}
+
+func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
+	// A reader takes its backlog before that gets any older or larger.
+	age, bytes := c.Age, float64(c.Bytes)
+	if !c.Reading {
+		age, bytes = age+horizon, bytes+inflow*horizon
+	}
+	if c.Backlog > 0 && after.TTL < before.TTL && age > after.TTL {
+		loss.Fields = append(loss.Fields, ttl)
+	}
+	tooOld := after.EvictAge < before.EvictAge && age > after.EvictAge
+	tooMuch := after.EvictBytes < before.EvictBytes && bytes >= after.EvictBytes
+	if c.Backlog > 0 && (tooOld || tooMuch) {
+		loss.Fields = append(loss.Fields, quotas)
+	}
+	if c.Expires && after.Expiry < before.Expiry && c.Idle+horizon > after.Expiry {
+		loss.Fields, loss.Subscriptions = append(loss.Fields, expiry), 1
+	}
+	if len(loss.Fields) > 0 {
+		loss.Backlog = c.Backlog
+	}
+	return loss
+}
+
+// isCollected reports whether a broker would delete the topic as inactive within the hour.
+func (c Contents) isCollected(l Limits) bool {
+	keeps := func(cursor Cursor) bool {
+		return cursor.Subscription && (!l.WhenCaughtUp || cursor.Backlog > 0 && !cursor.Reading)
+	}
+	idle := c.Idle + horizon
+	retained := c.Stored > 0 && l.RetainFor > idle
+	return l.Inactive < idle && !c.Producers && !retained && !slices.ContainsFunc(c.Cursors, keeps)
 }

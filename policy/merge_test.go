@@ -64,7 +64,7 @@ func TestMerge(t *testing.T) {
 		"an old broker drops a field, which removes nothing": func(s *story) {
 			const newer = `"dispatcherPauseOnAckStatePersistentEnabled":true,"delayed_delivery_policies":{"tickTime":1,"maxDeliveryDelayInMillis":9}`
 			east, west := s.shared(ordersPath, doc(`{REPL:[EAST],`+newer+`}`))
-			west.release = Release{3, 0}
+			west.Brokers.Releases = []Release{{3, 0, 7}}
 			west.put(doc(`{REPL:[EAST],TTL:5,"delayed_delivery_policies":{"tickTime":1}}`))
 			east.pull(west)
 			east.shows(doc(`{REPL:[EAST],TTL:5,`+newer+`}`), "")

@@ -14,10 +14,13 @@ func (p Place) Resume(e Entry, found lattice.State, znode []byte, due bool) Entr
 	}
 	e.State = e.State.Join(found)
 	switch {
+	case e.Apart:
+		return e
 	case due && znode == nil && len(e.State.Living()) == 0:
 		return Entry{State: e.State, WasShown: e.WasShown}
 	case due && e.Doc != nil:
-		return p.Decide(e, Facts{AtStake: true}) // so that no old value is applied first
+		e, _ = p.Decide(e, Facts{Answer: Answer{AtStake: true, HasTopics: true}}) // so that no old value is applied first
+		return e
 	case e.Hold == "":
 		return p.keep(e, p.Key.shape().Read(e.Doc), hold.Undecided)
 	default:
@@ -28,9 +31,13 @@ func (p Place) Resume(e Entry, found lattice.State, znode []byte, due bool) Entr
 // Freeze is Resume for a znode that may be ahead of all that was found, or
 // behind it. The key stays as it is until the two agree or an operator chooses.
 func (p Place) Freeze(e Entry, found lattice.State, znode []byte) Entry {
-	e.State, e.Frozen = e.State.Join(found), true
+	e.State = e.State.Join(found)
+	if e.Apart {
+		return p.Keep(e, znode)
+	}
+	e.Frozen = true
 	// Of several lives the znode may show just one, so a first join stays held.
-	if living := e.State.Living(); len(living) == 1 {
+	if living := p.Living(e); len(living) == 1 {
 		e.Accepted = living
 	}
 	return p.keep(e, p.Key.shape().Read(znode), hold.Frozen)

@@ -1,43 +1,71 @@
 package policy
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
-// Release is a line of Pulsar releases, such as 4.0. The zero Release is
-// older than all, so nothing that it leaves out counts as a removal.
-type Release struct{ Major, Minor int }
+// Release is a release of Pulsar. The zero Release is older than all.
+type Release struct{ Major, Minor, Patch int }
 
-// ParseRelease reads a broker's version, such as "4.0.7".
+// ParseRelease reads a broker's version, such as "4.0.7", and drops any suffix.
 func ParseRelease(version string) (Release, error) {
 	var r Release
-	if _, err := fmt.Sscanf(version, "%d.%d", &r.Major, &r.Minor); err != nil {
-		return Release{}, fmt.Errorf("%q is not a Pulsar version", version)
+	if _, err := fmt.Sscanf(version, "%d.%d.%d", &r.Major, &r.Minor, &r.Patch); err != nil {
+		return Release{}, fmt.Errorf("%.40q is not a Pulsar version", version)
 	}
 	return r, nil
 }
 
-// newerFields lists the namespace fields that 3.0 lacks, under the first
-// supported line that has them.
-var newerFields = []struct {
-	since Release
-	path  []string
-}{
-	{Release{4, 0}, []string{"migrated"}},
-	{Release{4, 0}, []string{"dispatcherPauseOnAckStatePersistentEnabled"}},
-	{Release{4, 0}, []string{"delayed_delivery_policies", "maxDeliveryDelayInMillis"}},
-	{Release{4, 0}, []string{"persistence", "managedLedgerStorageClassName"}},
-	{Release{4, 2}, []string{"allowed_topic_property_keys_for_metrics"}},
-	{Release{4, 2}, []string{"offload_policies", "managedLedgerOffloadReadThreads"}},
-	{Release{5, 0}, []string{"is_allow_auto_update_schema_with_replicator"}},
-	{Release{5, 0}, []string{"scalableTopicAutoScalePolicy"}},
+func (r Release) String() string { return fmt.Sprintf("%d.%d.%d", r.Major, r.Minor, r.Patch) }
+
+// Compare orders releases by their numbers.
+func (r Release) Compare(other Release) int {
+	return cmp.Or(cmp.Compare(r.Major, other.Major), cmp.Compare(r.Minor, other.Minor), cmp.Compare(r.Patch, other.Patch))
 }
 
-// drops returns the fields that such a broker loses whenever it rewrites a document.
-func (r Release) drops(kind Kind) [][]string {
-	var paths [][]string
-	for _, f := range newerFields {
-		if kind == Namespace && (r.Major < f.since.Major || r.Major == f.since.Major && r.Minor < f.since.Minor) {
-			paths = append(paths, f.path)
+func (r Release) line() Release { return Release{Major: r.Major, Minor: r.Minor} }
+
+// Upgrade is what to do about a broker whose release is not supported.
+const Upgrade = "upgrade it to 3.0.6 or a later 3.0, or to 3.3.1 or later"
+
+// IsSupported reports whether it has allowed_clusters. 3.0.6 and 3.3.1 got the field, and the lines between them never did.
+func (r Release) IsSupported() bool {
+	return r.Compare(Release{3, 3, 1}) >= 0 || r.line() == Release{Major: 3} && r.Patch >= 6
+}
+
+// Brokers is what a cluster's brokers last said about themselves.
+type Brokers struct {
+	Releases []Release // oldest first; empty until they have answered
+	Limits   Limits    // where a namespace sets none
+	// LocksSchemas says that producers may not update schemas where a namespace does not say.
+	LocksSchemas bool
+	// GrantsFreely says that a topic need not exist for its grants to be changed.
+	GrantsFreely bool
+	Records      []string // the clusters that they have a record of
+	Bookies      int
+}
+
+// Unfit says why no peer's change is safe beside these brokers, or returns nil.
+func (b Brokers) Unfit() error {
+	for _, r := range b.Releases {
+		if !r.IsSupported() {
+			return fmt.Errorf("a broker runs Pulsar %v, which has no %s and so deletes topics that the hold rules take for safe; %s", r, allowed, Upgrade)
 		}
 	}
-	return paths
+	return nil
+}
+
+func (b Brokers) oldest() Release {
+	if len(b.Releases) == 0 {
+		return Release{}
+	}
+	return b.Releases[0]
+}
+
+func (b Brokers) newest() Release {
+	if len(b.Releases) == 0 {
+		return Release{}
+	}
+	return b.Releases[len(b.Releases)-1]
 }

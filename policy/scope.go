@@ -47,10 +47,7 @@ func matches(glob, name string) bool {
 
 // localFields never leave this cluster.
 func (p Place) localFields() []string {
-	if p.Key.Kind == Tenant || p.Key.Kind == ResourceGroup || p.Key.Kind == FailoverDecision {
-		return nil
-	}
-	names := []string{"deleted", "migrated"}
+	names := alwaysLocal[p.Key.Kind]
 	if p.Key.Kind != Namespace {
 		return names
 	}
@@ -68,12 +65,6 @@ func (p Place) localFields() []string {
 }
 
 func (p Place) hasLocalLists() bool { return slices.Contains(p.localFields(), replication) }
-
-// rateLimits are the fields that are keyed by cluster name.
-var rateLimits = []string{
-	"clusterDispatchRate", "clusterSubscribeRate", "publishMaxMessageRate",
-	"replicatorDispatchRate", "subscriptionDispatchRate", "topicDispatchRate",
-}
 
 // borrowRateLimits adds no cell, so a borrowed limit never travels.
 func (p Place) borrowRateLimits(view lattice.Units) {

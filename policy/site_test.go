@@ -17,6 +17,8 @@ const (
 	groupPath    = "/admin/resourcegroups/gold"
 )
 
+var pulsarDefaults = NoLimits().With(Policies{Retention: &Retention{}, Inactivity: &Inactivity{Deletes: true, Seconds: 60}})
+
 // story has the one clock that its sites share.
 type story struct {
 	*testing.T
@@ -28,14 +30,15 @@ type site struct {
 	*story
 	Place
 	Facts
-	entry   Entry
-	release Release
+	entry    Entry
+	operator bool // writes with a command, and not through a broker
 }
 
 // site returns a cluster that has created the document, unless that is empty.
 func (s *story) site(cluster, path, doc string) *site {
-	key, _ := ParseKey(path)
-	c := &site{story: s, Place: Place{Key: key, Cluster: cluster}, release: Release{5, 0}}
+	key, _ := ParseKey(path, Optional()...)
+	c := &site{story: s, Place: Place{Key: key, Cluster: cluster}}
+	c.Brokers = Brokers{Releases: []Release{{5, 0, 1}}, Limits: pulsarDefaults, Records: []string{"east", "west", "north"}}
 	if doc != "" {
 		c.put(doc)
 	}
@@ -51,14 +54,15 @@ func (s *story) shared(path, doc string) (east, west *site) {
 
 func (c *site) author() Author {
 	c.clock++
-	return Author{lattice.Stamp{Time: c.clock, Actor: c.Cluster}, c.release}
+	return Author{Stamp: lattice.Stamp{Time: c.clock, Actor: c.Cluster}, Brokers: c.Brokers, Operator: c.operator}
 }
 
 // write is a broker's write; nil deletes.
 func (c *site) write(doc []byte) error {
 	entry, err := c.Write(c.entry, doc, c.author())
 	if err == nil {
-		c.entry = c.Decide(entry, c.Facts)
+		c.entry = entry
+		c.decide()
 	}
 	return err
 }
@@ -86,10 +90,15 @@ func (c *site) edited(fields string) []byte {
 
 func (c *site) edit(fields string) { c.Helper(); c.must(c.write(c.edited(fields))) }
 
+func (c *site) decide() {
+	c.entry, _ = c.Decide(c.Align(c.entry, c.author()), c.Facts)
+	c.entry = c.Consent(c.entry, c.author())
+}
+
 func (c *site) pull(peer *site) {
-	c.entry.State = c.entry.State.Join(peer.entry.State)
-	c.entry = c.Decide(c.entry, c.Facts)
-	if again := c.Decide(c.entry, c.Facts); !again.Equal(c.entry) {
+	c.entry = c.Merge(c.entry, peer.entry.State)
+	c.decide()
+	if again, _ := c.Decide(c.entry, c.Facts); !again.Equal(c.entry) {
 		c.Errorf("%s decides %s and then %s", c.Cluster, c.entry.Doc, again.Doc)
 	}
 }
@@ -99,7 +108,8 @@ func exchange(a, b *site) { a.pull(b); b.pull(a) }
 func (c *site) approve() {
 	facts := c.Facts
 	facts.Approved = true
-	c.entry = c.Decide(c.entry, facts)
+	c.entry, _ = c.Decide(c.entry, facts)
+	c.entry = c.Consent(c.entry, c.author())
 }
 
 func (c *site) reject() {

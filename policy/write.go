@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 
 	"geosync/internal/document"
 	"geosync/internal/hold"
@@ -13,9 +12,14 @@ import (
 
 // Author is who makes a write on this cluster, and when.
 type Author struct {
-	Stamp lattice.Stamp
-	// Release is that of the cluster's oldest broker.
-	Release Release
+	Stamp   lattice.Stamp
+	Brokers Brokers
+	// Operator says that geosync's own command wrote, and means every difference.
+	Operator bool
+	// Direct says that the write was found in the store, where several may look like one.
+	Direct bool
+	// Made is when that znode was made, in Unix milliseconds. It ranks the creates of a first join.
+	Made int64
 }
 
 // whollyHeld: the doc belongs to no living life, so there is nothing that an
@@ -25,14 +29,15 @@ func (e Entry) whollyHeld() bool { return e.Hold != "" && (e.Frozen || len(e.Acc
 // Write returns the entry after a client's write; nil deletes. The write is
 // diffed against the doc, becomes the doc, and accepts nothing.
 func (p Place) Write(e Entry, written []byte, by Author) (Entry, error) {
+	e = p.Align(e, by)
 	switch {
-	case p.Key.Kind == FailoverDecision && e.Hold != "" && written != nil && !document.TooDeep(written):
-		// A new decision replaces all before it, so no hold may stand in a failover's way.
-		return p.create(e, p.Key.shape().Read(written), by), nil
-	case e.whollyHeld() && !p.clears(e, written):
-		return e, fmt.Errorf("a change from a peer is held for %q (%s), so it cannot be written here", p.Key.Path, e.Hold)
 	case document.TooDeep(written):
 		return e, fmt.Errorf("the document for %q nests deeper than %d levels", p.Key.Path, document.MaxDepth)
+	case p.Key.Kind == FailoverDecision && e.Hold != "" && written != nil:
+		// A new decision replaces all before it, so no hold may stand in a failover's way.
+		return p.create(e, p.Key.shape().Read(written), e.State.Living(), nil, by), nil
+	case e.whollyHeld() && !p.passesHold(e, written, by):
+		return e, fmt.Errorf("a change from a peer is held for %q (%s), so it cannot be written here", p.Key.Path, e.Hold)
 	case written == nil:
 		return p.Forget(e, by), nil
 	default:
@@ -40,128 +45,122 @@ func (p Place) Write(e Entry, written []byte, by Author) (Entry, error) {
 	}
 }
 
-// clears reports whether a write is one that a broker makes as it deletes a key.
-// Those change no state, so any other would be lost.
-func (p Place) clears(e Entry, written []byte) bool {
-	if !hold.Clearing(e.Hold) || written == nil {
+// passesHold reports whether a wholly held key takes a write. Most would be lost,
+// but access must always be open to change, and the broker's own work go on.
+func (p Place) passesHold(e Entry, written []byte, by Author) bool {
+	switch {
+	case written == nil:
 		return hold.Clearing(e.Hold)
+	case e.Doc == nil:
+		return e.Hold == hold.Parent // what waits is another thing, for all that this cluster knows
 	}
-	edits := p.Key.Settings(e.Doc).Diff(p.Key.Settings(written))
-	for unit, value := range edits {
-		if name := field(unit); name == "deleted" || name == "autoTopicCreationOverride" || name == "auth_policies" && value == "" {
+	old := p.Key.shape().Read(e.Doc)
+	next, _ := p.meant(e.State, old, p.Key.shape().Read(written), by)
+	passes := true
+	for unit := range old.Units.Diff(next.Units) {
+		if name := field(unit); hold.Clearing(e.Hold) && (name == deleted || name == "autoTopicCreationOverride") {
 			return true
 		}
+		passes = passes && field(unit) != deleted && p.Key.has(access|incidental|local, unit)
 	}
-	return len(edits) == 0
+	return passes
 }
 
-// Forget returns the entry after its znode was deleted. A wholly held znode
-// belongs to no living life, so its delete ends none.
+// Forget returns the entry after its znode was deleted. That ends the lives that
+// the znode showed, and no other.
 func (p Place) Forget(e Entry, by Author) Entry {
-	if e.whollyHeld() {
-		return p.keep(e, document.Doc{}, hold.Undecided)
+	e = p.Align(e, by)
+	if e.Apart {
+		e.Doc = nil
+		return e
 	}
-	return Entry{State: e.State.Delete(by.Stamp), WasShown: true}
+	if !e.whollyHeld() {
+		e.State = e.State.Delete(e.Accepted, by.Stamp)
+	}
+	e.WasShown = true
+	return p.keep(e, document.Doc{}, hold.Undecided)
+}
+
+// Lose returns the entry for a znode that has gone while nobody watched.
+func (p Place) Lose(e Entry, by Author) Entry {
+	if e.Apart || e.whollyHeld() {
+		return p.Forget(e, by) // that ends no life
+	}
+	return p.keep(e, document.Doc{}, hold.Vanished)
 }
 
 // Adopt returns the entry after the znode went from base to written without
 // the log. What e has logged beyond base is kept, as a concurrent edit.
 func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 	shape := p.Key.shape()
-	if base != nil {
-		written = document.Restore(written, base, by.Release.drops(p.Key.Kind))
-	}
+	e = p.Align(e, by)
 	old, doc := shape.Read(base), shape.Read(written)
-	if p.wasRemoved(e.State) {
-		doc = p.keepTopicGrants(old, doc)
-	}
 	switch {
-	case base == nil && len(e.State.Living()) == 0, e.Doc == nil && len(e.State.Seen) == 0:
-		return p.create(e, doc, by)
-	case base == nil:
+	case e.Apart:
+		e.Doc, e.WasShown = written, true
+		return e
+	case base == nil && e.Hold == hold.Vanished && sameUnits(doc, p.target(e, e.Accepted, doc)):
+		return p.keep(e, doc, hold.Undecided) // it is back
+	case base == nil && e.Hold == hold.Vanished:
+		return p.create(e, doc, e.Accepted, nil, by)
+	case base == nil, e.Doc == nil && len(e.State.Seen) == 0:
 		// Its writer never saw the lives that are waiting, so it does not end them.
-		e.State = e.State.Fork(p.cells(doc), by.Stamp)
-		living := e.State.Living()
-		e.Accepted = living[len(living)-1:]
-		return p.keep(e, doc, hold.Undecided)
-	case e.whollyHeld() || e.Doc == nil:
+		return p.create(e, doc, nil, nil, by)
+	}
+	doc, dropped := p.meant(e.State, old, doc, by)
+	if e.Doc == nil || len(e.Accepted) == 0 {
 		return p.keep(e, doc, cmp.Or(e.Hold, hold.Undecided))
 	}
-	edits := old.Units.Diff(doc.Units)
-	shared, before := p.cells(doc), p.cells(old)
-	if changed := keepFields(edits, nil, p.localFields()...); len(changed) > 0 || !document.Same([]byte(shared[spelling]), []byte(before[spelling])) {
-		changed[spelling] = shared[spelling]
-		e.State = e.State.Update(changed, by.Stamp)
+	changes := old.Units.Diff(doc.Units)
+	shared := keepFields(changes, nil, p.localFields()...)
+	if e.Frozen { // so that a revocation stands whichever way the hold is decided
+		maps.DeleteFunc(shared, func(unit, _ string) bool { return !p.Key.has(access, unit) })
+	}
+	spelt := p.cells(doc)[spelling]
+	if len(shared) > 0 || !e.Frozen && !document.Same([]byte(spelt), []byte(p.cells(old)[spelling])) {
+		edits := p.Key.edits(shared, old.Units, doc.Units)
+		p.withdraw(edits, doc, by)
+		if !dropped {
+			noteRelease(edits, e.State, by)
+		}
+		edits[spelling] = lattice.Edit{Value: spelt}
+		e.State = p.Key.update(e.State, e.Accepted, edits, by)
 	}
 	if !document.Same(base, e.Doc) {
-		units := shape.Split(e.Doc)
-		maps.Copy(units, edits)
-		maps.DeleteFunc(units, func(_, value string) bool { return value == "" })
-		doc = shape.Render(units, doc.Data)
+		doc = shape.Render(shape.Split(e.Doc).With(changes), doc.Data)
 	}
 	return p.keep(e, doc, cmp.Or(e.Hold, hold.Undecided))
 }
 
-func (p Place) create(e Entry, doc document.Doc, by Author) Entry {
-	state := e.State.Create(p.cells(doc), by.Stamp)
-	return Entry{State: state, Doc: doc.Data, Accepted: state.Living(), WasShown: true}
+// create starts a life with a document and these notes, and ends those lives.
+func (p Place) create(e Entry, doc document.Doc, ends lattice.Lives, noted lattice.Edits, by Author) Entry {
+	units, before := p.cells(doc), e.State.Living()
+	edits := p.Key.edits(units, nil, units)
+	maps.Copy(edits, noted)
+	noteRelease(edits, lattice.State{}, by)
+	e.State = e.State.Create(ends, edits, by.Made, by.Stamp)
+	e.Accepted = e.State.Living().Without(before)
+	if len(p.Living(e)) == 1 {
+		return Entry{State: e.State, Doc: doc.Data, Accepted: e.Accepted, WasShown: true}
+	}
+	return p.keep(e, doc, hold.Undecided)
 }
 
-// cells returns the units that a document gives to the state: all but its
-// local fields, and its spelling.
-func (p Place) cells(doc document.Doc) lattice.Units {
-	units := keepFields(doc.Units, nil, p.localFields()...)
-	p.returnRateLimits(units)
-	switch {
-	case doc.IsOpaque():
-	case len(units) == len(doc.Units):
-		units[spelling] = string(doc.Data)
-	default:
-		template := p.Key.shape().Render(units, doc.Data).Data
-		units[spelling] = string(template)
+// Merge returns the entry with a peer's state joined in. Decide comes next.
+func (p Place) Merge(e Entry, incoming lattice.State) Entry {
+	before := e.State
+	e.State = e.State.Join(incoming)
+	if !e.Frozen || e.Doc == nil {
+		return e
 	}
-	return units
-}
-
-// Reject ends a hold by making the shown document the view. Against a delete
-// or an unaccepted life it is a create, so that peers with topics hold it in
-// turn. Only an operator may ask for it, or two clusters would never go quiet.
-func (p Place) Reject(e Entry, by Author) (Entry, error) {
-	if hold.Clearing(e.Hold) {
-		return e, fmt.Errorf("the topics of %q are being deleted already", p.Key.Path)
-	}
-	if e.Doc == nil && e.Frozen {
-		// The lost log may have held its delete, and the operator says that it did.
-		return Entry{State: e.State.Delete(by.Stamp), WasShown: e.WasShown}, nil
-	}
-	if e.Doc == nil {
-		return e, fmt.Errorf("%q does not exist here, so there is no document to keep", p.Key.Path)
-	}
-	doc, living := p.Key.shape().Read(e.Doc), e.State.Living()
-	if len(living) == 0 || len(e.Accepted) < len(living) {
-		return p.create(e, doc, by), nil
-	}
-	edits := p.target(e.State, living, doc).Units.Diff(doc.Units)
-	edits[spelling] = p.cells(doc)[spelling]
-	e.State = e.State.Update(edits, by.Stamp)
-	return p.keep(e, doc, hold.Undecided), nil
-}
-
-// Prefer makes the values of the lives that one cluster created win over those
-// of other lives. Settings that only the others have stay, and so do the merged
-// cluster lists and partition count, since less of those destroys topics.
-func (p Place) Prefer(e Entry, cluster string, by Author) (Entry, error) {
-	living := e.State.Living()
-	theirs := slices.DeleteFunc(slices.Clone(living), func(life lattice.Stamp) bool { return life.Cluster() != cluster })
-	if len(theirs) == 0 || len(theirs) == len(living) {
-		return e, fmt.Errorf("%q was not created both on %s and elsewhere", p.Key.Path, cluster)
-	}
-	merged, edits := e.State.View(living, p.Key.safety), lattice.Units{}
-	for unit, value := range e.State.View(theirs, p.Key.safety) {
-		if p.Key.safety(unit, merged[unit]) == 0 {
-			edits[unit] = value // even an equal one, which settles its conflict
+	// Nobody can say whether the znode or the log is ahead, but both are behind these.
+	revoked := lattice.Units{}
+	for _, cell := range e.State.Cells {
+		isNew := !before.Covers(cell.Stamp) && cell.BelongsTo(e.Accepted)
+		if isNew && cell.Value == "" && cell.Kind == lattice.Plain && p.Key.has(access, cell.Unit) {
+			revoked[cell.Unit] = ""
 		}
 	}
-	e.State = e.State.Update(edits, by.Stamp)
-	return e, nil
+	e.Doc = p.Key.Edited(e.Doc, revoked)
+	return e
 }

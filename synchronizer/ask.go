@@ -25,7 +25,7 @@ func newTurns() map[bool]chan struct{} {
 
 // ask puts the core's question to the broker. No answer counts as yes.
 func (t *term) ask(ctx context.Context, question core.Ask) core.Answered {
-	answer := core.Answered{Key: question.Key, AtStake: true}
+	answer := core.Answered{Key: question.Key, Answer: question.Question.Worst()}
 	turns := t.questions[question.Awaited]
 	select {
 	case turns <- struct{}{}:
@@ -47,16 +47,11 @@ func (t *term) ask(ctx context.Context, question core.Ask) core.Answered {
 		}()
 	}
 	var err error
-	if question.Plain {
-		answer.AtStake, err = t.options.Broker.HasPlainTopic(ctx, question.Key)
-	} else if answer.AtStake, err = t.options.Broker.AtStake(ctx, question.Key); err == nil && !answer.AtStake {
-		answer.Leftovers, err = t.options.Broker.HasLeftovers(ctx, question.Key)
-	}
+	answer.Answer, err = t.options.Broker.Answer(ctx, question.Key, question.Question, t.namespaces)
 	if err != nil && t.ctx.Err() == nil {
 		t.options.Logger.Warn("holding a change, since the broker cannot say what is at stake", "key", question.Key.Path, "error", err)
 	}
-	if answer.AtStake = answer.AtStake || err != nil; answer.AtStake && !question.Plain {
-		answer.Leftovers = t.options.Broker.IsClearing(question.Key)
-	}
 	return answer
 }
+
+func (t *term) namespaces(yield func([]byte) bool) { t.Snapshot().Namespaces(yield) }

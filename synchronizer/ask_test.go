@@ -2,6 +2,7 @@ package synchronizer
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"sync/atomic"
 	"testing"
@@ -17,10 +18,10 @@ type hung struct {
 	asked atomic.Int32
 }
 
-func (h *hung) HasPlainTopic(ctx context.Context, _ policy.Key) (bool, error) {
+func (h *hung) Answer(ctx context.Context, _ policy.Key, q policy.Question, _ iter.Seq[[]byte]) (policy.Answer, error) {
 	h.asked.Add(1)
 	<-ctx.Done()
-	return false, ctx.Err()
+	return q.Worst(), ctx.Err()
 }
 
 func TestABrokerThatHangsDelaysALinkOnceAndCountsAsYes(t *testing.T) {
@@ -28,7 +29,7 @@ func TestABrokerThatHangsDelaysALinkOnceAndCountsAsYes(t *testing.T) {
 		b := &hung{}
 		term := &term{Synchronizer: &Synchronizer{options: Options{Broker: b, Logger: slog.New(slog.DiscardHandler)}}, ctx: t.Context(), questions: newTurns()}
 		for range 100 {
-			if !term.ask(t.Context(), core.Ask{Plain: true, Awaited: true}).AtStake {
+			if !term.ask(t.Context(), core.Ask{Question: policy.Question{Plain: true}, Awaited: true}).Answer.AtStake {
 				t.Fatal("no answer counted as no")
 			}
 		}

@@ -27,7 +27,7 @@ func TestAnExcludedTenantWaitsAndKeepsTheCursorBack(t *testing.T) {
 		d.Cursor.Seq = step.seq
 		for _, name := range step.names {
 			key, _ := policy.ParseKey("/admin/policies/" + name)
-			d.Changes = append(d.Changes, cluster.Change{Key: key, State: lattice.State{}.Create(nil, lattice.Stamp{Time: 1, Actor: "east/1"})})
+			d.Changes = append(d.Changes, cluster.Change{Key: key, State: lattice.State{}.Create(nil, nil, 0, lattice.Stamp{Time: 1, Actor: "east/1"})})
 		}
 		d, due := w.sift(d, step.seq > 0, step.excluded)
 		var names []string

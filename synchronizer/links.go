@@ -47,7 +47,7 @@ func (s *Synchronizer) relink() {
 	if t == nil || !t.served {
 		return
 	}
-	wanted := slices.DeleteFunc(slices.Clone(s.feeds), func(f Feed) bool { return slices.Contains(s.switches.Paused, f.From) })
+	wanted := slices.DeleteFunc(slices.Clone(s.feeds), func(f Feed) bool { return s.linksWait != nil || slices.Contains(s.switches.Paused, f.From) })
 	for name, l := range t.links {
 		if t.reread[name] || !slices.ContainsFunc(wanted, l.edge.same) {
 			l.stop()
@@ -91,6 +91,11 @@ func (t *term) linkStatus() []status.Link {
 			state = l.status()
 		} else if l == nil && slices.Contains(t.switches.Paused, feed.From) {
 			state.State = status.Paused
+		} else if t.linksWait != nil {
+			state.Error = t.linksWait.Error()
+			if t.knowsBrokers {
+				state.State = status.Stopped
+			}
 		}
 		links = append(links, state)
 	}

@@ -4,6 +4,8 @@ package synchronizer
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -26,11 +28,8 @@ const (
 
 // broker is what the synchronizer asks its own cluster's brokers.
 type broker interface {
-	AtStake(ctx context.Context, key policy.Key) (bool, error)
-	HasLeftovers(ctx context.Context, key policy.Key) (bool, error)
-	HasPlainTopic(ctx context.Context, key policy.Key) (bool, error)
-	IsClearing(key policy.Key) bool
-	OldestRelease(ctx context.Context) (string, error)
+	Answer(ctx context.Context, key policy.Key, question policy.Question, namespaces iter.Seq[[]byte]) (policy.Answer, error)
+	Describe(ctx context.Context) (policy.Brokers, error)
 }
 
 // Options connect a synchronizer to its cluster and its sources.
@@ -79,7 +78,9 @@ type Synchronizer struct {
 	exclusions map[exclusion]time.Time
 	replies    map[uint64]chan core.Reply
 	tickets    uint64
-	released   bool // the core has been told the brokers' release
+	// No link runs until the brokers are known, and fit for a peer's changes.
+	knowsBrokers bool
+	linksWait    error
 }
 
 // New returns a synchronizer that does nothing until Run.
@@ -89,6 +90,7 @@ func New(options Options) *Synchronizer {
 		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
 		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
 		stopTail: func() {}, hurried: make(chan struct{}, 1), errands: make(chan errand),
+		linksWait: errors.New("the brokers have yet to give their releases and defaults"),
 	}
 	s.registerDrift()
 	return s
@@ -102,7 +104,7 @@ func (s *Synchronizer) Run(ctx context.Context) {
 	s.mu.Unlock()
 	s.step(ctx, core.Started{})
 	s.workers.Go(func() { s.watchLeader(ctx) })
-	s.workers.Go(func() { s.watchRelease(ctx) })
+	s.workers.Go(func() { s.watchBrokers(ctx) })
 	s.workers.Go(func() { s.watchSwitches(ctx) })
 	s.workers.Go(func() {
 		for wait.Beat(ctx, tickInterval, nil) {
@@ -172,29 +174,3 @@ func (s *Synchronizer) stepLocked(event core.Event) {
 
 // wakeWrites lets every waiting write try again. The caller holds mu.
 func (s *Synchronizer) wakeWrites() { s.changed.Announce() }
-
-// watchRelease keeps the core told which fields the brokers know.
-func (s *Synchronizer) watchRelease(ctx context.Context) {
-	for pause := time.Second; wait.Sleep(ctx, pause); {
-		if pause = 15 * time.Second; !s.learnRelease(ctx) {
-			pause = 2 * time.Second
-		}
-	}
-}
-
-func (s *Synchronizer) learnRelease(ctx context.Context) bool {
-	version, err := wait.Within(ctx, 5*time.Second, s.options.Broker.OldestRelease)
-	var release policy.Release
-	if err == nil {
-		release, err = policy.ParseRelease(version)
-	}
-	if err != nil {
-		s.options.Logger.Debug("cannot learn the brokers' release", "error", err)
-		return false
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.released = true
-	s.stepLocked(core.ReleaseLearned{Release: release})
-	return true
-}

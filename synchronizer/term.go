@@ -49,10 +49,10 @@ func (t *term) perform(effect core.Effect) {
 	case core.ReadCheckpoint:
 		t.start("start a term", listDeadline, t.readCheckpoint)
 	case core.Acquire:
-		released := t.released
+		known := t.knowsBrokers
 		t.start("acquire the log", acquireDeadline, func(ctx context.Context) (_ core.Event, err error) {
-			if t.writer, err = t.options.Log.Acquire(ctx, e.Create); err == nil && !released {
-				t.learnRelease(ctx)
+			if t.writer, err = t.options.Log.Acquire(ctx, e.Create); err == nil && !known {
+				t.learnBrokers(ctx)
 			}
 			return core.Acquired{}, err
 		})

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"geosync/internal/causal"
+	"geosync/internal/core"
+	"geosync/internal/hold"
 	"geosync/internal/keyname"
 	"geosync/internal/lattice"
 	"geosync/internal/status"
@@ -18,6 +20,8 @@ import (
 
 // recheckInterval covers what announces nothing, such as a link that starts.
 const recheckInterval = 100 * time.Millisecond
+
+const revoking = "the revocation of a topic's grant has yet to be confirmed"
 
 // Wait returns nil once this cluster's store shows what w asks for. It waits on
 // one leader after another, and if ctx ends first, says what was missing.
@@ -94,12 +98,18 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 	if w.Latest != "" {
 		return causal.Verdict{Done: true, Seen: t.core.Record(w.Latest).Entry.State.Seen}
 	}
+	// A topic's last revocation shows only once its cluster has seen the topic stay.
+	patient := time.Since(began) < 2*core.DeleteTime
 	if w.Token != nil {
-		switch arrived, hold := t.core.Arrived(w.Token.Path, w.Token.Stamps); {
+		switch arrived, reason := t.core.Arrived(w.Token.Path, w.Token.Stamps); {
 		case !arrived:
 			return causal.Verdict{Reason: t.describeLinks(w.Sources)}
-		case hold != "":
-			return causal.Held(keyname.Of(w.Token.Path), t.options.Cluster, hold)
+		case reason == hold.Revocation && patient:
+			return causal.Verdict{Reason: revoking}
+		case reason == core.Apart:
+			return causal.Verdict{Final: true, Reason: fmt.Sprintf("separated: %s has its own %s", t.options.Cluster, keyname.Of(w.Token.Path))}
+		case reason != "":
+			return causal.Held(keyname.Of(w.Token.Path), t.options.Cluster, reason)
 		}
 		return causal.Verdict{Done: true}
 	}
@@ -121,6 +131,9 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 	})
 	if at := slices.IndexFunc(w.Sources, t.core.Stuck); at >= 0 && !w.IfHealthy {
 		return causal.Verdict{Final: true, Reason: fmt.Sprintf("link %s:%s carries a change that is too large to log; `geosync status` names the key", w.Sources[at], t.options.Cluster)}
+	}
+	if len(behind) == 0 && t.core.Revoking() && patient && !w.IfHealthy {
+		return causal.Verdict{Reason: revoking}
 	}
 	if len(behind) == 0 {
 		return causal.Verdict{Done: true}

@@ -18,9 +18,10 @@ const maxTime = 1 << 48
 
 // decoder stops at its first fault, and yields zeros from then on.
 type decoder struct {
-	in   []byte
-	seen []lattice.Stamp
-	bad  bool
+	format uint64
+	in     []byte
+	seen   []lattice.Stamp
+	bad    bool
 }
 
 func (d *decoder) require(ok bool) {
@@ -115,8 +116,20 @@ func (d *decoder) cells(text string, docBytes int) []lattice.Cell {
 			lastBytes = before[:len(before)-len(d.in)]
 		}
 		cell.Lives = last
+		if d.format > 1 {
+			d.kind(&cell)
+		}
 		return cell
 	})
+}
+
+func (d *decoder) kind(cell *lattice.Cell) {
+	kind := d.number()
+	d.require(kind < 2*amending)
+	cell.Kind = lattice.Kind(kind &^ amending)
+	if kind&amending != 0 {
+		cell.Amends = d.stamp()
+	}
 }
 
 func (d *decoder) entry(flags uint64) policy.Entry {
@@ -124,7 +137,7 @@ func (d *decoder) entry(flags uint64) policy.Entry {
 	text := string(d.in)
 	doc := d.take(size)
 	d.require(flags&^knownFlags == 0 && (flags&flagDoc != 0 || len(doc) == 0))
-	entry := policy.Entry{Hold: d.text(), Frozen: flags&flagFrozen != 0, WasShown: flags&flagWasShown != 0}
+	entry := policy.Entry{Hold: d.text(), Frozen: flags&flagFrozen != 0, WasShown: flags&flagWasShown != 0, Apart: flags&flagApart != 0}
 	if flags&flagDoc != 0 {
 		entry.Doc = doc
 	}
@@ -142,11 +155,11 @@ func Decode(m Message) (Record, error) {
 		return Record{}, errors.New("it was not written by geosync")
 	}
 	d := &decoder{in: body}
-	if version := d.number(); version > formatVersion {
-		return Record{}, fmt.Errorf("it has format %d, and this geosync reads up to %d: upgrade it", version, formatVersion)
-	} else if version == 0 {
-		d.require(false)
+	d.format = d.number()
+	if d.format > formatVersion {
+		return Record{}, fmt.Errorf("it has format %d, and this geosync reads up to %d: upgrade it", d.format, formatVersion)
 	}
+	d.require(d.format > 0)
 	r := Record{Header: Header{Log: d.text(), Term: d.text(), Seq: d.number(), Checksum: d.fixed(), Time: d.time()}, Path: m.Key}
 	keyed := string(d.take(d.number())) == m.Key
 	flags := d.number()
@@ -160,8 +173,12 @@ func Decode(m Message) (Record, error) {
 	if d.bad || len(d.in) > 0 || binary.BigEndian.Uint32(sum) != crc32.Checksum(m.Payload[:len(m.Payload)-crc32.Size], castagnoli) {
 		return Record{}, errors.New("it is damaged")
 	}
-	if _, known := policy.ParseKey(r.Path, policy.Optional()...); !keyed || r.IsBarrier() != (r.Path == barrierKey) || !known && !r.IsBarrier() {
+	key, known := policy.ParseKey(r.Path, policy.Optional()...)
+	if !keyed || r.IsBarrier() != (r.Path == barrierKey) || !known && !r.IsBarrier() {
 		return Record{}, fmt.Errorf("its key %q is not one that this geosync replicates", m.Key)
+	}
+	if d.format == 1 {
+		r.Entry.State = key.FromFormat1(r.Entry.State)
 	}
 	return r, nil
 }

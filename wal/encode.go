@@ -12,7 +12,7 @@ import (
 // The layout is described in docs/formats.md.
 const (
 	magic         = "GSYN"
-	formatVersion = 1
+	formatVersion = 2
 )
 
 const (
@@ -20,8 +20,12 @@ const (
 	flagFrozen
 	flagWasShown
 	flagBasis
-	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis
+	flagApart
+	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis | flagApart
 )
+
+// amending is added to a cell's kind if the stamp that it amends follows.
+const amending = 4
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -68,7 +72,8 @@ func (r Record) Encode() Message {
 	e.number(uint64(r.Time))
 	e.text(r.Path)
 
-	e.count(bit(entry.Doc != nil, flagDoc) | bit(entry.Frozen, flagFrozen) | bit(entry.WasShown, flagWasShown) | bit(r.Basis != nil, flagBasis))
+	e.count(bit(entry.Doc != nil, flagDoc) | bit(entry.Frozen, flagFrozen) | bit(entry.WasShown, flagWasShown) |
+		bit(r.Basis != nil, flagBasis) | bit(entry.Apart, flagApart))
 	e.count(len(entry.Doc))
 	e.out = append(e.out, entry.Doc...)
 	e.text(entry.Hold)
@@ -89,6 +94,11 @@ func (r Record) Encode() Message {
 		}
 		e.stamp(cell.Stamp)
 		e.lives(cell.Lives)
+		amends := cell.Amends != lattice.Stamp{}
+		e.count(int(cell.Kind) | bit(amends, amending))
+		if amends {
+			e.stamp(cell.Amends)
+		}
 	}
 	e.lives(entry.Accepted)
 

@@ -3,6 +3,7 @@ package wal
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -48,28 +49,49 @@ func goldenV1() map[string]Record {
 	}
 }
 
+// goldenV2 is what the files in testdata/v2 mean.
+func goldenV2() map[string]Record {
+	golden := goldenV1()
+	life, edit := lattice.Stamp{Time: 1798000000000, Actor: "east/aaaa"}, lattice.Stamp{Time: 1798000000500, Actor: "west/bbbb"}
+	lives, grant := lattice.Lives{life}, "/auth_policies/destination_auth/persistent:~1~1acme~1orders~1t/alice"
+	golden["kinds"] = Record{Header: golden["held"].Header, Path: "/admin/policies/acme/orders", Entry: policy.Entry{
+		State: lattice.State{Seen: []lattice.Stamp{life, edit}, Cells: []lattice.Cell{
+			{Value: "1797000000000", Stamp: life, Lives: lives},
+			{Unit: grant, Value: `["produce"]`, Stamp: life, Lives: lives},
+			{Unit: grant, Value: `["consume"]`, Stamp: edit, Lives: lives, Amends: life},
+			{Unit: "/offload_policies/managedLedgerOffloadDriver", Value: `"s3"`, Stamp: edit, Lives: lives, Kind: lattice.Joint},
+			{Unit: "note/apart/west", Value: "operator", Stamp: edit, Kind: lattice.Incidental},
+			{Unit: "note/withdrawn/west" + grant, Value: "unsure", Stamp: edit, Lives: lives, Kind: lattice.Incidental},
+		}},
+		Doc: []byte(`{}`), WasShown: true, Apart: true,
+	}}
+	return golden
+}
+
 func TestGoldenRecordsOpenWhole(t *testing.T) {
-	for name, want := range goldenV1() {
-		file := "testdata/v1/" + name + ".record"
-		payload, err := os.ReadFile(file)
-		if err != nil && *writeGolden {
-			payload = want.Encode().Payload
-			err = os.WriteFile(file, payload, 0o644)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := Decode(Message{Key: want.Path, Payload: payload}); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s: got %+v, %v\nwant %+v", file, got, err, want)
-		}
-		if !bytes.Equal(want.Encode().Payload, payload) {
-			t.Errorf("%s: the encoding has changed, which needs a new format version", file)
+	for version, golden := range map[int]map[string]Record{1: goldenV1(), formatVersion: goldenV2()} {
+		for name, want := range golden {
+			file := fmt.Sprintf("testdata/v%d/%s.record", version, name)
+			payload, err := os.ReadFile(file)
+			if err != nil && *writeGolden && version == formatVersion {
+				payload = want.Encode().Payload
+				err = os.WriteFile(file, payload, 0o644)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, err := Decode(Message{Key: want.Path, Payload: payload}); err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s: got %+v, %v\nwant %+v", file, got, err, want)
+			}
+			if version == formatVersion && !bytes.Equal(want.Encode().Payload, payload) {
+				t.Errorf("%s: the encoding has changed, which needs a new format version", file)
+			}
 		}
 	}
 }
 
 func TestDamageIsNeverMisread(t *testing.T) {
-	m := goldenV1()["held"].Encode()
+	m := goldenV2()["kinds"].Encode()
 	for i := range m.Payload {
 		flipped := bytes.Clone(m.Payload)
 		flipped[i] ^= 1
@@ -86,7 +108,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	local.Path = "/admin/flags/east"
 	for cause, m := range map[string]Message{
 		"not written by geosync":  {Key: good.Path, Payload: []byte("hello")},
-		"format 2":                {Key: good.Path, Payload: []byte("GSYN\x02")},
+		"format 3":                {Key: good.Path, Payload: []byte("GSYN\x03")},
 		"damaged":                 {Key: good.Path, Payload: []byte("GSYN\x01")},
 		`"/admin/policies/other"`: {Key: "/admin/policies/other", Payload: good.Encode().Payload},
 		`"/admin/flags/east"`:     local.Encode(),
@@ -99,7 +121,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 
 // Whatever decodes must survive all that a sidecar does with a peer's record.
 func FuzzDecode(f *testing.F) {
-	for _, r := range goldenV1() {
+	for _, r := range goldenV2() {
 		payload := r.Encode().Payload
 		f.Add(r.Path, payload[:len(payload)-4])
 	}
@@ -113,7 +135,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		if key, ok := policy.ParseKey(path); ok {
 			r.Entry.State = goldenV1()["held"].Entry.State.Join(r.Entry.State)
-			r.Entry = policy.Place{Key: key, Cluster: "east"}.Decide(r.Entry, policy.Facts{})
+			r.Entry, _ = policy.Place{Key: key, Cluster: "east"}.Decide(r.Entry, policy.Facts{})
 			if _, err := Decode(r.Encode()); err != nil {
 				t.Fatalf("merged, it cannot be read back: %v", err)
 			}

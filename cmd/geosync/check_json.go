@@ -3,6 +3,7 @@ package main
 import (
 	"geosync/internal/config"
 	"geosync/internal/routes"
+	"geosync/policy"
 )
 
 // checked is the file as it was read, under the file's own keys.
@@ -57,9 +58,11 @@ type checkedProbe struct {
 }
 
 type checkedHolds struct {
-	Approve   []checkedApproval `json:"approve"`
-	Retention bool              `json:"retention"`
-	Brake     checkedBrake      `json:"brake"`
+	Approve []checkedApproval `json:"approve"`
+	// Retention is true only where the file says so. RetentionIfLoss is the default.
+	Retention       bool         `json:"retention"`
+	RetentionIfLoss bool         `json:"retentionIfLoss"`
+	Brake           checkedBrake `json:"brake"`
 }
 
 type checkedApproval struct {
@@ -114,7 +117,10 @@ func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
 		if c.TrustDeletes {
 			shown.Drift.Deletes = "trust"
 		}
-		shown.Holds = checkedHolds{[]checkedApproval{}, c.Holds.Retention, checkedBrake{c.Holds.BrakeCount, c.Holds.BrakeShare}}
+		shown.Holds = checkedHolds{
+			Approve: []checkedApproval{}, Brake: checkedBrake{c.Holds.BrakeCount, c.Holds.BrakeShare},
+			Retention: c.Holds.Retention == policy.WhereInUse, RetentionIfLoss: c.Holds.Retention == policy.WhereItDestroys,
+		}
 		for _, approval := range c.Holds.Approve {
 			shown.Holds.Approve = append(shown.Holds.Approve, checkedApproval(approval))
 		}

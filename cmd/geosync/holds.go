@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/config"
+	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/holds"
 )
@@ -29,27 +30,47 @@ func newHoldsCommand(g *globals) *cobra.Command {
   geosync holds reject 'acme/*' --cluster west`,
 		Args: optionalPattern,
 		RunE: g.withRemote(holdsTimeout, func(r remote, args []string) error {
-			list, err := callLeader(r, holds.ListRoute, query(args))
+			q := query(args)
+			q.Separated = true
+			all, err := callLeader(r, holds.ListRoute, q)
 			if err != nil {
 				return err
 			}
-			text := holdsText(list)
-			if len(list) == 0 {
+			listed := newListing(r, all)
+			text := holdsText(listed.Holds)
+			if len(listed.Holds) == 0 {
 				text = "No change is held on " + r.cluster.Name + chosenBy(args) + ".\n"
-			} else if len(list) > 1 {
-				text += fmt.Sprintf("\n%d holds, seen together as %s.\n", len(list), holds.Seen(list))
+			} else if len(listed.Holds) > 1 {
+				text += fmt.Sprintf("\n%d holds, seen together as %s.\n", len(listed.Holds), listed.Seen)
 			}
-			return r.print(listedHolds{r.cluster.Name, holds.Seen(list), list}, text)
+			for _, h := range listed.Separated {
+				text += config.Printable(h.Key+" "+h.Effect+".") + "\n"
+			}
+			return r.print(listed, text)
 		}),
 	})
-	cmd.AddCommand(newApproveCommand(g), newRejectCommand(g))
+	cmd.AddCommand(newApproveCommand(g), newRejectCommand(g), newSeparateCommand(g))
 	return cmd
 }
 
 type listedHolds struct {
-	Cluster string       `json:"cluster"`
-	Seen    string       `json:"seen"`
-	Holds   []holds.Hold `json:"holds"`
+	Cluster   string       `json:"cluster"`
+	Seen      string       `json:"seen"`
+	Holds     []holds.Hold `json:"holds"`
+	Separated []holds.Hold `json:"separated,omitempty"`
+}
+
+func newListing(r remote, all []holds.Hold) listedHolds {
+	listed := listedHolds{Cluster: r.cluster.Name, Holds: []holds.Hold{}}
+	for _, h := range all {
+		if h.Reason == core.Apart {
+			listed.Separated = append(listed.Separated, h)
+		} else {
+			listed.Holds = append(listed.Holds, h)
+		}
+	}
+	listed.Seen = holds.Seen(listed.Holds)
+	return listed
 }
 
 func optionalPattern(cmd *cobra.Command, args []string) error {
@@ -92,6 +113,12 @@ func holdsText(list []holds.Hold) (text string) {
 		}
 		text += config.Printable(line) + "\n" + config.Printable(fmt.Sprintf("    held for %s, seen as %s", h.Reason, h.Seen)) + "\n"
 		text += fieldsText("    ", h.Fields)
+		for _, fix := range h.Fix {
+			text += config.Printable("    fix: "+fix) + "\n"
+		}
+		if h.Separable {
+			text += "    if the two only share a name, answer with `geosync holds separate`\n"
+		}
 	}
 	return text
 }
@@ -112,8 +139,8 @@ func newApproveCommand(g *globals) *cobra.Command {
 		Long: `Let held changes through on this cluster. That can delete its topics for good.
 
 Where a key was created on two clusters, the older values win, unless --prefer
-names the cluster whose values should. That is an edit, which reaches the peers
-at once, so give it only once. Cluster lists are united either way.
+names the cluster whose values should. That is an edit, which holds for the peers
+too, so give it only once. Cluster lists are united either way.
 
 ` + patternHelp,
 		Example: `  geosync holds approve acme/orders --cluster west --seen 3fa1c27b90de
@@ -129,7 +156,8 @@ func newRejectCommand(g *globals) *cobra.Command {
 		Use:   "reject PATTERN --cluster C",
 		Short: "Undo held changes, everywhere",
 		Long: `Write what this cluster shows back over held changes. That write replicates,
-so a peer may hold it in turn.
+so a peer may hold it in turn. For two keys that only share a name, use
+"holds separate" instead.
 
 ` + patternHelp,
 		Example: "  geosync holds reject acme/orders --cluster west",
@@ -164,7 +192,7 @@ func (d *decision) run(r remote, args []string) error {
 	case r.cmd.Flags().Changed("seen") && d.seen != holds.Seen(list):
 		return fmt.Errorf("nothing was changed, since what is held%s has moved on from %q; list it again", chosenBy(args), d.seen)
 	}
-	listed := listedHolds{r.cluster.Name, holds.Seen(list), list}
+	listed := newListing(r, list)
 	if len(list) > 1 { // these follow from the decisions on the others
 		list = slices.DeleteFunc(slices.Clone(list), func(h holds.Hold) bool { return h.Reason == hold.Parent || hold.Clearing(h.Reason) })
 	}
@@ -174,15 +202,20 @@ func (d *decision) run(r remote, args []string) error {
 	} else if !proceed {
 		return r.print(listed, "")
 	}
-	d.Seen = map[string]string{}
-	for _, h := range list {
-		d.Seen[h.Path] = h.Seen
-	}
+	d.Seen = seenByPath(list)
 	outcomes, err := callLeader(r, holds.DecideRoute, d.Decision)
 	if err != nil {
 		return err
 	}
-	return d.report(r, outcomes)
+	return reportOutcomes(r, d.done, outcomes)
+}
+
+func seenByPath(list []holds.Hold) map[string]string {
+	seen := map[string]string{}
+	for _, h := range list {
+		seen[h.Path] = h.Seen
+	}
+	return seen
 }
 
 func (d *decision) planText(list []holds.Hold) (text string) {
@@ -195,14 +228,17 @@ func (d *decision) planText(list []holds.Hold) (text string) {
 			undone[i].Before, undone[i].After = f.After, f.Before
 		}
 		text += config.Printable(h.Key+": "+h.Rejection) + "\n" + fieldsText("    ", undone)
+		if h.Separable {
+			text += "    if the two only share a name, answer with `geosync holds separate` instead\n"
+		}
 	}
 	return text
 }
 
-func (d *decision) report(r remote, outcomes []holds.Outcome) error {
+func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
 	text, failed := "", false
 	for _, o := range outcomes {
-		line := d.done + " " + o.Key + "."
+		line := done + " " + o.Key + "."
 		switch {
 		case o.Error != "":
 			line, failed = "Left "+o.Key+": "+o.Error+".", true

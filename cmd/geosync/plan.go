@@ -35,7 +35,7 @@ starts, and before you add a link or widen a filter.`,
 			sites, errs := make([]plan.Site, len(r.cfg.Clusters)), make([]error, len(r.cfg.Clusters))
 			var surveys sync.WaitGroup
 			for i, c := range r.cfg.Clusters {
-				surveys.Go(func() { sites[i], errs[i] = plan.Survey(ctx, c) })
+				surveys.Go(func() { sites[i], errs[i] = plan.Survey(ctx, r.cfg, c) })
 			}
 			if surveys.Wait(); errors.Join(errs...) != nil {
 				return errors.New(strings.ReplaceAll(errors.Join(errs...).Error(), "\n", "; "))
@@ -63,9 +63,15 @@ func planText(plans []plan.Plan) string {
 			if h.Usage != nil && !strings.Contains(h.Effect, "topic") {
 				note += ", where it has " + count(h.Usage.Topics, "topic")
 			}
+			for _, fix := range h.Fix {
+				note += "; fix: " + fix
+			}
 			changes = append(changes, change.Change{Key: h.Key, Action: change.Hold, Note: note, Fields: h.Fields})
 		}
 		text.WriteString("Cluster " + p.Cluster + "\n\n" + cmp.Or(changesText(changes), "No changes.\n"))
+		if p.Unfit != "" {
+			text.WriteString("It would take no change from a peer: " + p.Unfit + ".\n")
+		}
 		for _, r := range p.Replication {
 			text.WriteString(config.Printable(fmt.Sprintf("Geo-replication starts: messages in %s go to %s.", r.Namespace, strings.Join(r.To, ", "))) + "\n")
 		}
@@ -76,7 +82,7 @@ func planText(plans []plan.Plan) string {
 		conflicts += p.Conflicts
 	}
 	if conflicts > 0 {
-		text.WriteString("Where two clusters set one field differently, the one whose sidecar first ran wins.\nFor those that have not run yet, this plan takes the file's order.\n")
+		text.WriteString("Where two clusters set one field differently, the key that was made first wins, in whatever order the sidecars start.\n")
 	}
 	return text.String() + "Nothing was written.\n"
 }

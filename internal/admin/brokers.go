@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"geosync/policy"
 )
 
 // versionTimeout is how long one broker may keep OldestRelease waiting.
@@ -28,18 +30,27 @@ func (c *Client) brokers(ctx context.Context) (addresses []string, err error) {
 	return addresses, nil
 }
 
-// OldestRelease returns the lowest version among the active brokers, such as
-// "3.0.7". The admin URL's answer stands in for a broker that cannot be asked.
+// OldestRelease returns the lowest version among the active brokers, such as "3.0.7".
 func (c *Client) OldestRelease(ctx context.Context) (string, error) {
-	brokers, err := c.brokers(ctx)
+	releases, err := c.releases(ctx)
 	if err != nil {
 		return "", err
+	}
+	return releases[0].String(), nil
+}
+
+// releases returns those of the active brokers, oldest first. The admin URL's
+// answer stands in for a broker that cannot be asked.
+func (c *Client) releases(ctx context.Context) ([]policy.Release, error) {
+	brokers, err := c.brokers(ctx)
+	if err != nil {
+		return nil, err
 	}
 	fallback, err := c.release(ctx, c.base)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	releases := slices.Repeat([]release{fallback}, len(brokers)+1)
+	releases := slices.Repeat([]policy.Release{fallback}, len(brokers)+1)
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, broker := range brokers {
@@ -55,22 +66,16 @@ func (c *Client) OldestRelease(ctx context.Context) (string, error) {
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return "", err
+		return nil, err
 	}
-	oldest := slices.MinFunc(releases, func(a, b release) int { return slices.Compare(a[:], b[:]) })
-	return fmt.Sprintf("%d.%d.%d", oldest[0], oldest[1], oldest[2]), nil
+	slices.SortFunc(releases, policy.Release.Compare)
+	return slices.Compact(releases), nil
 }
 
-type release [3]int
-
-// release drops any suffix of the version, such as a vendor's.
-func (c *Client) release(ctx context.Context, base string) (r release, err error) {
+func (c *Client) release(ctx context.Context, base string) (policy.Release, error) {
 	body, _, err := c.send(ctx, http.MethodGet, base+"/admin/v2/brokers/version", nil)
 	if err != nil {
-		return r, err
+		return policy.Release{}, err
 	}
-	if _, err := fmt.Sscanf(strings.TrimLeft(string(body), `"`), "%d.%d.%d", &r[0], &r[1], &r[2]); err != nil {
-		return r, fmt.Errorf("%.40q is not a Pulsar version", body)
-	}
-	return r, nil
+	return policy.ParseRelease(strings.TrimLeft(string(body), `"`))
 }

@@ -98,6 +98,9 @@ func NewWith(adminURL string, credentials *pulsarauth.Credentials, logger *slog.
 	}
 }
 
+// Cluster returns the cluster's name.
+func (c *Client) Cluster() string { return c.cluster }
+
 // get decodes the JSON at a path under /admin.
 func (c *Client) get(ctx context.Context, path string, into any) error {
 	body, err := c.call(ctx, http.MethodGet, path, nil)

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"geosync/policy"
 )
 
 // ClusterURLs is where clients find a cluster. The JSON names are Pulsar's.
@@ -59,17 +61,11 @@ func (c *Client) MarkMigrated(ctx context.Context, namespace string, mark bool) 
 
 // Placement is who serves a namespace, as a broker sees it.
 type Placement struct {
-	Exists      bool     `json:"exists"`
-	Replication []string `json:"replication_clusters"`
-	Allowed     []string `json:"allowed_clusters"`
-	Migrated    bool     `json:"migrated"`
+	Exists bool `json:"exists"`
+	policy.Lists
+	Migrated bool `json:"migrated"`
 	// ExpiryMinutes is how long a subscription lasts with no consumer, if the namespace limits that.
 	ExpiryMinutes int `json:"subscription_expiration_time_minutes,omitempty"`
-}
-
-// Serves reports whether a cluster's brokers take clients under these lists.
-func (p Placement) Serves(cluster string) bool {
-	return slices.Contains(p.Allowed, cluster) || len(p.Allowed) == 0 && slices.Contains(p.Replication, cluster)
 }
 
 // Placement asks a broker, since the mark is not in the configuration store.

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"geosync/policy"
 )
 
 // Stores is where a broker keeps metadata, as its configuration spells it.
@@ -54,7 +55,7 @@ func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
 			bounded, cancel := context.WithTimeout(ctx, 2*versionTimeout)
 			defer cancel()
 			var stores Stores
-			var r release
+			var r policy.Release
 			base, err := c.brokerURL(bounded, address)
 			if err == nil {
 				r, err = c.release(bounded, base)
@@ -65,7 +66,7 @@ func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
 			if err != nil {
 				brokers[i] = Broker{Address: address, Error: err.Error()}
 			} else {
-				brokers[i] = Broker{Address: address, Release: fmt.Sprintf("%d.%d.%d", r[0], r[1], r[2]), ConfigurationStore: stores.Configuration}
+				brokers[i] = Broker{Address: address, Release: r.String(), ConfigurationStore: stores.Configuration}
 			}
 			return nil
 		})

@@ -43,24 +43,9 @@ func (t Topic) Partition(index int) Topic {
 // Whole returns the topic that a partition belongs to, and any other as it is.
 func (t Topic) Whole() Topic {
 	if !t.IsScalable() {
-		t.Name = WholeName(t.Name)
+		t.Name = policy.WholeTopic(t.Name)
 	}
 	return t
-}
-
-// WholeName cuts a partition's index off a name. As in Pulsar, only a number in
-// its shortest form is an index, so t-partition-01 is a plain topic.
-func WholeName(name string) string {
-	at := strings.LastIndex(name, partitionMark)
-	if at < 0 {
-		return name
-	}
-	suffix := name[at+len(partitionMark):]
-	index, err := strconv.ParseUint(suffix, 10, 31)
-	if err != nil || strconv.FormatUint(index, 10) != suffix {
-		return name
-	}
-	return name[:at]
 }
 
 // IsSystem reports whether brokers keep the topic for their own use.

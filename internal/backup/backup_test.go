@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,11 +19,11 @@ import (
 // sample has a living key and a tombstone.
 func sample() Backup {
 	fold, stamp := compaction.NewSnapshot(), lattice.Stamp{Time: 1000, Actor: "east/a"}
-	living := lattice.State{}.Create(lattice.Units{"/adminRoles/ops": "true"}, stamp)
+	living := lattice.State{}.Create(nil, lattice.Edits{"/adminRoles/ops": {Value: "true"}}, 0, stamp)
 	head := wal.Header{Log: "log", Term: "east/a", Time: 1000}
 	for _, r := range []wal.Record{
 		{Path: "/admin/policies/acme", Entry: policy.Entry{State: living, Doc: []byte(`{"adminRoles":["ops"]}`), Accepted: living.Living(), WasShown: true}},
-		{Path: "/admin/policies/gone", Entry: policy.Entry{State: living.Delete(stamp), WasShown: true}},
+		{Path: "/admin/policies/gone", Entry: policy.Entry{State: living.Delete(living.Living(), stamp), WasShown: true}},
 	} {
 		head.Seq++
 		head.Checksum = fold.Checksum(head.Checksum, r.Path, head.Seq)
@@ -40,13 +41,21 @@ func encoded(t testing.TB) []byte {
 	return out.Bytes()
 }
 
-// Neither the file nor what it means ever changes.
-func TestTheGoldenBackupOpensWhole(t *testing.T) {
-	got, err := Load("testdata/v1.backup")
-	if err != nil || !reflect.DeepEqual(got, sample()) || !got.Whole() {
-		t.Fatalf("got %+v, %v", got.Header, err)
+// Neither the files nor what they mean ever change. The second has records of format 2.
+func TestTheGoldenBackupsOpenWhole(t *testing.T) {
+	for _, file := range []string{"testdata/v1.backup", "testdata/v1-records-v2.backup"} {
+		got, err := Load(file)
+		want := sample()
+		if err != nil || got.Header != want.Header || !got.Whole() || !slices.Equal(got.All(), want.All()) {
+			t.Fatalf("%s: got %+v, %v", file, got.Header, err)
+		}
+		for _, path := range want.All() {
+			if !reflect.DeepEqual(got.Get(path), want.Get(path)) {
+				t.Errorf("%s has %+v, want %+v", file, got.Get(path), want.Get(path))
+			}
+		}
 	}
-	if golden, _ := os.ReadFile("testdata/v1.backup"); !bytes.Equal(golden, encoded(t)) {
+	if golden, _ := os.ReadFile("testdata/v1-records-v2.backup"); !bytes.Equal(golden, encoded(t)) {
 		t.Error("the encoding has changed")
 	}
 }

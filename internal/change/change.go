@@ -87,9 +87,6 @@ type Made struct {
 
 // Make replaces a znode, provided that it still holds before.
 func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (Made, error) {
-	if (policy.Place{Key: key, Cluster: m.Cluster}).Ignores(before, after) {
-		return Made{}, fmt.Errorf("%s does not serve it, so revoke its topics' grants on a cluster that does", m.Cluster)
-	}
 	nodes, err := m.Store.Read(ctx, []string{key.Path})
 	if err != nil {
 		return Made{}, err
@@ -97,7 +94,7 @@ func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (
 	if !bytes.Equal(nodes[0].Data, before) {
 		return Made{}, errMoved
 	}
-	op := store.Op{Verb: store.Set, Path: key.Path, Data: after, Version: nodes[0].Stat.Version}
+	op := store.Op{Verb: store.Set, Path: key.Path, Data: after, Version: nodes[0].Stat.Version, Operator: true}
 	if after == nil {
 		op.Verb = store.Delete
 	} else if !nodes[0].Exists {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -108,4 +109,14 @@ func distance(a, b string) int {
 		}
 	}
 	return row[len(b)]
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+// ShellWord returns text as one word that is safe to paste into a POSIX shell.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -7,6 +7,7 @@ import (
 
 	"geosync/internal/core"
 	"geosync/internal/hold"
+	"geosync/policy"
 )
 
 const (
@@ -37,7 +38,7 @@ func (l *loader) holds(f field) core.Holds {
 	}
 	fields, _ := l.fields(f.value, f.line, "holds", holdsKeys)
 	retention, _ := scalar(l, fields["retention"], oneOf("true or false", "true", "false"))
-	holds.Retention = retention == "true"
+	holds.Retention = map[string]policy.Guard{"true": policy.WhereInUse, "false": policy.Nowhere}[retention]
 	if approve := fields["approve"]; approve.value != nil && approve.value.Kind != yaml.SequenceNode {
 		l.report(approve.line, "approve is "+describe(approve.value), "it must be a list: "+approve.usage())
 	} else {

@@ -16,27 +16,7 @@ var localKeys = []key{
 	{name: "clusters", example: "[west]"},
 }
 
-// namespaceFields are the top-level fields of a namespace's policies, as Pulsar stores them.
-var namespaceFields = []string{
-	"allowed_clusters", "allowed_topic_property_keys_for_metrics", "auth_policies",
-	"autoSubscriptionCreationOverride", "autoTopicCreationOverride", "backlog_quota_map", "bundles",
-	"clusterDispatchRate", "clusterSubscribeRate", "compaction_threshold", "deduplicationEnabled",
-	"deduplicationSnapshotIntervalSeconds", "delayed_delivery_policies", "deleted",
-	"dispatcherPauseOnAckStatePersistentEnabled", "encryption_required", "entryFilters",
-	"inactive_topic_policies", "is_allow_auto_update_schema", "latency_stats_sample_rate",
-	"max_consumers_per_subscription", "max_consumers_per_topic", "max_producers_per_topic",
-	"max_subscriptions_per_topic", "max_topics_per_namespace", "max_unacked_messages_per_consumer",
-	"max_unacked_messages_per_subscription", "message_ttl_in_seconds", "migrated",
-	"offload_deletion_lag_ms", "offload_policies", "offload_threshold", "offload_threshold_in_seconds",
-	"persistence", "properties", "publishMaxMessageRate", "replication_clusters", "replicatorDispatchRate",
-	"resource_group_name", "retention_policies", "schema_auto_update_compatibility_strategy",
-	"schema_compatibility_strategy", "schema_validation_enforced", "subscriptionDispatchRate",
-	"subscription_auth_mode", "subscription_expiration_time_minutes", "subscription_types_enabled",
-	"topicDispatchRate",
-}
-
-// NamespaceFields lists the fields that can be local.
-func NamespaceFields() []string { return slices.Clone(namespaceFields) }
+var namespaceFields = policy.NamespaceFields()
 
 // set sorts names, so that reordering them in the file asks for no restart.
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -52,11 +52,11 @@ func TestSecurityLoadsWithoutItsFiles(t *testing.T) {
 }
 
 func TestOnlyCallersAndTheirRolesChangeTheFingerprint(t *testing.T) {
-	const released = "e4aa37d8cc36"
+	const pinned = "b082f0d7633b"
 	withoutCallers, _, _ := strings.Cut(secured, "access:")
 	of := func(text string) string { return parsed(t, text).Fingerprint() }
-	if of(sample) != released || of(withoutCallers) != released {
-		t.Errorf("got %s and %s, want %s", of(sample), of(withoutCallers), released)
+	if of(sample) != pinned || of(withoutCallers) != pinned {
+		t.Errorf("got %s and %s, want %s", of(sample), of(withoutCallers), pinned)
 	}
 	if of(secured) == of(strings.Replace(secured, "reader", "operator", 1)) || of(secured) != of(strings.Replace(secured, "ci.token", "elsewhere", 1)) {
 		t.Error("a role must count, and a path must not")

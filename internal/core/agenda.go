@@ -29,8 +29,10 @@ type task struct {
 	incoming lattice.State // the join of the peers' states that wait
 	sources  []string      // the links that wait for it
 	orders   []*order
-	asked    Ask
-	answer   *Answered // to asked; good for one decision
+	asked    policy.Question
+	answer   policy.Answer // to asked; good for one decision
+	due      bool          // the rules are to look at it, whether or not it is held
+	released []string      // the partitioned topics that have just gone from under it
 	// touched: the watch saw the znode change, so if it is missing, it was deleted just now.
 	touched      bool
 	missingSince time.Time
@@ -86,6 +88,7 @@ func (a *agenda) restore(k *task) bool {
 	}
 	later.incoming, later.sources = later.incoming.Join(k.incoming), append(later.sources, k.sources...)
 	later.touched, later.orders = later.touched || k.touched, append(k.orders, later.orders...)
+	later.due, later.released = later.due || k.due, append(k.released, later.released...)
 	later.suspect = earlier(later.suspect, k.suspect)
 	return false
 }
@@ -110,7 +113,7 @@ func (t *term) schedule(event Event) {
 	case Answered:
 		k := a.tasks[e.Key.Path]
 		a.asking--
-		k.answer, a.urgent = &e, append(a.urgent, k)
+		k.answer, a.urgent = e.Answer, append(a.urgent, k)
 	case Touched:
 		t.touch(e.Key, t.touches)
 	case WatchResumed:
@@ -205,27 +208,17 @@ func (t *term) review() {
 	if t.rescoping() && !a.listing && a.scan.done() && len(a.tasks)+len(t.lagging) == 0 && t.group == nil {
 		t.checkpoint.Scope, t.applyDue = t.scope, true
 	}
+	t.reviewGrants()
+	if t.group == nil && len(t.lagging) == 0 {
+		t.answerOrders()
+	}
 	a.queue, a.grace = append(a.queue, a.grace...), nil
 	if len(a.round) == 0 && t.now.Sub(a.roundAt) >= holdRoundInterval {
-		a.round, a.roundAt = t.snapshot.Held(t.replicates), t.now
+		a.round, a.roundAt = append(t.snapshot.Held(t.replicates), t.snapshot.Withdrawing()...), t.now
 	}
 	count := min(len(a.round), max(0, holdsPerTick-a.asking))
 	for _, key := range a.round[:count] {
 		a.add(key)
 	}
 	a.round = a.round[count:]
-}
-
-// wake queues the held keys next to those that have just appeared or gone.
-func (t *term) wake(changed []policy.Key) {
-	if len(changed) == 0 {
-		return
-	}
-	paths, parents := map[string]bool{}, map[string]bool{}
-	for _, key := range changed {
-		paths[key.Path], parents[key.Parent()] = true, true
-	}
-	for _, key := range t.snapshot.Held(func(key policy.Key) bool { return (parents[key.Path] || paths[key.Parent()]) && t.replicates(key) }) {
-		t.agenda.add(key)
-	}
 }

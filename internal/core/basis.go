@@ -32,3 +32,13 @@ func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 	base = d.Key.Edited(d.logged.Doc, basis.Undo)
 	return base, len(d.Key.Settings(base).Diff(d.Key.Settings(d.znode))) > 0
 }
+
+// existedSince reports whether the key had a znode when its record was planned,
+// in a store that has not been restored or wiped since.
+func (t *term) existedSince(l *lag, d *draft) bool {
+	if l.knowsBase {
+		return l.base != nil
+	}
+	basis := d.record.Basis
+	return basis != nil && basis.Zxid > 0 && !t.fresh && basis.Applied == t.checkpoint.Applied
+}

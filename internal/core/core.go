@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"time"
 
+	"geosync/cluster"
 	"geosync/compaction"
 	"geosync/internal/store"
 	"geosync/policy"
@@ -33,15 +34,16 @@ type Options struct {
 type Drift struct {
 	// RevertEdits puts a document back, instead of replicating its edit.
 	RevertEdits bool
-	// TrustDeletes replicates a delete that the watch saw, instead of putting
-	// the znode back. A cluster with no gateway has no other way to delete.
+	// TrustDeletes replicates a delete that the watch saw, and holds one that it did
+	// not, instead of putting the znode back. A cluster with no gateway has no other way to delete.
 	TrustDeletes bool
 }
 
 // Core is one sidecar, as standby and as leader.
 type Core struct {
 	Options
-	release policy.Release
+	brokers policy.Brokers
+	graph   cluster.Graph
 	now     time.Time
 	effects []Effect
 
@@ -86,10 +88,10 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 		}
 	case TailBroke:
 		c.retail(e.Err)
-	case ReleaseLearned:
-		c.release = e.Release
+	case BrokersLearned:
+		c.brokers = e.Brokers
 	case RulesChosen:
-		c.Drift, c.Holds = e.Drift, e.Holds
+		c.Drift, c.Holds, c.graph = e.Drift, e.Holds, e.Graph
 	case Ordered:
 		if c.serving() {
 			c.term.order(e)

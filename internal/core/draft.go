@@ -26,7 +26,7 @@ type draft struct {
 }
 
 func (t *term) draft(key policy.Key, node store.Node) *draft {
-	d := &draft{Place: policy.Place{Key: key, Cluster: t.Cluster, Scope: t.Scope}, node: node, record: t.snapshot.Get(key.Path)}
+	d := &draft{Place: t.place(key), node: node, record: t.snapshot.Get(key.Path)}
 	d.record.Path, d.logged = key.Path, d.record.Entry
 	switch doc := d.logged.Doc; {
 	case !node.Exists || node.Stat.EphemeralOwner != 0:
@@ -40,7 +40,7 @@ func (t *term) draft(key policy.Key, node store.Node) *draft {
 }
 
 func (t *term) author() policy.Author {
-	return policy.Author{Stamp: lattice.Stamp{Time: t.millis(), Actor: t.actor}, Release: t.release}
+	return policy.Author{Stamp: lattice.Stamp{Time: t.millis(), Actor: t.actor}, Brokers: t.brokers}
 }
 
 func same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
@@ -51,6 +51,7 @@ func (d *draft) adopt(base []byte, by policy.Author) bool {
 	if d.znode == nil || same(d.znode, base) || same(d.znode, d.record.Entry.Doc) {
 		return false
 	}
+	by.Direct, by.Made = true, d.node.Stat.Ctime
 	d.record.Entry = d.Adopt(d.record.Entry, base, d.znode, by)
 	return true
 }
@@ -122,6 +123,9 @@ func (t *term) stage(g *group, drafts ...*draft) staging {
 			if next.logBytes += len(message.Payload); (d.logged.Doc == nil) != (d.record.Entry.Doc == nil) {
 				next.flipped = append(next.flipped, d.Key)
 			}
+		}
+		if s, stirs := t.stirs(d); stirs {
+			next.stirred = append(next.stirred, s)
 		}
 		if op, needed := d.op(); needed && d.obstacle() == "" {
 			next.ops, next.opBytes = append(next.ops, op), next.opBytes+opBytes(op)

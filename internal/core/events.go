@@ -59,9 +59,9 @@ type (
 	// Ordered is an operator's decision on a hold. Exactly one Reply answers it.
 	Ordered struct {
 		isEvent
-		Ticket  uint64
-		Key     policy.Key
-		Approve bool // or else reject
+		Ticket uint64
+		Key    policy.Key
+		Action Action
 		// Prefer names the cluster whose values win an approved first join.
 		Prefer string
 		// Seen is the SeenID of the state that the operator reviewed.
@@ -72,6 +72,7 @@ type (
 		isEvent
 		Drift Drift
 		Holds Holds
+		Graph cluster.Graph
 	}
 	// Touched says that a key's znode changed, perhaps behind geosync's back.
 	Touched struct {
@@ -85,10 +86,10 @@ type (
 	}
 	// WatchResumed says that changes of znodes may have gone unreported.
 	WatchResumed struct{ isEvent }
-	// ReleaseLearned carries the release of the cluster's oldest broker.
-	ReleaseLearned struct {
+	// BrokersLearned carries what the cluster's brokers say about themselves.
+	BrokersLearned struct {
 		isEvent
-		Release policy.Release
+		Brokers policy.Brokers
 	}
 )
 
@@ -134,13 +135,11 @@ type (
 		// Sifted says that Paths has just the keys whose znode may not be their doc.
 		Sifted bool
 	}
-	// Answered answers Ask. No answer from the broker counts as yes.
+	// Answered answers Ask.
 	Answered struct {
 		isEvent
-		Key     policy.Key
-		AtStake bool
-		// Leftovers is as in policy.Facts.
-		Leftovers bool
+		Key    policy.Key
+		Answer policy.Answer
 	}
 	// Learned carries a state that came by another way than a link.
 	Learned struct {
@@ -200,13 +199,12 @@ type (
 		// All forbids sifting them.
 		All bool
 	}
-	// Ask asks the broker whether topics are at stake under a key.
+	// Ask puts a question about a key to the broker.
 	Ask struct {
 		isEffect
-		Key policy.Key
-		// Plain asks instead whether a plain topic has a partitioned one's name.
-		Plain bool
-		// Awaited says that a link or an operator waits for the answer.
+		Key      policy.Key
+		Question policy.Question
+		// Awaited says that a link, an operator or a client waits for the answer.
 		Awaited bool
 	}
 	// Serve says that the term takes writes, and where its links resume.

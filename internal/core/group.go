@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"geosync/internal/hold"
+	"geosync/internal/keyname"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/wal"
@@ -57,6 +59,7 @@ type group struct {
 	ops               []store.Op
 	retries           []*lag       // one per op, should the multi meet a conflict
 	flipped           []policy.Key // the keys that appear or go
+	stirred           []stir
 	opBytes, logBytes int
 }
 
@@ -133,6 +136,9 @@ func (t *term) plan(observed []store.Node) {
 	t.planLags(g, nodes)
 	t.planWrites(g, nodes)
 	t.planTasks(g, nodes)
+	for _, s := range g.stirred { // no task runs before this group is folded
+		t.wakeBelow(s)
+	}
 	switch {
 	case len(g.messages) > 0:
 		t.emit(Append{Messages: g.messages})
@@ -145,6 +151,11 @@ func (t *term) plan(observed []store.Node) {
 
 func (t *term) appended() {
 	for i, record := range t.group.records {
+		key := keyname.At(record.Path)
+		t.noteGrants(key, record.Entry)
+		if record.Entry.Hold == hold.Undecided {
+			t.agenda.add(key)
+		}
 		t.snapshot.Add(record, t.group.messages[i].Payload)
 	}
 	t.wake(t.group.flipped)
@@ -186,7 +197,7 @@ func (t *term) settle() {
 		return
 	}
 	for _, w := range t.settling.writes {
-		t.emit(Reply{Ticket: w.Ticket, Result: t.result(w)})
+		t.reply(w)
 	}
 	for _, name := range t.settling.sources {
 		t.merged(name)
@@ -199,5 +210,6 @@ func (t *term) settle() {
 		t.phase = serving
 		t.emit(Serve{Cursors: maps.Clone(t.checkpoint.Cursors)})
 		t.list()
+		t.wakeApart()
 	}
 }

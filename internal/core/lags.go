@@ -84,9 +84,13 @@ func (t *term) planLags(g *group, nodes map[string]store.Node) {
 // reports whether anything did.
 func (t *term) takeIn(l *lag, d *draft) bool {
 	entry := &d.record.Entry
-	if d.znode == nil && l.vanished && entry.Doc != nil {
+	vanished := l.vanished || l.base != nil && t.TrustDeletes && t.vanished[l.key.Path]
+	if d.znode == nil && vanished && entry.Doc != nil {
 		*entry = d.Forget(*entry, t.author())
 		return true
+	}
+	if d.znode == nil && entry.Doc != nil && t.TrustDeletes && t.existedSince(l, d) {
+		return d.lose(t.author())
 	}
 	base, known := l.base, l.knowsBase
 	if !known && !l.yields {

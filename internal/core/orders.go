@@ -3,6 +3,7 @@ package core
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,11 +13,50 @@ import (
 	"geosync/policy"
 )
 
-// SeenID names a state for an operator. Any later write of the key changes it.
+// SeenID names a state for an operator. Any later write of the key changes it, and no note does.
 func SeenID(state lattice.State) string {
-	sum := sha256.Sum256(fmt.Append(nil, state.Seen))
-	return hex.EncodeToString(sum[:6])
+	sum := sha256.New()
+	if len(state.Living()) == 0 {
+		fmt.Fprint(sum, state.Seen)
+	}
+	for _, cell := range state.Cells {
+		if !policy.IsNote(cell) {
+			fmt.Fprint(sum, cell.Stamp)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:6])
 }
+
+// Action is what an operator does with a hold.
+type Action uint8
+
+// The actions.
+const (
+	Reject Action = iota
+	Approve
+	Separate
+	Rejoin // undoes Separate
+)
+
+// Carry makes an order's write, or says why the order is refused. After an approval the rules come next.
+func (o Ordered) Carry(p policy.Place, e policy.Entry, by policy.Author) (policy.Entry, error) {
+	switch {
+	case o.Action == Rejoin:
+		return p.Rejoin(e, by) // the peers' key goes on changing, and the join will be reviewed
+	case e.Hold == "":
+		return e, errNotHeld
+	case o.Seen != SeenID(e.State):
+		return e, errors.New("the change has moved on since it was shown")
+	case o.Action == Approve:
+		return p.Approve(e, o.Prefer, by)
+	case o.Action == Separate:
+		return p.Separate(e, by)
+	default:
+		return p.Reject(e, by)
+	}
+}
+
+var errNotHeld = errors.New("it is not held any more")
 
 // order is an Ordered on its way through a task.
 type order struct {
@@ -38,24 +78,16 @@ func (t *term) order(e Ordered) {
 // the entry. It runs again if the task does.
 func (t *term) obey(k *task, d *draft, e policy.Entry) (_ policy.Entry, approved bool) {
 	for _, o := range k.orders {
-		var err error
-		switch o.refusal = ""; {
-		case e.Hold == "" || approved:
-			o.refusal = "it is not held any more"
-		case o.Seen != SeenID(e.State):
-			o.refusal = "the change has moved on since it was shown"
-		case o.Approve && !hold.Approvable(e.Hold):
-			o.refusal = "no approval ends this hold (" + e.Hold + ")"
-		case o.Approve && o.Prefer != "":
-			e, err = d.Prefer(e, o.Prefer, t.author())
-			approved = err == nil
-		case o.Approve:
-			approved = true
-		default:
-			e, err = d.Reject(e, t.author())
-		}
-		if err != nil {
+		next, err := o.Carry(d.Place, e, t.author())
+		switch {
+		case approved:
+			o.refusal = errNotHeld.Error()
+		case err != nil:
 			o.refusal = err.Error()
+		default:
+			// Those two approve a write, and nothing else that may wait with it.
+			approved = o.Action == Approve && e.Hold != hold.Revocation && e.Hold != hold.Vanished
+			e, o.refusal = next, ""
 		}
 	}
 	if approved && e.Hold == hold.Brake {
@@ -74,13 +106,16 @@ func (k *task) refuseOrders(reason string) {
 
 func (t *term) answerOrders() {
 	t.orders = slices.DeleteFunc(t.orders, func(o *order) bool {
+		// Until the broker has dropped its topics, a revocation here would pass for its work.
+		_, leaving := t.grants.leftAt[o.Key.Path]
 		switch {
-		case !o.planned:
+		case !o.planned || leaving:
+			return false
 		case o.refusal != "":
 			t.emit(Reply{Ticket: o.Ticket, Result: refusal("%s", o.refusal)})
 		default:
 			t.emit(Reply{Ticket: o.Ticket, Result: store.Result{Outcome: store.Committed}})
 		}
-		return o.planned
+		return true
 	})
 }

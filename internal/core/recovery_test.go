@@ -32,7 +32,7 @@ func TestRecoveryOfACreateUnderADeletedParent(t *testing.T) {
 				t.Fatal(err)
 			}
 			applied := recoverInto(c.bypassed,
-				wal.Record{Path: namespace, Entry: policy.Entry{State: lattice.State{}.Delete(by.Stamp)}},
+				wal.Record{Path: namespace, Entry: policy.Entry{State: lattice.State{}.Delete(nil, by.Stamp)}},
 				wal.Record{Path: topic, Entry: create})
 			if got := slices.ContainsFunc(applied, func(op store.Op) bool { return op.Path == topic }); got != c.created {
 				t.Fatalf("the topic is created: %t, want %t; the store got %+v", got, c.created, applied)

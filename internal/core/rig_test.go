@@ -3,7 +3,9 @@ package core_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,23 +23,27 @@ const (
 	both   = `{"replication_clusters":["east","west"]}`
 )
 
+var brokers = policy.Brokers{Releases: []policy.Release{{Major: 4, Minor: 2}}, Limits: policy.NoLimits(), Records: []string{"east", "west"}}
+
 // rig is one cluster whose every effect is carried out at once.
 type rig struct {
 	*testing.T
 	*core.Core
-	now      time.Time
-	log      memory.Log
-	store    *memory.Store
-	lease    *memory.Lease
-	reader   *memory.Reader
-	writer   *memory.Writer
-	actor    string
-	terms    int
-	atStake  map[string]bool
-	hidden   string // the path that an ACL hides
-	bypassed []core.Bypassed
-	reply    store.Result
-	ended    error
+	now       time.Time
+	log       memory.Log
+	store     *memory.Store
+	lease     *memory.Lease
+	reader    *memory.Reader
+	writer    *memory.Writer
+	actor     string
+	terms     int
+	atStake   map[string]bool
+	leftovers map[string]bool
+	topics    map[string]string // when each was made; nil for a broker that does not say
+	hidden    string            // the path that an ACL hides
+	bypassed  []core.Bypassed
+	reply     store.Result
+	ended     error
 	// delays chooses effects to leave in delayed, for release.
 	delays  func(core.Effect) bool
 	delayed []core.Effect
@@ -45,8 +51,10 @@ type rig struct {
 
 func newRig(t *testing.T, options core.Options) *rig {
 	r := &rig{T: t, Core: core.New(options), now: time.Unix(1e9, 0), store: memory.NewStore(), atStake: map[string]bool{}}
+	r.leftovers, r.topics = map[string]bool{}, map[string]string{}
 	_, _ = r.log.Acquire(true)
 	r.do(core.Started{})
+	r.do(core.BrokersLearned{Brokers: brokers})
 	r.elect()
 	return r
 }
@@ -131,7 +139,9 @@ func (r *rig) perform(effect core.Effect) core.Event {
 	case core.List:
 		return core.Listed{Paths: r.store.List("/admin", 6)}
 	case core.Ask:
-		return core.Answered{Key: e.Key, AtStake: r.atStake[e.Key.Path]}
+		inUse := r.atStake[e.Key.Path]
+		answer := policy.Answer{AtStake: inUse, HasTopics: inUse, Leftovers: r.leftovers[e.Key.Path], Missing: e.Question.References, Found: maps.Clone(r.topics)}
+		return core.Answered{Key: e.Key, Answer: answer}
 	case core.Reply:
 		r.reply = e.Result
 	case core.End:
@@ -176,8 +186,57 @@ func (r *rig) pull(peer *rig) {
 }
 
 func (r *rig) approve(path, prefer string) store.Result {
-	r.do(core.Ordered{Key: key(path), Approve: true, Prefer: prefer, Seen: core.SeenID(r.Record(path).Entry.State)})
+	r.do(core.Ordered{Key: key(path), Action: core.Approve, Prefer: prefer, Seen: core.SeenID(r.Record(path).Entry.State)})
 	return r.reply
+}
+
+func (r *rig) order(path string, action core.Action) {
+	r.Helper()
+	r.do(core.Ordered{Key: key(path), Action: action, Seen: core.SeenID(r.Record(path).Entry.State)})
+	if r.reply.Outcome != store.Committed {
+		r.Fatalf("deciding %s: %+v", path, r.reply)
+	}
+}
+
+// federation is clusters whose links carry everything at once.
+type federation struct {
+	rigs  map[string]*rig
+	graph cluster.Graph
+}
+
+// link takes links as "FROM:TO".
+func link(rigs []*rig, links ...string) federation {
+	f := federation{rigs: map[string]*rig{}}
+	for _, text := range links {
+		from, to, _ := strings.Cut(text, ":")
+		f.graph = append(f.graph, cluster.Link{From: from, To: to})
+	}
+	for _, r := range rigs {
+		f.rigs[r.Cluster] = r
+		r.do(core.RulesChosen{Drift: r.Drift, Holds: r.Holds, Graph: f.graph})
+	}
+	return f
+}
+
+func (r *rig) wait(d time.Duration) {
+	for range d / tick {
+		r.now = r.now.Add(tick)
+		r.do(core.Ticked{})
+	}
+}
+
+const tick = 250 * time.Millisecond
+
+// run lets this much time pass on every cluster.
+func (f federation) run(d time.Duration) {
+	for range d / tick {
+		for _, l := range f.graph {
+			f.rigs[l.To].pull(f.rigs[l.From])
+		}
+		for _, r := range f.rigs {
+			r.wait(tick)
+		}
+	}
 }
 
 // shows checks a znode's settings, "" for none, and its hold.

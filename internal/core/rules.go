@@ -14,9 +14,8 @@ const brakeWindow = 10 * time.Minute
 
 // Holds is what a cluster's operators chose about holds.
 type Holds struct {
-	Approve []Approval
-	// Retention holds a change that keeps messages for less long.
-	Retention bool
+	Approve   []Approval
+	Retention policy.Guard
 	// The brake holds the peers' deletes once they number more than BrakeCount,
 	// and more than BrakeShare of the keys. A count of 0 turns it off.
 	BrakeCount int
@@ -35,19 +34,13 @@ func (h Holds) approves(key policy.Key, reason string) bool {
 	})
 }
 
-// Decide applies the hold rules. It asks the broker only if the answer matters,
-// and returns false if ask has none yet.
-func (h Holds) Decide(p policy.Place, e policy.Entry, facts policy.Facts, ask func(Ask) (Answered, bool)) (policy.Entry, bool) {
-	next := h.rule(p, e, facts)
-	// No topic lies under a key that this cluster never showed, but one can have its name.
-	question := Ask{Key: p.Key, Plain: p.Key.Kind == policy.PartitionedTopic && e.Doc == nil}
-	facts.AtStake = true
-	if !question.Plain && (!e.WasShown || !p.Key.HoldsTopics()) || h.rule(p, e, facts).Equal(next) {
-		return next, true
+// Decide applies the hold rules, with the approvals that were given in advance.
+func (h Holds) Decide(p policy.Place, e policy.Entry, facts policy.Facts) (policy.Entry, policy.Question) {
+	facts.Retention, facts.Braked = h.Retention, facts.Braked && h.brakeCovers(p.Key)
+	if len(h.Approve) > 0 {
+		facts.Waived = slices.DeleteFunc(hold.Routine(), func(reason string) bool { return !h.approves(p.Key, reason) })
 	}
-	answer, answered := ask(question)
-	facts.AtStake, facts.Leftovers = answer.AtStake, answer.Leftovers
-	return h.rule(p, e, facts), answered
+	return p.Decide(e, facts)
 }
 
 // Brakes reports whether so many deletes, of so many keys, are too many.
@@ -60,18 +53,6 @@ func (h Holds) Brakes(deletes, keys int) bool {
 func (h Holds) brakeCovers(key policy.Key) bool {
 	_, notCanary := canary.Name(key.Tenant).Expiry()
 	return notCanary != nil && key.Kind != policy.FailoverDecision && !h.approves(key, hold.Delete)
-}
-
-// rule applies the hold rules, with the approvals that were given in advance.
-// Those never cover a life that this cluster has not accepted.
-func (h Holds) rule(p policy.Place, e policy.Entry, facts policy.Facts) policy.Entry {
-	facts.GuardRetention, facts.Braked = h.Retention, facts.Braked && h.brakeCovers(p.Key)
-	next := p.Decide(e, facts)
-	if facts.Approved || !h.approves(p.Key, next.Hold) || len(next.Accepted) < len(e.State.Living()) {
-		return next
-	}
-	facts.Waived = slices.DeleteFunc(hold.Routine(), func(reason string) bool { return !h.approves(p.Key, reason) })
-	return p.Decide(e, facts)
 }
 
 // brake counts the deletes that peers have sent lately.

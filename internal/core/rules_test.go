@@ -77,7 +77,7 @@ func TestAnApprovalIsForTheStateThatWasShown(t *testing.T) {
 	west.atStake[orders] = true
 	east.write(store.Delete, orders, "")
 	west.pull(east)
-	if west.do(core.Ordered{Key: key(orders), Approve: true, Seen: seen}); !strings.Contains(west.reply.Reason, "moved on") {
+	if west.do(core.Ordered{Key: key(orders), Action: core.Approve, Seen: seen}); !strings.Contains(west.reply.Reason, "moved on") {
 		t.Errorf("got %+v", west.reply)
 	}
 	west.shows(orders, both, hold.Delete)
@@ -112,7 +112,7 @@ func TestLowerRetentionIsHeldOnRequestAndOnlyOverTopics(t *testing.T) {
 		{true, false, doc("5", "1", "2"), doc("5", "1", "2"), ""},
 		{false, true, doc("5", "1", "2"), doc("5", "1", "2"), ""},
 	} {
-		east, west := pair(t, core.Holds{Retention: c.guard})
+		east, west := pair(t, core.Holds{Retention: map[bool]policy.Guard{true: policy.WhereInUse, false: policy.Nowhere}[c.guard]})
 		east.write(store.Create, orders, doc("-1", "100", "1"))
 		west.pull(east)
 		west.atStake[orders] = c.atStake
@@ -137,7 +137,7 @@ func TestApprovingAnotherHoldDoesNotHideAPlainTopic(t *testing.T) {
 	place := policy.Place{Key: key("/admin/partitioned-topics/acme/orders/persistent/invoices"), Cluster: "west"}
 	theirs, _ := place.Write(policy.Entry{}, []byte(`{"partitions":2}`), policy.Author{})
 	frozen := place.Freeze(policy.Entry{}, theirs.State, nil)
-	if got := place.Decide(frozen, policy.Facts{Approved: true, AtStake: true}); got.Hold != hold.Shadow || got.Doc != nil {
+	if got, _ := place.Decide(frozen, policy.Facts{Approved: true, Answer: policy.Answer{AtStake: true}}); got.Hold != hold.Shadow || got.Doc != nil {
 		t.Errorf("got %+v", got)
 	}
 }

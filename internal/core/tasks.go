@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 
 	"geosync/internal/hold"
 	"geosync/internal/store"
@@ -13,7 +14,7 @@ func (t *term) planTasks(g *group, nodes map[string]store.Node) {
 	var deferred []*task
 	for _, k := range g.tasks {
 		d := t.draft(k.key, nodes[k.key.Path])
-		if !t.reconcile(k, d) {
+		if t.awaitsAncestor(k) || !t.reconcile(k, d) {
 			if a.restore(k) {
 				a.grace = append(a.grace, k)
 			}
@@ -22,7 +23,7 @@ func (t *term) planTasks(g *group, nodes map[string]store.Node) {
 		if !t.decide(k, d) {
 			if a.restore(k) {
 				a.asking++
-				t.emit(Ask{Key: k.key, Plain: k.asked.Plain, Awaited: len(k.sources)+len(k.orders) > 0})
+				t.emit(Ask{Key: k.key, Question: k.asked, Awaited: len(k.sources)+len(k.orders) > 0 || t.grants.lookouts[k.key.Path] != nil})
 			}
 			continue
 		}
@@ -67,31 +68,41 @@ func (t *term) reconcile(k *task, d *draft) bool {
 	if k.missingSince.IsZero() {
 		k.missingSince = t.now
 	}
-	return t.now.Sub(k.missingSince) >= deleteGrace
+	if t.now.Sub(k.missingSince) < deleteGrace {
+		return false
+	}
+	// A restore or a wipe takes the checkpoint along, and recovery has then put the znode back.
+	d.lose(t.author())
+	return true
+}
+
+// lose holds a key whose znode was deleted unseen, for an operator to say whether that spreads.
+func (d *draft) lose(by policy.Author) bool {
+	if d.Key.Kind == policy.FailoverDecision || d.record.Entry.Hold == hold.Store {
+		return false
+	}
+	d.record.Entry = d.Lose(d.record.Entry, by)
+	return true
 }
 
 // decide merges the peers' changes and applies the hold rules. It returns
 // false if the broker must be asked first.
 func (t *term) decide(k *task, d *draft) bool {
-	merged := d.record.Entry
+	merged := d.Align(d.record.Entry, t.author())
 	news := merged.State.Lacks(k.incoming)
 	if news {
-		merged.State = merged.State.Join(k.incoming)
+		merged = d.Merge(merged, k.incoming)
+	}
+	due := news || k.due || merged.Hold != "" || t.rescoping() || len(merged.Withdrawals()) > 0
+	if unfit := t.brokers.Unfit(); unfit != nil && due {
+		t.block(d, merged, unfit.Error())
+		k.refuseOrders(unfit.Error())
+		return true
 	}
 	merged, approved := t.obey(k, d, merged)
 	d.record.Entry = merged
-	if news || merged.Hold != "" || t.rescoping() {
-		parent := k.key.Parent()
-		facts := policy.Facts{
-			Orphan:      parent != "" && (!t.snapshot.Shown(parent) || merged.Doc == nil && t.isClearing(parent)),
-			HasChildren: t.snapshot.HasChildren(k.key.Path) || d.node.Stat.NumChildren > 0,
-			Approved:    approved,
-			Braked:      news && t.braking(),
-		}
-		var decided bool
-		if d.record.Entry, decided = t.Holds.Decide(d.Place, merged, facts, k.ask); !decided {
-			return false
-		}
+	if (due || len(k.orders) > 0) && !t.applyRules(k, d, t.facts(d, news, approved)) {
+		return false
 	}
 	obstacle := d.obstacle()
 	if _, needed := d.op(); needed && t.stubborn[k.key.Path] {
@@ -108,15 +119,39 @@ func (t *term) decide(k *task, d *draft) bool {
 	return true
 }
 
-// ask returns the broker's answer, or notes the question to put to it.
-func (k *task) ask(question Ask) (Answered, bool) {
-	if k.answer == nil || k.asked != question {
-		k.asked = question
-		return Answered{}, false
+func (t *term) facts(d *draft, news, approved bool) policy.Facts {
+	parent, e := d.Key.Parent(), d.record.Entry
+	facts := policy.Facts{
+		Brokers:     t.brokers,
+		Orphan:      parent != "" && (!t.snapshot.Shown(parent) || e.Doc == nil && t.isClearing(parent)),
+		ParentGoes:  t.isRemade(parent),
+		HasChildren: t.snapshot.HasChildren(d.Key.Path) || d.node.Stat.NumChildren > 0,
+		Approved:    approved,
+		Braked:      news && t.braking(),
 	}
-	return *k.answer, true
+	if len(e.State.Living()) > 1 {
+		facts.Peers = t.graph.Mutual(t.Cluster, d.Key)
+	}
+	return facts
 }
 
-func (t *term) isClearing(path string) bool {
-	return t.snapshot.HeldFor(hold.Cleanup)+t.snapshot.HeldFor(hold.Sweep) > 0 && hold.Clearing(t.snapshot.Get(path).Entry.Hold)
+// applyRules returns false, and notes the question, if the task's answer does not cover all that they ask.
+func (t *term) applyRules(k *task, d *draft, facts policy.Facts) bool {
+	e := d.record.Entry
+	if len(k.released) > 0 {
+		e = d.Release(e, func(topic string) bool { return slices.Contains(k.released, policy.WholeTopic(topic)) }, t.author())
+	}
+	topics := d.TopicsInQuestion(e)
+	if len(topics) > 0 && k.asked.Covers(policy.Question{Topics: topics}) {
+		e = t.settleGrants(d, e, k.answer.Found)
+	}
+	facts.Answer = k.answer
+	e, question := t.Holds.Decide(d.Place, e, facts)
+	question.Topics = topics
+	if !k.asked.Covers(question) {
+		k.asked = question
+		return false
+	}
+	d.record.Entry = d.Consent(e, t.author())
+	return true
 }

@@ -49,6 +49,7 @@ type term struct {
 	orders   []*order // not yet answered
 	agenda   agenda
 	brake    brake
+	grants   grants
 	links    links
 	problems map[string]string
 	dropped  map[string]lattice.State // peers' changes that fit in no record
@@ -61,6 +62,7 @@ func newTerm(c *Core, e Elected) *term {
 	return &term{
 		Core: c, actor: e.Actor, newLogID: e.LogID, scope: fingerprint(c.Scope), settling: newSettling(),
 		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
+		grants:   grants{lookouts: map[string]*lookout{}, leftAt: map[string]time.Time{}},
 		problems: map[string]string{}, stubborn: map[string]bool{}, dropped: map[string]lattice.State{}, echoes: map[string]int{},
 	}
 }
@@ -171,6 +173,9 @@ func (t *term) end(err error) {
 	}
 	fail := func(ticket uint64, outcome store.Outcome) {
 		t.emit(Reply{Ticket: ticket, Result: store.Result{Outcome: outcome, Reason: err.Error()}, Retry: true})
+	}
+	for _, o := range t.grants.inOrder() {
+		t.unpark(o)
 	}
 	for _, w := range t.settling.writes {
 		fail(w.Ticket, store.InDoubt)

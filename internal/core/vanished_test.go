@@ -6,6 +6,7 @@ import (
 
 	"geosync/compaction"
 	"geosync/internal/core"
+	"geosync/internal/hold"
 	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
@@ -20,12 +21,13 @@ func TestADeleteBeforeTheTerm(t *testing.T) {
 		seen    []core.Event
 		trust   bool
 		putBack bool
+		hold    string
 	}{
-		"seen":                   {[]core.Event{touched, vanished}, true, false},
-		"seen, and not trusted":  {[]core.Event{touched, vanished}, false, true},
-		"only an edit was seen":  {[]core.Event{touched}, true, true},
-		"seen, then made again":  {[]core.Event{touched, vanished, touched}, true, true},
-		"seen, and then any gap": {[]core.Event{touched, vanished, core.WatchResumed{}}, true, true},
+		"seen":                   {[]core.Event{touched, vanished}, true, false, ""},
+		"seen, and not trusted":  {[]core.Event{touched, vanished}, false, true, ""},
+		"only an edit was seen":  {[]core.Event{touched}, true, false, hold.Vanished},
+		"seen, then made again":  {[]core.Event{touched, vanished, touched}, true, false, hold.Vanished},
+		"seen, and then any gap": {[]core.Event{touched, vanished, core.WatchResumed{}}, true, false, hold.Vanished},
 	} {
 		t.Run(name, func(t *testing.T) {
 			entry, _ := policy.Place{Key: key}.Write(policy.Entry{}, []byte("{}"), policy.Author{Stamp: lattice.Stamp{Time: 1, Actor: "east/old"}})
@@ -50,6 +52,9 @@ func TestADeleteBeforeTheTerm(t *testing.T) {
 					}
 				}
 				events = append(events, core.Ticked{})
+			}
+			if e := sidecar.Record(key.Path).Entry; e.Hold != c.hold || (len(e.State.Living()) > 0) != (c.putBack || c.hold != "") {
+				t.Errorf("held for %q with the lives %v, want %q", e.Hold, e.State.Living(), c.hold)
 			}
 			if shown := sidecar.Record(key.Path).Entry.Doc != nil; putBack != c.putBack || shown != c.putBack {
 				t.Errorf("put back: %t, shown in the log: %t; want %t", putBack, shown, c.putBack)

@@ -121,8 +121,10 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		if op.Verb != store.Delete {
 			written = append([]byte{}, op.Data...)
 		}
+		by := t.author()
+		by.Operator = op.Operator
 		var err error
-		if d.record.Entry, err = d.Write(d.record.Entry, written, t.author()); err != nil {
+		if d.record.Entry, err = d.Write(d.record.Entry, written, by); err != nil {
 			return nil, refusal("%v", err)
 		}
 		if op.Verb == store.Create {

@@ -10,8 +10,6 @@ import (
 	"geosync/policy"
 )
 
-const oldestMajor = 3
-
 func (r *Report) inspection(v Visit) {
 	seen := v.Inspection
 	if isDenial(seen.BrokerError) {
@@ -46,8 +44,8 @@ func (r *Report) releases(v Visit) {
 		case err != nil:
 			r.note(v.Name, "broker %s was not checked: %s", broker.Address, broker.Error)
 			continue
-		case release.Major < oldestMajor:
-			r.find(v.Name, "release", fmt.Sprintf("upgrade it to %d.0 or later", oldestMajor), "broker %s runs Pulsar %s, which geosync does not support", broker.Address, broker.Release)
+		case !release.IsSupported():
+			r.find(v.Name, "release", policy.Upgrade, "broker %s runs Pulsar %s, which has no allowed_clusters, so this cluster takes no change from a peer", broker.Address, broker.Release)
 		}
 		releases = append(releases, broker.Release)
 	}

@@ -60,19 +60,6 @@ func TestRenderEditsTheTemplateNoMoreThanItMust(t *testing.T) {
 	}
 }
 
-func TestRestoreFillsOnlyWhatTheWriterCouldNotSee(t *testing.T) {
-	old, paths := []byte(`{"a":1,"in":{"b":2}}`), [][]string{{"a"}, {"in", "b"}}
-	for next, want := range map[string]string{
-		`{"in":{}}`:            `{"a":1,"in":{"b":2}}`,
-		`{"a":null,"in":null}`: `{"a":null,"in":null}`,
-		`bytes`:                `bytes`,
-	} {
-		if got := Restore([]byte(next), old, paths); string(got) != want {
-			t.Errorf("%s: got %s, want %s", next, got, want)
-		}
-	}
-}
-
 func TestSameIgnoresOnlyLayout(t *testing.T) {
 	for other, want := range map[string]bool{`{ "b":2, "a":1 }`: true, `{"a":1,"b":2,"c":null}`: false, `{"a":1,"b":3}`: false} {
 		if Same([]byte(`{"a":1,"b":2}`), []byte(other)) != want {
@@ -94,10 +81,4 @@ func FuzzRender(f *testing.F) {
 			t.Errorf("%q over %q gives %q", data, template, got.Data)
 		}
 	})
-}
-
-func TestRestoreFindsAFieldWhoseNameIsEscaped(t *testing.T) {
-	if got := Restore([]byte(`{}`), []byte(`{"\u0061":1}`), [][]string{{"a"}}); string(got) != `{"a":1}` {
-		t.Errorf("got %s", got)
-	}
 }

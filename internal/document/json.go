@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
-	"slices"
 	"unicode/utf8"
 )
 
@@ -70,33 +69,14 @@ func Same(a, b []byte) bool {
 	return okX && okY && reflect.DeepEqual(x, y)
 }
 
-// Restore returns next with the fields at these paths copied from old, where
-// next has the object around a field but not the field.
-func Restore(next, old []byte, paths [][]string) []byte {
-	// Mostly old has none of them, which shows without a parse unless a name is escaped.
-	if !slices.ContainsFunc(paths, func(path []string) bool {
-		return bytes.Contains(old, []byte(path[len(path)-1])) || bytes.ContainsRune(old, '\\')
-	}) {
+// Rewrite returns the value that change makes of two values of a unit. An unset one is empty, and nil to change.
+func Rewrite(old, next string, change func(old, next any) any) string {
+	from, _ := parse([]byte(old))
+	to, _ := parse([]byte(next))
+	if to = change(from, to); to == nil {
 		return next
 	}
-	to, _ := parseObject(next)
-	from, _ := parseObject(old)
-	restored := false
-	for _, path := range paths {
-		into, source := to, from
-		for _, name := range path[:len(path)-1] {
-			into, _ = into[name].(map[string]any)
-			source, _ = source[name].(map[string]any)
-		}
-		name := path[len(path)-1]
-		if _, has := into[name]; into != nil && !has && source[name] != nil {
-			into[name], restored = source[name], true
-		}
-	}
-	if !restored {
-		return next
-	}
-	return encode(to)
+	return string(encode(to))
 }
 
 // Carry returns next with these top-level fields as old has them, or lacks them.

@@ -65,7 +65,7 @@ func TestWhatASidecarOfEastAnswers(t *testing.T) {
 	back := written(toWest, "east", 20)
 	logged := func(e policy.Entry) knowledge { return knowledge{State: e.State} }
 	stored := func(e policy.Entry) knowledge { return knowledge{Newest: decode(e.Doc)} }
-	gone := knowledge{State: toWest.State.Delete(lattice.Stamp{Time: 11, Actor: "west/a"})}
+	gone := knowledge{State: toWest.State.Delete(toWest.State.Living(), lattice.Stamp{Time: 11, Actor: "west/a"})}
 	const drill = canary.Prefix + "1"
 	for name, c := range map[string]struct {
 		group, consulted string

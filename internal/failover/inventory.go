@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"geosync/internal/admin"
-	"geosync/internal/document"
-	"geosync/internal/fitness"
 	"geosync/internal/keyname"
 	"geosync/internal/store"
 	"geosync/policy"
@@ -25,12 +22,6 @@ const (
 	// surveyTimeout bounds all of an inspection's questions to the broker.
 	surveyTimeout = time.Minute
 )
-
-// rateLimits are the fields of a namespace that are keyed by cluster name.
-var rateLimits = []string{
-	"clusterDispatchRate", "clusterSubscribeRate", "publishMaxMessageRate",
-	"replicatorDispatchRate", "subscriptionDispatchRate", "topicDispatchRate",
-}
 
 // inventory is what one cluster has of a group. It holds no document, and so no secret.
 type inventory struct {
@@ -64,12 +55,12 @@ func (ns namespace) key() policy.Key {
 }
 
 func describeNamespace(key policy.Key, znode []byte) namespace {
-	units := key.Settings(znode)
+	units, p := key.Settings(znode), policy.ReadPolicies(znode)
 	ns := namespace{
-		Name: key.Namespace, Replication: entries(units, replicationList), Allowed: entries(units, allowedList),
-		RateLimits: map[string][]string{}, Ensemble: fitness.Bookies(znode), Migrated: units[document.Unit("migrated")] == "true",
+		Name: key.Namespace, Replication: entries(units, policy.ReplicationList), Allowed: entries(units, policy.AllowedList),
+		RateLimits: map[string][]string{}, Ensemble: p.Persistence.Bookies, Migrated: p.Migrated,
 	}
-	for _, field := range rateLimits {
+	for _, field := range policy.RateLimits() {
 		ns.RateLimits[field] = entries(units, field)
 	}
 	return ns
@@ -87,7 +78,7 @@ func (n *Node) takeStock(ctx context.Context, access store.Access, docs document
 	}
 	for _, key := range docs.keys() {
 		if key.Kind == policy.Tenant {
-			stock.Tenants[key.Tenant] = entries(key.Settings(docs[key]), tenantList)
+			stock.Tenants[key.Tenant] = entries(key.Settings(docs[key]), policy.TenantList)
 		} else {
 			stock.Namespaces = append(stock.Namespaces, describeNamespace(key, docs[key]))
 		}
@@ -161,7 +152,7 @@ func (n *Node) survey(ctx context.Context, access store.Access, ns *namespace) e
 	}
 	for key, znode := range docs {
 		if topic, err := admin.TopicOf(key); err == nil {
-			ns.Partitions[topic.String()], _ = strconv.Atoi(key.Settings(znode)[document.Unit("partitions")])
+			ns.Partitions[topic.String()] = policy.ReadPolicies(znode).Partitions
 		}
 	}
 	topics, err := n.Broker.Topics(ctx, ns.key())

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"geosync/internal/config"
+	"geosync/internal/core"
 	"geosync/internal/status"
 )
 
@@ -161,6 +162,10 @@ func lasting(g config.Group, target inventory) []Blocker {
 
 func (r *Readiness) judgeStore(g config.Group, target inventory) {
 	for _, key := range slices.Sorted(maps.Keys(target.Holds)) {
+		if target.Holds[key] == core.Apart {
+			r.block("holds", "take it out of the group, or see `geosync holds separate --undo`", "%s is separated, so it is not the same thing on every cluster", key)
+			continue
+		}
 		r.block("holds", "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it", "a change of %s is held (%s)", key, target.Holds[key])
 	}
 	for _, glob := range g.Namespaces {

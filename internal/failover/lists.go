@@ -14,13 +14,6 @@ import (
 	"geosync/policy"
 )
 
-// The cluster lists.
-const (
-	tenantList      = "allowedClusters"
-	replicationList = "replication_clusters"
-	allowedList     = "allowed_clusters"
-)
-
 // entries returns the sorted names in a document's set or map.
 func entries(units lattice.Units, field string) []string {
 	names := []string{}
@@ -35,7 +28,7 @@ func entries(units lattice.Units, field string) []string {
 
 // serves reports whether a broker of the cluster answers lookups under these lists.
 func serves(cluster string, replication, allowed []string) bool {
-	return slices.Contains(allowed, cluster) || len(allowed) == 0 && slices.Contains(replication, cluster)
+	return policy.Lists{Replication: replication, Allowed: allowed}.Serves(cluster)
 }
 
 // admit returns a tenant's or a namespace's document with the cluster allowed,
@@ -43,16 +36,16 @@ func serves(cluster string, replication, allowed []string) bool {
 // deletes its topics, and one that leaves replication_clusters its backlog.
 func admit(key policy.Key, znode []byte, cluster string) []byte {
 	units, edits := key.Settings(znode), lattice.Units{}
-	replication := entries(units, replicationList)
+	replication := entries(units, policy.ReplicationList)
 	switch {
 	case units[document.Opaque] != "":
 		return nil
-	case key.Kind == policy.Tenant && !slices.Contains(entries(units, tenantList), cluster):
-		edits[document.Unit(tenantList, cluster)] = document.Member
-	case key.Kind == policy.Namespace && !serves(cluster, replication, entries(units, allowedList)):
+	case key.Kind == policy.Tenant && !slices.Contains(entries(units, policy.TenantList), cluster):
+		edits[document.Unit(policy.TenantList, cluster)] = document.Member
+	case key.Kind == policy.Namespace && !serves(cluster, replication, entries(units, policy.AllowedList)):
 		// A cluster that replicates and is not allowed would stop serving.
 		for _, name := range append(replication, cluster) {
-			edits[document.Unit(allowedList, name)] = document.Member
+			edits[document.Unit(policy.AllowedList, name)] = document.Member
 		}
 	default:
 		return nil
@@ -66,7 +59,7 @@ func belongs(g config.Group, key policy.Key, znode []byte) bool {
 		return slices.ContainsFunc(g.Namespaces, key.Under)
 	}
 	units := key.Settings(znode)
-	replication, allowed := entries(units, replicationList), entries(units, allowedList)
+	replication, allowed := entries(units, policy.ReplicationList), entries(units, policy.AllowedList)
 	return !canary.Is(key.Tenant) && !canary.Is(g.Name) && slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
 }
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/admin"
 	"geosync/internal/config"
+	"geosync/policy"
 )
 
 func (r *Readiness) judgeNamespace(g config.Group, ns namespace, bookies int) {
@@ -17,7 +17,7 @@ func (r *Readiness) judgeNamespace(g config.Group, ns namespace, bookies int) {
 			"%s writes to %d bookies, and %s has %d", ns.Name, ns.Ensemble, r.Cluster, bookies)
 	}
 	for _, peer := range g.Clusters {
-		lacking := slices.DeleteFunc(slices.Clone(rateLimits), func(field string) bool {
+		lacking := slices.DeleteFunc(policy.RateLimits(), func(field string) bool {
 			return !slices.Contains(ns.RateLimits[field], peer) || slices.Contains(ns.RateLimits[field], r.Cluster)
 		})
 		if len(lacking) > 0 {
@@ -38,7 +38,7 @@ func (r *Readiness) judgeNamespace(g config.Group, ns namespace, bookies int) {
 	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
 		made := 0
 		for name := range ns.Topics {
-			if name != topic && admin.WholeName(name) == topic {
+			if name != topic && policy.WholeTopic(name) == topic {
 				made++
 			}
 		}
@@ -80,7 +80,7 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 	}
 	missing, plain := map[string][]string{}, []string{}
 	for _, topic := range slices.Sorted(maps.Keys(theirs.Topics)) {
-		whole := admin.WholeName(topic)
+		whole := policy.WholeTopic(topic)
 		if _, has := ours.Topics[topic]; !has && whole == topic {
 			plain = append(plain, topic)
 		}

@@ -9,15 +9,21 @@ const (
 	Leave      = "leave"       // its cluster lists drop this cluster
 	Union      = "union"       // its merged lists would start geo-replication
 	Partitions = "partitions"  // the count would fall
-	Retention  = "retention"   // messages would be kept for less long
+	Retention  = "retention"   // messages, subscriptions or topics would be kept for less long
 	Shadow     = "plain-topic" // its partitions would hide a topic of that name
 	Brake      = "brake"       // it is one of too many deletes
 	Frozen     = "frozen"      // the log was rebuilt, and the store may be ahead
 	Opaque     = "not-json"
+	Vanished   = "vanished" // its znode went while no sidecar watched
+
+	// These end by themselves, and an approval ends them sooner.
+	JoinElsewhere = "join-elsewhere" // another cluster holds its first join
+	Revocation    = "revocation"     // a topic's grant was revoked, or went with a copy of the topic
 
 	// No approval ends these.
-	Parent    = "parent"           // its parent is not shown here
+	Parent    = "parent"           // its parent is not shown here, or waits in a first join
 	Invalid   = "invalid-clusters" // its cluster lists would stop service
+	Missing   = "missing"          // it refers to something that this cluster lacks
 	Store     = "store"            // the store does not let geosync change it
 	Undecided = "undecided"        // the rules have yet to look at it
 	Cleanup   = "clean-up"         // its delete is approved, and its topics are going
@@ -27,7 +33,7 @@ const (
 // Approvable reports whether an operator's approval ends a hold.
 func Approvable(reason string) bool {
 	switch reason {
-	case Parent, Invalid, Store, Undecided, Cleanup, Sweep:
+	case Parent, Invalid, Missing, Store, Undecided, Cleanup, Sweep:
 		return false
 	default:
 		return true

@@ -36,7 +36,8 @@ func write(t *testing.T, e policy.Entry, cluster string, at int64, doc string) p
 
 func receive(own, theirs policy.Entry) policy.Entry {
 	own.State = own.State.Join(theirs.State)
-	return west.Decide(own, policy.Facts{AtStake: true})
+	own, _ = west.Decide(own, policy.Facts{Answer: policy.Answer{AtStake: true}})
+	return own
 }
 
 func TestAHoldSaysWhatIsAtStake(t *testing.T) {
@@ -51,7 +52,7 @@ func TestAHoldSaysWhatIsAtStake(t *testing.T) {
 		"would delete an unknown number of topics on west":                                   {write(t, own, "east", 7, ""), nil},
 		"would merge it with one of the same name and start geo-replication to east on west": {write(t, policy.Entry{}, "east", 7, onEast), nil},
 	} {
-		h := Describe(west, receive(own, c.theirs), c.usage)
+		h := Describe(west, receive(own, c.theirs), Stakes{Usage: c.usage})
 		if h.Effect != want || h.From != "east" || !h.Time.Equal(time.UnixMilli(7)) || !h.Approvable || h.Key != "acme/orders" {
 			t.Errorf("got %+v, want %q from east at 7 ms", h, want)
 		}

@@ -5,6 +5,7 @@ package keys
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -16,7 +17,6 @@ import (
 	"geosync/internal/causal"
 	"geosync/internal/change"
 	"geosync/internal/document"
-	"geosync/internal/fitness"
 	"geosync/internal/keyname"
 	"geosync/internal/lattice"
 	"geosync/internal/store"
@@ -121,6 +121,9 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 		return result, err
 	}
 	name := keyname.Of(key.Path)
+	if w.Delete && w.Document != nil {
+		return result, errors.New("give either a document or delete, not both")
+	}
 	if key.Kind == policy.FailoverDecision && (!w.Delete || !canary.Is(path.Base(key.Path))) {
 		return result, fmt.Errorf("%s steers clients, so only `geosync failover to` changes it", name)
 	}
@@ -181,8 +184,9 @@ func (d Desk) unchanged(ctx context.Context, key policy.Key) (string, error) {
 // checkClusters refuses a document that newly names a cluster with no record here.
 func (d Desk) checkClusters(ctx context.Context, after, before []byte) error {
 	records, err := d.Store.List(ctx, "/admin/clusters", 1)
-	for _, name := range fitness.Clusters(after) {
-		if err == nil && !slices.Contains(records, "/admin/clusters/"+name) && !slices.Contains(fitness.Clusters(before), name) {
+	named := policy.ReadPolicies(before).Clusters()
+	for _, name := range policy.ReadPolicies(after).Clusters() {
+		if err == nil && !slices.Contains(records, "/admin/clusters/"+name) && !slices.Contains(named, name) {
 			err = fmt.Errorf("it names the cluster %q, of which %s has no record", name, d.Cluster)
 		}
 	}

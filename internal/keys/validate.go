@@ -3,7 +3,6 @@ package keys
 import (
 	"bytes"
 	"cmp"
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,18 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/fitness"
 	"geosync/policy"
 )
-
-// A specimen is a document with every field of the supported releases set.
-//
-//go:embed specimens
-var specimens embed.FS
-
-var specimenNames = map[policy.Kind]string{
-	policy.Tenant: "tenant", policy.Namespace: "namespace", policy.PartitionedTopic: "partitioned-topic", policy.ResourceGroup: "resource-group",
-}
 
 func parse(data []byte) (object map[string]any) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -39,21 +28,18 @@ func validate(key policy.Key, doc, stored []byte) error {
 			return err
 		}
 	}
-	data, _ := specimens.ReadFile("specimens/" + specimenNames[key.Kind] + ".json") // cluster records have none
-	specimen, fields := parse(data), parse(doc)
-	if specimen == nil {
+	if key.Kind == policy.ClusterRecord {
 		return nil
 	}
-	if err := fitsFields("", fields, specimen, parse(stored)); err != nil {
+	if err := fitsFields("", parse(doc), key.Document(), parse(stored)); err != nil {
 		return err
 	}
-	if partitions, _ := fields["partitions"].(json.Number); key.Kind == policy.PartitionedTopic {
-		if count, _ := partitions.Int64(); count < 1 {
-			return errors.New("partitions must be 1 or more")
-		}
+	p := policy.ReadPolicies(doc)
+	if key.Kind == policy.PartitionedTopic && p.Partitions < 1 {
+		return errors.New("partitions must be 1 or more")
 	}
 	if key.Kind == policy.Namespace {
-		if faults := slices.Concat(fitness.Lists(doc), fitness.Refused(doc), bundleFaults(doc)); len(faults) > 0 {
+		if faults := slices.Concat(p.Faults(), p.Refused(), bundleFaults(p)); len(faults) > 0 {
 			return errors.New(faults[0])
 		}
 	}
@@ -80,18 +66,12 @@ func validateName(key policy.Key) error {
 	}
 }
 
-func bundleFaults(doc []byte) []string {
-	var policies struct {
-		Bundles *struct {
-			Boundaries []string
-			NumBundles int
-		}
-	}
-	if json.Unmarshal(doc, &policies) != nil || policies.Bundles == nil {
+func bundleFaults(policies policy.Policies) []string {
+	if policies.Bundles == nil {
 		return nil
 	}
 	edges := policies.Bundles.Boundaries
-	if n := len(edges); n < 2 || n != policies.Bundles.NumBundles+1 || edges[0] != "0x00000000" || edges[n-1] != "0xffffffff" ||
+	if n := len(edges); n < 2 || n != policies.Bundles.Count+1 || edges[0] != "0x00000000" || edges[n-1] != "0xffffffff" ||
 		!slices.IsSorted(edges) || len(slices.Compact(slices.Clone(edges))) < n ||
 		slices.ContainsFunc(edges, func(edge string) bool { return !boundary.MatchString(edge) }) {
 		return []string{"bundles must have numBundles + 1 boundaries, which rise from 0x00000000 to 0xffffffff"}

@@ -3,6 +3,7 @@ package lattice
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -12,19 +13,23 @@ import (
 // and exchange, with clocks that jump either way.
 func history(t *rapid.T) []State {
 	replicas, states := make([]State, 3), []State{{}}
-	units := rapid.MapOfN(rapid.SampledFrom([]string{"a", "b", "c"}), rapid.SampledFrom([]string{"", "1", "2"}), 0, 3)
+	edit := rapid.Custom(func(t *rapid.T) Edit {
+		return Edit{rapid.SampledFrom([]string{"", "1", "2"}).Draw(t, "value"), Kind(rapid.IntRange(0, 2).Draw(t, "kind")), rapid.Bool().Draw(t, "amends")}
+	})
+	units := rapid.MapOfN(rapid.SampledFrom([]string{"a", "b", "c"}), edit, 0, 3)
 	for range rapid.IntRange(1, 25).Draw(t, "steps") {
 		i := rapid.IntRange(0, 2).Draw(t, "replica")
 		s, at := replicas[i], Stamp{rapid.Int64Range(1, 9).Draw(t, "clock"), fmt.Sprint("actor", i)}
+		some := s.Living()[:rapid.IntRange(0, len(s.Living())).Draw(t, "lives")]
 		switch rapid.IntRange(0, 7).Draw(t, "step") {
 		case 0:
-			s = s.Create(units.Draw(t, "units"), at)
+			s = s.Create(some, units.Draw(t, "units"), 0, at)
 		case 1:
-			s = s.Fork(units.Draw(t, "units"), at)
+			s = s.Create(nil, units.Draw(t, "units"), at.Time, at)
 		case 2:
-			s = s.Delete(at)
+			s = s.Delete(some, at)
 		case 3, 4:
-			s = s.Update(units.Draw(t, "edits"), at)
+			s = s.Update(some, units.Draw(t, "edits"), at)
 		default:
 			s = s.Join(rapid.SampledFrom(states).Draw(t, "heard"))
 		}
@@ -35,7 +40,17 @@ func history(t *rapid.T) []State {
 
 func equal(a, b State) bool { return fmt.Sprint(a) == fmt.Sprint(b) }
 
-func noSafety(_, _ string) int64 { return 0 }
+// rules take the value "safe" as the safer, and units that start with "joint" as joint.
+type rules struct{}
+
+func (rules) IsJoint(unit string) bool { return strings.HasPrefix(unit, "joint") }
+
+func (rules) Safety(_, value string) int64 {
+	if value == "safe" {
+		return 1
+	}
+	return 0
+}
 
 func TestJoinObeysTheLatticeLaws(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -60,19 +75,20 @@ func TestAWriteSupersedesAllThatItSaw(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := rapid.SampledFrom(history(t)).Draw(t, "state")
 		slowClock := Stamp{1, "writer"}
-		created, deleted, updated := s.Create(Units{"a": "new"}, slowClock), s.Delete(slowClock), s.Update(Units{"a": "new"}, slowClock)
+		all, edits := s.Living(), Edits{"a": {Value: "new", Amends: rapid.Bool().Draw(t, "amends")}}
+		created, deleted, updated := s.Create(all, edits, 0, slowClock), s.Delete(all, slowClock), s.Update(all, edits, slowClock)
 		for _, next := range []State{created, deleted, updated} {
 			if !equal(s.Join(next), next) || !s.Lacks(next) || next.Latest() <= s.Latest() {
 				t.Errorf("%v does not supersede %v", next, s)
 			}
 		}
-		if view := created.View(created.Living(), noSafety); !reflect.DeepEqual(view, Units{"a": "new"}) {
+		if view := created.View(created.Living(), rules{}); !reflect.DeepEqual(view, Units{"a": "new"}) {
 			t.Errorf("after a create the view is %v", view)
 		}
-		if view := deleted.View(deleted.Living(), noSafety); view != nil {
+		if view := deleted.View(deleted.Living(), rules{}); view != nil {
 			t.Errorf("after a delete the view is %v", view)
 		}
-		if view := updated.View(updated.Living(), noSafety); view != nil && view["a"] != "new" {
+		if view := updated.View(updated.Living(), rules{}); view != nil && view["a"] != "new" {
 			t.Errorf("after an update the view is %v", view)
 		}
 	})

@@ -4,6 +4,7 @@ package lattice
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -40,23 +41,61 @@ func (l Lives) Intersect(other Lives) Lives {
 	return both
 }
 
-// lifeUnit is the unit of the cell that keeps a life alive.
-const lifeUnit = ""
+// Without returns the lives that are not in the other set.
+func (l Lives) Without(other Lives) Lives {
+	var rest Lives
+	for _, life := range l {
+		if !slices.Contains(other, life) {
+			rest = append(rest, life)
+		}
+	}
+	return rest
+}
+
+// lifeUnit is the unit of the cell that keeps a life alive. Its value is the
+// time at which the object was made, or unknownAge.
+const (
+	lifeUnit   = ""
+	unknownAge = "1"
+)
+
+// Kind says how a cell fares against concurrent ones.
+type Kind uint8
+
+// The kinds. Their numbers are stored.
+const (
+	Plain Kind = iota
+	// Incidental is a write that no operator made. It loses to any other, and is no conflict.
+	Incidental
+	// Joint cells of one write win or lose together.
+	Joint
+)
 
 // Cell is one write of one unit.
 type Cell struct {
 	Unit  string
 	Value string // empty means unset
 	Stamp Stamp
-	Lives Lives // the lives that it was written for
+	Lives Lives // the lives that it was written for; with none, it outlasts deletes
+	Kind  Kind  `json:",omitzero"`
+	// Amends, if set, names the cell that first set the unit. This one counts only
+	// while that is there, so a removal wins over it even once it is forgotten.
+	Amends Stamp `json:",omitzero"`
 }
+
+// BelongsTo reports whether the cell was written for any of these lives.
+func (c Cell) BelongsTo(lives Lives) bool {
+	return slices.ContainsFunc(c.Lives, func(life Stamp) bool { return slices.Contains(lives, life) })
+}
+
+func (c Cell) isAmendment() bool { return c.Amends != Stamp{} }
 
 func compareCells(a, b Cell) int {
 	return cmp.Or(cmp.Compare(a.Unit, b.Unit), a.Stamp.Compare(b.Stamp))
 }
 
 // State is never changed in place. Seen covers every cell's stamp; with no
-// cells it is a tombstone.
+// living life it is a tombstone.
 type State struct {
 	Seen  []Stamp // each actor's latest stamp, sorted by actor
 	Cells []Cell  // sorted by unit, then stamp
@@ -70,6 +109,9 @@ func (s State) Valid() bool {
 		}
 	}
 	for i, cell := range s.Cells {
+		if cell.Kind > Joint || cell.isAmendment() && (cell.Amends.Time < 1 || !s.Covers(cell.Amends)) {
+			return false
+		}
 		if !s.Covers(cell.Stamp) || i > 0 && compareCells(s.Cells[i-1], cell) >= 0 {
 			return false
 		}
@@ -146,4 +188,45 @@ func (s State) Living() Lives {
 		lives = append(lives, cell.Stamp)
 	}
 	return lives
+}
+
+// Units yields the cells of one unit after another, but for those of the lives themselves.
+func (s State) Units() iter.Seq[[]Cell] {
+	return func(yield func([]Cell) bool) {
+		for rest := s.Cells; len(rest) > 0; {
+			run := leading(rest)
+			rest = rest[len(run):]
+			if run[0].Unit != lifeUnit && !yield(run) {
+				return
+			}
+		}
+	}
+}
+
+// leading returns the cells of the first one's unit.
+func leading(cells []Cell) []Cell {
+	end := 1
+	for end < len(cells) && cells[end].Unit == cells[0].Unit {
+		end++
+	}
+	return cells[:end]
+}
+
+// Under returns the cells whose unit starts with a prefix.
+func (s State) Under(prefix string) []Cell {
+	first, _ := slices.BinarySearchFunc(s.Cells, prefix, func(c Cell, prefix string) int { return cmp.Compare(c.Unit, prefix) })
+	end := first
+	for end < len(s.Cells) && strings.HasPrefix(s.Cells[end].Unit, prefix) {
+		end++
+	}
+	return s.Cells[first:end]
+}
+
+// Of returns the cells of one unit.
+func (s State) Of(unit string) []Cell {
+	cells := s.Under(unit)
+	if len(cells) == 0 || cells[0].Unit != unit {
+		return nil
+	}
+	return leading(cells)
 }

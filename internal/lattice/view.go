@@ -3,72 +3,131 @@ package lattice
 import (
 	"cmp"
 	"slices"
+	"strconv"
 )
 
-// Safety ranks concurrent values of one unit before anything else does: the
-// greatest wins. It is zero wherever no value is safer than another.
-type Safety func(unit, value string) int64
+// Rules is what the merge must know of a kind of document.
+type Rules interface {
+	// Safety ranks concurrent values of one unit: the greatest wins. It is zero
+	// wherever no value is safer than another.
+	Safety(unit, value string) int64
+	// IsJoint reports whether a unit is one of those that make sense only together.
+	IsJoint(unit string) bool
+}
 
-// beats decides between concurrent cells: the safer, then an update over a
-// create, then the newest update or the oldest create, then the actor.
-func (c Cell) beats(rival Cell, safety Safety) bool {
-	age := func(c Cell) int64 {
-		if slices.Contains(c.Lives, c.Stamp) {
-			return -c.Stamp.Time // times are positive, so every update ranks higher
-		}
+// age ranks an update over a create, then the newest update or the oldest create.
+func (s State) age(c Cell) int64 {
+	if !slices.Contains(c.Lives, c.Stamp) {
 		return c.Stamp.Time
 	}
+	made := c.Stamp.Time
+	for _, life := range s.Cells {
+		if life.Unit != lifeUnit {
+			break
+		}
+		if life.Stamp == c.Stamp && life.Value != unknownAge {
+			made, _ = strconv.ParseInt(life.Value, 10, 64)
+		}
+	}
+	return -made // times are positive, so every update ranks higher
+}
+
+func (c Cell) weight() int {
+	if c.Kind == Incidental {
+		return 0
+	}
+	return 1
+}
+
+// beats decides between concurrent cells.
+func (s State) beats(c, rival Cell, rules Rules) bool {
 	return cmp.Or(
-		cmp.Compare(safety(c.Unit, c.Value), safety(rival.Unit, rival.Value)),
-		cmp.Compare(age(c), age(rival)),
+		cmp.Compare(c.weight(), rival.weight()),
+		cmp.Compare(rules.Safety(c.Unit, c.Value), rules.Safety(rival.Unit, rival.Value)),
+		cmp.Compare(s.age(c), s.age(rival)),
 		cmp.Compare(c.Stamp.Actor, rival.Stamp.Actor),
 	) > 0
 }
 
-func (c Cell) belongsTo(lives Lives) bool {
-	return slices.ContainsFunc(c.Lives, func(life Stamp) bool { return slices.Contains(lives, life) })
+// isOrphaned reports whether the cell amends one that has been removed.
+func (c Cell) isOrphaned(unit []Cell) bool {
+	return c.isAmendment() && !slices.ContainsFunc(unit, func(first Cell) bool { return first.Stamp == c.Amends })
+}
+
+// isAmended reports whether the cell is only kept for a later one's sake.
+func (c Cell) isAmended(unit []Cell, lives Lives) bool {
+	return len(unit) > 1 && slices.ContainsFunc(unit, func(later Cell) bool { return later.Amends == c.Stamp && later.BelongsTo(lives) })
+}
+
+// jointWinner returns the best cell of the joint units, or the zero Cell.
+func (s State) jointWinner(lives Lives, rules Rules) (winner Cell) {
+	if !slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Kind == Joint }) {
+		return winner
+	}
+	for _, cell := range s.Cells {
+		if rules.IsJoint(cell.Unit) && cell.BelongsTo(lives) && (winner.Unit == "" || s.beats(cell, winner, rules)) {
+			winner = cell
+		}
+	}
+	return winner
+}
+
+// goesWith reports whether a cell may be shown beside the best of the joint units.
+func (c Cell) goesWith(winner Cell, rules Rules) bool {
+	switch {
+	case winner.Unit == "" || !rules.IsJoint(c.Unit):
+		return true
+	case winner.Kind == Joint:
+		return c.Stamp == winner.Stamp
+	default:
+		return c.Kind != Joint
+	}
 }
 
 // View returns what these living lives add up to, or nil if there are none.
-func (s State) View(lives Lives, safety Safety) Units {
+func (s State) View(lives Lives, rules Rules) Units {
 	if len(lives) == 0 {
 		return nil
 	}
-	view := make(Units, len(s.Cells))
-	var winner Cell
-	for _, cell := range s.Cells {
-		if cell.Unit == lifeUnit || !cell.belongsTo(lives) || cell.Unit == winner.Unit && !cell.beats(winner, safety) {
-			continue
+	view, joint := make(Units, len(s.Cells)), s.jointWinner(lives, rules)
+	for unit := range s.Units() {
+		var winner Cell
+		for _, cell := range unit {
+			stands := cell.BelongsTo(lives) && !cell.isOrphaned(unit) && !cell.isAmended(unit, lives) && cell.goesWith(joint, rules)
+			if stands && (winner.Unit == "" || s.beats(cell, winner, rules)) {
+				winner = cell
+			}
 		}
-		if winner = cell; cell.Value == "" {
-			delete(view, cell.Unit)
-		} else {
-			view[cell.Unit] = cell.Value
+		if winner.Value != "" {
+			view[winner.Unit] = winner.Value
 		}
 	}
 	return view
 }
 
-// Conflicts returns the cells that lost, to another cell or to a delete.
-func (s State) Conflicts(safety Safety) []Cell {
+// Conflicts returns the cells that lost: to another cell, to a removal or to a delete.
+func (s State) Conflicts(rules Rules) []Cell {
 	lives := s.Living()
 	if !s.contested(lives) {
 		return nil
 	}
-	view := s.View(lives, safety)
+	view := s.View(lives, rules)
 	var losers []Cell
-	for _, cell := range s.Cells {
-		if cell.Unit != lifeUnit && (!cell.belongsTo(lives) || view[cell.Unit] != cell.Value) {
-			losers = append(losers, cell)
+	for unit := range s.Units() {
+		for _, cell := range unit {
+			lost := !cell.BelongsTo(lives) || view[cell.Unit] != cell.Value
+			if lost && cell.Kind != Incidental && !cell.isAmended(unit, cell.Lives) {
+				losers = append(losers, cell)
+			}
 		}
 	}
 	return losers
 }
 
-// contested reports whether any cell has a rival, or has outlived its lives.
+// contested spares most states their view.
 func (s State) contested(lives Lives) bool {
-	for i, cell := range s.Cells {
-		if cell.Unit != lifeUnit && (!cell.belongsTo(lives) || i > 0 && s.Cells[i-1].Unit == cell.Unit) {
+	for unit := range s.Units() {
+		if cell := unit[0]; len(unit) > 1 || !cell.BelongsTo(lives) || cell.isAmendment() || cell.Kind == Joint {
 			return true
 		}
 	}

@@ -8,7 +8,9 @@ import (
 
 	"geosync/internal/admin"
 	"geosync/internal/config"
+	"geosync/internal/core"
 	"geosync/internal/document"
+	"geosync/internal/hold"
 	"geosync/internal/holds"
 	"geosync/internal/keyname"
 	"geosync/internal/routes"
@@ -219,7 +221,12 @@ func concerns(path string, namespaces []policy.Key) bool {
 
 func (r *Report) judgeHolds(cluster string, held []holds.Hold, namespaces []policy.Key) {
 	for _, h := range held {
-		if concerns(h.Path, namespaces) {
+		switch {
+		case !concerns(h.Path, namespaces):
+		case h.Reason == hold.Revocation: // it passes in seconds, each time that a broker deletes an idle topic
+		case h.Reason == core.Apart:
+			r.block("see geosync holds separate --undo", "%s %s", h.Key, h.Effect)
+		default:
 			r.block("decide it; see geosync holds "+keyname.Of(h.Path)+" --cluster "+cluster, "%s holds a change of %s (%s)", cluster, h.Key, h.Reason)
 		}
 	}

@@ -82,7 +82,7 @@ func (r *remote) reopen(ctx context.Context, in Reopening) (none, error) {
 }
 
 func (r *remote) holds(ctx context.Context) ([]holds.Hold, error) {
-	return call(ctx, r, holds.ListRoute, holds.Query{})
+	return call(ctx, r, holds.ListRoute, holds.Query{Separated: true})
 }
 
 // sync gives up by itself, and so names the link, before the call's time is up.

@@ -11,6 +11,7 @@ import (
 	"geosync/internal/config"
 	"geosync/internal/holds"
 	"geosync/internal/verify"
+	"geosync/policy"
 )
 
 // world is two clusters, as far as the order of a migration's calls matters. A
@@ -45,7 +46,7 @@ func newWorld() *world {
 			URLs: admin.ClusterURLs{Broker: "pulsar://" + name + ":6650"}, Namespaces: []string{"acme/a", "acme/b", "other/c"},
 		}}
 		for _, namespace := range s.facts.Namespaces {
-			s.namespaces[namespace] = &Namespace{Contents: Contents{Namespace: namespace}, Placement: admin.Placement{Exists: true, Replication: []string{"east"}}}
+			s.namespaces[namespace] = &Namespace{Contents: Contents{Namespace: namespace}, Placement: admin.Placement{Exists: true, Lists: policy.Lists{Replication: []string{"east"}}}}
 		}
 		return s
 	}

@@ -31,7 +31,7 @@ type holdView struct {
 	holds.Hold
 	Changes bounded[document.Difference]
 	// The commands are empty where they do not apply.
-	Approve, Reject string
+	Approve, Reject, Separate string
 }
 
 type conflictsView struct {
@@ -79,6 +79,9 @@ func viewHold(h holds.Hold, cluster string) holdView {
 	}
 	if !strings.HasPrefix(h.Rejection, "cannot") {
 		v.Reject = command("holds", "reject", key, "--cluster", cluster, "--seen", h.Seen)
+	}
+	if h.Separable {
+		v.Separate = command("holds", "separate", key, "--cluster", cluster, "--seen", h.Seen)
 	}
 	return v
 }

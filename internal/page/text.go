@@ -3,8 +3,6 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
 	"geosync/internal/config"
@@ -50,8 +48,6 @@ func span(seconds float64) string {
 	}
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
-
 // command spells a geosync command that is safe to paste into a POSIX shell. It
 // returns "" if a word cannot be shown as it is.
 func command(words ...string) string {
@@ -60,10 +56,7 @@ func command(words ...string) string {
 		if text(word) != word {
 			return ""
 		}
-		if !plainWord.MatchString(word) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		line += " " + word
+		line += " " + config.ShellWord(word)
 	}
 	return line
 }

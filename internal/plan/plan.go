@@ -4,16 +4,14 @@
 package plan
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"time"
 
 	"geosync/cluster"
-	"geosync/internal/admin"
 	"geosync/internal/change"
 	"geosync/internal/config"
-	"geosync/internal/core"
-	"geosync/internal/fitness"
 	"geosync/internal/hold"
 	"geosync/internal/holds"
 	"geosync/internal/keyname"
@@ -27,10 +25,11 @@ type Site struct {
 	Znodes  map[string][]byte
 	Entries map[string]policy.Entry // from its log, if it has one
 	Records []string                // the clusters that it has a record of
-	Release policy.Release
-	// Ask and Usage put questions to its broker. Usage gives nil for no answer.
-	Ask   func(core.Ask) core.Answered
-	Usage func(policy.Key) *admin.Usage
+	Made    map[string]int64        // when each znode was
+	Brokers policy.Brokers
+	// Ask and Assess put questions to its broker.
+	Ask    func(policy.Key, policy.Question) policy.Answer
+	Assess func(policy.Place, policy.Entry) holds.Stakes
 }
 
 // Plan is what would become of one cluster.
@@ -44,6 +43,8 @@ type Plan struct {
 	MissingRecords []MissingRecord `json:"missingRecords"`
 	// Conflicts counts the changed keys in which clusters set one field differently.
 	Conflicts int `json:"conflicts"`
+	// Unfit says why the cluster would take no change from a peer.
+	Unfit string `json:"unfit,omitempty"`
 }
 
 // Replication is geo-replication that would start.
@@ -58,81 +59,47 @@ type MissingRecord struct {
 	NamedBy string `json:"namedBy"`
 }
 
-// Make returns a plan per site. Those with no log start their sidecars in order.
+// Make returns a plan per site. It takes their entries as far as the sidecars would.
 func Make(sites []Site, graph cluster.Graph, now time.Time) []Plan {
-	states := map[string]map[string]lattice.State{}
-	for i := range sites {
-		sites[i].adopt(lattice.Stamp{Time: now.UnixMilli() + int64(i), Actor: sites[i].Name + "/plan"})
-		states[sites[i].Name] = map[string]lattice.State{}
-		for path, entry := range sites[i].Entries {
-			states[sites[i].Name][path] = entry.State
-		}
+	all := map[string]*forecast{}
+	for _, site := range sites {
+		by := policy.Author{Stamp: lattice.Stamp{Time: now.UnixMilli(), Actor: site.Name + "/plan"}, Brokers: site.Brokers}
+		all[site.Name] = newForecast(site, graph, by)
 	}
-	for moved := true; moved; {
-		moved = false
-		for _, link := range graph {
-			for path, state := range states[link.From] {
-				if there := states[link.To]; there[path].Lacks(state) && link.Filter.Allows(keyname.At(path)) {
-					there[path], moved = there[path].Join(state), true
-				}
-			}
+	// A cluster's consent to a join lets others go on.
+	for changed := true; changed; {
+		changed = false
+		carry(all, graph)
+		for _, site := range sites {
+			changed = all[site.Name].step() || changed
 		}
 	}
 	plans := make([]Plan, len(sites))
 	for i, site := range sites {
-		plans[i] = site.plan(states[site.Name])
+		plans[i] = all[site.Name].plan()
 	}
 	return plans
 }
 
-func (s Site) place(key policy.Key) policy.Place {
-	return policy.Place{Key: key, Cluster: s.Name, Scope: s.Scope}
-}
-
-// adopt takes in the znodes that the log lacks, as a sidecar's scan would.
-func (s Site) adopt(stamp lattice.Stamp) {
-	for path, znode := range s.Znodes {
-		if entry := s.Entries[path]; string(entry.Doc) != string(znode) {
-			s.Entries[path] = s.place(keyname.At(path)).Adopt(entry, entry.Doc, znode, policy.Author{Stamp: stamp, Release: s.Release})
-		}
+func (f *forecast) plan() Plan {
+	p := Plan{Cluster: f.Name, Changes: []change.Change{}, Holds: []holds.Hold{}, Replication: []Replication{}, MissingRecords: []MissingRecord{}}
+	if unfit := f.Brokers.Unfit(); unfit != nil {
+		p.Unfit = unfit.Error()
 	}
-}
-
-func (s Site) plan(states map[string]lattice.State) Plan {
-	p := Plan{Cluster: s.Name, Changes: []change.Change{}, Holds: []holds.Hold{}, Replication: []Replication{}, MissingRecords: []MissingRecord{}}
-	var keys []policy.Key
-	shown, children, deletes := map[string]bool{}, map[string]int{}, 0
-	dead := func(key policy.Key) bool { return len(states[key.Path].Living()) == 0 }
-	for path, state := range states {
-		key, entry := keyname.At(path), s.Entries[path]
-		if entry.Doc != nil {
-			shown[path] = true
-			children[key.Parent()]++
-		}
-		if entry.State.Lacks(state) || entry.Hold != "" {
-			if keys = append(keys, key); dead(key) && entry.Doc != nil {
-				deletes++
-			}
-		}
-	}
-	braked := s.Holds.Brakes(deletes, len(shown))
+	keys, docs := keysOf(f.Entries), map[string][]byte{}
+	dead := func(key policy.Key) bool { return len(f.Entries[key.Path].State.Living()) == 0 }
 	slices.SortFunc(keys, func(a, b policy.Key) int { return policy.ApplyOrder(a, dead(a), b, dead(b)) })
-	docs := maps.Clone(s.Znodes)
 	for _, key := range keys {
-		place, before := s.place(key), s.Entries[key.Path]
-		merged := before
-		merged.State = states[key.Path]
-		facts := policy.Facts{Orphan: key.Parent() != "" && !shown[key.Parent()], HasChildren: children[key.Path] > 0, Braked: braked}
-		after, _ := s.Holds.Decide(place, merged, facts, func(question core.Ask) (core.Answered, bool) { return s.Ask(question), true })
-		if hold.Clearing(after.Hold) {
-			after.Doc, after.Hold = nil, "" // it needs no operator
+		place, entry := f.place(key), f.Entries[key.Path]
+		docs[key.Path] = entry.Doc
+		if entry.Hold == hold.Missing {
+			docs[key.Path] = place.View(entry)
 		}
-		if docs[key.Path], shown[key.Path] = after.Doc, after.Doc != nil; before.Doc != nil && after.Doc == nil {
-			children[key.Parent()]--
+		if before := f.before[key.Path]; entry.Hold != "" || !bytes.Equal(before, entry.Doc) {
+			f.describe(&p, place, before, entry)
 		}
-		s.describe(&p, place, before.Doc, after)
 	}
-	p.MissingRecords = s.missingRecords(docs)
+	p.MissingRecords = f.missingRecords(docs)
 	return p
 }
 
@@ -147,11 +114,7 @@ func (s Site) describe(p *Plan, place policy.Place, before []byte, after policy.
 		p.Replication = append(p.Replication, Replication{place.Key.Namespace, to})
 	}
 	if after.Hold != "" {
-		var usage *admin.Usage
-		if place.Key.HoldsTopics() {
-			usage = s.Usage(place.Key)
-		}
-		h := holds.Describe(place, after, usage)
+		h := holds.Describe(place, after, s.Assess(place, after))
 		h.Seen, h.Time = "", time.Time{} // its stamps are the plan's own
 		p.Holds = append(p.Holds, h)
 	}
@@ -160,7 +123,7 @@ func (s Site) describe(p *Plan, place policy.Place, before []byte, after policy.
 func (s Site) missingRecords(docs map[string][]byte) []MissingRecord {
 	missing, known := []MissingRecord{}, slices.Clone(s.Records)
 	for _, path := range slices.Sorted(maps.Keys(docs)) {
-		for _, name := range fitness.Clusters(docs[path]) {
+		for _, name := range policy.ReadPolicies(docs[path]).Clusters() {
 			if !slices.Contains(known, name) && docs["/admin/clusters/"+name] == nil {
 				missing, known = append(missing, MissingRecord{name, keyname.Of(path)}), append(known, name)
 			}

@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
 
 	"geosync/internal/admin"
 	"geosync/internal/config"
-	"geosync/internal/core"
+	"geosync/internal/holds"
 	"geosync/internal/pulsarauth"
 	"geosync/internal/pulsarlog"
+	"geosync/internal/reconcile"
 	"geosync/internal/store"
 	"geosync/internal/store/zkstore"
 	"geosync/internal/zkwire"
@@ -26,23 +28,23 @@ const answerTime = 10 * time.Second
 // Survey reads a cluster: its store, its broker and, if a sidecar has run, its
 // log, since only that tells a delete from an absence. The site's questions
 // last as long as ctx.
-func Survey(ctx context.Context, c config.Cluster) (Site, error) {
+func Survey(ctx context.Context, cfg *config.Config, c config.Cluster) (Site, error) {
 	credentials := pulsarauth.New(c.Name, c.Security.Pulsar)
-	broker := admin.NewWith(c.Admin, credentials, nil)
-	s := Site{Cluster: c, Znodes: map[string][]byte{}, Entries: map[string]policy.Entry{}}
-	s.Ask = func(question core.Ask) core.Answered {
-		ask := broker.AtStake
-		if question.Plain {
-			ask = broker.HasPlainTopic
-		}
-		atStake, err := ask(ctx, question.Key)
-		return core.Answered{Key: question.Key, AtStake: atStake || err != nil}
+	broker := &reconcile.Broker{Client: admin.NewWith(c.Admin, credentials, nil)}
+	s := Site{Cluster: c, Znodes: map[string][]byte{}, Made: map[string]int64{}, Entries: map[string]policy.Entry{}}
+	s.Ask = func(key policy.Key, question policy.Question) policy.Answer {
+		answer, _ := broker.Answer(ctx, key, question, maps.Values(s.Znodes)) // it is then the worst
+		return answer
 	}
-	s.Usage = func(key policy.Key) *admin.Usage {
-		if usage, err := broker.Usage(ctx, key); err == nil {
-			return &usage
+	assess := holds.Assessor(ctx, broker, cfg)
+	s.Assess = func(place policy.Place, e policy.Entry) holds.Stakes {
+		stakes := assess(place, e)
+		if stakes.Usage == nil && place.Key.HoldsTopics() {
+			if usage, err := broker.Usage(ctx, place.Key); err == nil {
+				stakes.Usage = &usage
+			}
 		}
-		return nil
+		return stakes
 	}
 	hasLog, err := s.readStore(ctx)
 	if err != nil {
@@ -50,11 +52,7 @@ func Survey(ctx context.Context, c config.Cluster) (Site, error) {
 	}
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	version, err := broker.OldestRelease(brief)
-	if err == nil {
-		s.Release, err = policy.ParseRelease(version)
-	}
-	if err != nil {
+	if s.Brokers, err = broker.Describe(brief); err != nil {
 		return s, fmt.Errorf("cannot ask the brokers of cluster %s at %s: %w", c.Name, c.Admin, err)
 	}
 	if hasLog {
@@ -88,7 +86,9 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return checkpoint != nil, store.Documents(ctx, access, s.Scope.OptIn, func(key policy.Key, data []byte) { s.Znodes[key.Path] = data })
+	return checkpoint != nil, store.Nodes(ctx, access, s.Scope.OptIn, func(key policy.Key, node store.Node) {
+		s.Znodes[key.Path], s.Made[key.Path] = node.Data, node.Stat.Ctime
+	})
 }
 
 func (s *Site) readLog(ctx context.Context, credentials *pulsarauth.Credentials) error {

@@ -201,7 +201,7 @@ func (c clearing) settleChildren(ctx context.Context) (left map[admin.Topic]bool
 			continue
 		case err != nil || !c.force || c.guard() != nil:
 		case fate == approve:
-			if result := c.options.Replica.Order(ctx, core.Ordered{Key: key, Approve: true, Seen: core.SeenID(e.State)}); result.Reason != "" {
+			if result := c.options.Replica.Order(ctx, core.Ordered{Key: key, Action: core.Approve, Seen: core.SeenID(e.State)}); result.Reason != "" {
 				err = errors.New(result.Reason)
 			}
 		case fate == remove:

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -10,28 +9,17 @@ import (
 	"geosync/policy"
 )
 
-// fields is what the reconciler reads of a namespace or a partitioned topic.
-type fields struct {
-	Partitions  int
-	Deleted     bool     // a broker of this cluster is deleting it
-	Replication []string `json:"replication_clusters"`
-	Allowed     []string `json:"allowed_clusters"`
-}
-
-func read(e policy.Entry) (f fields) {
-	_ = json.Unmarshal(e.Doc, &f) // a field that does not parse counts as unset
-	return f
-}
-
 // going reports whether a key is deleted here, or on its way.
-func going(e policy.Entry) bool { return read(e).going(e) }
+func going(e policy.Entry) bool { return isGoing(e, policy.ReadPolicies(e.Doc)) }
 
-func (f fields) going(e policy.Entry) bool { return e.Doc == nil || f.Deleted || hold.Clearing(e.Hold) }
+func isGoing(e policy.Entry, p policy.Policies) bool {
+	return e.Doc == nil || p.Deleted || hold.Clearing(e.Hold)
+}
 
 // isListed reports whether a live namespace has the cluster in either list, so that it keeps its topics there.
 func isListed(cluster string, namespace policy.Entry) bool {
-	f := read(namespace)
-	return !f.going(namespace) && (slices.Contains(f.Replication, cluster) || slices.Contains(f.Allowed, cluster))
+	p := policy.ReadPolicies(namespace.Doc)
+	return !isGoing(namespace, p) && p.Names(cluster)
 }
 
 // want is what a partitioned topic needs of this cluster's broker.
@@ -44,8 +32,8 @@ type want struct {
 // wanted leaves a count that was written here to the broker that wrote it,
 // unless the key is adopted.
 func wanted(cluster string, key policy.Key, topic policy.Entry, listed, adopted bool) want {
-	f := read(topic)
-	if key.Domain != "persistent" || f.going(topic) || !listed {
+	f := policy.ReadPolicies(topic.Doc)
+	if key.Domain != "persistent" || isGoing(topic, f) || !listed {
 		return want{}
 	}
 	w, living := want{count: f.Partitions}, topic.State.Living()

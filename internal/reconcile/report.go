@@ -8,10 +8,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"geosync/internal/fitness"
 	"geosync/internal/keyname"
 	"geosync/internal/status"
 	"geosync/internal/wait"
+	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -32,7 +32,8 @@ type namespace struct {
 }
 
 func judge(cluster string, r wal.Record) namespace {
-	return namespace{r.Seq, isListed(cluster, r.Entry), fitness.Refused(r.Entry.Doc), fitness.Bookies(r.Entry.Doc)}
+	p := policy.ReadPolicies(r.Entry.Doc)
+	return namespace{r.Seq, !isGoing(r.Entry, p) && p.Names(cluster), p.Refused(), p.Persistence.Bookies}
 }
 
 // fault says what is wrong with a namespace on a cluster with this many

@@ -93,7 +93,7 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 		due = now.listed && (scanning || !before.listed) && len(t.counts[key.Namespace]) > 0
 	} else {
 		counts, count := t.counts[key.Namespace], 0
-		if f := read(e); !f.going(e) { // else it is looked at again if the delete fails
+		if f := policy.ReadPolicies(e.Doc); !isGoing(e, f) { // else it is looked at again if the delete fails
 			count = f.Partitions
 		}
 		if counts == nil {

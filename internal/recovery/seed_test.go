@@ -59,7 +59,8 @@ func (j journal) pull(peer journal) {
 	for _, path := range peer.backup().All() {
 		j.change(path[len(root):], func(p policy.Place, e policy.Entry, _ policy.Author) policy.Entry {
 			e.State = e.State.Join(peer.fold.Get(path).Entry.State)
-			return p.Decide(e, policy.Facts{})
+			e, _ = p.Decide(e, policy.Facts{})
+			return e
 		})
 	}
 }

@@ -107,7 +107,7 @@ func (e *Explanation) addLocalFields(key policy.Key, member config.Cluster) {
 		}
 	}
 	builtIn := policy.Place{Key: key, Cluster: member.Name}
-	add(slices.DeleteFunc(config.NamespaceFields(), func(name string) bool { return builtIn.Shares(document.Unit(name)) }), "always")
+	add(slices.DeleteFunc(policy.NamespaceFields(), func(name string) bool { return builtIn.Shares(document.Unit(name)) }), "always")
 	if key.Kind != policy.Namespace {
 		return
 	}

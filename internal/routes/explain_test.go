@@ -53,7 +53,7 @@ func TestExplainListsLocalFields(t *testing.T) {
 	for name, want := range map[string]string{
 		"acme":                  "[]",
 		"acme/x":                "[{[deleted migrated] [a b] always} {[persistence] [b] local acme}]",
-		"persistent://acme/x/t": "[{[deleted migrated] [a b] always}]",
+		"persistent://acme/x/t": "[{[deleted] [a b] always}]",
 		"public/default":        "[{[allowed_clusters deleted migrated replication_clusters] [a b] always}]",
 	} {
 		if e, _ := Explain(cfg, name); fmt.Sprint(e.LocalFields) != want {

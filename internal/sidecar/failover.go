@@ -7,6 +7,7 @@ import (
 	"geosync/internal/admin"
 	"geosync/internal/change"
 	"geosync/internal/config"
+	"geosync/internal/core"
 	"geosync/internal/failover"
 	"geosync/internal/probe"
 	"geosync/policy"
@@ -24,7 +25,12 @@ func (s *sidecar) wireFailover() {
 		Held: func() map[string]string {
 			fold, reasons := s.syncer.Snapshot(), map[string]string{}
 			for _, key := range fold.Held(func(policy.Key) bool { return true }) {
-				reasons[key.Path] = fold.Get(key.Path).Entry.Hold
+				reasons[key.Path] = fold.Reason(key.Path)
+			}
+			for _, path := range fold.Apart() {
+				if len(fold.Get(path).Entry.SeparatedOn()) > 0 {
+					reasons[path] = core.Apart
+				}
 			}
 			return reasons
 		},

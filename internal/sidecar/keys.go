@@ -9,16 +9,19 @@ import (
 )
 
 func (s *sidecar) wireKeys() {
-	desk := holds.Desk{Cluster: s.Cluster.Name, Scope: s.Cluster.Scope, Usage: s.broker.Usage, Order: s.syncer.Order, Record: s.syncer.Record}
-	api.Handle(s.routes, holds.ListRoute, func(ctx context.Context, q holds.Query) ([]holds.Hold, error) {
-		return desk.List(ctx, s.syncer.Snapshot(), q), nil
-	})
+	desk := s.holdsDesk()
+	api.Handle(s.routes, holds.ListRoute, desk.List)
 	api.Handle(s.routes, holds.DecideRoute, desk.Decide)
+	api.Handle(s.routes, holds.SeparateRoute, desk.Separate)
 	api.Handle(s.routes, holds.ConflictsRoute, func(_ context.Context, q holds.Query) ([]holds.Conflict, error) {
 		return holds.Conflicts(s.syncer.Snapshot(), q.Pattern), nil
 	})
 	api.Handle(s.routes, keys.GetRoute, onKeys(s, keys.Desk.Get))
 	api.Handle(s.routes, keys.WriteRoute, onKeys(s, keys.Desk.Write))
+}
+
+func (s *sidecar) holdsDesk() holds.Desk {
+	return holds.Desk{Cluster: s.Cluster.Name, Scope: s.Cluster.Scope, Config: s.config, Broker: s.broker, Replica: s.syncer}
 }
 
 func onKeys[In, Out any](s *sidecar, serve func(keys.Desk, context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {

@@ -23,7 +23,6 @@ func (s *sidecar) wirePage() {
 		}
 		return &viewer
 	}
-	desk := holds.Desk{Cluster: s.Cluster.Name, Scope: s.Cluster.Scope, Usage: s.broker.Usage}
 	p := page.New(page.Options{
 		Cluster: s.Cluster.Name, API: own, Version: s.Version, Config: s.config,
 		Status: func(ctx context.Context, url string) (status.Sidecar, error) {
@@ -34,7 +33,7 @@ func (s *sidecar) wirePage() {
 		},
 		Holds: func(ctx context.Context, url, token string) ([]holds.Hold, error) {
 			if url == own {
-				return desk.List(ctx, s.syncer.Snapshot(), holds.Query{}), nil
+				return s.holdsDesk().List(ctx, holds.Query{})
 			}
 			return api.Call(ctx, bearing(url, token), url, holds.ListRoute, holds.Query{})
 		},

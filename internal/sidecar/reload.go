@@ -74,7 +74,7 @@ func (s *sidecar) adopt(next *config.Config) error {
 		return err
 	}
 	s.writer.Set(concerns)
-	s.syncer.SetRules(core.RulesChosen{Drift: core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}, Holds: own.Holds})
+	s.syncer.SetRules(core.RulesChosen{Drift: core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}, Holds: own.Holds, Graph: next.Links})
 	s.syncer.SetFeeds(feeds)
 	s.loaded.Store(&loaded{config: next, fingerprint: next.Fingerprint()})
 	return nil

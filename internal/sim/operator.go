@@ -23,12 +23,12 @@ func (s *site) decideHolds() {
 			continue
 		}
 		key, _ := policy.ParseKey(k.Path)
-		order := core.Ordered{Ticket: s.newID(), Key: key, Approve: s.chance(50), Seen: core.SeenID(review.State)}
+		order := core.Ordered{Ticket: s.newID(), Key: key, Action: pick(s.world, core.Approve, core.Reject), Seen: core.SeenID(review.State)}
 		delay := pick(s.world, s.latency(), s.upTo(2*time.Second))
 		if t := s.leader(); t != nil {
 			t.after(delay, func() {
-				s.tracef(t.id, "order %d on %s, approves: %t", order.Ticket, key.Path, order.Approve)
-				t.watch.Ordered(review, order.Approve)
+				s.tracef(t.id, "order %d on %s, approves: %t", order.Ticket, key.Path, order.Action == core.Approve)
+				t.watch.Ordered(review, order.Action == core.Approve)
 				t.replies[order.Ticket] = func(r core.Reply) { s.tracef(t.id, "order %d ends: %+v", r.Ticket, r.Result) }
 				t.step(order)
 			})

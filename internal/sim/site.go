@@ -148,7 +148,7 @@ func (s *site) writeDirect(op store.Op) bool {
 
 func (s *site) release() policy.Release {
 	if s.watch.Old && s.bug != oldBrokerPassesForNew {
-		return policy.Release{Major: 3}
+		return policy.Release{Major: 3, Patch: 7}
 	}
 	return policy.Release{Major: 4}
 }

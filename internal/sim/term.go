@@ -35,7 +35,7 @@ func (t *term) perform(effect core.Effect) {
 		t.call(func() (core.Event, error) { return core.CheckpointRead{Data: t.store.Checkpoint()}, t.lease.MayRead() })
 	case core.Acquire:
 		t.watch.Fresh = e.Create
-		t.after(0, func() { t.step(core.ReleaseLearned{Release: t.release()}) })
+		t.after(0, func() { t.step(core.BrokersLearned{Brokers: policy.Brokers{Releases: []policy.Release{t.release()}}}) })
 		t.call(func() (core.Event, error) { return core.Acquired{}, t.acquire(e.Create) })
 	case core.Append:
 		t.write(lostAppendReply, func() (core.Event, error) { return core.Appended{}, t.append(e.Messages) })
@@ -48,7 +48,9 @@ func (t *term) perform(effect core.Effect) {
 	case core.List:
 		t.call(t.list)
 	case core.Ask:
-		t.call(func() (core.Event, error) { return core.Answered{Key: e.Key, AtStake: t.ask(e.Key.Path)}, nil })
+		t.call(func() (core.Event, error) {
+			return core.Answered{Key: e.Key, Answer: policy.Answer{AtStake: t.ask(e.Key.Path)}}, nil
+		})
 	case core.Serve:
 		t.serve(e)
 	case core.Merged:

@@ -44,13 +44,18 @@ func Paths(ctx context.Context, access Access, optIn []string) ([]string, error)
 // Documents visits each key that has a document in the store. Containers,
 // ephemerals and znodes that geosync may not read have none.
 func Documents(ctx context.Context, access Access, optIn []string, visit func(policy.Key, []byte)) error {
+	return Nodes(ctx, access, optIn, func(key policy.Key, node Node) { visit(key, node.Data) })
+}
+
+// Nodes is Documents, with each one's whole node.
+func Nodes(ctx context.Context, access Access, optIn []string, visit func(policy.Key, Node)) error {
 	paths, err := Paths(ctx, access, optIn)
 	if err != nil {
 		return err
 	}
 	return visitNodes(ctx, access, optIn, paths, func(key policy.Key, node Node) {
 		if len(node.Data) > 0 && node.Stat.EphemeralOwner == 0 {
-			visit(key, node.Data)
+			visit(key, node)
 		}
 	})
 }

@@ -108,4 +108,6 @@ type Op struct {
 	Data    []byte // Create and Set
 	Version int32  // Set and Delete: the version expected, or AnyVersion
 	ACL     []ACL  // Create; empty means open to everyone
+	// Operator says that Data is from one of geosync's commands, and from no broker.
+	Operator bool
 }

@@ -24,7 +24,7 @@ const (
 const (
 	equal    Cause = "equal"
 	held     Cause = "held"
-	ahead    Cause = "ahead" // the target has changes that the source has not
+	ahead    Cause = "ahead" // the target has changes that the source has not, or a key of its own
 	inFlight Cause = "in-flight"
 )
 
@@ -63,6 +63,8 @@ func judge(first, now pair) verdict {
 		return verdict{cause: Waiting}
 	case now.source.Logged == now.target.Logged:
 		return verdict{cause: equal}
+	case now.source.Apart || now.target.Apart:
+		return verdict{cause: ahead}
 	case now.source.Held || now.target.Held:
 		return verdict{cause: held}
 	case now.source.State.Lacks(now.target.State):
@@ -86,13 +88,5 @@ func (p pair) wouldDelete() bool {
 
 // flowsBack reports whether some route carries the key from a link's target to its source.
 func flowsBack(graph cluster.Graph, link cluster.Link, key policy.Key) bool {
-	reached := []string{link.From}
-	for i := 0; i < len(reached); i++ {
-		for _, in := range graph.Into(reached[i]) {
-			if in.Filter.Allows(key) && !slices.Contains(reached, in.From) {
-				reached = append(reached, in.From)
-			}
-		}
-	}
-	return slices.Contains(reached, link.To)
+	return slices.Contains(graph.Upstream(link.From, key), link.To)
 }

@@ -79,6 +79,7 @@ type sample struct {
 	// State has only the cells that say whether the key lives.
 	State lattice.State `json:"state"`
 	Held  bool          `json:"held,omitempty"`
+	Apart bool          `json:"apart,omitempty"` // at either end of the link
 	// Logged and Stored are digests of the record's doc and of the znode.
 	Logged string `json:"logged"`
 	Stored string `json:"stored"`
@@ -89,6 +90,7 @@ func (r rules) sample(key policy.Key, record wal.Record, logged, stored lattice.
 	state := record.Entry.State
 	state.Cells = state.Cells[:len(state.Living())]
 	s := sample{Seq: record.Seq, State: state, Held: record.Entry.Hold != "", Stored: r.digest(key, stored)}
+	s.Apart = record.Entry.Apart || slices.ContainsFunc(record.Entry.ApartClusters(), func(name string) bool { return name == r.From || name == r.To })
 	if s.Logged = s.Stored; (logged == nil) != (stored == nil) || !maps.Equal(logged, stored) {
 		s.Logged = r.digest(key, logged)
 	}

@@ -65,7 +65,7 @@ func TestWhatIsNoDifference(t *testing.T) {
 		},
 		"a hold": func(t *testing.T, w *world) {
 			w.east.write(orders, "")
-			w.west.merge(w.east, orders, policy.Facts{AtStake: true})
+			w.west.merge(w.east, orders, policy.Facts{Answer: policy.Answer{AtStake: true}})
 			w.expect(t, "east:west 1 held, 0 own, 0 in flight")
 		},
 		"the target's own keys, edits and deletes": func(t *testing.T, w *world) {
@@ -154,7 +154,7 @@ func TestDifferencesAndTheirRepairs(t *testing.T) {
 		},
 		"drift in a held key": func(t *testing.T, w *world) {
 			w.east.write(orders, "")
-			w.west.merge(w.east, orders, policy.Facts{AtStake: true})
+			w.west.merge(w.east, orders, policy.Facts{Answer: policy.Answer{AtStake: true}})
 			w.west.put(orders, ttl(2))
 			w.expect(t, "east:west acme/orders drift on west ttl=1/2")
 		},

@@ -143,7 +143,7 @@ func (m *member) edited(name, doc string) policy.Entry {
 	if doc != "" {
 		written = []byte(doc)
 	}
-	entry, _ := m.place(name).Write(m.entry(name), written, policy.Author{Stamp: lattice.Stamp{Time: 1, Actor: m.Cluster}})
+	entry, _ := m.place(name).Write(m.entry(name), written, policy.Author{Stamp: lattice.Stamp{Time: 1, Actor: m.Cluster}, Operator: true})
 	return entry
 }
 
@@ -159,7 +159,7 @@ func (m *member) write(name, doc string, others ...*member) {
 func (m *member) merge(from *member, name string, facts policy.Facts) {
 	entry := m.entry(name)
 	entry.State = entry.State.Join(from.entry(name).State)
-	entry = m.place(name).Decide(entry, facts)
+	entry, _ = m.place(name).Decide(entry, facts)
 	m.log(name, entry)
 	m.put(name, string(entry.Doc))
 }

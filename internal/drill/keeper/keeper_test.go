@@ -59,7 +59,7 @@ func newSite(t *testing.T) (*site, *Keeper) {
 }
 
 func (s *site) put(key, doc, by string) {
-	state := lattice.State{}.Create(lattice.Units{}, lattice.Stamp{Time: 1, Actor: by + "/1"})
+	state := lattice.State{}.Create(nil, nil, 0, lattice.Stamp{Time: 1, Actor: by + "/1"})
 	s.entries[keyname.Path(key)] = policy.Entry{Doc: []byte(doc), State: state}
 }
 
@@ -71,7 +71,7 @@ func (s *site) addCanary(clusters string) {
 
 func (s *site) holdDelete(key string) {
 	e := s.entries[keyname.Path(key)]
-	e.State, e.Hold = e.State.Delete(lattice.Stamp{Time: 2, Actor: "east/1"}), hold.Delete
+	e.State, e.Hold = e.State.Delete(e.State.Living(), lattice.Stamp{Time: 2, Actor: "east/1"}), hold.Delete
 	s.entries[keyname.Path(key)] = e
 }
 
@@ -109,7 +109,7 @@ func (s *site) Exclude(source, tenant string, until time.Time) {
 }
 
 func (s *site) Order(_ context.Context, o core.Ordered) store.Result {
-	_ = s.end(fmt.Sprint("approve=", o.Approve), o.Key.Path)
+	_ = s.end(fmt.Sprint("approve=", o.Action == core.Approve), o.Key.Path)
 	return store.Result{}
 }
 

@@ -128,7 +128,7 @@ func (k *Keeper) removeKey(ctx context.Context, maker change.Maker, name canary.
 // on a cluster that was down. The reconciler then does the work.
 func (k *Keeper) approve(ctx context.Context, key policy.Key, e policy.Entry) error {
 	if hold.Approvable(e.Hold) {
-		if result := k.Replica.Order(ctx, core.Ordered{Key: key, Approve: true, Seen: core.SeenID(e.State)}); result.Reason != "" {
+		if result := k.Replica.Order(ctx, core.Ordered{Key: key, Action: core.Approve, Seen: core.SeenID(e.State)}); result.Reason != "" {
 			return fmt.Errorf("cannot approve its delete: %s", result.Reason)
 		}
 	}
@@ -141,10 +141,10 @@ func (k *Keeper) approve(ctx context.Context, key policy.Key, e policy.Entry) er
 // alone reports whether a namespace lists this cluster. Unless it lists no other,
 // it also returns a document that does not, since a broker deletes only such a one.
 func (k *Keeper) alone(namespace policy.Key, doc []byte) (listed bool, alone []byte) {
-	here, edits := document.Unit("replication_clusters", k.Cluster.Name), lattice.Units{}
+	here, edits := document.Unit(policy.ReplicationList, k.Cluster.Name), lattice.Units{}
 	settings := namespace.Settings(doc)
 	for unit := range settings {
-		if path := document.Path(unit); len(path) == 2 && (path[0] == "replication_clusters" || path[0] == "allowed_clusters") {
+		if path := document.Path(unit); len(path) == 2 && (path[0] == policy.ReplicationList || path[0] == policy.AllowedList) {
 			if listed = listed || path[1] == k.Cluster.Name; unit != here {
 				edits[unit] = ""
 			}

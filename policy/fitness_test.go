@@ -1,4 +1,4 @@
-package fitness
+package policy
 
 import "testing"
 
@@ -7,9 +7,10 @@ func TestLists(t *testing.T) {
 		`{"replication_clusters":["a"]}`:                              0,
 		`{"replication_clusters":["a"],"allowed_clusters":["a","b"]}`: 0,
 		`{"replication_clusters":["a","c"],"allowed_clusters":["b"]}`: 2,
-		`{"allowed_clusters":["b"]}`:                                  1,
+		`{"allowed_clusters":["b"]}`:                                  0,
+		`{}`:                                                          1,
 	} {
-		if got := Lists([]byte(doc)); len(got) != want {
+		if got := ReadPolicies([]byte(doc)).Faults(); len(got) != want {
 			t.Errorf("%s: got %q, want %d faults", doc, got, want)
 		}
 	}
@@ -28,7 +29,7 @@ func TestRetentionMustExceedEachQuota(t *testing.T) {
 		{``, `"limitSize":9,"limitTime":9`, false},
 	} {
 		doc := `{"retention_policies":{` + c.retention + `},"backlog_quota_map":{"destination_storage":{` + c.quota + `}}}`
-		if got := Refused([]byte(doc)); len(got) > 0 != c.refused {
+		if got := ReadPolicies([]byte(doc)).Refused(); len(got) > 0 != c.refused {
 			t.Errorf("%s: got %q", doc, got)
 		}
 	}

@@ -1,0 +1,163 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/policy"
+)
+
+// readingWithin is how lately a consumer must have acknowledged something to count as reading.
+const readingWithin = time.Minute
+
+// stored is what a topic's metadata says. Asking for it loads nothing.
+type stored struct {
+	CreationDate, ModificationDate string
+	Ledgers                        []struct{ Size, Timestamp int64 }
+	Cursors                        map[string]struct{ CreationDate string }
+}
+
+type topicStats struct {
+	StorageSize, BacklogSize         int64
+	MsgThroughputIn                  float64
+	EarliestMsgPublishTimeInBacklogs int64
+	Publishers                       []struct{}
+	Subscriptions                    map[string]subscriptionStats
+	Replication                      map[string]struct {
+		ReplicationBacklog        int64
+		ReplicationDelayInSeconds float64
+		Connected                 bool
+	}
+}
+
+type subscriptionStats struct {
+	MsgBacklog, BacklogSize, MsgDelayed       int64
+	EarliestMsgPublishTimeInBacklog           int64
+	LastAckedTimestamp, LastConsumedTimestamp int64
+	IsDurable, IsReplicated                   bool
+	Consumers                                 []struct{}
+}
+
+// age returns the seconds since a time in Unix milliseconds, and infinity for none.
+func age(millis int64) float64 {
+	if millis <= 0 {
+		return math.Inf(1)
+	}
+	return time.Since(time.UnixMilli(millis)).Seconds()
+}
+
+func ageOfDate(date string) float64 {
+	at, err := time.Parse(time.RFC3339, date)
+	if err != nil {
+		return math.Inf(1)
+	}
+	return age(at.UnixMilli())
+}
+
+// contents loads a topic only if it has a subscription or a replicator. Any other
+// would then be deleted as inactive, with its messages.
+func (c *Client) contents(ctx context.Context, t Topic) (policy.Contents, error) {
+	var s stored
+	if err := c.get(ctx, t.path()+"/internal-info", &s); err != nil {
+		return policy.Contents{}, err
+	}
+	found := policy.Contents{Idle: ageOfDate(s.ModificationDate)}
+	found.RetainedAge = found.Idle // the open ledger is no older
+	if len(s.Ledgers) > 1 {
+		found.RetainedAge = age(s.Ledgers[0].Timestamp)
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(s.Cursors)), hasBacklog) {
+		var live topicStats
+		err := c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&getEarliestTimeInBacklog=true&subscriptionBacklogSize=true", &live)
+		return live.complete(found, s), err
+	}
+	for _, ledger := range s.Ledgers {
+		found.Stored += ledger.Size
+	}
+	if len(s.Ledgers) > 0 {
+		last, err := c.askBookies(ctx, t.path(), len(s.Cursors))
+		if errors.Is(err, errCursors) {
+			last.StorageSize = 1 // the last ledger cannot be weighed, and may hold anything
+		} else if err != nil {
+			return found, err
+		}
+		found.Stored = max(found.Stored, last.StorageSize, last.TotalMessages)
+	}
+	found.Retained = found.Stored
+	return found, nil
+}
+
+func hasBacklog(cursor string) bool {
+	return isSubscription(cursor) || strings.HasPrefix(cursor, "pulsar.repl.")
+}
+
+func (live topicStats) complete(found policy.Contents, s stored) policy.Contents {
+	found.Producers, found.Inflow = len(live.Publishers) > 0, live.MsgThroughputIn
+	found.Stored, found.Retained = live.StorageSize, max(0, live.StorageSize-live.BacklogSize)
+	for name, sub := range live.Subscriptions {
+		if !sub.IsDurable || !isSubscription(name) {
+			continue
+		}
+		connected := len(sub.Consumers) > 0
+		found.Cursors = append(found.Cursors, policy.Cursor{
+			Backlog: sub.MsgBacklog, Bytes: sub.BacklogSize, Age: age(sub.EarliestMsgPublishTimeInBacklog),
+			Reading:      connected && sub.MsgDelayed == 0 && age(sub.LastAckedTimestamp) < readingWithin.Seconds(),
+			Subscription: true, Expires: !connected && !sub.IsReplicated,
+			Idle: min(ageOfDate(s.Cursors[name].CreationDate), age(max(sub.LastAckedTimestamp, sub.LastConsumedTimestamp))),
+		})
+	}
+	for _, replicator := range live.Replication {
+		found.Cursors = append(found.Cursors, policy.Cursor{
+			Backlog: replicator.ReplicationBacklog, Bytes: live.BacklogSize, Reading: replicator.Connected,
+			Age: min(age(live.EarliestMsgPublishTimeInBacklogs), ageOfDate(s.CreationDate)),
+		})
+	}
+	return found
+}
+
+// segmentContents counts all that a segment has as old, since no route gives its age.
+func (c *Client) segmentContents(ctx context.Context, s Segment) (policy.Contents, error) {
+	stats, err := c.SegmentStats(ctx, s)
+	unknown := math.Inf(1)
+	found := policy.Contents{
+		Producers: len(stats.Producers) > 0, Idle: unknown, RetainedAge: unknown,
+		Stored: stats.StorageSize, Retained: max(0, stats.StorageSize-stats.BacklogSize),
+	}
+	for name, sub := range stats.Subscriptions {
+		if isSubscription(name) {
+			found.Cursors = append(found.Cursors, policy.Cursor{
+				Backlog: sub.MsgBacklog, Bytes: sub.BacklogSize, Age: unknown,
+				Subscription: true, Expires: len(sub.Consumers) == 0, Idle: unknown,
+			})
+		}
+	}
+	return found, err
+}
+
+// ownPolicies returns those of a topic's policies that bear on its limits. A local one wins over a global one.
+func (c *Client) ownPolicies(ctx context.Context, t Topic) (own policy.Policies, err error) {
+	routes := map[string]any{
+		"messageTTL": &own.TTLSeconds, "subscriptionExpirationTime": &own.ExpiryMinutes,
+		"backlogQuotaMap": &own.Quotas, "retention": &own.Retention, "inactiveTopicPolicies": &own.Inactivity,
+	}
+	for _, scope := range []string{"?isGlobal=true", ""} {
+		for route, into := range routes {
+			body, err := c.call(ctx, http.MethodGet, t.Whole().path()+"/"+route+scope, nil)
+			if err == nil && len(body) > 0 {
+				err = json.Unmarshal(body, into)
+			}
+			// Topic policies may be off, and older releases lack a route.
+			if err != nil && !isAbsent(err) {
+				return own, err
+			}
+		}
+	}
+	return own, nil
+}

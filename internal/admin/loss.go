@@ -1,0 +1,69 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"geosync/policy"
+)
+
+const parallelTopics = 8
+
+var errEnough = errors.New("every setting is known to destroy something")
+
+// Loss returns what lower limits would destroy in a namespace. Unless it is to
+// count all, it stops once each setting has been found to destroy something.
+// With an error, every setting counts as destroying.
+func (c *Client) Loss(ctx context.Context, namespace string, before, after policy.Limits, all bool) (policy.Loss, error) {
+	var mu sync.Mutex
+	var total policy.Loss
+	unknown := policy.UnknownLoss(before, after)
+	group, asking := errgroup.WithContext(ctx)
+	group.SetLimit(parallelTopics)
+	count := func(loss func() (policy.Loss, error)) {
+		group.Go(func() error {
+			found, err := loss()
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			total = total.Add(found)
+			if !all && len(total.Fields) == len(unknown.Fields) {
+				return errEnough
+			}
+			return nil
+		})
+	}
+	topics, err := c.PersistentTopics(ctx, namespace)
+	for _, topic := range topics {
+		if !topic.IsSystem() {
+			count(func() (policy.Loss, error) { return c.topicLoss(asking, topic, before, after) })
+		}
+	}
+	segments, unlisted := c.Segments(ctx, namespace)
+	for _, segment := range segments {
+		if !segment.Legacy {
+			count(func() (policy.Loss, error) {
+				contents, err := c.segmentContents(asking, segment)
+				return contents.Loss(before, after), err
+			})
+		}
+	}
+	if err = errors.Join(group.Wait(), err, unlisted); err == nil || errors.Is(err, errEnough) {
+		return total, nil
+	}
+	return total.Add(unknown), err
+}
+
+func (c *Client) topicLoss(ctx context.Context, t Topic, before, after policy.Limits) (policy.Loss, error) {
+	contents, err := c.contents(ctx, t)
+	if err != nil || !contents.MayLose(before, after) {
+		return policy.Loss{}, err
+	}
+	contents.Own, err = c.ownPolicies(ctx, t)
+	return contents.Loss(before, after), err
+}

@@ -1,0 +1,258 @@
+package core
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/internal/hold"
+	"geosync/internal/keyname"
+	"geosync/internal/lattice"
+	"geosync/policy"
+)
+
+const (
+	// DeleteTime is how long after withdrawing a topic's grants a broker may take to
+	// delete the topic. If that is still there by then, the grants were revoked.
+	DeleteTime = 5 * time.Second
+	// answerTime is how long the peers have to say that they lack a topic too, before its grants show again.
+	answerTime = 2 * time.Second
+	// lookInterval spaces the looks at a topic.
+	lookInterval = 500 * time.Millisecond
+	// firstLookTime is the longest that a withdrawal's reply waits for the first look.
+	firstLookTime = 400 * time.Millisecond
+)
+
+// look is what a term has seen of a topic since this cluster's note on its grant.
+type look struct {
+	since time.Time
+	// early: the broker had no reply by the first look, so it had deleted nothing.
+	early         bool
+	tried         bool // a first look has been taken, whether or not it was answered
+	seen, existed bool
+	made          string        // when the topic that the first look found was made
+	lives         lattice.Lives // or those of the partitioned one
+	went          bool
+	marked        bool // its partitions were set to be deleted
+	leaving       bool
+}
+
+// lookout is the looks in one namespace.
+type lookout struct {
+	key      policy.Key
+	looks    map[policy.Withdrawal]*look
+	lookedAt time.Time
+	replies  []Reply // these wait for first looks
+	parkedAt time.Time
+}
+
+// grants is a term's part in settling withdrawn grants.
+type grants struct {
+	lookouts map[string]*lookout
+	// leftAt has, for a namespace whose lists have just dropped this cluster, the last sign of
+	// the broker deleting its topics. Such a delete can fail after it has withdrawn the grants.
+	leftAt map[string]time.Time
+}
+
+// watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
+func (t *term) watchGrants(key policy.Key, e policy.Entry) *lookout {
+	old, looks := t.grants.lookouts[key.Path], map[policy.Withdrawal]*look{}
+	if old == nil {
+		old = &lookout{key: key}
+	}
+	for _, w := range e.Withdrawals() {
+		if w.Cluster != t.Cluster || w.Stage == policy.Absent {
+			continue
+		}
+		if looks[w] = old.looks[w]; looks[w] != nil {
+			continue
+		}
+		_, leaving := t.grants.leftAt[key.Path]
+		looks[w] = &look{since: t.now, leaving: leaving, tried: w.Stage != policy.Unsure}
+		if leaving {
+			t.grants.leftAt[key.Path] = t.now
+		}
+	}
+	old.looks = looks
+	if len(looks)+len(old.replies) > 0 {
+		t.grants.lookouts[key.Path] = old
+	} else {
+		delete(t.grants.lookouts, key.Path)
+	}
+	return old
+}
+
+// noteGrants takes in a record that is about to be folded.
+func (t *term) noteGrants(key policy.Key, e policy.Entry) {
+	switch key.Kind {
+	case policy.Namespace:
+		if place := t.place(key); place.WasDropped(e) && place.Leaves(t.snapshot.Doc(key.Path), e.Doc) {
+			t.grants.leftAt[key.Path] = t.now
+		}
+		if t.grants.lookouts[key.Path] == nil && len(e.Withdrawals()) == 0 {
+			return
+		}
+		if t.watchGrants(key, e).awaitsFirstLook() {
+			t.agenda.add(key)
+		}
+	case policy.PartitionedTopic:
+		t.notePartitioned(key, e)
+	default:
+	}
+}
+
+func (t *term) notePartitioned(key policy.Key, e policy.Entry) {
+	if o := t.grants.lookouts[key.Parent()]; o != nil && policy.ReadPolicies(e.Doc).Deleted {
+		for w, l := range o.looks {
+			l.marked = l.marked || keyname.Path(policy.WholeTopic(w.Topic)) == key.Path
+		}
+	}
+	// A key that is to come back has a hold.
+	gone := e.Doc == nil && e.Hold == "" && t.snapshot.Shown(key.Path)
+	if topic := keyname.Of(key.Path); gone && policy.MayGrant(t.snapshot.Doc(key.Parent()), topic) {
+		k := t.agenda.add(keyname.At(key.Parent()))
+		k.released, k.due = append(k.released, topic), true
+	}
+}
+
+func (o *lookout) awaitsFirstLook() bool {
+	for _, l := range o.looks {
+		if !l.tried {
+			return true
+		}
+	}
+	return false
+}
+
+// reply answers a write. If that has withdrawn a grant, the broker waits for the first look.
+func (t *term) reply(w Submitted) {
+	reply := Reply{Ticket: w.Ticket, Result: t.result(w)}
+	for _, op := range w.Ops {
+		if o := t.grants.lookouts[op.Path]; o != nil && o.awaitsFirstLook() {
+			if len(o.replies) == 0 {
+				o.parkedAt = t.now
+			}
+			for _, l := range o.looks {
+				l.early = l.early || !l.tried && t.now.Sub(l.since) < firstLookTime
+			}
+			o.replies = append(o.replies, reply)
+			return
+		}
+	}
+	t.emit(reply)
+}
+
+func (t *term) unpark(o *lookout) {
+	for _, reply := range o.replies {
+		t.emit(reply)
+	}
+	o.replies = nil
+	for _, l := range o.looks {
+		l.early = l.early && l.seen
+	}
+}
+
+func (g grants) inOrder() []*lookout {
+	return slices.SortedFunc(maps.Values(g.lookouts), func(a, b *lookout) int { return a.key.Compare(b.key) })
+}
+
+// reviewGrants starts the looks that are due. Old ones are left to the rounds.
+func (t *term) reviewGrants() {
+	maps.DeleteFunc(t.grants.leftAt, func(_ string, at time.Time) bool { return t.now.Sub(at) >= DeleteTime })
+	for _, o := range t.grants.inOrder() {
+		if t.now.Sub(o.parkedAt) >= firstLookTime {
+			t.unpark(o)
+		}
+		isRecent := func(l *look) bool { return t.now.Sub(l.since) < 2*DeleteTime }
+		if t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
+			o.lookedAt = t.now
+			t.agenda.add(o.key)
+		}
+		if len(o.looks)+len(o.replies) == 0 {
+			delete(t.grants.lookouts, o.key.Path)
+		}
+	}
+}
+
+// Revoking reports whether a grant may have been revoked, and still show here.
+func (c *Core) Revoking() bool { return c.snapshot.HeldFor(hold.Revocation) > 0 }
+
+// copies implements policy.Topics, from one answer of the broker's.
+type copies struct {
+	*term
+	entry policy.Entry
+	found map[string]string
+	looks map[policy.Withdrawal]*look
+}
+
+// settleGrants needs an answer on the entry's topics in question.
+func (t *term) settleGrants(d *draft, e policy.Entry, found map[string]string) policy.Entry {
+	o := t.watchGrants(d.Key, e)
+	c := copies{t, e, found, o.looks}
+	for w, l := range o.looks {
+		c.see(w.Topic, l)
+	}
+	t.unpark(o)
+	return d.SettleGrants(e, c, t.graph.Mutual(t.Cluster, d.Key), t.author())
+}
+
+func (c copies) isPartitioned(topic string) bool { return c.snapshot.Shown(keyname.Path(topic)) }
+
+func (c copies) see(topic string, l *look) {
+	l.tried = true
+	made, exists := c.found[topic]
+	var lives lattice.Lives
+	if c.isPartitioned(topic) {
+		lives, exists = c.snapshot.Get(keyname.Path(topic)).Entry.Accepted, true
+	} else if c.found == nil {
+		return
+	}
+	if !l.seen {
+		l.seen, l.existed, l.made, l.lives = true, exists, made, lives
+	}
+	madeAgain := made != l.made && made != "" && l.made != "" || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
+	l.went = l.went || !exists || madeAgain
+}
+
+func (c copies) Has(topic string) (has, known bool) {
+	if c.isPartitioned(policy.WholeTopic(topic)) {
+		return true, true
+	}
+	_, has = c.found[topic]
+	return has, c.found != nil
+}
+
+func (c copies) IsOverdue(w policy.Withdrawal) bool { return c.now.Sub(c.looks[w].since) >= answerTime }
+
+func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
+	l, whole := c.looks[w], policy.WholeTopic(w.Topic)
+	isPartition := whole != w.Topic && c.isPartitioned(whole)
+	switch {
+	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
+		return policy.Pending
+	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
+		return policy.TopicWent
+	case !l.existed && !isPartition && !c.brokers.GrantsFreely:
+		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
+	case c.now.Sub(l.since) < DeleteTime, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
+		return policy.Pending
+	case l.marked:
+		return policy.DeleteFailed
+	case l.existed || l.early:
+		return policy.Revoked
+	case !isPartition:
+		return policy.Pending // the look came too late to tell, so an operator must
+	case len(c.entry.State.Of(onWhole(w))) > 0:
+		return policy.Revoked // with the role's grant on the whole topic, or that one admits it still
+	default:
+		return policy.TopicWent
+	}
+}
+
+// onWhole returns the unit of the same role's grant on a partition's whole topic.
+func onWhole(w policy.Withdrawal) string {
+	role := strings.LastIndex(w.Grant, "/")
+	suffix := len(w.Topic) - len(policy.WholeTopic(w.Topic))
+	return w.Grant[:role-suffix] + w.Grant[role:]
+}

@@ -1,0 +1,201 @@
+package core_test
+
+import (
+	"testing"
+	"time"
+
+	"geosync/internal/core"
+	"geosync/internal/hold"
+	"geosync/internal/store"
+	"geosync/policy"
+)
+
+const (
+	plain       = "persistent://acme/orders/t"
+	partitioned = "/admin/partitioned-topics/acme/orders/persistent/t"
+	standby     = `{"replication_clusters":["east"],"allowed_clusters":["east","west"]`
+	bare        = standby + `}`
+	grants      = `,"auth_policies":{"destination_auth":{"` + plain + `":{"app":["produce"]}}}}`
+	granted     = standby + grants
+	moment      = 4 * tick
+)
+
+// sharing returns two clusters that both have a topic with a grant.
+func sharing(t *testing.T, links ...string) (f federation, east, west *rig) {
+	east, west = pair(t, core.Holds{})
+	east.write(store.Create, orders, granted)
+	east.topics[plain], west.topics[plain] = "first", "first"
+	f = link([]*rig{east, west}, append(links, "east:west")...)
+	f.run(moment)
+	return f, east, west
+}
+
+// collect deletes the cluster's copy of the topic as a broker does: the grants first.
+func (r *rig) collect() {
+	r.write(store.Set, orders, bare)
+	delete(r.topics, plain)
+}
+
+func TestATopicKeepsItsGrantsWhereItLivesOn(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.collect()
+	for range 40 {
+		if f.run(tick); len(key(orders).Settings(east.store.Get(orders).Data)) != len(key(orders).Settings([]byte(granted))) {
+			t.Fatalf("east shows %s", east.store.Get(orders).Data)
+		}
+	}
+	east.shows(orders, granted, "")
+	west.shows(orders, granted, "")
+
+	east.collect()
+	f.run(2 * moment)
+	for _, r := range []*rig{east, west} {
+		if r.shows(orders, bare, ""); len(r.Record(orders).Entry.Withdrawals()) > 0 {
+			t.Errorf("%s is left with %v", r.Cluster, r.Record(orders).Entry.Withdrawals())
+		}
+	}
+}
+
+func TestTheLastRoleIsRevokedEverywhere(t *testing.T) {
+	for name, meanwhile := range map[string]func(*rig){"at once": func(*rig) {}, "across a takeover": (*rig).elect} {
+		t.Run(name, func(t *testing.T) {
+			f, east, west := sharing(t, "west:east")
+			west.write(store.Set, orders, bare)
+			meanwhile(west)
+			f.run(moment)
+			west.shows(orders, bare, hold.Revocation)
+			east.shows(orders, granted, hold.Revocation)
+			f.run(core.DeleteTime)
+			east.shows(orders, bare, "")
+			west.shows(orders, bare, "")
+		})
+	}
+}
+
+func TestAnOperatorSettlesARevocationWhoseClusterDied(t *testing.T) {
+	for action, want := range map[core.Action]string{core.Approve: bare, core.Reject: granted} {
+		_, east, west := sharing(t, "west:east")
+		west.write(store.Set, orders, bare)
+		east.pull(west)
+		east.wait(time.Minute)
+		east.order(orders, action)
+		east.shows(orders, want, "")
+	}
+}
+
+func TestATopicThatIsMadeAgainIsNoRevocation(t *testing.T) {
+	for peerHasIt, want := range map[bool]string{true: granted, false: bare} {
+		f, east, west := sharing(t, "west:east")
+		if !peerHasIt {
+			delete(east.topics, plain)
+		}
+		west.collect()
+		west.topics[plain] = "second"
+		f.run(2 * core.DeleteTime)
+		east.shows(orders, want, "")
+		west.shows(orders, want, "")
+	}
+}
+
+func TestTheGrantsShowWhileAPeerIsSilent(t *testing.T) {
+	_, _, west := sharing(t, "west:east")
+	west.collect()
+	west.wait(core.DeleteTime)
+	west.shows(orders, granted, "")
+}
+
+func TestAClusterThatOnlyListensKeepsItsTopicsGrants(t *testing.T) {
+	f, east, west := sharing(t)
+	east.collect()
+	f.run(2 * moment)
+	east.shows(orders, bare, "")
+	west.shows(orders, granted, "")
+	west.collect()
+	f.run(2 * moment)
+	west.shows(orders, bare, "")
+}
+
+func TestABrokerThatSaysNothingDecidesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.topics = nil
+	west.write(store.Set, orders, bare)
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+	west.topics = map[string]string{plain: "first"}
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, bare, "")
+}
+
+func TestARevocationOnATopicThatWasNeverThere(t *testing.T) {
+	for freely, want := range map[bool]string{true: bare, false: granted} {
+		f, east, west := sharing(t, "west:east")
+		lenient := brokers
+		lenient.GrantsFreely = freely // otherwise only a delete of the missing topic writes so
+		west.do(core.BrokersLearned{Brokers: lenient})
+		delete(west.topics, plain)
+		west.write(store.Set, orders, bare)
+		f.run(2 * core.DeleteTime)
+		east.shows(orders, want, "")
+	}
+}
+
+func TestAHeldDeleteKeepsItsTopicsGrants(t *testing.T) {
+	for action, want := range map[core.Action]string{core.Reject: granted, core.Approve: bare} {
+		f, east, west := sharing(t, "west:east")
+		clear(east.topics)
+		clear(west.topics)
+		east.write(store.Create, partitioned, `{"partitions":1}`)
+		f.run(moment)
+		west.atStake[partitioned] = true
+		east.write(store.Set, orders, bare)
+		east.write(store.Delete, partitioned, "")
+		f.run(2 * core.DeleteTime)
+		west.shows(orders, granted, "")
+		west.order(partitioned, action)
+		west.atStake[partitioned] = false
+		f.run(2 * core.DeleteTime)
+		east.shows(orders, want, "")
+		west.shows(orders, want, "")
+	}
+}
+
+func TestADeleteThatTheBrokerRefusesRevokesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	east.write(store.Create, partitioned, `{"partitions":1}`)
+	f.run(moment)
+	east.write(store.Set, orders, bare)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":false}`)
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, granted, "")
+	west.shows(orders, granted, "")
+}
+
+func TestAClusterThatHasLeftTheLists(t *testing.T) {
+	const alone = `{"replication_clusters":["east"]`
+	f, east, west := sharing(t, "west:east")
+	east.write(store.Set, orders, alone+grants)
+	f.run(moment)
+	west.reply = store.Result{}
+	if west.approve(orders, ""); west.reply.Outcome != 0 {
+		t.Error("the approval was answered while the broker may be deleting topics")
+	}
+	west.write(store.Set, orders, alone+`}`) // and the delete stalls
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, alone+grants, "")
+
+	west.write(store.Set, orders, alone+`}`)
+	f.run(core.DeleteTime + 2*moment)
+	east.shows(orders, alone+`}`, "")
+}
+
+func TestNoPeersChangeIsTakenBesideAnUnfitBroker(t *testing.T) {
+	east, west := pair(t, core.Holds{}, "orders")
+	west.do(core.BrokersLearned{Brokers: policy.Brokers{Releases: []policy.Release{{Major: 3, Minor: 3}}}})
+	east.write(store.Set, orders, bare)
+	west.pull(east)
+	west.shows(orders, both, hold.Store)
+	west.do(core.BrokersLearned{Brokers: brokers})
+	west.wait(2 * core.DeleteTime)
+	west.shows(orders, bare, "")
+}

@@ -1,0 +1,104 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"geosync/internal/document"
+	"geosync/internal/lattice"
+)
+
+// The removals that a key remembers, of entries that users name.
+const (
+	maxRemovals = 256
+	// A cluster that only listens learns from a lapse that it may keep the grant, so more of those stay.
+	maxLapses = 4096
+	lapseLife = 7 * 24 * time.Hour
+)
+
+// cells returns the units that a document gives to the state: all but its
+// local fields, and its spelling.
+func (p Place) cells(doc document.Doc) lattice.Units {
+	units := keepFields(doc.Units, nil, p.localFields()...)
+	p.returnRateLimits(units)
+	switch {
+	case doc.IsOpaque():
+	case len(units) == len(doc.Units):
+		units[spelling] = string(doc.Data)
+	default:
+		template := p.Key.shape().Render(units, doc.Data).Data
+		units[spelling] = string(template)
+	}
+	return units
+}
+
+// edits returns the write that makes these changes, which lead from one document's units to another's.
+func (k Key) edits(changes, before, after lattice.Units) lattice.Edits {
+	edits, joins := make(lattice.Edits, len(changes)), false
+	for unit, value := range changes {
+		edit := lattice.Edit{Value: value, Amends: value != "" && before[unit] != "" && k.has(unbounded, unit)}
+		if k.has(incidental, unit) {
+			edit.Kind = lattice.Incidental
+		}
+		edits[unit], joins = edit, joins || k.IsJoint(unit)
+	}
+	if !joins {
+		return edits
+	}
+	kind, driver := lattice.Joint, document.Unit(offload, offloadDriver)
+	if k.Kind == Namespace && before[driver] == "" && after[driver] == "" {
+		kind = lattice.Incidental // setting a threshold fills in the rest with defaults
+	}
+	for _, units := range []lattice.Units{before, after} {
+		for unit := range units {
+			if k.IsJoint(unit) {
+				edits[unit] = lattice.Edit{Value: after[unit], Kind: kind}
+			}
+		}
+	}
+	return edits
+}
+
+// update writes edits for these lives. An edit of a topic's grant ends all talk of withdrawing it.
+func (k Key) update(state lattice.State, lives lattice.Lives, edits lattice.Edits, by Author) lattice.State {
+	if len(state.Under(withdrawnNote)) > 0 {
+		state = state.Without(func(cell lattice.Cell) bool {
+			w, ok := withdrawalOf(cell)
+			_, edited := edits[w.Grant]
+			return ok && edited && cell.BelongsTo(lives)
+		})
+	}
+	return k.prune(state, by.Stamp.Time).Update(lives, edits, by.Stamp)
+}
+
+// prune drops the oldest removals that have no rival, which changes no view.
+// Seen still covers what they removed, and a concurrent edit of that is an orphaned amendment.
+func (k Key) prune(state lattice.State, now int64) lattice.State {
+	var removals, lapses []lattice.Cell
+	for cells := range state.Units() {
+		switch cell := cells[0]; {
+		case len(cells) > 1 || cell.Value != "" || !k.has(unbounded, cell.Unit):
+		case cell.Kind == lattice.Incidental && now-cell.Stamp.Time < lapseLife.Milliseconds():
+			lapses = append(lapses, cell)
+		default:
+			removals = append(removals, cell)
+		}
+	}
+	old := map[string]bool{}
+	for _, cell := range slices.Concat(oldest(removals, maxRemovals), oldest(lapses, maxLapses)) {
+		old[cell.Unit] = true
+	}
+	if len(old) == 0 {
+		return state
+	}
+	return state.Without(func(cell lattice.Cell) bool { return old[cell.Unit] })
+}
+
+// oldest returns the cells beyond the newest so many.
+func oldest(cells []lattice.Cell, kept int) []lattice.Cell {
+	if len(cells) <= kept {
+		return nil
+	}
+	slices.SortStableFunc(cells, func(a, b lattice.Cell) int { return a.Stamp.Compare(b.Stamp) })
+	return cells[:len(cells)-kept]
+}

@@ -1,0 +1,92 @@
+package policy
+
+import "slices"
+
+// Guard says when a setting that keeps less is held.
+type Guard uint8
+
+// The guards.
+const (
+	// WhereItDestroys holds it if it would destroy something here within the hour.
+	WhereItDestroys Guard = iota
+	// WhereInUse holds it over any topic in use.
+	WhereInUse
+	Nowhere
+)
+
+// Facts is all else that a decision depends on. None of it is stored.
+type Facts struct {
+	Answer
+	Brokers Brokers
+	// Peers are the clusters that this key's changes both reach and come from.
+	Peers []string
+	// Orphan: the parent key is not shown here.
+	Orphan bool
+	// ParentGoes: the parent is being cleared away here, to be made again.
+	ParentGoes bool
+	// HasChildren: a key or a znode under this one is shown here.
+	HasChildren bool
+	// Approved: an operator has reviewed this very state.
+	Approved bool
+	// Waived lists the holds that are approved in advance for this key.
+	Waived []string
+	// Braked: peers are deleting too many keys.
+	Braked    bool
+	Retention Guard
+}
+
+// guards reports whether a kind of hold still applies.
+func (f Facts) guards(reason string) bool { return !f.Approved && !slices.Contains(f.Waived, reason) }
+
+// Question is what a decision needs to know from this cluster's brokers.
+type Question struct {
+	// Stake asks for AtStake, HasTopics and Leftovers.
+	Stake bool
+	// Plain asks, as AtStake, whether a plain topic has a partitioned one's name.
+	Plain bool
+	// Before and After, if they differ, ask for the Loss.
+	Before, After Limits
+	// References asks which of these are Missing.
+	References []Reference
+	// Topics asks which of these are Found.
+	Topics []string
+}
+
+// Answer is what the brokers say. Where they cannot, it is the worst that they might.
+type Answer struct {
+	// AtStake: a topic under the key holds messages, a subscription or a producer
+	// here. For a resource group or a cluster record: a namespace here needs it.
+	AtStake bool
+	// HasTopics: a user's topic lies under the key here, in use or not.
+	HasTopics bool
+	// Leftovers: the broker has something to clear away with the key. Beside
+	// AtStake: it is doing so right now, so its word is no guide.
+	Leftovers bool
+	Loss      Loss
+	Missing   []Reference
+	// Found has each of the topics that exists, with when it was made if that is known. It is nil for no answer.
+	Found map[string]string
+}
+
+// Worst returns the answer to count on when the brokers give none.
+func (q Question) Worst() Answer {
+	return Answer{AtStake: true, HasTopics: true, Loss: UnknownLoss(q.Before, q.After), Missing: q.References}
+}
+
+// Covers reports whether an answer to q is also one to other.
+func (q Question) Covers(other Question) bool {
+	return (q.Stake || !other.Stake) && (q.Plain == other.Plain || !other.Plain && !other.Stake) &&
+		(other.Before == other.After || q.Before == other.Before && q.After == other.After) &&
+		contains(q.References, other.References) && contains(q.Topics, other.Topics)
+}
+
+func contains[T comparable](all, some []T) bool {
+	if len(some) == 0 {
+		return true
+	}
+	has := make(map[T]bool, len(all))
+	for _, item := range all {
+		has[item] = true
+	}
+	return !slices.ContainsFunc(some, func(item T) bool { return !has[item] })
+}

@@ -1,0 +1,171 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"geosync/internal/hold"
+	"geosync/internal/lattice"
+)
+
+// Family is what the keys above one decide for it.
+type Family struct {
+	// Apart lists the clusters on which one of them is another thing of the same name.
+	Apart []string
+	// Closed says that the first join of one of them is held here. Then only the
+	// clusters on this Side of it can add keys.
+	Closed bool
+	Side   []string
+}
+
+func (f Family) admits(life lattice.Stamp) bool {
+	return !f.Closed || slices.Contains(f.Side, life.Cluster())
+}
+
+// Equal reports whether keys are decided alike under both.
+func (f Family) Equal(other Family) bool {
+	return slices.Equal(f.Apart, other.Apart) && f.Closed == other.Closed && slices.Equal(f.Side, other.Side)
+}
+
+// Locate returns a key's place, given the entries of the keys above it.
+func Locate(key Key, cluster string, scope Scope, entry func(path string) Entry) Place {
+	p := Place{Cluster: cluster, Scope: scope}
+	for _, path := range key.Ancestors() {
+		p.Key, _ = ParseKey(path, Optional()...)
+		p.Family = p.Below(entry(path))
+	}
+	p.Key = key
+	return p
+}
+
+// Below returns the family of the keys under this one.
+func (p Place) Below(e Entry) Family {
+	below := p.Family
+	below.Apart = p.apartClusters(e)
+	waiting := p.Living(e).Without(e.Accepted)
+	if e.Doc == nil || e.Apart || len(waiting) == 0 || !p.Key.isJoinable() {
+		return below
+	}
+	side := []string{p.Cluster}
+	for _, cell := range e.State.Cells {
+		writer := cell.Stamp.Cluster()
+		if cell.BelongsTo(e.Accepted) && !cell.BelongsTo(waiting) && !slices.Contains(side, writer) && p.Family.admits(cell.Stamp) {
+			side = append(side, writer)
+		}
+	}
+	slices.Sort(side)
+	below.Closed, below.Side = true, side
+	return below
+}
+
+// ApartClusters lists the clusters that have said of this very key that theirs is another thing.
+func (e Entry) ApartClusters() (clusters []string) {
+	for _, cell := range e.State.Under(apartNote) {
+		clusters = append(clusters, strings.TrimPrefix(cell.Unit, apartNote))
+	}
+	return slices.Compact(clusters)
+}
+
+func (p Place) apartClusters(e Entry) []string {
+	clusters := slices.Concat(p.Family.Apart, e.ApartClusters())
+	slices.Sort(clusters)
+	return slices.Compact(clusters)
+}
+
+// Living returns the lives that concern this cluster. Those of a cluster that keeps
+// apart do not, unless they are all that this one has been showing: so a
+// separation deletes nothing anywhere.
+func (p Place) Living(e Entry) lattice.Lives {
+	living := e.State.Living()
+	foreign := madeBy(living, p.apartClusters(e)...)
+	if len(foreign) == 0 {
+		return living
+	}
+	if shown := e.Accepted.Intersect(living); len(shown.Without(foreign)) == 0 {
+		foreign = foreign.Without(shown)
+	}
+	return living.Without(foreign)
+}
+
+// The values of an apartNote.
+const (
+	byOperator = "operator"
+	byParent   = "parent"
+)
+
+// SeparatedOn lists the clusters on which an operator has separated this very key.
+func (e Entry) SeparatedOn() (clusters []string) {
+	for _, cell := range e.State.Under(apartNote) {
+		if cell.Value == byOperator {
+			clusters = append(clusters, strings.TrimPrefix(cell.Unit, apartNote))
+		}
+	}
+	return slices.Compact(clusters)
+}
+
+func (p Place) isSeparated(e Entry) bool { return slices.Contains(e.SeparatedOn(), p.Cluster) }
+
+// Separable reports whether a hold is a first join that Separate can answer.
+func (p Place) Separable(e Entry) bool {
+	joins := e.Hold == hold.Union || e.Hold != hold.Parent && !hold.Clearing(e.Hold) && len(e.Accepted) < len(p.Living(e))
+	return joins && e.Doc != nil && !e.Apart && p.Key.isJoinable()
+}
+
+// Separate makes this cluster's key, and all under it, its own for good.
+func (p Place) Separate(e Entry, by Author) (Entry, error) {
+	if !p.Separable(e) {
+		return e, fmt.Errorf("only a first join of a tenant or a namespace that %s has can be separated, and this is held for %s", p.Cluster, e.Hold)
+	}
+	return p.Align(p.noteApart(e, byOperator, by), by), nil
+}
+
+// Rejoin undoes Separate. The key then meets its namesake as in a first join.
+func (p Place) Rejoin(e Entry, by Author) (Entry, error) {
+	if !p.isSeparated(e) {
+		return e, fmt.Errorf("it was not separated on %s", p.Cluster)
+	}
+	if slices.Contains(p.Family.Apart, p.Cluster) {
+		return p.noteApart(e, byParent, by), nil
+	}
+	return p.Align(p.unnoteApart(e, by), by), nil
+}
+
+// noteApart writes for no life, so that no delete ends the note.
+func (p Place) noteApart(e Entry, why string, by Author) Entry {
+	e.State = e.State.Update(nil, lattice.Edits{apartNote + p.Cluster: note(why)}, by.Stamp)
+	return e
+}
+
+func (p Place) unnoteApart(e Entry, by Author) Entry {
+	own := func(cell lattice.Cell) bool { return cell.Unit == apartNote+p.Cluster }
+	if len(e.State.Of(apartNote+p.Cluster)) > 0 {
+		e.State = e.State.Without(own).Update(nil, nil, by.Stamp)
+	}
+	return e
+}
+
+// Align returns the entry as apart or as shared, whichever it is to be now.
+func (p Place) Align(e Entry, by Author) Entry {
+	separated := p.isSeparated(e)
+	apart := separated || slices.Contains(p.Family.Apart, p.Cluster)
+	if apart == e.Apart {
+		return e
+	}
+	own := madeBy(e.State.Living(), p.Cluster)
+	if apart {
+		if len(own) > 0 && !separated {
+			e = p.noteApart(e, byParent, by)
+		}
+		return Entry{State: e.State, Doc: e.Doc, WasShown: e.WasShown, Apart: true}
+	}
+	e = p.unnoteApart(e, by)
+	e.Apart, e.Hold = false, hold.Undecided
+	if e.Doc != nil {
+		return p.create(e, p.Key.shape().Read(e.Doc), own, kept, by)
+	}
+	if len(own) > 0 {
+		e.State = e.State.Delete(own, by.Stamp)
+	}
+	return e
+}

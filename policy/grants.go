@@ -1,0 +1,307 @@
+package policy
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+
+	"geosync/internal/document"
+	"geosync/internal/lattice"
+)
+
+// A broker takes a topic's grants out of the namespace whenever it deletes its
+// copy of the topic, and that write looks just like the revocation of the topic's
+// last role. So such a write removes no cell. It leaves a note, which its cluster
+// settles once it has seen what becomes of the topic:
+//
+//	the topic stays: the grant is revoked everywhere
+//	the topic goes:  each peer looks for its own copy. One that has it drops the
+//	                 notes, and the grant stays. One that has none adds its note,
+//	                 and with the last of those the grant lapses.
+
+// Stage is how far one cluster has got with a withdrawn grant. It is stored.
+type Stage string
+
+// The stages. A cluster does not show the grant in the first two.
+const (
+	Unsure  Stage = "unsure"  // it may be a revocation
+	Deleted Stage = "deleted" // the topic went with it
+	Absent  Stage = "absent"  // this cluster has no such topic, and waits to hear from the others
+)
+
+// Withdrawal is one cluster's note on one role's grant on a topic.
+type Withdrawal struct {
+	Cluster string
+	Grant   string // its unit
+	Topic   string
+	Stage   Stage
+	Stamp   lattice.Stamp
+}
+
+// Verdict is what a withdrawal turns out to be.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Pending Verdict = iota
+	Revoked
+	TopicWent
+	// DeleteFailed: the broker set out to delete the topic, and it is still there.
+	DeleteFailed
+)
+
+// Topics is what a cluster knows of its own copies of a namespace's topics.
+type Topics interface {
+	// Has reports whether the cluster has a topic, if it can say.
+	Has(topic string) (has, known bool)
+	// Judge is asked of the cluster's own Unsure withdrawals.
+	Judge(Withdrawal) Verdict
+	// IsOverdue is asked of its Deleted ones: the peers have had time to answer.
+	IsOverdue(Withdrawal) bool
+}
+
+var grantsPrefix = document.Unit(authorization, topicGrants) + "/"
+
+// topicOf returns the topic that a unit is a grant on, or "".
+func topicOf(unit string) string {
+	if !strings.HasPrefix(unit, grantsPrefix) {
+		return ""
+	}
+	if path := document.Path(unit); len(path) == 4 {
+		return path[2]
+	}
+	return ""
+}
+
+func withdrawalOf(cell lattice.Cell) (Withdrawal, bool) {
+	rest, ok := strings.CutPrefix(cell.Unit, withdrawnNote)
+	if !ok {
+		return Withdrawal{}, false
+	}
+	cluster, _, _ := strings.Cut(rest, "/")
+	grant := rest[len(cluster):]
+	return Withdrawal{cluster, grant, topicOf(grant), Stage(cell.Value), cell.Stamp}, true
+}
+
+func isUnsure(cell lattice.Cell) bool {
+	return strings.HasPrefix(cell.Unit, withdrawnNote) && Stage(cell.Value) == Unsure
+}
+
+// Withdrawals returns the notes on the grants of the lives that the entry shows.
+func (e Entry) Withdrawals() (all []Withdrawal) {
+	for _, cell := range e.State.Under(withdrawnNote) {
+		if w, _ := withdrawalOf(cell); cell.BelongsTo(e.Accepted) {
+			all = append(all, w)
+		}
+	}
+	return all
+}
+
+// unsureGrants returns the edits that would revoke whatever may be revoked.
+func (p Place) unsureGrants(e Entry) lattice.Units {
+	var revoked lattice.Units
+	for _, w := range e.Withdrawals() {
+		if w.Stage == Unsure && p.Shares(w.Grant) {
+			if revoked == nil {
+				revoked = lattice.Units{}
+			}
+			revoked[w.Grant] = ""
+		}
+	}
+	return revoked
+}
+
+func (p Place) hideWithdrawn(view lattice.Units, state lattice.State) {
+	for _, cell := range state.Under(withdrawnNote + p.Cluster + "/") {
+		if w, _ := withdrawalOf(cell); w.Stage != Absent {
+			delete(view, w.Grant)
+		}
+	}
+}
+
+// withdraw turns into notes those of a broker's edits that leave a topic with no grant.
+func (p Place) withdraw(edits lattice.Edits, doc document.Doc, by Author) {
+	removed := map[string][]string{}
+	for unit, edit := range edits {
+		if topic := topicOf(unit); topic != "" && edit.Value == "" {
+			removed[topic] = append(removed[topic], unit)
+		}
+	}
+	// One delete writes for one topic.
+	if by.Operator || len(removed) == 0 || len(removed) > 1 && !by.Direct {
+		return
+	}
+	for unit := range doc.Units {
+		delete(removed, topicOf(unit))
+	}
+	for _, units := range removed {
+		for _, unit := range units {
+			delete(edits, unit)
+			edits[withdrawnNote+p.Cluster+unit] = note(string(Unsure))
+		}
+	}
+}
+
+// MayGrant spares the parse of a namespace's znode that cannot have a grant on a topic.
+func MayGrant(znode []byte, topic string) bool {
+	return bytes.Contains(znode, []byte(topic)) || bytes.ContainsRune(znode, '\\')
+}
+
+// Release notes that geosync has removed a partitioned topic here, which takes no
+// grant along as the broker's delete would. Goes says which topics that covers.
+func (p Place) Release(e Entry, goes func(topic string) bool, by Author) Entry {
+	edits := lattice.Edits{}
+	for unit := range p.Key.Settings(e.Doc) {
+		own := withdrawnNote + p.Cluster + unit
+		if topic := topicOf(unit); topic != "" && goes(topic) && p.Shares(unit) && len(e.State.Of(own)) == 0 {
+			edits[own] = note(string(Absent))
+		}
+	}
+	if len(edits) > 0 && len(e.Accepted) > 0 {
+		e.State = e.State.Update(e.Accepted, edits, by.Stamp)
+	}
+	return e
+}
+
+// lapsed returns the grants that are shown here, and that peers have let lapse.
+func (p Place) lapsed(e Entry) lattice.Units {
+	grants := lattice.Units{}
+	for _, cell := range e.State.Under(grantsPrefix) {
+		if cell.Value == "" && cell.Kind == lattice.Incidental && cell.BelongsTo(e.Accepted) {
+			grants[cell.Unit] = ""
+		}
+	}
+	if len(grants) == 0 || !p.Shares(grantsPrefix) {
+		return nil
+	}
+	shown, view := p.Key.Settings(e.Doc), p.view(e.State, e.Accepted)
+	isRevocation := func(cell lattice.Cell) bool { return cell.Value == "" && cell.Kind == lattice.Plain }
+	for unit := range grants {
+		grants[unit] = shown[unit]
+	}
+	maps.DeleteFunc(grants, func(unit, value string) bool {
+		return value == "" || view[unit] != "" || slices.ContainsFunc(e.State.Of(unit), isRevocation)
+	})
+	return grants
+}
+
+// TopicsInQuestion returns, in order, the topics that SettleGrants will ask about.
+func (p Place) TopicsInQuestion(e Entry) []string {
+	var topics []string
+	for _, w := range e.Withdrawals() {
+		topics = append(topics, w.Topic)
+	}
+	for unit := range p.lapsed(e) {
+		topics = append(topics, topicOf(unit))
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+// settlement is one cluster's next step on all withdrawn grants of a namespace.
+type settlement struct {
+	Place
+	topics Topics
+	keeps  bool     // topics here can use the replicated grants
+	voters []string // the peers that may have a copy
+
+	view    lattice.Units
+	edits   lattice.Edits
+	dropped map[string]bool // the grants whose notes go
+}
+
+// SettleGrants takes each withdrawn grant as far as this cluster can. Decide comes next.
+func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) Entry {
+	s := settlement{Place: p, topics: topics, view: p.view(e.State, e.Accepted), edits: lattice.Edits{}, dropped: map[string]bool{}}
+	s.keeps = p.isListed(p.Key.shape().Read(e.Doc)) && p.Shares(grantsPrefix)
+	waiting, lists := p.Living(e).Without(e.Accepted), listsOf(s.view)
+	for _, peer := range minus(peers, p.apartClusters(e)) {
+		if (p.hasLocalLists() || lists.Names(peer)) && len(madeBy(waiting, peer)) == 0 {
+			s.voters = append(s.voters, peer)
+		}
+	}
+	byGrant := map[string][]Withdrawal{}
+	for _, w := range e.Withdrawals() {
+		byGrant[w.Grant] = append(byGrant[w.Grant], w)
+	}
+	for grant, notes := range byGrant {
+		s.settle(grant, notes)
+	}
+	for grant, value := range p.lapsed(e) {
+		s.reclaim(grant, value)
+	}
+	if len(s.edits)+len(s.dropped) == 0 {
+		return e
+	}
+	state := e.State.Without(func(cell lattice.Cell) bool {
+		w, ok := withdrawalOf(cell)
+		return ok && s.dropped[w.Grant] && cell.BelongsTo(e.Accepted)
+	})
+	e.State = p.Key.update(state, e.Accepted, s.edits, by)
+	return e
+}
+
+func (s *settlement) settle(grant string, notes []Withdrawal) {
+	var own Withdrawal
+	othersUnsure, voted := false, []string{}
+	for _, w := range notes {
+		if w.Cluster == s.Cluster {
+			own = w
+		} else {
+			othersUnsure, voted = othersUnsure || w.Stage == Unsure, append(voted, w.Cluster)
+		}
+	}
+	stage := own.Stage
+	has, known := s.topics.Has(notes[0].Topic)
+	switch {
+	case stage == Unsure:
+		switch s.topics.Judge(own) {
+		case Pending:
+			return
+		case Revoked:
+			s.edits[grant] = lattice.Edit{}
+			return
+		case TopicWent:
+			stage = Deleted
+		case DeleteFailed:
+			stage = Absent // and the next look finds the topic
+			othersUnsure = true
+		}
+	case othersUnsure:
+		return
+	case s.view[grant] == "":
+		s.dropped[grant] = true
+		return
+	case stage == Deleted:
+		// A topic of that name here is a new one, which inherits nothing unless a peer has the old.
+		if s.topics.IsOverdue(own) {
+			stage = Absent
+		}
+	case !known:
+		return
+	case has && s.keeps:
+		s.dropped[grant] = true
+		return
+	default:
+		stage = Absent
+	}
+	if !othersUnsure && len(minus(s.voters, voted)) == 0 {
+		s.edits[grant] = lattice.Edit{Kind: lattice.Incidental}
+	} else if stage != own.Stage {
+		s.edits[withdrawnNote+s.Cluster+grant] = note(string(stage))
+	}
+}
+
+// reclaim keeps a grant that lapsed though this cluster has the topic: because no
+// link leads from here, or the topic came after this cluster's note.
+func (s *settlement) reclaim(grant, value string) {
+	has, known := s.topics.Has(topicOf(grant))
+	if !s.keeps || known && !has {
+		return
+	}
+	s.edits[grant] = lattice.Edit{Value: value, Kind: lattice.Incidental}
+	if !known { // so that it is asked again
+		s.edits[withdrawnNote+s.Cluster+grant] = note(string(Absent))
+	}
+}

@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+
+	"geosync/internal/document"
+	"geosync/internal/hold"
+	"geosync/internal/lattice"
+)
+
+// admit returns the lives to show, and why if that is not all.
+func (d *decision) admit() (lattice.Lives, string) {
+	offered := slices.DeleteFunc(slices.Clone(d.living), func(life lattice.Stamp) bool {
+		return !slices.Contains(d.known, life) && !d.Family.admits(life)
+	})
+	if len(offered) > len(d.known) && !d.facts.Approved {
+		if why := d.joinMustWait(offered); why != "" {
+			return d.known, why
+		}
+	}
+	if len(offered) < len(d.living) {
+		return offered, hold.Parent
+	}
+	return offered, ""
+}
+
+// joinMustWait says why lives that are new here may not be shown with, or in place of, the known ones.
+func (d *decision) joinMustWait(offered lattice.Lives) string {
+	if !d.Key.isJoinable() {
+		return ""
+	}
+	own, joined := d.shown, d.drawnFrom(offered)
+	if len(d.known) > 0 {
+		own = d.drawnFrom(d.known)
+	}
+	switch {
+	case sameUnits(own, joined):
+	case d.Key.Kind == Namespace && d.stake().AtStake:
+		return hold.Join
+	case own.Exists() && d.changesAccess(own, joined) && d.stake().HasTopics:
+		return hold.Join
+	case d.Key.Kind != Namespace || d.hasLocalLists() || joined.IsOpaque():
+	case d.isKept() && d.leaves(joined):
+		return hold.Join // a namesake has rejected this one
+	case d.unites(joined, offered):
+		return hold.Union
+	}
+	if len(d.known) > 0 && len(d.Awaited(d.entry, d.facts.Peers)) > 0 {
+		return hold.JoinElsewhere
+	}
+	return ""
+}
+
+func (k Key) isJoinable() bool { return k.Kind == Tenant || k.Kind == Namespace }
+
+func (p Place) changesAccess(before, after document.Doc) bool {
+	for unit := range before.Units.Diff(after.Units) {
+		if p.Key.has(access, unit) {
+			return true
+		}
+	}
+	return false
+}
+
+// isParty reports whether this cluster made one of several lives that differ.
+// Those clusters join together or not at all: one that went ahead would edit and
+// delete the others' key as its own.
+func (p Place) isParty(e Entry, living lattice.Lives) bool {
+	if len(living) < 2 || !p.Key.isJoinable() || len(madeBy(living, p.Cluster)) == 0 {
+		return false
+	}
+	settings := func(life lattice.Stamp) lattice.Units {
+		view := p.view(e.State, lattice.Lives{life})
+		delete(view, spelling)
+		return view
+	}
+	first := settings(living[0])
+	return slices.ContainsFunc(living[1:], func(life lattice.Stamp) bool { return !maps.Equal(first, settings(life)) })
+}
+
+func hasConsented(e Entry, cluster string, living lattice.Lives) bool {
+	return slices.ContainsFunc(e.State.Of(joinNote+cluster), func(cell lattice.Cell) bool { return len(living.Without(cell.Lives)) == 0 })
+}
+
+// Awaited returns those of the peers that made a life of the key and have yet to consent to its join.
+func (p Place) Awaited(e Entry, peers []string) (clusters []string) {
+	living := p.Living(e)
+	if !p.isParty(e, living) {
+		return nil
+	}
+	for _, peer := range peers {
+		if len(madeBy(living, peer)) > 0 && !hasConsented(e, peer, living) {
+			clusters = append(clusters, peer)
+		}
+	}
+	return clusters
+}
+
+// Consent tells the other parties to a join that this cluster has nothing against
+// it, if that is what Decide has just found.
+func (p Place) Consent(e Entry, by Author) Entry {
+	living := p.Living(e)
+	content := e.Hold == hold.JoinElsewhere || len(e.Accepted) == len(living)
+	if content && !e.Apart && !hasConsented(e, p.Cluster, living) && p.isParty(e, living) {
+		e.State = e.State.Update(living, lattice.Edits{joinNote + p.Cluster: note("1")}, by.Stamp)
+	}
+	return e
+}
+
+// shutOut takes out of a view what was written for it together with lives that
+// still wait here. Such a write has replaced the cells before it, so those units
+// stay as they are shown.
+func shutOut(view lattice.Units, state lattice.State, lives, waiting lattice.Lives, shown document.Doc) {
+	if len(waiting) == 0 {
+		return
+	}
+	for cells := range state.Units() {
+		var newest lattice.Cell
+		crosses := false
+		for _, cell := range cells {
+			if cell.BelongsTo(lives) {
+				newest, crosses = cell, crosses || cell.BelongsTo(waiting)
+			}
+		}
+		value := newest.Value
+		switch {
+		case !crosses || IsNote(newest):
+			continue
+		case newest.Unit == spelling && newest.BelongsTo(waiting):
+			value = string(shown.Data)
+		case newest.BelongsTo(waiting):
+			value = shown.Units[newest.Unit]
+		}
+		if view[newest.Unit] = value; value == "" {
+			delete(view, newest.Unit)
+		}
+	}
+}

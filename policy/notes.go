@@ -1,0 +1,32 @@
+package policy
+
+import (
+	"strings"
+
+	"geosync/internal/lattice"
+)
+
+// spelling is the unit that holds the writer's whole document, less its local
+// fields. It is the template for rendering: it gives a peer the origin's empty
+// fields, defaults and order, and all clusters agree on it.
+const spelling = "spelling"
+
+// A note is a cell in which clusters tell each other about a key. It is in no document.
+const (
+	notes = "note/"
+	// apartNote, and a cluster: that cluster's key is another thing of the same name.
+	apartNote = notes + "apart/"
+	// joinNote, and a cluster: that cluster has nothing against joining the note's lives.
+	joinNote = notes + "join/"
+	// keptNote marks a life that an operator started to keep a document, and no client by a create.
+	keptNote = notes + "kept"
+	// releaseNote has the newest line of brokers that wrote the key, if the table is older.
+	releaseNote = notes + "release"
+	// withdrawnNote, a cluster and the unit of a topic's grant: that cluster's broker took the grant out.
+	withdrawnNote = notes + "withdrawn/"
+)
+
+// IsNote tells a cell that no client wrote from a setting.
+func IsNote(cell lattice.Cell) bool { return strings.HasPrefix(cell.Unit, notes) }
+
+func note(value string) lattice.Edit { return lattice.Edit{Value: value, Kind: lattice.Incidental} }

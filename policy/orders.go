@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"geosync/internal/hold"
+	"geosync/internal/lattice"
+)
+
+// Approve makes the write that approving a hold calls for, if any. Decide, with
+// Facts.Approved, comes next. Prefer, if set, names the cluster whose values win a first join.
+func (p Place) Approve(e Entry, prefer string, by Author) (Entry, error) {
+	switch {
+	case !hold.Approvable(e.Hold):
+		return e, fmt.Errorf("no approval ends this hold (%s)", e.Hold)
+	case prefer != "":
+		return p.prefer(e, prefer, by)
+	case e.Hold == hold.Vanished:
+		return p.Forget(e, by), nil
+	case e.Hold == hold.Revocation:
+		e.State = p.Key.update(e.State, e.Accepted, p.unsureGrants(e).As(lattice.Plain), by)
+	}
+	return e, nil
+}
+
+// prefer makes the values of the lives that one cluster created win over those
+// of other lives. Settings that only the others have stay, and so do the merged
+// cluster lists and partition count, since less of those destroys topics.
+func (p Place) prefer(e Entry, cluster string, by Author) (Entry, error) {
+	living := p.Living(e)
+	theirs := madeBy(living, cluster)
+	if len(theirs) == 0 || len(theirs) == len(living) {
+		return e, fmt.Errorf("%q was not created both on %s and elsewhere", p.Key.Path, cluster)
+	}
+	merged, preferred, changes := p.view(e.State, living), p.view(e.State, theirs), lattice.Units{}
+	for unit, value := range preferred {
+		if p.Key.Safety(unit, merged[unit]) == 0 {
+			changes[unit] = value // even an equal one, which settles its conflict
+		}
+	}
+	e.State = p.Key.update(e.State, living, p.Key.edits(changes, merged, preferred), by)
+	return e, nil
+}
+
+// Reject ends a hold by making the shown document the view. Against a delete
+// or an unaccepted life it is a create, so that peers with topics hold it in
+// turn. Only an operator may ask for it, or two clusters would never go quiet.
+func (p Place) Reject(e Entry, by Author) (Entry, error) {
+	living := p.Living(e)
+	switch {
+	case hold.Clearing(e.Hold):
+		return e, fmt.Errorf("the topics of %q are being deleted already", p.Key.Path)
+	case e.Hold == hold.Vanished:
+		e.Hold = hold.Undecided
+		return e, nil
+	case e.Doc == nil && e.Frozen:
+		// The lost log may have held its delete, and the operator says that it did.
+		return Entry{State: e.State.Delete(living, by.Stamp), WasShown: e.WasShown}, nil
+	case e.Doc == nil:
+		return e, fmt.Errorf("%q does not exist here, so there is no document to keep", p.Key.Path)
+	case e.Hold == hold.Parent && p.Family.Closed:
+		return e, fmt.Errorf("%q waits for the first join above it; answer that one", p.Key.Path)
+	}
+	doc := p.Key.shape().Read(e.Doc)
+	if len(living) == 0 || len(e.Accepted) < len(living) {
+		return p.create(e, doc, living, kept, by), nil
+	}
+	target := p.target(e, living, doc)
+	edits := p.Key.edits(target.Units.Diff(doc.Units), target.Units, doc.Units)
+	edits[spelling] = lattice.Edit{Value: p.cells(doc)[spelling]}
+	if e.Hold == hold.Revocation {
+		e.State = e.State.Without(isUnsure)
+	}
+	e.State = p.Key.update(e.State, living, edits, by)
+	return p.keep(e, doc, hold.Undecided), nil
+}
+
+var kept = lattice.Edits{keptNote: note("1")}
+
+func madeBy(lives lattice.Lives, clusters ...string) lattice.Lives {
+	return slices.DeleteFunc(slices.Clone(lives), func(life lattice.Stamp) bool { return !slices.Contains(clusters, life.Cluster()) })
+}

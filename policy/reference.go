@@ -1,0 +1,124 @@
+package policy
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"geosync/internal/document"
+)
+
+// Need is a kind of thing that a namespace can refer to, and each cluster must have for itself.
+type Need string
+
+// The needs.
+const (
+	NeedsRecord  Need = "cluster"
+	NeedsGroup   Need = "resource group"
+	NeedsFilter  Need = "entry filter"
+	NeedsBookies Need = "bookies"
+)
+
+// referrers names the fields that wait with each.
+var referrers = map[Need][]string{
+	NeedsRecord: clusterLists, NeedsGroup: {resourceGroup}, NeedsFilter: {entryFilters}, NeedsBookies: {persistence},
+}
+
+// Reference is one such thing. The name of bookies is their number.
+type Reference struct {
+	Need Need   `json:"need"`
+	Name string `json:"name"`
+}
+
+// needs returns what a cluster must have to serve a namespace.
+func (p Policies) needs(cluster string, replicated bool) (all []Reference) {
+	if !p.Names(cluster) {
+		return nil
+	}
+	// A broker that has started no replicator starts none for a list of one.
+	if replicated || len(p.Replication) > 1 {
+		for _, name := range minus(p.Replication, []string{cluster}) {
+			all = append(all, Reference{NeedsRecord, name})
+		}
+	}
+	if p.ResourceGroup != "" {
+		all = append(all, Reference{NeedsGroup, p.ResourceGroup})
+	}
+	for name := range strings.SplitSeq(p.EntryFilters.Names, ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			all = append(all, Reference{NeedsFilter, name})
+		}
+	}
+	if p.Persistence.Bookies > 1 {
+		all = append(all, Reference{NeedsBookies, strconv.Itoa(p.Persistence.Bookies)})
+	}
+	return all
+}
+
+// NewReferences returns what a change of a namespace makes this cluster need.
+func (p Place) NewReferences(before, after []byte) []Reference {
+	old := ReadPolicies(before)
+	replicated := old.Names(p.Cluster) && len(old.Replication) > 1
+	had := old.needs(p.Cluster, false)
+	return slices.DeleteFunc(ReadPolicies(after).needs(p.Cluster, replicated), func(r Reference) bool { return slices.Contains(had, r) })
+}
+
+// Has reports whether the brokers had the thing when they were last asked.
+func (b Brokers) Has(r Reference) bool {
+	count, _ := strconv.Atoi(r.Name)
+	return r.Need == NeedsRecord && slices.Contains(b.Records, r.Name) || r.Need == NeedsBookies && count <= b.Bookies
+}
+
+// changes reports whether two documents differ in any of these fields.
+func changes(before, after document.Doc, names ...string) bool {
+	for unit := range before.Units.Diff(after.Units) {
+		if slices.Contains(names, field(unit)) {
+			return true
+		}
+	}
+	return false
+}
+
+// unresolved returns the fields of next that refer to something that this cluster lacks.
+func (d *decision) unresolved(next document.Doc) (waiting []string) {
+	if !d.isListed(next) || !changes(d.shown, next, replication, allowed, resourceGroup, entryFilters, persistence) {
+		return nil
+	}
+	for _, r := range d.NewReferences(d.shown.Data, next.Data) {
+		if d.facts.Brokers.Has(r) {
+			continue
+		}
+		d.asked.References = append(d.asked.References, r)
+		if slices.Contains(d.facts.Missing, r) {
+			waiting = append(waiting, referrers[r.Need]...)
+		}
+	}
+	return waiting
+}
+
+// IsReferredTo reports whether a namespace can need this key.
+func (k Key) IsReferredTo() bool {
+	return k.Kind == ResourceGroup || k.Kind == ClusterRecord && k.Parent() == ""
+}
+
+// IsNeededBy reports whether a namespace's znode has the cluster need this key.
+func (k Key) IsNeededBy(znode []byte, cluster string) bool {
+	if !bytes.Contains(znode, []byte(path.Base(k.Path))) {
+		return false
+	}
+	return slices.ContainsFunc(ReadPolicies(znode).needs(cluster, false), func(r Reference) bool { return r.Path() == k.Path })
+}
+
+// Path returns the znode of a cluster's record or a resource group, and otherwise "".
+func (r Reference) Path() string {
+	switch r.Need {
+	case NeedsRecord:
+		return clustersRoot + "/" + r.Name
+	case NeedsGroup:
+		return groupsRoot + "/" + r.Name
+	default:
+		return ""
+	}
+}
