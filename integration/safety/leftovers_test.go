@@ -16,8 +16,8 @@ import (
 func (p pair) inheritsNothing(t *testing.T) {
 	t.Run("a namespace", p.namespaceMadeAgain)
 	t.Run("a namespace that does not list the cluster", p.unlistedNamespace)
-	t.Run("a partitioned topic", func(t *testing.T) { p.topicsMadeAgain(t, "reusing/standby", standby) })
-	t.Run("a geo-replicated topic", p.replicatedTopicsMadeAgain)
+	t.Run("a partitioned topic", p.topicsMadeAgain)
+	t.Run("a geo-replicated topic", p.replicatedTopicMadeAgain)
 	t.Run("a plain topic that looks like a partition", p.lookAlikeStays)
 }
 
@@ -81,43 +81,51 @@ func (p pair) unset(t *testing.T, path string) {
 	})
 }
 
-// topicsMadeAgain has one topic whose partitions are swept, and two with none on west.
-func (p pair) topicsMadeAgain(t *testing.T, name, lists string) {
-	p.namespace(t, name, lists)
-	swept, collected := "persistent://"+name+"/swept", "persistent://"+name+"/collected"
-	topics := []string{swept, collected, "non-persistent://" + name + "/fleeting"}
-	schemaOf := func(topic string) string {
-		_, path, _ := strings.Cut(topic, "://")
-		return "schemas/" + path + "/schema"
-	}
-	create := func(topic string) {
+// topicMadeAgain gives a topic a schema and a policy on west, and has east delete it and make it again.
+func (p pair) topicMadeAgain(t *testing.T, topic string, beforeDelete func()) {
+	t.Helper()
+	domain, name, _ := strings.Cut(topic, "://")
+	schema, policy := "schemas/"+name+"/schema", rest(topic)+"/maxProducers"
+	create := func() {
 		expect.Call(t, p.east, put, rest(topic)+"/partitions?createLocalTopicOnly=true", 1)
 		expect.Answers(t, p.west, rest(topic)+"/partitions", `"partitions":1`)
+		if domain == "persistent" {
+			hasPartitions(t, p.west, topic, 1)
+		}
 	}
-	for _, topic := range topics {
-		create(topic)
-		expect.Call(t, p.west, post, schemaOf(topic), `{"type":"STRING","schema":"","properties":{}}`)
-	}
-	hasPartitions(t, p.west, swept, 1)
-	hasPartitions(t, p.west, collected, 1)
-	expect.Call(t, p.west, del, rest(collected)+"-partition-0", nil)
-	for _, topic := range topics {
-		expect.Call(t, p.west, post, rest(topic)+"/maxProducers", 7)
-		expect.Answers(t, p.west, rest(topic)+"/maxProducers", "7")
-		expect.Call(t, p.east, del, rest(topic)+"/partitions?force=true", nil)
-	}
+	create()
+	expect.Call(t, p.west, post, schema, `{"type":"STRING","schema":"","properties":{}}`)
+	expect.Call(t, p.west, post, policy, 7)
+	expect.Answers(t, p.west, policy, "7")
+	beforeDelete()
+	expect.Call(t, p.east, del, rest(topic)+"/partitions", nil)
 	expect.Quiet(t, p.east, p.west)
-	p.held(t, p.west, "reusing/*")
-	for _, topic := range topics {
-		create(topic)
-		p.unset(t, schemaOf(topic))
-		p.unset(t, rest(topic)+"/maxProducers")
+	p.held(t, p.west, topic)
+
+	create()
+	p.unset(t, schema)
+	p.unset(t, policy)
+}
+
+// collectedTopicMadeAgain has west lose the partition first, as it does an inactive one.
+func (p pair) collectedTopicMadeAgain(t *testing.T, topic string) {
+	t.Helper()
+	p.topicMadeAgain(t, topic, func() { expect.Call(t, p.west, del, rest(topic)+"-partition-0", nil) })
+}
+
+func (p pair) topicsMadeAgain(t *testing.T) {
+	p.namespace(t, "reusing/standby", standby)
+	p.topicMadeAgain(t, "persistent://reusing/standby/swept", func() {})
+	p.collectedTopicMadeAgain(t, "persistent://reusing/standby/collected")
+	if !strings.HasPrefix(p.west.Release, "3.0.") { // it takes no policy for a topic without partitions
+		p.topicMadeAgain(t, "non-persistent://reusing/standby/fleeting", func() {})
 	}
 }
 
-func (p pair) replicatedTopicsMadeAgain(t *testing.T) {
-	const name, topic = "reusing/replicated", "persistent/reusing/replicated/swept"
-	p.topicsMadeAgain(t, name, `"replication_clusters":["east","west"]`)
+func (p pair) replicatedTopicMadeAgain(t *testing.T) {
+	const name, topic = "reusing/replicated", "persistent/reusing/replicated/collected"
+	p.namespace(t, name, `"replication_clusters":["east","west"]`)
+	p.collectedTopicMadeAgain(t, "persistent://"+name+"/collected")
 	if strings.HasPrefix(p.west.Release, "3.0.") {
 		return // it keeps both scopes under one key
 	}
@@ -125,7 +133,7 @@ func (p pair) replicatedTopicsMadeAgain(t *testing.T) {
 	expect.Call(t, p.west, post, topic+"/maxProducers?isGlobal=true", 8)
 	expect.Call(t, p.west, post, topic+"/maxProducers", 7)
 	expect.Answers(t, p.west, topic+"/maxProducers", "7")
-	lab.Must(t, admin.New(p.west.Admin.URL, "west", nil).DeleteTopicPolicies(t.Context(), admin.PersistentTopic(name, "swept")))
+	lab.Must(t, admin.New(p.west.Admin.URL, "west", nil).DeleteTopicPolicies(t.Context(), admin.PersistentTopic(name, "collected")))
 	p.unset(t, topic+"/maxProducers")
 	expect.Answers(t, p.west, topic+"/maxProducers?isGlobal=true", "8")
 }

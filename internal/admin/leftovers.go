@@ -58,7 +58,11 @@ func (c *Client) DeleteTopicPolicies(ctx context.Context, t Topic) error {
 		}
 	}
 	for _, route := range topicPolicies {
-		if _, err := c.call(ctx, http.MethodDelete, t.path()+"/"+route, nil); err != nil && !isAbsent(err) {
+		_, err := c.call(ctx, http.MethodDelete, t.path()+"/"+route, nil)
+		if refusedWith(err, http.StatusNotFound, t.String()) {
+			return nil // 3.0 knows no topic without partitions, and has removed its policies with them
+		}
+		if err != nil && !isAbsent(err) {
 			return err
 		}
 	}

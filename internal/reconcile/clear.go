@@ -100,10 +100,7 @@ func (c clearing) deleteSettings(ctx context.Context, whole admin.Topic) error {
 	if err != nil || slices.ContainsFunc(others, func(t admin.Topic) bool { return t.Whole() == whole }) {
 		return err
 	}
-	if err := c.guard(); err != nil {
-		return err
-	}
-	if err := broker.DeleteTopicPolicies(ctx, whole); err != nil {
+	if err := c.deletePolicies(ctx, whole); err != nil {
 		return err
 	}
 	// One in another domain shares the schemas.
@@ -112,6 +109,20 @@ func (c clearing) deleteSettings(ctx context.Context, whole admin.Topic) error {
 	}
 	c.memory.schemas[whole] = true
 	return c.deleteSchemas(ctx, func(admin.Topic, bool) bool { return true })
+}
+
+// deletePolicies works only once, since it can take long enough for a
+// geo-replicator to make a partition again after every attempt.
+func (c clearing) deletePolicies(ctx context.Context, whole admin.Topic) error {
+	if c.memory.noPolicies {
+		return nil
+	}
+	if err := c.guard(); err != nil {
+		return err
+	}
+	err := c.options.Broker.DeleteTopicPolicies(ctx, whole)
+	c.memory.noPolicies = err == nil
+	return err
 }
 
 func (c clearing) namespace(ctx context.Context) error {

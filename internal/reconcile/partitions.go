@@ -33,6 +33,7 @@ func (a *attempt) run(ctx context.Context) error {
 		return errors.New("the broker has not finished deleting it")
 	default:
 		a.memory.strays = false
+		a.memory.noPolicies = false
 		return a.partition(ctx)
 	}
 }

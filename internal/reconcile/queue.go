@@ -41,9 +41,10 @@ type job struct {
 
 // memory is what a job's attempts pass on. Only the running one touches it.
 type memory struct {
-	strays    bool                 // partitions were made while the topic was being deleted
-	contested bool                 // clients made topics again during a clean-up
-	schemas   map[admin.Topic]bool // of the topics that were met; false once deleted
+	strays     bool                 // partitions were made while the topic was being deleted
+	contested  bool                 // clients made topics again during a clean-up
+	noPolicies bool                 // a partitioned topic's policies are deleted
+	schemas    map[admin.Topic]bool // of the topics that were met; false once deleted
 }
 
 // queue decides which jobs run when. It does no I/O.
