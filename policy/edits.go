@@ -59,13 +59,14 @@ func (k Key) edits(changes, before, after lattice.Units) lattice.Edits {
 	return edits
 }
 
-// update writes edits for these lives. An edit of a topic's grant ends all talk of withdrawing it.
+// update writes edits for these lives. An edit of a topic's grant ends all talk of
+// withdrawing it, but only an operator's overrules what may be a revocation.
 func (k Key) update(state lattice.State, lives lattice.Lives, edits lattice.Edits, by Author) lattice.State {
 	if len(state.Under(withdrawnNote)) > 0 {
 		state = state.Without(func(cell lattice.Cell) bool {
 			w, ok := withdrawalOf(cell)
-			_, edited := edits[w.Grant]
-			return ok && edited && cell.BelongsTo(lives)
+			edit, edited := edits[w.Grant]
+			return ok && edited && (edit.Kind != lattice.Incidental || w.Stage != Unsure) && cell.BelongsTo(lives)
 		})
 	}
 	return k.prune(state, by.Stamp.Time).Update(lives, edits, by.Stamp)

@@ -68,7 +68,7 @@ func (p Place) View(e Entry) []byte {
 	if e.Apart {
 		return e.Doc
 	}
-	target := p.target(e, p.Living(e), p.Key.shape().Read(e.Doc))
+	target := p.target(e, p.joined(e, p.Living(e)), p.Key.shape().Read(e.Doc))
 	if e.Hold == hold.Revocation {
 		return p.Key.Edited(target.Data, p.unsureGrants(e))
 	}
@@ -90,7 +90,7 @@ func (p Place) target(e Entry, lives lattice.Lives, shown document.Doc) document
 	if view == nil {
 		return document.Doc{}
 	}
-	shutOut(view, e.State, lives, p.Living(e).Without(lives), shown)
+	shutOut(view, e.State, lives, p.waiting(e, lives), shown)
 	p.hideWithdrawn(view, e.State)
 	template := []byte(view[spelling])
 	delete(view, spelling)
@@ -109,10 +109,9 @@ func sameUnits(a, b document.Doc) bool {
 // show returns e with doc as its znode: not held if doc is the target of all
 // living lives, and otherwise held for this reason.
 func (p Place) show(e Entry, doc, target document.Doc, accepted lattice.Lives, reason string) Entry {
-	living := p.Living(e)
 	e.Doc, e.WasShown = doc.Data, e.WasShown || doc.Exists()
 	e.Accepted, e.Hold = accepted, reason
-	if len(accepted) < len(living) || !sameUnits(doc, target) {
+	if len(accepted) < len(p.Living(e)) || !sameUnits(doc, target) {
 		return e
 	}
 	e.Hold, e.Frozen = "", false

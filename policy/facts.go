@@ -64,8 +64,8 @@ type Answer struct {
 	Leftovers bool
 	Loss      Loss
 	Missing   []Reference
-	// Found has each of the topics that exists, with when it was made if that is known. It is nil for no answer.
-	Found map[string]string
+	// Found has each of the topics that exists, with when it was made in Unix milliseconds, or 0. It is nil for no answer.
+	Found map[string]int64
 }
 
 // Worst returns the answer to count on when the brokers give none.

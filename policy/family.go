@@ -50,7 +50,8 @@ func (p Place) Below(e Entry) Family {
 	side := []string{p.Cluster}
 	for _, cell := range e.State.Cells {
 		writer := cell.Stamp.Cluster()
-		if cell.BelongsTo(e.Accepted) && !cell.BelongsTo(waiting) && !slices.Contains(side, writer) && p.Family.admits(cell.Stamp) {
+		shares := cell.BelongsTo(e.Accepted) && !cell.BelongsTo(waiting) && len(madeBy(waiting, writer)) == 0
+		if shares && !slices.Contains(side, writer) && p.Family.admits(cell.Stamp) {
 			side = append(side, writer)
 		}
 	}
@@ -86,6 +87,15 @@ func (p Place) Living(e Entry) lattice.Lives {
 		foreign = foreign.Without(shown)
 	}
 	return living.Without(foreign)
+}
+
+// joined returns what is left of lives once they are shown together. One that is
+// kept apart gives way to the others, and never merges with them.
+func (p Place) joined(e Entry, lives lattice.Lives) lattice.Lives {
+	if shared := lives.Without(madeBy(lives, p.apartClusters(e)...)); len(shared) > 0 {
+		return shared
+	}
+	return lives
 }
 
 // The values of an apartNote.

@@ -287,7 +287,7 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 		stage = Absent
 	}
 	if !othersUnsure && len(minus(s.voters, voted)) == 0 {
-		s.edits[grant] = lattice.Edit{Kind: lattice.Incidental}
+		s.edits[grant], s.dropped[grant] = lattice.Edit{Kind: lattice.Incidental}, true
 	} else if stage != own.Stage {
 		s.edits[withdrawnNote+s.Cluster+grant] = note(string(stage))
 	}

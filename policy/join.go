@@ -14,15 +14,24 @@ func (d *decision) admit() (lattice.Lives, string) {
 	offered := slices.DeleteFunc(slices.Clone(d.living), func(life lattice.Stamp) bool {
 		return !slices.Contains(d.known, life) && !d.Family.admits(life)
 	})
-	if len(offered) > len(d.known) && !d.facts.Approved {
-		if why := d.joinMustWait(offered); why != "" {
+	closed := ""
+	if len(offered) < len(d.living) {
+		closed = hold.Parent
+	}
+	if len(offered) == len(d.known) {
+		return offered, closed
+	}
+	joined := d.joined(d.entry, offered)
+	if !d.facts.Approved {
+		if why := d.joinMustWait(joined); why != "" {
 			return d.known, why
 		}
 	}
-	if len(offered) < len(d.living) {
-		return offered, hold.Parent
+	if len(joined) < len(offered) {
+		d.living = d.living.Without(offered.Without(joined))
+		d.whole = d.target(d.entry, d.living, d.shown)
 	}
-	return offered, ""
+	return joined, closed
 }
 
 // joinMustWait says why lives that are new here may not be shown with, or in place of, the known ones.
@@ -106,6 +115,11 @@ func (p Place) Consent(e Entry, by Author) Entry {
 		e.State = e.State.Update(living, lattice.Edits{joinNote + p.Cluster: note("1")}, by.Stamp)
 	}
 	return e
+}
+
+// waiting returns the lives that a view of these leaves out, but for those that give way to them.
+func (p Place) waiting(e Entry, lives lattice.Lives) lattice.Lives {
+	return p.joined(e, p.Living(e)).Without(lives)
 }
 
 // shutOut takes out of a view what was written for it together with lives that

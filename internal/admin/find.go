@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"geosync/policy"
 )
@@ -16,7 +17,7 @@ const maxDated = 50
 
 // Find returns those of a namespace's topics that exist here, by their full names,
 // each with when it was made if that is known. It loads none.
-func (c *Client) Find(ctx context.Context, namespace string, names []string) (map[string]string, error) {
+func (c *Client) Find(ctx context.Context, namespace string, names []string) (map[string]int64, error) {
 	listed, asked := map[string]Topic{}, map[string]bool{}
 	for _, name := range names {
 		domain, _, _ := strings.Cut(name, "://")
@@ -32,7 +33,7 @@ func (c *Client) Find(ctx context.Context, namespace string, names []string) (ma
 			listed[topic.String()] = topic
 		}
 	}
-	found := map[string]string{}
+	found := map[string]int64{}
 	for _, name := range names {
 		topic, exists := listed[name]
 		if !exists {
@@ -42,7 +43,8 @@ func (c *Client) Find(ctx context.Context, namespace string, names []string) (ma
 		if topic.Domain == persistent && len(found) < maxDated {
 			_ = c.get(ctx, topic.path()+"/internal-info", &s) // the next listing tells if it has gone
 		}
-		found[name] = s.CreationDate
+		made, _ := time.Parse(time.RFC3339, s.CreationDate)
+		found[name] = max(made.UnixMilli(), 0)
 	}
 	return found, nil
 }

@@ -31,7 +31,7 @@ type look struct {
 	early         bool
 	tried         bool // a first look has been taken, whether or not it was answered
 	seen, existed bool
-	made          string        // when the topic that the first look found was made
+	made          int64         // when the topic that the first look found was made
 	lives         lattice.Lives // or those of the partitioned one
 	went          bool
 	marked        bool // its partitions were set to be deleted
@@ -182,12 +182,12 @@ func (c *Core) Revoking() bool { return c.snapshot.HeldFor(hold.Revocation) > 0 
 type copies struct {
 	*term
 	entry policy.Entry
-	found map[string]string
+	found map[string]int64
 	looks map[policy.Withdrawal]*look
 }
 
 // settleGrants needs an answer on the entry's topics in question.
-func (t *term) settleGrants(d *draft, e policy.Entry, found map[string]string) policy.Entry {
+func (t *term) settleGrants(d *draft, e policy.Entry, found map[string]int64) policy.Entry {
 	o := t.watchGrants(d.Key, e)
 	c := copies{t, e, found, o.looks}
 	for w, l := range o.looks {
@@ -211,7 +211,7 @@ func (c copies) see(topic string, l *look) {
 	if !l.seen {
 		l.seen, l.existed, l.made, l.lives = true, exists, made, lives
 	}
-	madeAgain := made != l.made && made != "" && l.made != "" || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
+	madeAgain := made != l.made && made != 0 && l.made != 0 || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
 	l.went = l.went || !exists || madeAgain
 }
 
@@ -237,6 +237,8 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
 	case c.now.Sub(l.since) < DeleteTime, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
 		return policy.Pending
+	case !l.early && l.made > w.Stamp.Time:
+		return policy.Pending // it seems to be a new topic, but only by two clocks
 	case l.marked:
 		return policy.DeleteFailed
 	case l.existed || l.early:

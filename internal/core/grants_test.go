@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -24,7 +25,7 @@ const (
 func sharing(t *testing.T, links ...string) (f federation, east, west *rig) {
 	east, west = pair(t, core.Holds{})
 	east.write(store.Create, orders, granted)
-	east.topics[plain], west.topics[plain] = "first", "first"
+	east.topics[plain], west.topics[plain] = 1, 1
 	f = link([]*rig{east, west}, append(links, "east:west")...)
 	f.run(moment)
 	return f, east, west
@@ -90,11 +91,37 @@ func TestATopicThatIsMadeAgainIsNoRevocation(t *testing.T) {
 			delete(east.topics, plain)
 		}
 		west.collect()
-		west.topics[plain] = "second"
+		west.topics[plain] = 2
 		f.run(2 * core.DeleteTime)
 		east.shows(orders, want, "")
 		west.shows(orders, want, "")
 	}
+}
+
+func TestANewLeaderLeavesANewTopicsGrantToAnOperator(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.collect()
+	west.topics[plain] = math.MaxInt64
+	west.elect()
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+}
+
+func TestKeepingALapsedGrantOverrulesNoRevocation(t *testing.T) {
+	east, west := pair(t, core.Holds{})
+	north := newRig(t, core.Options{Cluster: "north"})
+	three := `{"replication_clusters":["east"],"allowed_clusters":["east","north","west"]`
+	east.write(store.Create, orders, three+grants)
+	east.topics[plain], west.topics[plain], north.topics[plain] = 1, 1, 1
+	f := link([]*rig{east, west, north}, "east:west", "west:north", "north:west")
+	f.run(moment)
+
+	west.write(store.Set, orders, three+`}`)
+	east.write(store.Set, orders, three+`}`)
+	delete(east.topics, plain)
+	f.run(2 * core.DeleteTime)
+	west.shows(orders, three+`}`, "")
+	north.shows(orders, three+`}`, "")
 }
 
 func TestTheGrantsShowWhileAPeerIsSilent(t *testing.T) {
@@ -121,7 +148,7 @@ func TestABrokerThatSaysNothingDecidesNothing(t *testing.T) {
 	west.write(store.Set, orders, bare)
 	f.run(3 * core.DeleteTime)
 	east.shows(orders, granted, hold.Revocation)
-	west.topics = map[string]string{plain: "first"}
+	west.topics = map[string]int64{plain: 1}
 	f.run(2 * core.DeleteTime)
 	east.shows(orders, bare, "")
 }

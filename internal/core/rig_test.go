@@ -39,8 +39,8 @@ type rig struct {
 	terms     int
 	atStake   map[string]bool
 	leftovers map[string]bool
-	topics    map[string]string // when each was made; nil for a broker that does not say
-	hidden    string            // the path that an ACL hides
+	topics    map[string]int64 // when each was made; nil for a broker that does not say
+	hidden    string           // the path that an ACL hides
 	bypassed  []core.Bypassed
 	reply     store.Result
 	ended     error
@@ -51,7 +51,7 @@ type rig struct {
 
 func newRig(t *testing.T, options core.Options) *rig {
 	r := &rig{T: t, Core: core.New(options), now: time.Unix(1e9, 0), store: memory.NewStore(), atStake: map[string]bool{}}
-	r.leftovers, r.topics = map[string]bool{}, map[string]string{}
+	r.leftovers, r.topics = map[string]bool{}, map[string]int64{}
 	_, _ = r.log.Acquire(true)
 	r.do(core.Started{})
 	r.do(core.BrokersLearned{Brokers: brokers})

@@ -20,11 +20,13 @@ type write struct {
 	abandon func()
 	// giveUp answers the client when its time is up.
 	giveUp func()
+	// then, if set, is what the client does once it has its answer.
+	then func()
 }
 
 var inDoubt = core.Reply{Result: store.Result{Outcome: store.InDoubt, Reason: "no reply"}, Retry: true}
 
-func (p *sidecar) submit(ops []store.Op) {
+func (p *sidecar) submit(ops []store.Op) *write {
 	patience := pick(p.world, 100*time.Millisecond, time.Second, 3*time.Second, 3*time.Second)
 	w := &write{sidecar: p, scope: p.child(), request: p.newID(), ops: ops, deadline: p.now + patience, abandon: func() {}}
 	for _, op := range ops {
@@ -35,6 +37,7 @@ func (p *sidecar) submit(ops []store.Op) {
 		w.after(patience, func() { w.giveUp() })
 		w.admit()
 	})
+	return w
 }
 
 func (w *write) stopOffering() {
@@ -91,4 +94,7 @@ func (w *write) answer(result store.Result) {
 	w.ended = true
 	w.tracef(w.id, "write %d ends: %+v", w.request, result)
 	w.watch.Answered(w.request, result.Outcome)
+	if w.then != nil {
+		w.then()
+	}
 }

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"encoding/json"
+	"fmt"
 	"slices"
 
 	"geosync/internal/sim/check"
@@ -20,15 +22,34 @@ func (s *site) newDocument(path string) object {
 	}
 	replicas := []any{s.name}
 	for _, other := range s.sites {
-		if other != s && s.chance(50) {
+		if other != s && (s.chance(50) || s.isFixture(path)) {
 			replicas = append(replicas, other.name)
 		}
 	}
 	doc := object{"replication_clusters": replicas, "encryption_required": false}
-	if !s.watch.Old && s.chance(50) {
-		doc[check.NewField] = true
+	for _, field := range []string{check.NewField, check.FutureField} {
+		if s.knows(field) && s.chance(50) {
+			doc[field] = true
+		}
+	}
+	if s.isFixture(path) {
+		doc["auth_policies"] = object{"destination_auth": object{check.Topic: object{"app": []any{"produce"}}}}
 	}
 	return doc
+}
+
+func (s *site) knows(field string) bool { return !slices.Contains(s.watch.Drops, field) }
+
+// spell returns the document as this cluster's brokers write it.
+func (s *site) spell(doc object) []byte {
+	for _, field := range s.watch.Drops {
+		if doc[field] != nil {
+			delete(doc, field)
+			s.fire(oldBroker, s.name)
+		}
+	}
+	data, _ := json.Marshal(doc) // it holds only what JSON does
+	return data
 }
 
 // edit makes one admin call's change.
@@ -47,14 +68,18 @@ func (s *site) edit(path string, doc object) {
 	case path == rateGroup:
 		s.setOrRemove(doc, pick(s.world, "publishRateInMsgs", "dispatchRateInMsgs"), number)
 	default:
-		s.editNamespace(doc, number, role, cluster)
+		s.editNamespace(path, doc, number, role, cluster)
 	}
 }
 
-func (s *site) editNamespace(doc object, number float64, role, cluster string) {
-	switch s.rand.IntN(12) {
+func (s *site) editNamespace(path string, doc object, number float64, role, cluster string) {
+	kinds := 14
+	if s.isFixture(path) {
+		kinds = 10
+	}
+	switch s.rand.IntN(kinds) {
 	case 0, 1:
-		s.setOrRemove(doc, "message_ttl_in_seconds", number)
+		s.setOrRemove(doc, "message_ttl_in_seconds", 100*number+1)
 	case 2, 3:
 		s.setOrRemove(within(within(doc, "auth_policies"), "namespace_auth"), role, []any{pick(s.world, "consume", "produce")})
 	case 4:
@@ -64,10 +89,18 @@ func (s *site) editNamespace(doc object, number float64, role, cluster string) {
 	case 6:
 		doc["deleted"] = doc["deleted"] != true
 	case 7:
-		if !s.watch.Old {
-			s.setOrRemove(doc, check.NewField, s.chance(50))
+		if field := pick(s.world, check.NewField, check.FutureField); s.knows(field) {
+			s.setOrRemove(doc, field, s.chance(50))
 		}
 	case 8:
+		offload := within(doc, "offload_policies")
+		offload["managedLedgerOffloadDriver"] = "aws-s3"
+		offload[pick(s.world, "s3ManagedLedgerOffloadBucket", "s3ManagedLedgerOffloadCredentialSecret")] = fmt.Sprint(number)
+	case 9:
+		if s.Doc(rateGroup) != nil {
+			s.setOrRemove(doc, "resource_group_name", "gold")
+		}
+	case 10:
 		replicas, _ := doc["replication_clusters"].([]any)
 		doc["allowed_clusters"] = pick(s.world, replicas, []any{})
 	default:

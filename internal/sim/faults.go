@@ -60,6 +60,7 @@ const (
 	tallyReadsOwnLog
 	tallyStopsReading
 	lateConcernRefuses
+	copyIsOverlooked
 )
 
 // chooseFaults leaves some kinds out of each run, since one fault can hide another.
@@ -71,6 +72,7 @@ func (w *world) chooseFaults() {
 	if w.racing = w.chance(10); w.racing {
 		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
 	}
+	w.keepsHouse = w.chance(20)
 	if w.maxClockLead = 24 * time.Hour; w.enabled[clockSkew] && w.chance(10) {
 		w.maxClockLead = time.Hour
 	}

@@ -1,9 +1,12 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"geosync/internal/core"
+	"geosync/internal/hold"
+	"geosync/internal/sim/check"
 	"geosync/policy"
 )
 
@@ -15,23 +18,39 @@ func (w *world) planOrders() {
 	}
 }
 
-// decideHolds approves or rejects some holds, after time enough for them to move on.
+var actions = map[check.Action]core.Action{
+	check.Reject: core.Reject, check.Approve: core.Approve, check.Separate: core.Separate, check.Rejoin: core.Rejoin,
+}
+
+// decideHolds answers some holds, and undoes some separations, after time enough for them to move on.
 func (s *site) decideHolds() {
 	for _, k := range keys {
 		review, held := s.watch.Review(k.Path)
-		if !held || s.chance(40) {
+		action := pick(s.world, check.Approve, check.Reject)
+		switch {
+		case s.chance(40):
 			continue
+		case review.Apart && s.chance(30):
+			action = check.Rejoin
+		case !held:
+			continue
+		case slices.Contains([]string{hold.Join, hold.JoinElsewhere, hold.Union}, review.Hold) && s.chance(40):
+			action = check.Separate
 		}
-		key, _ := policy.ParseKey(k.Path)
-		order := core.Ordered{Ticket: s.newID(), Key: key, Action: pick(s.world, core.Approve, core.Reject), Seen: core.SeenID(review.State)}
-		delay := pick(s.world, s.latency(), s.upTo(2*time.Second))
-		if t := s.leader(); t != nil {
-			t.after(delay, func() {
-				s.tracef(t.id, "order %d on %s, approves: %t", order.Ticket, key.Path, order.Action == core.Approve)
-				t.watch.Ordered(review, order.Action == core.Approve)
-				t.replies[order.Ticket] = func(r core.Reply) { s.tracef(t.id, "order %d ends: %+v", r.Ticket, r.Result) }
-				t.step(order)
-			})
-		}
+		s.order(k.Path, review, action)
+	}
+}
+
+func (s *site) order(path string, review check.Review, action check.Action) {
+	key, _ := policy.ParseKey(path)
+	order := core.Ordered{Ticket: s.newID(), Key: key, Action: actions[action], Seen: core.SeenID(review.State)}
+	delay := pick(s.world, s.latency(), s.upTo(2*time.Second))
+	if t := s.leader(); t != nil {
+		t.after(delay, func() {
+			s.tracef(t.id, "order %d on %s, action %d", order.Ticket, path, action)
+			t.watch.Ordered(review, action)
+			t.replies[order.Ticket] = func(r core.Reply) { s.tracef(t.id, "order %d ends: %+v", r.Ticket, r.Result) }
+			t.step(order)
+		})
 	}
 }

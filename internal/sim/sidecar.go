@@ -71,6 +71,7 @@ func (s *site) start(replica int) {
 	s.stir(0)
 	p.keepTally()
 	p.after(s.latency(), func() {
+		p.step(core.RulesChosen{Drift: p.core.Drift, Graph: s.graph()})
 		p.step(core.Started{})
 		p.after(s.latency(), p.campaign)
 		p.tick()

@@ -68,9 +68,11 @@ type world struct {
 
 	enabled [faultKinds]bool
 	fired   [faultKinds]int
-	racing  bool          // three clusters in a mesh are only slow, so that routes race
-	calm    bool          // the storm is over
-	stirred time.Duration // the latest time at which anything changes
+	racing  bool // three clusters in a mesh are only slow, so that routes race
+	// keepsHouse: one namespace is made once and keeps its lists, and its topic comes and goes.
+	keepsHouse bool
+	calm       bool          // the storm is over
+	stirred    time.Duration // the latest time at which anything changes
 	// maxClockLead is in some runs less than the skew, until the storm is over.
 	maxClockLead time.Duration
 	directWrites int
@@ -93,6 +95,9 @@ func run(o options) (r result) {
 	w.chooseFaults()
 	w.build()
 	w.planWork()
+	if w.keepsHouse {
+		w.planHousekeeping()
+	}
 	w.planOrders()
 	w.planSyncs()
 	w.planFaults()

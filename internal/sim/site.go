@@ -2,7 +2,6 @@ package sim
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"geosync/internal/concern"
@@ -27,7 +26,9 @@ type site struct {
 	terms    []*term  // that stand in the election
 	waiting  []func() // readers at the head of the log
 	// inUse holds the keys that have a topic in use right under them.
-	inUse map[string]bool
+	inUse   map[string]bool
+	release policy.Release
+	topic   topic
 
 	sluggish        time.Duration // the most that a multi may be late, or 0
 	brokerDownUntil time.Duration
@@ -42,7 +43,8 @@ func (w *world) build() {
 	}
 	for _, name := range []string{"a", "b", "c", "d", "e"}[:count] {
 		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
-		s.watch = &check.Cluster{Name: name, Site: s, Old: w.enabled[oldBroker] && w.chance(40), TrustDeletes: w.chance(25)}
+		s.watch = &check.Cluster{Name: name, Site: s, TrustDeletes: w.chance(25)}
+		s.chooseRelease()
 		s.watch.NoGateway = s.watch.TrustDeletes // such a cluster has no other way to delete
 		if w.racing || w.chance(30) {
 			s.sluggish = 400 * time.Millisecond
@@ -59,9 +61,9 @@ func (w *world) build() {
 		w.sites = append(w.sites, s)
 	}
 	for i, s := range w.sites {
-		w.tracef(s.name, "old brokers: %t, trusts deletes: %t", s.watch.Old, s.watch.TrustDeletes)
+		w.tracef(s.name, "runs %v, trusts deletes: %t", s.release, s.watch.TrustDeletes)
 		s.chooseConcerns()
-		if i == 0 || w.chance(30) {
+		if i == 0 || !w.keepsHouse && w.chance(30) {
 			s.populate()
 		}
 		s.backup, s.sidecars = s.store.Backup, make([]*sidecar, pick(w, 1, 2, 2, 3))
@@ -110,13 +112,6 @@ func (s *site) Moment(path string) (applied uint64, zxid int64) {
 	return checkpoint.Applied, s.store.Get(path).Stat.Mzxid
 }
 
-// AtStake implements check.Site.
-func (s *site) AtStake(path string) bool {
-	return slices.ContainsFunc(keys, func(key check.Key) bool {
-		return s.inUse[key.Path] && (key.Path == path || key.Parent == path)
-	})
-}
-
 // changed is what follows a change of a znode: brokers drop the topics of a
 // deleted key, and the sidecars' watches fire.
 func (s *site) changed(op store.Op) {
@@ -144,11 +139,4 @@ func (s *site) writeDirect(op store.Op) bool {
 	s.watch.WroteDirectly(op.Path)
 	s.changed(op)
 	return !bytes.Equal(before, op.Data)
-}
-
-func (s *site) release() policy.Release {
-	if s.watch.Old && s.bug != oldBrokerPassesForNew {
-		return policy.Release{Major: 3, Patch: 7}
-	}
-	return policy.Release{Major: 4}
 }

@@ -35,7 +35,7 @@ func (t *term) perform(effect core.Effect) {
 		t.call(func() (core.Event, error) { return core.CheckpointRead{Data: t.store.Checkpoint()}, t.lease.MayRead() })
 	case core.Acquire:
 		t.watch.Fresh = e.Create
-		t.after(0, func() { t.step(core.BrokersLearned{Brokers: policy.Brokers{Releases: []policy.Release{t.release()}}}) })
+		t.after(0, func() { t.step(core.BrokersLearned{Brokers: t.brokers()}) })
 		t.call(func() (core.Event, error) { return core.Acquired{}, t.acquire(e.Create) })
 	case core.Append:
 		t.write(lostAppendReply, func() (core.Event, error) { return core.Appended{}, t.append(e.Messages) })
@@ -49,7 +49,7 @@ func (t *term) perform(effect core.Effect) {
 		t.call(t.list)
 	case core.Ask:
 		t.call(func() (core.Event, error) {
-			return core.Answered{Key: e.Key, Answer: policy.Answer{AtStake: t.ask(e.Key.Path)}}, nil
+			return core.Answered{Key: e.Key, Answer: t.ask(e.Key, e.Question)}, nil
 		})
 	case core.Serve:
 		t.serve(e)
@@ -178,14 +178,6 @@ func (t *term) list() (core.Event, error) {
 		all = append(all, t.store.List(root.Path, root.Depth)...)
 	}
 	return core.Listed{Paths: all}, t.lease.MayRead()
-}
-
-func (t *term) ask(path string) bool {
-	if !t.brokerUp() || t.strikes(unansweredQuestion, 15) {
-		return t.bug != noAnswerMeansNoTopics
-	}
-	t.watch.Asked(path)
-	return t.AtStake(path)
 }
 
 func (t *term) serve(e core.Serve) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"geosync/internal/core"
+	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -30,8 +31,17 @@ func (t *term) traceRecords(messages []wal.Message) {
 		if r, _ := wal.Decode(m); r.IsBarrier() {
 			t.tracef(t.id, "logs the barrier of %s", r.Term)
 		} else {
-			t.tracef(t.id, "logs record %d of %s: %s hold=%q seen=%v accepted=%v writes=%v",
-				r.Seq, r.Path, r.Entry.Doc, r.Entry.Hold, r.Entry.State.Seen, r.Entry.Accepted, r.Requests)
+			t.tracef(t.id, "logs record %d of %s: %s hold=%q apart=%t seen=%v accepted=%v writes=%v notes=%v",
+				r.Seq, r.Path, r.Entry.Doc, r.Entry.Hold, r.Entry.Apart, r.Entry.State.Seen, r.Entry.Accepted, r.Requests, notes(r.Entry))
 		}
 	}
+}
+
+func notes(e policy.Entry) (all []string) {
+	for _, cell := range e.State.Cells {
+		if policy.IsNote(cell) {
+			all = append(all, cell.Unit+"="+cell.Value)
+		}
+	}
+	return all
 }

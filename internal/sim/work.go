@@ -11,10 +11,10 @@ import (
 
 const (
 	tenant    = "/admin/policies/acme"
-	orders    = tenant + "/orders"
+	orders    = check.Namespace
 	billing   = tenant + "/billing"
 	events    = "/admin/partitioned-topics/acme/orders/persistent/events"
-	rateGroup = "/admin/resourcegroups/gold"
+	rateGroup = check.Group
 
 	maxDirectWrites = 6
 )
@@ -49,7 +49,11 @@ func (w *world) planWork() {
 
 // populate gives a cluster the documents that it had before geosync came.
 func (s *site) populate() {
-	for _, path := range []string{tenant, orders, events}[:pick(s.world, 1, 2, 3, 3)] {
+	count := pick(s.world, 1, 2, 3, 3)
+	if s.keepsHouse {
+		count = 2
+	}
+	for _, path := range []string{tenant, orders, events}[:count] {
 		s.writeDirect(s.draft(path))
 		s.inUse[path] = path != tenant && s.chance(40)
 	}
@@ -84,21 +88,24 @@ func (s *site) draft(path string) store.Op {
 	switch parent := keys[slices.IndexFunc(keys, func(key check.Key) bool { return key.Path == path })].Parent; {
 	case s.Doc(path) == nil && parent != "" && s.Doc(parent) == nil:
 		return s.draft(parent)
+	case s.Doc(path) == nil && s.isFixture(path) && s.now > 0:
+		return s.draft(rateGroup)
 	case s.Doc(path) == nil:
 		op.Verb, doc = store.Create, s.newDocument(path)
-	case s.chance(22):
+	case s.chance(22) && !s.isFixture(path):
 		return s.draftDelete(path)
 	default:
 		if err := json.Unmarshal(node.Data, &doc); err != nil {
 			panic(err)
 		}
 	}
-	if s.edit(path, doc); s.watch.Old && doc[check.NewField] != nil {
-		delete(doc, check.NewField)
-		s.fire(oldBroker, s.name)
-	}
-	op.Data, _ = json.Marshal(doc) // it holds only what JSON does
+	s.edit(path, doc)
+	op.Data = s.spell(doc)
 	return op
+}
+
+func (w *world) isFixture(path string) bool {
+	return w.keepsHouse && (path == tenant || path == orders)
 }
 
 func (s *site) draftDelete(path string) store.Op {

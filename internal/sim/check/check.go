@@ -7,6 +7,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"geosync/internal/store"
 )
@@ -26,12 +27,13 @@ const (
 	_ // that brokers keep reading is the gateway's promise
 	ReadYourWrites
 	WriteConcern
+	Access
 )
 
 func (p Promise) String() string {
 	names := [...]string{
 		"log first", "never retracted", "one writer", "convergence", "no lost edit", "deletes stay deleted", "no surprise data loss",
-		"brokers keep reading", "read your writes", "write concern",
+		"brokers keep reading", "read your writes", "write concern", "access",
 	}
 	return fmt.Sprintf("promise %d (%s)", int(p), names[p-1])
 }
@@ -47,6 +49,12 @@ func (v *Violation) Error() string { return v.Promise.String() + ": " + v.Detail
 // Key is a znode that the simulation writes, and the one that must exist before it.
 type Key struct{ Path, Parent string }
 
+// The keys that the checks know by name.
+const (
+	Namespace = "/admin/policies/acme/orders" // of Topic
+	Group     = "/admin/resourcegroups/gold"
+)
+
 // Site is the truth about one cluster, as of now.
 type Site interface {
 	// Doc returns a znode's data, or nil for no znode and for a container.
@@ -57,6 +65,8 @@ type Site interface {
 	Moment(path string) (applied uint64, zxid int64)
 	// AtStake reports whether a topic in use lies under a key.
 	AtStake(path string) bool
+	// HasTopic reports whether the cluster has a copy of Topic.
+	HasTopic() bool
 }
 
 // Checker watches one run.
@@ -81,6 +91,17 @@ func New(keys []Key) *Checker {
 	return c
 }
 
+// above returns the keys above one, the nearest first.
+func (c *Checker) above(path string) (paths []string) {
+	for _, key := range slices.Backward(c.keys) {
+		if key.Path == path && key.Parent != "" {
+			path = key.Parent
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // Fail notes a violation, unless there is one already.
 func (c *Checker) Fail(promise Promise, format string, args ...any) {
 	if c.Violation == nil {
@@ -92,8 +113,8 @@ func (c *Checker) Fail(promise Promise, format string, args ...any) {
 type Cluster struct {
 	Name string
 	Site Site
-	// Old brokers drop NewField from every document that they write.
-	Old bool
+	// Drops has the fields that its brokers leave out of every document that they write.
+	Drops []string
 	// TrustDeletes makes a delete that went straight to the store a real one.
 	TrustDeletes bool
 	// NoGateway makes a direct write one that a sync must wait for.
@@ -112,12 +133,15 @@ type Cluster struct {
 	steps        map[string][]step // every record of each key
 	acknowledged map[string]set
 	direct       map[string]*direct // each key's latest
+	topic        topic
+	separated    map[string]bool // the keys that an operator ever asked to keep apart
 }
 
 // Add starts to watch a cluster.
 func (c *Checker) Add(cluster *Cluster) {
 	cluster.checker, cluster.latest, cluster.requests = c, map[string]entry{}, map[uint64]*request{}
 	cluster.steps, cluster.acknowledged, cluster.direct = map[string][]step{}, map[string]set{}, map[string]*direct{}
+	cluster.separated = map[string]bool{}
 	c.clusters = append(c.clusters, cluster)
 }
 
@@ -130,6 +154,8 @@ type request struct {
 	ops     []store.Op
 	logged  map[string]uint64 // the sequence of each op's record
 	refused bool
+	// housekeeping: no operator meant it.
+	housekeeping bool
 }
 
 // Submitted notes a client's write.

@@ -18,11 +18,14 @@ func (s set) size() int { return bits.OnesCount64(uint64(s)) }
 
 // write is one create, update or delete of a key.
 type write struct {
-	stamp  lattice.Stamp // only a name for it
-	past   set           // all that its cluster had logged before it
-	lives  set           // the creates that it was made to; a create's is itself
-	edits  settings
-	clears bool // it ends all of its past
+	stamp lattice.Stamp // only a name for it
+	past  set           // all that its cluster had logged before it
+	lives set           // the creates that it was made to; a create's is itself
+	edits settings
+	// changed has the grants and properties that it gave a new value, and did not add.
+	changed map[string]bool
+	clears  bool // it ends all of its past,
+	spares  set  // but for these creates, which its writer was not shown
 }
 
 // history is every write of one key, on any cluster.
@@ -57,12 +60,42 @@ func timeOf(seen []lattice.Stamp, actor string) int64 {
 	return 0
 }
 
-// standing returns the writes that no delete or create came after.
+// named returns the creates that a record names.
+func (h history) named(lives lattice.Lives) (s set) {
+	for _, life := range lives {
+		if i := slices.IndexFunc(h, func(w write) bool { return w.stamp.Actor == life.Actor && w.stamp.Time >= life.Time }); i >= 0 {
+			s |= 1 << i
+		}
+	}
+	return s
+}
+
+// madeOn returns those of the writes that one of the clusters made.
+func (h history) madeOn(writes set, clusters ...string) (s set) {
+	for self, w := range h.each(writes) {
+		if slices.Contains(clusters, w.stamp.Cluster()) {
+			s |= self
+		}
+	}
+	return s
+}
+
+// madeTo returns those of the writes that were made to any of the creates.
+func (h history) madeTo(writes, lives set) (s set) {
+	for self, w := range h.each(writes) {
+		if w.lives&lives != 0 {
+			s |= self
+		}
+	}
+	return s
+}
+
+// standing returns the writes that no delete or create has ended.
 func (h history) standing(past set) set {
 	standing := past
 	for _, w := range h.each(past) {
 		if w.clears {
-			standing &^= w.past
+			standing &^= w.past &^ h.madeTo(w.past, w.spares)
 		}
 	}
 	return standing
@@ -81,14 +114,17 @@ type rival struct {
 	value    string
 	lives    set
 	isCreate bool
+	// isVoid: it changed what a concurrent write removed.
+	isVoid bool
 }
 
 func (h history) rivals(past set) map[string][]rival {
 	standing, replaced := h.standing(past), map[string]set{}
 	for self, w := range h.each(past) {
-		if w.lives != self {
+		if w.lives != self && len(w.edits) > 0 {
+			others := h.madeTo(w.past, h.living(w.past)) &^ h.madeTo(w.past, w.lives)
 			for name := range w.edits {
-				replaced[name] |= w.past
+				replaced[name] |= w.past &^ others
 			}
 		}
 	}
@@ -96,11 +132,27 @@ func (h history) rivals(past set) map[string][]rival {
 	for self, w := range h.each(standing) {
 		for name, value := range w.edits {
 			if replaced[name]&self == 0 {
-				rivals[name] = append(rivals[name], rival{value, w.lives, w.lives == self})
+				rivals[name] = append(rivals[name], rival{value, w.lives, w.lives == self, w.changed[name] && h.wasRemoved(past, w, name)})
 			}
 		}
 	}
 	return rivals
+}
+
+// wasRemoved reports whether a write that the change never saw has removed all that it changed.
+func (h history) wasRemoved(past set, change *write, name string) bool {
+	var added set
+	for self, w := range h.each(h.madeTo(change.past, change.lives)) {
+		if w.edits[name] != "" && !w.changed[name] {
+			added |= self
+		}
+	}
+	for _, w := range h.each(past &^ change.past) {
+		if value, edited := w.edits[name]; edited && value == "" && added&^h.madeTo(w.past, w.lives) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // outcome gives each setting the values that may win. Where there are several,
@@ -113,7 +165,7 @@ func outcomeOf(rivals map[string][]rival, lives set) outcome {
 		best := -1
 		for _, r := range all {
 			switch rank := r.rank(name); {
-			case r.lives&lives == 0:
+			case r.lives&lives == 0 || r.isVoid:
 			case rank > best:
 				best, o[name] = rank, []string{r.value}
 			case rank == best:
@@ -138,15 +190,16 @@ func (r rival) rank(name string) int {
 	}
 }
 
-// misses returns the settings in which a document is not this outcome.
+// misses returns the settings in which a document is not this outcome. A topic's
+// grants depend on its copies too, and have checks of their own.
 func (o outcome) misses(shown settings) (names []string) {
 	for name, values := range o {
-		if !slices.Contains(values, shown[name]) {
+		if !slices.Contains(values, shown[name]) && !isTopicGrant(name) {
 			names = append(names, name)
 		}
 	}
 	for name := range shown {
-		if o[name] == nil {
+		if o[name] == nil && !isTopicGrant(name) {
 			names = append(names, name)
 		}
 	}

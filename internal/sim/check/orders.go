@@ -2,58 +2,105 @@ package check
 
 import (
 	"slices"
+	"strings"
 
+	"geosync/internal/hold"
 	"geosync/internal/lattice"
+	"geosync/policy"
 )
 
 // Review is what an operator saw of a held key.
 type Review struct {
-	State lattice.State
-	path  string
-	past  set
+	policy.Entry
+	path string
+	past set
 }
+
+// Action is what an operator asks for.
+type Action int
+
+// The actions.
+const (
+	Reject Action = iota
+	Approve
+	Separate
+	Rejoin
+)
 
 // order is an operator's decision. It is good only for the writes that were reviewed.
 type order struct {
-	path    string
-	past    set
-	approve bool
+	path   string
+	past   set
+	action Action
 }
 
-// Review returns a key's hold, if it has one.
+// Review returns a key's latest record, and whether it is held.
 func (c *Cluster) Review(path string) (Review, bool) {
 	e := c.latest[path]
-	return Review{e.State, path, e.past}, e.Hold != ""
+	return Review{e.Entry, path, e.past}, e.Hold != ""
 }
 
-// Ordered notes that the term was told to approve or reject what was reviewed.
-func (t *Term) Ordered(r Review, approve bool) {
-	t.orders = append(t.orders, order{r.path, r.past, approve})
+// Ordered notes what the term was told to do with what was reviewed.
+func (t *Term) Ordered(r Review, action Action) {
+	t.orders = append(t.orders, order{r.path, t.checker.histories[r.path].gist(r.past), action})
+	t.separated[r.path] = t.separated[r.path] || action == Separate
+}
+
+func (t *Term) wasOrdered(action Action, path string, past set) bool {
+	return slices.Contains(t.orders, order{path, t.checker.histories[path].gist(past), action})
+}
+
+// gist leaves out the writes that have no part in a living key.
+func (h history) gist(past set) set {
+	if h.living(past) == 0 {
+		return past
+	}
+	return h.madeTo(h.standing(past), past)
 }
 
 // rejects reports whether a record with a write of its own is a rejection: one
 // was ordered, and the hold has ended with the document as it was.
 func (t *Term) rejects(path string, prev, e entry, own []byte) bool {
-	return slices.Contains(t.orders, order{path, prev.past, false}) && t.checker.histories[path].claimed(e.State.Seen) == prev.past &&
-		e.Hold == "" && own != nil && e.Doc != nil && len(t.edits(own, e.Doc)) == 0
+	return t.wasOrdered(Reject, path, prev.past) && t.checker.histories[path].claimed(e.State.Seen) == prev.past &&
+		e.Hold == "" && own != nil && e.Doc != nil && t.edits(own, e.Doc).only(isTopicGrant)
 }
 
 // rejection is the write that makes a held document the outcome.
-func (t *Term) rejection(path string, e entry, stamp lattice.Stamp) write {
+func (t *Term) rejection(path string, e entry, written []lattice.Cell) write {
 	h, shown := t.checker.histories[path], t.checker.read(e.Doc)
-	lives := h.living(e.past)
+	lives := t.checker.concerning(path, e, e.known, t.planned)
 	if lives == 0 || e.known != lives {
-		return write{past: e.past, lives: 1 << len(*h), edits: shown, clears: true}
+		return write{past: e.past, lives: 1 << len(*h), edits: shown, clears: true, spares: h.living(e.past) &^ lives}
 	}
 	want, edits := outcomeOf(h.rivals(e.past), lives), settings{}
 	for _, name := range want.misses(shown) {
 		edits[name] = shown[name]
 	}
 	// Where clocks decide, only the record tells whether the shown value had lost.
-	for _, cell := range e.State.Cells {
-		if cell.Stamp == stamp && len(want[cell.Unit]) > 1 {
-			edits[cell.Unit] = shown[cell.Unit]
+	for _, cell := range written {
+		name := cell.Unit
+		if strings.HasPrefix(name, offload) {
+			name = offload
+		}
+		if len(want[name]) > 1 {
+			edits[name] = shown[name]
+		}
+	}
+	if prev := t.latest[path]; prev.Hold == hold.Revocation {
+		for _, name := range t.checker.topicGrants(e.Doc) {
+			edits[name] = shown[name]
 		}
 	}
 	return write{past: e.past, lives: lives, edits: edits}
+}
+
+// revocation is the write by which an operator says that withdrawn grants were revoked.
+func revocation(e entry, written []lattice.Cell) write {
+	w := write{past: e.past, lives: e.known, edits: settings{}}
+	for _, cell := range written {
+		if cell.Value == "" && cell.Kind == lattice.Plain && isTopicGrant(cell.Unit) {
+			w.edits[topicGrants+cell.Unit[strings.LastIndex(cell.Unit, "/")+1:]] = ""
+		}
+	}
+	return w
 }

@@ -6,13 +6,30 @@ import (
 	"strings"
 )
 
-// NewField is a namespace's field that old brokers do not know.
-const NewField = "dispatcherPauseOnAckStatePersistentEnabled"
+// The fields of a namespace that some brokers do not know.
+const (
+	NewField    = "dispatcherPauseOnAckStatePersistentEnabled"
+	FutureField = "fieldThatIsNewerThanTheTable"
+)
+
+// Topic is the one that has grants.
+const Topic = "persistent://acme/orders/logs"
+
+// Horizon is how soon, in seconds, a TTL must strike to count as destroying a backlog.
+const Horizon = 3600
 
 const (
 	partitions  = "/partitions"
+	ttl         = "/message_ttl_in_seconds"
+	group       = "/resource_group_name"
 	replication = "/replication_clusters/"
 	allowed     = "/allowed_clusters/"
+	admins      = "/adminRoles/"
+	properties  = "/properties/"
+	grants      = "/auth_policies/"
+	topicGrants = grants + "destination_auth/"
+	// offload is one setting, since a bucket goes only with its own secret.
+	offload = "/offload_policies"
 )
 
 // settings maps what one admin call sets, by JSON pointer, to its value. It is
@@ -40,10 +57,12 @@ func (c *Checker) read(doc []byte) settings {
 				s["/"+name+"/"+text] = "true"
 			}
 		case "properties":
-			s.putEach("/properties/", value)
+			s.putEach(properties, value)
 		case "auth_policies":
 			policies, _ := value.(map[string]any)
-			s.putEach("/auth_policies/namespace_auth/", policies["namespace_auth"])
+			s.putEach(grants+"namespace_auth/", policies["namespace_auth"])
+			topics, _ := policies["destination_auth"].(map[string]any)
+			s.putEach(topicGrants, topics[Topic])
 		case "encryption_required":
 			if value != false {
 				s.put("/"+name, value)
@@ -70,9 +89,9 @@ func (s settings) putEach(prefix string, object any) {
 	}
 }
 
-// edits returns what a broker of this cluster meant by rewriting a document.
-func (c *Cluster) edits(before, after []byte) settings {
-	old, next, edits := c.checker.read(before), c.checker.read(after), settings{}
+// diff returns the edits that turn one document into the next.
+func diff(old, next settings) settings {
+	edits := settings{}
 	for name := range old {
 		if next[name] == "" {
 			edits[name] = ""
@@ -83,8 +102,14 @@ func (c *Cluster) edits(before, after []byte) settings {
 			edits[name] = value
 		}
 	}
-	if c.Old {
-		delete(edits, "/"+NewField)
+	return edits
+}
+
+// edits returns what a broker of this cluster meant by rewriting a document.
+func (c *Cluster) edits(before, after []byte) settings {
+	edits := diff(c.checker.read(before), c.checker.read(after))
+	for _, field := range c.Drops {
+		delete(edits, "/"+field)
 	}
 	return edits
 }
@@ -92,6 +117,30 @@ func (c *Cluster) edits(before, after []byte) settings {
 func isList(name string) bool {
 	return strings.HasPrefix(name, replication) || strings.HasPrefix(name, allowed)
 }
+
+func isTopicGrant(name string) bool { return strings.HasPrefix(name, topicGrants) }
+
+func isAccess(name string) bool {
+	return strings.HasPrefix(name, grants) || strings.HasPrefix(name, admins)
+}
+
+// only reports whether every one of the settings is of a kind.
+func (s settings) only(kind func(name string) bool) bool {
+	for name := range s {
+		if !kind(name) {
+			return false
+		}
+	}
+	return true
+}
+
+// expiresSooner reports whether a backlog would go within the horizon, and sooner than before.
+func (s settings) expiresSooner(before settings) bool {
+	return s[ttl] != "" && count(s[ttl]) < Horizon && (before[ttl] == "" || count(s[ttl]) < count(before[ttl]))
+}
+
+// needsGroup reports whether a namespace serves on the cluster only with the resource group.
+func (s settings) needsGroup(cluster string) bool { return s[group] != "" && s.lists(cluster) }
 
 func count(value string) int {
 	n, _ := strconv.Atoi(value) // no value counts as none
@@ -114,6 +163,12 @@ func (s settings) servable() bool {
 	}
 	return replicated && (!restricted || !outside)
 }
+
+func isTenant(path string) bool {
+	return strings.HasPrefix(path, "/admin/policies/") && strings.Count(path, "/") == 3
+}
+
+func isJoinable(path string) bool { return isTenant(path) || isNamespace(path) }
 
 func isNamespace(path string) bool {
 	return strings.HasPrefix(path, "/admin/policies/") && strings.Count(path, "/") == 4

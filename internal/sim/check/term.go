@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 
 	"geosync/internal/store"
 	"geosync/wal"
@@ -22,6 +23,11 @@ type Term struct {
 	// cleared holds the keys that the broker found no topic under. One that
 	// appears from then on loses a race that no sidecar can win.
 	cleared map[string]bool
+	// foundGroup and missedTopic are the like, for the resource group and for Topic.
+	foundGroup  map[string]bool
+	missedTopic bool
+	// planned has each key's record as of the latest read of znodes.
+	planned map[string]entry
 	orders  []order
 }
 
@@ -41,17 +47,23 @@ type sight struct {
 // Stand returns the cluster's next candidate.
 func (c *Cluster) Stand() *Term {
 	c.candidates++
-	return &Term{Cluster: c, rank: c.candidates, observed: map[string]sight{}, conflicted: map[string][]byte{}, cleared: map[string]bool{}}
+	return &Term{
+		Cluster: c, rank: c.candidates, observed: map[string]sight{}, conflicted: map[string][]byte{},
+		cleared: map[string]bool{}, foundGroup: map[string]bool{},
+	}
 }
 
 // Serves notes that the term takes writes.
 func (t *Term) Serves() { t.serving, t.served = true, max(t.served, t.rank) }
 
 // Asked notes that the broker gave a true answer about a key.
-func (t *Term) Asked(path string) { t.cleared[path] = !t.Site.AtStake(path) }
+func (t *Term) Asked(path string) {
+	t.cleared[path], t.foundGroup[path] = !t.Site.AtStake(path), t.Site.Doc(Group) != nil
+}
 
 // Observed notes a read of znodes.
 func (t *Term) Observed(paths []string) {
+	t.planned = maps.Clone(t.latest)
 	for _, path := range paths {
 		e := t.latest[path]
 		s := sight{doc: t.Site.Doc(path), direct: t.Site.Direct(path), base: e.Doc, latest: e.Doc, seq: e.seq}
@@ -113,7 +125,7 @@ func (t *Term) Applied(ops []store.Op, checkpoint []byte) {
 			t.fail(LogFirst, op.Path, "the store was given %q while the log holds %q", op.Data, e.Doc)
 		}
 		s := t.observed[op.Path]
-		if s.direct && s.seq == e.seq && s.doc != nil && (s.base == nil || e.known != 0) && len(t.edits(s.base, s.doc)) > 0 && !bytes.Equal(s.doc, e.Doc) {
+		if s.direct && s.seq == e.seq && s.doc != nil && (s.base == nil || e.known != 0 || e.Apart) && len(t.edits(s.base, s.doc)) > 0 && !bytes.Equal(s.doc, e.Doc) {
 			t.fail(NoLostEdit, op.Path, "the direct write of %q was seen, and overwritten without a record", s.doc)
 		}
 	}
