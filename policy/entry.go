@@ -90,7 +90,7 @@ func (p Place) target(e Entry, lives lattice.Lives, shown document.Doc) document
 	if view == nil {
 		return document.Doc{}
 	}
-	shutOut(view, e.State, lives, p.waiting(e, lives), shown)
+	p.Key.shutOut(view, e.State, lives, p.waiting(e, lives), shown)
 	p.hideWithdrawn(view, e.State)
 	template := []byte(view[spelling])
 	delete(view, spelling)

@@ -125,10 +125,11 @@ func (p Place) waiting(e Entry, lives lattice.Lives) lattice.Lives {
 // shutOut takes out of a view what was written for it together with lives that
 // still wait here. Such a write has replaced the cells before it, so those units
 // stay as they are shown.
-func shutOut(view lattice.Units, state lattice.State, lives, waiting lattice.Lives, shown document.Doc) {
+func (k Key) shutOut(view lattice.Units, state lattice.State, lives, waiting lattice.Lives, shown document.Doc) {
 	if len(waiting) == 0 {
 		return
 	}
+	jointCrosses := false
 	for cells := range state.Units() {
 		var newest lattice.Cell
 		crosses := false
@@ -138,6 +139,7 @@ func shutOut(view lattice.Units, state lattice.State, lives, waiting lattice.Liv
 			}
 		}
 		value := newest.Value
+		jointCrosses = jointCrosses || crosses && k.IsJoint(newest.Unit)
 		switch {
 		case !crosses || IsNote(newest):
 			continue
@@ -148,6 +150,14 @@ func shutOut(view lattice.Units, state lattice.State, lives, waiting lattice.Liv
 		}
 		if view[newest.Unit] = value; value == "" {
 			delete(view, newest.Unit)
+		}
+	}
+	if jointCrosses {
+		maps.DeleteFunc(view, func(unit, _ string) bool { return k.IsJoint(unit) })
+		for unit, value := range shown.Units {
+			if k.IsJoint(unit) {
+				view[unit] = value
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"geosync/internal/hold"
 )
@@ -11,7 +12,7 @@ import (
 type topic struct {
 	// used has the grants that were shown while this copy was there.
 	used map[string]bool
-	// orphans says that a copy went with a grant still shown, which no broker then takes out.
+	// orphans says that a grant was kept, or still shown, as a copy went; no broker then takes it out.
 	orphans bool
 	// unanswered says that a broker once gave no word on it.
 	unanswered bool
@@ -94,3 +95,6 @@ func (c *Cluster) checkGrants() {
 }
 
 const housekeeping = "grant that a broker took out on its own"
+
+// grantOf names the setting that a unit of Topic's grants stands for.
+func grantOf(unit string) string { return topicGrants + unit[strings.LastIndex(unit, "/")+1:] }

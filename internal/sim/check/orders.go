@@ -62,7 +62,7 @@ func (h history) gist(past set) set {
 // was ordered, and the hold has ended with the document as it was.
 func (t *Term) rejects(path string, prev, e entry, own []byte) bool {
 	return t.wasOrdered(Reject, path, prev.past) && t.checker.histories[path].claimed(e.State.Seen) == prev.past &&
-		e.Hold == "" && own != nil && e.Doc != nil && t.edits(own, e.Doc).only(isTopicGrant)
+		(e.Hold == "" || e.Hold == hold.Revocation) && own != nil && e.Doc != nil && t.edits(own, e.Doc).only(isTopicGrant)
 }
 
 // rejection is the write that makes a held document the outcome.
@@ -87,8 +87,9 @@ func (t *Term) rejection(path string, e entry, written []lattice.Cell) write {
 		}
 	}
 	if prev := t.latest[path]; prev.Hold == hold.Revocation {
-		for _, name := range t.checker.topicGrants(e.Doc) {
-			edits[name] = shown[name]
+		t.topic.orphans = true
+		for _, w := range prev.Withdrawals() {
+			edits[grantOf(w.Grant)] = "kept"
 		}
 	}
 	return write{past: e.past, lives: lives, edits: edits}
@@ -99,7 +100,7 @@ func revocation(e entry, written []lattice.Cell) write {
 	w := write{past: e.past, lives: e.known, edits: settings{}}
 	for _, cell := range written {
 		if cell.Value == "" && cell.Kind == lattice.Plain && isTopicGrant(cell.Unit) {
-			w.edits[topicGrants+cell.Unit[strings.LastIndex(cell.Unit, "/")+1:]] = ""
+			w.edits[grantOf(cell.Unit)] = ""
 		}
 	}
 	return w

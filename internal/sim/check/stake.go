@@ -38,7 +38,7 @@ func (t *Term) checkStake(path string, local, e entry) {
 
 // harm says what a record would do to topics in use, if there were any.
 func (t *Term) harm(path string, local, e entry) (Promise, string) {
-	before, after, changes := t.checker.read(local.Doc), t.checker.read(e.Doc), diff(t.checker.read(local.Doc), t.checker.read(e.Doc))
+	before, after := t.checker.read(local.Doc), t.checker.read(e.Doc)
 	switch {
 	case e.Doc == nil:
 		return NoSurpriseLoss, "deletes it"
@@ -49,9 +49,10 @@ func (t *Term) harm(path string, local, e entry) (Promise, string) {
 	case e.known&^local.known == 0:
 		return 0, ""
 	}
-	foreign := slices.Collect(maps.Keys(changes))
+	foreign := slices.Collect(maps.Keys(diff(before, after)))
 	if local.known != 0 {
-		foreign = outcomeOf(t.checker.histories[path].rivals(e.past), local.known).misses(after)
+		own := outcomeOf(t.checker.histories[path].rivals(e.past), local.known)
+		foreign = slices.DeleteFunc(foreign, func(name string) bool { return !slices.Contains(own.misses(after), name) })
 	}
 	switch {
 	case isTenant(path) && slices.ContainsFunc(foreign, isAccess):

@@ -39,7 +39,8 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	}
 	// A document that belongs to no living create has nothing to edit.
 	rewrite := func(before, after []byte) {
-		if !e.Apart && (before == nil || e.known != 0) {
+		isBack := before == nil && prev.Hold == hold.Vanished && len(written) == 0
+		if !e.Apart && !isBack && (before == nil || e.known != 0) {
 			note(t.rewrite(r.Path, *e, before, after))
 		}
 	}
@@ -54,7 +55,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
 	missing := s.doc == nil && t.TrustDeletes && (s.direct || e.Hold == hold.Vanished && s.applied == prev.over.applied)
 	deleted := missing && s.direct && stamped && prev.known&h.named(e.State.Living()) == 0
-	edited := drifted && (s.base == nil || prev.known != 0 && len(t.edits(s.base, s.doc)) > 0)
+	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0)
 	if drifted {
 		own = s.doc
 	}
@@ -67,7 +68,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		note(t.rejection(r.Path, *e, written))
 		t.checker.Met["rejected hold"]++
 	case drifted:
-		if edited && (prev.Hold != hold.Vanished || stamped) {
+		if edited {
 			rewrite(s.base, s.doc)
 		}
 		if !bytes.Equal(s.base, prev.Doc) {
