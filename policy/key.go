@@ -117,7 +117,7 @@ func illegalInPath(r rune) bool {
 // IsSystemTopic reports whether brokers make a topic of this short name for
 // their own use. Such topics stay local, so the data path never waits on the log.
 func IsSystemTopic(name string) bool {
-	switch whole, _, _ := strings.Cut(name, "-partition-"); whole {
+	switch WholeTopic(name) {
 	case "__change_events", "__transaction_buffer_snapshot", "__transaction_buffer_snapshot_indexes", "__transaction_buffer_snapshot_segments":
 		return true
 	default:

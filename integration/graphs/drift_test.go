@@ -18,7 +18,7 @@ func withDrift(cluster, options string) layout {
 func (w trio) drift(t *testing.T) {
 	const prefix = policies + "drift/"
 	w.reload(t, links("east <-> west"))
-	newNamespaces(t, w.east, "drift", []string{"adopted", "restored", "reverted", "trusted", "unseen-edit", "unseen-delete"}, w.west)
+	newNamespaces(t, w.east, "drift", []string{"adopted", "restored", "reverted", "trusted", "unseen-edit", "unseen-delete", "while-down"}, w.west)
 	doc := read(t, w.west, prefix+"adopted")
 	// undone makes a direct change, and checks that it goes no further.
 	undone := func(t *testing.T, path string, change func()) {
@@ -54,7 +54,7 @@ func (w trio) drift(t *testing.T) {
 		lab.Must(t, w.west.Store.Delete(prefix+"trusted"))
 		expect.Gone(t, w.east, "namespaces/drift/trusted")
 	})
-	t.Run("a scan after a gap adopts edits and trusts no delete", func(t *testing.T) {
+	t.Run("a scan after a gap adopts edits and holds a delete", func(t *testing.T) {
 		w.reload(t, withDrift("west", "{deletes: trust}"))
 		tap := w.taps[w.west]
 		undone(t, prefix+"unseen-delete", func() {
@@ -62,10 +62,25 @@ func (w trio) drift(t *testing.T) {
 			lab.Must(t, w.west.Store.Put(prefix+"unseen-edit", withTTL(doc, 33)))
 			lab.Must(t, w.west.Store.Delete(prefix+"unseen-delete"))
 			tap.BreakWatches()
+			expect.Holds(t, w.west, 1)
+			absent(t, w.west, prefix+"unseen-delete")
+			w.run(t, 0, "holds reject drift/unseen-delete --cluster west --yes", "vanished")
 		})
 		expect.Answers(t, w.east, "namespaces/drift/unseen-edit/messageTTL", "33")
 		if tap.Lost.Load() < 2 {
 			t.Error("the watch missed nothing")
 		}
+	})
+	t.Run("a delete while the sidecar restarts does not come back", func(t *testing.T) {
+		w.reload(t, withDrift("west", "{deletes: trust}"))
+		lab.Must(t, w.west.Sidecars[0].Stop())
+		lab.Must(t, w.west.Store.Delete(prefix+"while-down"))
+		lab.Must(t, w.west.Sidecars[0].Start())
+		expect.Holds(t, w.west, 1)
+		absent(t, w.west, prefix+"while-down")
+		stores(t, w.east, prefix+"while-down", "replication_clusters")
+
+		w.run(t, 0, "holds approve drift/while-down --cluster west --yes", "vanished")
+		expect.Gone(t, w.east, "namespaces/drift/while-down")
 	})
 }

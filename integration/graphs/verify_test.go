@@ -36,7 +36,7 @@ func (f *federation) verify(t *testing.T, status int, flags string) (report veri
 
 func (w trio) verifyAndRepair(t *testing.T) {
 	const edited, deleted = policies + "proof/edited", policies + "proof/deleted"
-	// A repair must put a znode back even where deletes are trusted.
+	// A repair must spread no delete, even where deletes are trusted.
 	l := withDrift("west", "{deletes: trust}")
 	l.links = append(l.links, "east -> hub")
 	reloaded := w.reload(t, l)
@@ -62,6 +62,8 @@ func (w trio) verifyAndRepair(t *testing.T) {
 	if strings.Contains(out, "hunter2") {
 		t.Errorf("a credential shows:\n%s", out)
 	}
+	absent(t, w.west, deleted)
+	w.run(t, 0, "holds reject proof/deleted --cluster west --yes", "vanished")
 	stores(t, w.west, deleted, "replication_clusters")
 	stores(t, w.east, deleted, "replication_clusters")
 	stores(t, w.east, edited, `"message_ttl_in_seconds":41`)

@@ -88,6 +88,8 @@ func arrives(t *testing.T, c *lab.Cluster, path string, want []byte) {
 
 // everyDocument writes the znodes of each release as its broker would.
 func (p pair) everyDocument(t *testing.T) {
+	expect.Call(t, p.east, put, "resourcegroups/acme-gold", "{}") // the full namespaces name it
+	expect.Answers(t, p.west, "resourcegroups", "acme-gold")
 	for i, release := range []string{"3.0.7", "4.0.7", "4.2.4"} {
 		from, to := p.Clusters[i%2], p.Clusters[1-i%2]
 		conn, name := expect.Gateway(t, from), "release-"+release

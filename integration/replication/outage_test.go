@@ -75,16 +75,16 @@ func (p pair) unreadableRecord(t *testing.T) {
 	client := expect.Client(t, p.east)
 	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: log})
 	lab.Must(t, err)
-	_, err = producer.Send(t.Context(), &pulsar.ProducerMessage{Key: "/admin/policies/future", Payload: []byte("GSYN\x02 from a later release")})
+	_, err = producer.Send(t.Context(), &pulsar.ProducerMessage{Key: "/admin/policies/future", Payload: []byte("GSYN\x03 from a later release")})
 	lab.Must(t, err)
 	producer.Close()
 
 	s := expect.Status(t, p.west, "the link stops", func(s status.Sidecar) bool { return s.Links[0].State == status.Stopped })
-	if link := s.Links[0]; !strings.Contains(link.Error, "format 2") || link.Sequence != before || !s.Ready {
-		t.Errorf("%+v; want it stopped at %d for format 2, with writes still taken", s, before)
+	if link := s.Links[0]; !strings.Contains(link.Error, "format 3") || link.Sequence != before || !s.Ready {
+		t.Errorf("%+v; want it stopped at %d for format 3, with writes still taken", s, before)
 	}
 	lab.Must(t, sidecar.Start())
-	notReady(t, sidecar, "format 2")
+	notReady(t, sidecar, "format 3")
 }
 
 func notReady(t *testing.T, sidecar *lab.Sidecar, reason string) {

@@ -61,6 +61,13 @@ func TestSafety(t *testing.T) {
 		t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
 		t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
 	}
+	t.Run("a setting waits where it would destroy", p.destructiveSettings)
+	t.Run("a setting that harms nothing arrives", p.harmlessSettings)
+	t.Run("nothing crosses a held join", p.closedJoin)
+	t.Run("namesakes are separated", p.separation)
+	t.Run("a merge gives only what somebody wrote", p.merges)
+	t.Run("a change waits for what it refers to", p.references)
+	t.Run("a dry run decides nothing", p.dryRun)
 	t.Run("get, put and delete", p.getPutDelete)
 	t.Run("conflicts", p.conflicts)
 	t.Run("no credential shows", p.noCredentialShows)

@@ -71,14 +71,15 @@ func (p pair) warnings(t *testing.T) {
 		expect.Call(t, p.east, post, merged+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":10}`)
 		expect.Call(t, p.west, post, merged+"/backlogQuota", `{"limitSize":104857600,"limitTime":-1,"policy":"producer_exception"}`)
 	})
-	large := p.namespace(t, "unfit/large", standby+`,"persistence":{"bookkeeperEnsemble":3,"bookkeeperWriteQuorum":2,"bookkeeperAckQuorum":2}`)
+	large := p.namespace(t, "unfit/large", standby)
+	expect.Call(t, p.west, post, large+"/persistence", `{"bookkeeperEnsemble":3,"bookkeeperWriteQuorum":2,"bookkeeperAckQuorum":2}`)
 	metric(t, p.west, "geosync_unfit_namespaces 2")
 	metric(t, p.west, "geosync_reconcile_failing_keys 1")
 	contains(t, p.run(t, 0, "status"), "unfit/merged: the admin API would refuse", "unfit/large: its persistence needs 3 bookies and this cluster has 1",
 		"cannot create the partitions of "+wide)
 
 	expect.Call(t, p.west, del, merged+"/backlogQuota", nil)
-	expect.Call(t, p.east, del, large+"/persistence", nil)
+	expect.Call(t, p.west, del, large+"/persistence", nil)
 	expect.Call(t, p.west, del, rest(wide)+"/partitions?force=true", nil)
 	warns(t, p.west, "unfit/", false)
 	warns(t, p.west, wide, false)

@@ -8,6 +8,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/status"
 )
 
 var fieldsOf42 = []string{`"dispatcherPauseOnAckStatePersistentEnabled":true`, `"allowed_topic_property_keys_for_metrics":["owner"]`}
@@ -55,4 +56,18 @@ func (p pair) keepsFields(t *testing.T, fields []string) {
 	if strings.Contains(doc(p.west), fields[0]) {
 		t.Errorf("the new broker's removal did not arrive: %s", doc(p.west))
 	}
+}
+
+func TestNothingIsTakenBesideAnUnfitBroker(t *testing.T) {
+	clusters := []lab.ClusterOptions{{Name: "east"}, {Name: "west", Release: lab.UnfitRelease}}
+	f, err := lab.ForTest(t).StartFederation(t.Context(), lab.FederationOptions{Clusters: clusters, Links: []string{"east <-> west"}})
+	lab.Must(t, err)
+	p := pair{f, f.Cluster("east"), f.Cluster("west")}
+	expect.Call(t, p.east, put, "tenants/from-east", `{"allowedClusters":["east"]}`)
+	expect.Call(t, p.west, put, "tenants/from-west", `{"allowedClusters":["west"]}`)
+
+	expect.Answers(t, p.east, "tenants", "from-west")
+	expect.Status(t, p.west, "its link stops", func(s status.Sidecar) bool { return s.Links[0].State == status.Stopped })
+	contains(t, p.run(t, 1, "status"), "Pulsar "+lab.UnfitRelease, "allowed_clusters")
+	lacks(t, p.west, "tenants", "from-east")
 }

@@ -61,37 +61,43 @@ func ageOfDate(date string) float64 {
 	return age(at.UnixMilli())
 }
 
-// contents loads a topic only if it has a subscription or a replicator. Any other
-// would then be deleted as inactive, with its messages.
+// contents loads a topic only if it has a subscription or a replicator, or seems
+// empty. Any other would then be deleted as inactive, with its messages.
 func (c *Client) contents(ctx context.Context, t Topic) (policy.Contents, error) {
 	var s stored
 	if err := c.get(ctx, t.path()+"/internal-info", &s); err != nil {
 		return policy.Contents{}, err
 	}
 	found := policy.Contents{Idle: ageOfDate(s.ModificationDate)}
+	if len(s.Ledgers) == 0 {
+		return found, nil // never loaded
+	}
 	found.RetainedAge = found.Idle // the open ledger is no older
 	if len(s.Ledgers) > 1 {
 		found.RetainedAge = age(s.Ledgers[0].Timestamp)
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Keys(s.Cursors)), hasBacklog) {
-		var live topicStats
-		err := c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&getEarliestTimeInBacklog=true&subscriptionBacklogSize=true", &live)
-		return live.complete(found, s), err
-	}
-	for _, ledger := range s.Ledgers {
-		found.Stored += ledger.Size
-	}
-	if len(s.Ledgers) > 0 {
-		last, err := c.askBookies(ctx, t.path(), len(s.Cursors))
-		if errors.Is(err, errCursors) {
-			last.StorageSize = 1 // the last ledger cannot be weighed, and may hold anything
-		} else if err != nil {
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(s.Cursors)), hasBacklog) {
+		var err error
+		found.Stored, err = c.storedBytes(ctx, t, s)
+		if found.Retained = found.Stored; found.Stored > 0 || err != nil {
 			return found, err
 		}
-		found.Stored = max(found.Stored, last.StorageSize, last.TotalMessages)
 	}
-	found.Retained = found.Stored
-	return found, nil
+	var live topicStats
+	err := c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&getEarliestTimeInBacklog=true&subscriptionBacklogSize=true", &live)
+	return live.complete(found, s), err
+}
+
+// storedBytes returns a topic's bytes without loading it. The bookies do not yet know of the latest burst of messages.
+func (c *Client) storedBytes(ctx context.Context, t Topic, s stored) (bytes int64, err error) {
+	for _, ledger := range s.Ledgers {
+		bytes += ledger.Size
+	}
+	last, err := c.askBookies(ctx, t.path(), len(s.Cursors))
+	if errors.Is(err, errCursors) {
+		return max(bytes, 1), nil // the last ledger cannot be weighed, and may hold anything
+	}
+	return max(bytes, last.StorageSize, last.TotalMessages), err
 }
 
 func hasBacklog(cursor string) bool {

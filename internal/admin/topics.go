@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"geosync/policy"
 )
@@ -50,9 +49,7 @@ func (t Topic) Whole() Topic {
 
 // IsSystem reports whether brokers keep the topic for their own use.
 func (t Topic) IsSystem() bool {
-	name := t.Whole().Name
-	// What is left of a mark is part of a plain name, as in __change_events-partition-01.
-	return !t.IsScalable() && policy.IsSystemTopic(strings.ReplaceAll(name, partitionMark, "-"))
+	return !t.IsScalable() && policy.IsSystemTopic(t.Name)
 }
 
 // Topics returns a namespace's topics and partitions, system and scalable topics

@@ -27,7 +27,7 @@ const (
 	Store     = "store"            // the store does not let geosync change it
 	Undecided = "undecided"        // the rules have yet to look at it
 	Cleanup   = "clean-up"         // its delete is approved, and its topics are going
-	Sweep     = "sweep"            // it is deleted, and its empty topics are going
+	Sweep     = "sweep"            // it is deleted, and what the broker keeps of it is going
 )
 
 // Approvable reports whether an operator's approval ends a hold.

@@ -94,7 +94,7 @@ var effects = map[string]string{
 	hold.Store:      "cannot be changed in the store of %s; see `geosync status`",
 	hold.Undecided:  "is about to be decided on %s",
 	hold.Cleanup:    "is approved, and its topics are being deleted on %s",
-	hold.Sweep:      "is deleted, and its empty topics are being removed on %s",
+	hold.Sweep:      "is deleted, and what the broker keeps of it, such as empty topics, is being removed on %s",
 	hold.Vanished:   "would be deleted on the peers too, as it was on %s while no sidecar watched",
 	hold.Revocation: "would revoke a topic's grant on %s and its peers; it waits to hear whether that was meant, or a broker only deleted its copy of the topic",
 }

@@ -19,8 +19,14 @@ import (
 // Client returns a Pulsar client that ends with the test.
 func Client(t testing.TB, c *lab.Cluster) pulsar.Client {
 	t.Helper()
+	return ClientWith(t, c, nil)
+}
+
+// ClientWith is Client with credentials.
+func ClientWith(t testing.TB, c *lab.Cluster, credentials pulsar.Authentication) pulsar.Client {
+	t.Helper()
 	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: c.ServiceURL(), OperationTimeout: Patience, MetricsRegisterer: prometheus.NewRegistry(),
+		URL: c.ServiceURL(), Authentication: credentials, OperationTimeout: Patience, MetricsRegisterer: prometheus.NewRegistry(),
 		Logger: pulsarlog.NewLoggerWithSlog(slog.New(slog.DiscardHandler)),
 	})
 	lab.Must(t, err)

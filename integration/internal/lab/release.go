@@ -18,6 +18,9 @@ import (
 // DefaultRelease is the Pulsar that runs unless an option or PULSAR_VERSION names another.
 const DefaultRelease = "4.2.4"
 
+// UnfitRelease is one that geosync does not support.
+const UnfitRelease = "3.2.4"
+
 const fetchTimeout = 20 * time.Minute
 
 //go:embed pom.xml
@@ -27,14 +30,17 @@ var releases = map[string]struct {
 	bookKeeper string
 	minJava    int
 }{
-	"3.0.7": {"4.16.6", 17},
-	"4.0.7": {"4.17.2", 17},
-	"4.2.4": {"4.17.3", 17},
-	"5.0.1": {"4.18.2", 21},
+	"3.0.7":      {"4.16.6", 17},
+	UnfitRelease: {"4.16.6", 17},
+	"4.0.7":      {"4.17.2", 17},
+	"4.2.4":      {"4.17.3", 17},
+	"5.0.1":      {"4.18.2", 21},
 }
 
-// Releases lists the Pulsar releases that the lab can run, oldest first.
-func Releases() []string { return slices.Sorted(maps.Keys(releases)) }
+// Releases lists the supported Pulsar releases that the lab can run, oldest first.
+func Releases() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(releases)), func(release string) bool { return release == UnfitRelease })
+}
 
 // release is a Pulsar that is ready to run.
 type release struct {

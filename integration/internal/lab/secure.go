@@ -36,13 +36,13 @@ type Secured struct {
 	TLSAdmins  []string // a URL for each broker
 	Outside    []*Proxy
 
-	key string // signs tokens
+	key Key
 }
 
 // Secure must be called before anything of the cluster starts. Its Admin then acts as a superuser.
 func (c *Cluster) Secure(t testing.TB) *Secured {
 	t.Helper()
-	s := &Secured{Cluster: c, Authority: secrettest.NewAuthority(t), key: rand.Text() + rand.Text()}
+	s := &Secured{Cluster: c, Authority: secrettest.NewAuthority(t), key: NewKey()}
 	password, jaas := rand.Text(), filepath.Join(c.lab.dir, c.Name+"-jaas.conf")
 	const module = "org.apache.zookeeper.server.auth.DigestLoginModule required"
 	Must(t, writeLines(jaas,
@@ -93,7 +93,7 @@ func (s *Secured) secureBroker(t testing.TB, b *Broker) (service string) {
 		"authorizationEnabled":                 "true",
 		"authenticationProviders":              providers + "Token," + providers + "Tls",
 		"authenticationRefreshCheckSeconds":    "1",
-		"tokenSecretKey":                       "data:;base64," + base64.StdEncoding.EncodeToString([]byte(s.key)),
+		"tokenSecretKey":                       s.key.setting(),
 		"superUserRoles":                       BrokerUser + "," + Superuser,
 		"brokerClientAuthenticationPlugin":     "org.apache.pulsar.client.impl.auth.AuthenticationToken",
 		"brokerClientAuthenticationParameters": "token:" + token,
@@ -103,10 +103,29 @@ func (s *Secured) secureBroker(t testing.TB, b *Broker) (service string) {
 }
 
 // Token returns one that this cluster accepts, and no other.
-func (s *Secured) Token(role string, life time.Duration) string {
+func (s *Secured) Token(role string, life time.Duration) string { return s.key.Token(role, life) }
+
+// Key signs tokens.
+type Key string
+
+// NewKey returns a random one.
+func NewKey() Key { return Key(rand.Text() + rand.Text()) }
+
+func (k Key) setting() string { return "data:;base64," + base64.StdEncoding.EncodeToString([]byte(k)) }
+
+// Settings has brokers check the grants of a client that brings a token. One that brings none is a superuser.
+func (k Key) Settings() map[string]string {
+	return map[string]string{
+		"authenticationEnabled": "true", "authorizationEnabled": "true", "anonymousUserRole": Superuser, "superUserRoles": Superuser,
+		"authenticationProviders": "org.apache.pulsar.broker.authentication.AuthenticationProviderToken", "tokenSecretKey": k.setting(),
+	}
+}
+
+// Token returns one for a role.
+func (k Key) Token(role string, life time.Duration) string {
 	encode := base64.RawURLEncoding.EncodeToString
 	signed := encode([]byte(`{"alg":"HS256"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":%q,"exp":%d}`, role, time.Now().Add(life).Unix()))
-	mac := hmac.New(sha256.New, []byte(s.key))
+	mac := hmac.New(sha256.New, []byte(k))
 	mac.Write([]byte(signed))
 	return signed + "." + encode(mac.Sum(nil))
 }

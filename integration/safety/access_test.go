@@ -1,0 +1,227 @@
+//go:build integration && slow
+
+package safety_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"geosync/integration/internal/expect"
+	"geosync/integration/internal/lab"
+	"geosync/internal/hold"
+)
+
+// collectionTime is above what a broker with default settings takes to delete an idle topic.
+const collectionTime = 4 * time.Minute
+
+// guarded is a pair whose brokers check grants, and keep house as they do by default.
+type guarded struct {
+	pair
+	key lab.Key
+}
+
+func TestAccess(t *testing.T) {
+	key := lab.NewKey()
+	clusters := []lab.ClusterOptions{{Name: "east", Settings: key.Settings()}, {Name: "west", Settings: key.Settings()}}
+	g := guarded{start(t, lab.FederationOptions{Clusters: clusters}), key}
+	collected := g.leaveIdle(t)
+	t.Run("a topic's last role is revoked everywhere", g.lastRole)
+	t.Run("a held delete keeps its topic's grants", g.heldTopicDelete)
+	t.Run("access is revoked while a delete is held", g.revokeUnderHold)
+	t.Run("a revocation outlasts many others", g.manyRevocations)
+	t.Run("a cluster that has left the lists can revoke", g.revokeAfterLeave)
+	t.Run("a namesake's admins get no access", g.tenantNamesakes)
+	t.Run("a topic keeps its grants where it lives on", collected)
+}
+
+// produce reports what a role gets when it connects anew and sends.
+func (g guarded) produce(t *testing.T, c *lab.Cluster, role, topic string) error {
+	client := expect.ClientWith(t, c, pulsar.NewAuthenticationToken(g.key.Token(role, time.Hour)))
+	defer client.Close()
+	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: topic})
+	if err != nil {
+		return err
+	}
+	_, err = producer.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("from " + role)})
+	return err
+}
+
+func (g guarded) admits(t *testing.T, c *lab.Cluster, role, topic string) {
+	t.Helper()
+	expect.Soon(t, fmt.Sprintf("%s lets %s produce to %s", c.Name, role, topic), func() error { return g.produce(t, c, role, topic) })
+}
+
+func (g guarded) refuses(t *testing.T, c *lab.Cluster, role, topic string) {
+	t.Helper()
+	expect.Soon(t, fmt.Sprintf("%s keeps %s from %s", c.Name, role, topic), func() error {
+		switch err := g.produce(t, c, role, topic); {
+		case err == nil:
+			return errors.New("it produced")
+		case strings.Contains(strings.ToLower(err.Error()), "authoriz"):
+			return nil
+		default:
+			return err
+		}
+	})
+}
+
+// granted gives both clusters a message in a topic, and app the right to produce to it.
+func (g guarded) granted(t *testing.T, topic string) {
+	t.Helper()
+	for _, c := range g.Clusters {
+		expect.Store(t, c, topic, "precious")
+	}
+	expect.Call(t, g.east, post, rest(topic)+"/permissions/app", `["produce"]`)
+	g.admits(t, g.west, "app", topic)
+}
+
+func collects(t *testing.T, c *lab.Cluster, topic string) {
+	t.Helper()
+	lab.Eventually(t, collectionTime, c.Name+" deletes "+topic, func() error {
+		var topics []string
+		err := c.Admin.Call(t.Context(), get, "/admin/v2/"+rest(topic[:strings.LastIndex(topic, "/")]), nil, &topics)
+		if strings.Contains(strings.Join(topics, " ")+" ", topic+" ") {
+			return errors.New("it is still there")
+		}
+		return err
+	})
+}
+
+// leaveIdle has one topic idle on west alone and one on both, and returns the test of what comes of that.
+func (g guarded) leaveIdle(t *testing.T) func(*testing.T) {
+	const busy, idle = "persistent://keeping/orders/busy", "persistent://keeping/orders/idle"
+	namespace := g.namespace(t, "keeping/orders", standby)
+	expect.Store(t, g.east, busy, "precious")
+	expect.Call(t, g.east, put, rest(idle), nil)
+	for _, topic := range []string{busy, idle} {
+		expect.Call(t, g.east, post, rest(topic)+"/permissions/app", `["produce"]`)
+		g.admits(t, g.west, "app", topic)
+	}
+	return func(t *testing.T) {
+		collects(t, g.west, busy)
+		collects(t, g.west, idle)
+		collects(t, g.east, idle)
+		g.held(t, g.west, "keeping/*")
+		expect.Quiet(t, g.east, g.west)
+		lab.Must(t, g.produce(t, g.east, "app", busy))
+		g.admits(t, g.west, "app", busy) // as after a failover
+		for _, c := range g.Clusters {
+			g.refuses(t, c, "app", idle)
+			lacks(t, c, namespace, idle)
+		}
+	}
+}
+
+func (g guarded) lastRole(t *testing.T) {
+	const topic = "persistent://revoking/orders/invoices"
+	g.namespace(t, "revoking/orders", standby)
+	g.granted(t, topic)
+	began := time.Now()
+	expect.Call(t, g.east, del, rest(topic)+"/permissions/app", nil)
+	g.refuses(t, g.east, "app", topic)
+	g.refuses(t, g.west, "app", topic)
+	t.Logf("west refuses after %v", time.Since(began))
+	g.held(t, g.west, "revoking/*")
+	expect.Equal(t, g.east, g.west, "/revoking")
+}
+
+func (g guarded) heldTopicDelete(t *testing.T) {
+	const topic = "persistent://undoing/orders/invoices"
+	g.namespace(t, "undoing/orders", standby)
+	g.partitioned(t, topic, 2)
+	g.granted(t, topic)
+	expect.Call(t, g.east, del, rest(topic)+"/partitions?force=true", nil)
+	g.held(t, g.west, "undoing/*", hold.Delete)
+	expect.Quiet(t, g.east, g.west)
+	lab.Must(t, g.produce(t, g.west, "app", topic))
+
+	g.reject(t, topic)
+	hasPartitions(t, g.east, topic, 2)
+	g.admits(t, g.east, "app", topic)
+
+	expect.Call(t, g.east, del, rest(topic)+"/partitions?force=true", nil)
+	g.held(t, g.west, "undoing/*", hold.Delete)
+	g.approve(t, topic)
+	for _, c := range g.Clusters {
+		g.held(t, c, "undoing/*")
+		g.refuses(t, c, "app", topic)
+	}
+}
+
+func (g guarded) revokeUnderHold(t *testing.T) {
+	const name, topic = "doomed/orders", "persistent://doomed/orders/invoices"
+	namespace := g.namespace(t, name, standby+`,"auth_policies":{"namespace_auth":{"ops":["produce"]}}`)
+	expect.Store(t, g.west, topic, "precious")
+	expect.Call(t, g.west, post, rest(topic)+"/permissions/app", `["produce"]`)
+	g.admits(t, g.west, "ops", topic)
+	g.deleteOnEast(t, name)
+	g.held(t, g.west, name, hold.Delete)
+
+	expect.Call(t, g.west, del, namespace+"/permissions/ops", nil)
+	expect.Call(t, g.west, del, rest(topic)+"/permissions/app", nil)
+	g.refuses(t, g.west, "ops", topic)
+	g.reject(t, name)
+	expect.Answers(t, g.east, namespace, "replication_clusters")
+	for _, c := range g.Clusters {
+		g.refuses(t, c, "ops", topic)
+		g.refuses(t, c, "app", topic)
+	}
+}
+
+func (g guarded) manyRevocations(t *testing.T) {
+	const name, topic, others = "crowded/orders", "persistent://crowded/orders/invoices", 300
+	roles := `"app":["consume"]`
+	for i := range others {
+		roles += fmt.Sprintf(`,"role-%d":["consume"]`, i)
+	}
+	namespace := g.namespace(t, name, standby+`,"auth_policies":{"namespace_auth":{`+roles+`}}`)
+	g.apart(t, func() {
+		expect.Call(t, g.west, post, namespace+"/permissions/app", `["consume","produce"]`)
+		expect.Call(t, g.east, del, namespace+"/permissions/app", nil)
+		for i := range others {
+			expect.Call(t, g.east, del, fmt.Sprint(namespace, "/permissions/role-", i), nil)
+		}
+	})
+	for _, c := range g.Clusters {
+		g.refuses(t, c, "app", topic)
+	}
+	contains(t, g.run(t, 0, "conflicts", name), "namespace_auth/app")
+}
+
+func (g guarded) revokeAfterLeave(t *testing.T) {
+	const name, topic = "left/orders", "persistent://left/orders/invoices"
+	namespace := g.namespace(t, name, standby)
+	g.granted(t, topic)
+	expect.Call(t, g.east, post, namespace+"/allowedClusters", `["east"]`)
+	g.held(t, g.west, name, hold.Leave)
+	g.approve(t, name)
+	g.held(t, g.west, name)
+	expect.Quiet(t, g.east, g.west)
+	lab.Must(t, g.produce(t, g.east, "app", topic))
+
+	expect.Call(t, g.west, post, "namespaces/revokePermissionsOnTopics", `[{"topic":"`+topic+`","role":"app"}]`)
+	g.refuses(t, g.east, "app", topic)
+}
+
+func (g guarded) tenantNamesakes(t *testing.T) {
+	const topic = "persistent://shop/orders/invoices"
+	g.apart(t, func() {
+		for _, c := range g.Clusters {
+			expect.Call(t, c, put, "tenants/shop", fmt.Sprintf(`{"adminRoles":["%s-admin"],"allowedClusters":[%q]}`, c.Name, c.Name))
+		}
+		expect.Call(t, g.west, put, "namespaces/shop/orders", "{}")
+		expect.Store(t, g.west, topic, "precious")
+	})
+	contains(t, g.held(t, g.west, "shop", hold.Join).Holds[0].Effect, "east-admin")
+	g.admits(t, g.west, "west-admin", topic)
+	g.refuses(t, g.west, "east-admin", topic)
+	lacks(t, g.east, "namespaces/shop", "orders")
+
+	g.approve(t, "shop")
+	g.admits(t, g.west, "east-admin", topic)
+}
