@@ -61,6 +61,10 @@ var situations = []string{
 	"committed write", "refused write", "write in doubt", "adopted write", "multi that met a direct write", "edit that lost",
 	"approved hold", "rejected hold",
 	"hold: delete", "hold: join", "hold: parent", "hold: invalid-clusters", "hold: leave", "hold: union", "hold: partitions",
+	"hold: retention", "TTL that harms no backlog", "hold: missing", "hold: vanished", "edit that lost to a removal",
+	"hold: join-elsewhere", "key that waits under a held join", "key that is kept apart", "key that was joined again",
+	"hold: revocation", "grant that a broker took out on its own", "topic's grant that was revoked",
+	"grant that outlived another copy of its topic", "grant that went with the last copy of its topic",
 	"token that arrived", "token that was relayed", "token that is held", "wait that outlived a term",
 	"sync that waited for a write", "sync that waited for a relay", "sync that waited for a direct write",
 	"concern met by every peer", "concern met without the slowest peer", "write refused for its concern",
@@ -149,6 +153,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		{"a cluster's own log passes for a peer's", tallyReadsOwnLog, check.WriteConcern},
 		{"a peer's log is not read again after a break", tallyStopsReading, check.WriteConcern},
 		{"a logged write is refused for its concern", lateConcernRefuses, check.WriteConcern},
+		{"a broker does not find its copy of a topic", copyIsOverlooked, check.Access},
 	} {
 		t.Run(c.name, func(t *testing.T) { catch(t, c.bug, c.promise) })
 	}
