@@ -47,7 +47,7 @@ func (d *decision) joinMustWait(offered lattice.Lives) string {
 	case sameUnits(own, joined):
 	case d.Key.Kind == Namespace && d.stake().AtStake:
 		return hold.Join
-	case own.Exists() && d.changesAccess(own, joined) && d.stake().HasTopics:
+	case own.Exists() && d.Key.ChangesAccess(own.Units, joined.Units) && d.stake().HasTopics:
 		return hold.Join
 	case d.Key.Kind != Namespace || d.hasLocalLists() || joined.IsOpaque():
 	case d.isKept() && d.leaves(joined):
@@ -63,9 +63,10 @@ func (d *decision) joinMustWait(offered lattice.Lives) string {
 
 func (k Key) isJoinable() bool { return k.Kind == Tenant || k.Kind == Namespace }
 
-func (p Place) changesAccess(before, after document.Doc) bool {
-	for unit := range before.Units.Diff(after.Units) {
-		if p.Key.has(access, unit) {
+// ChangesAccess reports whether two documents differ in who may do what.
+func (k Key) ChangesAccess(before, after lattice.Units) bool {
+	for unit := range before.Diff(after) {
+		if k.has(access, unit) {
 			return true
 		}
 	}

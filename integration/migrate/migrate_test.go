@@ -5,11 +5,13 @@ package migrate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
@@ -123,6 +125,7 @@ func TestMigration(t *testing.T) {
 		tr.complete(t, reader[0], reader[1])
 	}
 	p.afterwards(t)
+	p.keepsGrants(t)
 }
 
 // start opts cluster records in, which must not carry blue's redirection to green.
@@ -162,6 +165,7 @@ func (p pair) populate(t *testing.T) {
 		})
 	}
 	expect.Call(t, p.east, post, rest(typed)+"/maxProducers", 9)
+	expect.Call(t, p.east, post, rest(plain)+"/permissions/app", `["produce"]`)
 	expect.Call(t, p.east, post, "namespaces/acme/billing/subscriptionExpirationTime", 600)
 }
 
@@ -262,4 +266,20 @@ func (p pair) afterwards(t *testing.T) {
 	expect.Answers(t, p.east, "namespaces/acme/staying", `"migrated":false`)
 	expect.Store(t, p.east, "persistent://acme/staying/news", "still here")
 	expect.Answers(t, p.east, "persistent/acme/staying/news/stats", `"msgInCounter":1`)
+}
+
+// keepsGrants waits for blue to delete a migrated topic, which takes its grants along there.
+func (p pair) keepsGrants(t *testing.T) {
+	t.Helper()
+	lab.Eventually(t, 4*time.Minute, "blue deletes "+plain, func() error {
+		var topics []string
+		err := p.east.Admin.Call(t.Context(), get, "/admin/v2/persistent/acme/orders", nil, &topics)
+		if slices.Contains(topics, plain) {
+			return errors.New("it is still there")
+		}
+		return err
+	})
+	expect.Holds(t, p.east, 0)
+	expect.Quiet(t, p.east, p.west)
+	expect.Answers(t, p.west, rest(plain)+"/permissions", "app")
 }

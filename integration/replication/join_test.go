@@ -7,6 +7,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/status"
 )
 
 // The brokers write straight to their stores, from before any sidecar runs.
@@ -37,17 +38,28 @@ func TestFirstJoinWithRelay(t *testing.T) {
 		}
 	}
 	expect.Call(t, east, post, "namespaces/acme/orders/messageTTL", "86400")
+	// West's is the older, though east's sidecar is to start first.
+	expect.Call(t, west, put, "tenants/twins", `{"allowedClusters":["east","west"]}`)
+	expect.Call(t, east, put, "tenants/twins", `{"allowedClusters":["east","west"]}`)
+	expect.Call(t, west, put, "namespaces/twins/orders", `{"replication_clusters":["east"],"allowed_clusters":["east","west"],"max_producers_per_topic":11}`)
+	expect.Call(t, east, put, "namespaces/twins/orders", `{"replication_clusters":["east"],"allowed_clusters":["east","west"],"max_producers_per_topic":10}`)
 	expect.Call(t, east, put, "tenants/private", `{"allowedClusters":["east"]}`)
 	expect.Call(t, dr, put, "tenants/dr-only", `{"allowedClusters":["dr"]}`)
 	own, err := west.Store.Get("/admin/policies/acme/orders")
 	lab.Must(t, err)
 
 	plans(t, f, "west", "+ create acme/only-east", "+ create persistent://acme/only-east/parts", "! hold acme/orders: held for join", "where it has 1 topic")
+	plans(t, f, "east", "max_producers_per_topic: 10 -> 11")
 	if znodes, err := west.Store.Dump("/geosync"); err != nil || len(znodes) > 0 {
 		t.Errorf("the plan wrote %q, %v", znodes, err)
 	}
 
+	lab.Must(t, east.StartSidecars())
+	expect.Status(t, east, "it has logged its keys", func(s status.Sidecar) bool { return s.Log.Keys > 5 })
 	lab.Must(t, f.Start(t.Context()))
+	for _, c := range []*lab.Cluster{east, west} {
+		expect.Answers(t, c, "namespaces/twins/orders/maxProducersPerTopic", "11")
+	}
 	expect.Answers(t, west, "namespaces/acme", "acme/only-east")
 	expect.Answers(t, east, "namespaces/acme", "acme/only-west")
 	expect.Answers(t, west, "tenants", "private")

@@ -3,6 +3,7 @@
 package safety_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -92,6 +93,19 @@ func collects(t *testing.T, c *lab.Cluster, topic string) {
 	})
 }
 
+// forgetsGrants asks for the namespace, since a producer would make the topic again.
+func forgetsGrants(t *testing.T, c *lab.Cluster, namespace, topic string) {
+	t.Helper()
+	expect.Soon(t, c.Name+" has no grant on "+topic, func() error {
+		var reply json.RawMessage
+		err := c.Admin.Call(t.Context(), get, "/admin/v2/"+namespace, nil, &reply)
+		if strings.Contains(string(reply), topic) {
+			return errors.New(string(reply))
+		}
+		return err
+	})
+}
+
 // leaveIdle has one topic idle on west alone and one on both, and returns the test of what comes of that.
 func (g guarded) leaveIdle(t *testing.T) func(*testing.T) {
 	const busy, idle = "persistent://keeping/orders/busy", "persistent://keeping/orders/idle"
@@ -111,9 +125,9 @@ func (g guarded) leaveIdle(t *testing.T) func(*testing.T) {
 		lab.Must(t, g.produce(t, g.east, "app", busy))
 		g.admits(t, g.west, "app", busy) // as after a failover
 		for _, c := range g.Clusters {
-			g.refuses(t, c, "app", idle)
-			lacks(t, c, namespace, idle)
+			forgetsGrants(t, c, namespace, idle)
 		}
+		g.refuses(t, g.east, "app", idle)
 	}
 }
 
@@ -132,7 +146,7 @@ func (g guarded) lastRole(t *testing.T) {
 
 func (g guarded) heldTopicDelete(t *testing.T) {
 	const topic = "persistent://undoing/orders/invoices"
-	g.namespace(t, "undoing/orders", standby)
+	namespace := g.namespace(t, "undoing/orders", standby)
 	g.partitioned(t, topic, 2)
 	g.granted(t, topic)
 	expect.Call(t, g.east, del, rest(topic)+"/partitions?force=true", nil)
@@ -148,9 +162,9 @@ func (g guarded) heldTopicDelete(t *testing.T) {
 	g.held(t, g.west, "undoing/*", hold.Delete)
 	g.approve(t, topic)
 	for _, c := range g.Clusters {
-		g.held(t, c, "undoing/*")
-		g.refuses(t, c, "app", topic)
+		forgetsGrants(t, c, namespace, topic)
 	}
+	g.refuses(t, g.east, "app", topic)
 }
 
 func (g guarded) revokeUnderHold(t *testing.T) {
@@ -194,18 +208,23 @@ func (g guarded) manyRevocations(t *testing.T) {
 }
 
 func (g guarded) revokeAfterLeave(t *testing.T) {
-	const name, topic = "left/orders", "persistent://left/orders/invoices"
+	const name, plain, parts = "left/orders", "persistent://left/orders/plain", "persistent://left/orders/parts"
 	namespace := g.namespace(t, name, standby)
-	g.granted(t, topic)
+	g.partitioned(t, parts, 2)
+	g.granted(t, plain)
+	g.granted(t, parts)
+	expect.Call(t, g.west, put, rest(plain)+"/unload", nil) // so that it stays, or the broker would refuse to revoke
 	expect.Call(t, g.east, post, namespace+"/allowedClusters", `["east"]`)
 	g.held(t, g.west, name, hold.Leave)
 	g.approve(t, name)
 	g.held(t, g.west, name)
 	expect.Quiet(t, g.east, g.west)
-	lab.Must(t, g.produce(t, g.east, "app", topic))
 
-	expect.Call(t, g.west, post, "namespaces/revokePermissionsOnTopics", `[{"topic":"`+topic+`","role":"app"}]`)
-	g.refuses(t, g.east, "app", topic)
+	for _, topic := range []string{plain, parts} {
+		lab.Must(t, g.produce(t, g.east, "app", topic))
+		expect.Call(t, g.west, post, "namespaces/revokePermissionsOnTopics", `[{"topic":"`+topic+`","role":"app"}]`)
+		g.refuses(t, g.east, "app", topic)
+	}
 }
 
 func (g guarded) tenantNamesakes(t *testing.T) {
@@ -217,7 +236,7 @@ func (g guarded) tenantNamesakes(t *testing.T) {
 		expect.Call(t, g.west, put, "namespaces/shop/orders", "{}")
 		expect.Store(t, g.west, topic, "precious")
 	})
-	contains(t, g.held(t, g.west, "shop", hold.Join).Holds[0].Effect, "east-admin")
+	contains(t, g.held(t, g.west, "shop", hold.Join).Holds[0].Effect, "change who may use its topics")
 	g.admits(t, g.west, "west-admin", topic)
 	g.refuses(t, g.west, "east-admin", topic)
 	lacks(t, g.east, "namespaces/shop", "orders")

@@ -126,6 +126,9 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 		parts = append(parts, "create it")
 	case len(e.Accepted) < len(p.Living(e)):
 		parts = append(parts, "merge it with one of the same name")
+		if p.Key.ChangesAccess(p.Key.Settings(e.Doc), p.Key.Settings(view)) {
+			parts = append(parts, "change who may use its topics")
+		}
 	case e.Hold != hold.Retention:
 		parts = append(parts, "change it")
 	case lossText(stakes.Loss) == "":

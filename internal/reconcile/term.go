@@ -108,7 +108,8 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 			delete(t.counts, key.Namespace)
 		}
 	}
-	if clearing, j := hold.Clearing(e.Hold), t.queue.jobs[key.Path]; due || clearing && (j == nil || !j.clearing) {
+	// A clean-up that has ended is looked at too, or its last failure would be reported until its next attempt.
+	if clearing, j := hold.Clearing(e.Hold), t.queue.jobs[key.Path]; due || clearing != (j != nil && j.clearing) {
 		t.queue.add(key, clearing, false)
 	}
 }

@@ -42,7 +42,7 @@ var mutants = []struct {
 		"len(a.round) == 0 && t.now.Sub(a.roundAt) >= holdRoundInterval", "false"},
 
 	{check.NoLostEdit, "an update drops the edits of other settings", "internal/lattice/write.go",
-		"return edited", "return edited || cell.Unit != lifeUnit && cell.Stamp.Actor != at.Actor"},
+		"case !edited || cell", "case !edited && (cell.Unit == lifeUnit || cell.Stamp.Actor == at.Actor) || cell"},
 	{check.NoLostEdit, "a stamp trusts the clock", "internal/lattice/write.go",
 		"max(at.Time, s.Latest()+1)", "at.Time"},
 	{check.NoLostEdit, "an edit that lost is not reported", "internal/lattice/view.go",
@@ -108,7 +108,7 @@ var mutants = []struct {
 	{check.Access, "a grant outlives every copy of its topic", "policy/grants.go",
 		"len(minus(s.voters, voted)) == 0", "false"},
 	{check.Access, "a tenant's admins are united", "policy/join.go",
-		"d.changesAccess(own, joined) && d.stake().HasTopics", "false"},
+		"d.stake().HasTopics", "false"},
 	{check.Access, "keys under a held join cross it", "policy/family.go",
 		"!f.Closed || ", "true || "},
 	{check.Access, "a separated key takes a peer's change", "policy/hold.go",

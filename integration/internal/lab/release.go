@@ -19,7 +19,7 @@ import (
 const DefaultRelease = "4.2.4"
 
 // UnfitRelease is one that geosync does not support.
-const UnfitRelease = "3.2.4"
+const UnfitRelease = "3.2.3"
 
 const fetchTimeout = 20 * time.Minute
 
@@ -31,7 +31,7 @@ var releases = map[string]struct {
 	minJava    int
 }{
 	"3.0.7":      {"4.16.6", 17},
-	UnfitRelease: {"4.16.6", 17},
+	UnfitRelease: {"4.16.5", 17},
 	"4.0.7":      {"4.17.2", 17},
 	"4.2.4":      {"4.17.3", 17},
 	"5.0.1":      {"4.18.2", 21},
