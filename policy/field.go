@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -121,7 +122,7 @@ func (f *Field) namesOf(r role) []string {
 func (k Key) Document() *Field {
 	switch {
 	case k.Kind != ClusterRecord || k.Parent() == "":
-		return documents[k.Kind]
+		return cmp.Or(documents[k.Kind], freeForm) // the zero Key has no kind
 	case strings.HasSuffix(k.Path, "/"+isolationPolicies):
 		return freeForm
 	default:

@@ -64,7 +64,7 @@ func (w trio) drift(t *testing.T) {
 			tap.BreakWatches()
 			expect.Holds(t, w.west, 1)
 			absent(t, w.west, prefix+"unseen-delete")
-			w.run(t, 0, "holds reject drift/unseen-delete --cluster west --yes", "vanished")
+			w.run(t, 0, "holds reject drift/unseen-delete --cluster west --yes", "would be put back")
 		})
 		expect.Answers(t, w.east, "namespaces/drift/unseen-edit/messageTTL", "33")
 		if tap.Lost.Load() < 2 {
@@ -80,7 +80,7 @@ func (w trio) drift(t *testing.T) {
 		absent(t, w.west, prefix+"while-down")
 		stores(t, w.east, prefix+"while-down", "replication_clusters")
 
-		w.run(t, 0, "holds approve drift/while-down --cluster west --yes", "vanished")
+		w.run(t, 0, "holds approve drift/while-down --cluster west --yes", "while no sidecar watched")
 		expect.Gone(t, w.east, "namespaces/drift/while-down")
 	})
 }

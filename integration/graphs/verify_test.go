@@ -63,7 +63,7 @@ func (w trio) verifyAndRepair(t *testing.T) {
 		t.Errorf("a credential shows:\n%s", out)
 	}
 	absent(t, w.west, deleted)
-	w.run(t, 0, "holds reject proof/deleted --cluster west --yes", "vanished")
+	w.run(t, 0, "holds reject proof/deleted --cluster west --yes", "would be put back")
 	stores(t, w.west, deleted, "replication_clusters")
 	stores(t, w.east, deleted, "replication_clusters")
 	stores(t, w.east, edited, `"message_ttl_in_seconds":41`)
