@@ -22,10 +22,8 @@ func (d *decision) admit() (lattice.Lives, string) {
 		return offered, closed
 	}
 	joined := d.joined(d.entry, offered)
-	if !d.facts.Approved {
-		if why := d.joinMustWait(joined); why != "" {
-			return d.known, why
-		}
+	if why := d.joinMustWait(joined); why != "" {
+		return d.known, why
 	}
 	if len(joined) < len(offered) {
 		d.living = d.living.Without(offered.Without(joined))
@@ -36,15 +34,27 @@ func (d *decision) admit() (lattice.Lives, string) {
 
 // joinMustWait says why lives that are new here may not be shown with, or in place of, the known ones.
 func (d *decision) joinMustWait(offered lattice.Lives) string {
-	if !d.Key.isJoinable() {
+	if !d.Key.isJoinable() || d.facts.Approved && d.entry.Hold == hold.JoinElsewhere {
 		return ""
 	}
+	if consentOf(d.entry, d.Cluster, d.living) == operatorConsents {
+		d.facts.Waived = append(slices.Clip(d.facts.Waived), hold.Union)
+	} else if why := d.joinHarms(offered); why != "" {
+		return why
+	}
+	if len(d.known) > 0 && len(d.Awaited(d.entry, d.facts.Peers)) > 0 {
+		return hold.JoinElsewhere
+	}
+	return ""
+}
+
+func (d *decision) joinHarms(offered lattice.Lives) string {
 	own, joined := d.shown, d.drawnFrom(offered)
 	if len(d.known) > 0 {
 		own = d.drawnFrom(d.known)
 	}
 	switch {
-	case sameUnits(own, joined):
+	case d.facts.Approved, sameUnits(own, joined):
 	case d.Key.Kind == Namespace && d.stake().AtStake:
 		return hold.Join
 	case own.Exists() && d.Key.ChangesAccess(own.Units, joined.Units) && d.stake().HasTopics:
@@ -54,9 +64,6 @@ func (d *decision) joinMustWait(offered lattice.Lives) string {
 		return hold.Join // a namesake has rejected this one
 	case d.unites(joined, offered):
 		return hold.Union
-	}
-	if len(d.known) > 0 && len(d.Awaited(d.entry, d.facts.Peers)) > 0 {
-		return hold.JoinElsewhere
 	}
 	return ""
 }
@@ -75,7 +82,7 @@ func (k Key) ChangesAccess(before, after lattice.Units) bool {
 
 // isParty reports whether this cluster made one of several lives that differ.
 // Those clusters join together or not at all: one that went ahead would edit and
-// delete the others' key as its own.
+// delete the others' key as its own, and geo-replicate into it.
 func (p Place) isParty(e Entry, living lattice.Lives) bool {
 	if len(living) < 2 || !p.Key.isJoinable() || len(madeBy(living, p.Cluster)) == 0 {
 		return false
@@ -89,8 +96,20 @@ func (p Place) isParty(e Entry, living lattice.Lives) bool {
 	return slices.ContainsFunc(living[1:], func(life lattice.Stamp) bool { return !maps.Equal(first, settings(life)) })
 }
 
-func hasConsented(e Entry, cluster string, living lattice.Lives) bool {
-	return slices.ContainsFunc(e.State.Of(joinNote+cluster), func(cell lattice.Cell) bool { return len(living.Without(cell.Lives)) == 0 })
+// The values of a joinNote.
+const (
+	rulesConsent     = "1"
+	operatorConsents = "approved"
+)
+
+// consentOf returns a cluster's consent to joining all these lives, or "".
+func consentOf(e Entry, cluster string, living lattice.Lives) string {
+	for _, cell := range slices.Backward(e.State.Of(joinNote + cluster)) {
+		if len(living.Without(cell.Lives)) == 0 {
+			return cell.Value
+		}
+	}
+	return ""
 }
 
 // Awaited returns those of the peers that made a life of the key and have yet to consent to its join.
@@ -100,7 +119,7 @@ func (p Place) Awaited(e Entry, peers []string) (clusters []string) {
 		return nil
 	}
 	for _, peer := range peers {
-		if len(madeBy(living, peer)) > 0 && !hasConsented(e, peer, living) {
+		if len(madeBy(living, peer)) > 0 && consentOf(e, peer, living) == "" {
 			clusters = append(clusters, peer)
 		}
 	}
@@ -108,12 +127,18 @@ func (p Place) Awaited(e Entry, peers []string) (clusters []string) {
 }
 
 // Consent tells the other parties to a join that this cluster has nothing against
-// it, if that is what Decide has just found.
-func (p Place) Consent(e Entry, by Author) Entry {
-	living := p.Living(e)
-	content := e.Hold == hold.JoinElsewhere || len(e.Accepted) == len(living)
-	if content && !e.Apart && !hasConsented(e, p.Cluster, living) && p.isParty(e, living) {
-		e.State = e.State.Update(living, lattice.Edits{joinNote + p.Cluster: note("1")}, by.Stamp)
+// it, if that is what Decide has just found. It also keeps an approval until they agree.
+func (p Place) Consent(e Entry, approved bool, by Author) Entry {
+	living, consent := p.Living(e), ""
+	switch {
+	case approved && e.Hold == hold.JoinElsewhere:
+		consent = operatorConsents
+	case consentOf(e, p.Cluster, living) != "":
+	case e.Hold == hold.JoinElsewhere || len(e.Accepted) == len(living):
+		consent = rulesConsent
+	}
+	if consent != "" && !e.Apart && p.isParty(e, living) {
+		e.State = e.State.Update(living, lattice.Edits{joinNote + p.Cluster: note(consent)}, by.Stamp)
 	}
 	return e
 }

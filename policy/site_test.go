@@ -92,7 +92,7 @@ func (c *site) edit(fields string) { c.Helper(); c.must(c.write(c.edited(fields)
 
 func (c *site) decide() {
 	c.entry, _ = c.Decide(c.Align(c.entry, c.author()), c.Facts)
-	c.entry = c.Consent(c.entry, c.author())
+	c.entry = c.Consent(c.entry, false, c.author())
 }
 
 func (c *site) pull(peer *site) {
@@ -109,7 +109,7 @@ func (c *site) approve() {
 	facts := c.Facts
 	facts.Approved = true
 	c.entry, _ = c.Decide(c.entry, facts)
-	c.entry = c.Consent(c.entry, c.author())
+	c.entry = c.Consent(c.entry, true, c.author())
 }
 
 func (c *site) reject() {

@@ -246,6 +246,8 @@ func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
 			line += " It goes once its topics are deleted."
 		case o.Hold == hold.Delete:
 			line += " It goes once the keys under it have."
+		case o.Hold == hold.JoinElsewhere:
+			line += " It joins once that is approved on the other cluster too."
 		case o.Hold != "":
 			line += " It is now held for " + o.Hold + "."
 		}

@@ -208,23 +208,19 @@ func (g guarded) manyRevocations(t *testing.T) {
 }
 
 func (g guarded) revokeAfterLeave(t *testing.T) {
-	const name, plain, parts = "left/orders", "persistent://left/orders/plain", "persistent://left/orders/parts"
+	const name, topic = "left/orders", "persistent://left/orders/invoices"
 	namespace := g.namespace(t, name, standby)
-	g.partitioned(t, parts, 2)
-	g.granted(t, plain)
-	g.granted(t, parts)
-	expect.Call(t, g.west, put, rest(plain)+"/unload", nil) // so that it stays, or the broker would refuse to revoke
+	g.partitioned(t, topic, 2) // a broker refuses to revoke on a plain topic that it has deleted
+	g.granted(t, topic)
 	expect.Call(t, g.east, post, namespace+"/allowedClusters", `["east"]`)
 	g.held(t, g.west, name, hold.Leave)
 	g.approve(t, name)
 	g.held(t, g.west, name)
 	expect.Quiet(t, g.east, g.west)
 
-	for _, topic := range []string{plain, parts} {
-		lab.Must(t, g.produce(t, g.east, "app", topic))
-		expect.Call(t, g.west, post, "namespaces/revokePermissionsOnTopics", `[{"topic":"`+topic+`","role":"app"}]`)
-		g.refuses(t, g.east, "app", topic)
-	}
+	lab.Must(t, g.produce(t, g.east, "app", topic))
+	expect.Call(t, g.west, post, "namespaces/revokePermissionsOnTopics", `[{"topic":"`+topic+`","role":"app"}]`)
+	g.refuses(t, g.east, "app", topic)
 }
 
 func (g guarded) tenantNamesakes(t *testing.T) {

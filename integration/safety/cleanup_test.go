@@ -195,10 +195,9 @@ func (p pair) approvedLeave(t *testing.T, name string, ended func() error) {
 	expect.Stored(t, leaves, topic, "from "+leaves.Name)
 	expect.Call(t, leaves, put, rest(topic)+"/unload", nil) // so that one goes only when it is loaded
 
-	p.hearsNothing(t, func() {
-		p.approve(t, name, "--seen", p.held(t, leaves, name, hold.Leave).Seen)
-		expect.Soon(t, leaves.Name+" leaves "+name, ended)
-	})
+	p.approve(t, name, "--seen", p.held(t, leaves, name, hold.Leave).Seen)
+	expect.Soon(t, leaves.Name+" leaves "+name, ended)
+	expect.Quiet(t, stays, leaves)
 	tenant, _, _ := strings.Cut(name, "/")
 	p.held(t, leaves, tenant+"/*")
 	expect.Equal(t, stays, leaves, "/"+tenant)

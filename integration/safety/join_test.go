@@ -58,8 +58,10 @@ func (p pair) closedJoin(t *testing.T) {
 	p.changesStayOnEast(t, name, "")
 	p.held(t, p.west, "closing/*", hold.Join, hold.Parent)
 
-	// One side's approval joins nothing, or it would edit the other's as its own.
+	// One side's approval joins nothing, or it would geo-replicate into the other's.
 	p.run(t, 0, "holds", "approve", name, "--cluster", "east", "--yes")
+	p.held(t, p.east, name, hold.JoinElsewhere)
+	lacks(t, p.east, namespace+"/replication", "west")
 	p.changesStayOnEast(t, name, "-2")
 	p.approve(t, name)
 	expect.Answers(t, p.west, namespace, "stranger-2")
@@ -73,7 +75,7 @@ func (p pair) separation(t *testing.T) {
 	contains(t, p.run(t, 0, "holds", name, "--cluster", "west"), "holds separate")
 	p.run(t, 0, "holds", "separate", name, "--cluster", "west", "--yes")
 	for _, c := range p.Clusters {
-		expect.Holds(t, c, 0)
+		p.held(t, c, "parting/*")
 	}
 	p.changesStayOnEast(t, name, "")
 	expect.Call(t, p.west, post, namespace+"/permissions/local", `["consume"]`)
@@ -84,7 +86,7 @@ func (p pair) separation(t *testing.T) {
 	p.changesStayOnEast(t, name, "-2")
 	lacks(t, p.east, namespace, `"local"`)
 	for _, c := range p.Clusters {
-		expect.Holds(t, c, 0)
+		p.held(t, c, "parting/*")
 		expect.Answers(t, c, namespace+"/replication", `["`+c.Name+`"]`)
 		expect.Stored(t, c, topic, "from "+c.Name)
 	}
@@ -95,7 +97,7 @@ func (p pair) separation(t *testing.T) {
 	lacks(t, p.west, namespace, "stranger")
 	p.run(t, 0, "holds", "separate", name, "--cluster", "east", "--yes")
 	for _, c := range p.Clusters {
-		expect.Holds(t, c, 0)
+		p.held(t, c, "parting/*")
 	}
 }
 

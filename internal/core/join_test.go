@@ -50,9 +50,25 @@ func TestNothingCrossesAHeldJoin(t *testing.T) {
 	west.shows(topics+"ours", `{"partitions":2}`, "")
 }
 
+func TestAnApprovalWaitsForTheOtherSides(t *testing.T) {
+	const joined = `{"replication_clusters":["west","east"],"properties":{"owner":"west"}}`
+	f, east, west := namesakes(t)
+	east.atStake[orders] = true
+	east.order(orders, core.Approve)
+	east.elect()
+	f.run(moment)
+	east.shows(orders, onEast, hold.JoinElsewhere)
+
+	west.order(orders, core.Approve)
+	f.run(moment)
+	east.shows(orders, joined, "")
+	west.shows(orders, joined, "")
+}
+
 func TestNorDoesAnEditOfTheJoinedKey(t *testing.T) {
 	f, east, west := namesakes(t)
 	east.order(orders, core.Approve)
+	east.order(orders, core.Approve) // the second does not wait
 	east.write(store.Set, orders, edited)
 	f.run(moment)
 	west.shows(orders, onWest, hold.Join)

@@ -152,6 +152,6 @@ func (t *term) applyRules(k *task, d *draft, facts policy.Facts) bool {
 		k.asked = question
 		return false
 	}
-	d.record.Entry = d.Consent(e, t.author())
+	d.record.Entry = d.Consent(e, facts.Approved, t.author())
 	return true
 }

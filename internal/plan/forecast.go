@@ -133,7 +133,7 @@ func (f *forecast) decide(key policy.Key, facts policy.Facts) policy.Entry {
 		case hold.Clearing(after.Hold):
 			return place.Forget(after, f.by) // it needs no operator
 		default:
-			return place.Consent(after, f.by)
+			return place.Consent(after, false, f.by)
 		}
 	}
 }

@@ -134,6 +134,7 @@ type Cluster struct {
 	acknowledged map[string]set
 	direct       map[string]*direct // each key's latest
 	topic        topic
+	approved map[string]set // the creates of each key that an operator ever approved
 	separated    map[string]bool // the keys that an operator ever asked to keep apart
 }
 
@@ -141,7 +142,7 @@ type Cluster struct {
 func (c *Checker) Add(cluster *Cluster) {
 	cluster.checker, cluster.latest, cluster.requests = c, map[string]entry{}, map[uint64]*request{}
 	cluster.steps, cluster.acknowledged, cluster.direct = map[string][]step{}, map[string]set{}, map[string]*direct{}
-	cluster.separated = map[string]bool{}
+	cluster.approved, cluster.separated = map[string]set{}, map[string]bool{}
 	c.clusters = append(c.clusters, cluster)
 }
 

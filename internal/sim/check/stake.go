@@ -46,7 +46,7 @@ func (t *Term) harm(path string, local, e entry) (Promise, string) {
 		return NoSurpriseLoss, "lowers its partitions"
 	case after.expiresSooner(before) && after.lists(t.Name):
 		return NoSurpriseLoss, "expires its backlog"
-	case e.known&^local.known == 0:
+	case e.known&^local.known&^t.approved[path] == 0:
 		return 0, ""
 	}
 	foreign := slices.Collect(maps.Keys(diff(before, after)))
