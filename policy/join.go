@@ -129,15 +129,19 @@ func (p Place) Awaited(e Entry, peers []string) (clusters []string) {
 // Consent tells the other parties to a join that this cluster has nothing against
 // it, if that is what Decide has just found. It also keeps an approval until they agree.
 func (p Place) Consent(e Entry, approved bool, by Author) Entry {
-	living, consent := p.Living(e), ""
+	living := p.Living(e)
+	given := consentOf(e, p.Cluster, living)
+	consent := given
 	switch {
 	case approved && e.Hold == hold.JoinElsewhere:
 		consent = operatorConsents
-	case consentOf(e, p.Cluster, living) != "":
+	case given == operatorConsents:
 	case e.Hold == hold.JoinElsewhere || len(e.Accepted) == len(living):
 		consent = rulesConsent
+	case e.Hold == hold.Join || e.Hold == hold.Union:
+		consent = "" // something has come to be at stake
 	}
-	if consent != "" && !e.Apart && p.isParty(e, living) {
+	if consent != given && !e.Apart && p.isParty(e, living) {
 		e.State = e.State.Update(living, lattice.Edits{joinNote + p.Cluster: note(consent)}, by.Stamp)
 	}
 	return e

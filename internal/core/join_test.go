@@ -93,6 +93,20 @@ func TestAClusterWithNothingAtStakeWaitsForTheOther(t *testing.T) {
 	east.shows(topics+"theirs", onePart, "")
 }
 
+func TestConsentEndsOnceSomethingIsAtStake(t *testing.T) {
+	const ours = `{"replication_clusters":["east"],"properties":{"b":"1"}}`
+	east, west := pair(t, core.Holds{})
+	east.write(store.Create, orders, `{"replication_clusters":["east"],"properties":{"a":"1"}}`)
+	west.write(store.Create, orders, ours)
+	west.atStake[orders] = true
+	f := link([]*rig{east, west}, "east:west", "west:east")
+	f.run(moment)
+	east.atStake[orders] = true
+	f.run(10 * time.Second)
+	west.order(orders, core.Approve)
+	west.shows(orders, ours, hold.JoinElsewhere)
+}
+
 func TestTenantsJoinUnlessThatChangesAccessToTopics(t *testing.T) {
 	const ours, theirs, united = `{"adminRoles":["e"]}`, `{"adminRoles":["w"]}`, `{"adminRoles":["e","w"]}`
 	for _, hasTopics := range []bool{true, false} {

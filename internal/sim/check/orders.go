@@ -64,8 +64,10 @@ func (h history) gist(past set) set {
 // rejects reports whether a record with a write of its own is a rejection: one
 // was ordered, and the hold has ended with the document as it was.
 func (t *Term) rejects(path string, prev, e entry, own []byte) bool {
-	return t.wasOrdered(Reject, path, prev.past) && t.checker.histories[path].claimed(e.State.Seen) == prev.past &&
-		(e.Hold == "" || e.Hold == hold.Revocation) && own != nil && e.Doc != nil && t.edits(own, e.Doc).only(isTopicGrant)
+	h := t.checker.histories[path]
+	ended := e.Hold == "" || e.Hold == hold.Revocation
+	return t.wasOrdered(Reject, path, prev.past) && h.gist(h.claimed(e.State.Seen)) == h.gist(prev.past) &&
+		ended && own != nil && e.Doc != nil && t.edits(own, e.Doc).only(isTopicGrant)
 }
 
 // rejection is the write that makes a held document the outcome.

@@ -48,10 +48,14 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	if request != nil && hold.Clearing(prev.Hold) && prev.Doc != nil && len(e.State.Living()) > len(prev.State.Living()) {
 		t.fail(DeletesStayDeleted, r.Path, "record %d replicates the clean-up after a delete", r.Seq)
 	}
-	if prev.Apart && !e.Apart {
-		t.rejoin(r.Path, prev, *e, note)
-	}
 	own, drifted := prev.Doc, s.doc != nil && !bytes.Equal(s.doc, s.base) && !bytes.Equal(s.doc, prev.Doc)
+	if prev.Apart && !e.Apart {
+		// A direct write is a part of the new create, unless it has a stamp of its own.
+		if drifted && !slices.ContainsFunc(written, func(cell lattice.Cell) bool { return cell.Stamp != written[0].Stamp }) {
+			own, drifted = s.doc, false
+		}
+		t.rejoin(r.Path, own, *e, note)
+	}
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
 	missing := s.doc == nil && t.TrustDeletes && (s.direct || e.Hold == hold.Vanished && s.applied == prev.over.applied)
 	deleted := missing && s.direct && stamped && prev.known&h.named(e.State.Living()) == 0
@@ -104,14 +108,14 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 }
 
 // rejoin notes the write by which a key that was apart meets its namesakes again.
-func (t *Term) rejoin(path string, prev, e entry, note func(write)) {
+func (t *Term) rejoin(path string, doc []byte, e entry, note func(write)) {
 	h := t.checker.histories[path]
 	living := h.living(e.past)
 	w := write{past: e.past, clears: true, spares: living &^ h.madeOn(living, t.Name)}
-	if prev.Doc != nil {
-		w.lives, w.edits = 1<<len(*h), t.checker.read(prev.Doc)
+	if doc != nil {
+		w.lives, w.edits = 1<<len(*h), t.checker.read(doc)
 	}
-	if prev.Doc != nil || w.spares != living {
+	if doc != nil || w.spares != living {
 		note(w)
 	}
 	t.checker.Met["key that was joined again"]++
