@@ -111,7 +111,7 @@ func sameUnits(a, b document.Doc) bool {
 func (p Place) show(e Entry, doc, target document.Doc, accepted lattice.Lives, reason string) Entry {
 	e.Doc, e.WasShown = doc.Data, e.WasShown || doc.Exists()
 	e.Accepted, e.Hold = accepted, reason
-	if len(accepted) < len(p.Living(e)) || !sameUnits(doc, target) {
+	if p.Joins(e) || !sameUnits(doc, target) {
 		return e
 	}
 	e.Hold, e.Frozen = "", false

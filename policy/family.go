@@ -118,7 +118,7 @@ func (p Place) isSeparated(e Entry) bool { return slices.Contains(e.SeparatedOn(
 
 // Separable reports whether a hold is a first join that Separate can answer.
 func (p Place) Separable(e Entry) bool {
-	joins := e.Hold == hold.Union || e.Hold != hold.Parent && !hold.Clearing(e.Hold) && len(e.Accepted) < len(p.Living(e))
+	joins := e.Hold == hold.Union || e.Hold != hold.Parent && !hold.Clearing(e.Hold) && p.Joins(e)
 	return joins && e.Doc != nil && !e.Apart && p.Key.isJoinable()
 }
 

@@ -9,6 +9,9 @@ import (
 	"geosync/internal/lattice"
 )
 
+// Joins reports whether the entry has a life that this cluster does not show yet.
+func (p Place) Joins(e Entry) bool { return len(p.Living(e).Without(e.Accepted)) > 0 }
+
 // admit returns the lives to show, and why if that is not all.
 func (d *decision) admit() (lattice.Lives, string) {
 	offered := slices.DeleteFunc(slices.Clone(d.living), func(life lattice.Stamp) bool {
@@ -136,7 +139,7 @@ func (p Place) Consent(e Entry, approved bool, by Author) Entry {
 	case approved && e.Hold == hold.JoinElsewhere:
 		consent = operatorConsents
 	case given == operatorConsents:
-	case e.Hold == hold.JoinElsewhere || len(e.Accepted) == len(living):
+	case e.Hold == hold.JoinElsewhere || !p.Joins(e):
 		consent = rulesConsent
 	case e.Hold == hold.Join || e.Hold == hold.Union:
 		consent = "" // something has come to be at stake

@@ -63,7 +63,7 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 		return e, fmt.Errorf("%q waits for the first join above it; answer that one", p.Key.Path)
 	}
 	doc := p.Key.shape().Read(e.Doc)
-	if len(living) == 0 || len(e.Accepted) < len(living) {
+	if len(living) == 0 || p.Joins(e) {
 		return p.create(e, doc, living, kept, by), nil
 	}
 	target := p.target(e, living, doc)

@@ -47,7 +47,7 @@ func rejection(p policy.Place, e policy.Entry, view []byte) string {
 		return "would be deleted on the peers too"
 	case e.Hold == hold.Revocation:
 		return "would keep the grant on every cluster"
-	case view == nil || len(e.Accepted) < len(p.Living(e)):
+	case view == nil || p.Joins(e):
 		return "would be made anew on the peers, as " + p.Cluster + " has it"
 	default:
 		return "would be set back on the peers to what " + p.Cluster + " has"
@@ -124,7 +124,7 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 		parts = append(parts, "delete it")
 	case e.Doc == nil:
 		parts = append(parts, "create it")
-	case len(e.Accepted) < len(p.Living(e)):
+	case p.Joins(e):
 		parts = append(parts, "merge it with one of the same name")
 		if p.Key.ChangesAccess(p.Key.Settings(e.Doc), p.Key.Settings(view)) {
 			parts = append(parts, "change who may use its topics")

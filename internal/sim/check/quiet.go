@@ -102,7 +102,7 @@ func (c *Cluster) mayHoldJoin(path string, e entry) bool {
 	awaits := func(other *Cluster) bool {
 		return other != c && h.madeOn(e.living, other.Name) != 0 && other.latest[path].Hold != "" && other.latest[path].Hold != hold.JoinElsewhere
 	}
-	next := outcomeOf(h.rivals(e.past), e.living).sample()
+	next := outcomeOf(h.rivals(e.past), c.checker.concerning(path, e, 0, c.latest)).sample()
 	leaves := c.checker.read(e.Doc).lists(c.Name) && !next.lists(c.Name)
 	return c.Site.AtStake(path) || slices.ContainsFunc(c.checker.clusters, awaits) || isNamespace(path) && (leaves || e.Hold == hold.Union && e.living.size() > 1)
 }

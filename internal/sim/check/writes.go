@@ -96,11 +96,15 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		} else {
 			rewrite(own, op.Data)
 		}
-		if len(t.edits(e.Doc, op.Data)) > 0 || (e.Doc == nil) != (op.Data == nil) {
+		lost := t.edits(e.Doc, op.Data)
+		if prev.known == 0 {
+			delete(lost, "/"+FutureField) // a deleted key has no note of the brokers that know it
+		}
+		if len(lost) > 0 || (e.Doc == nil) != (op.Data == nil) {
 			t.fail(NoLostEdit, r.Path, "a client wrote %q, and record %d holds %q", op.Data, r.Seq, e.Doc)
 		}
 		return e.Doc
-	case deleted, missing && e.Doc == nil:
+	case deleted, missing && (e.Doc == nil || prev.known == 0):
 		return nil // even if a hold kept that from counting as a write
 	default:
 		return own
