@@ -88,7 +88,7 @@ func TestGeoReplicationIsABacklogLikeAnyOther(t *testing.T) {
 	if stage := shut.progress().Stage; stage != Draining {
 		t.Errorf("with the topic shut, it is %s", stage)
 	}
-	if _, err := l.reopen(t.Context(), Reopening{"acme/a", shut.stranded()}); err != nil || look().progress().Backlog != 7 {
+	if _, err := l.reopen(t.Context(), Reopening{Namespace: "acme/a", Topics: shut.stranded()}); err != nil || look().progress().Backlog != 7 {
 		t.Errorf("reopened: %+v, %v", look(), err)
 	}
 }
@@ -100,7 +100,7 @@ func TestOfTwoRunsWithOtherURLsOneIsRefused(t *testing.T) {
 		var errs [2]error
 		for i, name := range []string{"a", "b"} {
 			runs.Go(func() {
-				_, errs[i] = l.mark(t.Context(), Switch{"acme/" + name, admin.ClusterURLs{Broker: "pulsar://" + name + ":6650"}})
+				_, errs[i] = l.mark(t.Context(), Switch{Namespace: "acme/" + name, To: admin.ClusterURLs{Broker: "pulsar://" + name + ":6650"}})
 			})
 		}
 		runs.Wait()

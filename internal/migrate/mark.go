@@ -16,15 +16,10 @@ const (
 	remarkPause = 250 * time.Millisecond
 )
 
-func (l *Local) mark(ctx context.Context, s Switch) (none, error) {
-	_, err := l.serveSwitch(ctx, switchRequest{Switch: s})
-	return none{}, err
-}
-
-func (l *Local) serveSwitch(ctx context.Context, s switchRequest) (Switched, error) {
+func (l *Local) mark(ctx context.Context, s Switch) (Switched, error) {
 	l.marks.Lock()
 	defer l.marks.Unlock()
-	plan, err := l.planSwitch(ctx, s.Switch)
+	plan, err := l.planSwitch(ctx, s)
 	if err != nil || s.DryRun {
 		return plan, err
 	}
@@ -93,14 +88,9 @@ func sentElsewhere(ctx context.Context, blue Site, names []string, now, next adm
 	return "", nil
 }
 
-func (l *Local) reopen(ctx context.Context, r Reopening) (none, error) {
-	_, err := l.serveReopen(ctx, reopenRequest{Reopening: r})
-	return none{}, err
-}
-
-// serveReopen lifts the mark for as long as it takes to load some topics, since
+// reopen lifts the mark for as long as it takes to load some topics, since
 // nobody can read the backlog of a shut one. A terminated topic stays so.
-func (l *Local) serveReopen(ctx context.Context, r reopenRequest) (Reopened, error) {
+func (l *Local) reopen(ctx context.Context, r Reopening) (Reopened, error) {
 	plan := Reopened{Topics: []string{}}
 	if _, err := movable(r.Namespace); err != nil {
 		return plan, err

@@ -200,7 +200,7 @@ func (m *Migration) switchOver(ctx context.Context, i int) error {
 	}
 	name := m.keys[i].Namespace
 	m.Tell("%s: marking it as migrated on %s. This cannot be undone.", name, m.Blue.Name)
-	_, err := m.blue.mark(ctx, Switch{name, m.Report.URLs})
+	_, err := m.blue.mark(ctx, Switch{Namespace: name, To: m.Report.URLs})
 	if err != nil {
 		// A call that fails may still have marked it.
 		if now, unknown := m.blue.namespace(ctx, Query{Namespace: name}); unknown == nil && !now.Placement.Migrated {
@@ -232,7 +232,7 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 	}
 	if !blue.Placement.Migrated {
 		// A reopening was cut short. Left so, some topics are terminated and the others take producers.
-		if _, err := m.blue.mark(ctx, Switch{name, m.Report.URLs}); err != nil {
+		if _, err := m.blue.mark(ctx, Switch{Namespace: name, To: m.Report.URLs}); err != nil {
 			return err
 		}
 		m.Report.Namespaces[i].Stage = Switching
@@ -255,7 +255,7 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 		m.Tell("%s: loading %s again on %s.", name, strings.Join(stranded, ", "), m.Blue.Name)
 		m.Report.warn("restart them with the URL of "+m.Blue.Name+" if a backlog stays",
 			"%s unloaded topics of %s, whose consumers may have moved before they had read all", m.Blue.Name, name)
-		_, err = m.blue.reopen(ctx, Reopening{name, stranded})
+		_, err = m.blue.reopen(ctx, Reopening{Namespace: name, Topics: stranded})
 	}
 	return err
 }

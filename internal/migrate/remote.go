@@ -73,11 +73,11 @@ func (r *remote) create(ctx context.Context, in Contents) (none, error) {
 	return call(ctx, r, createRoute, in)
 }
 
-func (r *remote) mark(ctx context.Context, in Switch) (none, error) {
+func (r *remote) mark(ctx context.Context, in Switch) (Switched, error) {
 	return call(ctx, r, switchRoute, in)
 }
 
-func (r *remote) reopen(ctx context.Context, in Reopening) (none, error) {
+func (r *remote) reopen(ctx context.Context, in Reopening) (Reopened, error) {
 	return call(ctx, r, reopenRoute, in)
 }
 

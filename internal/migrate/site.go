@@ -55,18 +55,14 @@ type Admission struct {
 type Switch struct {
 	Namespace string            `json:"namespace"`
 	To        admin.ClusterURLs `json:"to"`
+	DryRun    bool              `json:"dryRun,omitempty"`
 }
 
 // Reopening names shut topics of a migrated namespace.
 type Reopening struct {
 	Namespace string   `json:"namespace"`
 	Topics    []string `json:"topics"`
-}
-
-// switchRequest is a Switch as the API takes it.
-type switchRequest struct {
-	Switch
-	DryRun bool `json:"dryRun,omitempty"`
+	DryRun    bool     `json:"dryRun,omitempty"`
 }
 
 // Switched is what a Switch does.
@@ -76,12 +72,6 @@ type Switched struct {
 	// From and To are the cluster's URLs for migrated clients, before and after.
 	From admin.ClusterURLs `json:"from"`
 	To   admin.ClusterURLs `json:"to"`
-}
-
-// reopenRequest is a Reopening as the API takes it.
-type reopenRequest struct {
-	Reopening
-	DryRun bool `json:"dryRun,omitempty"`
 }
 
 // Reopened is what a Reopening does.
@@ -99,8 +89,8 @@ type Site interface {
 	namespace(context.Context, Query) (Namespace, error)
 	admit(context.Context, Admission) (none, error)
 	create(context.Context, Contents) (none, error)
-	mark(context.Context, Switch) (none, error)
-	reopen(context.Context, Reopening) (none, error)
+	mark(context.Context, Switch) (Switched, error)
+	reopen(context.Context, Reopening) (Reopened, error)
 }
 
 var (
@@ -118,19 +108,16 @@ var (
 		Path: "/v1/migrate/create", Does: "Makes a namespace's topics, subscriptions and schemas.",
 		Names: func(c Contents, _ none) []any { return []any{"key", c.Namespace, "topics", len(c.Topics)} },
 	}
-	servedSwitchRoute = api.Route[switchRequest, Switched]{
+	switchRoute = api.Route[Switch, Switched]{
 		Path: "/v1/migrate/switch", Does: "Marks a namespace as migrated, which cannot be undone.",
-		Names: func(s switchRequest, _ Switched) []any { return []any{"key", s.Namespace, "dryRun", s.DryRun} },
+		Names: func(s Switch, _ Switched) []any { return []any{"key", s.Namespace, "dryRun", s.DryRun} },
 	}
-	servedReopenRoute = api.Route[reopenRequest, Reopened]{
+	reopenRoute = api.Route[Reopening, Reopened]{
 		Path: "/v1/migrate/reopen", Does: "Reopens shut topics of a migrated namespace.",
-		Names: func(r reopenRequest, _ Reopened) []any {
+		Names: func(r Reopening, _ Reopened) []any {
 			return []any{"key", r.Namespace, "topics", len(r.Topics), "dryRun", r.DryRun}
 		},
 	}
-	// A migration calls those two with no dry run, and needs nothing from their answers.
-	switchRoute = api.Route[Switch, none]{Path: servedSwitchRoute.Path}
-	reopenRoute = api.Route[Reopening, none]{Path: servedReopenRoute.Path}
 )
 
 // Serve adds a site to a sidecar's API.
@@ -139,6 +126,6 @@ func Serve(routes *api.Routes, site *Local) {
 	api.Handle(routes, namespaceRoute, site.namespace)
 	api.Handle(routes, admitRoute, site.admit)
 	api.Handle(routes, createRoute, site.create)
-	api.Handle(routes, servedSwitchRoute, site.serveSwitch)
-	api.Handle(routes, servedReopenRoute, site.serveReopen)
+	api.Handle(routes, switchRoute, site.mark)
+	api.Handle(routes, reopenRoute, site.reopen)
 }

@@ -129,20 +129,22 @@ func (s *site) create(ctx context.Context, c Contents) (none, error) {
 	})
 }
 
-func (s *site) mark(ctx context.Context, sw Switch) (none, error) {
+func (s *site) mark(ctx context.Context, sw Switch) (Switched, error) {
 	first := s.looks[sw.Namespace] == 0 // a lifted mark must not wait
 	for _, n := range s.namespaces {
 		if first && n.progress().Stage == Switching {
 			panic(fmt.Sprintf("%s is marked while %s is switching", sw.Namespace, n.Namespace))
 		}
 	}
-	return s.change(ctx, "mark "+sw.Namespace, func() { s.namespaces[sw.Namespace].Placement.Migrated, s.facts.Redirection.To = true, sw.To })
+	_, err := s.change(ctx, "mark "+sw.Namespace, func() { s.namespaces[sw.Namespace].Placement.Migrated, s.facts.Redirection.To = true, sw.To })
+	return Switched{}, err
 }
 
-func (s *site) reopen(ctx context.Context, r Reopening) (none, error) {
-	return s.change(ctx, "reopen "+r.Namespace, func() {
+func (s *site) reopen(ctx context.Context, r Reopening) (Reopened, error) {
+	_, err := s.change(ctx, "reopen "+r.Namespace, func() {
 		for i, topic := range s.namespaces[r.Namespace].Topics {
 			s.namespaces[r.Namespace].Topics[i].Shut = topic.Shut && !slices.Contains(r.Topics, topic.Name)
 		}
 	})
+	return Reopened{}, err
 }
