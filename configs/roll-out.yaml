@@ -4,7 +4,7 @@
 clusters:
   # Step 1: no gateway. Brokers stay as they are, and the sidecar watches the
   # store. It replicates the deletes that it sees; one made while no sidecar
-  # watches comes back.
+  # watches is held, until an operator says whether it spreads.
   north:
     store: zk:zk.north.example:2181
     pulsar: pulsar://pulsar.north.example:6650

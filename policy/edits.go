@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"geosync/internal/document"
@@ -67,6 +68,12 @@ func (k Key) update(state lattice.State, lives lattice.Lives, edits lattice.Edit
 			w, ok := withdrawalOf(cell)
 			edit, edited := edits[w.Grant]
 			return ok && edited && (edit.Kind != lattice.Incidental || w.Stage != Unsure) && cell.BelongsTo(lives)
+		})
+	}
+	if len(state.Under(revokedNote)) > 0 {
+		state = state.Without(func(cell lattice.Cell) bool {
+			_, edited := edits[strings.TrimPrefix(cell.Unit, revokedNote)]
+			return edited && isRevokedNote(cell)
 		})
 	}
 	return k.prune(state, by.Stamp.Time).Update(lives, edits, by.Stamp)

@@ -78,6 +78,7 @@ func (p Place) View(e Entry) []byte {
 // view returns the settings and the spelling that these lives add up to.
 func (p Place) view(state lattice.State, lives lattice.Lives) lattice.Units {
 	view := state.View(lives, p.Key)
+	hideRevoked(view, state, lives)
 	for _, cell := range state.Under(notes) {
 		delete(view, cell.Unit)
 	}

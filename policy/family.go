@@ -98,6 +98,12 @@ func (p Place) joined(e Entry, lives lattice.Lives) lattice.Lives {
 	return lives
 }
 
+// showsOnlyApart reports whether the znode is a copy of what another cluster has since kept apart.
+func (p Place) showsOnlyApart(e Entry) bool {
+	shown := e.Accepted.Intersect(e.State.Living())
+	return len(shown) > 0 && len(madeBy(shown, p.apartClusters(e)...)) == len(shown)
+}
+
 // The values of an apartNote.
 const (
 	byOperator = "operator"
@@ -119,13 +125,16 @@ func (p Place) isSeparated(e Entry) bool { return slices.Contains(e.SeparatedOn(
 // Separable reports whether a hold is a first join that Separate can answer.
 func (p Place) Separable(e Entry) bool {
 	joins := e.Hold == hold.Union || e.Hold != hold.Parent && !hold.Clearing(e.Hold) && p.Joins(e)
-	return joins && e.Doc != nil && !e.Apart && p.Key.isJoinable()
+	shown := e.Accepted.Intersect(e.State.Living())
+	// Separating a copy would cut it off from its maker, and end no other cluster's hold.
+	isCopy := len(shown) > 0 && len(madeBy(shown, p.Cluster)) == 0 && !p.showsOnlyApart(e)
+	return joins && !isCopy && e.Doc != nil && !e.Apart && p.Key.isJoinable()
 }
 
 // Separate makes this cluster's key, and all under it, its own for good.
 func (p Place) Separate(e Entry, by Author) (Entry, error) {
 	if !p.Separable(e) {
-		return e, fmt.Errorf("only a first join of a tenant or a namespace that %s has can be separated, and this is held for %s", p.Cluster, e.Hold)
+		return e, fmt.Errorf("only a first join of a tenant or a namespace that %s made can be separated, and this is held for %s", p.Cluster, e.Hold)
 	}
 	return p.Align(p.noteApart(e, byOperator, by), by), nil
 }

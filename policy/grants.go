@@ -23,12 +23,16 @@ import (
 // Stage is how far one cluster has got with a withdrawn grant. It is stored.
 type Stage string
 
-// The stages. A cluster does not show the grant in the first two.
+// The stages.
 const (
 	Unsure  Stage = "unsure"  // it may be a revocation
 	Deleted Stage = "deleted" // the topic went with it
 	Absent  Stage = "absent"  // this cluster has no such topic, and waits to hear from the others
+	Unknown Stage = "unknown" // its broker did not say, and is to be asked again
 )
+
+// Hides reports whether a cluster at this stage does not show the grant.
+func (s Stage) Hides() bool { return s == Unsure || s == Deleted }
 
 // Withdrawal is one cluster's note on one role's grant on a topic.
 type Withdrawal struct {
@@ -114,7 +118,7 @@ func (p Place) unsureGrants(e Entry) lattice.Units {
 
 func (p Place) hideWithdrawn(view lattice.Units, state lattice.State) {
 	for _, cell := range state.Under(withdrawnNote + p.Cluster + "/") {
-		if w, _ := withdrawalOf(cell); w.Stage != Absent {
+		if w, _ := withdrawalOf(cell); w.Stage.Hides() {
 			delete(view, w.Grant)
 		}
 	}
@@ -248,7 +252,7 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 	for _, w := range notes {
 		if w.Cluster == s.Cluster {
 			own = w
-		} else {
+		} else if w.Stage != Unknown {
 			othersUnsure, voted = othersUnsure || w.Stage == Unsure, append(voted, w.Cluster)
 		}
 	}
@@ -265,8 +269,7 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 		case TopicWent:
 			stage = Deleted
 		case DeleteFailed:
-			stage = Absent // and the next look finds the topic
-			othersUnsure = true
+			stage = Unknown // and the next look finds the topic
 		}
 	case othersUnsure:
 		return
@@ -286,7 +289,7 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 	default:
 		stage = Absent
 	}
-	if !othersUnsure && len(minus(s.voters, voted)) == 0 {
+	if !othersUnsure && stage != Unknown && len(minus(s.voters, voted)) == 0 {
 		s.edits[grant], s.dropped[grant] = lattice.Edit{Kind: lattice.Incidental}, true
 	} else if stage != own.Stage {
 		s.edits[withdrawnNote+s.Cluster+grant] = note(string(stage))
@@ -301,7 +304,7 @@ func (s *settlement) reclaim(grant, value string) {
 		return
 	}
 	s.edits[grant] = lattice.Edit{Value: value, Kind: lattice.Incidental}
-	if !known { // so that it is asked again
-		s.edits[withdrawnNote+s.Cluster+grant] = note(string(Absent))
+	if !known {
+		s.edits[withdrawnNote+s.Cluster+grant] = note(string(Unknown))
 	}
 }

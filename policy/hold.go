@@ -30,6 +30,9 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	}
 	d := &decision{Place: p, entry: e, facts: facts, shown: p.Key.shape().Read(e.Doc), living: p.Living(e)}
 	d.known, d.whole = e.Accepted.Intersect(d.living), p.target(e, d.living, d.shown)
+	if facts.Brokers.Unfit() != nil && p.Key.Kind != FailoverDecision {
+		return d.withhold(), Question{}
+	}
 	if e.Frozen && !facts.Approved && !sameUnits(d.shown, d.whole) {
 		return p.show(e, d.shown, d.whole, d.known, hold.Frozen), Question{}
 	}
@@ -42,6 +45,19 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	}
 	e.Frozen = false
 	return p.show(e, doc, d.whole, accepted, reason), d.asked
+}
+
+// withhold shows no more of the peers' changes, and forgets no hold that only its reason keeps.
+func (d *decision) withhold() Entry {
+	e, doc := d.entry, d.shown
+	// Access can be taken away beside any broker.
+	if revoked := d.Key.revocations(doc.Units, d.whole.Units); len(revoked) > 0 && d.whole.Exists() && !d.Joins(e) && !e.Frozen {
+		doc = d.Key.shape().Read(d.Key.Edited(doc.Data, revoked))
+	}
+	if slices.Contains([]string{"", hold.Undecided, hold.Revocation}, e.Hold) {
+		e.Hold = hold.Store
+	}
+	return d.show(e, doc, d.whole, d.known, e.Hold)
 }
 
 // stake returns the brokers' word on the key. No topic lies under one that this cluster never showed.
@@ -145,7 +161,7 @@ func (d *decision) safeParts(next document.Doc, lives lattice.Lives) (_ document
 func (d *decision) clearFirst() (document.Doc, string) {
 	// The broker may be deleting the znode, so no new life moves into it.
 	going := hold.Clearing(d.entry.Hold) || d.facts.ParentGoes
-	if !d.shown.Exists() || !going && !d.isRemade() {
+	if !d.shown.Exists() || !going && !d.isReplaced() {
 		return d.shown, ""
 	}
 	// The keys under it go too, and come back with it.
@@ -161,17 +177,13 @@ func (d *decision) clearFirst() (document.Doc, string) {
 	}
 }
 
-// isRemade reports whether a peer's delete and create have come as one, over something unused.
-func (d *decision) isRemade() bool {
-	if !d.Key.HoldsTopics() || len(d.known) > 0 || d.facts.Approved || d.entry.Frozen || d.isKept() {
+// isReplaced reports whether a peer's delete and create have come as one, over something unused.
+func (d *decision) isReplaced() bool {
+	if !d.Key.HoldsTopics() || len(d.known) > 0 || d.facts.Approved || d.entry.Frozen || isKept(d.entry.State, d.living) {
 		return false
 	}
 	stake := d.stake()
 	return stake.Leftovers && !stake.AtStake
-}
-
-func (d *decision) isKept() bool {
-	return slices.ContainsFunc(d.entry.State.Of(keptNote), func(cell lattice.Cell) bool { return cell.BelongsTo(d.living) })
 }
 
 // chooseDelete decides a key that is to go. Removing only its znode would orphan

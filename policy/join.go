@@ -40,12 +40,12 @@ func (d *decision) joinMustWait(offered lattice.Lives) string {
 	if !d.Key.isJoinable() || d.facts.Approved && d.entry.Hold == hold.JoinElsewhere {
 		return ""
 	}
-	if consentOf(d.entry, d.Cluster, d.living) == operatorConsents {
+	if consentOf(d.entry, d.Cluster, d.joined(d.entry, d.living)) == operatorConsents {
 		d.facts.Waived = append(slices.Clip(d.facts.Waived), hold.Union)
 	} else if why := d.joinHarms(offered); why != "" {
 		return why
 	}
-	if len(d.known) > 0 && len(d.Awaited(d.entry, d.facts.Peers)) > 0 {
+	if len(d.Awaited(d.entry, d.facts.Peers)) > 0 {
 		return hold.JoinElsewhere
 	}
 	return ""
@@ -58,12 +58,12 @@ func (d *decision) joinHarms(offered lattice.Lives) string {
 	}
 	switch {
 	case d.facts.Approved, sameUnits(own, joined):
-	case d.Key.Kind == Namespace && d.stake().AtStake:
+	case d.showsOnlyApart(d.entry), d.Key.Kind == Namespace && d.stake().AtStake:
 		return hold.Join
 	case own.Exists() && d.Key.ChangesAccess(own.Units, joined.Units) && d.stake().HasTopics:
 		return hold.Join
 	case d.Key.Kind != Namespace || d.hasLocalLists() || joined.IsOpaque():
-	case d.isKept() && d.leaves(joined):
+	case isKept(d.entry.State, d.living) && d.leaves(joined):
 		return hold.Join // a namesake has rejected this one
 	case d.unites(joined, offered):
 		return hold.Union
@@ -83,11 +83,11 @@ func (k Key) ChangesAccess(before, after lattice.Units) bool {
 	return false
 }
 
-// isParty reports whether this cluster made one of several lives that differ.
-// Those clusters join together or not at all: one that went ahead would edit and
-// delete the others' key as its own, and geo-replicate into it.
-func (p Place) isParty(e Entry, living lattice.Lives) bool {
-	if len(living) < 2 || !p.Key.isJoinable() || len(madeBy(living, p.Cluster)) == 0 {
+// differ reports whether a key has several lives with other settings. The clusters
+// join those together or not at all: one that went ahead would edit and delete the
+// others' key as its own, and geo-replicate into it.
+func (p Place) differ(e Entry, living lattice.Lives) bool {
+	if len(living) < 2 || !p.Key.isJoinable() {
 		return false
 	}
 	settings := func(life lattice.Stamp) lattice.Units {
@@ -117,8 +117,8 @@ func consentOf(e Entry, cluster string, living lattice.Lives) string {
 
 // Awaited returns those of the peers that made a life of the key and have yet to consent to its join.
 func (p Place) Awaited(e Entry, peers []string) (clusters []string) {
-	living := p.Living(e)
-	if !p.isParty(e, living) {
+	living := p.joined(e, p.Living(e))
+	if !p.differ(e, living) {
 		return nil
 	}
 	for _, peer := range peers {
@@ -129,23 +129,31 @@ func (p Place) Awaited(e Entry, peers []string) (clusters []string) {
 	return clusters
 }
 
-// Consent tells the other parties to a join that this cluster has nothing against
-// it, if that is what Decide has just found. It also keeps an approval until they agree.
+// Consent tells the peers where this cluster stands on a join, as Decide has just found.
+// It also keeps an approval until they agree.
 func (p Place) Consent(e Entry, approved bool, by Author) Entry {
-	living := p.Living(e)
-	given := consentOf(e, p.Cluster, living)
+	living := p.joined(e, p.Living(e))
+	if e.Apart || !p.differ(e, living) {
+		return e
+	}
+	given, isMaker := consentOf(e, p.Cluster, living), len(madeBy(living, p.Cluster)) > 0
 	consent := given
 	switch {
 	case approved && e.Hold == hold.JoinElsewhere:
 		consent = operatorConsents
-	case given == operatorConsents:
+	case given == operatorConsents || !isMaker:
 	case e.Hold == hold.JoinElsewhere || !p.Joins(e):
 		consent = rulesConsent
 	case e.Hold == hold.Join || e.Hold == hold.Union:
 		consent = "" // something has come to be at stake
 	}
-	if consent != given && !e.Apart && p.isParty(e, living) {
+	if consent != given {
 		e.State = e.State.Update(living, lattice.Edits{joinNote + p.Cluster: note(consent)}, by.Stamp)
+	}
+	// This also has the makers look at a join that is older than their notes.
+	isNoted := slices.ContainsFunc(e.State.Of(sideNote+p.Cluster), func(cell lattice.Cell) bool { return slices.Equal(cell.Lives, e.Accepted) })
+	if !isMaker && p.Joins(e) && !isNoted {
+		e.State = e.State.Update(e.Accepted, lattice.Edits{sideNote + p.Cluster: note("1")}, by.Stamp)
 	}
 	return e
 }
@@ -193,4 +201,26 @@ func (k Key) shutOut(view lattice.Units, state lattice.State, lives, waiting lat
 			}
 		}
 	}
+}
+
+// KeepOwn writes again the settings whose cells a merge has taken along with a
+// namesake's edit. A format 1 record has cells that belong to both.
+func (p Place) KeepOwn(e Entry, before lattice.State, by Author) Entry {
+	own := e.Accepted.Intersect(e.State.Living())
+	others := e.State.Living().Without(own)
+	if len(own) == 0 || len(others) == 0 {
+		return e
+	}
+	belongs := func(cells []lattice.Cell, to lattice.Lives) bool {
+		return slices.ContainsFunc(cells, func(cell lattice.Cell) bool { return cell.BelongsTo(to) })
+	}
+	lost := p.cells(p.Key.shape().Read(e.Doc))
+	maps.DeleteFunc(lost, func(unit, _ string) bool {
+		cells := e.State.Of(unit)
+		return !belongs(before.Of(unit), own) || belongs(cells, own) || !belongs(cells, others)
+	})
+	if len(lost) > 0 {
+		e.State = e.State.Update(own, lost.As(lattice.Incidental), by.Stamp)
+	}
+	return e
 }

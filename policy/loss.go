@@ -113,7 +113,9 @@ func (c Contents) Loss(before, after Limits) (loss Loss) {
 	if c.Retained > 0 && (tooOld || tooMuch) {
 		loss = loss.Add(Loss{Fields: []string{retention}, RetainedBytes: c.Retained})
 	}
-	if c.isCollected(after) && !c.isCollected(before) {
+	busy := c
+	busy.Idle = 0 // it is only known to be no more
+	if c.isCollected(after) && !busy.isCollected(before) {
 		causes := minus(before.Tightened(after), []string{ttl, quotas, expiry})
 		loss = loss.Add(Loss{Fields: causes, Topics: 1})
 	}

@@ -18,6 +18,10 @@ const (
 	apartNote = notes + "apart/"
 	// joinNote, and a cluster: that cluster has nothing against joining the note's lives.
 	joinNote = notes + "join/"
+	// sideNote, and a cluster that made none of the lives: it shows the note's while their join waits.
+	sideNote = notes + "side/"
+	// revokedNote, and the unit of a grant or an admin role: it was removed from a key whose delete is held.
+	revokedNote = notes + "revoked"
 	// keptNote marks a life that an operator started to keep a document, and no client by a create.
 	keptNote = notes + "kept"
 	// releaseNote has the newest line of brokers that wrote the key, if the table is older.

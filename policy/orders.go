@@ -36,10 +36,10 @@ func (p Place) prefer(e Entry, cluster string, by Author) (Entry, error) {
 	merged, preferred, changes := p.view(e.State, living), p.view(e.State, theirs), lattice.Units{}
 	for unit, value := range preferred {
 		if p.Key.Safety(unit, merged[unit]) == 0 {
-			changes[unit] = value // even an equal one, which settles its conflict
+			changes[unit] = value // even an equal one, since the other may be edited yet
 		}
 	}
-	e.State = p.Key.update(e.State, living, p.Key.edits(changes, merged, preferred), by)
+	e.State = p.Key.update(e.State, theirs, p.Key.edits(changes, merged, preferred), by) // so that none crosses a held join
 	return e, nil
 }
 

@@ -31,7 +31,8 @@ type Policies struct {
 	Inactivity    *Inactivity      `json:"inactive_topic_policies"`
 
 	Persistence struct {
-		Bookies int `json:"bookkeeperEnsemble"` // 0 for the broker's default
+		Bookies      int    `json:"bookkeeperEnsemble"` // 0 for the broker's default
+		StorageClass string `json:"managedLedgerStorageClassName"`
 	} `json:"persistence"`
 	ResourceGroup string `json:"resource_group_name"`
 	EntryFilters  struct {

@@ -19,11 +19,13 @@ const (
 	NeedsGroup   Need = "resource group"
 	NeedsFilter  Need = "entry filter"
 	NeedsBookies Need = "bookies"
+	NeedsStorage Need = "storage class"
 )
 
 // referrers names the fields that wait with each.
 var referrers = map[Need][]string{
-	NeedsRecord: clusterLists, NeedsGroup: {resourceGroup}, NeedsFilter: {entryFilters}, NeedsBookies: {persistence},
+	NeedsRecord: clusterLists, NeedsGroup: {resourceGroup}, NeedsFilter: {entryFilters},
+	NeedsBookies: {persistence}, NeedsStorage: {persistence},
 }
 
 // Reference is one such thing. The name of bookies is their number.
@@ -53,6 +55,9 @@ func (p Policies) needs(cluster string, replicated bool) (all []Reference) {
 	}
 	if p.Persistence.Bookies > 1 {
 		all = append(all, Reference{NeedsBookies, strconv.Itoa(p.Persistence.Bookies)})
+	}
+	if class := p.Persistence.StorageClass; class != "" && class != "bookkeeper" {
+		all = append(all, Reference{NeedsStorage, class})
 	}
 	return all
 }

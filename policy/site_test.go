@@ -96,7 +96,7 @@ func (c *site) decide() {
 }
 
 func (c *site) pull(peer *site) {
-	c.entry = c.Merge(c.entry, peer.entry.State)
+	c.entry = c.KeepOwn(c.Merge(c.entry, peer.entry.State), c.entry.State, c.author())
 	c.decide()
 	if again, _ := c.Decide(c.entry, c.Facts); !again.Equal(c.entry) {
 		c.Errorf("%s decides %s and then %s", c.Cluster, c.entry.Doc, again.Doc)

@@ -109,6 +109,7 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 	}
 	doc, dropped := p.meant(e.State, old, doc, by)
 	if e.Doc == nil || len(e.Accepted) == 0 {
+		e.State = p.noteRevoked(e, old, doc, by)
 		return p.keep(e, doc, cmp.Or(e.Hold, hold.Undecided))
 	}
 	changes := old.Units.Diff(doc.Units)
@@ -138,7 +139,7 @@ func (p Place) create(e Entry, doc document.Doc, ends lattice.Lives, noted latti
 	edits := p.Key.edits(units, nil, units)
 	maps.Copy(edits, noted)
 	noteRelease(edits, lattice.State{}, by)
-	e.State = e.State.Create(ends, edits, by.Made, by.Stamp)
+	e.State = e.State.Without(isRevokedNote).Create(ends, edits, by.Made, by.Stamp)
 	e.Accepted = e.State.Living().Without(before)
 	if len(p.Living(e)) == 1 {
 		return Entry{State: e.State, Doc: doc.Data, Accepted: e.Accepted, WasShown: true}
@@ -150,17 +151,8 @@ func (p Place) create(e Entry, doc document.Doc, ends lattice.Lives, noted latti
 func (p Place) Merge(e Entry, incoming lattice.State) Entry {
 	before := e.State
 	e.State = e.State.Join(incoming)
-	if !e.Frozen || e.Doc == nil {
-		return e
+	if revoked := p.revokedSince(e, before); len(revoked) > 0 && e.Doc != nil && !e.Apart {
+		e.Doc = p.Key.Edited(e.Doc, revoked)
 	}
-	// Nobody can say whether the znode or the log is ahead, but both are behind these.
-	revoked := lattice.Units{}
-	for _, cell := range e.State.Cells {
-		isNew := !before.Covers(cell.Stamp) && cell.BelongsTo(e.Accepted)
-		if isNew && cell.Value == "" && cell.Kind == lattice.Plain && p.Key.has(access, cell.Unit) {
-			revoked[cell.Unit] = ""
-		}
-	}
-	e.Doc = p.Key.Edited(e.Doc, revoked)
 	return e
 }

@@ -130,8 +130,11 @@ func (s *Synchronizer) Vanish(path string) {
 	}
 }
 
-// Rescan reports that changes of znodes may have gone unreported.
-func (s *Synchronizer) Rescan() { s.step(context.Background(), core.WatchResumed{}) }
+// Gap reports that changes of znodes may have gone unreported.
+func (s *Synchronizer) Gap() { s.step(context.Background(), core.WatchResumed{}) }
+
+// Rescan has the leader compare the store with the log.
+func (s *Synchronizer) Rescan() { s.step(context.Background(), core.ScanAsked{}) }
 
 // Tombstones returns the paths of the keys that the log knows and does not show.
 func (s *Synchronizer) Tombstones() []string {

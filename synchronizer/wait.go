@@ -106,7 +106,7 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 			return causal.Verdict{Reason: t.describeLinks(w.Sources)}
 		case reason == hold.Revocation && patient:
 			return causal.Verdict{Reason: revoking}
-		case reason == core.Apart:
+		case reason == hold.Separated:
 			return causal.Verdict{Final: true, Reason: fmt.Sprintf("separated: %s has its own %s", t.options.Cluster, keyname.Of(w.Token.Path))}
 		case reason != "":
 			return causal.Held(keyname.Of(w.Token.Path), t.options.Cluster, reason)

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/config"
-	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/holds"
 )
@@ -63,7 +62,7 @@ type listedHolds struct {
 func newListing(r remote, all []holds.Hold) listedHolds {
 	listed := listedHolds{Cluster: r.cluster.Name, Holds: []holds.Hold{}}
 	for _, h := range all {
-		if h.Reason == core.Apart {
+		if h.Reason == hold.Separated {
 			listed.Separated = append(listed.Separated, h)
 		} else {
 			listed.Holds = append(listed.Holds, h)

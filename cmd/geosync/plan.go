@@ -60,7 +60,7 @@ func planText(plans []plan.Plan) string {
 			if h.Approvable {
 				note = "held for " + h.Reason + "; if approved, it " + h.Effect
 			}
-			if h.Usage != nil && !strings.Contains(h.Effect, "topic") {
+			if h.Usage != nil && !strings.Contains(h.Effect, count(h.Usage.Topics, "topic")) {
 				note += ", where it has " + count(h.Usage.Topics, "topic")
 			}
 			for _, fix := range h.Fix {

@@ -73,6 +73,8 @@ func (w trio) deleteBetweenTerms(t *testing.T) {
 	w.taps[w.east].LoseEvents(t, policies+"between/unseen")
 	lab.Must(t, w.east.Store.Delete(policies+"between/unseen"))
 	lab.Must(t, log.Heal())
+	expect.Holds(t, w.east, 1)
+	w.run(t, 0, "holds reject between/unseen --cluster east --yes", "would be put back")
 	stores(t, w.east, policies+"between/unseen", "replication_clusters")
 	expect.Quiet(t, w.east, w.west)
 	for _, c := range []*lab.Cluster{w.east, w.west} {

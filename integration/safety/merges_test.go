@@ -117,10 +117,11 @@ func (p pair) missingFilterAndBookies(t *testing.T) {
 	p.namespace(t, name, standby)
 	doc, err := p.east.Store.Get(path)
 	lab.Must(t, err)
-	needs := `{"entryFilters":{"entryFilterNames":"jms"},"persistence":{"bookkeeperEnsemble":3,"bookkeeperWriteQuorum":2,"bookkeeperAckQuorum":2},`
+	needs := `{"entryFilters":{"entryFilterNames":"jms"},"persistence":{"bookkeeperEnsemble":3,"bookkeeperWriteQuorum":2,"bookkeeperAckQuorum":2,` +
+		`"managedLedgerStorageClassName":"cold"},`
 	lab.Must(t, p.east.Store.Put(path, bytes.Replace(doc, []byte("{"), []byte(needs), 1)))
 
-	contains(t, p.held(t, p.west, name, hold.Missing).Holds[0].Effect, "the entry filter jms", "3 bookies")
+	contains(t, p.held(t, p.west, name, hold.Missing).Holds[0].Effect, "the entry filter jms", "3 bookies", "the storage class cold")
 	expect.Store(t, p.west, topic, "precious")
 	lab.Must(t, p.east.Store.Put(path, doc))
 	p.held(t, p.west, name)

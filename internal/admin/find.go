@@ -91,6 +91,11 @@ func (c *Client) Has(ctx context.Context, r policy.Reference) (bool, error) {
 		needed, _ := strconv.Atoi(r.Name)
 		count, err := c.BookieCount(ctx)
 		return count >= needed, err
+	case policy.NeedsStorage:
+		// No route lists the classes, but Pulsar's own storage has none beside its default.
+		var settings runtimeSettings
+		err := c.get(ctx, "/v2/brokers/configuration/runtime", &settings)
+		return err == nil && !strings.HasPrefix(settings["managedLedgerStorageClassName"], "org.apache.pulsar."), err
 	case policy.NeedsFilter:
 		return c.hasEntryFilter(ctx, r.Name)
 	}

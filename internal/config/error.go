@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -109,14 +108,4 @@ func distance(a, b string) int {
 		}
 	}
 	return row[len(b)]
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
-
-// ShellWord returns text as one word that is safe to paste into a POSIX shell.
-func ShellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -116,7 +116,7 @@ func (t *term) schedule(event Event) {
 		k.answer, a.urgent = e.Answer, append(a.urgent, k)
 	case Touched:
 		t.touch(e.Key, t.touches)
-	case WatchResumed:
+	case WatchResumed, ScanAsked:
 		clear(t.echoes)
 		t.list()
 	case Listed:
@@ -169,7 +169,7 @@ func (t *term) deliver(d cluster.Delivery) {
 	deletes := 0
 	for _, change := range d.Changes {
 		if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
-			if len(change.State.Living()) == 0 && t.snapshot.Shown(change.Key.Path) && t.Holds.brakeCovers(change.Key) {
+			if t.isDelete(change) && t.snapshot.Shown(change.Key.Path) && t.Holds.brakeCovers(change.Key) {
 				deletes++
 			}
 			k := t.agenda.add(change.Key)

@@ -3,21 +3,19 @@ package core
 import (
 	"slices"
 
+	"geosync/internal/hold"
 	"geosync/internal/lattice"
 )
 
-// Apart stands in for the hold of a key that this cluster keeps apart.
-const Apart = "separated"
-
 // Arrived reports whether the serving term has logged and applied a state of the
 // key that has seen these writes. With a hold, the znode may still not show them.
-func (c *Core) Arrived(path string, stamps []lattice.Stamp) (arrived bool, hold string) {
+func (c *Core) Arrived(path string, stamps []lattice.Stamp) (arrived bool, reason string) {
 	r := c.snapshot.Get(path)
 	if !c.serving() || r.Seq > c.term.checkpoint.Applied || r.Entry.State.Lacks(lattice.State{Seen: stamps}) {
 		return false, ""
 	}
 	if r.Entry.Apart {
-		return true, Apart
+		return true, hold.Separated
 	}
 	return true, r.Entry.Hold
 }

@@ -86,6 +86,8 @@ type (
 	}
 	// WatchResumed says that changes of znodes may have gone unreported.
 	WatchResumed struct{ isEvent }
+	// ScanAsked has the store compared with the log. What the watch has seen still holds.
+	ScanAsked struct{ isEvent }
 	// BrokersLearned carries what the cluster's brokers say about themselves.
 	BrokersLearned struct {
 		isEvent

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/cluster"
 	"geosync/internal/hold"
+	"geosync/internal/keyname"
 	"geosync/policy"
 )
 
@@ -23,11 +25,17 @@ func (t *term) awaitsAncestor(k *task) bool {
 	})
 }
 
+// isDelete reports whether a peer's state has no life that concerns this cluster.
+func (t *term) isDelete(change cluster.Change) bool {
+	own := t.snapshot.Get(change.Key.Path).Entry
+	return !own.Apart && len(t.place(change.Key).Living(policy.Entry{State: change.State, Accepted: own.Accepted})) == 0
+}
+
 func (t *term) isClearing(path string) bool { return hold.Clearing(t.snapshot.Reason(path)) }
 
 // isRemade reports whether a key is being cleared away for a peer's new one.
 func (t *term) isRemade(path string) bool {
-	return t.isClearing(path) && len(t.snapshot.Get(path).Entry.State.Living()) > 0
+	return t.isClearing(path) && len(t.place(keyname.At(path)).Living(t.snapshot.Get(path).Entry)) > 0
 }
 
 // stir is a key whose record changes how the keys under it are decided.
@@ -42,7 +50,7 @@ func (t *term) stirs(d *draft) (stir, bool) {
 	}
 	e := d.record.Entry
 	before, after := d.Below(d.logged), d.Below(e)
-	remade := hold.Clearing(e.Hold) && len(e.State.Living()) > 0
+	remade := hold.Clearing(e.Hold) && len(d.Living(e)) > 0
 	return stir{d.Key, remade || !slices.Equal(before.Apart, after.Apart)}, remade || !before.Equal(after)
 }
 

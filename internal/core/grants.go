@@ -62,7 +62,7 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *lookout {
 		old = &lookout{key: key}
 	}
 	for _, w := range e.Withdrawals() {
-		if w.Cluster != t.Cluster || w.Stage == policy.Absent {
+		if w.Cluster != t.Cluster || !w.Stage.Hides() {
 			continue
 		}
 		if looks[w] = old.looks[w]; looks[w] != nil {
@@ -191,7 +191,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, found map[string]int64) po
 	o := t.watchGrants(d.Key, e)
 	c := copies{t, e, found, o.looks}
 	for w, l := range o.looks {
-		c.see(w.Topic, l)
+		c.see(w.Topic, l, d.node.Stat.Mtime)
 	}
 	t.unpark(o)
 	return d.SettleGrants(e, c, t.graph.Mutual(t.Cluster, d.Key), t.author())
@@ -199,7 +199,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, found map[string]int64) po
 
 func (c copies) isPartitioned(topic string) bool { return c.snapshot.Shown(keyname.Path(topic)) }
 
-func (c copies) see(topic string, l *look) {
+func (c copies) see(topic string, l *look, written int64) {
 	l.tried = true
 	made, exists := c.found[topic]
 	var lives lattice.Lives
@@ -210,6 +210,7 @@ func (c copies) see(topic string, l *look) {
 	}
 	if !l.seen {
 		l.seen, l.existed, l.made, l.lives = true, exists, made, lives
+		l.went = !l.early && written > 0 && made > written // it is younger than the namespace's last write
 	}
 	madeAgain := made != l.made && made != 0 && l.made != 0 || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
 	l.went = l.went || !exists || madeAgain

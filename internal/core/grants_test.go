@@ -8,7 +8,6 @@ import (
 	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/store"
-	"geosync/policy"
 )
 
 const (
@@ -216,13 +215,29 @@ func TestAClusterThatHasLeftTheLists(t *testing.T) {
 	east.shows(orders, alone+`}`, "")
 }
 
-func TestNoPeersChangeIsTakenBesideAnUnfitBroker(t *testing.T) {
-	east, west := pair(t, core.Holds{}, "orders")
-	west.do(core.BrokersLearned{Brokers: policy.Brokers{Releases: []policy.Release{{Major: 3, Minor: 3}}}})
-	east.write(store.Set, orders, bare)
-	west.pull(east)
-	west.shows(orders, both, hold.Store)
-	west.do(core.BrokersLearned{Brokers: brokers})
-	west.wait(2 * core.DeleteTime)
-	west.shows(orders, bare, "")
+func TestASilentBrokerKeepsALapsedGrantQuietly(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	delete(east.topics, plain)
+	west.collect()
+	west.wait(core.DeleteTime)
+	west.topics = nil
+	f.run(core.DeleteTime)
+	before := west.Snapshot().Sequence(orders)
+	if f.run(time.Minute); west.Snapshot().Sequence(orders) != before {
+		t.Errorf("west's log grew from %d to %d", before, west.Snapshot().Sequence(orders))
+	}
+	west.topics = map[string]int64{}
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, bare, "")
+}
+
+func TestHousekeepingThatNobodyWatchedRevokesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.must(west.store.Write(op(store.Set, orders, bare)))
+	west.writtenAt = west.now.UnixMilli()
+	west.topics[plain] = west.writtenAt + 1
+	west.now = west.now.Add(time.Minute)
+	west.elect()
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, granted, "")
 }

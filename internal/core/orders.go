@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -79,15 +80,18 @@ func (t *term) order(e Ordered) {
 func (t *term) obey(k *task, d *draft, e policy.Entry) (_ policy.Entry, approved bool) {
 	for _, o := range k.orders {
 		next, err := o.Carry(d.Place, e, t.author())
+		// Those two approve a write, and nothing else that may wait with it.
+		liftsRules := o.Action == Approve && e.Hold != hold.Revocation && e.Hold != hold.Vanished
+		if liftsRules {
+			err = cmp.Or(t.brokers.Unfit(), err)
+		}
 		switch {
 		case approved:
 			o.refusal = errNotHeld.Error()
 		case err != nil:
 			o.refusal = err.Error()
 		default:
-			// Those two approve a write, and nothing else that may wait with it.
-			approved = o.Action == Approve && e.Hold != hold.Revocation && e.Hold != hold.Vanished
-			e, o.refusal = next, ""
+			e, approved, o.refusal = next, liftsRules, ""
 		}
 	}
 	if approved && e.Hold == hold.Brake {

@@ -39,6 +39,7 @@ type rig struct {
 	terms     int
 	atStake   map[string]bool
 	leftovers map[string]bool
+	writtenAt int64            // what the store says of every znode
 	topics    map[string]int64 // when each was made; nil for a broker that does not say
 	hidden    string           // the path that an ACL hides
 	bypassed  []core.Bypassed
@@ -128,6 +129,9 @@ func (r *rig) perform(effect core.Effect) core.Event {
 		return core.Appended{}
 	case core.Observe:
 		nodes := r.store.Read(e.Paths)
+		for i := range nodes {
+			nodes[i].Stat.Mtime = r.writtenAt
+		}
 		if i := slices.Index(e.Paths, r.hidden); i >= 0 {
 			nodes[i] = store.Node{Exists: true, Hidden: true}
 		}

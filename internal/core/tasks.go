@@ -91,14 +91,9 @@ func (t *term) decide(k *task, d *draft) bool {
 	merged := d.Align(d.record.Entry, t.author())
 	news := merged.State.Lacks(k.incoming)
 	if news {
-		merged = d.Merge(merged, k.incoming)
+		merged = d.KeepOwn(d.Merge(merged, k.incoming), merged.State, t.author())
 	}
 	due := news || k.due || merged.Hold != "" || t.rescoping() || len(merged.Withdrawals()) > 0
-	if unfit := t.brokers.Unfit(); unfit != nil && due {
-		t.block(d, merged, unfit.Error())
-		k.refuseOrders(unfit.Error())
-		return true
-	}
 	merged, approved := t.obey(k, d, merged)
 	d.record.Entry = merged
 	if (due || len(k.orders) > 0) && !t.applyRules(k, d, t.facts(d, news, approved)) {
@@ -111,6 +106,8 @@ func (t *term) decide(k *task, d *draft) bool {
 	if delete(t.problems, k.key.Path); obstacle != "" {
 		t.block(d, merged, obstacle)
 		k.refuseOrders(obstacle)
+	} else if unfit := t.brokers.Unfit(); unfit != nil && d.record.Entry.Hold == hold.Store {
+		t.problems[k.key.Path] = unfit.Error()
 	} else if d.node.Hidden {
 		t.problems[k.key.Path] = "an ACL in the store keeps geosync from reading it"
 	} else if merged.State.Lacks(t.dropped[k.key.Path]) {

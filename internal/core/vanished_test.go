@@ -23,11 +23,12 @@ func TestADeleteBeforeTheTerm(t *testing.T) {
 		putBack bool
 		hold    string
 	}{
-		"seen":                   {[]core.Event{touched, vanished}, true, false, ""},
-		"seen, and not trusted":  {[]core.Event{touched, vanished}, false, true, ""},
-		"only an edit was seen":  {[]core.Event{touched}, true, false, hold.Vanished},
-		"seen, then made again":  {[]core.Event{touched, vanished, touched}, true, false, hold.Vanished},
-		"seen, and then any gap": {[]core.Event{touched, vanished, core.WatchResumed{}}, true, false, hold.Vanished},
+		"seen":                    {[]core.Event{touched, vanished}, true, false, ""},
+		"seen, and not trusted":   {[]core.Event{touched, vanished}, false, true, ""},
+		"only an edit was seen":   {[]core.Event{touched}, true, false, hold.Vanished},
+		"seen, then made again":   {[]core.Event{touched, vanished, touched}, true, false, hold.Vanished},
+		"seen, and then a repair": {[]core.Event{touched, vanished, core.ScanAsked{}}, true, false, ""},
+		"seen, and then any gap":  {[]core.Event{touched, vanished, core.WatchResumed{}}, true, false, hold.Vanished},
 	} {
 		t.Run(name, func(t *testing.T) {
 			entry, _ := policy.Place{Key: key}.Write(policy.Entry{}, []byte("{}"), policy.Author{Stamp: lattice.Stamp{Time: 1, Actor: "east/old"}})

@@ -114,7 +114,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	if err != nil {
 		return stock, err
 	}
-	stock.noteHolds(group.Namespaces, n.Held())
+	stock.noteHolds(group.Namespaces, n.Held(group.Clusters))
 	if err := n.mayLog(); err != nil && !errors.Is(err, errUnpolled) {
 		stock.LogError = err.Error()
 	}

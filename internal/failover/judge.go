@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"geosync/internal/config"
-	"geosync/internal/core"
+	"geosync/internal/hold"
 	"geosync/internal/status"
 )
 
@@ -162,7 +162,7 @@ func lasting(g config.Group, target inventory) []Blocker {
 
 func (r *Readiness) judgeStore(g config.Group, target inventory) {
 	for _, key := range slices.Sorted(maps.Keys(target.Holds)) {
-		if target.Holds[key] == core.Apart {
+		if target.Holds[key] == hold.Separated {
 			r.block("holds", "take it out of the group, or see `geosync holds separate --undo`", "%s is separated, so it is not the same thing on every cluster", key)
 			continue
 		}

@@ -108,7 +108,7 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if err != nil {
 		return Moved{}, err
 	}
-	stock.noteHolds(group.Namespaces, n.Held())
+	stock.noteHolds(group.Namespaces, n.Held(group.Clusters))
 	moved := Moved{
 		Group: group.Name, From: n.state(group.Name).Cluster, To: n.Cluster, ServiceURL: cfg.ServiceURL(group, n.Cluster),
 		Behind: behind(cfg, report), Blockers: lasting(group, stock), Unconfirmed: []Unconfirmed{},

@@ -99,7 +99,7 @@ func newWest(t *testing.T) (*west, *Node, order) {
 	t.Cleanup(broker.Close)
 	cfg, group := file(t, "namespaces: [acme]", "east", "west")
 	n := New(Options{
-		Cluster: "west", Config: func() *config.Config { return cfg }, Replica: w, Held: func() map[string]string { return nil },
+		Cluster: "west", Config: func() *config.Config { return cfg }, Replica: w, Held: func([]string) map[string]string { return nil },
 		Maker: func() (change.Maker, error) {
 			return change.Maker{Store: w, Writer: w, Wrote: func(policy.Key) {}}, nil
 		},

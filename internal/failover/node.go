@@ -39,8 +39,8 @@ type Options struct {
 	Cluster, API string
 	Config       func() *config.Config
 	Replica      Replica
-	// Held returns the reason of each hold, by path.
-	Held func() map[string]string
+	// Held returns the reason of each hold, and of each key that one of these clusters has separated, by path.
+	Held func(clusters []string) map[string]string
 	// Maker must write with no write concern, which a dead peer would block.
 	Maker  func() (change.Maker, error)
 	Broker *admin.Client

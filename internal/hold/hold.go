@@ -30,6 +30,9 @@ const (
 	Sweep     = "sweep"            // it is deleted, and what the broker keeps of it is going
 )
 
+// Separated is no hold, but stands in the place of one for a key that is kept apart.
+const Separated = "separated"
+
 // Approvable reports whether an operator's approval ends a hold.
 func Approvable(reason string) bool {
 	switch reason {

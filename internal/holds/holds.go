@@ -27,9 +27,11 @@ type Hold struct {
 	Rejection string `json:"rejection"`
 	// Separable says that it is a first join, which `holds separate` can answer.
 	Separable bool `json:"separable,omitempty"`
+	// SeparatedOn names the clusters that keep it apart.
+	SeparatedOn []string `json:"separatedOn,omitempty"`
 	// Fix has what ends a hold for something missing.
 	Fix []string `json:"fix,omitempty"`
-	// Usage is nil where no topic is in danger, or the broker did not answer.
+	// Usage is nil where no topic is in danger or joined, or the broker did not answer.
 	Usage *admin.Usage `json:"usage,omitempty"`
 	// Loss is nil where the change lowers no limit.
 	Loss   *policy.Loss          `json:"loss,omitempty"`

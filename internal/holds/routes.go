@@ -128,7 +128,7 @@ func (d Desk) List(ctx context.Context, q Query) ([]Hold, error) {
 		entry := fold.Get(path).Entry
 		if clusters := entry.SeparatedOn(); len(clusters) > 0 && Matches(q.Pattern, keyname.At(path)) {
 			list = append(list, Hold{
-				Key: keyname.Of(path), Path: path, Reason: core.Apart, Seen: core.SeenID(entry.State), Fields: []document.Difference{},
+				Key: keyname.Of(path), Path: path, Reason: hold.Separated, SeparatedOn: clusters, Seen: core.SeenID(entry.State), Fields: []document.Difference{},
 				Effect: "is kept apart on " + strings.Join(clusters, " and ") + ", with all under it", Rejection: "cannot be rejected on " + d.Cluster,
 			})
 		}

@@ -35,7 +35,8 @@ func Assessor(ctx context.Context, broker Broker, cfg *config.Config) func(polic
 	describe := sync.OnceValues(func() (policy.Brokers, error) { return broker.Describe(ctx) })
 	return func(p policy.Place, e policy.Entry) (stakes Stakes) {
 		view := p.View(e)
-		if e.Hold == hold.Shadow || e.Hold == hold.Retention || p.Danger(e.Doc, view) != "" {
+		joins := p.Key.HoldsTopics() && e.Doc != nil && (p.Joins(e) || e.Hold == hold.Union)
+		if joins || e.Hold == hold.Shadow || e.Hold == hold.Retention || p.Danger(e.Doc, view) != "" {
 			if usage, err := broker.Usage(ctx, p.Key); err == nil {
 				stakes.Usage = &usage
 			}
@@ -77,6 +78,8 @@ func describeMissing(r policy.Reference, cluster string, cfg *config.Config) Mis
 		return Missing{"a record of the cluster " + name, fmt.Sprintf("on %s: pulsar-admin clusters create %s %s", cluster, name, urls)}
 	case policy.NeedsGroup:
 		return Missing{"the resource group " + name, fmt.Sprintf("let a link carry resourceGroups, or on %s: pulsar-admin resourcegroups create %s", cluster, name)}
+	case policy.NeedsStorage:
+		return Missing{"the storage class " + name, fmt.Sprintf("give the brokers of %s a storage that has it, or name persistence under `local` in geosync's file", cluster)}
 	case policy.NeedsFilter:
 		return Missing{"the entry filter " + name, fmt.Sprintf("put it in the entryFiltersDirectory of each broker of %s, and restart them", cluster)}
 	default:

@@ -59,13 +59,11 @@ func (c Cell) isAmended(unit []Cell, lives Lives) bool {
 	return len(unit) > 1 && slices.ContainsFunc(unit, func(later Cell) bool { return later.Amends == c.Stamp && later.BelongsTo(lives) })
 }
 
-// jointWinner returns the best cell of the joint units, or the zero Cell.
+// jointWinner returns the best joint cell, or the zero Cell. A write of just some of the
+// joint units never wins over it, since the rest may be gone.
 func (s State) jointWinner(lives Lives, rules Rules) (winner Cell) {
-	if !slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Kind == Joint }) {
-		return winner
-	}
 	for _, cell := range s.Cells {
-		if rules.IsJoint(cell.Unit) && cell.BelongsTo(lives) && (winner.Unit == "" || s.beats(cell, winner, rules)) {
+		if cell.Kind == Joint && cell.BelongsTo(lives) && (winner.Unit == "" || s.beats(cell, winner, rules)) {
 			winner = cell
 		}
 	}
@@ -74,14 +72,7 @@ func (s State) jointWinner(lives Lives, rules Rules) (winner Cell) {
 
 // goesWith reports whether a cell may be shown beside the best of the joint units.
 func (c Cell) goesWith(winner Cell, rules Rules) bool {
-	switch {
-	case winner.Unit == "" || !rules.IsJoint(c.Unit):
-		return true
-	case winner.Kind == Joint:
-		return c.Stamp == winner.Stamp
-	default:
-		return c.Kind != Joint
-	}
+	return winner.Unit == "" || c.Stamp == winner.Stamp || !rules.IsJoint(c.Unit)
 }
 
 // View returns what these living lives add up to, or nil if there are none.

@@ -8,7 +8,6 @@ import (
 
 	"geosync/internal/admin"
 	"geosync/internal/config"
-	"geosync/internal/core"
 	"geosync/internal/document"
 	"geosync/internal/hold"
 	"geosync/internal/holds"
@@ -224,7 +223,8 @@ func (r *Report) judgeHolds(cluster string, held []holds.Hold, namespaces []poli
 		switch {
 		case !concerns(h.Path, namespaces):
 		case h.Reason == hold.Revocation: // it passes in seconds, each time that a broker deletes an idle topic
-		case h.Reason == core.Apart:
+		case h.Reason == hold.Separated && !slices.Contains(h.SeparatedOn, cluster): // blue and green still share it
+		case h.Reason == hold.Separated:
 			r.block("see geosync holds separate --undo", "%s %s", h.Key, h.Effect)
 		default:
 			r.block("decide it; see geosync holds "+keyname.Of(h.Path)+" --cluster "+cluster, "%s holds a change of %s (%s)", cluster, h.Key, h.Reason)

@@ -120,7 +120,8 @@ func (f *forecast) step() (changed bool) {
 
 func (f *forecast) decide(key policy.Key, facts policy.Facts) policy.Entry {
 	place := f.place(key)
-	merged := place.Merge(place.Align(f.Entries[key.Path], f.by), f.incoming[key.Path])
+	own := place.Align(f.Entries[key.Path], f.by)
+	merged := place.KeepOwn(place.Merge(own, f.incoming[key.Path]), own.State, f.by)
 	if len(merged.State.Living()) > 1 {
 		facts.Peers = f.graph.Mutual(f.Name, key)
 	}

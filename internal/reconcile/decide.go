@@ -68,7 +68,7 @@ func fateOf(topic policy.Entry) fate {
 		return gone
 	case hold.Clearing(topic.Hold):
 		return awaited
-	case topic.Hold != "" && len(topic.State.Living()) == 0:
+	case topic.Hold != "" && len(topic.Accepted) == 0:
 		return approve
 	default:
 		return remove

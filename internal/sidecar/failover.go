@@ -3,12 +3,13 @@ package sidecar
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"geosync/internal/admin"
 	"geosync/internal/change"
 	"geosync/internal/config"
-	"geosync/internal/core"
 	"geosync/internal/failover"
+	"geosync/internal/hold"
 	"geosync/internal/probe"
 	"geosync/policy"
 )
@@ -22,14 +23,14 @@ func (s *sidecar) wireFailover() {
 			maker.Writer = s.syncer // so that no write concern can block a failover
 			return maker, err
 		},
-		Held: func() map[string]string {
+		Held: func(clusters []string) map[string]string {
 			fold, reasons := s.syncer.Snapshot(), map[string]string{}
 			for _, key := range fold.Held(func(policy.Key) bool { return true }) {
 				reasons[key.Path] = fold.Reason(key.Path)
 			}
 			for _, path := range fold.Apart() {
-				if len(fold.Get(path).Entry.SeparatedOn()) > 0 {
-					reasons[path] = core.Apart
+				if slices.ContainsFunc(fold.Get(path).Entry.SeparatedOn(), func(name string) bool { return slices.Contains(clusters, name) }) {
+					reasons[path] = hold.Separated
 				}
 			}
 			return reasons

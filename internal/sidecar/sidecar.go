@@ -112,7 +112,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	watcher = zkwatch.New(zkwatch.Options{
 		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), Logger: o.Logger,
 		Changed: func(path string) { s.syncer.Touch(path); s.reconciler.Touch(path) },
-		Gap:     func() { s.syncer.Rescan(); s.reconciler.Rescan() },
+		Gap:     func() { s.syncer.Gap(); s.reconciler.Rescan() },
 		Deleted: s.syncer.Vanish,
 	})
 	if o.Gateway != nil {

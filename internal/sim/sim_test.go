@@ -63,7 +63,7 @@ var situations = []string{
 	"hold: delete", "hold: join", "hold: parent", "hold: invalid-clusters", "hold: leave", "hold: union", "hold: partitions",
 	"hold: retention", "TTL that harms no backlog", "hold: missing", "hold: vanished", "edit that lost to a removal",
 	"hold: join-elsewhere", "key that waits under a held join", "key that is kept apart", "key that was joined again",
-	"hold: revocation", "grant that a broker took out on its own", "topic's grant that was revoked",
+	"hold: revocation", "revocation under a held delete", "grant that a broker took out on its own", "topic's grant that was revoked",
 	"grant that outlived another copy of its topic", "grant that went with the last copy of its topic",
 	"token that arrived", "token that was relayed", "token that is held", "wait that outlived a term",
 	"sync that waited for a write", "sync that waited for a relay", "sync that waited for a direct write",

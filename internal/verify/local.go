@@ -203,9 +203,8 @@ func show(units lattice.Units) map[string]setting {
 	return shown
 }
 
-// repair scans, and never touches a key: to a cluster that trusts deletes, a
-// touched key with no znode is a delete.
-// repair returns the part of a request that it carries out, or would.
+// repair returns the part of a request that it carries out, or would. It scans, and never
+// touches a key: to a cluster that trusts deletes, a touched key with no znode is a delete.
 func (l *Local) repair(_ context.Context, asked repairRequest) (Repair, error) {
 	if s := l.Replica.Status(); s.Role != status.Leader {
 		return Repair{}, fmt.Errorf("it has no leader: %s", s.Reason)

@@ -24,6 +24,7 @@ type write struct {
 	edits settings
 	// changed has the grants and properties that it gave a new value, and did not add.
 	changed map[string]bool
+	kept    bool // it is a create that keeps a document
 	clears  bool // it ends all of its past,
 	spares  set  // but for these creates, which its writer was not shown
 }
@@ -116,12 +117,14 @@ type rival struct {
 	isCreate bool
 	// isVoid: it changed what a concurrent write removed.
 	isVoid bool
+	// overrules: it is a revocation that no concurrent write outranks.
+	overrules bool
 }
 
 func (h history) rivals(past set) map[string][]rival {
 	standing, replaced := h.standing(past), map[string]set{}
 	for self, w := range h.each(past) {
-		if w.lives != self && len(w.edits) > 0 {
+		if w.lives != self && w.lives != 0 {
 			others := h.madeTo(w.past, h.living(w.past)) &^ h.madeTo(w.past, w.lives)
 			for name := range w.edits {
 				replaced[name] |= w.past &^ others
@@ -131,12 +134,33 @@ func (h history) rivals(past set) map[string][]rival {
 	rivals := map[string][]rival{}
 	for self, w := range h.each(standing) {
 		for name, value := range w.edits {
-			if replaced[name]&self == 0 {
-				rivals[name] = append(rivals[name], rival{value, w.lives, w.lives == self, w.changed[name] && h.wasRemoved(past, w, name)})
+			if replaced[name]&self == 0 && w.lives != 0 {
+				rivals[name] = append(rivals[name], rival{value, w.lives, w.lives == self, w.changed[name] && h.wasRemoved(past, w, name), false})
 			}
 		}
 	}
+	h.addRevocations(rivals, past, replaced)
 	return rivals
+}
+
+// addRevocations adds those that were made under a held delete, to the creates that kept the key without knowing of them.
+func (h history) addRevocations(rivals map[string][]rival, past set, replaced map[string]set) {
+	var known, kept set
+	for self, w := range h.each(past) {
+		if w.lives == self {
+			known |= w.past
+		}
+		if w.kept {
+			kept |= self
+		}
+	}
+	for self, w := range h.each(past &^ known) {
+		for name := range w.edits {
+			if w.lives == 0 && replaced[name]&self == 0 && kept&h.living(past) != 0 {
+				rivals[name] = append(rivals[name], rival{lives: kept & h.living(past), overrules: true})
+			}
+		}
+	}
 }
 
 // wasRemoved reports whether a write that the change never saw has removed all that it changed.
@@ -179,6 +203,8 @@ func outcomeOf(rivals map[string][]rival, lives set) outcome {
 // rank puts first the value that loses no messages, then an update over a create.
 func (r rival) rank(name string) int {
 	switch {
+	case r.overrules:
+		return 2
 	case name == partitions:
 		return count(r.value)
 	case isList(name):

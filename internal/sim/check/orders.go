@@ -75,7 +75,7 @@ func (t *Term) rejection(path string, e entry, written []lattice.Cell) write {
 	h, shown := t.checker.histories[path], t.checker.read(e.Doc)
 	lives := t.checker.concerning(path, e, e.known, t.planned)
 	if lives == 0 || e.known != lives {
-		return write{past: e.past, lives: 1 << len(*h), edits: shown, clears: true, spares: h.living(e.past) &^ lives}
+		return write{past: e.past, lives: 1 << len(*h), edits: shown, kept: true, clears: true, spares: h.living(e.past) &^ lives}
 	}
 	want, edits := outcomeOf(h.rivals(e.past), lives), settings{}
 	for _, name := range want.misses(shown) {

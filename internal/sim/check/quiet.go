@@ -104,5 +104,6 @@ func (c *Cluster) mayHoldJoin(path string, e entry) bool {
 	}
 	next := outcomeOf(h.rivals(e.past), c.checker.concerning(path, e, 0, c.latest)).sample()
 	leaves := c.checker.read(e.Doc).lists(c.Name) && !next.lists(c.Name)
-	return c.Site.AtStake(path) || slices.ContainsFunc(c.checker.clusters, awaits) || isNamespace(path) && (leaves || e.Hold == hold.Union && e.living.size() > 1)
+	isCopy := e.known != 0 && e.known&c.checker.concerning(path, e, 0, c.latest) == 0 // of what is now kept apart
+	return isCopy || c.Site.AtStake(path) || slices.ContainsFunc(c.checker.clusters, awaits) || isNamespace(path) && (leaves || e.Hold == hold.Union && e.living.size() > 1)
 }

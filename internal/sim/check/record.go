@@ -28,7 +28,7 @@ func (e entry) waiting() set { return e.living &^ e.known }
 // reason is why the znode does not show the writes, if it does not.
 func (e entry) reason() string {
 	if e.Apart {
-		return "separated"
+		return hold.Separated
 	}
 	return e.Hold
 }
@@ -58,9 +58,6 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	if e.Apart {
 		t.checkApart(r.Path, own, e)
 		return
-	}
-	if local.past != prev.past && len(outcomeOf(h.rivals(local.past), h.living(local.past)).misses(t.checker.read(own))) == 0 && e.known&^local.known == 0 {
-		local.known = h.living(local.past)
 	}
 	local.known &= t.checker.concerning(r.Path, e, local.known, t.planned)
 	// A deleted key's znode is cleared away even if the key has been made again.
@@ -101,7 +98,7 @@ func (t *Term) checkView(path string, e entry) {
 	reported := e.Conflicts(key)
 	for _, name := range slices.Sorted(maps.Keys(rivals)) {
 		for _, r := range rivals[name] {
-			lost := (r.lives&lives == 0 || r.value != shown[name]) && !isTopicGrant(name)
+			lost := (r.lives&lives == 0 || r.value != shown[name]) && !isTopicGrant(name) && !slices.ContainsFunc(rivals[name], func(r rival) bool { return r.overrules })
 			isIt := func(c lattice.Cell) bool {
 				return c.Unit == name && c.Value == r.value || name == offload && strings.HasPrefix(c.Unit, offload)
 			}

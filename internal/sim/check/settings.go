@@ -2,6 +2,7 @@ package check
 
 import (
 	"encoding/json"
+	"maps"
 	"strconv"
 	"strings"
 )
@@ -111,6 +112,12 @@ func (c *Cluster) edits(before, after []byte) settings {
 	for _, field := range c.Drops {
 		delete(edits, "/"+field)
 	}
+	return edits
+}
+
+func (c *Cluster) revocations(before, after []byte) settings {
+	edits := c.edits(before, after)
+	maps.DeleteFunc(edits, func(name, value string) bool { return value != "" || !isAccess(name) })
 	return edits
 }
 

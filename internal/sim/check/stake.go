@@ -54,6 +54,8 @@ func (t *Term) harm(path string, local, e entry) (Promise, string) {
 		own := outcomeOf(t.checker.histories[path].rivals(e.past), local.known)
 		foreign = slices.DeleteFunc(foreign, func(name string) bool { return !slices.Contains(own.misses(after), name) })
 	}
+	h := t.checker.histories[path]
+	foreign = slices.DeleteFunc(foreign, func(name string) bool { return after[name] == "" && h.removes(e.past&^h.madeTo(e.past, e.past), name) })
 	switch {
 	case isTenant(path) && slices.ContainsFunc(foreign, isAccess):
 		return Access, "gives it the admins of a tenant that was created apart"

@@ -37,11 +37,18 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 			t.fail(NoLostEdit, r.Path, "record %d leaves out a write made here", r.Seq)
 		}
 	}
-	// A document that belongs to no living create has nothing to edit.
+	// A document that belongs to no living create has nothing to edit, and can only revoke.
 	rewrite := func(before, after []byte) {
 		isBack := before == nil && prev.Hold == hold.Vanished && len(written) == 0
-		if !e.Apart && !isBack && (before == nil || e.known != 0) {
+		switch {
+		case e.Apart || isBack:
+		case before == nil || e.known != 0:
 			note(t.rewrite(r.Path, *e, before, after))
+		case after != nil && prev.Doc != nil && !hold.Clearing(prev.Hold):
+			if revoked := t.revocations(before, after); len(revoked) > 0 {
+				note(write{past: e.past, edits: revoked})
+				t.checker.Met["revocation under a held delete"]++
+			}
 		}
 	}
 	op, request := t.newRequest(r)
@@ -59,7 +66,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
 	missing := s.doc == nil && t.TrustDeletes && (s.direct || e.Hold == hold.Vanished && s.applied == prev.over.applied)
 	deleted := missing && s.direct && stamped && prev.known&h.named(e.State.Living()) == 0
-	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0)
+	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
 	if drifted {
 		own = s.doc
 	}
@@ -117,7 +124,7 @@ func (t *Term) rejoin(path string, doc []byte, e entry, note func(write)) {
 	living := h.living(e.past)
 	w := write{past: e.past, clears: true, spares: living &^ h.madeOn(living, t.Name)}
 	if doc != nil {
-		w.lives, w.edits = 1<<len(*h), t.checker.read(doc)
+		w.lives, w.edits, w.kept = 1<<len(*h), t.checker.read(doc), true
 	}
 	if doc != nil || w.spares != living {
 		note(w)
