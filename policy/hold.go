@@ -131,6 +131,9 @@ func (d *decision) safeParts(next document.Doc, lives lattice.Lives) (_ document
 	if d.Key.Kind == PartitionedTopic && d.facts.guards(hold.Partitions) && d.lowersPartitions(d.shown, next) && d.stake().AtStake {
 		return d.withFields(next, d.shown, partitions), hold.Partitions
 	}
+	if d.Key.Kind == Tenant {
+		return d.withoutUnknown(next)
+	}
 	if d.Key.Kind != Namespace || next.IsOpaque() {
 		return next, ""
 	}

@@ -61,9 +61,9 @@ type Contents struct {
 type Cursor struct {
 	Backlog, Bytes int64
 	Age            float64 // of the oldest message in the backlog
-	// Reading says that its backlog is being read right now.
-	Reading bool
-	// Subscription is false for geo-replication. Expires says that nothing keeps it from expiring.
+	// Pace is how many bytes of it are being read a second.
+	Pace float64
+	// Subscription is false for geo-replication. Expires says that nothing lasting keeps it from expiring.
 	Subscription, Expires bool
 	Idle                  float64
 }
@@ -122,12 +122,16 @@ func (c Contents) Loss(before, after Limits) (loss Loss) {
 	return loss
 }
 
-func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
-	// A reader takes its backlog before that gets any older or larger.
-	age, bytes := c.Age, float64(c.Bytes)
-	if !c.Reading {
-		age, bytes = age+horizon, bytes+inflow*horizon
+// wait returns how long the backlog stays unread, up to the horizon.
+func (c Cursor) wait() float64 {
+	if c.Pace <= 0 {
+		return horizon
 	}
+	return min(float64(c.Bytes)/c.Pace, horizon)
+}
+
+func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
+	age, bytes := c.Age+c.wait(), float64(c.Bytes)+inflow*c.wait()
 	if c.Backlog > 0 && after.TTL < before.TTL && age > after.TTL {
 		loss.Fields = append(loss.Fields, ttl)
 	}
@@ -148,7 +152,7 @@ func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
 // isCollected reports whether a broker would delete the topic as inactive within the hour.
 func (c Contents) isCollected(l Limits) bool {
 	keeps := func(cursor Cursor) bool {
-		return cursor.Subscription && (!l.WhenCaughtUp || cursor.Backlog > 0 && !cursor.Reading)
+		return cursor.Subscription && (!l.WhenCaughtUp || cursor.Backlog > 0 && cursor.wait() == horizon)
 	}
 	idle := c.Idle + horizon
 	retained := c.Stored > 0 && l.RetainFor > idle

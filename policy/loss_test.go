@@ -16,7 +16,9 @@ func TestWhatLowerLimitsDestroy(t *testing.T) {
 	}
 	unread := Cursor{Backlog: 200, Bytes: 9000, Age: 10, Subscription: true, Expires: true}
 	read, old := unread, unread
-	read.Reading, read.Expires, old.Age = true, false, 7*day-60
+	read.Pace, read.Expires, old.Age = 9000, false, 7*day-60
+	slow := read
+	slow.Pace = 45
 	with := func(cursor Cursor) Contents { return Contents{Stored: cursor.Bytes, Cursors: []Cursor{cursor}} }
 	own := with(unread)
 	own.Own.TTLSeconds = new(0.0)
@@ -30,6 +32,8 @@ func TestWhatLowerLimitsDestroy(t *testing.T) {
 		"a long TTL, nearly up":      {with(old), ``, `TTL:604800`, "{[message_ttl_in_seconds] 200 0 0 0 false}"},
 		"a TTL that a reader beats":  {with(read), ``, `TTL:60`, ""},
 		"and one that it does not":   {with(read), ``, `TTL:5`, "{[message_ttl_in_seconds] 200 0 0 0 false}"},
+		"a reader that is too slow":  {with(slow), ``, `TTL:60`, "{[message_ttl_in_seconds] 200 0 0 0 false}"},
+		"a topic of unknown age":     {Contents{Idle: never}, `"inactive_topic_policies":{"deleteWhileInactive":true,"maxInactiveDurationSeconds":604800}`, ``, "{[inactive_topic_policies] 0 0 0 1 false}"},
 		"a topic with its own TTL":   {own, ``, `TTL:1`, ""},
 		"a longer TTL":               {with(unread), `TTL:5`, `TTL:6`, ""},
 		"an evicting quota":          {with(unread), ``, quota(QuotaOfSize, `"limitSize":500`, evicting), "{[backlog_quota_map] 200 0 0 0 false}"},

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"geosync/internal/document"
+	"geosync/internal/hold"
+	"geosync/internal/lattice"
 )
 
 // Need is a kind of thing that a namespace can refer to, and each cluster must have for itself.
@@ -62,12 +64,45 @@ func (p Policies) needs(cluster string, replicated bool) (all []Reference) {
 	return all
 }
 
-// NewReferences returns what a change of a namespace makes this cluster need.
+// NewReferences returns what a change of a tenant or a namespace makes this cluster need.
 func (p Place) NewReferences(before, after []byte) []Reference {
+	if p.Key.Kind == Tenant {
+		return p.newRecords(ReadPolicies(before).TenantClusters, ReadPolicies(after).TenantClusters)
+	}
 	old := ReadPolicies(before)
 	replicated := old.Names(p.Cluster) && len(old.Replication) > 1
 	had := old.needs(p.Cluster, false)
 	return slices.DeleteFunc(ReadPolicies(after).needs(p.Cluster, replicated), func(r Reference) bool { return slices.Contains(had, r) })
+}
+
+// newRecords: a broker refuses every edit of a tenant that names a cluster which it does not know, even a revocation.
+func (p Place) newRecords(before, after []string) (all []Reference) {
+	if !slices.Contains(after, p.Cluster) {
+		return nil
+	}
+	for _, name := range minus(minus(after, before), []string{p.Cluster}) {
+		all = append(all, Reference{NeedsRecord, name})
+	}
+	return all
+}
+
+// lacks asks about what the brokers did not have when they last said.
+func (d *decision) lacks(r Reference) bool {
+	if d.facts.Brokers.Has(r) {
+		return false
+	}
+	d.asked.References = append(d.asked.References, r)
+	return slices.Contains(d.facts.Missing, r)
+}
+
+// withoutUnknown returns a tenant less the new clusters that this one has no record of.
+func (d *decision) withoutUnknown(next document.Doc) (_ document.Doc, reason string) {
+	for _, r := range d.NewReferences(d.shown.Data, next.Data) {
+		if d.lacks(r) {
+			next, reason = d.Key.shape().Render(next.Units.With(lattice.Units{document.Unit(TenantList, r.Name): ""}), next.Data), hold.Missing
+		}
+	}
+	return next, reason
 }
 
 // Has reports whether the brokers had the thing when they were last asked.
@@ -92,11 +127,7 @@ func (d *decision) unresolved(next document.Doc) (waiting []string) {
 		return nil
 	}
 	for _, r := range d.NewReferences(d.shown.Data, next.Data) {
-		if d.facts.Brokers.Has(r) {
-			continue
-		}
-		d.asked.References = append(d.asked.References, r)
-		if slices.Contains(d.facts.Missing, r) {
+		if d.lacks(r) {
 			waiting = append(waiting, referrers[r.Need]...)
 		}
 	}

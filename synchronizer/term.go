@@ -125,12 +125,23 @@ func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
 		read.Data, err = wait.Within(ctx, storeDeadline, t.lease.Checkpoint)
 	}
 	if err == nil {
+		read.Zxid, err = wait.Within(ctx, storeDeadline, t.checkpointZxid)
+	}
+	if err == nil {
 		read.Bypassed, err = t.options.Board.Journal(ctx, t.lease)
 	}
 	if err == nil {
 		err = t.ReadSwitches(ctx) // so that no paused link starts
 	}
 	return read, err
+}
+
+func (t *term) checkpointZxid(ctx context.Context) (int64, error) {
+	nodes, err := t.lease.Read(ctx, []string{store.CheckpointPath(t.options.Cluster)})
+	if err != nil {
+		return 0, err
+	}
+	return nodes[0].Stat.Mzxid, nil
 }
 
 // list sifts the keys here, outside the lock, unless most are new to the log.

@@ -77,6 +77,8 @@ func (s *separation) choose(listed listedHolds, args []string) ([]holds.Hold, er
 	switch {
 	case s.undo && len(listed.Separated) == 0:
 		return nil, fmt.Errorf("nothing is separated on %s%s", listed.Cluster, chosenBy(args))
+	case s.undo && !slices.Contains(listed.Separated[0].SeparatedOn, listed.Cluster):
+		return nil, fmt.Errorf("%s %s; undo that there", listed.Separated[0].Key, listed.Separated[0].Effect)
 	case s.undo:
 		return listed.Separated, nil
 	case len(joins) > 0:

@@ -61,7 +61,7 @@ func planText(plans []plan.Plan) string {
 				note = "held for " + h.Reason + "; if approved, it " + h.Effect
 			}
 			if h.Usage != nil && !strings.Contains(h.Effect, count(h.Usage.Topics, "topic")) {
-				note += ", where it has " + count(h.Usage.Topics, "topic")
+				note = strings.Replace(note, " on "+p.Cluster, " on "+p.Cluster+", where it has "+count(h.Usage.Topics, "topic"), 1)
 			}
 			for _, fix := range h.Fix {
 				note += "; fix: " + fix

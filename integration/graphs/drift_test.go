@@ -18,7 +18,7 @@ func withDrift(cluster, options string) layout {
 func (w trio) drift(t *testing.T) {
 	const prefix = policies + "drift/"
 	w.reload(t, links("east <-> west"))
-	newNamespaces(t, w.east, "drift", []string{"adopted", "restored", "reverted", "trusted", "unseen-edit", "unseen-delete", "while-down"}, w.west)
+	newNamespaces(t, w.east, "drift", []string{"adopted", "restored", "reverted", "trusted", "unseen-edit", "unseen-delete", "while-down", "made-again"}, w.west)
 	doc := read(t, w.west, prefix+"adopted")
 	// undone makes a direct change, and checks that it goes no further.
 	undone := func(t *testing.T, path string, change func()) {
@@ -82,5 +82,19 @@ func (w trio) drift(t *testing.T) {
 
 		w.run(t, 0, "holds approve drift/while-down --cluster west --yes", "while no sidecar watched")
 		expect.Gone(t, w.east, "namespaces/drift/while-down")
+	})
+	t.Run("a namespace that is made again meanwhile is another one", func(t *testing.T) {
+		w.reload(t, withDrift("west", "{deletes: trust}"))
+		expect.Store(t, w.east, "persistent://drift/made-again/invoices", "precious")
+		lab.Must(t, w.west.Sidecars[0].Stop())
+		lab.Must(t, w.west.Store.Delete(prefix+"made-again"))
+		lab.Must(t, w.west.Store.Put(prefix+"made-again", withTTL(doc, 99999)))
+		lab.Must(t, w.west.Store.Put(prefix+"adopted", withTTL(doc, 88888)))
+		lab.Must(t, w.west.Sidecars[0].Start())
+		expect.Answers(t, w.east, "namespaces/drift/adopted/messageTTL", "88888")
+		expect.Holds(t, w.east, 1)
+		w.run(t, 0, "holds drift/made-again --cluster east", "held for join")
+		w.run(t, 0, "holds reject drift/made-again --cluster east --yes")
+		expect.Equal(t, w.east, w.west, "/made-again")
 	})
 }

@@ -33,6 +33,7 @@ func TestAccess(t *testing.T) {
 	collected := g.leaveIdle(t)
 	t.Run("a topic's last role is revoked everywhere", g.lastRole)
 	t.Run("a held delete keeps its topic's grants", g.heldTopicDelete)
+	t.Run("a swept topic leaves no grants", g.sweptTopics)
 	t.Run("access is revoked while a delete is held", g.revokeUnderHold)
 	t.Run("a revocation outlasts many others", g.manyRevocations)
 	t.Run("a cluster that has left the lists can revoke", g.revokeAfterLeave)
@@ -165,6 +166,21 @@ func (g guarded) heldTopicDelete(t *testing.T) {
 		forgetsGrants(t, c, namespace, topic)
 	}
 	g.refuses(t, g.east, "app", topic)
+}
+
+// sweptTopics deletes several, since the sweep races the talk about the grants.
+func (g guarded) sweptTopics(t *testing.T) {
+	for i := range 6 {
+		name := fmt.Sprint("sweeping/n", i)
+		namespace, topic := g.namespace(t, name, standby), "persistent://"+name+"/invoices"
+		g.partitioned(t, topic, 2)
+		expect.Call(t, g.east, post, rest(topic)+"/permissions/app", `["produce"]`)
+		expect.Answers(t, g.west, namespace, topic)
+		expect.Call(t, g.east, del, rest(topic)+"/partitions", nil)
+		forgetsGrants(t, g.west, namespace, topic)
+		expect.Quiet(t, g.east, g.west)
+		lacks(t, g.east, namespace, topic)
+	}
 }
 
 func (g guarded) revokeUnderHold(t *testing.T) {

@@ -46,6 +46,17 @@ func (p pair) destructiveSettings(t *testing.T) {
 		p.withBacklog(t, topic)
 		expect.Call(t, p.west, put, rest(topic)+"/unload", nil)
 	}
+	// hung has a consumer that has just connected, read one message, and stopped.
+	hung := func(t *testing.T, topic string) {
+		expect.Call(t, p.west, put, rest(topic)+"/subscription/keep", nil)
+		p.fill(t, topic)
+		expect.Store(t, p.west, topic, "one more")
+		consumer, err := expect.Client(t, p.west).Subscribe(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: "keep", AckWithResponse: true})
+		lab.Must(t, err)
+		message, err := consumer.Receive(t.Context())
+		lab.Must(t, err)
+		lab.Must(t, consumer.Ack(message))
+	}
 	subscribed := func(t *testing.T, topic string) { expect.Call(t, p.west, put, rest(topic)+"/subscription/keep", nil) }
 	for i, c := range []struct {
 		name, policies string
@@ -56,6 +67,11 @@ func (p pair) destructiveSettings(t *testing.T) {
 	}{
 		{"a TTL", standby, p.withBacklog, "messageTTL", "1", policy.Loss{Fields: []string{"message_ttl_in_seconds"}, Backlog: backlog}, "200 "},
 		{"a TTL over a topic that is not loaded", standby, unloaded, "messageTTL", "1", policy.Loss{Fields: []string{"message_ttl_in_seconds"}, Backlog: backlog}, "200 "},
+		{"a TTL over a consumer that hangs", standby, hung, "messageTTL", "60", policy.Loss{Fields: []string{"message_ttl_in_seconds"}, Backlog: backlog}, "200 "},
+		{
+			"expiry over a consumer that has just come", standby, hung, "subscriptionExpirationTime", "1",
+			policy.Loss{Fields: []string{"subscription_expiration_time_minutes"}, Backlog: backlog, Subscriptions: 1}, "1 subscription",
+		},
 		{
 			"an evicting quota", standby, p.withBacklog, "backlogQuota", `{"limitSize":1024,"limitTime":-1,"policy":"consumer_backlog_eviction"}`,
 			policy.Loss{Fields: []string{"backlog_quota_map"}, Backlog: backlog}, "200 ",

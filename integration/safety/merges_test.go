@@ -102,6 +102,8 @@ func (p pair) missingRecord(t *testing.T) {
 	expect.Call(t, p.east, post, namespace+"/replication", `["east","west","north"]`)
 
 	p.held(t, p.west, name, hold.Missing)
+	p.held(t, p.west, "referring", hold.Missing)
+	lacks(t, p.west, "tenants/referring", "north") // or its broker would refuse to revoke an admin
 	contains(t, p.run(t, 0, "holds", name, "--cluster", "west"), "pulsar-admin clusters create north")
 	expect.Call(t, p.west, put, rest(topic)+"/unload", nil)
 	expect.Stored(t, p.west, topic, "precious")

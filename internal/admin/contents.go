@@ -14,8 +14,12 @@ import (
 	"geosync/policy"
 )
 
-// readingWithin is how lately a consumer must have acknowledged something to count as reading.
-const readingWithin = time.Minute
+const (
+	// readingWithin is how lately a consumer must have acknowledged something to count as reading.
+	readingWithin = 10 * time.Second
+	// settledAfter is how long a consumer must have been connected to count as staying.
+	settledAfter = time.Minute
+)
 
 // stored is what a topic's metadata says. Asking for it loads nothing.
 type stored struct {
@@ -34,6 +38,7 @@ type topicStats struct {
 		ReplicationBacklog        int64
 		ReplicationDelayInSeconds float64
 		Connected                 bool
+		MsgThroughputOut          float64
 	}
 }
 
@@ -42,7 +47,22 @@ type subscriptionStats struct {
 	EarliestMsgPublishTimeInBacklog           int64
 	LastAckedTimestamp, LastConsumedTimestamp int64
 	IsDurable, IsReplicated                   bool
-	Consumers                                 []struct{}
+	Consumers                                 []consumerStats
+	// The rates are of the broker's last full minute.
+	MsgRateOut, MsgThroughputOut, MessageAckRate float64
+}
+
+type consumerStats struct{ ConnectedSince string }
+
+func (c consumerStats) isSettled() bool { return ageOfDate(c.ConnectedSince) >= settledAfter.Seconds() }
+
+// pace returns the bytes that are acknowledged a second. Those that are only sent may lie in a client's queue.
+func (s subscriptionStats) pace() float64 {
+	reading := len(s.Consumers) > 0 && s.MsgDelayed == 0 && age(s.LastAckedTimestamp) < readingWithin.Seconds()
+	if !reading || s.MsgRateOut == 0 {
+		return 0
+	}
+	return s.MessageAckRate * s.MsgThroughputOut / s.MsgRateOut
 }
 
 // age returns the seconds since a time in Unix milliseconds, and infinity for none.
@@ -111,19 +131,24 @@ func (live topicStats) complete(found policy.Contents, s stored) policy.Contents
 		if !sub.IsDurable || !isSubscription(name) {
 			continue
 		}
-		connected := len(sub.Consumers) > 0
-		found.Cursors = append(found.Cursors, policy.Cursor{
-			Backlog: sub.MsgBacklog, Bytes: sub.BacklogSize, Age: age(sub.EarliestMsgPublishTimeInBacklog),
-			Reading:      connected && sub.MsgDelayed == 0 && age(sub.LastAckedTimestamp) < readingWithin.Seconds(),
-			Subscription: true, Expires: !connected && !sub.IsReplicated,
-			Idle: min(ageOfDate(s.Cursors[name].CreationDate), age(max(sub.LastAckedTimestamp, sub.LastConsumedTimestamp))),
-		})
+		cursor := policy.Cursor{
+			Backlog: sub.MsgBacklog, Bytes: sub.BacklogSize, Age: age(sub.EarliestMsgPublishTimeInBacklog), Pace: sub.pace(),
+			Subscription: true, Expires: !sub.IsReplicated && !slices.ContainsFunc(sub.Consumers, consumerStats.isSettled),
+		}
+		if len(sub.Consumers) == 0 {
+			cursor.Idle = min(ageOfDate(s.Cursors[name].CreationDate), age(max(sub.LastAckedTimestamp, sub.LastConsumedTimestamp)))
+		}
+		found.Cursors = append(found.Cursors, cursor)
 	}
 	for _, replicator := range live.Replication {
-		found.Cursors = append(found.Cursors, policy.Cursor{
-			Backlog: replicator.ReplicationBacklog, Bytes: live.BacklogSize, Reading: replicator.Connected,
+		cursor := policy.Cursor{
+			Backlog: replicator.ReplicationBacklog, Bytes: live.BacklogSize,
 			Age: min(age(live.EarliestMsgPublishTimeInBacklogs), ageOfDate(s.CreationDate)),
-		})
+		}
+		if replicator.Connected {
+			cursor.Pace = replicator.MsgThroughputOut
+		}
+		found.Cursors = append(found.Cursors, cursor)
 	}
 	return found
 }

@@ -30,6 +30,7 @@ type task struct {
 	sources  []string      // the links that wait for it
 	orders   []*order
 	asked    policy.Question
+	askedAt  time.Time
 	answer   policy.Answer // to asked; good for one decision
 	due      bool          // the rules are to look at it, whether or not it is held
 	released []string      // the partitioned topics that have just gone from under it

@@ -42,3 +42,25 @@ func (t *term) existedSince(l *lag, d *draft) bool {
 	basis := d.record.Basis
 	return basis != nil && basis.Zxid > 0 && !t.fresh && basis.Applied == t.checkpoint.Applied
 }
+
+// inheritance is the store as the last term left it.
+type inheritance struct {
+	applied uint64
+	zxid    int64           // of the checkpoint
+	putBack map[string]bool // the znodes that this term has made for an earlier one's records
+}
+
+// wasMadeAgain reports whether a znode that the last term left was deleted and created before this one saw it.
+func (t *term) wasMadeAgain(d *draft) bool {
+	last := t.inherited
+	return last.zxid > 0 && d.logged.Doc != nil && d.record.Seq <= last.applied && d.node.Stat.Czxid > last.zxid && !last.putBack[d.Key.Path]
+}
+
+// adopt takes in what was written straight to the store since the key's record.
+func (t *term) adopt(d *draft) bool {
+	base := d.logged.Doc
+	if t.TrustDeletes && t.wasMadeAgain(d) && d.znode != nil && !same(d.znode, base) {
+		d.record.Entry, base = d.Forget(d.record.Entry, t.author()), nil
+	}
+	return d.adopt(base, t.author())
+}

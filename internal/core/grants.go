@@ -16,6 +16,9 @@ const (
 	// DeleteTime is how long after withdrawing a topic's grants a broker may take to
 	// delete the topic. If that is still there by then, the grants were revoked.
 	DeleteTime = 5 * time.Second
+	// promptTime is how long that takes a broker that is not overloaded. A topic that
+	// goes between the two may have been deleted after a revocation, so an operator must tell.
+	promptTime = 1500 * time.Millisecond
 	// answerTime is how long the peers have to say that they lack a topic too, before its grants show again.
 	answerTime = 2 * time.Second
 	// lookInterval spaces the looks at a topic.
@@ -34,6 +37,7 @@ type look struct {
 	made          int64         // when the topic that the first look found was made
 	lives         lattice.Lives // or those of the partitioned one
 	went          bool
+	lingered      bool // it was still there after promptTime
 	marked        bool // its partitions were set to be deleted
 	leaving       bool
 }
@@ -187,11 +191,12 @@ type copies struct {
 }
 
 // settleGrants needs an answer on the entry's topics in question.
-func (t *term) settleGrants(d *draft, e policy.Entry, found map[string]int64) policy.Entry {
+func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 	o := t.watchGrants(d.Key, e)
-	c := copies{t, e, found, o.looks}
+	c := copies{t, e, k.answer.Found, o.looks}
 	for w, l := range o.looks {
 		c.see(w.Topic, l, d.node.Stat.Mtime)
+		l.lingered = l.lingered || l.existed && !l.went && c.found != nil && k.askedAt.Sub(l.since) >= promptTime
 	}
 	t.unpark(o)
 	return d.SettleGrants(e, c, t.graph.Mutual(t.Cluster, d.Key), t.author())
@@ -217,8 +222,11 @@ func (c copies) see(topic string, l *look, written int64) {
 }
 
 func (c copies) Has(topic string) (has, known bool) {
-	if c.isPartitioned(policy.WholeTopic(topic)) {
-		return true, true
+	if whole := policy.WholeTopic(topic); c.isPartitioned(whole) {
+		// It may be about to go, by a delete that came with the note.
+		path := keyname.Path(whole)
+		k := c.agenda.tasks[path]
+		return true, !c.isClearing(path) && (k == nil || len(k.incoming.Seen) == 0)
 	}
 	_, has = c.found[topic]
 	return has, c.found != nil
@@ -231,6 +239,8 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	isPartition := whole != w.Topic && c.isPartitioned(whole)
 	switch {
 	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
+		return policy.Pending
+	case l.went && l.lingered && !l.marked && !l.leaving:
 		return policy.Pending
 	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
 		return policy.TopicWent

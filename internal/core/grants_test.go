@@ -123,6 +123,34 @@ func TestKeepingALapsedGrantOverrulesNoRevocation(t *testing.T) {
 	north.shows(orders, three+`}`, "")
 }
 
+func TestADeleteSoonAfterARevocationUndoesNothingSilently(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.write(store.Set, orders, bare)
+	f.run(3 * time.Second)
+	delete(west.topics, plain)
+	f.run(3 * core.DeleteTime)
+	west.shows(orders, bare, hold.Revocation)
+	east.shows(orders, granted, hold.Revocation)
+}
+
+func TestASweptTopicKeepsNoGrants(t *testing.T) {
+	east, west := pair(t, core.Holds{})
+	east.write(store.Create, orders, granted)
+	east.write(store.Create, partitioned, onePart)
+	f := link([]*rig{east, west}, "east:west", "west:east")
+	f.run(moment)
+	west.leftovers[partitioned] = true
+	east.write(store.Set, orders, bare)
+	east.write(store.Delete, partitioned, "")
+	f.run(moment)
+	west.shows(partitioned, onePart, hold.Sweep)
+	east.shows(orders, bare, "")
+	delete(west.leftovers, partitioned)
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, bare, "")
+	west.shows(orders, bare, "")
+}
+
 func TestTheGrantsShowWhileAPeerIsSilent(t *testing.T) {
 	_, _, west := sharing(t, "west:east")
 	west.collect()

@@ -169,6 +169,9 @@ func (t *term) apply() {
 	}
 	t.applyDue, t.links.moved, t.links.savedAt = false, false, t.now
 	for _, op := range t.group.ops {
+		if op.Verb == store.Create && t.snapshot.Sequence(op.Path) <= t.inherited.applied {
+			t.inherited.putBack[op.Path] = true
+		}
 		// Only then are touches heard, and a watch may not hear of a znode that it cannot read.
 		if t.phase == serving && !slices.ContainsFunc(op.ACL, isPrivate) {
 			t.echoes[op.Path]++

@@ -58,7 +58,7 @@ func (t *term) reconcile(k *task, d *draft) bool {
 	if t.RevertEdits && entry.Doc != nil && d.znode != nil && d.Danger(d.znode, entry.Doc) == "" {
 		return true
 	}
-	if d.adopt(entry.Doc, t.author()) || d.znode != nil || entry.Doc == nil || !t.TrustDeletes {
+	if t.adopt(d) || d.znode != nil || entry.Doc == nil || !t.TrustDeletes {
 		return true
 	}
 	if k.touched || t.vanished[k.key.Path] {
@@ -140,13 +140,13 @@ func (t *term) applyRules(k *task, d *draft, facts policy.Facts) bool {
 	}
 	topics := d.TopicsInQuestion(e)
 	if len(topics) > 0 && k.asked.Covers(policy.Question{Topics: topics}) {
-		e = t.settleGrants(d, e, k.answer.Found)
+		e = t.settleGrants(d, e, k)
 	}
 	facts.Answer = k.answer
 	e, question := t.Holds.Decide(d.Place, e, facts)
 	question.Topics = topics
 	if !k.asked.Covers(question) {
-		k.asked = question
+		k.asked, k.askedAt = question, t.now
 		return false
 	}
 	d.record.Entry = d.Consent(e, facts.Approved, t.author())

@@ -36,6 +36,7 @@ type term struct {
 	fenced          bool      // the reader has met this term's barrier
 	lastRead        time.Time // when it last met anything
 	checkpoint      Checkpoint
+	inherited       inheritance
 	fresh           bool   // the store had no checkpoint
 	applyDue        bool   // write the checkpoint even if no key needs it
 	condemned       string // why the log is not to take another record
@@ -82,6 +83,7 @@ func (t *term) step(event Event) {
 			return
 		}
 		t.bypassed, t.fresh = e.Bypassed, e.Data == nil
+		t.inherited = inheritance{t.checkpoint.Applied, e.Zxid, map[string]bool{}}
 		t.emit(Acquire{Create: e.Data == nil})
 	case Condemned:
 		if t.phase == serving && e.Log == t.checkpoint.Log {

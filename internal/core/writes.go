@@ -110,7 +110,7 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		if d.node.Hidden {
 			return nil, refusal("%q: an ACL in the store keeps geosync from reading it", op.Path)
 		}
-		d.adopt(d.logged.Doc, t.author()) // even where edits are reverted: the writer has built on it
+		t.adopt(d) // even where edits are reverted: the writer has built on it
 		if d.isUnlogged(op) {
 			if len(w.Ops) > 1 {
 				return nil, store.Result{Outcome: store.Split}

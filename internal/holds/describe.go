@@ -89,14 +89,13 @@ func origin(e policy.Entry, held lattice.Units, cluster string) (latest lattice.
 
 // effects has those that depend on the reason alone.
 var effects = map[string]string{
-	hold.Parent:     "waits for its parent to exist on %s",
-	hold.Invalid:    "has cluster lists that would stop service on %s; set them again, or reject the change",
-	hold.Store:      "cannot be changed in the store of %s; see `geosync status`",
-	hold.Undecided:  "is about to be decided on %s",
-	hold.Cleanup:    "is approved, and its topics are being deleted on %s",
-	hold.Sweep:      "is deleted, and what the broker keeps of it, such as empty topics, is being removed on %s",
-	hold.Vanished:   "would be deleted on the peers too, as it was on %s while no sidecar watched",
-	hold.Revocation: "would revoke a topic's grant on %s and its peers; it waits to hear whether that was meant, or a broker only deleted its copy of the topic",
+	hold.Parent:    "waits for its parent to exist on %s",
+	hold.Invalid:   "has cluster lists that would stop service on %s; set them again, or reject the change",
+	hold.Store:     "cannot be changed in the store of %s; see `geosync status`",
+	hold.Undecided: "is about to be decided on %s",
+	hold.Cleanup:   "is approved, and its topics are being deleted on %s",
+	hold.Sweep:     "is deleted, and what the broker keeps of it, such as empty topics, is being removed on %s",
+	hold.Vanished:  "would be deleted on the peers too, as it was on %s while no sidecar watched",
 }
 
 func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
@@ -106,6 +105,9 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 		return "waits for the first join of its tenant or namespace on " + p.Cluster
 	case e.Hold == hold.Missing:
 		return fmt.Sprintf("waits until %s has %s", p.Cluster, missingText(stakes.Missing))
+	case e.Hold == hold.Revocation:
+		return fmt.Sprintf("would revoke %s on %s and its peers; it ends by itself in a few seconds, unless nobody can tell "+
+			"whether that was meant, or a broker only deleted its copy of the topic", grantsText(e), p.Cluster)
 	case isFixed:
 		return fmt.Sprintf(text, p.Cluster)
 	}
@@ -152,6 +154,17 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 func Starts(p policy.Place, before, after []byte) []string {
 	old := policy.ReadPolicies(before).Targets(p.Cluster)
 	return slices.DeleteFunc(policy.ReadPolicies(after).Targets(p.Cluster), func(name string) bool { return slices.Contains(old, name) })
+}
+
+func grantsText(e policy.Entry) string {
+	var parts []string
+	for _, w := range e.Withdrawals() {
+		if path := document.Path(w.Grant); w.Stage == policy.Unsure {
+			parts = append(parts, path[len(path)-1]+"'s grant on "+w.Topic)
+		}
+	}
+	slices.Sort(parts)
+	return strings.Join(slices.Compact(parts), ", ")
 }
 
 func missingText(missing []Missing) string {

@@ -32,8 +32,12 @@ func (s *site) newDocument(path string) object {
 			doc[field] = true
 		}
 	}
+	grants := within(doc, "auth_policies")
+	if s.chance(70) {
+		grants["namespace_auth"] = object{"app": []any{"functions"}}
+	}
 	if s.isFixture(path) {
-		doc["auth_policies"] = object{"destination_auth": object{check.Topic: object{"app": []any{"produce"}}}}
+		grants["destination_auth"] = object{check.Topic: object{"app": []any{"produce"}}}
 	}
 	return doc
 }
@@ -73,15 +77,21 @@ func (s *site) edit(path string, doc object) {
 }
 
 func (s *site) editNamespace(path string, doc object, number float64, role, cluster string) {
-	kinds := 14
-	if s.isFixture(path) {
-		kinds = 10
+	kind := s.rand.IntN(16)
+	if s.chance(60) {
+		kind = s.topical
 	}
-	switch s.rand.IntN(kinds) {
+	if s.isFixture(path) {
+		kind %= 10
+	}
+	if kind >= 10 {
+		kind = 10 + s.rand.IntN(3)
+	}
+	switch kind {
 	case 0, 1:
 		s.setOrRemove(doc, "message_ttl_in_seconds", 100*number+1)
 	case 2, 3:
-		s.setOrRemove(within(within(doc, "auth_policies"), "namespace_auth"), role, []any{pick(s.world, "consume", "produce")})
+		s.setOrRemove(within(within(doc, "auth_policies"), "namespace_auth"), pick(s.world, role, "app"), []any{pick(s.world, "consume", "produce")})
 	case 4:
 		s.setOrRemove(doc, "retention_policies", object{"retentionTimeInMinutes": number, "retentionSizeInMB": number})
 	case 5:

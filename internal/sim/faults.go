@@ -72,7 +72,7 @@ func (w *world) chooseFaults() {
 	if w.racing = w.chance(10); w.racing {
 		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
 	}
-	w.keepsHouse = w.chance(20)
+	w.keepsHouse, w.topical = w.chance(20), pick(w, 0, 2, 2, 2, 7, 8, 9, 10, 10, 10)
 	if w.maxClockLead = 24 * time.Hour; w.enabled[clockSkew] && w.chance(10) {
 		w.maxClockLead = time.Hour
 	}

@@ -71,8 +71,10 @@ type world struct {
 	racing  bool // three clusters in a mesh are only slow, so that routes race
 	// keepsHouse: one namespace is made once and keeps its lists, and its topic comes and goes.
 	keepsHouse bool
-	calm       bool          // the storm is over
-	stirred    time.Duration // the latest time at which anything changes
+	// topical is the kind of edit that most of a run's are, so that they meet.
+	topical int
+	calm    bool          // the storm is over
+	stirred time.Duration // the latest time at which anything changes
 	// maxClockLead is in some runs less than the skew, until the storm is over.
 	maxClockLead time.Duration
 	directWrites int

@@ -111,3 +111,6 @@ type Op struct {
 	// Operator says that Data is from one of geosync's commands, and from no broker.
 	Operator bool
 }
+
+// CheckpointPath returns the znode of a cluster's checkpoint.
+func CheckpointPath(cluster string) string { return "/geosync/" + cluster + "/checkpoint" }

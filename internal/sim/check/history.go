@@ -172,7 +172,9 @@ func (h history) wasRemoved(past set, change *write, name string) bool {
 		}
 	}
 	for _, w := range h.each(past &^ change.past) {
-		if value, edited := w.edits[name]; edited && value == "" && added&^h.madeTo(w.past, w.lives) == 0 {
+		value, edited := w.edits[name]
+		removes := edited && value == "" && added&^h.madeTo(w.past, w.lives) == 0
+		if removes || w.clears && added&^w.past == 0 && h.madeTo(added, w.spares) == 0 {
 			return true
 		}
 	}

@@ -99,16 +99,25 @@ func (t *Term) checkView(path string, e entry) {
 	for _, name := range slices.Sorted(maps.Keys(rivals)) {
 		for _, r := range rivals[name] {
 			lost := (r.lives&lives == 0 || r.value != shown[name]) && !isTopicGrant(name) && !slices.ContainsFunc(rivals[name], func(r rival) bool { return r.overrules })
+			if name == offload && isPartOf(r.value, shown[name]) {
+				continue // none of its values has lost
+			}
 			isIt := func(c lattice.Cell) bool {
 				return c.Unit == name && c.Value == r.value || name == offload && strings.HasPrefix(c.Unit, offload)
 			}
 			if lost && !slices.ContainsFunc(reported, isIt) {
 				t.fail(NoLostEdit, path, "record %d does not report that %s = %q lost", e.seq, name, r.value)
-			} else if lost && r.isVoid {
+			} else if lost && r.isVoid && r.lives&lives != 0 {
 				t.checker.Met["edit that lost to a removal"]++
 			} else if lost {
 				t.checker.Met["edit that lost"]++
 			}
 		}
 	}
+}
+
+// isPartOf reports whether one flat JSON object has no field that another lacks.
+func isPartOf(part, whole string) bool {
+	fields := strings.Split(strings.Trim(part, "{}"), ",")
+	return !slices.ContainsFunc(fields, func(field string) bool { return !strings.Contains(whole, field) })
 }

@@ -89,7 +89,7 @@ func (s *Store) realAll(pulsarPaths []string) []string {
 
 func (s *Store) home() string       { return s.real(s.Home()) }
 func (s *Store) election() string   { return s.home() + "/election" }
-func (s *Store) checkpoint() string { return s.home() + "/checkpoint" }
+func (s *Store) checkpoint() string { return s.real(store.CheckpointPath(s.options.Cluster)) }
 
 func (s *Store) observe() (*session, error) {
 	s.mu.Lock()
