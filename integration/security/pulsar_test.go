@@ -172,6 +172,7 @@ func (f *federation) commands(t *testing.T) {
 			t.Error(err)
 		}
 	}
+	expect.Quiet(t, f.Clusters...)                                         // west has to find the new log
 	f.run(t, 1, "failover check west", "1 blocker", "does not allow west") // so its probe has passed
 	f.run(t, 1, "migrate --from east --to west --namespace acme/orders --dry-run", "clusterMigrationCheckDurationSeconds")
 	f.replicates(t, "rebuilt") // so the peer's grant has outlived the topic
