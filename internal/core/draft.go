@@ -120,6 +120,7 @@ func (t *term) stage(g *group, drafts ...*draft) staging {
 				return oversized
 			}
 			next.records, next.messages = append(next.records, d.record), append(next.messages, message)
+			next.replaced = append(next.replaced, d.logged.Doc)
 			if next.logBytes += len(message.Payload); (d.logged.Doc == nil) != (d.record.Entry.Doc == nil) {
 				next.flipped = append(next.flipped, d.Key)
 			}

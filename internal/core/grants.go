@@ -87,11 +87,11 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *lookout {
 	return old
 }
 
-// noteGrants takes in a record that is about to be folded.
-func (t *term) noteGrants(key policy.Key, e policy.Entry) {
+// noteGrants takes in a record that has been appended.
+func (t *term) noteGrants(key policy.Key, before []byte, e policy.Entry) {
 	switch key.Kind {
 	case policy.Namespace:
-		if place := t.place(key); place.WasDropped(e) && place.Leaves(t.snapshot.Doc(key.Path), e.Doc) {
+		if place := t.place(key); place.WasDropped(e) && place.Leaves(before, e.Doc) {
 			t.grants.leftAt[key.Path] = t.now
 		}
 		if t.grants.lookouts[key.Path] == nil && len(e.Withdrawals()) == 0 {
@@ -101,19 +101,19 @@ func (t *term) noteGrants(key policy.Key, e policy.Entry) {
 			t.agenda.add(key)
 		}
 	case policy.PartitionedTopic:
-		t.notePartitioned(key, e)
+		t.notePartitioned(key, before, e)
 	default:
 	}
 }
 
-func (t *term) notePartitioned(key policy.Key, e policy.Entry) {
+func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
 	if o := t.grants.lookouts[key.Parent()]; o != nil && policy.ReadPolicies(e.Doc).Deleted {
 		for w, l := range o.looks {
 			l.marked = l.marked || keyname.Path(policy.WholeTopic(w.Topic)) == key.Path
 		}
 	}
 	// A key that is to come back has a hold.
-	gone := e.Doc == nil && e.Hold == "" && t.snapshot.Shown(key.Path)
+	gone := e.Doc == nil && e.Hold == "" && before != nil
 	if topic := keyname.Of(key.Path); gone && policy.MayGrant(t.snapshot.Doc(key.Parent()), topic) {
 		k := t.agenda.add(keyname.At(key.Parent()))
 		k.released, k.due = append(k.released, topic), true

@@ -200,7 +200,7 @@ func TestAHeldDeleteKeepsItsTopicsGrants(t *testing.T) {
 		clear(west.topics)
 		east.write(store.Create, partitioned, `{"partitions":1}`)
 		f.run(moment)
-		west.atStake[partitioned] = true
+		west.atStake[partitioned], west.tailFirst = true, true
 		east.write(store.Set, orders, bare)
 		east.write(store.Delete, partitioned, "")
 		f.run(2 * core.DeleteTime)
@@ -228,6 +228,7 @@ func TestADeleteThatTheBrokerRefusesRevokesNothing(t *testing.T) {
 func TestAClusterThatHasLeftTheLists(t *testing.T) {
 	const alone = `{"replication_clusters":["east"]`
 	f, east, west := sharing(t, "west:east")
+	west.tailFirst = true
 	east.write(store.Set, orders, alone+grants)
 	f.run(moment)
 	west.reply = store.Result{}

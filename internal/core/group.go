@@ -56,6 +56,7 @@ type group struct {
 	head              wal.Header
 	records           []wal.Record
 	messages          []wal.Message
+	replaced          [][]byte // the doc before each record, which the tail may fold before its append is answered
 	ops               []store.Op
 	retries           []*lag       // one per op, should the multi meet a conflict
 	flipped           []policy.Key // the keys that appear or go
@@ -152,7 +153,7 @@ func (t *term) plan(observed []store.Node) {
 func (t *term) appended() {
 	for i, record := range t.group.records {
 		key := keyname.At(record.Path)
-		t.noteGrants(key, record.Entry)
+		t.noteGrants(key, t.group.replaced[i], record.Entry)
 		if record.Entry.Hold == hold.Undecided {
 			t.agenda.add(key)
 		}

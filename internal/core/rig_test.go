@@ -39,6 +39,7 @@ type rig struct {
 	terms     int
 	atStake   map[string]bool
 	leftovers map[string]bool
+	tailFirst bool
 	writtenAt int64            // what the store says of every znode
 	topics    map[string]int64 // when each was made; nil for a broker that does not say
 	hidden    string           // the path that an ACL hides
@@ -85,13 +86,25 @@ func (r *rig) do(event core.Event) {
 			if r.delays != nil && r.delays(effect) {
 				r.delayed = append(r.delayed, effect)
 			} else if next := r.perform(effect); next != nil {
-				queue = append(queue, next)
+				queue = append(append(queue, r.earlyTail()...), next)
 			}
 		}
 		if message, ok, _ := r.reader.Next(); ok {
 			queue = append(queue, core.Tailed{Message: message})
 		}
 	}
+}
+
+// earlyTail returns the records that overtake the answer to their own append.
+func (r *rig) earlyTail() (events []core.Event) {
+	for r.tailFirst {
+		message, ok, _ := r.reader.Next()
+		if !ok {
+			break
+		}
+		events = append(events, core.Tailed{Message: message})
+	}
+	return events
 }
 
 func is[T core.Effect](effect core.Effect) bool {
