@@ -134,7 +134,7 @@ type Cluster struct {
 	acknowledged map[string]set
 	direct       map[string]*direct // each key's latest
 	topic        topic
-	approved map[string]set // the creates of each key that an operator ever approved
+	approved     map[string]set  // the creates of each key that an operator ever approved
 	separated    map[string]bool // the keys that an operator ever asked to keep apart
 }
 
