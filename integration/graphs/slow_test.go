@@ -116,6 +116,7 @@ func (w trio) notDifferences(t *testing.T) {
 	lab.Must(t, expect.Multi(conn, &zk.DeleteRequest{Path: w.east.Store.Chroot() + policies + "calm/held", Version: -1}))
 	expect.Holds(t, w.west, 1)
 	expect.Quiet(t, w.Clusters...)
+	expect.Holds(t, w.hub, 0) // it sweeps its copy
 
 	report := w.verify(t, 0, "--repair")
 	var got []string

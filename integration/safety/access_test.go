@@ -30,7 +30,7 @@ func TestAccess(t *testing.T) {
 	key := lab.NewKey()
 	clusters := []lab.ClusterOptions{{Name: "east", Settings: key.Settings()}, {Name: "west", Settings: key.Settings()}}
 	g := guarded{start(t, lab.FederationOptions{Clusters: clusters}), key}
-	collected := g.leaveIdle(t)
+	collected, collectedMany := g.leaveIdle(t), g.leaveManyIdle(t)
 	t.Run("a topic's last role is revoked everywhere", g.lastRole)
 	t.Run("a held delete keeps its topic's grants", g.heldTopicDelete)
 	t.Run("a swept topic leaves no grants", g.sweptTopics)
@@ -39,6 +39,7 @@ func TestAccess(t *testing.T) {
 	t.Run("a cluster that has left the lists can revoke", g.revokeAfterLeave)
 	t.Run("a namesake's admins get no access", g.tenantNamesakes)
 	t.Run("a topic keeps its grants where it lives on", collected)
+	t.Run("so do many that are deleted at once", collectedMany)
 }
 
 // produce reports what a role gets when it connects anew and sends.
@@ -129,6 +130,31 @@ func (g guarded) leaveIdle(t *testing.T) func(*testing.T) {
 			forgetsGrants(t, c, namespace, idle)
 		}
 		g.refuses(t, g.east, "app", idle)
+	}
+}
+
+// leaveManyIdle has west's broker delete many topics of one namespace in one round.
+func (g guarded) leaveManyIdle(t *testing.T) func(*testing.T) {
+	const count = 60
+	var topics, grants []string
+	for i := range count {
+		topics = append(topics, fmt.Sprint("persistent://crowding/orders/t", i))
+		grants = append(grants, fmt.Sprintf(`%q:{"app":["produce"]}`, topics[i]))
+	}
+	namespace := g.namespace(t, "crowding/orders", standby+`,"auth_policies":{"destination_auth":{`+strings.Join(grants, ",")+`}}`)
+	for _, topic := range topics {
+		expect.Call(t, g.east, put, rest(topic)+"/subscription/keep", nil)
+		expect.Call(t, g.west, put, rest(topic), nil)
+	}
+	return func(t *testing.T) {
+		for _, topic := range topics {
+			collects(t, g.west, topic)
+		}
+		g.held(t, g.west, "crowding/*")
+		expect.Quiet(t, g.east, g.west)
+		for _, topic := range topics {
+			expect.Answers(t, g.east, namespace, `"`+topic+`"`)
+		}
 	}
 }
 

@@ -19,6 +19,8 @@ const (
 	// promptTime is how long that takes a broker that is not overloaded. A topic that
 	// goes between the two may have been deleted after a revocation, so an operator must tell.
 	promptTime = 1500 * time.Millisecond
+	// crowdedTime bounds the wait while the broker goes on deleting other topics of the namespace.
+	crowdedTime = time.Minute
 	// answerTime is how long the peers have to say that they lack a topic too, before its grants show again.
 	answerTime = 2 * time.Second
 	// lookInterval spaces the looks at a topic.
@@ -57,6 +59,9 @@ type grants struct {
 	// leftAt has, for a namespace whose lists have just dropped this cluster, the last sign of
 	// the broker deleting its topics. Such a delete can fail after it has withdrawn the grants.
 	leftAt map[string]time.Time
+	// wentAt has when a namespace last lost a topic with its grants. Deletes that come
+	// together contend for the namespace, so each can take much longer than DeleteTime.
+	wentAt map[string]time.Time
 }
 
 // watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
@@ -163,12 +168,14 @@ func (g grants) inOrder() []*lookout {
 
 // reviewGrants starts the looks that are due. Old ones are left to the rounds.
 func (t *term) reviewGrants() {
-	maps.DeleteFunc(t.grants.leftAt, func(_ string, at time.Time) bool { return t.now.Sub(at) >= DeleteTime })
+	isOld := func(_ string, at time.Time) bool { return t.now.Sub(at) >= DeleteTime }
+	maps.DeleteFunc(t.grants.leftAt, isOld)
+	maps.DeleteFunc(t.grants.wentAt, isOld)
 	for _, o := range t.grants.inOrder() {
 		if t.now.Sub(o.parkedAt) >= firstLookTime {
 			t.unpark(o)
 		}
-		isRecent := func(l *look) bool { return t.now.Sub(l.since) < 2*DeleteTime }
+		isRecent := func(l *look) bool { return t.now.Sub(l.since) < crowdedTime }
 		if t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
 			o.lookedAt = t.now
 			t.agenda.add(o.key)
@@ -185,6 +192,7 @@ func (c *Core) Revoking() bool { return c.snapshot.HeldFor(hold.Revocation) > 0 
 // copies implements policy.Topics, from one answer of the broker's.
 type copies struct {
 	*term
+	path  string
 	entry policy.Entry
 	found map[string]int64
 	looks map[policy.Withdrawal]*look
@@ -193,13 +201,24 @@ type copies struct {
 // settleGrants needs an answer on the entry's topics in question.
 func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 	o := t.watchGrants(d.Key, e)
-	c := copies{t, e, k.answer.Found, o.looks}
+	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks}
 	for w, l := range o.looks {
-		c.see(w.Topic, l, d.node.Stat.Mtime)
-		l.lingered = l.lingered || l.existed && !l.went && c.found != nil && k.askedAt.Sub(l.since) >= promptTime
+		had := !l.went
+		if c.see(w.Topic, l, d.node.Stat.Mtime); had && l.went && w.Stage == policy.Unsure {
+			t.grants.wentAt[d.Key.Path] = t.now
+		}
+	}
+	for _, l := range o.looks {
+		stays := l.existed && !l.went && c.found != nil
+		l.lingered = l.lingered || stays && k.askedAt.Sub(l.since) >= promptTime && !c.isCrowded(l)
 	}
 	t.unpark(o)
 	return d.SettleGrants(e, c, t.graph.Mutual(t.Cluster, d.Key), t.author())
+}
+
+func (c copies) isCrowded(l *look) bool {
+	_, deleting := c.grants.wentAt[c.path]
+	return deleting && c.now.Sub(l.since) < crowdedTime
 }
 
 func (c copies) isPartitioned(topic string) bool { return c.snapshot.Shown(keyname.Path(topic)) }
@@ -246,7 +265,7 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.TopicWent
 	case !l.existed && !isPartition && !c.brokers.GrantsFreely:
 		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
-	case c.now.Sub(l.since) < DeleteTime, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
+	case c.now.Sub(l.since) < DeleteTime, c.isCrowded(l), policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
 		return policy.Pending
 	case !l.early && l.made > w.Stamp.Time:
 		return policy.Pending // it seems to be a new topic, but only by two clocks

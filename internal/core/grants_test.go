@@ -1,7 +1,9 @@
 package core_test
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -131,6 +133,38 @@ func TestADeleteSoonAfterARevocationUndoesNothingSilently(t *testing.T) {
 	f.run(3 * core.DeleteTime)
 	west.shows(orders, bare, hold.Revocation)
 	east.shows(orders, granted, hold.Revocation)
+}
+
+func TestADeleteThatIsSlowAmongManyRevokesNothing(t *testing.T) {
+	const count = 8
+	name := func(i int) string { return fmt.Sprint(plain, i) }
+	withGrants := func(skip func(int) bool) string {
+		var all []string
+		for i := range count {
+			if !skip(i) {
+				all = append(all, `"`+name(i)+`":{"app":["produce"]}`)
+			}
+		}
+		return standby + `,"auth_policies":{"destination_auth":{` + strings.Join(all, ",") + `}}}`
+	}
+	whole := withGrants(func(int) bool { return false })
+	east, west := pair(t, core.Holds{})
+	east.write(store.Create, orders, whole)
+	for i := range count {
+		east.topics[name(i)], west.topics[name(i)] = 1, 1
+	}
+	f := link([]*rig{east, west}, "east:west", "west:east")
+	f.run(moment)
+
+	west.write(store.Set, orders, withGrants(func(i int) bool { return i == 0 }))
+	for next := 1; next < count; next++ {
+		west.write(store.Set, orders, withGrants(func(i int) bool { return i == 0 || i == next }))
+		delete(west.topics, name(next))
+		f.run(2 * moment)
+	}
+	delete(west.topics, name(0))
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, whole, "")
 }
 
 func TestASweptTopicKeepsNoGrants(t *testing.T) {

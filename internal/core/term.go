@@ -63,7 +63,7 @@ func newTerm(c *Core, e Elected) *term {
 	return &term{
 		Core: c, actor: e.Actor, newLogID: e.LogID, scope: fingerprint(c.Scope), settling: newSettling(),
 		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
-		grants:   grants{lookouts: map[string]*lookout{}, leftAt: map[string]time.Time{}},
+		grants:   grants{lookouts: map[string]*lookout{}, leftAt: map[string]time.Time{}, wentAt: map[string]time.Time{}},
 		problems: map[string]string{}, stubborn: map[string]bool{}, dropped: map[string]lattice.State{}, echoes: map[string]int{},
 	}
 }
