@@ -50,6 +50,11 @@ func startPair(t testing.TB) pair {
 	lab.Must(t, f.Blackhole("east", "dead"))
 	lab.Must(t, lab.StartClusters(t.Context(), p.east, p.west))
 	p.settle(t)
+	lab.Must(t, f.Register(t.Context(), p.east, p.west))
+	lab.Must(t, f.Register(t.Context(), p.west, p.east))
+	expect.Holds(t, p.east, 0)
+	expect.Holds(t, p.west, 0)
+	p.settle(t)
 	return p
 }
 

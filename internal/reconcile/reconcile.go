@@ -81,6 +81,22 @@ func (r *Reconciler) Adopt(key policy.Key) {
 	}
 }
 
+// Busy reports whether the broker is being asked to change a tenant's topics, or is about to be.
+func (r *Reconciler) Busy(tenant string) (busy bool) {
+	r.locked(func() {
+		if r.term == nil {
+			return
+		}
+		for key := range r.term.touched {
+			busy = busy || key.Tenant == tenant
+		}
+		for _, j := range r.term.queue.jobs {
+			busy = busy || j.key.Tenant == tenant && (j.running || j.err == nil)
+		}
+	})
+	return busy
+}
+
 // tell changes the term, if there is one, and wakes the loop.
 func (r *Reconciler) tell(change func(*term)) {
 	r.mu.Lock()

@@ -142,12 +142,15 @@ func (f *Federation) Cluster(name string) *Cluster {
 // RegisterClusters gives each cluster a record of every other, which Pulsar needs before a document
 // may name them. The records lead through the proxies, so a cut stops geo-replication too.
 func (f *Federation) RegisterClusters(ctx context.Context) error {
-	return f.eachPair(func(from, to *Cluster) error {
-		route := f.Route(from.Name, to.Name)
-		return from.Admin.Call(ctx, http.MethodPut, "/admin/v2/clusters/"+to.Name, map[string]string{
-			"serviceUrl": route.AdminURL(), "brokerServiceUrl": route.ServiceURL(), "listenerName": route.ListenerName,
-		}, nil)
-	})
+	return f.eachPair(func(from, to *Cluster) error { return f.Register(ctx, from, to) })
+}
+
+// Register gives one cluster its record of another.
+func (f *Federation) Register(ctx context.Context, on, peer *Cluster) error {
+	route := f.Route(on.Name, peer.Name)
+	return on.Admin.Call(ctx, http.MethodPut, "/admin/v2/clusters/"+peer.Name, map[string]string{
+		"serviceUrl": route.AdminURL(), "brokerServiceUrl": route.ServiceURL(), "listenerName": route.ListenerName,
+	}, nil)
 }
 
 func (f *Federation) eachPair(do func(from, to *Cluster) error) error {

@@ -33,6 +33,7 @@ const (
 	// exclusionSlack lets an exclusion outlast its canary, until the sweep renews it.
 	exclusionSlack = 30 * time.Second
 	trafficTimeout = 20 * time.Second
+	busyPause      = 20 * time.Millisecond
 )
 
 // Replica is the sidecar's synchronizer.
@@ -66,6 +67,8 @@ type Keeper struct {
 	Replica Replica
 	Broker  Broker
 	Maker   func() (change.Maker, error)
+	// Busy reports whether the reconciler is at work on a tenant's topics.
+	Busy func(tenant string) bool
 	// Probe sends a message through a topic, and receives it.
 	Probe  func(context.Context, admin.Topic) error
 	Now    func() time.Time

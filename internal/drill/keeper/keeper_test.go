@@ -49,6 +49,7 @@ func newSite(t *testing.T) (*site, *Keeper) {
 	s := &site{T: t, entries: map[string]policy.Entry{}, excluded: map[string]time.Time{}, now: expiry.Add(-time.Minute), role: status.Leader}
 	return s, &Keeper{
 		Cluster: config.Cluster{Name: "west"}, Replica: s, Broker: s, Now: func() time.Time { return s.now }, Logger: slog.New(slog.DiscardHandler),
+		Busy: func(string) bool { return false },
 		Links: func() cluster.Graph {
 			return cluster.Graph{{From: "east", To: "west"}, {From: "west", To: "east", Filter: cluster.Filter{Exclude: []string{"local"}}}}
 		},
@@ -192,6 +193,22 @@ func TestTheSweepExcludesThenRemovesThenHeals(t *testing.T) {
 	if len(s.excluded) > 0 {
 		t.Errorf("it still excludes %v", s.excluded)
 	}
+}
+
+func TestARemovalWaitsForTheReconciler(t *testing.T) {
+	s, k := newSite(t)
+	s.addCanary(`"east","west"`)
+	looks := 0
+	k.Busy = func(string) bool {
+		s.want()
+		looks++
+		return looks < 3
+	}
+	s.now = expiry.Add(sweepGrace)
+	if k.Sweep(t.Context()); looks < 3 {
+		t.Errorf("it looked %d times", looks)
+	}
+	s.want(`set {"replication_clusters":["west"]}`, "delete C/canary", "delete C", "drop /geosync-failover/C")
 }
 
 func TestABystanderLeavesTheNamespaceToItsBroker(t *testing.T) {

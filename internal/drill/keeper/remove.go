@@ -13,6 +13,7 @@ import (
 	"geosync/internal/hold"
 	"geosync/internal/keyname"
 	"geosync/internal/lattice"
+	"geosync/internal/wait"
 	"geosync/policy"
 )
 
@@ -46,6 +47,12 @@ func (k *Keeper) Remove(ctx context.Context, r Removal) (Removed, error) {
 	removed := Removed{Changes: k.deletes(append(keys, group))}
 	if r.DryRun {
 		return removed, nil
+	}
+	// A topic that loads while its namespace is deleted leaves znodes behind.
+	for k.Busy(string(name)) {
+		if !wait.Sleep(ctx, busyPause) {
+			return Removed{}, ctx.Err()
+		}
 	}
 	for _, key := range keys {
 		if err := k.removeKey(ctx, maker, name, key); err != nil {
