@@ -131,7 +131,8 @@ func (d *decision) safeParts(next document.Doc, lives lattice.Lives) (_ document
 	if d.Key.Kind == PartitionedTopic && d.facts.guards(hold.Partitions) && d.lowersPartitions(d.shown, next) && d.stake().AtStake {
 		return d.withFields(next, d.shown, partitions), hold.Partitions
 	}
-	if d.Key.Kind == Tenant {
+	// Every cluster makes the tenant public for itself, so a first join of tenants waits for no record.
+	if joins := len(lives) > max(len(d.known), 1); d.Key.Kind == Tenant && !joins {
 		return d.withoutUnknown(next)
 	}
 	if d.Key.Kind != Namespace || next.IsOpaque() {

@@ -53,7 +53,7 @@ func TestAFirstJoinShowsCopiesHoldsReplicationAndMissingRecords(t *testing.T) {
 	for i, p := range Make(sites, graph, time.Unix(1, 0)) {
 		want := []string{
 			"[] [{west acme/global}]",
-			"create private; missing acme waits until west has what it refers to; missing acme/global waits until west has what it refers to; " +
+			"update acme; create private; missing acme/global waits until west has what it refers to; " +
 				"join acme/orders would merge it with one of the same name and start geo-replication to east on west; " +
 				"[] [{east acme}]",
 			"create acme; create acme/global; [] [{west acme} {east acme}]",
