@@ -27,7 +27,7 @@ func (c *conn) dispatch() error {
 			c.backlog = slices.Delete(c.backlog, 0, 1)
 		} else {
 			select {
-			case r = <-c.queue:
+			case r = <-c.queueUnlessHushed():
 			case <-c.g.hush:
 				c.turn.Lock() // for good
 				return c.leave()
@@ -42,6 +42,16 @@ func (c *conn) dispatch() error {
 		}
 		c.turn.Unlock()
 		c.unhandled.Add(-1)
+	}
+}
+
+// queueUnlessHushed keeps a select from choosing a request over the shutdown that came before it.
+func (c *conn) queueUnlessHushed() <-chan request {
+	select {
+	case <-c.g.hush:
+		return nil
+	default:
+		return c.queue
 	}
 }
 
