@@ -35,10 +35,9 @@ type topicStats struct {
 	Publishers                       []struct{}
 	Subscriptions                    map[string]subscriptionStats
 	Replication                      map[string]struct {
-		ReplicationBacklog        int64
-		ReplicationDelayInSeconds float64
-		Connected                 bool
-		MsgThroughputOut          float64
+		ReplicationBacklog int64
+		Connected          bool
+		MsgThroughputOut   float64
 	}
 }
 

@@ -16,7 +16,7 @@ func (c *Client) Describe(ctx context.Context) (policy.Brokers, error) {
 	var settings runtimeSettings
 	var group errgroup.Group
 	group.Go(func() (err error) { b.Releases, err = c.releases(ctx); return err })
-	group.Go(func() error { return c.get(ctx, "/v2/brokers/configuration/runtime", &settings) })
+	group.Go(func() (err error) { settings, err = c.runtimeSettings(ctx); return err })
 	// These two only spare questions later.
 	group.Go(func() error { b.Records, _ = c.ClusterRecords(ctx); return nil })
 	group.Go(func() error { b.Bookies, _ = c.BookieCount(ctx); return nil })
@@ -31,6 +31,11 @@ func (c *Client) Describe(ctx context.Context) (policy.Brokers, error) {
 
 // runtimeSettings is a broker's configuration, as Java prints it.
 type runtimeSettings map[string]string
+
+func (c *Client) runtimeSettings(ctx context.Context) (settings runtimeSettings, err error) {
+	err = c.get(ctx, "/v2/brokers/configuration/runtime", &settings)
+	return settings, err
+}
 
 func (s runtimeSettings) number(name string) float64 {
 	n, _ := strconv.ParseFloat(s[name], 64) // what is unset is 0

@@ -93,8 +93,7 @@ func (c *Client) Has(ctx context.Context, r policy.Reference) (bool, error) {
 		return count >= needed, err
 	case policy.NeedsStorage:
 		// No route lists the classes, but Pulsar's own storage has none beside its default.
-		var settings runtimeSettings
-		err := c.get(ctx, "/v2/brokers/configuration/runtime", &settings)
+		settings, err := c.runtimeSettings(ctx)
 		return err == nil && !strings.HasPrefix(settings["managedLedgerStorageClassName"], "org.apache.pulsar."), err
 	case policy.NeedsFilter:
 		return c.hasEntryFilter(ctx, r.Name)
