@@ -128,7 +128,7 @@ func (d *decoder) kind(cell *lattice.Cell) {
 	d.require(kind < 2*amending)
 	cell.Kind = lattice.Kind(kind &^ amending)
 	if kind&amending != 0 {
-		cell.Amends = d.stamp()
+		cell.Amends = list(d, d.stamp)
 	}
 }
 

@@ -46,10 +46,10 @@ func (e *encoder) stamp(s lattice.Stamp) {
 	e.number(uint64(e.seen[i].Time - s.Time))
 }
 
-func (e *encoder) lives(lives lattice.Lives) {
-	e.count(len(lives))
-	for _, life := range lives {
-		e.stamp(life)
+func (e *encoder) stamps(stamps []lattice.Stamp) {
+	e.count(len(stamps))
+	for _, stamp := range stamps {
+		e.stamp(stamp)
 	}
 }
 
@@ -93,14 +93,14 @@ func (r Record) Encode() Message {
 			e.out = append(e.out, cell.Value...)
 		}
 		e.stamp(cell.Stamp)
-		e.lives(cell.Lives)
-		amends := cell.Amends != lattice.Stamp{}
+		e.stamps(cell.Lives)
+		amends := len(cell.Amends) > 0
 		e.count(int(cell.Kind) | bit(amends, amending))
 		if amends {
-			e.stamp(cell.Amends)
+			e.stamps(cell.Amends)
 		}
 	}
-	e.lives(entry.Accepted)
+	e.stamps(entry.Accepted)
 
 	e.count(len(r.ACL))
 	for _, acl := range r.ACL {

@@ -58,7 +58,7 @@ func goldenV2() map[string]Record {
 		State: lattice.State{Seen: []lattice.Stamp{life, edit}, Cells: []lattice.Cell{
 			{Value: "1797000000000", Stamp: life, Lives: lives},
 			{Unit: grant, Value: `["produce"]`, Stamp: life, Lives: lives},
-			{Unit: grant, Value: `["consume"]`, Stamp: edit, Lives: lives, Amends: life},
+			{Unit: grant, Value: `["consume"]`, Stamp: edit, Lives: lives, Amends: lives},
 			{Unit: "/offload_policies/managedLedgerOffloadDriver", Value: `"s3"`, Stamp: edit, Lives: lives, Kind: lattice.Joint},
 			{Unit: "note/apart/west", Value: "operator", Stamp: edit, Kind: lattice.Incidental},
 			{Unit: "note/withdrawn/west" + grant, Value: "unsure", Stamp: edit, Lives: lives, Kind: lattice.Incidental},

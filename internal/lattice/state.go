@@ -78,9 +78,9 @@ type Cell struct {
 	Stamp Stamp
 	Lives Lives // the lives that it was written for; with none, it outlasts deletes
 	Kind  Kind  `json:",omitzero"`
-	// Amends, if set, names the cell that first set the unit. This one counts only
-	// while that is there, so a removal wins over it even once it is forgotten.
-	Amends Stamp `json:",omitzero"`
+	// Amends, if set, names the cells that first set the unit. This one counts only
+	// while one of them is there, so a removal wins over it even once it is forgotten.
+	Amends []Stamp `json:",omitempty"`
 }
 
 // BelongsTo reports whether the cell was written for any of these lives.
@@ -88,7 +88,7 @@ func (c Cell) BelongsTo(lives Lives) bool {
 	return slices.ContainsFunc(c.Lives, func(life Stamp) bool { return slices.Contains(lives, life) })
 }
 
-func (c Cell) isAmendment() bool { return c.Amends != Stamp{} }
+func (c Cell) isAmendment() bool { return len(c.Amends) > 0 }
 
 func compareCells(a, b Cell) int {
 	return cmp.Or(cmp.Compare(a.Unit, b.Unit), a.Stamp.Compare(b.Stamp))
@@ -109,7 +109,7 @@ func (s State) Valid() bool {
 		}
 	}
 	for i, cell := range s.Cells {
-		if cell.Kind > Joint || cell.isAmendment() && (cell.Amends.Time < 1 || !s.Covers(cell.Amends)) {
+		if cell.Kind > Joint || slices.ContainsFunc(cell.Amends, func(first Stamp) bool { return !s.Covers(first) }) {
 			return false
 		}
 		if !s.Covers(cell.Stamp) || i > 0 && compareCells(s.Cells[i-1], cell) >= 0 {

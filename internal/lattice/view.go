@@ -49,14 +49,16 @@ func (s State) beats(c, rival Cell, rules Rules) bool {
 	) > 0
 }
 
-// isOrphaned reports whether the cell amends one that has been removed.
+func (c Cell) amends(first Cell) bool { return slices.Contains(c.Amends, first.Stamp) }
+
+// isOrphaned reports whether the cell amends only cells that have been removed.
 func (c Cell) isOrphaned(unit []Cell) bool {
-	return c.isAmendment() && !slices.ContainsFunc(unit, func(first Cell) bool { return first.Stamp == c.Amends })
+	return c.isAmendment() && !slices.ContainsFunc(unit, func(first Cell) bool { return c.amends(first) })
 }
 
 // isAmended reports whether the cell is only kept for a later one's sake.
 func (c Cell) isAmended(unit []Cell, lives Lives) bool {
-	return len(unit) > 1 && slices.ContainsFunc(unit, func(later Cell) bool { return later.Amends == c.Stamp && later.BelongsTo(lives) })
+	return len(unit) > 1 && slices.ContainsFunc(unit, func(later Cell) bool { return later.amends(c) && later.BelongsTo(lives) })
 }
 
 // jointWinner returns the best joint cell, or the zero Cell. A write of just some of the

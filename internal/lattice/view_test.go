@@ -57,3 +57,14 @@ func TestJointUnitsComeFromOneWrite(t *testing.T) {
 		t.Errorf("the view is %v, and %v lost", got, lost)
 	}
 }
+
+func TestAChangeOfJoinedLivesOutlastsTheDeleteOfEither(t *testing.T) {
+	a, b := create("a", 0, Stamp{1, "a"}), create("b", 0, Stamp{2, "b"})
+	changed := a.Join(b).edit(Edits{"u": {Value: "changed", Amends: true}}, 3, "c")
+	for _, one := range []State{a, b} {
+		s := changed.Join(one.Delete(one.Living(), Stamp{4, "d"}))
+		if got := s.View(s.Living(), rules{})["u"]; got != "changed" {
+			t.Errorf("without the life %v the value is %q", one.Living(), got)
+		}
+	}
+}

@@ -124,16 +124,16 @@ func (s State) Create(ends Lives, edits Edits, made int64, at Stamp) State {
 func (s State) Update(lives Lives, edits Edits, at Stamp) State {
 	stamp, living := s.next(at), s.Living()
 	cells := make([]Cell, 0, len(s.Cells)+len(edits))
-	firsts := map[string]Stamp{}
+	firsts := map[string][]Stamp{}
 	for _, cell := range s.Cells {
 		edit, edited := edits[cell.Unit]
-		_, found := firsts[cell.Unit]
 		switch {
 		case !edited || cell.ofOthers(lives, living):
 			cells = append(cells, cell)
-		case edit.Amends && !found && cell.Value != "" && !cell.isAmendment() && cell.BelongsTo(lives):
-			// Always the oldest, so that two writers cannot each drop the other's.
-			cells, firsts[cell.Unit] = append(cells, cell), cell.Stamp
+		case edit.Amends && cell.Value != "" && !cell.isAmendment() && cell.BelongsTo(lives):
+			// All of them, since a delete of one life takes only that life's.
+			cells = append(cells, cell)
+			firsts[cell.Unit] = append(firsts[cell.Unit], cell.Stamp)
 		}
 	}
 	for unit, edit := range edits {
