@@ -80,11 +80,8 @@ func (p Place) apartClusters(e Entry) []string {
 func (p Place) Living(e Entry) lattice.Lives {
 	living := e.State.Living()
 	foreign := madeBy(living, p.apartClusters(e)...)
-	if len(foreign) == 0 {
-		return living
-	}
-	if shown := e.Accepted.Intersect(living); len(shown.Without(foreign)) == 0 {
-		foreign = foreign.Without(shown)
+	if len(foreign) > 0 && p.showsOnlyApart(e) {
+		foreign = foreign.Without(e.Accepted)
 	}
 	return living.Without(foreign)
 }

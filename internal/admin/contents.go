@@ -21,13 +21,6 @@ const (
 	settledAfter = time.Minute
 )
 
-// stored is what a topic's metadata says. Asking for it loads nothing.
-type stored struct {
-	CreationDate, ModificationDate string
-	Ledgers                        []struct{ Size, Timestamp int64 }
-	Cursors                        map[string]struct{ CreationDate string }
-}
-
 type topicStats struct {
 	StorageSize, BacklogSize         int64
 	MsgThroughputIn                  float64
@@ -83,8 +76,8 @@ func ageOfDate(date string) float64 {
 // contents loads a topic only if it has a subscription or a replicator, or seems
 // empty. Any other would then be deleted as inactive, with its messages.
 func (c *Client) contents(ctx context.Context, t Topic) (policy.Contents, error) {
-	var s stored
-	if err := c.get(ctx, t.path()+"/internal-info", &s); err != nil {
+	s, err := c.stored(ctx, t)
+	if err != nil {
 		return policy.Contents{}, err
 	}
 	found := policy.Contents{Idle: ageOfDate(s.ModificationDate)}
@@ -103,15 +96,13 @@ func (c *Client) contents(ctx context.Context, t Topic) (policy.Contents, error)
 		}
 	}
 	var live topicStats
-	err := c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&getEarliestTimeInBacklog=true&subscriptionBacklogSize=true", &live)
+	err = c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&getEarliestTimeInBacklog=true&subscriptionBacklogSize=true", &live)
 	return live.complete(found, s), err
 }
 
 // storedBytes returns a topic's bytes without loading it. The bookies do not yet know of the latest burst of messages.
-func (c *Client) storedBytes(ctx context.Context, t Topic, s stored) (bytes int64, err error) {
-	for _, ledger := range s.Ledgers {
-		bytes += ledger.Size
-	}
+func (c *Client) storedBytes(ctx context.Context, t Topic, s stored) (int64, error) {
+	bytes := s.closedBytes()
 	last, err := c.askBookies(ctx, t.path(), len(s.Cursors))
 	if errors.Is(err, errCursors) {
 		return max(bytes, 1), nil // the last ledger cannot be weighed, and may hold anything

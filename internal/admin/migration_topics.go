@@ -58,12 +58,7 @@ func PersistentTopic(namespace, name string) Topic { return Topic{persistent, na
 
 // StoredState loads nothing, and so knows only the names of subscriptions.
 func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
-	var stored struct {
-		Properties         map[string]string
-		Cursors            map[string]struct{}
-		TerminatedPosition *struct{}
-	}
-	err := c.get(ctx, t.path()+"/internal-info", &stored)
+	stored, err := c.stored(ctx, t)
 	if refusedWith(err, http.StatusNotFound, "") {
 		err = ErrNoTopic
 	}

@@ -106,14 +106,8 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 	}
 	topic := t.path()
 	if t.Domain == persistent {
-		var stored struct {
-			Ledgers []struct {
-				Entries     int64
-				IsOffloaded bool
-			}
-			Cursors map[string]struct{ Properties map[string]any }
-		}
-		if err := c.get(ctx, topic+"/internal-info", &stored); err != nil {
+		stored, err := c.stored(ctx, t)
+		if err != nil {
 			return false, err
 		}
 		for name, cursor := range stored.Cursors {

@@ -119,8 +119,7 @@ func (c *Client) Subscriptions(ctx context.Context, t Topic) (names []string, er
 		}
 		return names, err
 	}
-	var stored struct{ Cursors map[string]struct{} }
-	err = c.get(ctx, t.path()+"/internal-info", &stored)
+	stored, err := c.stored(ctx, t)
 	for name := range stored.Cursors {
 		if isSubscription(name) {
 			names = append(names, name)

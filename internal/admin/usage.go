@@ -57,21 +57,15 @@ func (c *Client) weigh(ctx context.Context, t Topic) (bytes int64, err error) {
 		return c.weighSegments(ctx, t)
 	}
 	topic := t.path()
-	var stored struct {
-		Ledgers []struct{ Size int64 }
-		Cursors map[string]struct{}
-	}
-	if err := c.get(ctx, topic+"/internal-info", &stored); err != nil || len(stored.Ledgers) == 0 {
+	stored, err := c.stored(ctx, t)
+	if err != nil || len(stored.Ledgers) == 0 {
 		return 0, err
-	}
-	for _, ledger := range stored.Ledgers {
-		bytes += ledger.Size
 	}
 	found, err := c.askBookies(ctx, topic, len(stored.Cursors))
 	if errors.Is(err, errCursors) {
 		err = c.get(ctx, topic+"/stats", &found)
 	}
-	return max(bytes, found.StorageSize), err
+	return max(stored.closedBytes(), found.StorageSize), err
 }
 
 func (c *Client) weighSegments(ctx context.Context, t Topic) (bytes int64, err error) {

@@ -103,7 +103,7 @@ var mutants = []struct {
 
 	{check.Access, "a broker's housekeeping counts as a revocation", "policy/write.go",
 		"p.withdraw(edits, doc, by)", ""},
-	{check.Access, "a revocation counts as housekeeping", "internal/core/grants.go",
+	{check.Access, "a revocation counts as housekeeping", "internal/core/copies.go",
 		"case l.existed && l.went,", "case l.existed,"},
 	{check.Access, "a grant outlives every copy of its topic", "policy/grants.go",
 		"len(minus(s.voters, voted)) == 0", "false"},
