@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"slices"
-
-	"geosync/policy"
 )
 
 // Link is one direction of replication: To reads the log of From.
@@ -29,25 +27,16 @@ func (g Graph) Into(name string) []Link {
 	return links
 }
 
-// Upstream returns a cluster, and then every other from which some route carries a key to it.
-func (g Graph) Upstream(name string, key policy.Key) []string {
-	reached := []string{name}
-	for i := 0; i < len(reached); i++ {
-		for _, in := range g.Into(reached[i]) {
-			if !slices.Contains(reached, in.From) && in.Filter.Allows(key) {
-				reached = append(reached, in.From)
-			}
+// Linked returns the clusters at the other end of a cluster's links.
+func (g Graph) Linked(name string) []string {
+	var names []string
+	for _, link := range g {
+		if link.To == name {
+			names = append(names, link.From)
+		} else if link.From == name {
+			names = append(names, link.To)
 		}
 	}
-	return reached
-}
-
-// Mutual returns the other clusters that a key's changes both reach from this one and come from.
-func (g Graph) Mutual(name string, key policy.Key) []string {
-	reversed := make(Graph, len(g))
-	for i, link := range g {
-		reversed[i] = Link{From: link.To, To: link.From, Filter: link.Filter}
-	}
-	downstream := reversed.Upstream(name, key)
-	return slices.DeleteFunc(g.Upstream(name, key)[1:], func(peer string) bool { return !slices.Contains(downstream, peer) })
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"geosync/internal/api"
 	"geosync/internal/causal"
 	"geosync/internal/core"
 	"geosync/internal/secret"
@@ -135,7 +134,7 @@ type leaderClient struct{ http *http.Client }
 func newLeaderClient(files *secret.TLS) leaderClient {
 	plain := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 20 * time.Second, TLSHandshakeTimeout: answerDeadline}
 	return leaderClient{&http.Client{
-		Transport:     api.NewTransport(plain, func(string) secret.TLS { return api.Trust(files) }),
+		Transport:     secret.NewTransport(plain, func(string) secret.TLS { return secret.Trust(files) }),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }

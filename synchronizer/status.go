@@ -2,6 +2,8 @@ package synchronizer
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,7 +18,13 @@ func (s *Synchronizer) Status() status.Sidecar {
 	report := status.Sidecar{Cluster: s.options.Cluster, Role: status.Starting, Time: time.Now()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tailErr := s.core.Report(&report)
+	own := s.core.Report()
+	report.Log = status.Log{ID: own.Log, Sequence: own.Sequence, Keys: own.Keys}
+	report.Holds, report.Conflicts = own.Holds, own.Conflicts
+	for _, path := range slices.Sorted(maps.Keys(own.Problems)) {
+		report.Problems = append(report.Problems, status.Problem{Key: path, Reason: own.Problems[path]})
+	}
+	tailErr := own.Unreadable
 	switch t := s.term; {
 	case t != nil && t.served:
 		report.Role, report.Leader, report.Ready = status.Leader, s.options.API, tailErr == nil

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/backup"
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/recovery"
 )
 
@@ -36,7 +36,7 @@ credentials that the documents do. It may replace an earlier backup of that clus
 			if err := b.Save(args[0]); err != nil {
 				return err
 			}
-			return r.print(b.Header, config.Printable(fmt.Sprintf("Saved %s to %s.", describeBackup(b.Header), args[0]))+"\n")
+			return r.print(b.Header, display.Printable(fmt.Sprintf("Saved %s to %s.", describeBackup(b.Header), args[0]))+"\n")
 		}),
 	})
 }

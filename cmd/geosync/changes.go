@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"geosync/internal/change"
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/document"
 )
 
@@ -27,7 +27,7 @@ func changesText(changes []change.Change) string {
 		if c.Note != "" {
 			line += ": " + c.Note
 		}
-		text.WriteString(config.Printable(line) + "\n")
+		text.WriteString(display.Printable(line) + "\n")
 		if c.Action != change.Create && c.Action != change.Adopt {
 			text.WriteString(fieldsText("      ", c.Fields))
 		}
@@ -47,7 +47,7 @@ func changesText(changes []change.Change) string {
 func fieldsText(indent string, fields []document.Difference) string {
 	var text strings.Builder
 	for _, f := range fields {
-		text.WriteString(indent + config.Printable(fmt.Sprintf("%s: %s -> %s", f.Field, valueText(f.Before), valueText(f.After))) + "\n")
+		text.WriteString(indent + display.Printable(fmt.Sprintf("%s: %s -> %s", f.Field, valueText(f.Before), valueText(f.After))) + "\n")
 	}
 	return text.String()
 }

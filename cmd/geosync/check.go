@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/routes"
 )
 
@@ -78,7 +79,7 @@ func checkText(file string, cfg *config.Config, findings []routes.Finding) strin
 	if len(findings) > 0 {
 		verdict += ", with " + count(len(findings), "finding")
 	}
-	text := fmt.Sprintf("%s %s: %s, %s\n\n", config.Printable(file), verdict, count(len(cfg.Clusters), "cluster"), count(len(cfg.Links), "link"))
+	text := fmt.Sprintf("%s %s: %s, %s\n\n", display.Printable(file), verdict, count(len(cfg.Clusters), "cluster"), count(len(cfg.Links), "link"))
 	rows := [][]string{{"CLUSTER", "SIDECARS", "STORE URL FOR BROKERS"}}
 	for _, c := range cfg.Clusters {
 		url := c.Store.String() + " (only watched)"
@@ -106,7 +107,7 @@ func checkText(file string, cfg *config.Config, findings []routes.Finding) strin
 	}
 	text += optionalTable(rows)
 	for _, finding := range findings {
-		text += fmt.Sprintf("\n%s: %s\n  fix: %s\n", finding.Type, config.Printable(finding.Message), config.Printable(finding.Fix))
+		text += fmt.Sprintf("\n%s: %s\n  fix: %s\n", finding.Type, display.Printable(finding.Message), display.Printable(finding.Fix))
 	}
 	return text
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"strings"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/routes"
 )
 
 func explanationText(e routes.Explanation) string {
 	if e.Local != "" {
-		return config.Printable(e.Key+" stays local: "+e.Local) + "\n"
+		return display.Printable(e.Key+" stays local: "+e.Local) + "\n"
 	}
 	links := [][]string{{"LINK", "CARRIES IT", "BECAUSE THE LINK"}}
 	for _, link := range e.Links {
@@ -28,5 +28,5 @@ func explanationText(e routes.Explanation) string {
 	for _, local := range e.LocalFields {
 		fields = append(fields, []string{strings.Join(local.Fields, ", "), strings.Join(local.Clusters, ", "), local.Rule})
 	}
-	return config.Printable(e.Key+" is the znode "+e.Path) + "\n" + optionalTable(links) + optionalTable(flows) + optionalTable(fields)
+	return display.Printable(e.Key+" is the znode "+e.Path) + "\n" + optionalTable(links) + optionalTable(flows) + optionalTable(fields)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"geosync/cluster"
 	"geosync/internal/config"
 	"geosync/internal/routes"
 	"geosync/policy"
@@ -31,11 +32,11 @@ type checkedCluster struct {
 	RateLimitsFrom string       `json:"rateLimitsFrom,omitempty"`
 	Drift          checkedDrift `json:"drift"`
 	// Local is the rules that apply to this cluster.
-	Local        []checkedLocal   `json:"local"`
-	Holds        checkedHolds     `json:"holds"`
-	WriteConcern []config.Concern `json:"writeConcern,omitempty"`
-	SyncOnMiss   string           `json:"syncOnMiss,omitempty"`
-	Security     checkedSecurity  `json:"security,omitzero"`
+	Local        []checkedLocal    `json:"local"`
+	Holds        checkedHolds      `json:"holds"`
+	WriteConcern []cluster.Concern `json:"writeConcern,omitempty"`
+	SyncOnMiss   string            `json:"syncOnMiss,omitempty"`
+	Security     checkedSecurity   `json:"security,omitzero"`
 }
 
 type checkedGroup struct {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 )
 
 // newCompletionCommand replaces cobra's, which exits 0 for an unknown shell.
@@ -29,7 +29,7 @@ func newCompletionCommand() *cobra.Command {
 			case "powershell":
 				return root.GenPowerShellCompletionWithDesc(out)
 			default:
-				return usageErrorf("completion needs the name of one shell; %s", config.Suggest(shell, shells))
+				return usageErrorf("completion needs the name of one shell; %s", display.Suggest(shell, shells))
 			}
 		},
 	}

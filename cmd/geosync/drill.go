@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/canary"
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/drill"
 )
 
@@ -116,7 +116,7 @@ func (f drillFlags) run(r remote, d drill.Drill) error {
 	text, saved := drillText(&report), error(nil)
 	if f.report != "" && !f.dryRun {
 		if saved = report.Save(f.report); saved == nil {
-			text += "The report is in " + config.Printable(f.report) + ".\n"
+			text += "The report is in " + display.Printable(f.report) + ".\n"
 		}
 	}
 	if err := r.print(report, text); err != nil {
@@ -132,7 +132,7 @@ func (f drillFlags) run(r remote, d drill.Drill) error {
 }
 
 func drillStepText(s drill.Step) string {
-	return fmt.Sprintf("%-6s  %8s  %s\n", s.Outcome, drill.Duration(s.Seconds), config.Printable(s.Title))
+	return fmt.Sprintf("%-6s  %8s  %s\n", s.Outcome, drill.Duration(s.Seconds), display.Printable(s.Title))
 }
 
 func drillCanStart(report *drill.Report) bool { return report.DryRun && len(report.Failures) == 0 }
@@ -150,10 +150,10 @@ func drillText(report *drill.Report) string {
 		text += table(rows) + "\n"
 	}
 	for _, warning := range report.Warnings {
-		text += "warning: " + config.Printable(warning) + "\n"
+		text += "warning: " + display.Printable(warning) + "\n"
 	}
 	for _, failure := range report.Failures {
-		text += "failure: " + config.Printable(failure) + "\n"
+		text += "failure: " + display.Printable(failure) + "\n"
 	}
 	verdict := "passed"
 	if drillCanStart(report) {
@@ -161,5 +161,5 @@ func drillText(report *drill.Report) string {
 	} else if !report.Passed {
 		verdict = "failed"
 	}
-	return text + config.Printable(fmt.Sprintf("The drill from %s to %s %s.", report.From, report.To, verdict)) + "\n"
+	return text + display.Printable(fmt.Sprintf("The drill from %s to %s %s.", report.From, report.To, verdict)) + "\n"
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"geosync/internal/config"
+	"geosync/internal/display"
 )
 
 const (
@@ -36,7 +37,7 @@ func printError(err error, asJSON bool, stdout, stderr io.Writer) {
 	if errors.Is(err, errReported) {
 		return
 	}
-	text := "geosync: " + config.Printable(err.Error())
+	text := "geosync: " + display.Printable(err.Error())
 	problems, ok := errors.AsType[config.Problems](err)
 	if ok {
 		text = problems.Error() // bare "file:line:" lines, which editors can follow

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/failover"
 )
 
@@ -38,11 +39,11 @@ func findGroup(r remote, cluster string) (config.Group, error) {
 	case len(names) == 0:
 		return g, usageErrorf("the file has no failover group; add one, like `failover: {orders: {clusters: [east, west]}}`")
 	case name == "":
-		return g, usageErrorf("--group is required; %s", config.Suggest("", names))
+		return g, usageErrorf("--group is required; %s", display.Suggest("", names))
 	case !ok:
-		return g, usageErrorf("unknown group %q; %s", name, config.Suggest(name, names))
+		return g, usageErrorf("unknown group %q; %s", name, display.Suggest(name, names))
 	case !slices.Contains(g.Clusters, cluster):
-		return g, usageErrorf("%q is not a cluster of group %s; %s", cluster, name, config.Suggest(cluster, g.Clusters))
+		return g, usageErrorf("%q is not a cluster of group %s; %s", cluster, name, display.Suggest(cluster, g.Clusters))
 	default:
 		return g, nil
 	}

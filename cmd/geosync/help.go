@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 )
 
 // usageTemplate differs from cobra's in ending with the examples.
@@ -65,7 +65,7 @@ func knownCommand(cmd *cobra.Command, args []string) error {
 			names = append(names, sub.Name())
 		}
 	}
-	return fmt.Errorf("unknown command %q (%s)", args[0], config.Suggest(args[0], names))
+	return fmt.Errorf("unknown command %q (%s)", args[0], display.Suggest(args[0], names))
 }
 
 // noArguments is cobra.NoArgs with a message that fits a command with no subcommands.

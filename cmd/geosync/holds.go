@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/hold"
 	"geosync/internal/holds"
 )
@@ -43,7 +43,7 @@ func newHoldsCommand(g *globals) *cobra.Command {
 				text += fmt.Sprintf("\n%d holds, seen together as %s.\n", len(listed.Holds), listed.Seen)
 			}
 			for _, h := range listed.Separated {
-				text += config.Printable(h.Key+" "+h.Effect+".") + "\n"
+				text += display.Printable(h.Key+" "+h.Effect+".") + "\n"
 			}
 			return r.print(listed, text)
 		}),
@@ -110,10 +110,10 @@ func holdsText(list []holds.Hold) (text string) {
 		if h.From != "" {
 			line += "; from " + h.From + ", " + when(h.Time)
 		}
-		text += config.Printable(line) + "\n" + config.Printable(fmt.Sprintf("    held for %s, seen as %s", h.Reason, h.Seen)) + "\n"
+		text += display.Printable(line) + "\n" + display.Printable(fmt.Sprintf("    held for %s, seen as %s", h.Reason, h.Seen)) + "\n"
 		text += fieldsText("    ", h.Fields)
 		for _, fix := range h.Fix {
-			text += config.Printable("    fix: "+fix) + "\n"
+			text += display.Printable("    fix: "+fix) + "\n"
 		}
 		if h.Separable {
 			text += "    if the two only share a name, answer with `geosync holds separate`\n"
@@ -226,7 +226,7 @@ func (d *decision) planText(list []holds.Hold) (text string) {
 		for i, f := range undone {
 			undone[i].Before, undone[i].After = f.After, f.Before
 		}
-		text += config.Printable(h.Key+": "+h.Rejection) + "\n" + fieldsText("    ", undone)
+		text += display.Printable(h.Key+": "+h.Rejection) + "\n" + fieldsText("    ", undone)
 		if h.Separable {
 			text += "    if the two only share a name, answer with `geosync holds separate` instead\n"
 		}
@@ -250,7 +250,7 @@ func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
 		case o.Hold != "":
 			line += " It is now held for " + o.Hold + "."
 		}
-		text += config.Printable(line) + "\n"
+		text += display.Printable(line) + "\n"
 	}
 	if err := r.print(map[string]any{"cluster": r.cluster.Name, "outcomes": outcomes}, text); err != nil || !failed {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/holds"
 )
 
@@ -54,7 +54,7 @@ func (s *separation) run(r remote, args []string) error {
 	}
 	var plan string
 	for _, h := range chosen {
-		plan += config.Printable(h.Key+": "+holds.SeparationEffect(r.cluster.Name, s.undo)) + "\n"
+		plan += display.Printable(h.Key+": "+holds.SeparationEffect(r.cluster.Name, s.undo)) + "\n"
 	}
 	verb, done := "Separate", "Separated"
 	if s.undo {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/change"
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/keyname"
 	"geosync/internal/keys"
 )
@@ -174,7 +174,7 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		if write.Delete {
 			state = " does not exist on " + r.cluster.Name + ", so there is nothing to delete.\n"
 		}
-		return r.print(result, config.Printable(result.Key)+state+tokenText(result.Token))
+		return r.print(result, display.Printable(result.Key)+state+tokenText(result.Token))
 	}
 	text, plan := "", changesText([]change.Change{result.Change})
 	if heading, rest, _ := strings.Cut(plan, "\n"); result.Action == change.Create {
@@ -196,5 +196,5 @@ func tokenText(token string) string {
 	if token == "" {
 		return ""
 	}
-	return "Token: " + config.Printable(token) + "\n"
+	return "Token: " + display.Printable(token) + "\n"
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/guard"
+	"geosync/internal/ops/controls"
 )
 
 const compactTimeout = 30 * time.Minute
@@ -26,7 +27,7 @@ Every key keeps its latest record, so "history" is all that gets shorter.`,
 			if !dryRun {
 				r.progress("Compacting the log of %s...", r.cluster.Name)
 			}
-			done, err := callLeader(r, guard.CompactRoute, guard.Request{DryRun: dryRun})
+			done, err := callLeader(r, controls.CompactRoute, guard.Request{DryRun: dryRun})
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/api"
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/history"
 	"geosync/wal"
 )
@@ -106,5 +106,5 @@ func printMessage(out *bufio.Writer, m history.Message, asJSON, first bool) {
 	if m.Hold != "" {
 		what += " (hold: " + m.Hold + ")"
 	}
-	fmt.Fprintf(out, dumpRow, config.Printable(m.Position), record, when, config.Printable(m.Kind), config.Printable(what))
+	fmt.Fprintf(out, dumpRow, display.Printable(m.Position), record, when, display.Printable(m.Kind), display.Printable(what))
 }

@@ -11,7 +11,7 @@ import (
 	"geosync/internal/api"
 	"geosync/internal/backup"
 	"geosync/internal/change"
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/recovery"
 	"geosync/internal/status"
 )
@@ -32,7 +32,7 @@ Where the store may then be ahead of them, a key is held as it is: see "geosync 
   geosync log rebuild --cluster east --from east.backup --without west`,
 		Args: noArguments,
 		RunE: g.withRemote(bulkTimeout, func(r remote, _ []string) error {
-			linked := recovery.Linked(r.cfg.Links, r.cluster.Name)
+			linked := r.cfg.Links.Linked(r.cluster.Name)
 			for _, name := range without {
 				if !slices.Contains(linked, name) {
 					return usageErrorf("--without %q is not a cluster that is linked with %s", name, r.cluster.Name)
@@ -129,7 +129,7 @@ func (b *rebuild) run(c consent, result recovery.Rebuilt) error {
 func (b *rebuild) planText(plan recovery.Rebuilt) string {
 	text := fmt.Sprintf("A new log for %s, of %s, from:\n", plan.Cluster, count(plan.Keys, "key"))
 	for _, source := range plan.Sources {
-		text += "  " + config.Printable(describeBackup(source)) + "\n"
+		text += "  " + display.Printable(describeBackup(source)) + "\n"
 	}
 	if len(plan.Sources) == 0 {
 		text += "  the store alone\n"

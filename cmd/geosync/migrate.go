@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/migrate"
 )
 
@@ -77,7 +78,7 @@ func (f *migrateFlags) run(r remote) error {
 	}
 	// The steps are a record of what was done, so a pipe gets them too.
 	options.Tell = func(format string, args ...any) {
-		fmt.Fprintln(r.cmd.ErrOrStderr(), config.Printable(fmt.Sprintf(format, args...)))
+		fmt.Fprintln(r.cmd.ErrOrStderr(), display.Printable(fmt.Sprintf(format, args...)))
 	}
 	m := migrate.New(r.Client, r.cfg, options)
 	r.progress("Asking %s and %s...", f.from, f.to)
@@ -133,12 +134,12 @@ func (f *migrateFlags) conclude(r remote, report migrate.Report, failure error) 
 	switch {
 	case failure != nil:
 		outcome.Error = failure.Error()
-		fmt.Fprintln(r.cmd.ErrOrStderr(), "geosync:", config.Printable(outcome.Error))
+		fmt.Fprintln(r.cmd.ErrOrStderr(), "geosync:", display.Printable(outcome.Error))
 		text += "Run the same command again to resume.\n"
 	case f.prepare:
-		text += config.Printable(f.to) + " is prepared. To move the clients, run it again without --prepare.\n"
+		text += display.Printable(f.to) + " is prepared. To move the clients, run it again without --prepare.\n"
 	default:
-		text += config.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.", f.from, f.to)) + "\n"
+		text += display.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.", f.from, f.to)) + "\n"
 	}
 	if err := r.print(outcome, text); err != nil || failure == nil {
 		return err

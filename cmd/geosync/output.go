@@ -8,8 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"geosync/internal/config"
-	"geosync/internal/plural"
+	"geosync/internal/display"
 )
 
 // printJSON writes one document on one line, so a stream of them splits easily.
@@ -24,14 +23,14 @@ func table(rows [][]string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(config.Printable(cell)))
+			widths[i] = max(widths[i], utf8.RuneCountInString(display.Printable(cell)))
 		}
 	}
 	var out strings.Builder
 	for _, row := range rows {
 		line := ""
 		for i, cell := range row {
-			cell = config.Printable(cell)
+			cell = display.Printable(cell)
 			line += cell + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2)
 		}
 		out.WriteString(strings.TrimRight(line, " ") + "\n")
@@ -51,7 +50,7 @@ func optionalTable(rows [][]string) string {
 type prose struct{ strings.Builder }
 
 func (p *prose) line(format string, args ...any) {
-	p.WriteString(config.Printable(fmt.Sprintf(format, args...)) + "\n")
+	p.WriteString(display.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
 func (p *prose) section(title string, items []string) {
@@ -64,7 +63,7 @@ func (p *prose) section(title string, items []string) {
 	}
 }
 
-var count = plural.Count
+var count = display.Count
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)

@@ -14,6 +14,7 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/secret"
 )
 
@@ -107,7 +108,7 @@ func (r remote) print(document any, text string) error {
 // progress tells a person at a terminal what takes the time.
 func (r remote) progress(format string, args ...any) {
 	if isTerminal(r.cmd.ErrOrStderr()) {
-		fmt.Fprintln(r.cmd.ErrOrStderr(), config.Printable(fmt.Sprintf(format, args...)))
+		fmt.Fprintln(r.cmd.ErrOrStderr(), display.Printable(fmt.Sprintf(format, args...)))
 	}
 }
 
@@ -132,7 +133,7 @@ func (c consent) ask(r remote, plan, question string) (bool, error) {
 	if r.json {
 		fmt.Fprint(r.cmd.ErrOrStderr(), plan)
 	}
-	fmt.Fprint(r.cmd.ErrOrStderr(), config.Printable(question)+" [y/N] ")
+	fmt.Fprint(r.cmd.ErrOrStderr(), display.Printable(question)+" [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // no input is no answer

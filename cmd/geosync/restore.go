@@ -9,7 +9,7 @@ import (
 
 	"geosync/internal/backup"
 	"geosync/internal/change"
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/recovery"
 )
 
@@ -50,7 +50,7 @@ func restore(r remote, c consent, request backup.Bundle[recovery.RestoreOptions]
 	if err != nil {
 		return err
 	}
-	plan := config.Printable("Restoring from "+describeBackup(result.Backup)+":") + "\n\n" + cmp.Or(changesText(result.Changes), noDifference)
+	plan := display.Printable("Restoring from "+describeBackup(result.Backup)+":") + "\n\n" + cmp.Or(changesText(result.Changes), noDifference)
 	if result.Newer > 0 {
 		plan += fmt.Sprintf("Newer than the backup, and kept without --prune: %s.\n", count(result.Newer, "key"))
 	}
@@ -70,7 +70,7 @@ func restore(r remote, c consent, request backup.Bundle[recovery.RestoreOptions]
 		}
 		text = fmt.Sprintf("Restored %s.\n", count(result.Written, "key"))
 		for _, c := range skipped(result.Changes) {
-			text += config.Printable("Skipped "+c.Key+": "+c.Note) + "\n"
+			text += display.Printable("Skipped "+c.Key+": "+c.Note) + "\n"
 		}
 	}
 	if err := r.print(result, text); err != nil || len(skipped(result.Changes)) == 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/config"
+	"geosync/internal/display"
 )
 
 // globals holds the flags that every command takes.
@@ -130,9 +131,9 @@ func (g *globals) loadConfig() (*config.Config, error) {
 func findEnds(cfg *config.Config, from, to string) (source, target config.Cluster, err error) {
 	switch {
 	case from == "":
-		return source, target, usageErrorf("--from is required; %s", config.Suggest("", cfg.Names()))
+		return source, target, usageErrorf("--from is required; %s", display.Suggest("", cfg.Names()))
 	case to == "":
-		return source, target, usageErrorf("--to is required; %s", config.Suggest("", cfg.Names()))
+		return source, target, usageErrorf("--to is required; %s", display.Suggest("", cfg.Names()))
 	case from == to:
 		return source, target, usageErrorf("--from and --to are both %s; name two clusters", from)
 	}
@@ -145,11 +146,11 @@ func findEnds(cfg *config.Config, from, to string) (source, target config.Cluste
 // findCluster resolves the value of --cluster, and fails with exit status 2.
 func findCluster(cfg *config.Config, name string) (config.Cluster, error) {
 	if name == "" {
-		return config.Cluster{}, usageErrorf("--cluster is required; %s", config.Suggest("", cfg.Names()))
+		return config.Cluster{}, usageErrorf("--cluster is required; %s", display.Suggest("", cfg.Names()))
 	}
 	c, ok := cfg.Cluster(name)
 	if !ok {
-		return config.Cluster{}, usageErrorf("unknown cluster %q; %s", name, config.Suggest(name, cfg.Names()))
+		return config.Cluster{}, usageErrorf("unknown cluster %q; %s", name, display.Suggest(name, cfg.Names()))
 	}
 	return c, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 )
@@ -127,10 +128,10 @@ func statusText(r report.Report, now time.Time) string {
 		text += "\n"
 	}
 	for _, warning := range r.Warnings {
-		text += "warning: " + config.Printable(warning) + "\n"
+		text += "warning: " + display.Printable(warning) + "\n"
 	}
 	for _, failure := range r.Failures {
-		text += "failure: " + config.Printable(failure) + "\n"
+		text += "failure: " + display.Printable(failure) + "\n"
 	}
 	return text
 }

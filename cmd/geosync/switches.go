@@ -14,6 +14,8 @@ import (
 	"geosync/internal/api"
 	"geosync/internal/breakglass"
 	"geosync/internal/config"
+	"geosync/internal/display"
+	"geosync/internal/ops/controls"
 	"geosync/internal/status"
 	"geosync/internal/wait"
 )
@@ -24,15 +26,15 @@ const (
 )
 
 // throw changes a switch through one sidecar, and has the others obey it at once.
-func throw(r remote, change breakglass.Throw) (breakglass.Switches, error) {
+func throw(r remote, change controls.Throw) (breakglass.Switches, error) {
 	up, err := r.Sidecars(r.cmd.Context(), r.cluster)
 	if err != nil {
 		return breakglass.Switches{}, err
 	}
-	switches, err := api.Call(r.cmd.Context(), r.Client, up[0].API, breakglass.Route, change)
+	switches, err := api.Call(r.cmd.Context(), r.Client, up[0].API, controls.SwitchRoute, change)
 	for _, other := range up[1:] {
 		// One that misses this reads the switch within a second.
-		_, _ = api.Call(r.cmd.Context(), r.Client, other.API, breakglass.Route, breakglass.Throw{})
+		_, _ = api.Call(r.cmd.Context(), r.Client, other.API, controls.SwitchRoute, controls.Throw{})
 	}
 	return switches, err
 }
@@ -71,7 +73,7 @@ as safe as the store. Each is journaled, and logged after "bypass off".`,
 		Args:    noArguments,
 		RunE: g.withRemote(switchTimeout, func(r remote, _ []string) error {
 			plan := fmt.Sprintf("Writes on %s will skip its log, and nothing will replicate to it or from it.\n", r.cluster.Name)
-			change, text := breakglass.Throw{}, ""
+			change, text := controls.Throw{}, ""
 			if proceed, err := c.ask(r, plan, "Bypass the log?"); err != nil {
 				return err
 			} else if proceed {
@@ -91,7 +93,7 @@ as safe as the store. Each is journaled, and logged after "bypass off".`,
 		Example: "  geosync bypass off --cluster east",
 		Args:    noArguments,
 		RunE: g.withRemote(switchTimeout, func(r remote, _ []string) error {
-			switches, err := throw(r, breakglass.Throw{Bypass: new(false)})
+			switches, err := throw(r, controls.Throw{Bypass: new(false)})
 			if err != nil {
 				return err
 			}
@@ -128,9 +130,9 @@ direction of one link: changes still arrive by any other route.`,
 				return err
 			}
 			r.cluster, _ = r.cfg.Cluster(link.To)
-			change, state := breakglass.Throw{Resume: link.From}, "resumed"
+			change, state := controls.Throw{Resume: link.From}, "resumed"
 			if pause {
-				change, state = breakglass.Throw{Pause: link.From}, "paused"
+				change, state = controls.Throw{Pause: link.From}, "paused"
 			}
 			switches, err := throw(r, change)
 			if err != nil {
@@ -161,5 +163,5 @@ func findLink(cfg *config.Config, name string) (cluster.Link, error) {
 	if len(names) == 0 {
 		return cluster.Link{}, usageErrorf("unknown link %q; the file has no links", name)
 	}
-	return cluster.Link{}, usageErrorf("unknown link %q; %s", name, config.Suggest(name, names))
+	return cluster.Link{}, usageErrorf("unknown link %q; %s", name, display.Suggest(name, names))
 }

@@ -8,7 +8,8 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/causal"
-	"geosync/internal/config"
+	"geosync/internal/display"
+	"geosync/internal/ops/syncs"
 )
 
 const (
@@ -39,7 +40,7 @@ It fails at once if the token's write is held or filtered out there. After
 			}
 			what := "everything that its sources had"
 			if synced.Key != "" {
-				what = "the write of " + config.Printable(synced.Key)
+				what = "the write of " + display.Printable(synced.Key)
 			}
 			text := fmt.Sprintf("%s has %s (waited %v).\n", r.cluster.Name, what, time.Duration(synced.Seconds*float64(time.Second)).Round(time.Millisecond))
 			if synced.Key == "" && synced.Holds > 0 {
@@ -56,8 +57,8 @@ func addToken(cmd *cobra.Command) *cobra.Command {
 }
 
 // syncCluster reads --token, and leaves the waiting of --timeout to the sidecar.
-func syncCluster(r remote) (synced causal.Synced, err error) {
-	request := causal.Sync{TimeoutSeconds: r.Timeout.Seconds()}
+func syncCluster(r remote) (synced syncs.Synced, err error) {
+	request := syncs.Sync{TimeoutSeconds: r.Timeout.Seconds()}
 	if flag := r.cmd.Flags().Lookup("token"); flag.Changed {
 		request.Token = new(flag.Value.String())
 		if _, err := causal.ParseToken(*request.Token); err != nil {
@@ -74,5 +75,5 @@ func syncCluster(r remote) (synced causal.Synced, err error) {
 	defer func(timeout time.Duration) { r.Timeout = timeout }(r.Timeout)
 	r.Timeout += syncAnswerTime
 	r.progress("Waiting for %s...", r.cluster.Name)
-	return api.Call(r.cmd.Context(), r.Client, up[0].API, causal.SyncRoute, request)
+	return api.Call(r.cmd.Context(), r.Client, up[0].API, syncs.SyncRoute, request)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/verify"
 )
 
@@ -73,7 +73,7 @@ func verifyText(report verify.Report) string {
 	for _, link := range report.Links {
 		row := []string{link.From + ":" + link.To, "-", "-", "-", "-", "-"}
 		if link.Error != "" {
-			notes += config.Printable(fmt.Sprintf("failure: cannot compare link %s: %s", row[0], link.Error)) + "\n"
+			notes += display.Printable(fmt.Sprintf("failure: cannot compare link %s: %s", row[0], link.Error)) + "\n"
 		} else {
 			for i, n := range []int{link.Keys, len(link.Differences), link.Held, link.Own, link.InFlight} {
 				row[i+1] = strconv.Itoa(n)
@@ -82,7 +82,7 @@ func verifyText(report verify.Report) string {
 		rows = append(rows, row)
 	}
 	for _, warning := range report.Warnings {
-		notes += "warning: " + config.Printable(warning) + "\n"
+		notes += "warning: " + display.Printable(warning) + "\n"
 	}
 	if report.Equal {
 		notes += "No differences.\n"
@@ -96,11 +96,13 @@ func differencesText(report verify.Report) string {
 	listed := map[string]bool{}
 	for _, link := range report.Links {
 		for _, d := range link.Differences {
-			text, right := config.Printable(fmt.Sprintf("%s (%s): %s", d.Key, d.Cause, d.Reason))+"\n", link.From
+			text, right := display.Printable(fmt.Sprintf("%s (%s): %s", d.Key, d.Cause, d.Reason))+"\n", link.From
 			if d.Cause == verify.Drift {
 				right = "the log"
 			}
-			line := func(format string, args ...any) { text += "  " + config.Printable(fmt.Sprintf(format, args...)) + "\n" }
+			line := func(format string, args ...any) {
+				text += "  " + display.Printable(fmt.Sprintf(format, args...)) + "\n"
+			}
 			switch {
 			case d.Missing:
 				line("%s has it, %s does not", right, d.Cluster)

@@ -13,6 +13,7 @@ import (
 	"geosync/internal/admin"
 	"geosync/internal/document"
 	"geosync/internal/guard"
+	"geosync/internal/ops/controls"
 	"geosync/internal/wait"
 )
 
@@ -52,7 +53,7 @@ func (s *stage) loadSource(ctx context.Context, c *lab.Cluster, writes int) erro
 		return err
 	}
 	var size guard.Compacted
-	err = c.Sidecars[0].API.Call(ctx, http.MethodPost, guard.CompactRoute.Path, guard.Request{DryRun: true}, &size)
+	err = c.Sidecars[0].API.Call(ctx, http.MethodPost, controls.CompactRoute.Path, guard.Request{DryRun: true}, &size)
 	return errors.Join(err, require(size.Before.Superseded <= 1, "the log of %s is not compacted: %+v", c.Name, size.Before)) // the leader's barrier
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/causal"
+	"geosync/internal/ops/syncs"
 	"geosync/internal/status"
 )
 
@@ -20,7 +20,7 @@ const far = 300 * time.Millisecond
 
 func syncOn(t *testing.T, sidecar *lab.Sidecar) {
 	t.Helper()
-	lab.Must(t, sidecar.API.Call(t.Context(), post, causal.SyncRoute.Path, causal.Sync{TimeoutSeconds: 50}, nil))
+	lab.Must(t, sidecar.API.Call(t.Context(), post, syncs.SyncRoute.Path, syncs.Sync{TimeoutSeconds: 50}, nil))
 }
 
 func (c trio) writeSyncRead(t *testing.T) {
@@ -100,7 +100,7 @@ func (c trio) tokens(t *testing.T) {
 	c.run(t, 0, "", "sync --cluster west", "holds --cluster west` lists 1")
 	c.run(t, 0, "", "sync --cluster west --token "+c.put(t, "acme/orders", onAll))
 	for body, want := range map[string]int{"": http.StatusOK, `{"tokn":"x"}`: http.StatusBadRequest} {
-		if got, reply, err := c.west.Sidecars[0].API.Do(t.Context(), post, causal.SyncRoute.Path, body); err != nil || got != want {
+		if got, reply, err := c.west.Sidecars[0].API.Do(t.Context(), post, syncs.SyncRoute.Path, body); err != nil || got != want {
 			t.Errorf("a sync with the body %q gives %d %s, %v", body, got, reply, err)
 		}
 	}

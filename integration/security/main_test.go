@@ -19,7 +19,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/config"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/pulsarauth/issuertest"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
@@ -169,8 +169,8 @@ func file(t *testing.T, text string) string {
 	return name
 }
 
-func (s site) token(t *testing.T, token string) config.PulsarSecurity {
-	return config.PulsarSecurity{TLS: &secret.TLS{CAFile: s.Authority.File}, Token: secret.Source{File: file(t, token)}}
+func (s site) token(t *testing.T, token string) pulsarauth.Settings {
+	return pulsarauth.Settings{TLS: &secret.TLS{CAFile: s.Authority.File}, Token: secret.Source{File: file(t, token)}}
 }
 
 // run wants an exit status, and each of these texts in the output.

@@ -16,7 +16,6 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/admin"
-	"geosync/internal/config"
 	"geosync/internal/probe"
 	"geosync/internal/pulsarauth"
 	"geosync/internal/pulsarlog"
@@ -27,7 +26,7 @@ import (
 	"geosync/wal"
 )
 
-func (s site) clients(t *testing.T, settings config.PulsarSecurity, host string) (*pulsarlog.Log, *admin.Client) {
+func (s site) clients(t *testing.T, settings pulsarauth.Settings, host string) (*pulsarlog.Log, *admin.Client) {
 	credentials := pulsarauth.New(s.Name, settings)
 	log, err := pulsarlog.Open(pulsarlog.Options{Cluster: s.Name, URL: strings.ReplaceAll(s.TLSService, "127.0.0.1", host), Credentials: credentials})
 	lab.Must(t, err)
@@ -121,16 +120,16 @@ func (f *federation) wrongCredentials(t *testing.T) {
 	stranger := f.west.Authority.Issue(t, lab.Superuser)
 	stranger.CAFile = trust.CAFile
 	for name, c := range map[string]struct {
-		settings   config.PulsarSecurity
+		settings   pulsarauth.Settings
 		host, want string
 	}{
-		"none":                    {config.PulsarSecurity{TLS: trust}, own, "no credential is set in " + setting},
+		"none":                    {pulsarauth.Settings{TLS: trust}, own, "no credential is set in " + setting},
 		"another cluster's token": {f.east.token(t, f.west.Token(lab.Superuser, time.Hour)), own, setting + ".token"},
 		"an expired token":        {f.east.token(t, f.east.Token(lab.Superuser, -time.Hour)), own, setting + ".token"},
-		"no token file":           {config.PulsarSecurity{TLS: trust, Token: secret.Source{File: good.Token.File + ".gone"}}, own, "no such file"},
-		"an unknown authority":    {config.PulsarSecurity{Token: good.Token}, own, "unknown authority; check " + setting + ".tls"},
+		"no token file":           {pulsarauth.Settings{TLS: trust, Token: secret.Source{File: good.Token.File + ".gone"}}, own, "no such file"},
+		"an unknown authority":    {pulsarauth.Settings{Token: good.Token}, own, "unknown authority; check " + setting + ".tls"},
 		"another host name":       {good, "localhost", "wanted to match localhost; check " + setting + ".tls"},
-		"a foreign certificate":   {config.PulsarSecurity{TLS: stranger}, own, setting + ".tls"},
+		"a foreign certificate":   {pulsarauth.Settings{TLS: stranger}, own, setting + ".tls"},
 	} {
 		log, broker := f.east.clients(t, c.settings, c.host)
 		_, err := log.Read(t.Context(), wal.Position{})

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"geosync/internal/config"
 	"geosync/internal/pulsarauth"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
@@ -34,7 +33,7 @@ func serve(t *testing.T, files *secret.TLS, handler http.HandlerFunc) *httptest.
 
 func withToken(t *testing.T, url string, files *secret.TLS) *Client {
 	t.Setenv("TOKEN", "hush")
-	return NewWith(url, pulsarauth.New("east", config.PulsarSecurity{TLS: files, Token: secret.Source{Env: "TOKEN"}}), nil)
+	return NewWith(url, pulsarauth.New("east", pulsarauth.Settings{TLS: files, Token: secret.Source{Env: "TOKEN"}}), nil)
 }
 
 func TestADenialIsNeverAnAnswer(t *testing.T) {

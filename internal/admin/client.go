@@ -18,7 +18,6 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 
-	"geosync/internal/config"
 	"geosync/internal/pulsarauth"
 )
 
@@ -62,7 +61,7 @@ type Client struct {
 
 // New returns a client with no credentials.
 func New(adminURL, cluster string, logger *slog.Logger) *Client {
-	return NewWith(adminURL, pulsarauth.New(cluster, config.PulsarSecurity{}), logger)
+	return NewWith(adminURL, pulsarauth.New(cluster, pulsarauth.Settings{}), logger)
 }
 
 // NewWith returns a client for the cluster that answers at adminURL. It does not connect.

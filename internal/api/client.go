@@ -37,8 +37,8 @@ type Client struct {
 func NewClient(cfg func() *config.Config) *Client {
 	client := retryablehttp.NewClient()
 	c := &Client{http: client}
-	client.HTTPClient.Transport = NewTransport(client.HTTPClient.Transport.(*http.Transport), func(api string) secret.TLS {
-		files := Trust(serverAt(cfg, api))
+	client.HTTPClient.Transport = secret.NewTransport(client.HTTPClient.Transport.(*http.Transport), func(api string) secret.TLS {
+		files := secret.Trust(serverAt(cfg, api))
 		files.CertFile, files.KeyFile = c.CertFile, c.KeyFile
 		return files
 	})

@@ -17,8 +17,8 @@ import (
 // tokenPrefix names the format. Scripts keep tokens, so each stays readable.
 const tokenPrefix = "gs1."
 
-// maxStamps is far more than a federation has clusters.
-const maxStamps = 256
+// MaxStamps is far more than a federation has clusters.
+const MaxStamps = 256
 
 // Token names a key as a write left it.
 type Token struct {
@@ -53,13 +53,13 @@ func (t Token) String() string {
 func ParseToken(text string) (t Token, err error) {
 	encoded, ok := strings.CutPrefix(strings.TrimSpace(text), tokenPrefix)
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
-	if !ok || err != nil || json.Unmarshal(data, &t) != nil || len(t.Stamps) == 0 || len(t.Stamps) > maxStamps || t.key().Kind == 0 {
+	if !ok || err != nil || json.Unmarshal(data, &t) != nil || len(t.Stamps) == 0 || len(t.Stamps) > MaxStamps || t.Key().Kind == 0 {
 		return Token{}, errors.New("the token is not one that a write returned; it starts with " + tokenPrefix + " and must be whole")
 	}
 	return t, nil
 }
 
-func (t Token) key() policy.Key {
+func (t Token) Key() policy.Key {
 	key := keyname.At(t.Path)
 	return key
 }

@@ -9,7 +9,6 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/canary"
-	"geosync/internal/config"
 	"geosync/internal/keyname"
 	"geosync/internal/lattice"
 )
@@ -20,15 +19,15 @@ const (
 )
 
 // rules has east feed west, which relays all but acme/private to dr.
-func rules(concerns ...config.Concern) Rules {
+func rules(concerns ...cluster.Concern) Rules {
 	return Rules{Cluster: "east", Concerns: concerns, Graph: cluster.Graph{
 		{From: "east", To: "west"}, {From: "west", To: "east"},
 		{From: "west", To: "dr", Filter: cluster.Filter{Exclude: []string{"acme/private"}}},
 	}}
 }
 
-func rule(glob, peers string) config.Concern {
-	return config.Concern{Namespaces: []string{glob}, Peers: peers}
+func rule(glob, peers string) cluster.Concern {
+	return cluster.Concern{Namespaces: []string{glob}, Peers: peers}
 }
 
 func at(time int64) []lattice.Stamp { return []lattice.Stamp{{Time: time, Actor: "east/1"}} }

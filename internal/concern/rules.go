@@ -7,15 +7,13 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/canary"
-	"geosync/internal/config"
-	"geosync/internal/routes"
 	"geosync/policy"
 )
 
 // Rules are one cluster's write concerns, and where its writes flow.
 type Rules struct {
 	Cluster  string
-	Concerns []config.Concern
+	Concerns []cluster.Concern
 	Graph    cluster.Graph
 }
 
@@ -27,12 +25,12 @@ type Quorum struct {
 
 // For returns the zero Quorum for a key whose writes wait for nobody.
 func (r Rules) For(key policy.Key) Quorum {
-	at := slices.IndexFunc(r.Concerns, func(c config.Concern) bool { return slices.ContainsFunc(c.Namespaces, key.Under) })
+	at := slices.IndexFunc(r.Concerns, func(c cluster.Concern) bool { return slices.ContainsFunc(c.Namespaces, key.Under) })
 	// A drill cuts its canary off, which must not put a peer out of sync.
-	if at < 0 || r.Concerns[at].Peers == config.LocalConcern || canary.Is(key.Tenant) {
+	if at < 0 || r.Concerns[at].Peers == cluster.LocalConcern || canary.Is(key.Tenant) {
 		return Quorum{}
 	}
-	peers := routes.Reach(r.Graph, key, r.Cluster)
+	peers := r.Graph.Carrying(key).Downstream(r.Cluster)
 	if need := r.Concerns[at].Need(len(peers)); need > 0 {
 		return Quorum{need, peers}
 	}
@@ -44,14 +42,14 @@ func (r Rules) Peers() []string {
 	if len(r.Filter().Include) == 0 {
 		return nil
 	}
-	return routes.Downstream(r.Graph, r.Cluster)
+	return r.Graph.Downstream(r.Cluster)
 }
 
 // Filter allows every key that has a concern, and few others.
 func (r Rules) Filter() cluster.Filter {
 	filter := cluster.Filter{OptIn: policy.Optional()}
 	for _, c := range r.Concerns {
-		if c.Peers != config.LocalConcern {
+		if c.Peers != cluster.LocalConcern {
 			filter.Include = append(filter.Include, c.Namespaces...)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"geosync/internal/display"
 	"geosync/internal/secret"
 )
 
@@ -50,18 +51,18 @@ func (l *loader) access(f field, clusters []Cluster) (callers []Caller) {
 			continue
 		}
 		if !c.Token.IsSet() && c.Certificate == "" {
-			l.report(item.line, "caller "+quote(c.Name)+" has no token and no certificate", "add one, like `token: {file: alice.token}`")
+			l.report(item.line, "caller "+display.Quote(c.Name)+" has no token and no certificate", "add one, like `token: {file: alice.token}`")
 		}
 		if c.Certificate != "" && !verifiable {
-			l.report(item.line, "no sidecar could verify the certificate of caller "+quote(c.Name), "give the clusters an https:// api, and security.api.tls.caFile")
+			l.report(item.line, "no sidecar could verify the certificate of caller "+display.Quote(c.Name), "give the clusters an https:// api, and security.api.tls.caFile")
 		}
 		for _, other := range callers {
 			switch {
 			case other.Name == c.Name:
-				l.report(item.line, "caller "+quote(c.Name)+" is listed twice", "give each its own name")
+				l.report(item.line, "caller "+display.Quote(c.Name)+" is listed twice", "give each its own name")
 			case c.Certificate != "" && other.Certificate == c.Certificate,
 				c.Token.IsSet() && other.Token.File == c.Token.File && other.Token.Env == c.Token.Env:
-				l.report(item.line, "caller "+quote(c.Name)+" has the credential of "+quote(other.Name), "give each its own")
+				l.report(item.line, "caller "+display.Quote(c.Name)+" has the credential of "+display.Quote(other.Name), "give each its own")
 			}
 		}
 		callers = append(callers, c)

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"geosync/internal/display"
 )
 
 var (
@@ -30,7 +32,7 @@ func parseHostPort(text, defaultPort string) (string, *mistake) {
 	switch {
 	case host == "":
 		return "", &mistake{what: "lacks a host"}
-	case err != nil && (!hostName.MatchString(host) || numeric.MatchString(host)), Printable(host) != host:
+	case err != nil && (!hostName.MatchString(host) || numeric.MatchString(host)), display.Printable(host) != host:
 		return "", &mistake{what: "has a host that is neither a name nor an IP address"}
 	case err == nil && ip.IsUnspecified():
 		return "", &mistake{"is not an address that others can reach",
@@ -68,11 +70,11 @@ func endpoint(address string) string {
 
 func parseStore(text string) (Store, *mistake) {
 	if hostCalledZK.MatchString(text) {
-		return Store{}, &mistake{"has the scheme zk and no host", "if the host is called zk, write " + quote("zk:"+text)}
+		return Store{}, &mistake{"has the scheme zk and no host", "if the host is called zk, write " + display.Quote("zk:"+text)}
 	}
 	rest, ok := cutScheme(text, "zk:")
 	if match := otherStore.FindStringSubmatch(text); !ok && match != nil {
-		return Store{}, &mistake{"has the scheme " + quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`"}
+		return Store{}, &mistake{"has the scheme " + display.Quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`"}
 	}
 	list, chroot, _ := strings.Cut(strings.TrimPrefix(rest, "//"), "/")
 	hosts, wrong := parseHosts(list, "2181")
@@ -87,7 +89,7 @@ func parseStore(text string) (Store, *mistake) {
 		return Store{}, &mistake{what: "has hosts after its chroot"}
 	}
 	for part := range strings.SplitSeq(chroot, "/") {
-		if part == "" || part == "." || part == ".." || Printable(part) != part {
+		if part == "" || part == "." || part == ".." || display.Printable(part) != part {
 			return Store{}, &mistake{what: "has a chroot that is not a ZooKeeper path"}
 		}
 	}

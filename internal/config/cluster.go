@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"geosync/internal/display"
+
 	"gopkg.in/yaml.v3"
 )
 
@@ -68,7 +70,7 @@ func (l *loader) clusters(f field) []Cluster {
 }
 
 func (l *loader) checkName(f field) {
-	what := "cluster name " + quote(f.name)
+	what := "cluster name " + display.Quote(f.name)
 	switch {
 	case len(f.name) > maxNameBytes:
 		l.report(f.line, what+" is too long", fmt.Sprintf("use at most %d characters", maxNameBytes))
@@ -81,7 +83,7 @@ func (l *loader) checkName(f field) {
 
 func (l *loader) cluster(f field, names []string) Cluster {
 	c := Cluster{Name: f.name, SessionTimeout: defaultSessionTimeout, MaxClockLead: defaultMaxClockLead}
-	fields, _ := l.fields(f.value, f.line, "cluster "+quote(f.name), clusterKeys)
+	fields, _ := l.fields(f.value, f.line, "cluster "+display.Quote(f.name), clusterKeys)
 	c.Store, _ = scalar(l, fields["store"], parseStore)
 	ledgerStore, _ := scalar(l, fields["ledgerStore"], parseStore)
 	c.LedgerHosts = ledgerStore.Hosts
@@ -142,7 +144,7 @@ func (l *loader) gateways(f field, store Store) []string {
 	for _, item := range f.items() {
 		gateway, ok := scalar(l, item, parseGateway)
 		if ok && taken[endpoint(gateway)] {
-			l.report(item.line, "gateway "+quote(gateway)+" is also an address of the store",
+			l.report(item.line, "gateway "+display.Quote(gateway)+" is also an address of the store",
 				"store names the real ZooKeeper, so give the gateway another port")
 		}
 		gateways = append(gateways, gateway)
@@ -161,7 +163,7 @@ func (l *loader) apis(f field) []string {
 			continue
 		}
 		if slices.Contains(apis, api) {
-			l.report(item.line, "api "+quote(api)+" is listed twice", "give each sidecar its own URL")
+			l.report(item.line, "api "+display.Quote(api)+" is listed twice", "give each sidecar its own URL")
 		}
 		apis = append(apis, api)
 	}
@@ -170,7 +172,7 @@ func (l *loader) apis(f field) []string {
 
 func parseListenerName(text string) (string, *mistake) {
 	// Pulsar's advertisedListeners is a comma-separated list of name:URL.
-	if strings.ContainsAny(text, ":, ") || Printable(text) != text {
+	if strings.ContainsAny(text, ":, ") || display.Printable(text) != text {
 		return "", &mistake{what: "is not one name from the brokers' advertisedListeners"}
 	}
 	return text, nil

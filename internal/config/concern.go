@@ -7,39 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"gopkg.in/yaml.v3"
-)
+	"geosync/cluster"
 
-// The words that a write concern can be, besides a number of peers.
-const (
-	LocalConcern    = "local"
-	MajorityConcern = "majority"
-	AllConcern      = "all"
+	"gopkg.in/yaml.v3"
 )
 
 const (
 	defaultMissWait = 100 * time.Millisecond
 	maxMissWait     = 2 * time.Second
 )
-
-// Concern is how many peers must have a write before it is acknowledged. Of a
-// cluster's concerns, the first that matches a key counts.
-type Concern struct {
-	Namespaces []string `json:"namespaces"` // globs, as policy.Key.Under takes them
-	Peers      string   `json:"peers"`
-}
-
-// Need returns how many peers that is, for a key that flows to so many.
-func (c Concern) Need(peers int) int {
-	switch c.Peers {
-	case MajorityConcern: // of the clusters, of which this one has the write already
-		return (peers + 1) / 2
-	case AllConcern:
-		return peers
-	}
-	count, _ := strconv.Atoi(c.Peers) // local is none
-	return count
-}
 
 var concernKeys = []key{
 	{name: "namespaces", example: "[acme]", required: true},
@@ -59,7 +35,7 @@ func (l *loader) concerns(f field, config *Config) {
 				l.report(f.line, f.name+" is an empty list", f.usage())
 			}
 		}
-		concern := Concern{Namespaces: set(l.globs(fields["namespaces"]))}
+		concern := cluster.Concern{Namespaces: set(l.globs(fields["namespaces"]))}
 		concern.Peers, _ = scalar(l, fields["peers"], parsePeers(len(config.Clusters)-1))
 		only := list(l, fields["clusters"], oneOf("a cluster in this file", config.Names()...))
 		for i := range config.Clusters {
@@ -75,14 +51,14 @@ func (l *loader) concerns(f field, config *Config) {
 func parsePeers(most int) func(string) (string, *mistake) {
 	return func(text string) (string, *mistake) {
 		switch count, err := strconv.Atoi(text); {
-		case text == LocalConcern || text == MajorityConcern || text == AllConcern:
+		case text == cluster.LocalConcern || text == cluster.MajorityConcern || text == cluster.AllConcern:
 			return text, nil
 		case err != nil || count < 0:
 			return "", &mistake{"is not a write concern", "use local, a number of peers, majority or all"}
 		case count > most && most >= 0:
 			return "", &mistake{fmt.Sprintf("is more than the %d that a cluster in this file can have", most), "the cluster that takes the write does not count"}
 		case count == 0:
-			return LocalConcern, nil
+			return cluster.LocalConcern, nil
 		default:
 			return strconv.Itoa(count), nil
 		}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"geosync/cluster"
-	"geosync/internal/core"
 	"geosync/policy"
 )
 
@@ -46,8 +45,8 @@ type Cluster struct {
 	Scope policy.Scope
 	// RevertEdits and TrustDeletes say what becomes of direct writes to the store.
 	RevertEdits, TrustDeletes bool
-	Holds                     core.Holds
-	Concerns                  []Concern
+	Holds                     policy.Holds
+	Concerns                  []cluster.Concern
 	// MissWait is how long the gateway may catch up before it reports a missing key, or 0.
 	MissWait time.Duration
 	Security Security

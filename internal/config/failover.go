@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"geosync/internal/canary"
+	"geosync/internal/display"
 )
 
 // MinVoters is the fewest clusters among which a majority can outvote one.
@@ -98,7 +99,7 @@ func (l *loader) named(f field) []field {
 
 func (l *loader) groups(f field, clusters []string) (groups []Group) {
 	for _, entry := range l.named(f) {
-		switch what := "group name " + quote(entry.name); {
+		switch what := "group name " + display.Quote(entry.name); {
 		case len(entry.name) > maxNameBytes || !clusterName.MatchString(entry.name):
 			l.report(entry.line, what+" cannot be part of a URL and a znode's path",
 				fmt.Sprintf(`use at most %d letters and digits, with "-", "_" or "." only between them`, maxNameBytes))
@@ -111,7 +112,7 @@ func (l *loader) groups(f field, clusters []string) (groups []Group) {
 }
 
 func (l *loader) group(f field, clusters []string) Group {
-	fields, _ := l.fields(f.value, f.line, "group "+quote(f.name), groupKeys)
+	fields, _ := l.fields(f.value, f.line, "group "+display.Quote(f.name), groupKeys)
 	members, before := fields["clusters"], len(l.problems)
 	g := Group{Name: f.name, Clusters: list(l, members, oneOf("a cluster in this file", clusters...)), HoldDown: defaultHoldDown}
 	switch {
@@ -127,7 +128,7 @@ func (l *loader) group(f field, clusters []string) Group {
 	g.Namespaces = set(l.globs(fields["namespaces"]))
 	for _, entry := range l.named(fields["serviceUrls"]) {
 		if !slices.Contains(g.Clusters, entry.name) {
-			l.report(entry.line, "serviceUrls names "+quote(entry.name)+", which is not in the group", Suggest(entry.name, g.Clusters))
+			l.report(entry.line, "serviceUrls names "+display.Quote(entry.name)+", which is not in the group", display.Suggest(entry.name, g.Clusters))
 		}
 		if g.ServiceURLs == nil {
 			g.ServiceURLs = map[string]string{}
@@ -135,7 +136,7 @@ func (l *loader) group(f field, clusters []string) Group {
 		entry.example = "pulsar://broker.example:6650"
 		url, ok := scalar(l, entry, parseServiceURL)
 		if ok && slices.Contains(slices.Collect(maps.Values(g.ServiceURLs)), url) {
-			l.report(entry.line, "serviceUrls gives "+quote(entry.name)+" the URL of another cluster", "a failover would move nobody; give each its own")
+			l.report(entry.line, "serviceUrls gives "+display.Quote(entry.name)+" the URL of another cluster", "a failover would move nobody; give each its own")
 		}
 		g.ServiceURLs[entry.name] = url
 	}

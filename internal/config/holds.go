@@ -5,7 +5,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/policy"
 )
@@ -31,8 +30,8 @@ var (
 	}
 )
 
-func (l *loader) holds(f field) core.Holds {
-	holds := core.Holds{BrakeCount: defaultBrakeCount, BrakeShare: defaultBrakeShare}
+func (l *loader) holds(f field) policy.Holds {
+	holds := policy.Holds{BrakeCount: defaultBrakeCount, BrakeShare: defaultBrakeShare}
 	if f.value == nil {
 		return holds
 	}
@@ -58,14 +57,14 @@ func (l *loader) holds(f field) core.Holds {
 	return holds
 }
 
-func (l *loader) approval(item field) core.Approval {
+func (l *loader) approval(item field) policy.Approval {
 	fields, _ := l.fields(item.value, item.line, "the approval", approvalKeys)
 	for _, k := range approvalKeys {
 		if f := fields[k.name]; f.isEmptyList() {
 			l.report(f.line, f.name+" is an empty list", f.usage())
 		}
 	}
-	return core.Approval{
+	return policy.Approval{
 		Namespaces: set(l.globs(fields["namespaces"])),
 		Reasons:    set(list(l, fields["reasons"], oneOf("a hold that can be approved in advance", hold.Routine()...))),
 	}

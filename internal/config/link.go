@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"geosync/cluster"
+	"geosync/internal/display"
 )
 
 var linkKeys = []key{
@@ -80,12 +81,12 @@ func (l *loader) checkEnds(line int, link cluster.Link, clusters []string) bool 
 	ok := true
 	for _, name := range []string{link.From, link.To} {
 		if !slices.Contains(clusters, name) {
-			l.report(line, "the link names the unknown cluster "+quote(name), Suggest(name, clusters))
+			l.report(line, "the link names the unknown cluster "+display.Quote(name), display.Suggest(name, clusters))
 			ok = false
 		}
 	}
 	if ok && link.From == link.To {
-		l.report(line, "the link joins "+quote(link.From)+" to itself", "name another cluster at one end")
+		l.report(line, "the link joins "+display.Quote(link.From)+" to itself", "name another cluster at one end")
 		return false
 	}
 	return ok

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/internal/display"
+
 	"gopkg.in/yaml.v3"
 )
 
@@ -26,7 +28,7 @@ func Load(file string) (*Config, error) {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
-		return nil, Problems{{File: file, Message: Printable(err.Error()), Fix: "give the path of a readable YAML file"}}
+		return nil, Problems{{File: file, Message: display.Printable(err.Error()), Fix: "give the path of a readable YAML file"}}
 	}
 	return Parse(file, data)
 }
@@ -69,7 +71,7 @@ type loader struct {
 }
 
 func (l *loader) report(line int, what, fix string) {
-	problem := Problem{File: l.file, Line: line, Message: Printable(what), Fix: Printable(fix)}
+	problem := Problem{File: l.file, Line: line, Message: display.Printable(what), Fix: display.Printable(fix)}
 	// A mistake under an anchor is met once per alias.
 	if !l.full() && !slices.Contains(l.problems, problem) {
 		l.problems = append(l.problems, problem)
@@ -114,7 +116,7 @@ func (l *loader) config(root *yaml.Node) *Config {
 
 func (l *loader) parseFileName(text string) (string, *mistake) {
 	switch {
-	case Printable(text) != text:
+	case display.Printable(text) != text:
 		return "", &mistake{what: "has a control character"}
 	case strings.HasPrefix(text, "~"):
 		return "", &mistake{"starts with ~, which only a shell expands", "write the whole path"}

@@ -13,7 +13,8 @@ import (
 	"unicode/utf16"
 
 	"geosync/cluster"
-	"geosync/internal/core"
+	"geosync/internal/display"
+	"geosync/policy"
 )
 
 const sample = `clusters:
@@ -42,11 +43,11 @@ var sampleConfig = &Config{
 		Name: "us-east", Store: Store{[]string{"z1:2181", "z2:2181"}, "/config"},
 		Pulsar: "pulsar://b1:6650,b2:6650", Admin: "http://b1:8080",
 		Gateways: []string{"s1:2182", "s2:2182"}, APIs: []string{"http://s1:7070", "http://s2:7070"},
-		SessionTimeout: 5 * time.Second, MaxClockLead: 168 * time.Hour, Holds: core.Holds{BrakeCount: 100, BrakeShare: 0.1},
+		SessionTimeout: 5 * time.Second, MaxClockLead: 168 * time.Hour, Holds: policy.Holds{BrakeCount: 100, BrakeShare: 0.1},
 	}, {
 		Name: "us-west", Store: Store{Hosts: []string{"z3:2181"}},
 		Pulsar: "pulsar://b3:6650", Admin: "http://b3:8080", APIs: []string{"http://s3:7070"},
-		ListenerName: "external", TrustDeletes: true, SessionTimeout: 10 * time.Second, MaxClockLead: 168 * time.Hour, Holds: core.Holds{BrakeCount: 100, BrakeShare: 0.1},
+		ListenerName: "external", TrustDeletes: true, SessionTimeout: 10 * time.Second, MaxClockLead: 168 * time.Hour, Holds: policy.Holds{BrakeCount: 100, BrakeShare: 0.1},
 	}},
 	Links: cluster.Graph{
 		{From: "us-east", To: "us-west"},
@@ -185,7 +186,7 @@ func FuzzParse(f *testing.F) {
 		config, err := Parse("f.yaml", data)
 		if problems, ok := errors.AsType[Problems](err); ok {
 			for _, p := range problems {
-				if p.Message == "" || p.Fix == "" || Printable(p.String()) != p.String() {
+				if p.Message == "" || p.Fix == "" || display.Printable(p.String()) != p.String() {
 					t.Errorf("unfit to show: %#v", p)
 				}
 			}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"geosync/internal/display"
+
 	"gopkg.in/yaml.v3"
 )
 
@@ -43,7 +45,7 @@ func describe(node *yaml.Node) string {
 	case isNull(node):
 		return "empty"
 	}
-	return quote(node.Value)
+	return display.Quote(node.Value)
 }
 
 // entries lists a mapping's own keys in order, then those that "<<" merges in.
@@ -57,7 +59,7 @@ func (l *loader) entries(mapping *yaml.Node) []field {
 			continue
 		}
 		if first, ok := lines[name.Value]; ok {
-			l.report(line, fmt.Sprintf("key %s is already on line %d", quote(name.Value), first), "keep one of the two")
+			l.report(line, fmt.Sprintf("key %s is already on line %d", display.Quote(name.Value), first), "keep one of the two")
 			continue
 		}
 		lines[name.Value] = line
@@ -103,8 +105,8 @@ func (l *loader) fields(node *yaml.Node, line int, owner string, keys []key) (ma
 	for _, entry := range l.entries(node) {
 		switch at := slices.IndexFunc(keys, func(k key) bool { return k.name == entry.name }); {
 		case at < 0:
-			misspelt[nearest(entry.name, names)] = true
-			l.report(entry.line, "unknown key "+quote(entry.name)+" in "+owner, Suggest(entry.name, names))
+			misspelt[display.Nearest(entry.name, names)] = true
+			l.report(entry.line, "unknown key "+display.Quote(entry.name)+" in "+owner, display.Suggest(entry.name, names))
 		default:
 			entry.key = keys[at]
 			fields[entry.name] = entry
@@ -112,7 +114,7 @@ func (l *loader) fields(node *yaml.Node, line int, owner string, keys []key) (ma
 	}
 	for _, k := range keys {
 		if _, ok := fields[k.name]; !ok && k.required && !misspelt[k.name] {
-			l.report(line, owner+" has no "+quote(k.name), fmt.Sprintf("add it, like `%s: %s`", k.name, k.example))
+			l.report(line, owner+" has no "+display.Quote(k.name), fmt.Sprintf("add it, like `%s: %s`", k.name, k.example))
 		}
 	}
 	return fields, true
@@ -159,7 +161,7 @@ func scalar[T any](l *loader, f field, parse func(string) (T, *mistake)) (T, boo
 		if wrong.fix == "" {
 			wrong.fix = f.usage()
 		}
-		l.report(f.line, f.name+" "+quote(redact(text))+" "+wrong.what, wrong.fix)
+		l.report(f.line, f.name+" "+display.Quote(redact(text))+" "+wrong.what, wrong.fix)
 	}
 	return zero, false
 }
@@ -172,7 +174,7 @@ func list(l *loader, f field, parse func(string) (string, *mistake)) []string {
 			break
 		}
 		if item.value.Kind == yaml.ScalarNode && strings.Contains(item.value.Value, ",") {
-			l.report(item.line, f.name+" "+quote(redact(item.value.Value))+" holds several values", "write them as a list, in [brackets]")
+			l.report(item.line, f.name+" "+display.Quote(redact(item.value.Value))+" holds several values", "write them as a list, in [brackets]")
 		} else if value, ok := scalar(l, item, parse); ok {
 			values = append(values, value)
 		}
@@ -186,7 +188,7 @@ func oneOf(what string, choices ...string) func(string) (string, *mistake) {
 		if slices.Contains(choices, text) {
 			return text, nil
 		}
-		return "", &mistake{"is not " + what, Suggest(text, choices)}
+		return "", &mistake{"is not " + what, display.Suggest(text, choices)}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"geosync/internal/display"
 	"geosync/policy"
 )
 
@@ -39,7 +40,7 @@ func parseOptIn(text string) (string, *mistake) {
 	case key.Tenant == "pulsar" || policy.IsSystemTopic(key.Topic):
 		return "", &mistake{"cannot replicate: brokers make it for their own use, and must never wait on the log for it", remove}
 	default:
-		return "", &mistake{"is not a path that geosync can merge", Suggest(clean, policy.Optional())}
+		return "", &mistake{"is not a path that geosync can merge", display.Suggest(clean, policy.Optional())}
 	}
 }
 
@@ -93,14 +94,14 @@ func (l *loader) localRule(item field, all []string) (policy.Local, []string) {
 
 func parseNamespaceField(text string) (string, *mistake) {
 	if at := strings.IndexAny(text, "./"); at > 0 && slices.Contains(namespaceFields, text[:at]) {
-		return "", &mistake{"is only part of a field", "name the whole of " + quote(text[:at])}
+		return "", &mistake{"is only part of a field", "name the whole of " + display.Quote(text[:at])}
 	}
 	name, wrong := oneOf("a field of a namespace's policies", namespaceFields...)(text)
-	if wrong != nil && nearest(text, namespaceFields) == "" {
+	if wrong != nil && display.Nearest(text, namespaceFields) == "" {
 		wrong.fix = "use a top-level name that `pulsar-admin namespaces policies` prints"
 		// The admin commands have shorter names, such as set-retention.
 		if long := text + "_policies"; slices.Contains(namespaceFields, long) {
-			wrong.fix = Suggest(long, namespaceFields)
+			wrong.fix = display.Suggest(long, namespaceFields)
 		}
 	}
 	return name, wrong

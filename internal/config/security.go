@@ -6,30 +6,17 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"geosync/internal/display"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/secret"
 )
 
 // Security is how a cluster's parts are reached and served. Loading it reads no secret.
 type Security struct {
-	Pulsar  PulsarSecurity
+	Pulsar  pulsarauth.Settings
 	Store   StoreSecurity
 	Gateway *secret.TLS
 	API     *secret.TLS // set if, and only if, the APIs are https://
-}
-
-// PulsarSecurity is for the log and the admin API. Their URLs say whether TLS is
-// on; with no TLS here, it uses the system's authorities.
-type PulsarSecurity struct {
-	TLS *secret.TLS
-	// At most one of Token and OAuth2 is set.
-	Token  secret.Source
-	OAuth2 *OAuth2
-}
-
-// OAuth2 is a client-credentials grant.
-type OAuth2 struct {
-	IssuerURL, Audience, Scope, ClientID string
-	ClientSecret                         secret.Source
 }
 
 // StoreSecurity is for the store, and for the ledgers' store.
@@ -123,9 +110,9 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 	}
 	for _, api := range c.APIs {
 		if secure := strings.HasPrefix(api, "https://"); secure && s.API == nil {
-			l.report(own["api"].line, "api "+quote(api)+" needs a certificate to serve TLS", "add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
+			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS", "add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
 		} else if !secure && s.API != nil {
-			l.report(own["api"].line, "api "+quote(api)+" is plain, though "+path+".api has TLS", "use an https:// URL")
+			l.report(own["api"].line, "api "+display.Quote(api)+" is plain, though "+path+".api has TLS", "use an https:// URL")
 		}
 	}
 	return s
@@ -170,12 +157,12 @@ func (l *loader) secret(f field, path string) secret.Source {
 	return source
 }
 
-func (l *loader) oauth2(f field, path string) *OAuth2 {
+func (l *loader) oauth2(f field, path string) *secret.OAuth2 {
 	fields := l.part(f, path, oauth2Keys)
 	if fields == nil {
 		return nil
 	}
-	o := &OAuth2{ClientSecret: l.secret(fields["clientSecret"], path+".clientSecret")}
+	o := &secret.OAuth2{ClientSecret: l.secret(fields["clientSecret"], path+".clientSecret")}
 	o.IssuerURL, _ = scalar(l, fields["issuerUrl"], parseAdmin)
 	o.Audience, _ = scalar(l, fields["audience"], parseText)
 	o.Scope, _ = scalar(l, fields["scope"], parseText)
@@ -184,7 +171,7 @@ func (l *loader) oauth2(f field, path string) *OAuth2 {
 }
 
 func parseText(text string) (string, *mistake) {
-	if Printable(text) != text {
+	if display.Printable(text) != text {
 		return "", &mistake{what: "has a control character"}
 	}
 	return text, nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"geosync/internal/pulsarauth"
 	"geosync/internal/secret"
 )
 
@@ -28,9 +29,9 @@ func TestSecurityLoadsWithoutItsFiles(t *testing.T) {
 	}
 	const path = "clusters.us-east.security."
 	east, want := config.Clusters[0], Security{
-		Pulsar: PulsarSecurity{
+		Pulsar: pulsarauth.Settings{
 			TLS:    &secret.TLS{Key: path + "pulsar.tls", CAFile: "/none/ca.pem", CertFile: "/c.pem", KeyFile: "/none/k.pem"},
-			OAuth2: &OAuth2{"https://login", "aud", "a b", "7", secret.Source{Key: path + "pulsar.oauth2.clientSecret", Env: "SECRET"}},
+			OAuth2: &secret.OAuth2{IssuerURL: "https://login", Audience: "aud", Scope: "a b", ClientID: "7", ClientSecret: secret.Source{Key: path + "pulsar.oauth2.clientSecret", Env: "SECRET"}},
 		},
 		Store:   StoreSecurity{&secret.TLS{Key: path + "store.tls"}, secret.Source{Key: path + "store.digest", File: "/none/digest"}},
 		Gateway: &secret.TLS{Key: path + "gateway.tls", CertFile: "/none/g.pem", KeyFile: "/none/g.pem"},

@@ -12,6 +12,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"geosync/internal/display"
+
 	"gopkg.in/yaml.v3"
 )
 
@@ -133,7 +135,7 @@ func (l *loader) syntax(text string, err error) {
 	what, fix := match[2], `check the indentation and quotes, and that a space follows each ":" and "-"`
 	if anchor := unknownAnchor.FindStringSubmatch(what); anchor != nil {
 		line = lineAt(text, max(0, strings.Index(text, "*"+anchor[1])))
-		what, fix = "unknown anchor "+quote(anchor[1]), "define it above with \"&\", or "+quoteStar
+		what, fix = "unknown anchor "+display.Quote(anchor[1]), "define it above with \"&\", or "+quoteStar
 	} else if mark := bareQuestion.FindStringIndex(text); mark != nil && parsesWithout(text, "?") {
 		line, fix = lineAt(text, mark[1]), `put a glob that has "?" in quotes`
 	} else if strings.Contains(what, "alphabetic or numeric") {

@@ -170,7 +170,7 @@ func (t *term) deliver(d cluster.Delivery) {
 	deletes := 0
 	for _, change := range d.Changes {
 		if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
-			if t.isDelete(change) && t.snapshot.Shown(change.Key.Path) && t.Holds.brakeCovers(change.Key) {
+			if t.isDelete(change) && t.snapshot.Shown(change.Key.Path) && t.Holds.BrakeCovers(change.Key) {
 				deletes++
 			}
 			k := t.agenda.add(change.Key)

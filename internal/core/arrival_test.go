@@ -6,10 +6,11 @@ import (
 	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/store"
+	"geosync/policy"
 )
 
 func TestAWriteHasArrivedOnceItIsApplied(t *testing.T) {
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	east.write(store.Set, orders, `{"replication_clusters":["east","west"],"message_ttl_in_seconds":5}`)
 	expect := func(when string, want bool, wantHold string) {
 		t.Helper()
@@ -49,7 +50,7 @@ func TestADirectWriteIsAdoptedOnceItIsLogged(t *testing.T) {
 }
 
 func TestALearnedStateIsLoggedOnce(t *testing.T) {
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	east.write(store.Create, orders, both)
 	for range 2 {
 		west.do(core.Learned{Key: key(orders), State: east.Record(orders).Entry.State})

@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"geosync/internal/canary"
-	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/store"
+	"geosync/policy"
 )
 
 func TestADrillNeitherSetsOffTheBrakeNorIsHeldByIt(t *testing.T) {
 	name := canary.New(time.Unix(1000, 0))
-	east, west := pair(t, core.Holds{BrakeCount: 1}, "a", "b")
+	east, west := pair(t, policy.Holds{BrakeCount: 1}, "a", "b")
 	drill := []string{"/admin/policies/" + string(name), "/admin/policies/" + name.Namespace(), "/geosync-failover/" + string(name)}
 	for _, c := range []struct{ namespace, doc, hold string }{{"/a", "", ""}, {"/b", both, hold.Brake}} {
 		for _, path := range drill {

@@ -32,7 +32,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 		l.lingered = l.lingered || stays && k.askedAt.Sub(l.since) >= promptTime && !c.isCrowded(l)
 	}
 	t.unpark(o)
-	return d.SettleGrants(e, c, t.graph.Mutual(t.Cluster, d.Key), t.author())
+	return d.SettleGrants(e, c, t.graph.Carrying(d.Key).Mutual(t.Cluster), t.author())
 }
 
 func (c copies) isCrowded(l *look) bool {

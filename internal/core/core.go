@@ -27,7 +27,7 @@ type Options struct {
 	Cluster string
 	Scope   policy.Scope
 	Drift
-	Holds Holds
+	Holds policy.Holds
 }
 
 // Drift says what becomes of a write that went straight to the store.

@@ -5,11 +5,12 @@ import (
 
 	"geosync/internal/core"
 	"geosync/internal/store"
+	"geosync/policy"
 )
 
 func TestEachDirectWriteCountsOnceAsDrift(t *testing.T) {
 	for _, drift := range []core.Drift{{}, {RevertEdits: true, TrustDeletes: true}} {
-		east, _ := pair(t, core.Holds{}, "orders")
+		east, _ := pair(t, policy.Holds{}, "orders")
 		west := newRig(t, core.Options{Cluster: "west", Drift: drift})
 		counts := func(after string, want core.Drifted) {
 			t.Helper()

@@ -71,7 +71,7 @@ type (
 	RulesChosen struct {
 		isEvent
 		Drift Drift
-		Holds Holds
+		Holds policy.Holds
 		Graph cluster.Graph
 	}
 	// Touched says that a key's znode changed, perhaps behind geosync's back.

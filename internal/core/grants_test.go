@@ -10,6 +10,7 @@ import (
 	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/store"
+	"geosync/policy"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 
 // sharing returns two clusters that both have a topic with a grant.
 func sharing(t *testing.T, links ...string) (f federation, east, west *rig) {
-	east, west = pair(t, core.Holds{})
+	east, west = pair(t, policy.Holds{})
 	east.write(store.Create, orders, granted)
 	east.topics[plain], west.topics[plain] = 1, 1
 	f = link([]*rig{east, west}, append(links, "east:west")...)
@@ -109,7 +110,7 @@ func TestANewLeaderLeavesANewTopicsGrantToAnOperator(t *testing.T) {
 }
 
 func TestKeepingALapsedGrantOverrulesNoRevocation(t *testing.T) {
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	north := newRig(t, core.Options{Cluster: "north"})
 	three := `{"replication_clusters":["east"],"allowed_clusters":["east","north","west"]`
 	east.write(store.Create, orders, three+grants)
@@ -148,7 +149,7 @@ func TestADeleteThatIsSlowAmongManyRevokesNothing(t *testing.T) {
 		return standby + `,"auth_policies":{"destination_auth":{` + strings.Join(all, ",") + `}}}`
 	}
 	whole := withGrants(func(int) bool { return false })
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	east.write(store.Create, orders, whole)
 	for i := range count {
 		east.topics[name(i)], west.topics[name(i)] = 1, 1
@@ -168,7 +169,7 @@ func TestADeleteThatIsSlowAmongManyRevokesNothing(t *testing.T) {
 }
 
 func TestASweptTopicKeepsNoGrants(t *testing.T) {
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	east.write(store.Create, orders, granted)
 	east.write(store.Create, partitioned, onePart)
 	f := link([]*rig{east, west}, "east:west", "west:east")

@@ -7,6 +7,7 @@ import (
 	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/store"
+	"geosync/policy"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 
 // namesakes returns two clusters that each made acme/orders. West has topics in it.
 func namesakes(t *testing.T) (f federation, east, west *rig) {
-	east, west = pair(t, core.Holds{})
+	east, west = pair(t, policy.Holds{})
 	east.write(store.Create, orders, onEast)
 	west.write(store.Create, orders, onWest)
 	west.write(store.Create, topics+"theirs", onePart)
@@ -76,7 +77,7 @@ func TestNorDoesAnEditOfTheJoinedKey(t *testing.T) {
 
 func TestAClusterWithNothingAtStakeWaitsForTheOther(t *testing.T) {
 	const joined = `{"replication_clusters":["east"],"properties":{"a":"1","b":"1"}}`
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	east.write(store.Create, orders, `{"replication_clusters":["east"],"properties":{"a":"1"}}`)
 	west.write(store.Create, orders, `{"replication_clusters":["east"],"properties":{"b":"1"}}`)
 	west.write(store.Create, topics+"theirs", onePart)
@@ -95,7 +96,7 @@ func TestAClusterWithNothingAtStakeWaitsForTheOther(t *testing.T) {
 
 func TestConsentEndsOnceSomethingIsAtStake(t *testing.T) {
 	const ours = `{"replication_clusters":["east"],"properties":{"b":"1"}}`
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	east.write(store.Create, orders, `{"replication_clusters":["east"],"properties":{"a":"1"}}`)
 	west.write(store.Create, orders, ours)
 	west.atStake[orders] = true
@@ -182,7 +183,7 @@ func TestARejectedJoinIsOneAgainOnTheOtherSide(t *testing.T) {
 
 func TestAKeyThatWasMadeAgainGoesFirst(t *testing.T) {
 	const again = `{"replication_clusters":["east","west"],"bundles":{"numBundles":16}}`
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	east.write(store.Create, topics+"t", onePart)
 	west.pull(east)
 	west.leftovers[orders] = true
@@ -202,7 +203,7 @@ func TestAKeyThatWasMadeAgainGoesFirst(t *testing.T) {
 
 func TestADeleteThatNobodyWatchedWaitsForAnOperator(t *testing.T) {
 	for action, want := range map[core.Action]string{core.Approve: "", core.Reject: both} {
-		east, west := pair(t, core.Holds{}, "orders")
+		east, west := pair(t, policy.Holds{}, "orders")
 		west.TrustDeletes = true
 		west.must(west.store.Write(op(store.Delete, orders, "")))
 		west.elect()

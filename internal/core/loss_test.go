@@ -8,6 +8,7 @@ import (
 	"geosync/internal/core"
 	"geosync/internal/hold"
 	"geosync/internal/store"
+	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -29,7 +30,7 @@ func TestNoTermServesFromACondemnedLog(t *testing.T) {
 }
 
 func TestASidecarRemembersALogThatWasMadeAgain(t *testing.T) {
-	east, _ := pair(t, core.Holds{}, "orders")
+	east, _ := pair(t, policy.Holds{}, "orders")
 	east.log.Delete()
 	_, _ = east.log.Acquire(true)
 	east.do(core.TailBroke{Err: wal.ErrReplaced})
@@ -40,7 +41,7 @@ func TestASidecarRemembersALogThatWasMadeAgain(t *testing.T) {
 }
 
 func TestARewoundLogIsRememberedUntilItsWritesAreBack(t *testing.T) {
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	before := east.store.Backup
 	var kept []wal.Message
 	reader, _ := east.log.Read(wal.Position{})
@@ -75,7 +76,7 @@ func (r *rig) unapplied(verb store.Verb, path, doc string) {
 }
 
 func TestRecoveryKeepsADirectWriteButNotARestoredOne(t *testing.T) {
-	east, _ := pair(t, core.Holds{}, "orders")
+	east, _ := pair(t, policy.Holds{}, "orders")
 	east.unapplied(store.Set, orders, timed)
 	east.must(east.store.Write(op(store.Set, orders, `{"replication_clusters":["east","west"],"max_producers_per_topic":2}`)))
 	east.log.Compact()
@@ -91,7 +92,7 @@ func TestRecoveryKeepsADirectWriteButNotARestoredOne(t *testing.T) {
 }
 
 func TestRecoveryTrustsADeleteThatTheWatchSaw(t *testing.T) {
-	east, _ := pair(t, core.Holds{}, "orders")
+	east, _ := pair(t, policy.Holds{}, "orders")
 	east.TrustDeletes = true
 	east.unapplied(store.Set, orders, timed)
 	east.do(core.Failed{Err: errors.New("deposed")})
@@ -102,7 +103,7 @@ func TestRecoveryTrustsADeleteThatTheWatchSaw(t *testing.T) {
 }
 
 func TestTwoSafeEditsThatAddUpToLeavingAreHeld(t *testing.T) {
-	_, west := pair(t, core.Holds{})
+	_, west := pair(t, policy.Holds{})
 	west.write(store.Create, orders, `{"replication_clusters":["east","west"],"allowed_clusters":["east","west"]}`)
 	west.unapplied(store.Set, orders, `{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`)
 	west.must(west.store.Write(op(store.Set, orders, both)))
@@ -112,7 +113,7 @@ func TestTwoSafeEditsThatAddUpToLeavingAreHeld(t *testing.T) {
 
 func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 	const journal, unlogged = "/geosync/west/journal/", tenant + "/unlogged"
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	west.atStake[orders] = true
 	east.write(store.Delete, orders, "")
 	west.pull(east)
@@ -136,7 +137,7 @@ func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 
 func TestRecoveryMergesBypassedWritesAndOverwritesNone(t *testing.T) {
 	const journal = "/geosync/east/journal/"
-	east, west := pair(t, core.Holds{}, "orders", "deleted", "missing")
+	east, west := pair(t, policy.Holds{}, "orders", "deleted", "missing")
 	before := east.store.Backup
 	east.write(store.Set, orders, `{"replication_clusters":["east","west"],"message_ttl_in_seconds":1}`)
 	east.write(store.Set, tenant+"/deleted", `{"replication_clusters":["east","west"],"message_ttl_in_seconds":1}`)

@@ -62,7 +62,7 @@ func newRig(t *testing.T, options core.Options) *rig {
 }
 
 // pair returns east, with a tenant and these namespaces, and west, which has received them.
-func pair(t *testing.T, holds core.Holds, namespaces ...string) (east, west *rig) {
+func pair(t *testing.T, holds policy.Holds, namespaces ...string) (east, west *rig) {
 	east, west = newRig(t, core.Options{Cluster: "east"}), newRig(t, core.Options{Cluster: "west", Holds: holds})
 	east.write(store.Create, tenant, "{}")
 	for _, name := range namespaces {

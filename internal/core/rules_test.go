@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheBrakeHoldsABurstWholeAndOutlastsATerm(t *testing.T) {
-	east, west := pair(t, core.Holds{BrakeCount: 2, BrakeShare: 0.1}, "a", "b", "c", "d", "e")
+	east, west := pair(t, policy.Holds{BrakeCount: 2, BrakeShare: 0.1}, "a", "b", "c", "d", "e")
 	for _, name := range []string{"/a", "/b", "/c"} {
 		east.write(store.Delete, tenant+name, "")
 	}
@@ -32,8 +32,8 @@ func TestTheBrakeHoldsABurstWholeAndOutlastsATerm(t *testing.T) {
 }
 
 func TestTheBrakeNeedsBothItsCountAndItsShare(t *testing.T) {
-	everything := []core.Approval{{Namespaces: []string{"acme"}, Reasons: []string{hold.Delete}}}
-	for _, holds := range []core.Holds{{BrakeCount: 2}, {BrakeCount: 1, BrakeShare: 0.7}, {BrakeCount: 1, Approve: everything}} {
+	everything := []policy.Approval{{Namespaces: []string{"acme"}, Reasons: []string{hold.Delete}}}
+	for _, holds := range []policy.Holds{{BrakeCount: 2}, {BrakeCount: 1, BrakeShare: 0.7}, {BrakeCount: 1, Approve: everything}} {
 		east, west := pair(t, holds, "a", "b")
 		east.write(store.Delete, tenant+"/a", "")
 		east.write(store.Delete, tenant+"/b", "")
@@ -44,7 +44,7 @@ func TestTheBrakeNeedsBothItsCountAndItsShare(t *testing.T) {
 
 func TestApprovalInAdvanceCoversOnlyItsNamespacesAndReasons(t *testing.T) {
 	const alone = `{"replication_clusters":["east"]}`
-	east, west := pair(t, core.Holds{Approve: []core.Approval{{Namespaces: []string{"acme/ci-*"}, Reasons: []string{hold.Delete}}}}, "ci-1", "ci-2", "orders")
+	east, west := pair(t, policy.Holds{Approve: []policy.Approval{{Namespaces: []string{"acme/ci-*"}, Reasons: []string{hold.Delete}}}}, "ci-1", "ci-2", "orders")
 	west.atStake = map[string]bool{tenant + "/ci-1": true, tenant + "/ci-2": true, orders: true}
 	east.write(store.Delete, tenant+"/ci-1", "")
 	east.write(store.Set, tenant+"/ci-2", alone)
@@ -56,7 +56,7 @@ func TestApprovalInAdvanceCoversOnlyItsNamespacesAndReasons(t *testing.T) {
 }
 
 func TestTheCleanUpAfterAnApprovedDeleteChangesNoState(t *testing.T) {
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	west.atStake[orders] = true
 	east.write(store.Delete, orders, "")
 	west.pull(east)
@@ -70,7 +70,7 @@ func TestTheCleanUpAfterAnApprovedDeleteChangesNoState(t *testing.T) {
 }
 
 func TestAnApprovalIsForTheStateThatWasShown(t *testing.T) {
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	east.write(store.Set, orders, `{"replication_clusters":["east"]}`)
 	west.pull(east)
 	seen := core.SeenID(west.Record(orders).Entry.State)
@@ -84,7 +84,7 @@ func TestAnApprovalIsForTheStateThatWasShown(t *testing.T) {
 }
 
 func TestTheOperatorPicksWhoseValuesWinAFirstJoin(t *testing.T) {
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	east.write(store.Create, orders, `{"replication_clusters":["east"],"message_ttl_in_seconds":1,"max_producers_per_topic":9}`)
 	west.now = east.now.Add(1e9)
 	west.write(store.Create, orders, `{"replication_clusters":["west"],"message_ttl_in_seconds":2}`)
@@ -112,7 +112,7 @@ func TestLowerRetentionIsHeldOnRequestAndOnlyOverTopics(t *testing.T) {
 		{true, false, doc("5", "1", "2"), doc("5", "1", "2"), ""},
 		{false, true, doc("5", "1", "2"), doc("5", "1", "2"), ""},
 	} {
-		east, west := pair(t, core.Holds{Retention: map[bool]policy.Guard{true: policy.WhereInUse, false: policy.Nowhere}[c.guard]})
+		east, west := pair(t, policy.Holds{Retention: map[bool]policy.Guard{true: policy.WhereInUse, false: policy.Nowhere}[c.guard]})
 		east.write(store.Create, orders, doc("-1", "100", "1"))
 		west.pull(east)
 		west.atStake[orders] = c.atStake
@@ -124,7 +124,7 @@ func TestLowerRetentionIsHeldOnRequestAndOnlyOverTopics(t *testing.T) {
 
 func TestPartitionsNeverHideAPlainTopicUnasked(t *testing.T) {
 	const topic = "/admin/partitioned-topics/acme/orders/persistent/invoices"
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	west.atStake[topic] = true
 	east.write(store.Create, topic, `{"partitions":2}`)
 	west.pull(east)
@@ -144,7 +144,7 @@ func TestApprovingAnotherHoldDoesNotHideAPlainTopic(t *testing.T) {
 
 func TestAFieldThatStopsBeingLocalTakesTheReplicatedValue(t *testing.T) {
 	const theirs = `{"replication_clusters":["east","west"],"message_ttl_in_seconds":1}`
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	west.Scope.Local = []policy.Local{{Namespaces: []string{"acme"}, Fields: []string{"message_ttl_in_seconds"}}}
 	west.elect()
 	west.do(core.Ticked{})
@@ -157,7 +157,7 @@ func TestAFieldThatStopsBeingLocalTakesTheReplicatedValue(t *testing.T) {
 }
 
 func TestABorrowedRateLimitDoesNotTravelWithARejection(t *testing.T) {
-	east, west := pair(t, core.Holds{})
+	east, west := pair(t, policy.Holds{})
 	west.Scope.RateLimitsFrom, west.atStake[orders] = "east", true
 	const limited = `{"replication_clusters":["east","west"],"topicDispatchRate":{"east":1}}`
 	east.write(store.Create, orders, limited)
@@ -186,7 +186,7 @@ func TestRemovedGrantsStayRemovedAndDoNotPileUp(t *testing.T) {
 	grant := func(i int) string {
 		return fmt.Sprintf(`{"replication_clusters":["east","west"],"auth_policies":{"namespace_auth":{"role-%d":["consume"]}}}`, i)
 	}
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	for i := range 400 {
 		if east.write(store.Set, orders, grant(i)); i == 0 {
 			west.pull(east)

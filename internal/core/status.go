@@ -2,28 +2,33 @@ package core
 
 import (
 	"maps"
-	"slices"
 
 	"geosync/cluster"
 	"geosync/compaction"
-	"geosync/internal/status"
 	"geosync/policy"
 	"geosync/wal"
 )
 
-// Report fills in the core's part of a sidecar's status, and returns why this
-// cluster's log cannot be read, if it cannot.
-func (c *Core) Report(s *status.Sidecar) error {
+// Report is the core's part of a sidecar's status.
+type Report struct {
+	Log                    string // its id
+	Sequence               uint64
+	Keys, Holds, Conflicts int
+	// Problems says, by path, why keys cannot be logged or applied.
+	Problems map[string]string
+	// Unreadable says why this cluster's log cannot be read, if it cannot.
+	Unreadable error
+}
+
+// Report returns how the core stands.
+func (c *Core) Report() Report {
 	head := c.snapshot.Head()
-	s.Log = status.Log{ID: head.Log, Sequence: head.Seq}
-	s.Log.Keys, s.Holds, s.Conflicts = c.snapshot.Counts()
+	r := Report{Log: head.Log, Sequence: head.Seq, Unreadable: c.tailErr}
+	r.Keys, r.Holds, r.Conflicts = c.snapshot.Counts()
 	if c.serving() {
-		s.Log.ID = c.term.checkpoint.Log
-		for _, path := range slices.Sorted(maps.Keys(c.term.problems)) {
-			s.Problems = append(s.Problems, status.Problem{Key: path, Reason: c.term.problems[path]})
-		}
+		r.Log, r.Problems = c.term.checkpoint.Log, maps.Clone(c.term.problems)
 	}
-	return c.tailErr
+	return r
 }
 
 // Tombstones returns the paths of the keys that this cluster once showed or

@@ -127,7 +127,7 @@ func (t *term) facts(d *draft, news, approved bool) policy.Facts {
 		Braked:      news && t.braking(),
 	}
 	if len(e.State.Living()) > 1 {
-		facts.Peers = t.graph.Mutual(t.Cluster, d.Key)
+		facts.Peers = t.graph.Carrying(d.Key).Mutual(t.Cluster)
 	}
 	return facts
 }

@@ -12,7 +12,7 @@ import (
 var unfit = core.BrokersLearned{Brokers: policy.Brokers{Releases: []policy.Release{{Major: 3, Minor: 3}}}}
 
 func TestNoPeersChangeIsTakenBesideAnUnfitBroker(t *testing.T) {
-	east, west := pair(t, core.Holds{}, "orders")
+	east, west := pair(t, policy.Holds{}, "orders")
 	west.do(unfit)
 	east.write(store.Set, orders, bare)
 	west.pull(east)
@@ -26,7 +26,7 @@ func TestNoPeersChangeIsTakenBesideAnUnfitBroker(t *testing.T) {
 }
 
 func TestAnUnfitBrokerForgetsNoHold(t *testing.T) {
-	east, west := pair(t, core.Holds{BrakeCount: 1, BrakeShare: 0.1}, "orders", "billing")
+	east, west := pair(t, policy.Holds{BrakeCount: 1, BrakeShare: 0.1}, "orders", "billing")
 	east.write(store.Delete, orders, "")
 	east.write(store.Delete, tenant+"/billing", "")
 	west.pull(east)

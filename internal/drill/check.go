@@ -12,8 +12,7 @@ import (
 	"geosync/cluster"
 	"geosync/internal/canary"
 	"geosync/internal/config"
-	"geosync/internal/plural"
-	"geosync/internal/routes"
+	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 )
@@ -41,7 +40,7 @@ func (r *run) check(ctx context.Context) (err error) {
 		r.note("No link carries the canary back, so what %s changes stays there.", r.To)
 	}
 	if holds := leaderOf(now, r.To).Holds; holds > 0 {
-		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, plural.Count(holds, "change"))
+		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, display.Count(holds, "change"))
 	}
 	for _, c := range now.Clusters {
 		s := c.LeaderStatus()
@@ -60,7 +59,7 @@ func (r *run) check(ctx context.Context) (err error) {
 // A decision crosses every link, whatever its filter.
 func (r *run) upgraded(now report.Report) error {
 	var found []string
-	downstream := append(routes.Downstream(r.Config.Links, r.From), r.From)
+	downstream := append(r.Config.Links.Downstream(r.From), r.From)
 	for _, c := range now.Clusters {
 		for _, a := range c.Sidecars {
 			switch {

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/failover"
-	"geosync/internal/plural"
 )
 
 const maxDirectionsBytes = 64 << 10
@@ -80,7 +80,7 @@ func (r *run) answers(ctx context.Context, cluster, want string) error {
 		return wrong
 	})
 	if err == nil {
-		r.note("GET /v1/failover/%s gives %s, which is %s, on %s of %s.", r.name, url, want, plural.Count(up, "sidecar"), cluster)
+		r.note("GET /v1/failover/%s gives %s, which is %s, on %s of %s.", r.name, url, want, display.Count(up, "sidecar"), cluster)
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"geosync/cluster"
 	"geosync/internal/drill/keeper"
 	"geosync/internal/keyname"
-	"geosync/internal/routes"
 	"geosync/internal/status"
 )
 
@@ -19,9 +18,9 @@ const keysPerCall = 500
 // ways returns every link that can lie on some key's way from one cluster to another.
 func ways(graph cluster.Graph, from, to string) cluster.Graph {
 	graph = slices.DeleteFunc(slices.Clone(graph), func(l cluster.Link) bool { return l.From == to || l.To == from })
-	reached := append(routes.Downstream(graph, from), from)
+	reached := append(graph.Downstream(from), from)
 	return slices.DeleteFunc(slices.Clone(graph), func(l cluster.Link) bool {
-		return !slices.Contains(reached, l.From) || l.To != to && !slices.Contains(routes.Downstream(graph, l.To), to)
+		return !slices.Contains(reached, l.From) || l.To != to && !slices.Contains(graph.Downstream(l.To), to)
 	})
 }
 
@@ -74,7 +73,7 @@ func (r *run) behind(ctx context.Context, link cluster.Link, source, target *sta
 	}
 	return slices.DeleteFunc(keys, func(p keeper.Pending) bool {
 		key := keyname.At(p.Path)
-		flows := func(from string) bool { return from == r.To || routes.Between(r.Config.Links, key, from, r.To) != nil }
+		flows := func(from string) bool { return from == r.To || r.Config.Links.Carrying(key).Between(from, r.To) != nil }
 		return !flows(r.From) || !flows(link.To)
 	}), nil
 }

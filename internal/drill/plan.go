@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/cluster"
 	"geosync/internal/canary"
 	"geosync/internal/config"
 	"geosync/internal/document"
@@ -15,7 +16,7 @@ import (
 
 // plan is the way that a canary's changes take.
 type plan struct {
-	route, back routes.Route // back is empty over one-way links
+	route, back cluster.Route // back is empty over one-way links
 	// Whether partitioned topics take each way too.
 	topics, topicsBack bool
 	// reach is every cluster that can come to have the canary.
@@ -48,7 +49,7 @@ func newPlan(cfg *config.Config, name canary.Name, from, to string) (p plan, err
 	return p, nil
 }
 
-func routeOf(e routes.Explanation, from, to string) routes.Route {
+func routeOf(e routes.Explanation, from, to string) cluster.Route {
 	at := slices.IndexFunc(e.Routes, func(f routes.Flow) bool { return f.From == from && f.To == to })
 	if at < 0 {
 		return nil

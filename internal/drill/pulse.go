@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"geosync/internal/display"
 	"geosync/internal/drill/keeper"
-	"geosync/internal/plural"
 	"geosync/internal/wait"
 )
 
@@ -74,7 +74,7 @@ func (p *pulse) doubt(cut time.Time) string {
 	}
 	switch silence := cut.Sub(last); {
 	case p.failures > 0:
-		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", plural.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
+		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", display.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
 	case silence > longSilence:
 		return fmt.Sprintf("took no write of the canary in the last %s before the isolation", Duration(seconds(silence)))
 	default:

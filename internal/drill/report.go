@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"geosync/internal/plural"
+	"geosync/internal/display"
 )
 
 // Format and Version open every report.
@@ -126,7 +126,7 @@ func (r *Report) Measures() []Measure {
 	}
 	point := Measure{Name: "Recovery point", Value: show(r.pointSeconds()), Objective: r.RPO}
 	if p := r.RecoveryPoint; p != nil {
-		point.Detail = plural.Count(p.Changes, "change") + " had not arrived"
+		point.Detail = display.Count(p.Changes, "change") + " had not arrived"
 	}
 	return []Measure{
 		{Name: "Recovery time", Value: show(r.RecoveryTimeSeconds), Objective: r.RTO},

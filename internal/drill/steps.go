@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"geosync/internal/display"
 	"geosync/internal/drill/keeper"
-	"geosync/internal/plural"
 )
 
 // The properties that each side sets while the source is isolated.
@@ -88,7 +88,7 @@ func (r *run) isolate(ctx context.Context) error {
 		r.warn("the recovery point is less exact than usual: %s %s", r.From, doubt)
 	}
 	r.report.RecoveryPoint = &point
-	r.note("%s lacked %s of the canary, and %s.", r.To, plural.Count(point.CanaryWrites, "write"), plural.Count(point.OtherKeys, "other key"))
+	r.note("%s lacked %s of the canary, and %s.", r.To, display.Count(point.CanaryWrites, "write"), display.Count(point.OtherKeys, "other key"))
 	if len(point.Keys) > 0 {
 		r.note("Among the keys: %s.", strings.Join(point.Keys, ", "))
 	}
@@ -163,7 +163,7 @@ func (r *run) verify(ctx context.Context) error {
 	if delivered.Kept <= r.kept {
 		return fmt.Errorf("%s has lost messages that the canary's topic held before the failover", r.From)
 	}
-	r.note("%s still has the %s from before the failover.", r.From, plural.Count(r.kept, "message"))
+	r.note("%s still has the %s from before the failover.", r.From, display.Count(r.kept, "message"))
 	if err := r.converge(ctx); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/status"
 )
 
@@ -32,7 +33,7 @@ type Move struct {
 func member(cfg *config.Config, g config.Group, name string) (config.Cluster, error) {
 	cluster, ok := cfg.Cluster(name)
 	if !ok || !slices.Contains(g.Clusters, name) {
-		return cluster, fmt.Errorf("%q is not a cluster of group %s; %s", name, g.Name, config.Suggest(name, g.Clusters))
+		return cluster, fmt.Errorf("%q is not a cluster of group %s; %s", name, g.Name, display.Suggest(name, g.Clusters))
 	}
 	return cluster, nil
 }

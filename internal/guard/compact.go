@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"geosync/internal/admin"
-	"geosync/internal/api"
 	"geosync/internal/status"
 	"geosync/internal/wait"
 )
@@ -17,12 +16,6 @@ const (
 	compactionDeadline = 30 * time.Minute
 	compactionPoll     = 250 * time.Millisecond
 )
-
-// CompactRoute has the leader compact its log now.
-var CompactRoute = api.Route[Request, Compacted]{
-	Path: "/v1/log/compact", Does: "Compacts the log.",
-	Names: func(r Request, _ Compacted) []any { return []any{"dryRun", r.DryRun} },
-}
 
 // Request asks for a compaction.
 type Request struct {
@@ -36,7 +29,7 @@ type Compacted struct {
 	After   *Size  `json:"after,omitempty"` // nil in a dry run
 }
 
-// Compact serves CompactRoute.
+// Compact has the broker compact the log now, and checks the result.
 func (g *Guard) Compact(ctx context.Context, request Request) (Compacted, error) {
 	result, s := Compacted{Cluster: g.options.Cluster}, g.options.Status()
 	if s.Role != status.Leader {

@@ -8,11 +8,11 @@ import (
 
 	"geosync/internal/admin"
 	"geosync/internal/core"
+	"geosync/internal/display"
 	"geosync/internal/document"
 	"geosync/internal/hold"
 	"geosync/internal/keyname"
 	"geosync/internal/lattice"
-	"geosync/internal/plural"
 	"geosync/policy"
 )
 
@@ -187,10 +187,10 @@ func lossText(loss *policy.Loss) string {
 		count int64
 		text  string
 	}{
-		{loss.Backlog, plural.Count(int(loss.Backlog), "unread message")},
+		{loss.Backlog, display.Count(int(loss.Backlog), "unread message")},
 		{loss.RetainedBytes, sizeText(loss.RetainedBytes) + " of retained messages"},
-		{int64(loss.Subscriptions), plural.Count(loss.Subscriptions, "subscription")},
-		{int64(loss.Topics), plural.Count(loss.Topics, "topic")},
+		{int64(loss.Subscriptions), display.Count(loss.Subscriptions, "subscription")},
+		{int64(loss.Topics), display.Count(loss.Topics, "topic")},
 	} {
 		if part.count > 0 {
 			parts = append(parts, part.text)
@@ -207,9 +207,9 @@ func topicsText(usage *admin.Usage) string {
 	case usage == nil:
 		return "an unknown number of topics"
 	case usage.Partial:
-		return fmt.Sprintf("%s (at least %s)", plural.Count(usage.Topics, "topic"), sizeText(usage.Bytes))
+		return fmt.Sprintf("%s (at least %s)", display.Count(usage.Topics, "topic"), sizeText(usage.Bytes))
 	default:
-		return fmt.Sprintf("%s (%s)", plural.Count(usage.Topics, "topic"), sizeText(usage.Bytes))
+		return fmt.Sprintf("%s (%s)", display.Count(usage.Topics, "topic"), sizeText(usage.Bytes))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"geosync/internal/admin"
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/hold"
 	"geosync/policy"
 )
@@ -42,7 +43,7 @@ func Assessor(ctx context.Context, broker Broker, cfg *config.Config) func(polic
 			}
 		}
 		if e.Hold == hold.JoinElsewhere {
-			stakes.Awaited = p.Awaited(e, cfg.Links.Mutual(p.Cluster, p.Key))
+			stakes.Awaited = p.Awaited(e, cfg.Links.Carrying(p.Key).Mutual(p.Cluster))
 		}
 		if e.Hold == hold.Missing {
 			for _, r := range p.NewReferences(e.Doc, view) {
@@ -68,12 +69,12 @@ func Assessor(ctx context.Context, broker Broker, cfg *config.Config) func(polic
 }
 
 func describeMissing(r policy.Reference, cluster string, cfg *config.Config) Missing {
-	name := config.ShellWord(r.Name)
+	name := display.ShellWord(r.Name)
 	switch r.Need {
 	case policy.NeedsRecord:
 		urls := "--url ADMIN_URL --broker-url PULSAR_URL"
 		if peer, known := cfg.Cluster(r.Name); known {
-			urls = "--url " + config.ShellWord(peer.Admin) + " --broker-url " + config.ShellWord(peer.Pulsar)
+			urls = "--url " + display.ShellWord(peer.Admin) + " --broker-url " + display.ShellWord(peer.Pulsar)
 		}
 		return Missing{"a record of the cluster " + name, fmt.Sprintf("on %s: pulsar-admin clusters create %s %s", cluster, name, urls)}
 	case policy.NeedsGroup:

@@ -19,6 +19,7 @@ import (
 	"geosync/internal/document"
 	"geosync/internal/keyname"
 	"geosync/internal/lattice"
+	"geosync/internal/ops/syncs"
 	"geosync/internal/store"
 	"geosync/policy"
 )
@@ -44,7 +45,7 @@ var (
 type Get struct {
 	Key string `json:"key"`
 	// Sync, if it has a token, comes before the read.
-	causal.Sync
+	syncs.Sync
 }
 
 // Document is a znode, with secrets redacted.
@@ -80,7 +81,7 @@ type Desk struct {
 	Latest func(ctx context.Context, path string) ([]lattice.Stamp, error)
 	// Confirm waits until the write concern of a key's last write is met.
 	Confirm func(ctx context.Context, path string) error
-	Sync    func(context.Context, causal.Sync) (causal.Synced, error)
+	Sync    func(context.Context, syncs.Sync) (syncs.Synced, error)
 }
 
 func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int32, err error) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/policy"
 )
 
@@ -93,7 +93,7 @@ func fitsElements(name string, elements []any, each *policy.Field, stored []any)
 
 func fitsWord(name, text string, f *policy.Field) error {
 	if f.Words != nil && !slices.Contains(f.Words, text) {
-		return fmt.Errorf("%s cannot be %q; %s", name, text, config.Suggest(text, f.Words))
+		return fmt.Errorf("%s cannot be %q; %s", name, text, display.Suggest(text, f.Words))
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func fitsFields(name string, fields map[string]any, f *policy.Field, stored map[
 		path, part := strings.TrimPrefix(name+"/"+field, "/"), f.Part(field)
 		if _, isStored := stored[field]; part == nil && !f.Open && !isStored {
 			known := slices.Concat(f.Names(), slices.Sorted(maps.Keys(stored)))
-			return fmt.Errorf("unknown field %q; %s", path, config.Suggest(field, known))
+			return fmt.Errorf("unknown field %q; %s", path, display.Suggest(field, known))
 		}
 		if err := fits(path, fields[field], part, stored[field]); err != nil {
 			return err

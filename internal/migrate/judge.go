@@ -12,7 +12,6 @@ import (
 	"geosync/internal/hold"
 	"geosync/internal/holds"
 	"geosync/internal/keyname"
-	"geosync/internal/routes"
 	"geosync/policy"
 )
 
@@ -164,7 +163,7 @@ func (r *Report) judgeNamespace(cfg *config.Config, key policy.Key, blue, green 
 			break // a filter treats them alike
 		}
 	}
-	if at := slices.IndexFunc(needed, func(k policy.Key) bool { return routes.Between(cfg.Links, k, r.From, r.To) == nil }); at >= 0 {
+	if at := slices.IndexFunc(needed, func(k policy.Key) bool { return cfg.Links.Carrying(k).Between(r.From, r.To) == nil }); at >= 0 {
 		stays := keyname.Of(needed[at].Path)
 		r.block("add a link or widen its filter; geosync check --explain "+stays+" shows the rules", "no link carries %s from %s to %s", stays, r.From, r.To)
 	}

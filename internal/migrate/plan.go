@@ -8,7 +8,6 @@ import (
 	"geosync/cluster"
 	"geosync/internal/admin"
 	"geosync/internal/config"
-	"geosync/internal/routes"
 	"geosync/internal/verify"
 	"geosync/policy"
 )
@@ -147,7 +146,7 @@ func (m *Migration) check(ctx context.Context) error {
 func (m *Migration) compare(ctx context.Context, keys []policy.Key) {
 	links := slices.DeleteFunc(slices.Clone(m.cfg.Links), func(link cluster.Link) bool {
 		return !slices.ContainsFunc(keys, func(key policy.Key) bool {
-			route := routes.Between(m.cfg.Links, key, m.Blue.Name, m.Green.Name)
+			route := m.cfg.Links.Carrying(key).Between(m.Blue.Name, m.Green.Name)
 			at := slices.Index(route, link.To)
 			return at > 0 && route[at-1] == link.From
 		})

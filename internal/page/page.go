@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"geosync/internal/config"
+	"geosync/internal/display"
 	"geosync/internal/holds"
-	"geosync/internal/plural"
 	"geosync/internal/status"
 )
 
@@ -29,7 +29,7 @@ var (
 
 	layout = template.Must(template.New("page").Funcs(template.FuncMap{
 		"style": func() template.CSS { return template.CSS(style) },
-		"text":  text, "value": value, "count": plural.Count, "when": when, "command": command,
+		"text":  text, "value": value, "count": display.Count, "when": when, "command": command,
 	}).Parse(markup))
 
 	styleSum = sha256.Sum256([]byte(style))

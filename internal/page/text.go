@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 )
 
 const (
@@ -18,10 +18,10 @@ func clip(s string, most int) string {
 	runes := 0
 	for i := range s {
 		if runes++; runes > most {
-			return config.Printable(s[:i]) + "…"
+			return display.Printable(s[:i]) + "…"
 		}
 	}
-	return config.Printable(s)
+	return display.Printable(s)
 }
 
 func text(s string) string { return clip(s, maxTextRunes) }
@@ -56,7 +56,7 @@ func command(words ...string) string {
 		if text(word) != word {
 			return ""
 		}
-		line += " " + config.ShellWord(word)
+		line += " " + display.ShellWord(word)
 	}
 	return line
 }

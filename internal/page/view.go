@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"geosync/internal/plural"
+	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 )
@@ -115,11 +115,11 @@ func verdict(f facts) state {
 	}
 	switch {
 	case !f.Healthy:
-		return state{bad, plural.Count(len(f.Failures), "failure")}
+		return state{bad, display.Count(len(f.Failures), "failure")}
 	case held > 0:
-		return state{warn, "Replicating, with " + plural.Count(held, "hold")}
+		return state{warn, "Replicating, with " + display.Count(held, "hold")}
 	case len(f.Warnings) > 0:
-		return state{warn, "Replicating, with " + plural.Count(len(f.Warnings), "warning")}
+		return state{warn, "Replicating, with " + display.Count(len(f.Warnings), "warning")}
 	default:
 		return state{good, "Healthy"}
 	}

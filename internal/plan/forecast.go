@@ -123,7 +123,7 @@ func (f *forecast) decide(key policy.Key, facts policy.Facts) policy.Entry {
 	own := place.Align(f.Entries[key.Path], f.by)
 	merged := place.KeepOwn(place.Merge(own, f.incoming[key.Path]), own.State, f.by)
 	if len(merged.State.Living()) > 1 {
-		facts.Peers = f.graph.Mutual(f.Name, key)
+		facts.Peers = f.graph.Carrying(key).Mutual(f.Name)
 	}
 	for {
 		facts.Answer = f.answers[key.Path].Answer

@@ -16,10 +16,10 @@ import (
 	"sync"
 	"time"
 
+	"geosync/internal/secret"
+
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
-
-	"geosync/internal/config"
 )
 
 const (
@@ -36,7 +36,7 @@ const (
 // issuer gets tokens by the client credentials grant. It renews one at half of
 // its life, behind its callers, so a short outage of the issuer goes unnoticed.
 type issuer struct {
-	settings config.OAuth2
+	settings secret.OAuth2
 	caFile   string // trusted beside the system's roots
 
 	mu               sync.Mutex

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"geosync/internal/config"
 	"geosync/internal/secret"
 )
 
@@ -24,12 +23,12 @@ var ErrDenied = errors.New("no access to Pulsar")
 // safe for concurrent use.
 type Credentials struct {
 	cluster  string
-	settings config.PulsarSecurity
+	settings Settings
 	issuer   *issuer // nil without OAuth2
 }
 
 // New reads nothing yet. The zero settings give anonymous credentials.
-func New(cluster string, settings config.PulsarSecurity) *Credentials {
+func New(cluster string, settings Settings) *Credentials {
 	c := &Credentials{cluster: cluster, settings: settings}
 	if settings.OAuth2 != nil {
 		c.issuer = &issuer{settings: *settings.OAuth2, caFile: cmp.Or(settings.TLS, &secret.TLS{}).CAFile}
@@ -41,9 +40,9 @@ func New(cluster string, settings config.PulsarSecurity) *Credentials {
 type Cache struct{ known sync.Map }
 
 // Of returns the same credentials for the same settings.
-func (c *Cache) Of(cluster config.Cluster) *Credentials {
-	settings, _ := json.Marshal(cluster.Security.Pulsar) // strings always encode
-	credentials, _ := c.known.LoadOrStore(cluster.Name+string(settings), New(cluster.Name, cluster.Security.Pulsar))
+func (c *Cache) Of(cluster string, settings Settings) *Credentials {
+	spelt, _ := json.Marshal(settings) // strings always encode
+	credentials, _ := c.known.LoadOrStore(cluster+string(spelt), New(cluster, settings))
 	return credentials.(*Credentials)
 }
 

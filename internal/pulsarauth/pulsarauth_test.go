@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/config"
 	"geosync/internal/pulsarauth/issuertest"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
@@ -16,7 +15,7 @@ import (
 
 func TestATokenIsReadAnewAndNeverShown(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "token")
-	c := New("east", config.PulsarSecurity{Token: secret.Source{Key: "token", File: file}})
+	c := New("east", Settings{Token: secret.Source{Key: "token", File: file}})
 	for _, step := range []struct{ content, want string }{{"", ""}, {"one\n", "one"}, {"two", "two"}, {"Bearer hush", ""}, {"hush\nhush", ""}} {
 		secrettest.Write(t, file, step.content)
 		token, err := c.Token(t.Context())
@@ -48,7 +47,7 @@ func age(t *testing.T, c *Credentials, by time.Duration) (string, error) {
 func TestOAuth2(t *testing.T) {
 	files := secrettest.NewAuthority(t).Issue(t, "issuer")
 	server := issuertest.Start(t, files, time.Hour, rand.Text)
-	cluster := config.Cluster{Name: "east", Security: config.Security{Pulsar: config.PulsarSecurity{TLS: files, OAuth2: &server.Settings}}}
+	settings := Settings{TLS: files, OAuth2: &server.Settings}
 	var cache Cache
 	last := ""
 	for _, step := range []struct {
@@ -60,13 +59,13 @@ func TestOAuth2(t *testing.T) {
 		{"the first use", func() {}, 0, "new"},
 		{"before half of its life", func() {}, 29 * time.Minute, "same"},
 		{"after that", func() {}, 2 * time.Minute, "new"},
-		{"a broker refuses it", func() { _ = cache.Of(cluster).Refused(errors.New("401")) }, doubtPause, "new"},
+		{"a broker refuses it", func() { _ = cache.Of("east", settings).Refused(errors.New("401")) }, doubtPause, "new"},
 		{"the issuer refuses, and it lasts", func() { server.Secret.Store("second-secret") }, 40 * time.Minute, "same"},
 		{"it has expired", func() {}, time.Hour, `HTTP 401: "invalid_client got [redacted]"; check clusters.east.security.pulsar.oauth2`},
 		{"the secret rotates", func() { secrettest.Write(t, server.Settings.ClientSecret.File, "second-secret") }, fetchPause, "new"},
 	} {
 		step.prepare()
-		token, err := age(t, cache.Of(cluster), step.by)
+		token, err := age(t, cache.Of("east", settings), step.by)
 		got := map[bool]string{true: "same", false: "new"}[token == last]
 		if last = token; err != nil {
 			got = err.Error()
@@ -75,8 +74,8 @@ func TestOAuth2(t *testing.T) {
 			t.Fatalf("%s: got %s", step.name, got)
 		}
 	}
-	cluster.Security.Pulsar.TLS = nil
-	if _, err := cache.Of(cluster).Token(t.Context()); !errors.Is(err, ErrDenied) || !secret.IsMistrust(err) {
+	settings.TLS = nil
+	if _, err := cache.Of("east", settings).Token(t.Context()); !errors.Is(err, ErrDenied) || !secret.IsMistrust(err) {
 		t.Errorf("an issuer that is not trusted: %v", err)
 	}
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/internal/admin"
-	"geosync/internal/config"
 	"geosync/internal/pulsarauth"
 	"geosync/wal"
 )
@@ -59,7 +58,7 @@ var _ wal.Log = (*Log)(nil)
 // Open checks the options. It does not connect, and reads no credential.
 func Open(options Options) (*Log, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	options.Credentials = cmp.Or(options.Credentials, pulsarauth.New(options.Cluster, config.PulsarSecurity{}))
+	options.Credentials = cmp.Or(options.Credentials, pulsarauth.New(options.Cluster, pulsarauth.Settings{}))
 	l := &Log{options: options, topic: admin.LogTopic(options.Cluster), metrics: prometheus.NewRegistry()}
 	client, err := pulsar.NewClient(l.clientOptions(requestTimeout, keepAlive))
 	if err != nil {

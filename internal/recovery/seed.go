@@ -43,12 +43,12 @@ type planner struct {
 	situation
 	seed
 	own, peers []backup.Backup // own ones best first
-	upstream   map[string]bool // the clusters whose writes can reach this one
+	upstream   []string        // the clusters whose writes can reach this one
 	shown      map[string]bool // once the first term has recovered
 }
 
 func (s situation) plan() seed {
-	p := planner{situation: s, upstream: upstream(s.graph, s.cluster), shown: map[string]bool{"": true}}
+	p := planner{situation: s, upstream: append(s.graph.Upstream(s.cluster), s.cluster), shown: map[string]bool{"": true}}
 	p.Rebuilt = Rebuilt{Cluster: s.cluster, Sources: []backup.Header{}, Needs: []string{}, Changes: []change.Change{}}
 	p.sortSources()
 	paths := slices.Collect(maps.Keys(s.znodes))
@@ -69,36 +69,12 @@ func (s situation) plan() seed {
 	return p.seed
 }
 
-func upstream(graph cluster.Graph, name string) map[string]bool {
-	found := map[string]bool{name: true}
-	for range graph {
-		for _, link := range graph {
-			found[link.From] = found[link.From] || found[link.To]
-		}
-	}
-	return found
-}
-
-// Linked returns the clusters at the other end of a cluster's links.
-func Linked(graph cluster.Graph, name string) []string {
-	var names []string
-	for _, link := range graph {
-		if link.To == name {
-			names = append(names, link.From)
-		} else if link.From == name {
-			names = append(names, link.To)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 func (p *planner) isComplete(b backup.Backup) bool {
 	return b.Whole() && b.Head().Log == p.checkpoint.Log && b.Head().Seq >= p.checkpoint.Applied && p.checkpoint.Log != ""
 }
 
 func (p *planner) sortSources() {
-	missing := slices.DeleteFunc(Linked(p.graph, p.cluster), func(name string) bool { return slices.Contains(p.without, name) })
+	missing := slices.DeleteFunc(p.graph.Linked(p.cluster), func(name string) bool { return slices.Contains(p.without, name) })
 	for _, source := range p.sources {
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == source.Cluster })
 		same := func(b backup.Backup) bool { return b.Head() == source.Head() && b.Keys == source.Keys }
@@ -139,13 +115,13 @@ func (p *planner) gather(key policy.Key) (state lattice.State, editedOn string, 
 	for _, peer := range p.peers {
 		theirs := peer.Get(key.Path).Entry.State
 		ours := slices.ContainsFunc(theirs.Seen, func(s lattice.Stamp) bool { return s.Cluster() == p.cluster })
-		foreign := slices.ContainsFunc(theirs.Seen, func(s lattice.Stamp) bool { return !p.upstream[s.Cluster()] })
+		foreign := slices.ContainsFunc(theirs.Seen, func(s lattice.Stamp) bool { return !slices.Contains(p.upstream, s.Cluster()) })
 		switch {
 		case carries(peer.Cluster, p.cluster), carries(p.cluster, peer.Cluster) && ours && !foreign:
 			state = state.Join(theirs)
 		case carries(p.cluster, peer.Cluster) && ours:
 			editedOn = peer.Cluster
-			known = known.Join(lattice.State{Seen: slices.DeleteFunc(theirs.Seen, func(s lattice.Stamp) bool { return !p.upstream[s.Cluster()] })})
+			known = known.Join(lattice.State{Seen: slices.DeleteFunc(theirs.Seen, func(s lattice.Stamp) bool { return !slices.Contains(p.upstream, s.Cluster()) })})
 		}
 	}
 	if len(state.Seen) > 0 && known.Latest() > state.Latest() {

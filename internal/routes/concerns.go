@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/config"
+	"geosync/cluster"
 	"geosync/policy"
 )
 
@@ -16,7 +16,7 @@ func (c *checker) concerns() {
 	for _, member := range c.Clusters {
 		for i, concern := range member.Concerns {
 			c.shadowed(concern, member.Concerns[:i])
-			if concern.Peers == config.LocalConcern {
+			if concern.Peers == cluster.LocalConcern {
 				continue
 			}
 			globs := strings.Join(concern.Namespaces, ", ")
@@ -24,10 +24,10 @@ func (c *checker) concerns() {
 				c.report(unmetConcern, fmt.Sprintf("%s has no gateway, so its brokers' writes of %s wait for no peer", member.Name, globs),
 					"give it a gateway, or leave it out with `clusters:`")
 			}
-			peers := len(Downstream(c.Links, member.Name))
+			peers := len(c.Links.Downstream(member.Name))
 			for _, glob := range concern.Namespaces {
 				if key, ok := policy.ParseKey("/admin/policies/"+glob, c.OptIn...); ok && !strings.ContainsAny(glob, `*?[\`) {
-					peers = min(peers, len(Reach(c.Links, key, member.Name)))
+					peers = min(peers, len(c.Links.Carrying(key).Downstream(member.Name)))
 				}
 			}
 			if peers == 0 && concern.Need(peers) == 0 {
@@ -42,12 +42,12 @@ func (c *checker) concerns() {
 }
 
 // shadowed finds a glob that an earlier rule takes whole, and gives another concern.
-func (c *checker) shadowed(concern config.Concern, earlier []config.Concern) {
+func (c *checker) shadowed(concern cluster.Concern, earlier []cluster.Concern) {
 	for _, glob := range concern.Namespaces {
 		// Only a star can match the wildcards in a glob that is read as a name.
 		key, _ := policy.ParseKey("/admin/policies/"+glob, c.OptIn...)
 		covers := func(other string) bool { return other == glob || !strings.ContainsAny(other, "?[") && key.Under(other) }
-		at := slices.IndexFunc(earlier, func(e config.Concern) bool { return slices.ContainsFunc(e.Namespaces, covers) })
+		at := slices.IndexFunc(earlier, func(e cluster.Concern) bool { return slices.ContainsFunc(e.Namespaces, covers) })
 		if at >= 0 && earlier[at].Peers != concern.Peers {
 			c.report(unmetConcern, fmt.Sprintf("`peers: %s` never applies to %s, since an earlier rule with `peers: %s` covers it", concern.Peers, glob, earlier[at].Peers),
 				"put the narrower rule first")

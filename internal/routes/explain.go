@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/cluster"
 	"geosync/internal/config"
 	"geosync/internal/document"
 	"geosync/internal/keyname"
@@ -32,9 +33,9 @@ type Decision struct {
 
 // Flow is a shortest route between two clusters. It is empty if there is none.
 type Flow struct {
-	From  string `json:"from"`
-	To    string `json:"to"`
-	Route Route  `json:"route"`
+	From  string        `json:"from"`
+	To    string        `json:"to"`
+	Route cluster.Route `json:"route"`
 }
 
 // LocalField names fields of a key that neither leave nor enter some clusters.
@@ -62,14 +63,14 @@ func Explain(cfg *config.Config, name string) (Explanation, error) {
 	for _, link := range cfg.Links {
 		e.Links = append(e.Links, Decision{link.From, link.To, link.Filter.Allows(key), rule(link.Filter, key)})
 	}
-	open, into := carrying(cfg.Links, key), map[string]map[string]Route{}
+	open, into := cfg.Links.Carrying(key), map[string]map[string]cluster.Route{}
 	for _, to := range cfg.Names() {
-		into[to] = routesTo(open, to, "")
+		into[to] = open.RoutesTo(to, "")
 	}
 	for _, from := range cfg.Names() {
 		for _, to := range cfg.Names() {
 			if from != to {
-				e.Routes = append(e.Routes, Flow{from, to, append(Route{}, into[to][from]...)})
+				e.Routes = append(e.Routes, Flow{from, to, append(cluster.Route{}, into[to][from]...)})
 			}
 		}
 	}

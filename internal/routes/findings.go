@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"geosync/cluster"
 	"geosync/internal/config"
 )
 
@@ -23,8 +24,8 @@ type Finding struct {
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 	// Key is an example of a relayed key, and Route is how it arrives.
-	Key   string `json:"key,omitempty"`
-	Route Route  `json:"route,omitempty"`
+	Key   string        `json:"key,omitempty"`
+	Route cluster.Route `json:"route,omitempty"`
 }
 
 // Check returns a file's findings.

@@ -42,21 +42,21 @@ func (c *checker) relays() {
 
 // around returns the route by which a change that a link stops is relayed to
 // that link's end, or nil.
-func (c *checker) around(link cluster.Link, key policy.Key) Route {
+func (c *checker) around(link cluster.Link, key policy.Key) cluster.Route {
 	if link.Filter.Allows(key) {
 		return nil
 	}
-	open := carrying(c.Links, key)
+	open := c.Links.Carrying(key)
 	ways := slices.Clone(open)
 	if excludedBy(link.Filter, key) == "" && !slices.Contains(link.Filter.Without, key.Kind) {
 		// Links that each include their own share split the keys on purpose.
 		ways = slices.DeleteFunc(ways, func(last cluster.Link) bool { return last.To == link.To && len(last.Filter.Include) > 0 })
 	}
-	arrives := routesTo(ways, link.To, "")
+	arrives := ways.RoutesTo(link.To, "")
 	if route := arrives[link.From]; route != nil {
 		return route
 	}
-	stopped := routesTo(open, link.From, link.To)
+	stopped := open.RoutesTo(link.From, link.To)
 	for _, origin := range c.Names() {
 		if stopped[origin] != nil && len(arrives[origin]) > 2 {
 			return arrives[origin]
@@ -65,7 +65,7 @@ func (c *checker) around(link cluster.Link, key policy.Key) Route {
 	return nil
 }
 
-func (c *checker) reportRelay(link cluster.Link, key policy.Key, route Route) {
+func (c *checker) reportRelay(link cluster.Link, key policy.Key, route cluster.Route) {
 	name := keyname.Of(key.Path)
 	var hops []string
 	for i := range len(route) - 1 {

@@ -12,11 +12,6 @@ import (
 	"geosync/policy"
 )
 
-// Route is the clusters that a change passes, from its origin on.
-type Route []string
-
-func (r Route) String() string { return strings.Join(r, " -> ") }
-
 // edge is a link as people write it.
 type edge struct {
 	cluster.Link
@@ -37,26 +32,6 @@ func edges(graph cluster.Graph) []edge {
 		}
 	}
 	return edges
-}
-
-// carrying returns the links that a key crosses.
-func carrying(graph cluster.Graph, key policy.Key) cluster.Graph {
-	return slices.DeleteFunc(slices.Clone(graph), func(link cluster.Link) bool { return !link.Filter.Allows(key) })
-}
-
-// routesTo returns a shortest route from each cluster that has one, without
-// passing the cluster to avoid.
-func routesTo(graph cluster.Graph, to, avoid string) map[string]Route {
-	routes := map[string]Route{to: {to}}
-	for queue := []string{to}; len(queue) > 0; queue = queue[1:] {
-		for _, link := range graph.Into(queue[0]) {
-			if routes[link.From] == nil && link.From != avoid {
-				routes[link.From] = append(Route{link.From}, routes[link.To]...)
-				queue = append(queue, link.From)
-			}
-		}
-	}
-	return routes
 }
 
 // excludedBy returns the first exclude that takes a key out, or "".

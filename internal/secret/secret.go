@@ -62,3 +62,9 @@ func readFile(key, file string) ([]byte, error) {
 	}
 	return []byte(strings.TrimPrefix(string(data), "\ufeff")), nil
 }
+
+// OAuth2 is a client-credentials grant.
+type OAuth2 struct {
+	IssuerURL, Audience, Scope, ClientID string
+	ClientSecret                         Source
+}

@@ -50,7 +50,7 @@ func (s *sidecar) roundTrip(ctx context.Context, cluster config.Cluster, topic s
 	}
 	defer log.Close()
 	// An issuer that hangs would otherwise pass for a broker that does.
-	if _, err = s.credentials.Of(cluster).Token(ctx); err != nil {
+	if _, err = s.credentials.Of(cluster.Name, cluster.Security.Pulsar).Token(ctx); err != nil {
 		err = fmt.Errorf("%w: %w", probe.ErrRefused, err)
 	} else {
 		err = log.Explain(probe.RoundTrip(ctx, log.Connect, topic))

@@ -22,7 +22,7 @@ func TestAnIssuerThatHangsIsNoVoteAgainstTheCluster(t *testing.T) {
 	}))
 	t.Cleanup(issuer.Close)
 	west := config.Cluster{Name: "west", Pulsar: "pulsar://" + issuer.Listener.Addr().String()}
-	west.Security.Pulsar.OAuth2 = &config.OAuth2{IssuerURL: issuer.URL, ClientID: "east", ClientSecret: secret.Source{Env: "CLIENT_SECRET"}}
+	west.Security.Pulsar.OAuth2 = &secret.OAuth2{IssuerURL: issuer.URL, ClientID: "east", ClientSecret: secret.Source{Env: "CLIENT_SECRET"}}
 	s := &sidecar{Options: Options{Logger: slog.New(slog.DiscardHandler)}}
 	if err := s.roundTrip(ctx, west, "topic"); !errors.Is(err, probe.ErrRefused) {
 		t.Errorf("got %v", err)

@@ -8,6 +8,7 @@ import (
 	"geosync/internal/doctor"
 	"geosync/internal/guard"
 	"geosync/internal/history"
+	"geosync/internal/ops/controls"
 	"geosync/internal/status"
 )
 
@@ -22,7 +23,7 @@ func (s *sidecar) wireGuard() {
 			report.Warnings = append(report.Warnings, finding.Problem)
 		}
 	})
-	api.Handle(s.routes, guard.CompactRoute, g.Compact)
+	api.Handle(s.routes, controls.CompactRoute, g.Compact)
 
 	reader := history.Reader{Cluster: s.Cluster.Name, Log: s.log, Broker: s.broker, OptIn: s.Cluster.Scope.OptIn}
 	api.Handle(s.routes, history.Route, reader.History)

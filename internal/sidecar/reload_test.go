@@ -4,12 +4,13 @@ import (
 	"testing"
 
 	"geosync/internal/config"
+	"geosync/internal/pulsarauth"
 	"geosync/internal/secret"
 )
 
 func TestNewSecuritySettingsTakeARestartOrNewReaders(t *testing.T) {
 	trusting := func(file string) config.Cluster {
-		return config.Cluster{Security: config.Security{Pulsar: config.PulsarSecurity{TLS: &secret.TLS{CAFile: file}}}}
+		return config.Cluster{Security: config.Security{Pulsar: pulsarauth.Settings{TLS: &secret.TLS{CAFile: file}}}}
 	}
 	was, same, other := trusting("a"), trusting("a"), trusting("b")
 	if logAddress(was) != logAddress(same) || logAddress(was) == logAddress(other) {

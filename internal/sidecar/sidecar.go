@@ -22,6 +22,7 @@ import (
 	"geosync/internal/concern"
 	"geosync/internal/config"
 	"geosync/internal/gateway"
+	"geosync/internal/ops/syncs"
 	"geosync/internal/pulsarauth"
 	"geosync/internal/pulsarlog"
 	"geosync/internal/reconcile"
@@ -65,7 +66,7 @@ type sidecar struct {
 	board       breakglass.Board
 	syncer      *synchronizer.Synchronizer
 	reconciler  *reconcile.Reconciler
-	sync        *causal.Desk
+	sync        *syncs.Desk
 	writer      *concern.Writer  // syncer, with write concerns
 	front       *gateway.Gateway // nil in watch-only mode
 
@@ -80,7 +81,7 @@ type sidecar struct {
 func Run(ctx context.Context, o Options) (err error) {
 	own := o.Cluster
 	s := &sidecar{Options: o, registry: cmp.Or(o.Registry, prometheus.NewRegistry())}
-	s.broker = admin.NewWith(own.Admin, s.credentials.Of(own), o.Logger)
+	s.broker = admin.NewWith(own.Admin, s.credentials.Of(own.Name, own.Security.Pulsar), o.Logger)
 	if s.Gateway, err = s.secureGateway(); err != nil {
 		return err
 	}
@@ -167,7 +168,7 @@ func (s *sidecar) serve(ctx context.Context) error {
 
 func (s *sidecar) openLog(c config.Cluster, broker *admin.Client) (*pulsarlog.Log, error) {
 	log, err := pulsarlog.Open(pulsarlog.Options{
-		Cluster: c.Name, URL: c.Pulsar, ListenerName: c.ListenerName, Admin: broker, Credentials: s.credentials.Of(c), Logger: s.Logger,
+		Cluster: c.Name, URL: c.Pulsar, ListenerName: c.ListenerName, Admin: broker, Credentials: s.credentials.Of(c.Name, c.Security.Pulsar), Logger: s.Logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the log of cluster %s: %w", c.Name, err)

@@ -9,16 +9,17 @@ import (
 	"geosync/cluster"
 	"geosync/internal/api"
 	"geosync/internal/breakglass"
+	"geosync/internal/ops/controls"
 )
 
 func (s *sidecar) wireSwitches() {
-	api.Handle(s.routes, breakglass.Route, func(ctx context.Context, throw breakglass.Throw) (breakglass.Switches, error) {
+	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, throw controls.Throw) (breakglass.Switches, error) {
 		if err := s.checkThrow(throw); err != nil {
 			return breakglass.Switches{}, err
 		}
 		if throw.DryRun {
 			now, err := s.board.Read(ctx)
-			return now.After(throw), err
+			return throw.On(now), err
 		}
 		if err := s.throw(ctx, throw); err != nil {
 			return breakglass.Switches{}, err
@@ -30,7 +31,7 @@ func (s *sidecar) wireSwitches() {
 	})
 }
 
-func (s *sidecar) checkThrow(throw breakglass.Throw) error {
+func (s *sidecar) checkThrow(throw controls.Throw) error {
 	if err := throw.Check(); err != nil {
 		return err
 	}
@@ -46,7 +47,7 @@ func (s *sidecar) checkThrow(throw breakglass.Throw) error {
 	}
 }
 
-func (s *sidecar) throw(ctx context.Context, throw breakglass.Throw) error {
+func (s *sidecar) throw(ctx context.Context, throw controls.Throw) error {
 	switch {
 	case throw.Bypass != nil:
 		return s.board.SetBypass(ctx, *throw.Bypass)

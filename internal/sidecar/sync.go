@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"geosync/internal/api"
-	"geosync/internal/causal"
+	"geosync/internal/ops/syncs"
 )
 
 func (s *sidecar) wireSync() {
-	s.sync = &causal.Desk{
+	s.sync = &syncs.Desk{
 		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: api.NewClient(s.config),
 		Holds: func() int { return s.syncer.Status().Holds },
 		Wait:  s.syncer.Wait,

@@ -8,7 +8,6 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/concern"
-	"geosync/internal/config"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/wal"
@@ -25,9 +24,9 @@ func (s *site) chooseConcerns() {
 	if !s.chance(20) {
 		return
 	}
-	peers := pick(s.world, "1", "1", "2", config.MajorityConcern, config.AllConcern)
-	s.rules = concern.Rules{Cluster: s.name, Graph: s.graph(), Concerns: []config.Concern{
-		{Namespaces: []string{"acme/billing"}, Peers: config.LocalConcern},
+	peers := pick(s.world, "1", "1", "2", cluster.MajorityConcern, cluster.AllConcern)
+	s.rules = concern.Rules{Cluster: s.name, Graph: s.graph(), Concerns: []cluster.Concern{
+		{Namespaces: []string{"acme/billing"}, Peers: cluster.LocalConcern},
 		{Namespaces: []string{"acme"}, Peers: peers},
 	}}
 	s.watch.Concerns = map[string]string{tenant: peers, orders: peers, events: peers}

@@ -7,7 +7,6 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/causal"
-	"geosync/internal/routes"
 	"geosync/internal/store"
 )
 
@@ -64,7 +63,7 @@ func (s *site) readBack(request uint64, ops []store.Op, result store.Result) {
 func (s *site) sync() {
 	direct := map[string]causal.Wait{}
 	steps := []map[string]causal.Wait{direct}
-	for _, round := range routes.Rounds(s.graph(), s.name) {
+	for _, round := range s.graph().Rounds(s.name) {
 		step := map[string]causal.Wait{}
 		for _, link := range round {
 			step[link.To] = causal.Wait{Sources: append(step[link.To].Sources, link.From)}

@@ -14,7 +14,7 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
-	"geosync/internal/config"
+	"geosync/internal/display"
 )
 
 // arrayIndex matches the "[0]" of the path "topics[0].name".
@@ -48,7 +48,7 @@ func Unmarshal[T any](data []byte, into *T) error {
 	if len(known) == 0 {
 		return fmt.Errorf("unknown field %.80q; send {}", path)
 	}
-	return fmt.Errorf("unknown field %.80q; %s", path, config.Suggest(arrayIndex.ReplaceAllString(path, ""), known))
+	return fmt.Errorf("unknown field %.80q; %s", path, display.Suggest(arrayIndex.ReplaceAllString(path, ""), known))
 }
 
 // fieldPaths lists the fields of a type that does not hold itself, as "options.dryRun".

@@ -136,7 +136,7 @@ func (c *comparison) settle(s *suspect) bool {
 		c.result.Held++
 	case ahead:
 		// What can flow back is judged on its way there.
-		if key := keyname.At(s.path); !flowsBack(c.graph, c.link, key) {
+		if key := keyname.At(s.path); c.graph.Carrying(key).Between(c.link.To, c.link.From) == nil {
 			c.result.Own++
 		}
 	default:

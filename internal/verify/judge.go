@@ -1,11 +1,7 @@
 package verify
 
 import (
-	"slices"
-
-	"geosync/cluster"
 	"geosync/internal/status"
-	"geosync/policy"
 )
 
 // Cause says why a key is different. The names are a contract with scripts.
@@ -84,9 +80,4 @@ func stillDrifted(first, now sample) bool {
 // wouldDelete reports whether merging the source's state would end the key on the target.
 func (p pair) wouldDelete() bool {
 	return p.target.Stored != "" && len(p.target.State.Join(p.source.State).Living()) == 0
-}
-
-// flowsBack reports whether some route carries the key from a link's target to its source.
-func flowsBack(graph cluster.Graph, link cluster.Link, key policy.Key) bool {
-	return slices.Contains(graph.Upstream(link.From, key), link.To)
 }

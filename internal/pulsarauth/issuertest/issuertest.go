@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/config"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 )
@@ -19,7 +18,7 @@ import (
 // Issuer knows one client.
 type Issuer struct {
 	// Settings are the client's, with its secret in a file.
-	Settings config.OAuth2
+	Settings secret.OAuth2
 	Secret   atomic.Value // the string that is accepted now
 	Issued   atomic.Int64
 }
@@ -27,7 +26,7 @@ type Issuer struct {
 // Start serves, with this certificate, the tokens that sign makes.
 func Start(t testing.TB, files *secret.TLS, life time.Duration, sign func() string) *Issuer {
 	t.Helper()
-	i := &Issuer{Settings: config.OAuth2{
+	i := &Issuer{Settings: secret.OAuth2{
 		Audience: "urn:pulsar", Scope: "read write", ClientID: "geosync",
 		ClientSecret: secret.Source{Key: "clientSecret", File: filepath.Join(t.TempDir(), "client.secret")},
 	}}

@@ -1,10 +1,12 @@
-package breakglass
+// Package controls declares the routes by which an operator steers a sidecar.
+package controls
 
 import (
 	"errors"
 	"slices"
 
 	"geosync/internal/api"
+	"geosync/internal/breakglass"
 )
 
 // Throw is a change of the switches. One that names none only has the sidecar
@@ -25,8 +27,8 @@ func (t Throw) Check() error {
 	return nil
 }
 
-// After returns how the switches would stand after a throw.
-func (s Switches) After(t Throw) Switches {
+// On returns how the switches would stand after the throw.
+func (t Throw) On(s breakglass.Switches) breakglass.Switches {
 	if t.Bypass != nil {
 		s.Bypass = *t.Bypass
 	}
@@ -38,7 +40,7 @@ func (s Switches) After(t Throw) Switches {
 	return s
 }
 
-func (t Throw) names(Switches) (names []any) {
+func (t Throw) names(breakglass.Switches) (names []any) {
 	if t.Bypass != nil {
 		names = append(names, "bypass", *t.Bypass)
 	}
@@ -51,8 +53,8 @@ func (t Throw) names(Switches) (names []any) {
 	return append(names, "dryRun", t.DryRun)
 }
 
-// Route throws a switch, on any sidecar.
-var Route = api.Route[Throw, Switches]{
+// SwitchRoute throws a switch, on any sidecar.
+var SwitchRoute = api.Route[Throw, breakglass.Switches]{
 	Path: "/v1/switches", Does: "Turns the bypass on or off, or pauses or resumes the link from a source.",
 	Names: Throw.names,
 }

@@ -1,4 +1,5 @@
-package causal
+// Package syncs waits until a cluster has one write, or all that its sources had.
+package syncs
 
 import (
 	"context"
@@ -11,9 +12,9 @@ import (
 	"time"
 
 	"geosync/internal/api"
+	"geosync/internal/causal"
 	"geosync/internal/config"
 	"geosync/internal/keyname"
-	"geosync/internal/routes"
 	"geosync/internal/wait"
 )
 
@@ -22,7 +23,7 @@ var (
 	SyncRoute = api.Route[Sync, Synced]{
 		Path: "/v1/sync", Open: true, Optional: true, Does: "Waits until this cluster has one write, or all that its sources had.",
 	}
-	HopRoute = api.Route[Wait, Verdict]{
+	HopRoute = api.Route[causal.Wait, causal.Verdict]{
 		Path: "/v1/sync/hop", Open: true, Does: "Waits for one step of another sidecar's sync.",
 	}
 	NotifyRoute = api.Route[struct{}, struct{}]{
@@ -59,7 +60,7 @@ type Desk struct {
 	Replica int
 	Config  func() *config.Config
 	Client  *api.Client
-	Wait    func(context.Context, Wait) error
+	Wait    func(context.Context, causal.Wait) error
 	// Notify returns once this sidecar's brokers have been sent every change so far.
 	Notify func(context.Context)
 	Holds  func() int
@@ -70,16 +71,16 @@ type Desk struct {
 // Serve adds the routes.
 func (d *Desk) Serve(routes *api.Routes) {
 	api.Handle(routes, SyncRoute, d.Sync)
-	api.Handle(routes, HopRoute, func(ctx context.Context, w Wait) (Verdict, error) {
+	api.Handle(routes, HopRoute, func(ctx context.Context, w causal.Wait) (causal.Verdict, error) {
 		// The leader looks at a wait under its lock, and anybody may call.
-		if w.Latest != "" || len(w.Sources) > len(d.Config().Clusters) || w.Token != nil && len(w.Token.Stamps) > maxStamps {
-			return Verdict{}, errors.New("no sidecar asks for that")
+		if w.Latest != "" || len(w.Sources) > len(d.Config().Clusters) || w.Token != nil && len(w.Token.Stamps) > causal.MaxStamps {
+			return causal.Verdict{}, errors.New("no sidecar asks for that")
 		}
 		if err := d.enter(); err != nil {
-			return Verdict{}, err
+			return causal.Verdict{}, err
 		}
 		defer d.waiting.Add(-1)
-		ctx, cancel := Limit(ctx, w.Seconds)
+		ctx, cancel := causal.Limit(ctx, w.Seconds)
 		defer cancel()
 		return verdictOf(d.Wait(ctx, w)), nil
 	})
@@ -99,13 +100,13 @@ func (d *Desk) enter() error {
 	return nil
 }
 
-func verdictOf(err error) Verdict {
-	if timeout, ok := errors.AsType[Timeout](err); ok {
-		return Verdict{Reason: string(timeout)}
+func verdictOf(err error) causal.Verdict {
+	if timeout, ok := errors.AsType[causal.Timeout](err); ok {
+		return causal.Verdict{Reason: string(timeout)}
 	} else if err != nil {
-		return Verdict{Final: true, Reason: err.Error()}
+		return causal.Verdict{Final: true, Reason: err.Error()}
 	}
-	return Verdict{Done: true}
+	return causal.Verdict{Done: true}
 }
 
 // Sync returns once the store shows what was asked for, and the brokers have been told.
@@ -115,13 +116,13 @@ func (d *Desk) Sync(ctx context.Context, request Sync) (result Synced, err error
 	}
 	defer d.waiting.Add(-1)
 	began, cfg := time.Now(), d.Config()
-	waiting, cancel := Limit(ctx, request.TimeoutSeconds)
+	waiting, cancel := causal.Limit(ctx, request.TimeoutSeconds)
 	defer cancel()
 	if request.Token == nil {
 		err = d.everything(waiting, cfg)
 	} else {
-		var token Token
-		if token, err = ParseToken(*request.Token); err == nil {
+		var token causal.Token
+		if token, err = causal.ParseToken(*request.Token); err == nil {
 			result.Key, err = keyname.Of(token.Path), d.write(waiting, cfg, token)
 		}
 	}
@@ -133,9 +134,9 @@ func (d *Desk) Sync(ctx context.Context, request Sync) (result Synced, err error
 	return result, nil
 }
 
-func (d *Desk) write(ctx context.Context, cfg *config.Config, token Token) error {
-	route := routes.Between(cfg.Links, token.key(), token.Origin, d.Cluster)
-	w := Wait{Token: &token}
+func (d *Desk) write(ctx context.Context, cfg *config.Config, token causal.Token) error {
+	route := cfg.Links.Carrying(token.Key()).Between(token.Origin, d.Cluster)
+	w := causal.Wait{Token: &token}
 	if route == nil { // it may have come before the links were changed
 		if verdict := d.peek(ctx, cfg, d.Cluster, w); !verdict.Final && !verdict.Done {
 			return fmt.Errorf("filtered out: no links carry %s from %s to %s; see `geosync check --explain`", keyname.Of(token.Path), token.Origin, d.Cluster)
@@ -144,10 +145,10 @@ func (d *Desk) write(ctx context.Context, cfg *config.Config, token Token) error
 		w.Sources = route[len(route)-2 : len(route)-1]
 	}
 	err := d.Wait(ctx, w)
-	if _, late := errors.AsType[Timeout](err); late {
+	if _, late := errors.AsType[causal.Timeout](err); late {
 		for hop := 1; hop < len(route)-1; hop++ { // the first relay that lacks it is the one to name
-			if verdict := d.peek(ctx, cfg, route[hop], Wait{Token: &token, Sources: route[hop-1 : hop]}); !verdict.Final && !verdict.Done {
-				return Timeout(verdict.Reason)
+			if verdict := d.peek(ctx, cfg, route[hop], causal.Wait{Token: &token, Sources: route[hop-1 : hop]}); !verdict.Final && !verdict.Done {
+				return causal.Timeout(verdict.Reason)
 			}
 		}
 	}
@@ -155,7 +156,7 @@ func (d *Desk) write(ctx context.Context, cfg *config.Config, token Token) error
 }
 
 // peek asks how a wait stands now.
-func (d *Desk) peek(ctx context.Context, cfg *config.Config, cluster string, w Wait) Verdict {
+func (d *Desk) peek(ctx context.Context, cfg *config.Config, cluster string, w causal.Wait) causal.Verdict {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Millisecond)
 	defer cancel()
 	return d.on(ctx, cfg, cluster, w)
@@ -163,15 +164,15 @@ func (d *Desk) peek(ctx context.Context, cfg *config.Config, cluster string, w W
 
 // everything has the links catch up from the far end, so that relays are covered.
 func (d *Desk) everything(ctx context.Context, cfg *config.Config) error {
-	direct := map[string]Wait{}
-	steps := []map[string]Wait{direct}
-	for _, round := range routes.Rounds(cfg.Links, d.Cluster) {
-		step := map[string]Wait{}
+	direct := map[string]causal.Wait{}
+	steps := []map[string]causal.Wait{direct}
+	for _, round := range cfg.Links.Rounds(d.Cluster) {
+		step := map[string]causal.Wait{}
 		for _, link := range round {
-			step[link.To] = Wait{Sources: append(step[link.To].Sources, link.From)}
+			step[link.To] = causal.Wait{Sources: append(step[link.To].Sources, link.From)}
 			// Such a cluster logs an admin call only after it has answered it.
 			if source, _ := cfg.Cluster(link.From); len(source.Gateways) == 0 {
-				direct[link.From] = Wait{Adopted: true}
+				direct[link.From] = causal.Wait{Adopted: true}
 			}
 		}
 		steps = append(steps, step)
@@ -185,10 +186,10 @@ func (d *Desk) everything(ctx context.Context, cfg *config.Config) error {
 }
 
 // together runs one wait on each of several clusters.
-func (d *Desk) together(ctx context.Context, cfg *config.Config, waits map[string]Wait) error {
+func (d *Desk) together(ctx context.Context, cfg *config.Config, waits map[string]causal.Wait) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	verdicts := make(chan Verdict, len(waits))
+	verdicts := make(chan causal.Verdict, len(waits))
 	for cluster, w := range waits {
 		go func() { verdicts <- d.on(ctx, cfg, cluster, w) }()
 	}
@@ -201,20 +202,20 @@ func (d *Desk) together(ctx context.Context, cfg *config.Config, waits map[strin
 		}
 	}
 	if slices.Sort(missing); len(missing) > 0 {
-		return Timeout(strings.Join(missing, "; "))
+		return causal.Timeout(strings.Join(missing, "; "))
 	}
 	return nil
 }
 
 // on runs a wait on any cluster. It asks all its sidecars, since one may be frozen.
-func (d *Desk) on(ctx context.Context, cfg *config.Config, cluster string, w Wait) (verdict Verdict) {
+func (d *Desk) on(ctx context.Context, cfg *config.Config, cluster string, w causal.Wait) (verdict causal.Verdict) {
 	if cluster == d.Cluster {
 		return verdictOf(d.Wait(ctx, w))
 	}
 	peer, _ := cfg.Cluster(cluster)
 	for again := true; again; again = wait.Sleep(ctx, retryPause) {
-		call, w, cancel := Relay(ctx, w)
-		answers, failures := make(chan Verdict, len(peer.APIs)), make(chan error, len(peer.APIs))
+		call, w, cancel := causal.Relay(ctx, w)
+		answers, failures := make(chan causal.Verdict, len(peer.APIs)), make(chan error, len(peer.APIs))
 		for _, url := range peer.APIs {
 			go func() {
 				if answer, err := api.Call(call, d.Client, url, HopRoute, w); err != nil {
@@ -238,7 +239,7 @@ func (d *Desk) on(ctx context.Context, cfg *config.Config, cluster string, w Wai
 	return verdict
 }
 
-func about(w Wait, cluster string) string {
+func about(w causal.Wait, cluster string) string {
 	if len(w.Sources) == 0 {
 		return ", which has no gateway, whether its log is up to date"
 	}

@@ -1,5 +1,5 @@
-// Package plural counts things in messages.
-package plural
+// Package display puts values into text for people, safely.
+package display
 
 import "strconv"
 

@@ -1,4 +1,4 @@
-package config
+package display
 
 import (
 	"regexp"

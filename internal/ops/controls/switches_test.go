@@ -1,12 +1,14 @@
-package breakglass
+package controls
 
 import (
 	"fmt"
 	"testing"
+
+	"geosync/internal/breakglass"
 )
 
 func TestAThrowIsForeseen(t *testing.T) {
-	now := Switches{Paused: []string{"north", "west"}}
+	now := breakglass.Switches{Paused: []string{"north", "west"}}
 	for _, c := range []struct {
 		throw Throw
 		want  string
@@ -17,7 +19,7 @@ func TestAThrowIsForeseen(t *testing.T) {
 		{Throw{Pause: "west"}, "{false [north west]}"},
 		{Throw{}, "{false [north west]}"},
 	} {
-		if got := fmt.Sprint(now.After(c.throw)); got != c.want || c.throw.Check() != nil {
+		if got := fmt.Sprint(c.throw.On(now)); got != c.want || c.throw.Check() != nil {
 			t.Errorf("%+v gives %s and %v, want %s", c.throw, got, c.throw.Check(), c.want)
 		}
 	}

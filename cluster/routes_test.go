@@ -1,11 +1,9 @@
-package routes
+package cluster
 
 import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"geosync/cluster"
 )
 
 func TestRoundsCoverEveryRouteThatAKeyCanNeed(t *testing.T) {
@@ -18,15 +16,15 @@ func TestRoundsCoverEveryRouteThatAKeyCanNeed(t *testing.T) {
 		"a:t! a:b! b:t":            "[[a:b] [a:t b:t]]",
 		"a:t! b:t! a:b! b:a! x:y!": "[[a:b b:a] [a:t b:t]]",
 	} {
-		var graph cluster.Graph
+		var graph Graph
 		for _, text := range strings.Fields(links) {
-			link := cluster.Link{From: text[:1], To: text[2:3]}
+			link := Link{From: text[:1], To: text[2:3]}
 			if strings.HasSuffix(text, "!") {
 				link.Filter.Include = []string{"acme"}
 			}
 			graph = append(graph, link)
 		}
-		if got := fmt.Sprint(Rounds(graph, "t")); got != want {
+		if got := fmt.Sprint(graph.Rounds("t")); got != want {
 			t.Errorf("%s: got %s, want %s", links, got, want)
 		}
 	}

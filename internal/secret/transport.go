@@ -1,19 +1,17 @@
-package api
+package secret
 
 import (
 	"net/http"
 	"sync"
-
-	"geosync/internal/secret"
 )
 
 // Transport reaches sidecars with TLS files that may rotate.
 type Transport struct {
 	plain *http.Transport
-	files func(api string) secret.TLS
+	files func(api string) TLS
 
 	mu     sync.Mutex
-	secure map[secret.TLS]pool
+	secure map[TLS]pool
 }
 
 // pool is the connections that were made with one edition of the files.
@@ -24,16 +22,16 @@ type pool struct {
 
 // NewTransport uses plain for http://, and copies of it for https://. Files
 // returns those for the sidecar at an API URL.
-func NewTransport(plain *http.Transport, files func(api string) secret.TLS) *Transport {
-	return &Transport{plain: plain, files: files, secure: map[secret.TLS]pool{}}
+func NewTransport(plain *http.Transport, files func(api string) TLS) *Transport {
+	return &Transport{plain: plain, files: files, secure: map[TLS]pool{}}
 }
 
 // Trust returns the part of a cluster's TLS files that its callers use: never the server's key.
-func Trust(server *secret.TLS) secret.TLS {
+func Trust(server *TLS) TLS {
 	if server == nil {
-		return secret.TLS{}
+		return TLS{}
 	}
-	return secret.TLS{Key: server.Key, CAFile: server.CAFile}
+	return TLS{Key: server.Key, CAFile: server.CAFile}
 }
 
 // RoundTrip sends a request, and follows no redirect.
@@ -52,11 +50,11 @@ func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // current keeps the last good pool while the files cannot be used, as halfway through a rotation.
-func (t *Transport) current(files secret.TLS) (*http.Transport, error) {
+func (t *Transport) current(files TLS) (*http.Transport, error) {
 	var edition string
 	for _, file := range []string{files.CAFile, files.CertFile} {
 		if file != "" {
-			text, _ := secret.Source{File: file}.Read() // Client says what is wrong
+			text, _ := Source{File: file}.Read() // Client says what is wrong
 			edition += text + "\x00"
 		}
 	}

@@ -1,0 +1,12 @@
+package controls
+
+import (
+	"geosync/internal/api"
+	"geosync/internal/guard"
+)
+
+// CompactRoute has the leader compact its log now.
+var CompactRoute = api.Route[guard.Request, guard.Compacted]{
+	Path: "/v1/log/compact", Does: "Compacts the log.",
+	Names: func(r guard.Request, _ guard.Compacted) []any { return []any{"dryRun", r.DryRun} },
+}
