@@ -25,7 +25,7 @@ test: setup lint unit
 	$(INTEGRATION) -tags integration -timeout 30m
 
 test-all: setup-all lint unit
-	go test -timeout 30m -tags slow ./internal/sim -run TestMutantsAreCaught
+	go test -timeout 30m -tags slow ./synchronizer/sim -run TestMutantsAreCaught
 	$(INTEGRATION) -tags integration,slow -timeout 2h
 
 compat:
@@ -36,7 +36,7 @@ SEEDS ?= 100000
 SOAK ?= 30m
 
 soak: setup
-	go test -count 1 -timeout 0 ./internal/sim -run TestSeeds -seeds $(SEEDS)
+	go test -count 1 -timeout 0 ./synchronizer/sim -run TestSeeds -seeds $(SEEDS)
 	go test -count 1 -timeout 0 -v -tags integration ./integration/faults -run TestFaults/random_faults -soak $(SOAK)
 
 # Not `go run`, which would keep a SIGTERM from the demo and so skip its clean-up.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"geosync/internal/lattice"
 	"geosync/policy"
+	"geosync/policy/merge"
 	"geosync/wal"
 )
 
@@ -26,7 +26,7 @@ type Cursor struct {
 // Change is a peer's state of one key.
 type Change struct {
 	Key   policy.Key
-	State lattice.State
+	State merge.State
 }
 
 // Delivery is a part of a source's log, folded, in the order to apply it.

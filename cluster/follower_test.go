@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/lattice"
 	"geosync/policy"
+	"geosync/policy/merge"
 	"geosync/wal"
 )
 
@@ -26,8 +26,8 @@ type sourceLog struct {
 // write logs a record of each name, or a tombstone for "-name".
 func (s *sourceLog) write(at time.Time, names ...string) *sourceLog {
 	for _, name := range names {
-		seq, stamp := len(s.messages)+1, lattice.Stamp{Time: at.UnixMilli(), Actor: s.term}
-		state := lattice.State{}.Create(nil, lattice.Edits{"/seq": {Value: fmt.Sprint(seq)}}, 0, stamp)
+		seq, stamp := len(s.messages)+1, merge.Stamp{Time: at.UnixMilli(), Actor: s.term}
+		state := merge.State{}.Create(nil, merge.Edits{"/seq": {Value: fmt.Sprint(seq)}}, 0, stamp)
 		name, deleted := strings.CutPrefix(name, "-")
 		if deleted {
 			state = state.Delete(state.Living(), stamp)

@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"geosync/internal/lattice"
 	"geosync/policy"
+	"geosync/policy/merge"
 	"geosync/wal"
 )
 
@@ -17,7 +17,7 @@ func TestALargeFoldIsSmallerThanItsRecordsAndGivesThemBackWhole(t *testing.T) {
 	add := func(s *Snapshot, path string, doc []byte) []byte {
 		seq++
 		key, _ := policy.ParseKey(path)
-		by := policy.Author{Stamp: lattice.Stamp{Time: int64(seq), Actor: "east/0123456789abc"}}
+		by := policy.Author{Stamp: merge.Stamp{Time: int64(seq), Actor: "east/0123456789abc"}}
 		entry, err := policy.Place{Key: key, Cluster: "east"}.Write(s.Get(path).Entry, doc, by)
 		if err != nil {
 			t.Fatal(err)

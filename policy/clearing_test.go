@@ -3,7 +3,7 @@ package policy
 import (
 	"testing"
 
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 func TestClearing(t *testing.T) {

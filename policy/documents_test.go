@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/document"
-	"geosync/internal/hold"
+	"geosync/policy/document"
+	"geosync/policy/hold"
 )
 
 // realDocuments returns znodes as brokers wrote them, by file name.

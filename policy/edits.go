@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 // The removals that a key remembers, of entries that users name.
@@ -19,7 +19,7 @@ const (
 
 // cells returns the units that a document gives to the state: all but its
 // local fields, and its spelling.
-func (p Place) cells(doc document.Doc) lattice.Units {
+func (p Place) cells(doc document.Doc) merge.Units {
 	units := keepFields(doc.Units, nil, p.localFields()...)
 	p.returnRateLimits(units)
 	switch {
@@ -34,26 +34,26 @@ func (p Place) cells(doc document.Doc) lattice.Units {
 }
 
 // edits returns the write that makes these changes, which lead from one document's units to another's.
-func (k Key) edits(changes, before, after lattice.Units) lattice.Edits {
-	edits, joins := make(lattice.Edits, len(changes)), false
+func (k Key) edits(changes, before, after merge.Units) merge.Edits {
+	edits, joins := make(merge.Edits, len(changes)), false
 	for unit, value := range changes {
-		edit := lattice.Edit{Value: value, Amends: value != "" && before[unit] != "" && k.has(unbounded, unit)}
+		edit := merge.Edit{Value: value, Amends: value != "" && before[unit] != "" && k.has(unbounded, unit)}
 		if k.has(incidental, unit) {
-			edit.Kind = lattice.Incidental
+			edit.Kind = merge.Incidental
 		}
 		edits[unit], joins = edit, joins || k.IsJoint(unit)
 	}
 	if !joins {
 		return edits
 	}
-	kind, driver := lattice.Joint, document.Unit(offload, offloadDriver)
+	kind, driver := merge.Joint, document.Unit(offload, offloadDriver)
 	if k.Kind == Namespace && before[driver] == "" && after[driver] == "" {
-		kind = lattice.Incidental // setting a threshold fills in the rest with defaults
+		kind = merge.Incidental // setting a threshold fills in the rest with defaults
 	}
-	for _, units := range []lattice.Units{before, after} {
+	for _, units := range []merge.Units{before, after} {
 		for unit := range units {
 			if k.IsJoint(unit) {
-				edits[unit] = lattice.Edit{Value: after[unit], Kind: kind}
+				edits[unit] = merge.Edit{Value: after[unit], Kind: kind}
 			}
 		}
 	}
@@ -62,16 +62,16 @@ func (k Key) edits(changes, before, after lattice.Units) lattice.Edits {
 
 // update writes edits for these lives. An edit of a topic's grant ends all talk of
 // withdrawing it, but only an operator's overrules what may be a revocation.
-func (k Key) update(state lattice.State, lives lattice.Lives, edits lattice.Edits, by Author) lattice.State {
+func (k Key) update(state merge.State, lives merge.Lives, edits merge.Edits, by Author) merge.State {
 	if len(state.Under(withdrawnNote)) > 0 {
-		state = state.Without(func(cell lattice.Cell) bool {
+		state = state.Without(func(cell merge.Cell) bool {
 			w, ok := withdrawalOf(cell)
 			edit, edited := edits[w.Grant]
-			return ok && edited && (edit.Kind != lattice.Incidental || w.Stage != Unsure) && cell.BelongsTo(lives)
+			return ok && edited && (edit.Kind != merge.Incidental || w.Stage != Unsure) && cell.BelongsTo(lives)
 		})
 	}
 	if len(state.Under(revokedNote)) > 0 {
-		state = state.Without(func(cell lattice.Cell) bool {
+		state = state.Without(func(cell merge.Cell) bool {
 			_, edited := edits[strings.TrimPrefix(cell.Unit, revokedNote)]
 			return edited && isRevokedNote(cell)
 		})
@@ -81,12 +81,12 @@ func (k Key) update(state lattice.State, lives lattice.Lives, edits lattice.Edit
 
 // prune drops the oldest removals that have no rival, which changes no view.
 // Seen still covers what they removed, and a concurrent edit of that is an orphaned amendment.
-func (k Key) prune(state lattice.State, now int64) lattice.State {
-	var removals, lapses []lattice.Cell
+func (k Key) prune(state merge.State, now int64) merge.State {
+	var removals, lapses []merge.Cell
 	for cells := range state.Units() {
 		switch cell := cells[0]; {
 		case len(cells) > 1 || cell.Value != "" || !k.has(unbounded, cell.Unit):
-		case cell.Kind == lattice.Incidental && now-cell.Stamp.Time < lapseLife.Milliseconds():
+		case cell.Kind == merge.Incidental && now-cell.Stamp.Time < lapseLife.Milliseconds():
 			lapses = append(lapses, cell)
 		default:
 			removals = append(removals, cell)
@@ -99,14 +99,14 @@ func (k Key) prune(state lattice.State, now int64) lattice.State {
 	if len(old) == 0 {
 		return state
 	}
-	return state.Without(func(cell lattice.Cell) bool { return old[cell.Unit] })
+	return state.Without(func(cell merge.Cell) bool { return old[cell.Unit] })
 }
 
 // oldest returns the cells beyond the newest so many.
-func oldest(cells []lattice.Cell, kept int) []lattice.Cell {
+func oldest(cells []merge.Cell, kept int) []merge.Cell {
 	if len(cells) <= kept {
 		return nil
 	}
-	slices.SortStableFunc(cells, func(a, b lattice.Cell) int { return a.Stamp.Compare(b.Stamp) })
+	slices.SortStableFunc(cells, func(a, b merge.Cell) int { return a.Stamp.Compare(b.Stamp) })
 	return cells[:len(cells)-kept]
 }

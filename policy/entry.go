@@ -5,18 +5,18 @@ import (
 	"maps"
 	"slices"
 
-	"geosync/internal/document"
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // Entry is all that a cluster knows of one key. Peers read only State.
 type Entry struct {
-	State lattice.State
+	State merge.State
 	// Doc is the znode here, byte for byte, or nil for none.
 	Doc []byte
 	// Accepted is the living lives whose values Doc shows.
-	Accepted lattice.Lives
+	Accepted merge.Lives
 	// Hold is empty if, local fields aside, Doc is the view of State.
 	// Otherwise it names the rule that keeps them apart.
 	Hold string
@@ -36,13 +36,13 @@ func (e Entry) Equal(other Entry) bool {
 }
 
 // Conflicts returns the edits that lost. Every cluster lists the same ones.
-func (e Entry) Conflicts(key Key) []lattice.Cell {
+func (e Entry) Conflicts(key Key) []merge.Cell {
 	state, living := e.State, e.State.Living()
 	if apart := madeBy(living, e.ApartClusters()...); len(apart) > 0 {
 		others := living.Without(apart)
-		state = state.Without(func(cell lattice.Cell) bool { return cell.BelongsTo(apart) && !cell.BelongsTo(others) })
+		state = state.Without(func(cell merge.Cell) bool { return cell.BelongsTo(apart) && !cell.BelongsTo(others) })
 	}
-	return slices.DeleteFunc(state.Conflicts(key), func(cell lattice.Cell) bool {
+	return slices.DeleteFunc(state.Conflicts(key), func(cell merge.Cell) bool {
 		return cell.Unit == spelling || key.has(incidental, cell.Unit)
 	})
 }
@@ -56,10 +56,10 @@ type Place struct {
 }
 
 // Settings splits a znode into its units. It is nil for no znode.
-func (k Key) Settings(znode []byte) lattice.Units { return k.shape().Read(znode).Units }
+func (k Key) Settings(znode []byte) merge.Units { return k.shape().Read(znode).Units }
 
 // Edited returns a znode with these units set, or unset where they are empty.
-func (k Key) Edited(znode []byte, edits lattice.Units) []byte {
+func (k Key) Edited(znode []byte, edits merge.Units) []byte {
 	return k.shape().Render(k.shape().Split(znode).With(edits), znode).Data
 }
 
@@ -76,7 +76,7 @@ func (p Place) View(e Entry) []byte {
 }
 
 // view returns the settings and the spelling that these lives add up to.
-func (p Place) view(state lattice.State, lives lattice.Lives) lattice.Units {
+func (p Place) view(state merge.State, lives merge.Lives) merge.Units {
 	view := state.View(lives, p.Key)
 	hideRevoked(view, state, lives)
 	for _, cell := range state.Under(notes) {
@@ -86,7 +86,7 @@ func (p Place) view(state lattice.State, lives lattice.Lives) lattice.Units {
 }
 
 // target returns what these lives add up to, with the local fields of shown.
-func (p Place) target(e Entry, lives lattice.Lives, shown document.Doc) document.Doc {
+func (p Place) target(e Entry, lives merge.Lives, shown document.Doc) document.Doc {
 	view := p.view(e.State, lives)
 	if view == nil {
 		return document.Doc{}
@@ -98,7 +98,7 @@ func (p Place) target(e Entry, lives lattice.Lives, shown document.Doc) document
 	p.borrowRateLimits(view)
 	own := shown.Units
 	if !shown.Exists() || shown.IsOpaque() {
-		own = lattice.Units{document.Unit(replication, p.Cluster): document.Member}
+		own = merge.Units{document.Unit(replication, p.Cluster): document.Member}
 	}
 	return p.Key.shape().Render(keepFields(view, own, p.localFields()...), template)
 }
@@ -109,7 +109,7 @@ func sameUnits(a, b document.Doc) bool {
 
 // show returns e with doc as its znode: not held if doc is the target of all
 // living lives, and otherwise held for this reason.
-func (p Place) show(e Entry, doc, target document.Doc, accepted lattice.Lives, reason string) Entry {
+func (p Place) show(e Entry, doc, target document.Doc, accepted merge.Lives, reason string) Entry {
 	e.Doc, e.WasShown = doc.Data, e.WasShown || doc.Exists()
 	e.Accepted, e.Hold = accepted, reason
 	if p.Joins(e) || !sameUnits(doc, target) {

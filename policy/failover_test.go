@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 const decisionPath = "/geosync-failover/orders"

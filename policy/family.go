@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // Family is what the keys above one decide for it.
@@ -19,7 +19,7 @@ type Family struct {
 	Side   []string
 }
 
-func (f Family) admits(life lattice.Stamp) bool {
+func (f Family) admits(life merge.Stamp) bool {
 	return !f.Closed || slices.Contains(f.Side, life.Cluster())
 }
 
@@ -77,7 +77,7 @@ func (p Place) apartClusters(e Entry) []string {
 // Living returns the lives that concern this cluster. Those of a cluster that keeps
 // apart do not, unless they are all that this one has been showing: so a
 // separation deletes nothing anywhere.
-func (p Place) Living(e Entry) lattice.Lives {
+func (p Place) Living(e Entry) merge.Lives {
 	living := e.State.Living()
 	foreign := madeBy(living, p.apartClusters(e)...)
 	if len(foreign) > 0 && p.showsOnlyApart(e) {
@@ -88,7 +88,7 @@ func (p Place) Living(e Entry) lattice.Lives {
 
 // joined returns what is left of lives once they are shown together. One that is
 // kept apart gives way to the others, and never merges with them.
-func (p Place) joined(e Entry, lives lattice.Lives) lattice.Lives {
+func (p Place) joined(e Entry, lives merge.Lives) merge.Lives {
 	if shared := lives.Without(madeBy(lives, p.apartClusters(e)...)); len(shared) > 0 {
 		return shared
 	}
@@ -149,12 +149,12 @@ func (p Place) Rejoin(e Entry, by Author) (Entry, error) {
 
 // noteApart writes for no life, so that no delete ends the note.
 func (p Place) noteApart(e Entry, why string, by Author) Entry {
-	e.State = e.State.Update(nil, lattice.Edits{apartNote + p.Cluster: note(why)}, by.Stamp)
+	e.State = e.State.Update(nil, merge.Edits{apartNote + p.Cluster: note(why)}, by.Stamp)
 	return e
 }
 
 func (p Place) unnoteApart(e Entry, by Author) Entry {
-	own := func(cell lattice.Cell) bool { return cell.Unit == apartNote+p.Cluster }
+	own := func(cell merge.Cell) bool { return cell.Unit == apartNote+p.Cluster }
 	if len(e.State.Of(apartNote+p.Cluster)) > 0 {
 		e.State = e.State.Without(own).Update(nil, nil, by.Stamp)
 	}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 // Type is what a broker reads a field as.
@@ -181,8 +181,8 @@ func field(unit string) string {
 }
 
 // keepFields returns next, but with these fields as old has them.
-func keepFields(next, old lattice.Units, names ...string) lattice.Units {
-	kept := lattice.Units{}
+func keepFields(next, old merge.Units, names ...string) merge.Units {
+	kept := merge.Units{}
 	maps.Copy(kept, next)
 	maps.DeleteFunc(kept, func(unit, _ string) bool { return slices.Contains(names, field(unit)) })
 	for unit, value := range old {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 // A broker takes a topic's grants out of the namespace whenever it deletes its
@@ -40,7 +40,7 @@ type Withdrawal struct {
 	Grant   string // its unit
 	Topic   string
 	Stage   Stage
-	Stamp   lattice.Stamp
+	Stamp   merge.Stamp
 }
 
 // Verdict is what a withdrawal turns out to be.
@@ -78,7 +78,7 @@ func topicOf(unit string) string {
 	return ""
 }
 
-func withdrawalOf(cell lattice.Cell) (Withdrawal, bool) {
+func withdrawalOf(cell merge.Cell) (Withdrawal, bool) {
 	rest, ok := strings.CutPrefix(cell.Unit, withdrawnNote)
 	if !ok {
 		return Withdrawal{}, false
@@ -88,7 +88,7 @@ func withdrawalOf(cell lattice.Cell) (Withdrawal, bool) {
 	return Withdrawal{cluster, grant, topicOf(grant), Stage(cell.Value), cell.Stamp}, true
 }
 
-func isUnsure(cell lattice.Cell) bool {
+func isUnsure(cell merge.Cell) bool {
 	return strings.HasPrefix(cell.Unit, withdrawnNote) && Stage(cell.Value) == Unsure
 }
 
@@ -103,12 +103,12 @@ func (e Entry) Withdrawals() (all []Withdrawal) {
 }
 
 // unsureGrants returns the edits that would revoke whatever may be revoked.
-func (p Place) unsureGrants(e Entry) lattice.Units {
-	var revoked lattice.Units
+func (p Place) unsureGrants(e Entry) merge.Units {
+	var revoked merge.Units
 	for _, w := range e.Withdrawals() {
 		if w.Stage == Unsure && p.Shares(w.Grant) {
 			if revoked == nil {
-				revoked = lattice.Units{}
+				revoked = merge.Units{}
 			}
 			revoked[w.Grant] = ""
 		}
@@ -116,7 +116,7 @@ func (p Place) unsureGrants(e Entry) lattice.Units {
 	return revoked
 }
 
-func (p Place) hideWithdrawn(view lattice.Units, state lattice.State) {
+func (p Place) hideWithdrawn(view merge.Units, state merge.State) {
 	for _, cell := range state.Under(withdrawnNote + p.Cluster + "/") {
 		if w, _ := withdrawalOf(cell); w.Stage.Hides() {
 			delete(view, w.Grant)
@@ -125,7 +125,7 @@ func (p Place) hideWithdrawn(view lattice.Units, state lattice.State) {
 }
 
 // withdraw turns into notes those of a broker's edits that leave a topic with no grant.
-func (p Place) withdraw(edits lattice.Edits, doc document.Doc, by Author) {
+func (p Place) withdraw(edits merge.Edits, doc document.Doc, by Author) {
 	removed := map[string][]string{}
 	for unit, edit := range edits {
 		if topic := topicOf(unit); topic != "" && edit.Value == "" {
@@ -155,7 +155,7 @@ func MayGrant(znode []byte, topic string) bool {
 // Release notes that geosync has removed a partitioned topic here, which takes no
 // grant along as the broker's delete would. Goes says which topics that covers.
 func (p Place) Release(e Entry, goes func(topic string) bool, by Author) Entry {
-	edits := lattice.Edits{}
+	edits := merge.Edits{}
 	for unit := range p.Key.Settings(e.Doc) {
 		own := withdrawnNote + p.Cluster + unit
 		if topic := topicOf(unit); topic != "" && goes(topic) && p.Shares(unit) && len(e.State.Of(own)) == 0 {
@@ -169,10 +169,10 @@ func (p Place) Release(e Entry, goes func(topic string) bool, by Author) Entry {
 }
 
 // lapsed returns the grants that are shown here, and that peers have let lapse.
-func (p Place) lapsed(e Entry) lattice.Units {
-	grants := lattice.Units{}
+func (p Place) lapsed(e Entry) merge.Units {
+	grants := merge.Units{}
 	for _, cell := range e.State.Under(grantsPrefix) {
-		if cell.Value == "" && cell.Kind == lattice.Incidental && cell.BelongsTo(e.Accepted) {
+		if cell.Value == "" && cell.Kind == merge.Incidental && cell.BelongsTo(e.Accepted) {
 			grants[cell.Unit] = ""
 		}
 	}
@@ -180,7 +180,7 @@ func (p Place) lapsed(e Entry) lattice.Units {
 		return nil
 	}
 	shown, view := p.Key.Settings(e.Doc), p.view(e.State, e.Accepted)
-	isRevocation := func(cell lattice.Cell) bool { return cell.Value == "" && cell.Kind == lattice.Plain }
+	isRevocation := func(cell merge.Cell) bool { return cell.Value == "" && cell.Kind == merge.Plain }
 	for unit := range grants {
 		grants[unit] = shown[unit]
 	}
@@ -210,14 +210,14 @@ type settlement struct {
 	keeps  bool     // topics here can use the replicated grants
 	voters []string // the peers that may have a copy
 
-	view    lattice.Units
-	edits   lattice.Edits
+	view    merge.Units
+	edits   merge.Edits
 	dropped map[string]bool // the grants whose notes go
 }
 
 // SettleGrants takes each withdrawn grant as far as this cluster can. Decide comes next.
 func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) Entry {
-	s := settlement{Place: p, topics: topics, view: p.view(e.State, e.Accepted), edits: lattice.Edits{}, dropped: map[string]bool{}}
+	s := settlement{Place: p, topics: topics, view: p.view(e.State, e.Accepted), edits: merge.Edits{}, dropped: map[string]bool{}}
 	s.keeps = p.isListed(p.Key.shape().Read(e.Doc)) && p.Shares(grantsPrefix)
 	waiting, lists := p.Living(e).Without(e.Accepted), listsOf(s.view)
 	for _, peer := range minus(peers, p.apartClusters(e)) {
@@ -238,7 +238,7 @@ func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) E
 	if len(s.edits)+len(s.dropped) == 0 {
 		return e
 	}
-	state := e.State.Without(func(cell lattice.Cell) bool {
+	state := e.State.Without(func(cell merge.Cell) bool {
 		w, ok := withdrawalOf(cell)
 		return ok && s.dropped[w.Grant] && cell.BelongsTo(e.Accepted)
 	})
@@ -264,7 +264,7 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 		case Pending:
 			return
 		case Revoked:
-			s.edits[grant] = lattice.Edit{}
+			s.edits[grant] = merge.Edit{}
 			return
 		case TopicWent:
 			stage = Deleted
@@ -290,7 +290,7 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 		stage = Absent
 	}
 	if !othersUnsure && stage != Unknown && len(minus(s.voters, voted)) == 0 {
-		s.edits[grant], s.dropped[grant] = lattice.Edit{Kind: lattice.Incidental}, true
+		s.edits[grant], s.dropped[grant] = merge.Edit{Kind: merge.Incidental}, true
 	} else if stage != own.Stage {
 		s.edits[withdrawnNote+s.Cluster+grant] = note(string(stage))
 	}
@@ -303,7 +303,7 @@ func (s *settlement) reclaim(grant, value string) {
 	if !s.keeps || known && !has {
 		return
 	}
-	s.edits[grant] = lattice.Edit{Value: value, Kind: lattice.Incidental}
+	s.edits[grant] = merge.Edit{Value: value, Kind: merge.Incidental}
 	if !known {
 		s.edits[withdrawnNote+s.Cluster+grant] = note(string(Unknown))
 	}

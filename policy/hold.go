@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/document"
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // decision is one run of the hold rules. It notes each fact that it draws on.
@@ -17,8 +17,8 @@ type decision struct {
 	facts Facts
 	asked Question
 
-	shown, whole  document.Doc  // the znode, and what all living lives add up to
-	living, known lattice.Lives // known are the living ones that were accepted before
+	shown, whole  document.Doc // the znode, and what all living lives add up to
+	living, known merge.Lives  // known are the living ones that were accepted before
 }
 
 // Decide returns the entry that this cluster is to show. It never changes the
@@ -68,7 +68,7 @@ func (d *decision) stake() Answer {
 
 // choose returns the document to show, the lives that it is drawn from, and
 // the reason to give if that is not the whole.
-func (d *decision) choose() (document.Doc, lattice.Lives, string) {
+func (d *decision) choose() (document.Doc, merge.Lives, string) {
 	if len(d.living) == 0 {
 		doc, why := d.chooseDelete()
 		return doc, nil, why
@@ -98,7 +98,7 @@ func (d *decision) choose() (document.Doc, lattice.Lives, string) {
 	}
 }
 
-func (d *decision) drawnFrom(lives lattice.Lives) document.Doc {
+func (d *decision) drawnFrom(lives merge.Lives) document.Doc {
 	if len(lives) == len(d.living) {
 		return d.whole
 	}
@@ -127,7 +127,7 @@ func (d *decision) allMustWait(next document.Doc) string {
 
 // safeParts returns next with every field that must wait as it is shown, and the
 // first reason. It returns no document if that is not possible.
-func (d *decision) safeParts(next document.Doc, lives lattice.Lives) (_ document.Doc, reason string) {
+func (d *decision) safeParts(next document.Doc, lives merge.Lives) (_ document.Doc, reason string) {
 	if d.Key.Kind == PartitionedTopic && d.facts.guards(hold.Partitions) && d.lowersPartitions(d.shown, next) && d.stake().AtStake {
 		return d.withFields(next, d.shown, partitions), hold.Partitions
 	}
@@ -231,7 +231,7 @@ func (p Place) servedHere(doc document.Doc) document.Doc {
 	if p.Key.Kind != Namespace || doc.IsOpaque() {
 		return doc
 	}
-	alone := document.Doc{Units: lattice.Units{document.Unit(replication, p.Cluster): document.Member}}
+	alone := document.Doc{Units: merge.Units{document.Unit(replication, p.Cluster): document.Member}}
 	return p.withFields(doc, alone, clusterLists...)
 }
 
@@ -241,7 +241,7 @@ func (p Place) withFields(next, shown document.Doc, names ...string) document.Do
 
 // listsMustWait says why the new cluster lists may not be shown, if they would
 // stop service, destroy topics, or unite the replication of two lives.
-func (d *decision) listsMustWait(next document.Doc, lives lattice.Lives) string {
+func (d *decision) listsMustWait(next document.Doc, lives merge.Lives) string {
 	switch {
 	case d.Key.Kind != Namespace || d.hasLocalLists() || next.IsOpaque():
 		return ""
@@ -257,7 +257,7 @@ func (d *decision) listsMustWait(next document.Doc, lives lattice.Lives) string 
 }
 
 // areValid takes an empty list only as a broker stored it, and not as a merge left it.
-func (d *decision) areValid(lists Lists, lives lattice.Lives) bool {
+func (d *decision) areValid(lists Lists, lives merge.Lives) bool {
 	if len(lists.Replication) > 0 {
 		return len(lists.Faults()) == 0
 	}
@@ -271,13 +271,13 @@ func (d *decision) leaves(next document.Doc) bool {
 	return d.facts.guards(hold.Leave) && d.isListed(d.shown) && !d.isListed(next)
 }
 
-func (d *decision) unites(next document.Doc, lives lattice.Lives) bool {
+func (d *decision) unites(next document.Doc, lives merge.Lives) bool {
 	if !d.facts.guards(hold.Union) || len(lives) < 2 {
 		return false
 	}
 	added := minus(listsOf(next.Units).Replication, listsOf(d.shown.Units).Replication)
-	return slices.ContainsFunc(lives, func(life lattice.Stamp) bool {
-		return len(minus(added, listsOf(d.view(d.entry.State, lattice.Lives{life})).Replication)) > 0
+	return slices.ContainsFunc(lives, func(life merge.Stamp) bool {
+		return len(minus(added, listsOf(d.view(d.entry.State, merge.Lives{life})).Replication)) > 0
 	})
 }
 
@@ -290,7 +290,7 @@ func (p Place) isListed(doc document.Doc) bool {
 }
 
 // listsOf returns the cluster lists in no order.
-func listsOf(units lattice.Units) (lists Lists) {
+func listsOf(units merge.Units) (lists Lists) {
 	for unit := range units {
 		name := field(unit)
 		if name != replication && name != allowed {

@@ -3,7 +3,7 @@ package policy
 import (
 	"testing"
 
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 // withTopics is shared, after which west's clients have made topics.

@@ -3,8 +3,8 @@ package policy
 import (
 	"slices"
 
-	"geosync/internal/canary"
-	"geosync/internal/hold"
+	"geosync/policy/canary"
+	"geosync/policy/hold"
 )
 
 // Holds is what a cluster's operators chose about holds.

@@ -4,17 +4,17 @@ import (
 	"maps"
 	"slices"
 
-	"geosync/internal/document"
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // Joins reports whether the entry has a life that this cluster does not show yet.
 func (p Place) Joins(e Entry) bool { return len(p.Living(e).Without(e.Accepted)) > 0 }
 
 // admit returns the lives to show, and why if that is not all.
-func (d *decision) admit() (lattice.Lives, string) {
-	offered := slices.DeleteFunc(slices.Clone(d.living), func(life lattice.Stamp) bool {
+func (d *decision) admit() (merge.Lives, string) {
+	offered := slices.DeleteFunc(slices.Clone(d.living), func(life merge.Stamp) bool {
 		return !slices.Contains(d.known, life) && !d.Family.admits(life)
 	})
 	closed := ""
@@ -36,7 +36,7 @@ func (d *decision) admit() (lattice.Lives, string) {
 }
 
 // joinMustWait says why lives that are new here may not be shown with, or in place of, the known ones.
-func (d *decision) joinMustWait(offered lattice.Lives) string {
+func (d *decision) joinMustWait(offered merge.Lives) string {
 	if !d.Key.isJoinable() || d.facts.Approved && d.entry.Hold == hold.JoinElsewhere {
 		return ""
 	}
@@ -51,7 +51,7 @@ func (d *decision) joinMustWait(offered lattice.Lives) string {
 	return ""
 }
 
-func (d *decision) joinHarms(offered lattice.Lives) string {
+func (d *decision) joinHarms(offered merge.Lives) string {
 	own, joined := d.shown, d.drawnFrom(offered)
 	if len(d.known) > 0 {
 		own = d.drawnFrom(d.known)
@@ -74,7 +74,7 @@ func (d *decision) joinHarms(offered lattice.Lives) string {
 func (k Key) isJoinable() bool { return k.Kind == Tenant || k.Kind == Namespace }
 
 // ChangesAccess reports whether two documents differ in who may do what.
-func (k Key) ChangesAccess(before, after lattice.Units) bool {
+func (k Key) ChangesAccess(before, after merge.Units) bool {
 	for unit := range before.Diff(after) {
 		if k.has(access, unit) {
 			return true
@@ -86,17 +86,17 @@ func (k Key) ChangesAccess(before, after lattice.Units) bool {
 // differ reports whether a key has several lives with other settings. The clusters
 // join those together or not at all: one that went ahead would edit and delete the
 // others' key as its own, and geo-replicate into it.
-func (p Place) differ(e Entry, living lattice.Lives) bool {
+func (p Place) differ(e Entry, living merge.Lives) bool {
 	if len(living) < 2 || !p.Key.isJoinable() {
 		return false
 	}
-	settings := func(life lattice.Stamp) lattice.Units {
-		view := p.view(e.State, lattice.Lives{life})
+	settings := func(life merge.Stamp) merge.Units {
+		view := p.view(e.State, merge.Lives{life})
 		delete(view, spelling)
 		return view
 	}
 	first := settings(living[0])
-	return slices.ContainsFunc(living[1:], func(life lattice.Stamp) bool { return !maps.Equal(first, settings(life)) })
+	return slices.ContainsFunc(living[1:], func(life merge.Stamp) bool { return !maps.Equal(first, settings(life)) })
 }
 
 // The values of a joinNote.
@@ -106,7 +106,7 @@ const (
 )
 
 // consentOf returns a cluster's consent to joining all these lives, or "".
-func consentOf(e Entry, cluster string, living lattice.Lives) string {
+func consentOf(e Entry, cluster string, living merge.Lives) string {
 	for _, cell := range slices.Backward(e.State.Of(joinNote + cluster)) {
 		if len(living.Without(cell.Lives)) == 0 {
 			return cell.Value
@@ -148,31 +148,31 @@ func (p Place) Consent(e Entry, approved bool, by Author) Entry {
 		consent = "" // something has come to be at stake
 	}
 	if consent != given {
-		e.State = e.State.Update(living, lattice.Edits{joinNote + p.Cluster: note(consent)}, by.Stamp)
+		e.State = e.State.Update(living, merge.Edits{joinNote + p.Cluster: note(consent)}, by.Stamp)
 	}
 	// This also has the makers look at a join that is older than their notes.
-	isNoted := slices.ContainsFunc(e.State.Of(sideNote+p.Cluster), func(cell lattice.Cell) bool { return slices.Equal(cell.Lives, e.Accepted) })
+	isNoted := slices.ContainsFunc(e.State.Of(sideNote+p.Cluster), func(cell merge.Cell) bool { return slices.Equal(cell.Lives, e.Accepted) })
 	if !isMaker && p.Joins(e) && !isNoted {
-		e.State = e.State.Update(e.Accepted, lattice.Edits{sideNote + p.Cluster: note("1")}, by.Stamp)
+		e.State = e.State.Update(e.Accepted, merge.Edits{sideNote + p.Cluster: note("1")}, by.Stamp)
 	}
 	return e
 }
 
 // waiting returns the lives that a view of these leaves out, but for those that give way to them.
-func (p Place) waiting(e Entry, lives lattice.Lives) lattice.Lives {
+func (p Place) waiting(e Entry, lives merge.Lives) merge.Lives {
 	return p.joined(e, p.Living(e)).Without(lives)
 }
 
 // shutOut takes out of a view what was written for it together with lives that
 // still wait here. Such a write has replaced the cells before it, so those units
 // stay as they are shown.
-func (k Key) shutOut(view lattice.Units, state lattice.State, lives, waiting lattice.Lives, shown document.Doc) {
+func (k Key) shutOut(view merge.Units, state merge.State, lives, waiting merge.Lives, shown document.Doc) {
 	if len(waiting) == 0 {
 		return
 	}
 	jointCrosses := false
 	for cells := range state.Units() {
-		var newest lattice.Cell
+		var newest merge.Cell
 		crosses := false
 		for _, cell := range cells {
 			if cell.BelongsTo(lives) {
@@ -205,14 +205,14 @@ func (k Key) shutOut(view lattice.Units, state lattice.State, lives, waiting lat
 
 // KeepOwn writes again the settings whose cells a merge has taken along with a
 // namesake's edit. A format 1 record has cells that belong to both.
-func (p Place) KeepOwn(e Entry, before lattice.State, by Author) Entry {
+func (p Place) KeepOwn(e Entry, before merge.State, by Author) Entry {
 	own := e.Accepted.Intersect(e.State.Living())
 	others := e.State.Living().Without(own)
 	if len(own) == 0 || len(others) == 0 {
 		return e
 	}
-	belongs := func(cells []lattice.Cell, to lattice.Lives) bool {
-		return slices.ContainsFunc(cells, func(cell lattice.Cell) bool { return cell.BelongsTo(to) })
+	belongs := func(cells []merge.Cell, to merge.Lives) bool {
+		return slices.ContainsFunc(cells, func(cell merge.Cell) bool { return cell.BelongsTo(to) })
 	}
 	lost := p.cells(p.Key.shape().Read(e.Doc))
 	maps.DeleteFunc(lost, func(unit, _ string) bool {
@@ -220,7 +220,7 @@ func (p Place) KeepOwn(e Entry, before lattice.State, by Author) Entry {
 		return !belongs(before.Of(unit), own) || belongs(cells, own) || !belongs(cells, others)
 	})
 	if len(lost) > 0 {
-		e.State = e.State.Update(own, lost.As(lattice.Incidental), by.Stamp)
+		e.State = e.State.Update(own, lost.As(merge.Incidental), by.Stamp)
 	}
 	return e
 }

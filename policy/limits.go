@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"geosync/internal/document"
-	"geosync/internal/hold"
+	"geosync/policy/document"
+	"geosync/policy/hold"
 )
 
 // limitFields are the settings by which a broker destroys messages, subscriptions or topics.

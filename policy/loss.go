@@ -3,8 +3,8 @@ package policy
 import (
 	"slices"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 // horizon is how far ahead a loss counts, in seconds.
@@ -36,7 +36,7 @@ func (p Place) Leaves(before, after []byte) bool {
 // WasDropped reports, without reading a document, whether a write has taken this cluster out of a list.
 func (p Place) WasDropped(e Entry) bool {
 	cells := slices.Concat(e.State.Of(document.Unit(replication, p.Cluster)), e.State.Of(document.Unit(allowed, p.Cluster)))
-	return p.hasLocalLists() || slices.ContainsFunc(cells, func(cell lattice.Cell) bool { return cell.Value == "" })
+	return p.hasLocalLists() || slices.ContainsFunc(cells, func(cell merge.Cell) bool { return cell.Value == "" })
 }
 
 func (p Place) lowersPartitions(old, next document.Doc) bool {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 // reader is what a cluster's brokers can be relied on to have read of a document.
@@ -16,13 +16,13 @@ type reader struct {
 	all bool
 }
 
-func readerOf(state lattice.State, b Brokers) reader {
+func readerOf(state merge.State, b Brokers) reader {
 	r, noted := reader{line: b.oldest().line()}, notedRelease(state)
 	r.all = noted != Release{} && r.line.Compare(noted) >= 0
 	return r
 }
 
-func notedRelease(state lattice.State) (newest Release) {
+func notedRelease(state merge.State) (newest Release) {
 	for _, cell := range state.Of(releaseNote) {
 		if r, _ := ParseRelease(cell.Value); r.Compare(newest) > 0 {
 			newest = r
@@ -33,7 +33,7 @@ func notedRelease(state lattice.State) (newest Release) {
 
 // noteRelease lets brokers that are newer than the table remove their own fields.
 // Call it only for a write that has left out nothing unknown.
-func noteRelease(edits lattice.Edits, state lattice.State, by Author) {
+func noteRelease(edits merge.Edits, state merge.State, by Author) {
 	line := by.Brokers.newest().line()
 	if !by.Operator && line.Compare(newestLine) > 0 && line.Compare(notedRelease(state)) > 0 {
 		edits[releaseNote] = note(line.String())
@@ -80,7 +80,7 @@ func (r reader) restore(f *Field, old, next any) any {
 }
 
 // restoreUnit is restore for one unit of a document that was rewritten to next.
-func (r reader) restoreUnit(f *Field, unit, old string, next lattice.Units) string {
+func (r reader) restoreUnit(f *Field, unit, old string, next merge.Units) string {
 	path := document.Path(unit)
 	for i, name := range path {
 		if f == nil || !r.knows(f) {
@@ -97,7 +97,7 @@ func (r reader) restoreUnit(f *Field, unit, old string, next lattice.Units) stri
 // meant returns a broker's document as its caller meant it: with what the broker
 // dropped unknowingly, and without the default that it filled in. It also
 // reports whether anything had been dropped.
-func (p Place) meant(state lattice.State, old, written document.Doc, by Author) (_ document.Doc, dropped bool) {
+func (p Place) meant(state merge.State, old, written document.Doc, by Author) (_ document.Doc, dropped bool) {
 	if by.Operator || old.IsOpaque() || written.IsOpaque() {
 		return written, false
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 func offloadTo(bucket, secret, more string) string {

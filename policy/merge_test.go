@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/document"
+	"geosync/policy/document"
 )
 
 // doc spells a namespace briefly: REPL, ALLOWED and GRANTS stand for their fields.

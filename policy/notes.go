@@ -3,7 +3,7 @@ package policy
 import (
 	"strings"
 
-	"geosync/internal/lattice"
+	"geosync/policy/merge"
 )
 
 // spelling is the unit that holds the writer's whole document, less its local
@@ -31,6 +31,6 @@ const (
 )
 
 // IsNote tells a cell that no client wrote from a setting.
-func IsNote(cell lattice.Cell) bool { return strings.HasPrefix(cell.Unit, notes) }
+func IsNote(cell merge.Cell) bool { return strings.HasPrefix(cell.Unit, notes) }
 
-func note(value string) lattice.Edit { return lattice.Edit{Value: value, Kind: lattice.Incidental} }
+func note(value string) merge.Edit { return merge.Edit{Value: value, Kind: merge.Incidental} }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // Approve makes the write that approving a hold calls for, if any. Decide, with
@@ -19,7 +19,7 @@ func (p Place) Approve(e Entry, prefer string, by Author) (Entry, error) {
 	case e.Hold == hold.Vanished:
 		return p.Forget(e, by), nil
 	case e.Hold == hold.Revocation:
-		e.State = p.Key.update(e.State, e.Accepted, p.unsureGrants(e).As(lattice.Plain), by)
+		e.State = p.Key.update(e.State, e.Accepted, p.unsureGrants(e).As(merge.Plain), by)
 	}
 	return e, nil
 }
@@ -33,7 +33,7 @@ func (p Place) prefer(e Entry, cluster string, by Author) (Entry, error) {
 	if len(theirs) == 0 || len(theirs) == len(living) {
 		return e, fmt.Errorf("%q was not created both on %s and elsewhere", p.Key.Path, cluster)
 	}
-	merged, preferred, changes := p.view(e.State, living), p.view(e.State, theirs), lattice.Units{}
+	merged, preferred, changes := p.view(e.State, living), p.view(e.State, theirs), merge.Units{}
 	for unit, value := range preferred {
 		if p.Key.Safety(unit, merged[unit]) == 0 {
 			changes[unit] = value // even an equal one, since the other may be edited yet
@@ -68,7 +68,7 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	}
 	target := p.target(e, living, doc)
 	edits := p.Key.edits(target.Units.Diff(doc.Units), target.Units, doc.Units)
-	edits[spelling] = lattice.Edit{Value: p.cells(doc)[spelling]}
+	edits[spelling] = merge.Edit{Value: p.cells(doc)[spelling]}
 	if e.Hold == hold.Revocation {
 		e.State = e.State.Without(isUnsure)
 	}
@@ -76,8 +76,8 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	return p.keep(e, doc, hold.Undecided), nil
 }
 
-var kept = lattice.Edits{keptNote: note("1")}
+var kept = merge.Edits{keptNote: note("1")}
 
-func madeBy(lives lattice.Lives, clusters ...string) lattice.Lives {
-	return slices.DeleteFunc(slices.Clone(lives), func(life lattice.Stamp) bool { return !slices.Contains(clusters, life.Cluster()) })
+func madeBy(lives merge.Lives, clusters ...string) merge.Lives {
+	return slices.DeleteFunc(slices.Clone(lives), func(life merge.Stamp) bool { return !slices.Contains(clusters, life.Cluster()) })
 }

@@ -1,14 +1,14 @@
 package policy
 
 import (
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // Resume returns the entry with which a rebuilt log starts, where the znode is
 // known to follow from this cluster's last entry. Found is all else that is
 // known of the key, and due says that the doc is yet to be applied.
-func (p Place) Resume(e Entry, found lattice.State, znode []byte, due bool) Entry {
+func (p Place) Resume(e Entry, found merge.State, znode []byte, due bool) Entry {
 	if !e.State.Lacks(found) {
 		return e
 	}
@@ -30,7 +30,7 @@ func (p Place) Resume(e Entry, found lattice.State, znode []byte, due bool) Entr
 
 // Freeze is Resume for a znode that may be ahead of all that was found, or
 // behind it. The key stays as it is until the two agree or an operator chooses.
-func (p Place) Freeze(e Entry, found lattice.State, znode []byte) Entry {
+func (p Place) Freeze(e Entry, found merge.State, znode []byte) Entry {
 	e.State = e.State.Join(found)
 	if e.Apart {
 		return p.Keep(e, znode)

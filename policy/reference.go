@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"geosync/internal/document"
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // Need is a kind of thing that a namespace can refer to, and each cluster must have for itself.
@@ -99,7 +99,7 @@ func (d *decision) lacks(r Reference) bool {
 func (d *decision) withoutUnknown(next document.Doc) (_ document.Doc, reason string) {
 	for _, r := range d.NewReferences(d.shown.Data, next.Data) {
 		if d.lacks(r) {
-			next, reason = d.Key.shape().Render(next.Units.With(lattice.Units{document.Unit(TenantList, r.Name): ""}), next.Data), hold.Missing
+			next, reason = d.Key.shape().Render(next.Units.With(merge.Units{document.Unit(TenantList, r.Name): ""}), next.Data), hold.Missing
 		}
 	}
 	return next, reason

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 // Scope is what one cluster's operators chose beyond the defaults.
@@ -67,7 +67,7 @@ func (p Place) localFields() []string {
 func (p Place) hasLocalLists() bool { return slices.Contains(p.localFields(), replication) }
 
 // borrowRateLimits adds no cell, so a borrowed limit never travels.
-func (p Place) borrowRateLimits(view lattice.Units) {
+func (p Place) borrowRateLimits(view merge.Units) {
 	if p.Key.Kind != Namespace || p.Scope.RateLimitsFrom == "" {
 		return
 	}
@@ -80,7 +80,7 @@ func (p Place) borrowRateLimits(view lattice.Units) {
 }
 
 // returnRateLimits undoes borrowRateLimits, for a doc that is about to give cells.
-func (p Place) returnRateLimits(units lattice.Units) {
+func (p Place) returnRateLimits(units merge.Units) {
 	if p.Key.Kind != Namespace || p.Scope.RateLimitsFrom == "" {
 		return
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/document"
+	"geosync/policy/document"
 )
 
 // scoped is a namespace that east and west serve, with more fields.

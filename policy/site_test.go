@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 const (
@@ -54,7 +54,7 @@ func (s *story) shared(path, doc string) (east, west *site) {
 
 func (c *site) author() Author {
 	c.clock++
-	return Author{Stamp: lattice.Stamp{Time: c.clock, Actor: c.Cluster}, Brokers: c.Brokers, Operator: c.operator}
+	return Author{Stamp: merge.Stamp{Time: c.clock, Actor: c.Cluster}, Brokers: c.Brokers, Operator: c.operator}
 }
 
 // write is a broker's write; nil deletes.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/document"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/merge"
 )
 
 // FromFormat1 returns a state that a record of format 1 stored, as it is stored now.
@@ -13,12 +13,12 @@ import (
 // There, is_allow_auto_update_schema had no cell while it was true, and stood only
 // in the spelling. Each cell that this adds follows from one stored cell alone, so
 // states merge alike before and after.
-func (k Key) FromFormat1(state lattice.State) lattice.State {
+func (k Key) FromFormat1(state merge.State) merge.State {
 	if k.Kind != Namespace {
 		return state
 	}
 	unit := document.Unit(autoUpdate)
-	var made []lattice.Cell
+	var made []merge.Cell
 	for _, cell := range state.Of(unit) {
 		if cell.Value == "" {
 			cell.Value = "true" // no admin call unsets it
@@ -26,10 +26,10 @@ func (k Key) FromFormat1(state lattice.State) lattice.State {
 		made = append(made, cell)
 	}
 	for _, spelt := range state.Of(spelling) {
-		sameWrite := func(cell lattice.Cell) bool { return cell.Stamp == spelt.Stamp }
+		sameWrite := func(cell merge.Cell) bool { return cell.Stamp == spelt.Stamp }
 		if strings.Contains(spelt.Value, autoUpdate) && !slices.ContainsFunc(made, sameWrite) && k.Settings([]byte(spelt.Value))[unit] == "true" {
 			// A broker may have filled it in, so any edit of it wins.
-			made = append(made, lattice.Cell{Unit: unit, Value: "true", Stamp: spelt.Stamp, Lives: spelt.Lives, Kind: lattice.Incidental})
+			made = append(made, merge.Cell{Unit: unit, Value: "true", Stamp: spelt.Stamp, Lives: spelt.Lives, Kind: merge.Incidental})
 		}
 	}
 	return state.Replace(unit, made)

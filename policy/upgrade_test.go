@@ -5,19 +5,19 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/lattice"
+	"geosync/policy/merge"
 )
 
 // writeFormat1 writes as the first release did: plain cells, for every living life.
 func (c *site) writeFormat1(doc string) {
 	next, e := c.Key.shape().Read([]byte(doc)), &c.entry
 	if e.Doc == nil {
-		e.State = e.State.Create(nil, c.cells(next).As(lattice.Plain), 0, c.author().Stamp)
+		e.State = e.State.Create(nil, c.cells(next).As(merge.Plain), 0, c.author().Stamp)
 		e.Accepted, e.WasShown = e.State.Living(), true
 	} else {
 		edits := c.Key.Settings(e.Doc).Diff(next.Units)
 		edits[spelling] = doc
-		e.State = e.State.Update(e.State.Living(), edits.As(lattice.Plain), c.author().Stamp)
+		e.State = e.State.Update(e.State.Living(), edits.As(merge.Plain), c.author().Stamp)
 	}
 	e.Doc = []byte(doc)
 }

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"maps"
 
-	"geosync/internal/document"
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
+	"geosync/policy/document"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // Author is who makes a write on this cluster, and when.
 type Author struct {
-	Stamp   lattice.Stamp
+	Stamp   merge.Stamp
 	Brokers Brokers
 	// Operator says that geosync's own command wrote, and means every difference.
 	Operator bool
@@ -124,7 +124,7 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 		if !dropped {
 			noteRelease(edits, e.State, by)
 		}
-		edits[spelling] = lattice.Edit{Value: spelt}
+		edits[spelling] = merge.Edit{Value: spelt}
 		e.State = p.Key.update(e.State, e.Accepted, edits, by)
 	}
 	if !document.Same(base, e.Doc) {
@@ -134,11 +134,11 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 }
 
 // create starts a life with a document and these notes, and ends those lives.
-func (p Place) create(e Entry, doc document.Doc, ends lattice.Lives, noted lattice.Edits, by Author) Entry {
+func (p Place) create(e Entry, doc document.Doc, ends merge.Lives, noted merge.Edits, by Author) Entry {
 	units, before := p.cells(doc), e.State.Living()
 	edits := p.Key.edits(units, nil, units)
 	maps.Copy(edits, noted)
-	noteRelease(edits, lattice.State{}, by)
+	noteRelease(edits, merge.State{}, by)
 	e.State = e.State.Without(isRevokedNote).Create(ends, edits, by.Made, by.Stamp)
 	e.Accepted = e.State.Living().Without(before)
 	if len(p.Living(e)) == 1 {
@@ -148,7 +148,7 @@ func (p Place) create(e Entry, doc document.Doc, ends lattice.Lives, noted latti
 }
 
 // Merge returns the entry with a peer's state joined in. Decide comes next.
-func (p Place) Merge(e Entry, incoming lattice.State) Entry {
+func (p Place) Merge(e Entry, incoming merge.State) Entry {
 	before := e.State
 	e.State = e.State.Join(incoming)
 	if revoked := p.revokedSince(e, before); len(revoked) > 0 && e.Doc != nil && !e.Apart {

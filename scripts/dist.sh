@@ -55,7 +55,8 @@ done
 
 # These are copied so that their modes do not depend on the checkout's.
 mkdir "$stage/doc"
-cp -R configs "$stage"
+mkdir "$stage/configs"
+cp -R configs/*.yaml configs/*.json configs/grafana configs/prometheus "$stage/configs"
 cp -R README.md LICENSE docs "$stage/configs" "$stage/doc" # the manual links to the samples
 cp LICENSE "$stage/doc/copyright"
 chmod -R u=rwX,go=rX "$stage/configs" "$stage/doc"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"geosync/internal/core"
+	"geosync/synchronizer/core"
 )
 
 // Missing a deadline only holds a key until it is decided again.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"geosync/internal/core"
 	"geosync/policy"
+	"geosync/synchronizer/core"
 )
 
 // hung is a broker that answers no question.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"geosync/internal/core"
 	"geosync/internal/wait"
+	"geosync/synchronizer/core"
 )
 
 const (

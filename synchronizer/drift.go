@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"geosync/internal/core"
+	"geosync/synchronizer/core"
 )
 
 func (s *Synchronizer) registerDrift() {

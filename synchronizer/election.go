@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"geosync/internal/breakglass"
-	"geosync/internal/core"
 	"geosync/internal/store"
+	"geosync/synchronizer/breakglass"
+	"geosync/synchronizer/core"
 )
 
 const (

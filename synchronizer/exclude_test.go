@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"geosync/cluster"
-	"geosync/internal/lattice"
 	"geosync/policy"
+	"geosync/policy/merge"
 )
 
 func TestAnExcludedTenantWaitsAndKeepsTheCursorBack(t *testing.T) {
@@ -27,7 +27,7 @@ func TestAnExcludedTenantWaitsAndKeepsTheCursorBack(t *testing.T) {
 		d.Cursor.Seq = step.seq
 		for _, name := range step.names {
 			key, _ := policy.ParseKey("/admin/policies/" + name)
-			d.Changes = append(d.Changes, cluster.Change{Key: key, State: lattice.State{}.Create(nil, nil, 0, lattice.Stamp{Time: 1, Actor: "east/1"})})
+			d.Changes = append(d.Changes, cluster.Change{Key: key, State: merge.State{}.Create(nil, nil, 0, merge.Stamp{Time: 1, Actor: "east/1"})})
 		}
 		d, due := w.sift(d, step.seq > 0, step.excluded)
 		var names []string

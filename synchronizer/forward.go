@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"geosync/internal/causal"
-	"geosync/internal/core"
 	"geosync/internal/secret"
 	"geosync/internal/store"
+	"geosync/synchronizer/causal"
+	"geosync/synchronizer/core"
 )
 
 const (

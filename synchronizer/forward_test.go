@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/core"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 	"geosync/internal/store"
+	"geosync/synchronizer/core"
 )
 
 func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T) {

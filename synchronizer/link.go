@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"geosync/cluster"
-	"geosync/internal/core"
-	"geosync/internal/follow"
 	"geosync/internal/status"
 	"geosync/internal/wait"
+	"geosync/synchronizer/core"
 	"geosync/wal"
+	"geosync/wal/follow"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"geosync/compaction"
-	"geosync/internal/core"
-	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/policy"
+	"geosync/policy/merge"
+	"geosync/synchronizer/core"
 	"geosync/wal"
 )
 
@@ -44,7 +44,7 @@ func (s *Synchronizer) Record(path string) wal.Record {
 func (s *Synchronizer) SetRules(rules core.RulesChosen) { s.step(context.Background(), rules) }
 
 // Learn merges a state that came by another way than a link, if this sidecar leads.
-func (s *Synchronizer) Learn(key policy.Key, state lattice.State) {
+func (s *Synchronizer) Learn(key policy.Key, state merge.State) {
 	s.step(context.Background(), core.Learned{Key: key, State: state})
 }
 

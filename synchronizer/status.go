@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"geosync/internal/breakglass"
 	"geosync/internal/status"
+	"geosync/synchronizer/breakglass"
 )
 
 // Status describes this sidecar's part in replication. It waits on no I/O.

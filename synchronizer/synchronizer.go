@@ -12,12 +12,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"geosync/internal/breakglass"
-	"geosync/internal/core"
 	"geosync/internal/secret"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/policy"
+	"geosync/synchronizer/breakglass"
+	"geosync/synchronizer/core"
 	"geosync/wal"
 )
 

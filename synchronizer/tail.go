@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"geosync/internal/core"
-	"geosync/internal/follow"
 	"geosync/internal/wait"
+	"geosync/synchronizer/core"
 	"geosync/wal"
+	"geosync/wal/follow"
 )
 
 // tail feeds this cluster's own log to the core, until the core asks for

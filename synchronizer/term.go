@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"geosync/internal/breakglass"
-	"geosync/internal/core"
 	"geosync/internal/store"
 	"geosync/internal/wait"
+	"geosync/synchronizer/breakglass"
+	"geosync/synchronizer/core"
 	"geosync/wal"
 )
 

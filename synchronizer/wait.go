@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"geosync/internal/causal"
-	"geosync/internal/core"
-	"geosync/internal/hold"
-	"geosync/internal/keyname"
-	"geosync/internal/lattice"
 	"geosync/internal/status"
 	"geosync/internal/wait"
+	"geosync/policy/hold"
+	"geosync/policy/keyname"
+	"geosync/policy/merge"
+	"geosync/synchronizer/causal"
+	"geosync/synchronizer/core"
 )
 
 // recheckInterval covers what announces nothing, such as a link that starts.
@@ -32,7 +32,7 @@ func (s *Synchronizer) Wait(ctx context.Context, w causal.Wait) error {
 
 // Latest returns what a key has seen, as the leader has it: a standby's own
 // record may be behind the store. Past the log there is no answer.
-func (s *Synchronizer) Latest(ctx context.Context, path string) ([]lattice.Stamp, error) {
+func (s *Synchronizer) Latest(ctx context.Context, path string) ([]merge.Stamp, error) {
 	if s.Bypassed() {
 		return nil, nil
 	}

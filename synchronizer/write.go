@@ -6,9 +6,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"geosync/internal/core"
 	"geosync/internal/store"
 	"geosync/internal/wait"
+	"geosync/synchronizer/core"
 )
 
 // maxWriteTime is the deadline of a write whose context has none.

@@ -8,9 +8,9 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/merge"
 )
 
 // maxTime keeps stamps far from overflow. It is in the year 10889.
@@ -20,7 +20,7 @@ const maxTime = 1 << 48
 type decoder struct {
 	format uint64
 	in     []byte
-	seen   []lattice.Stamp
+	seen   []merge.Stamp
 	bad    bool
 }
 
@@ -77,16 +77,16 @@ func list[T any](d *decoder, item func() T) []T {
 	return items
 }
 
-func (d *decoder) stamp() lattice.Stamp {
+func (d *decoder) stamp() merge.Stamp {
 	i, age := d.number(), d.time()
 	if d.require(i < uint64(len(d.seen)) && age < d.seen[i].Time); d.bad {
-		return lattice.Stamp{}
+		return merge.Stamp{}
 	}
-	return lattice.Stamp{Actor: d.seen[i].Actor, Time: d.seen[i].Time - age}
+	return merge.Stamp{Actor: d.seen[i].Actor, Time: d.seen[i].Time - age}
 }
 
 func (d *decoder) basis() *Basis {
-	basis := &Basis{Applied: d.number(), Zxid: d.number(), Undo: lattice.Units{}}
+	basis := &Basis{Applied: d.number(), Zxid: d.number(), Undo: merge.Units{}}
 	for _, edit := range list(d, func() [2]string { return [2]string{d.text(), d.text()} }) {
 		basis.Undo[edit[0]] = edit[1]
 	}
@@ -95,15 +95,15 @@ func (d *decoder) basis() *Basis {
 
 // cells reads the cells into parts of one string, which starts with the doc and
 // runs to the payload's end.
-func (d *decoder) cells(text string, docBytes int) []lattice.Cell {
+func (d *decoder) cells(text string, docBytes int) []merge.Cell {
 	part := func(n uint64) string {
 		rest := text[len(text)-len(d.in):]
 		return rest[:len(d.take(n))]
 	}
-	var last lattice.Lives
+	var last merge.Lives
 	var lastBytes []byte
-	return list(d, func() lattice.Cell {
-		cell := lattice.Cell{Unit: part(d.number()), Value: text[:docBytes]}
+	return list(d, func() merge.Cell {
+		cell := merge.Cell{Unit: part(d.number()), Value: text[:docBytes]}
 		if size := d.number(); size > 0 {
 			cell.Value = part(size - 1)
 		}
@@ -123,10 +123,10 @@ func (d *decoder) cells(text string, docBytes int) []lattice.Cell {
 	})
 }
 
-func (d *decoder) kind(cell *lattice.Cell) {
+func (d *decoder) kind(cell *merge.Cell) {
 	kind := d.number()
 	d.require(kind < 2*amending)
-	cell.Kind = lattice.Kind(kind &^ amending)
+	cell.Kind = merge.Kind(kind &^ amending)
 	if kind&amending != 0 {
 		cell.Amends = list(d, d.stamp)
 	}
@@ -141,8 +141,8 @@ func (d *decoder) entry(flags uint64) policy.Entry {
 	if flags&flagDoc != 0 {
 		entry.Doc = doc
 	}
-	d.seen = list(d, func() lattice.Stamp { return lattice.Stamp{Actor: d.text(), Time: d.time()} })
-	entry.State = lattice.State{Seen: d.seen, Cells: d.cells(text, len(doc))}
+	d.seen = list(d, func() merge.Stamp { return merge.Stamp{Actor: d.text(), Time: d.time()} })
+	entry.State = merge.State{Seen: d.seen, Cells: d.cells(text, len(doc))}
 	entry.Accepted = list(d, d.stamp)
 	d.require(entry.State.Valid())
 	return entry

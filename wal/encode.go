@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"geosync/internal/lattice"
+	"geosync/policy/merge"
 )
 
 // The layout is described in docs/formats.md.
@@ -31,7 +31,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 type encoder struct {
 	out  []byte
-	seen []lattice.Stamp
+	seen []merge.Stamp
 }
 
 func (e *encoder) number(n uint64) { e.out = binary.AppendUvarint(e.out, n) }
@@ -40,13 +40,13 @@ func (e *encoder) fixed(n uint64)  { e.out = binary.BigEndian.AppendUint64(e.out
 func (e *encoder) text(s string)   { e.count(len(s)); e.out = append(e.out, s...) }
 
 // stamp refers to its actor's place in seen, which covers every stamp of a state.
-func (e *encoder) stamp(s lattice.Stamp) {
-	i := slices.IndexFunc(e.seen, func(latest lattice.Stamp) bool { return latest.Actor == s.Actor })
+func (e *encoder) stamp(s merge.Stamp) {
+	i := slices.IndexFunc(e.seen, func(latest merge.Stamp) bool { return latest.Actor == s.Actor })
 	e.count(i)
 	e.number(uint64(e.seen[i].Time - s.Time))
 }
 
-func (e *encoder) stamps(stamps []lattice.Stamp) {
+func (e *encoder) stamps(stamps []merge.Stamp) {
 	e.count(len(stamps))
 	for _, stamp := range stamps {
 		e.stamp(stamp)

@@ -1,9 +1,9 @@
 package wal
 
 import (
-	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/merge"
 )
 
 // barrierKey is the message key of every barrier, so compaction keeps just one.
@@ -45,7 +45,7 @@ type Basis struct {
 	Applied uint64 // the checkpoint at the time
 	Zxid    uint64 // of the znode's last change, or 0 if it held no document
 	// Undo turns the settings of the record's doc into the znode's.
-	Undo lattice.Units
+	Undo merge.Units
 }
 
 // Barrier returns the record that opens a term. Once its leader has read it

@@ -9,24 +9,24 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/merge"
 )
 
 var writeGolden = flag.Bool("write-golden", false, "write the golden files that are missing")
 
 // goldenV1 is what the files in testdata/v1 mean. Neither ever changes.
 func goldenV1() map[string]Record {
-	life, edit := lattice.Stamp{Time: 1798000000000, Actor: "east/aaaa"}, lattice.Stamp{Time: 1798000000500, Actor: "west/bbbb"}
-	lives, doc := lattice.Lives{life}, `{"partitions":4,"properties":{"café":"<&>"}}`
+	life, edit := merge.Stamp{Time: 1798000000000, Actor: "east/aaaa"}, merge.Stamp{Time: 1798000000500, Actor: "west/bbbb"}
+	lives, doc := merge.Lives{life}, `{"partitions":4,"properties":{"café":"<&>"}}`
 	header := Header{Log: "log-id", Term: "west/bbbb", Seq: 300, Checksum: 0xfedcba9876543210, Time: 1798000000600}
 	return map[string]Record{
 		"barrier": Barrier("east/aaaa", 1798000000000),
 		"held": {
 			Header: header, Path: "/admin/partitioned-topics/acme/orders/persistent/invoices",
 			Entry: policy.Entry{
-				State: lattice.State{Seen: []lattice.Stamp{{Time: 1798000000007, Actor: life.Actor}, edit}, Cells: []lattice.Cell{
+				State: merge.State{Seen: []merge.Stamp{{Time: 1798000000007, Actor: life.Actor}, edit}, Cells: []merge.Cell{
 					{Unit: "", Value: "1", Stamp: life, Lives: lives},
 					{Unit: "/partitions", Value: "2", Stamp: edit, Lives: lives},
 					{Unit: "/properties/café", Value: `"<&>"`, Stamp: life, Lives: lives},
@@ -39,11 +39,11 @@ func goldenV1() map[string]Record {
 		},
 		"basis": {
 			Header: header, Path: "/admin/resourcegroups/gold", Entry: policy.Entry{Doc: []byte(`{"a":1}`)},
-			Basis: &Basis{Applied: 299, Zxid: 1 << 33, Undo: lattice.Units{"/a": "", "/b": "2"}},
+			Basis: &Basis{Applied: 299, Zxid: 1 << 33, Undo: merge.Units{"/a": "", "/b": "2"}},
 		},
-		"tombstone": {Header: header, Path: "/admin/policies/acme", Entry: policy.Entry{State: lattice.State{Seen: []lattice.Stamp{edit}}, WasShown: true}},
+		"tombstone": {Header: header, Path: "/admin/policies/acme", Entry: policy.Entry{State: merge.State{Seen: []merge.Stamp{edit}}, WasShown: true}},
 		"empty-znode": {Header: header, Path: "/admin/resourcegroups/gold", Entry: policy.Entry{
-			State: lattice.State{Seen: lives, Cells: []lattice.Cell{{Value: "1", Stamp: life, Lives: lives}, {Unit: "bytes", Value: "=", Stamp: life, Lives: lives}}},
+			State: merge.State{Seen: lives, Cells: []merge.Cell{{Value: "1", Stamp: life, Lives: lives}, {Unit: "bytes", Value: "=", Stamp: life, Lives: lives}}},
 			Doc:   []byte{}, Accepted: lives, WasShown: true,
 		}},
 	}
@@ -52,16 +52,16 @@ func goldenV1() map[string]Record {
 // goldenV2 is what the files in testdata/v2 mean.
 func goldenV2() map[string]Record {
 	golden := goldenV1()
-	life, edit := lattice.Stamp{Time: 1798000000000, Actor: "east/aaaa"}, lattice.Stamp{Time: 1798000000500, Actor: "west/bbbb"}
-	lives, grant := lattice.Lives{life}, "/auth_policies/destination_auth/persistent:~1~1acme~1orders~1t/alice"
+	life, edit := merge.Stamp{Time: 1798000000000, Actor: "east/aaaa"}, merge.Stamp{Time: 1798000000500, Actor: "west/bbbb"}
+	lives, grant := merge.Lives{life}, "/auth_policies/destination_auth/persistent:~1~1acme~1orders~1t/alice"
 	golden["kinds"] = Record{Header: golden["held"].Header, Path: "/admin/policies/acme/orders", Entry: policy.Entry{
-		State: lattice.State{Seen: []lattice.Stamp{life, edit}, Cells: []lattice.Cell{
+		State: merge.State{Seen: []merge.Stamp{life, edit}, Cells: []merge.Cell{
 			{Value: "1797000000000", Stamp: life, Lives: lives},
 			{Unit: grant, Value: `["produce"]`, Stamp: life, Lives: lives},
 			{Unit: grant, Value: `["consume"]`, Stamp: edit, Lives: lives, Amends: lives},
-			{Unit: "/offload_policies/managedLedgerOffloadDriver", Value: `"s3"`, Stamp: edit, Lives: lives, Kind: lattice.Joint},
-			{Unit: "note/apart/west", Value: "operator", Stamp: edit, Kind: lattice.Incidental},
-			{Unit: "note/withdrawn/west" + grant, Value: "unsure", Stamp: edit, Lives: lives, Kind: lattice.Incidental},
+			{Unit: "/offload_policies/managedLedgerOffloadDriver", Value: `"s3"`, Stamp: edit, Lives: lives, Kind: merge.Joint},
+			{Unit: "note/apart/west", Value: "operator", Stamp: edit, Kind: merge.Incidental},
+			{Unit: "note/withdrawn/west" + grant, Value: "unsure", Stamp: edit, Lives: lives, Kind: merge.Incidental},
 		}},
 		Doc: []byte(`{}`), WasShown: true, Apart: true,
 	}}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/hold"
-	"geosync/internal/lattice"
 	"geosync/policy"
+	"geosync/policy/hold"
+	"geosync/policy/merge"
 )
 
 // stored is a namespace on one cluster, which starts as the first release left it on west.
@@ -39,7 +39,7 @@ func open(t *testing.T, name, cluster string) *stored {
 func (s *stored) replace(old, next string) {
 	clock++
 	var err error
-	by := policy.Author{Stamp: lattice.Stamp{Time: clock, Actor: s.Cluster + "/new"}}
+	by := policy.Author{Stamp: merge.Stamp{Time: clock, Actor: s.Cluster + "/new"}}
 	if s.Entry, err = s.Write(s.Entry, []byte(strings.Replace(string(s.Doc), old, next, 1)), by); err != nil {
 		s.Fatal(err)
 	}

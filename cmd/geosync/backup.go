@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/backup"
+	"geosync/compaction/backup"
 	"geosync/internal/display"
-	"geosync/internal/recovery"
+	"geosync/internal/ops/recovery"
 )
 
 // bulkTimeout is for a call that carries every key.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"geosync/internal/change"
 	"geosync/internal/display"
-	"geosync/internal/document"
+	"geosync/internal/ops/change"
+	"geosync/policy/document"
 )
 
 // maxValueRunes keeps one long setting from filling the screen. JSON has it all.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/configs"
+	"geosync/configs/lint"
 	"geosync/internal/display"
-	"geosync/internal/routes"
 )
 
 func newCheckCommand(g *globals) *cobra.Command {
@@ -51,16 +51,16 @@ Findings do not stop a sidecar, and --explain and --graph do not look for them.`
 			}
 			switch {
 			case explain:
-				explanation, err := routes.Explain(cfg, key)
+				explanation, err := lint.Explain(cfg, key)
 				if err != nil {
 					return usageError{err}
 				}
 				return show(explanation, explanationText(explanation))
 			case graph:
-				drawing := routes.Mermaid(cfg)
+				drawing := lint.Mermaid(cfg)
 				return show(map[string]string{"format": format, "graph": drawing}, drawing)
 			}
-			findings := routes.Check(cfg)
+			findings := lint.Check(cfg)
 			err = show(checkDocument(cfg, findings), checkText(g.configFile(), cfg, findings))
 			if err == nil && len(findings) > 0 {
 				return errReported
@@ -74,7 +74,7 @@ Findings do not stop a sidecar, and --explain and --graph do not look for them.`
 	return cmd
 }
 
-func checkText(file string, cfg *config.Config, findings []routes.Finding) string {
+func checkText(file string, cfg *configs.Config, findings []lint.Finding) string {
 	verdict := "is valid"
 	if len(findings) > 0 {
 		verdict += ", with " + count(len(findings), "finding")
@@ -84,14 +84,14 @@ func checkText(file string, cfg *config.Config, findings []routes.Finding) strin
 	for _, c := range cfg.Clusters {
 		url := c.Store.String() + " (only watched)"
 		if len(c.Gateways) > 0 {
-			url = config.Store{Hosts: c.Gateways, Chroot: c.Store.Chroot}.String()
+			url = configs.Store{Hosts: c.Gateways, Chroot: c.Store.Chroot}.String()
 		}
 		rows = append(rows, []string{c.Name, fmt.Sprint(len(c.APIs)), url})
 	}
 	text += table(rows)
 	rows = [][]string{{"LINK", "CARRIES"}}
 	for _, link := range cfg.Links {
-		rows = append(rows, []string{link.String(), cmp.Or(routes.Describe(link.Filter), "everything")})
+		rows = append(rows, []string{link.String(), cmp.Or(lint.Describe(link.Filter), "everything")})
 	}
 	text += optionalTable(rows)
 	rows = [][]string{{"WRITES ON", "OF", "WAIT FOR PEERS"}}

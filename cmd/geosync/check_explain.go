@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"strings"
 
+	"geosync/configs/lint"
 	"geosync/internal/display"
-	"geosync/internal/routes"
 )
 
-func explanationText(e routes.Explanation) string {
+func explanationText(e lint.Explanation) string {
 	if e.Local != "" {
 		return display.Printable(e.Key+" stays local: "+e.Local) + "\n"
 	}

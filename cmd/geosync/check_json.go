@@ -2,8 +2,8 @@ package main
 
 import (
 	"geosync/cluster"
-	"geosync/internal/config"
-	"geosync/internal/routes"
+	"geosync/configs"
+	"geosync/configs/lint"
 	"geosync/policy"
 )
 
@@ -15,7 +15,7 @@ type checked struct {
 	OperatorTokenFile string           `json:"operatorTokenFile,omitempty"`
 	Access            []checkedCaller  `json:"access,omitempty"`
 	Failover          []checkedGroup   `json:"failover,omitempty"`
-	Findings          []routes.Finding `json:"findings"`
+	Findings          []lint.Finding   `json:"findings"`
 }
 
 type checkedCluster struct {
@@ -95,7 +95,7 @@ type checkedLink struct {
 	Kinds []string `json:"kinds"`
 }
 
-func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
+func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 	list := func(items []string) []string { return append([]string{}, items...) }
 	document := checked{Links: []checkedLink{}, Replicate: list(cfg.OptIn), OperatorTokenFile: cfg.OperatorTokenFile, Findings: findings}
 	for _, c := range cfg.Clusters {
@@ -107,7 +107,7 @@ func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
 			Security: checkSecurity(c.Security),
 		}
 		if len(c.LedgerHosts) > 0 {
-			shown.LedgerStore = config.Store{Hosts: c.LedgerHosts}.String()
+			shown.LedgerStore = configs.Store{Hosts: c.LedgerHosts}.String()
 		}
 		if shown.WriteConcern = c.Concerns; c.MissWait > 0 {
 			shown.SyncOnMiss = c.MissWait.String()
@@ -135,7 +135,7 @@ func checkDocument(cfg *config.Config, findings []routes.Finding) checked {
 	}
 	for _, link := range cfg.Links {
 		filter := link.Filter
-		document.Links = append(document.Links, checkedLink{link.From, link.To, list(filter.Include), list(filter.Exclude), routes.KindNames(filter)})
+		document.Links = append(document.Links, checkedLink{link.From, link.To, list(filter.Include), list(filter.Exclude), lint.KindNames(filter)})
 	}
 	for _, g := range cfg.Failover {
 		urls, p := map[string]string{}, g.Probe

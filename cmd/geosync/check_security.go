@@ -1,7 +1,7 @@
 package main
 
 import (
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/secret"
 )
 
@@ -43,12 +43,12 @@ type checkedOAuth2 struct {
 
 type checkedCaller struct {
 	Name        string        `json:"name"`
-	Role        config.Role   `json:"role"`
+	Role        configs.Role  `json:"role"`
 	Token       checkedSecret `json:"token,omitzero"`
 	Certificate string        `json:"certificate,omitempty"`
 }
 
-func checkSecurity(s config.Security) checkedSecurity {
+func checkSecurity(s configs.Security) checkedSecurity {
 	end := func(t *secret.TLS) checkedEnd { return checkedEnd{TLS: (*checkedTLS)(t)} }
 	shown := checkedSecurity{end(s.Pulsar.TLS), end(s.Store.TLS), end(s.Gateway), end(s.API)}
 	shown.Pulsar.Token, shown.Store.Digest = checkedSecret(s.Pulsar.Token), checkedSecret(s.Store.Digest)

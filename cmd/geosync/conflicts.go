@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/holds"
+	"geosync/internal/ops/holds"
 )
 
 // listedConflict is a conflict, and the clusters that list it.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
-	"geosync/internal/doctor"
+	"geosync/internal/ops/doctor"
 	"geosync/internal/status/report"
 )
 
@@ -48,7 +48,7 @@ It changes nothing, needs no leader, and exits with 1 if it finds anything.`,
 }
 
 // visit times each sidecar's answer apart, which bounds its clock.
-func visit(r remote, c config.Cluster) doctor.Visit {
+func visit(r remote, c configs.Cluster) doctor.Visit {
 	ctx, cancel := context.WithTimeout(r.cmd.Context(), min(r.Timeout, greetingTimeout))
 	defer cancel()
 	answers, clocks := make([]report.Answer, len(c.APIs)), make([]doctor.Clock, len(c.APIs))

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/canary"
 	"geosync/internal/display"
-	"geosync/internal/drill"
+	"geosync/internal/dr/drill"
+	"geosync/policy/canary"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/display"
 )
 
@@ -26,7 +26,7 @@ func usageErrorf(format string, args ...any) error {
 }
 
 func exitStatus(err error) int {
-	if errors.As(err, new(usageError)) || errors.As(err, new(config.Problems)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(configs.Problems)) {
 		return exitUsage
 	}
 	return exitFailed
@@ -38,7 +38,7 @@ func printError(err error, asJSON bool, stdout, stderr io.Writer) {
 		return
 	}
 	text := "geosync: " + display.Printable(err.Error())
-	problems, ok := errors.AsType[config.Problems](err)
+	problems, ok := errors.AsType[configs.Problems](err)
 	if ok {
 		text = problems.Error() // bare "file:line:" lines, which editors can follow
 	}
@@ -46,8 +46,8 @@ func printError(err error, asJSON bool, stdout, stderr io.Writer) {
 	if asJSON {
 		// There is nowhere left to report a failure of this write.
 		_ = printJSON(stdout, struct {
-			Error    string          `json:"error"`
-			Problems config.Problems `json:"problems,omitempty"`
+			Error    string           `json:"error"`
+			Problems configs.Problems `json:"problems,omitempty"`
 		}{err.Error(), problems})
 	}
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/display"
-	"geosync/internal/failover"
+	"geosync/internal/dr/failover"
 )
 
 const failoverTimeout = 2 * time.Minute
@@ -25,7 +25,7 @@ func newFailoverCommand(g *globals) *cobra.Command {
 }
 
 // findGroup resolves --group and a cluster of it, and fails with exit status 2.
-func findGroup(r remote, cluster string) (config.Group, error) {
+func findGroup(r remote, cluster string) (configs.Group, error) {
 	var names []string
 	for _, g := range r.cfg.Failover {
 		names = append(names, g.Name)

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/failover"
+	"geosync/internal/dr/failover"
 	"geosync/internal/status"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/history"
+	"geosync/internal/ops/history"
 )
 
 const (

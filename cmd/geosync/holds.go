@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/display"
-	"geosync/internal/hold"
-	"geosync/internal/holds"
+	"geosync/internal/ops/holds"
+	"geosync/policy/hold"
 )
 
 const holdsTimeout = 2 * time.Minute

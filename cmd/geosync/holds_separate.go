@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/display"
-	"geosync/internal/holds"
+	"geosync/internal/ops/holds"
 )
 
 // separation is one run of separate.

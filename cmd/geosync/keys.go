@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/change"
 	"geosync/internal/display"
-	"geosync/internal/keyname"
-	"geosync/internal/keys"
+	"geosync/internal/ops/change"
+	"geosync/internal/ops/keys"
+	"geosync/policy/keyname"
 )
 
 const keyTimeout = 30 * time.Second

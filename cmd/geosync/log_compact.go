@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/guard"
+	"geosync/compaction/guard"
 	"geosync/internal/ops/controls"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/display"
-	"geosync/internal/history"
+	"geosync/internal/ops/history"
 	"geosync/wal"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"geosync/internal/api"
-	"geosync/internal/history"
+	"geosync/internal/ops/history"
 	"geosync/internal/status"
 	"geosync/wal"
 )

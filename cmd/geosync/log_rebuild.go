@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"geosync/compaction/backup"
 	"geosync/internal/api"
-	"geosync/internal/backup"
-	"geosync/internal/change"
 	"geosync/internal/display"
-	"geosync/internal/recovery"
+	"geosync/internal/ops/change"
+	"geosync/internal/ops/recovery"
 	"geosync/internal/status"
 )
 

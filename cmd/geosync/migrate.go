@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/display"
-	"geosync/internal/migrate"
+	"geosync/internal/dr/migrate"
 )
 
 // migrateTimeout allows for a sidecar's pass over a large namespace.
@@ -51,7 +51,7 @@ Run it again to resume. The log and system namespaces are never migrated.`,
 	return cmd
 }
 
-func (f *migrateFlags) options(cfg *config.Config) (o migrate.Options, err error) {
+func (f *migrateFlags) options(cfg *configs.Config) (o migrate.Options, err error) {
 	if o.Blue, o.Green, err = findEnds(cfg, f.from, f.to); err != nil {
 		return o, err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/admin"
-	"geosync/internal/migrate"
+	"geosync/internal/dr/migrate"
+	"geosync/internal/pulsar/admin"
 )
 
 func TestMigrateRefusesWrongUsageBeforeAnyCall(t *testing.T) {

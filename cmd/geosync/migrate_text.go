@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"geosync/internal/migrate"
+	"geosync/internal/dr/migrate"
 )
 
 // maxBacklogsShown is for each namespace. JSON has them all.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/change"
 	"geosync/internal/display"
-	"geosync/internal/plan"
+	"geosync/internal/ops/change"
+	"geosync/internal/ops/plan"
 )
 
 func newPlanCommand(g *globals) *cobra.Command {

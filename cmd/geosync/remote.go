@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
 	"geosync/internal/display"
 	"geosync/internal/secret"
 )
@@ -21,8 +21,8 @@ import (
 // remote is what a command needs to work through the sidecars.
 type remote struct {
 	*api.Client
-	cfg     *config.Config
-	cluster config.Cluster // of --cluster, if the command has it
+	cfg     *configs.Config
+	cluster configs.Cluster // of --cluster, if the command has it
 	cmd     *cobra.Command
 	json    bool
 }
@@ -56,8 +56,8 @@ func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []st
 }
 
 // newClient returns a client with the user's credentials. It fails with exit status 2.
-func newClient(cfg *config.Config) (*api.Client, error) {
-	client := api.NewClient(func() *config.Config { return cfg })
+func newClient(cfg *configs.Config) (*api.Client, error) {
+	client := api.NewClient(func() *configs.Config { return cfg })
 	client.Token, client.CertFile = strings.TrimSpace(os.Getenv("GEOSYNC_TOKEN")), os.Getenv("GEOSYNC_CERT_FILE")
 	client.KeyFile = cmp.Or(os.Getenv("GEOSYNC_KEY_FILE"), client.CertFile)
 	switch {

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/secret/secrettest"
 )
 
 func TestACommandPrefersItsOwnCredentialToTheSharedToken(t *testing.T) {
-	cfg := &config.Config{OperatorTokenFile: filepath.Join(t.TempDir(), "token")}
+	cfg := &configs.Config{OperatorTokenFile: filepath.Join(t.TempDir(), "token")}
 	secrettest.Write(t, cfg.OperatorTokenFile, "first\nsecond\n")
 	own, both := secrettest.NewAuthority(t).Issue(t, "alice"), filepath.Join(t.TempDir(), "both.pem")
 	secrettest.Copy(t, both, own.CertFile, own.KeyFile)

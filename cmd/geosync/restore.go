@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/backup"
-	"geosync/internal/change"
+	"geosync/compaction/backup"
 	"geosync/internal/display"
-	"geosync/internal/recovery"
+	"geosync/internal/ops/change"
+	"geosync/internal/ops/recovery"
 )
 
 func newRestoreCommand(g *globals) *cobra.Command {

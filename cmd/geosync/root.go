@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/display"
 )
 
@@ -120,15 +120,15 @@ func (g *globals) json() bool { return g.output == "json" }
 func (g *globals) configFile() string { return cmp.Or(g.config, os.Getenv("GEOSYNC_CONFIG")) }
 
 // loadConfig fails with exit status 2.
-func (g *globals) loadConfig() (*config.Config, error) {
+func (g *globals) loadConfig() (*configs.Config, error) {
 	if g.configFile() == "" {
 		return nil, usageErrorf("no configuration file; give --config FILE or set GEOSYNC_CONFIG")
 	}
-	return config.Load(g.configFile())
+	return configs.Load(g.configFile())
 }
 
 // findEnds resolves --from and --to, and fails with exit status 2.
-func findEnds(cfg *config.Config, from, to string) (source, target config.Cluster, err error) {
+func findEnds(cfg *configs.Config, from, to string) (source, target configs.Cluster, err error) {
 	switch {
 	case from == "":
 		return source, target, usageErrorf("--from is required; %s", display.Suggest("", cfg.Names()))
@@ -144,13 +144,13 @@ func findEnds(cfg *config.Config, from, to string) (source, target config.Cluste
 }
 
 // findCluster resolves the value of --cluster, and fails with exit status 2.
-func findCluster(cfg *config.Config, name string) (config.Cluster, error) {
+func findCluster(cfg *configs.Config, name string) (configs.Cluster, error) {
 	if name == "" {
-		return config.Cluster{}, usageErrorf("--cluster is required; %s", display.Suggest("", cfg.Names()))
+		return configs.Cluster{}, usageErrorf("--cluster is required; %s", display.Suggest("", cfg.Names()))
 	}
 	c, ok := cfg.Cluster(name)
 	if !ok {
-		return config.Cluster{}, usageErrorf("unknown cluster %q; %s", name, display.Suggest(name, cfg.Names()))
+		return configs.Cluster{}, usageErrorf("unknown cluster %q; %s", name, display.Suggest(name, cfg.Names()))
 	}
 	return c, nil
 }

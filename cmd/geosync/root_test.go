@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/config"
+	"geosync/configs"
 )
 
 type outcome struct {
@@ -104,7 +104,7 @@ func TestCompletionForEachShell(t *testing.T) {
 }
 
 func TestFindCluster(t *testing.T) {
-	cfg := &config.Config{Clusters: []config.Cluster{{Name: "east"}, {Name: "west"}}}
+	cfg := &configs.Config{Clusters: []configs.Cluster{{Name: "east"}, {Name: "west"}}}
 	if c, err := findCluster(cfg, "west"); err != nil || c.Name != "west" {
 		t.Errorf("got %v, %v", c, err)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
 	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
@@ -42,7 +42,7 @@ but leave it 0.`,
 			if err != nil {
 				return err
 			}
-			s := survey{cfg: cfg, client: api.NewClient(func() *config.Config { return cfg }), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
+			s := survey{cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
 			defer s.client.Close()
 			if watch {
 				return s.watch(cmd.Context(), cmd.OutOrStdout())
@@ -56,7 +56,7 @@ but leave it 0.`,
 
 // survey asks a federation's sidecars and prints the verdict.
 type survey struct {
-	cfg     *config.Config
+	cfg     *configs.Config
 	client  *api.Client
 	timeout time.Duration
 	json    bool

@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/cluster"
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/breakglass"
-	"geosync/internal/config"
 	"geosync/internal/display"
 	"geosync/internal/ops/controls"
 	"geosync/internal/status"
 	"geosync/internal/wait"
+	"geosync/synchronizer/breakglass"
 )
 
 const (
@@ -152,7 +152,7 @@ direction of one link: changes still arrive by any other route.`,
 	}
 }
 
-func findLink(cfg *config.Config, name string) (cluster.Link, error) {
+func findLink(cfg *configs.Config, name string) (cluster.Link, error) {
 	var names []string
 	for _, link := range cfg.Links {
 		if link.String() == strings.TrimSpace(name) {

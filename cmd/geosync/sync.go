@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/api"
-	"geosync/internal/causal"
 	"geosync/internal/display"
 	"geosync/internal/ops/syncs"
+	"geosync/synchronizer/causal"
 )
 
 const (

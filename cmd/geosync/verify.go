@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/display"
-	"geosync/internal/verify"
+	"geosync/internal/ops/verify"
 )
 
 // verifyTimeout allows for a sidecar's pass over its whole store.

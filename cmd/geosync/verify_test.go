@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"geosync/internal/verify"
+	"geosync/internal/ops/verify"
 )
 
 func TestVerifyListsEachDifferenceOnceAndAsText(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"geosync/configs"
 	"geosync/integration/internal/lab"
 	"geosync/internal/api"
-	"geosync/internal/config"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 )
@@ -36,7 +36,7 @@ const (
 type site struct {
 	*lab.Federation
 	east      *lab.Cluster
-	cfg       *config.Config
+	cfg       *configs.Config
 	client    *api.Client
 	authority *secrettest.Authority
 	files     *secret.TLS
@@ -60,9 +60,9 @@ func start(t *testing.T) *site {
 	for _, address := range s.east.APIAddrs {
 		s.edit(t, `"http://`+address, `"https://`+address)
 	}
-	s.cfg, err = config.Load(s.OperatorFile())
+	s.cfg, err = configs.Load(s.OperatorFile())
 	lab.Must(t, err)
-	s.client = api.NewClient(func() *config.Config { return s.cfg })
+	s.client = api.NewClient(func() *configs.Config { return s.cfg })
 	t.Cleanup(s.client.Close)
 
 	s.east.GatewayAddrs = s.east.GatewayAddrs[1:]

@@ -15,10 +15,10 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar/log"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/admin"
-	"geosync/internal/contract"
-	"geosync/internal/pulsarlog"
+	"geosync/internal/pulsar/admin"
+	"geosync/synchronizer/contract"
 	"geosync/wal"
+	"geosync/wal/topic"
 )
 
 const logPath = "persistent/geosync/wal/east"
@@ -29,7 +29,7 @@ func eastAdmin() *admin.Client { return admin.New(east.AdminURL(), "east", nil) 
 func withoutLog(t *testing.T) {
 	lab.Must(t, bootEast())
 	t.Cleanup(func() { discard(t, logPath+"?force=true") })
-	t.Cleanup(func() { awaitNoGoroutine(t, "pulsar-client-go", "internal/pulsarlog") })
+	t.Cleanup(func() { awaitNoGoroutine(t, "pulsar-client-go", "wal/topic") })
 }
 
 // discard deletes something that may be missing.
@@ -49,7 +49,7 @@ func openRouted(t *testing.T) wal.Log {
 }
 
 func openAt(t *testing.T, url, listener string) wal.Log {
-	l, err := pulsarlog.Open(pulsarlog.Options{Cluster: "east", URL: url, ListenerName: listener, Admin: eastAdmin()})
+	l, err := topic.Open(topic.Options{Cluster: "east", URL: url, ListenerName: listener, Admin: eastAdmin()})
 	lab.Must(t, err)
 	t.Cleanup(l.Close)
 	l.AllowBatches()

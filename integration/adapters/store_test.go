@@ -17,9 +17,9 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/contract"
 	"geosync/internal/store"
-	"geosync/internal/store/zkstore"
+	"geosync/internal/store/zookeeper"
+	"geosync/synchronizer/contract"
 )
 
 const (
@@ -60,7 +60,7 @@ func (c chrooted) open(session time.Duration, hosts ...string) store.Store {
 	if hosts == nil {
 		hosts = c.server.Addrs()
 	}
-	s := zkstore.Open(zkstore.Options{Cluster: "east", Hosts: hosts, Chroot: c.Chroot(), SessionTimeout: session})
+	s := zookeeper.Open(zookeeper.Options{Cluster: "east", Hosts: hosts, Chroot: c.Chroot(), SessionTimeout: session})
 	c.t.Cleanup(s.Close)
 	return s
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"geosync/compaction/guard"
 	"geosync/integration/internal/lab"
-	"geosync/internal/admin"
-	"geosync/internal/document"
-	"geosync/internal/guard"
 	"geosync/internal/ops/controls"
+	"geosync/internal/pulsar/admin"
 	"geosync/internal/wait"
+	"geosync/policy/document"
 )
 
 // loadSource gives a cluster the namespaces, a compacted log and a leader.

@@ -11,10 +11,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/admin"
-	"geosync/internal/core"
-	"geosync/internal/pulsarlog"
+	"geosync/internal/pulsar/admin"
+	"geosync/synchronizer/core"
 	"geosync/wal"
+	"geosync/wal/topic"
 )
 
 const loadGroup = 2000
@@ -43,7 +43,7 @@ func loadStore(ctx context.Context, c *lab.Cluster, d dataSet) error {
 // loadLog gives a cluster that never had a sidecar the log and the checkpoint of a data set.
 // The first leader proves them, since it checks the running checksum before it serves.
 func loadLog(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
-	topic, err := pulsarlog.Open(pulsarlog.Options{Cluster: c.Name, URL: c.ServiceURL(), Admin: brokerOf(c)})
+	topic, err := topic.Open(topic.Options{Cluster: c.Name, URL: c.ServiceURL(), Admin: brokerOf(c)})
 	if err != nil {
 		return err
 	}

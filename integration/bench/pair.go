@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/zkwatch"
+	"geosync/internal/store/zookeeper/watch"
 )
 
 // arrivalLimit is how long a peer may go without the changes that it is due.
@@ -85,7 +85,7 @@ func (p *pair) startGeosync(ctx context.Context) error {
 
 // watch starts the watch, which ends with ctx, and returns once a change has crossed.
 func (p *pair) watch(ctx context.Context) error {
-	go zkwatch.New(zkwatch.Options{Hosts: p.west.ZooKeeper.Addrs(), Chroot: p.west.Store.Chroot(), Changed: func(path string) {
+	go watch.New(watch.Options{Hosts: p.west.ZooKeeper.Addrs(), Chroot: p.west.Store.Chroot(), Changed: func(path string) {
 		now := time.Now()
 		p.mu.Lock()
 		defer p.mu.Unlock()

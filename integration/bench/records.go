@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"geosync/compaction"
-	"geosync/internal/lattice"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/merge"
 	"geosync/wal"
 )
 
@@ -33,7 +33,7 @@ func newScribe(cluster string) *scribe {
 func (s *scribe) write(level []znode, before wal.Record, document []byte, emit func(wal.Message)) (wal.Record, error) {
 	key, _ := policy.ParseKey(level[0].path) // a level with data holds keys
 	s.head.Time++
-	author := policy.Author{Stamp: lattice.Stamp{Time: s.head.Time, Actor: s.head.Term}}
+	author := policy.Author{Stamp: merge.Stamp{Time: s.head.Time, Actor: s.head.Term}}
 	entry, err := policy.Place{Key: key, Cluster: s.cluster}.Write(before.Entry, document, author)
 	if err != nil {
 		return before, err

@@ -11,8 +11,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/canary"
-	"geosync/internal/drill"
+	"geosync/internal/dr/drill"
+	"geosync/policy/canary"
 )
 
 func TestDrillsOverATwoWayLink(t *testing.T) {

@@ -19,9 +19,9 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/canary"
-	"geosync/internal/drill"
+	"geosync/internal/dr/drill"
 	"geosync/internal/status"
+	"geosync/policy/canary"
 )
 
 type federation struct{ *lab.Federation }

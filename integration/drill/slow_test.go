@@ -14,13 +14,13 @@ import (
 	"testing"
 	"time"
 
+	"geosync/configs"
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/api"
-	"geosync/internal/canary"
-	"geosync/internal/config"
-	"geosync/internal/drill"
-	"geosync/internal/drill/keeper"
+	"geosync/internal/dr/drill"
+	"geosync/internal/dr/drill/keeper"
+	"geosync/policy/canary"
 )
 
 func TestDrillsOverARelayAndUnderFaults(t *testing.T) {
@@ -85,7 +85,7 @@ func TestDrillsOverARelayAndUnderFaults(t *testing.T) {
 // just before the isolation until after it.
 func (f federation) stalledDrill(t *testing.T) {
 	const lost = 5 // of the canary's writes, which are at least 100 ms apart
-	cfg, err := config.Load(f.OperatorFile())
+	cfg, err := configs.Load(f.OperatorFile())
 	lab.Must(t, err)
 	east, proxy, client := f.Cluster("east"), f.Route("west", "hub").Brokers[0], api.NewClient(nil)
 	defer client.Close()

@@ -11,7 +11,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/failover"
+	"geosync/internal/dr/failover"
 	"geosync/internal/status"
 )
 

@@ -15,11 +15,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"geosync/configs"
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/api"
-	"geosync/internal/config"
-	"geosync/internal/failover"
+	"geosync/internal/dr/failover"
 	"geosync/internal/status"
 )
 
@@ -206,8 +206,8 @@ func step(t *testing.T, name string, run func(t *testing.T)) {
 	}
 }
 
-func (w world) operator(t *testing.T) (*api.Client, *config.Config) {
-	cfg, err := config.Load(w.OperatorFile())
+func (w world) operator(t *testing.T) (*api.Client, *configs.Config) {
+	cfg, err := configs.Load(w.OperatorFile())
 	lab.Must(t, err)
 	client := api.NewClient(nil)
 	t.Cleanup(client.Close)

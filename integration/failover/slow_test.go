@@ -9,12 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"geosync/configs"
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/canary"
-	"geosync/internal/config"
-	"geosync/internal/failover"
+	"geosync/internal/dr/failover"
 	"geosync/internal/status"
+	"geosync/policy/canary"
 )
 
 // No link leads back to east, and none to dr, whose sidecar the applications ask.
@@ -100,7 +100,7 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 
 func (w world) canaryGroup(t *testing.T) {
 	client, cfg := w.operator(t)
-	group := config.Group{Name: canary.Prefix + "1", Clusters: []string{"east", "west"}}
+	group := configs.Group{Name: canary.Prefix + "1", Clusters: []string{"east", "west"}}
 	refuses(t, w.dr, group.Name, http.StatusNotFound)
 	for _, to := range []*lab.Cluster{w.east, w.west} {
 		_, err := failover.To(t.Context(), client, cfg, failover.Move{Group: group, To: to.Name})

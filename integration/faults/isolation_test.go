@@ -13,11 +13,11 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/document"
 	"geosync/internal/status"
 	"geosync/internal/store"
-	"geosync/internal/zkwire"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/zookeeper/zktest"
+	"geosync/policy/document"
 )
 
 // broken says that the link from a source does not flow, and gives a reason.
@@ -89,7 +89,7 @@ func (p pair) oversizedDocuments(t *testing.T) {
 	} {
 		// The sidecar logs one refusal a second.
 		expect.Soon(t, "a refusal that says why", func() error {
-			if code := verdictOf(client.Insist(zktest.Create(path, data))); code != zkwire.SystemError {
+			if code := verdictOf(client.Insist(zktest.Create(path, data))); code != wire.SystemError {
 				t.Fatalf("a document that %s: error %d, want SystemError", reason, code)
 			}
 			if !strings.Contains(standby.Log(), reason) {

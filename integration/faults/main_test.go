@@ -11,8 +11,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/zkwire"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 const (
@@ -109,17 +109,17 @@ func tenantPath(name string) string { return "/admin/policies/" + name }
 func tenantWith(role string) string { return fmt.Sprintf(`{"adminRoles":[%q]}`, role) }
 
 // verdictOf is the code of a reply to a multi, be it in the header or in the body.
-func verdictOf(reply zkwire.Reply) zkwire.Code {
-	if _, code, err := zkwire.ParseMultiFailure(reply.Body); err == nil {
+func verdictOf(reply wire.Reply) wire.Code {
+	if _, code, err := wire.ParseMultiFailure(reply.Body); err == nil {
 		return code
 	}
 	return reply.Code
 }
 
 // commit makes a write as a broker would, and ends the test unless it succeeds.
-func commit(t testing.TB, client *zktest.Client, w zkwire.Write) {
+func commit(t testing.TB, client *zktest.Client, w wire.Write) {
 	t.Helper()
-	if code := verdictOf(client.Insist(w)); code != zkwire.OK {
+	if code := verdictOf(client.Insist(w)); code != wire.OK {
 		t.Fatalf("the write of %s failed with error %d", w.Path, code)
 	}
 }

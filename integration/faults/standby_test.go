@@ -12,8 +12,8 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/status"
-	"geosync/internal/zkwire"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 func crash(s *lab.Sidecar) error {
@@ -36,8 +36,8 @@ func standsBy(t testing.TB, sidecar *lab.Sidecar, records uint64) {
 
 func reads(t testing.TB, client *zktest.Client, path, want string) {
 	t.Helper()
-	reply := client.Do(zkwire.OpGetData, zktest.Read(path))
-	if got := zkwire.Decode(reply.Body).Text(); got != want {
+	reply := client.Do(wire.OpGetData, zktest.Read(path))
+	if got := wire.Decode(reply.Body).Text(); got != want {
 		t.Fatalf("%s reads as %q with error %d, want %q", path, got, reply.Code, want)
 	}
 }
@@ -78,10 +78,10 @@ func (p pair) takeOver(t testing.TB, remove func(*lab.Sidecar) error) time.Durat
 }
 
 // insist repeats a write that meets its deadline, as a takeover on a busy machine may outlast that.
-func insist(t testing.TB, client *zktest.Client, w zkwire.Write) {
+func insist(t testing.TB, client *zktest.Client, w wire.Write) {
 	t.Helper()
 	expect.Soon(t, "a write of "+w.Path, func() error {
-		if code := verdictOf(client.Insist(w)); code != zkwire.OK {
+		if code := verdictOf(client.Insist(w)); code != wire.OK {
 			return fmt.Errorf("error %d", code)
 		}
 		return nil

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 // site is a cluster with a real broker.

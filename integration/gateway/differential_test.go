@@ -12,8 +12,8 @@ import (
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/store"
-	"geosync/internal/zkwire"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 // twins sends the same requests through a gateway and straight to ZooKeeper,
@@ -80,16 +80,16 @@ func (w *twins) connect(s *side, address string) {
 	anyone := func(perms int32) store.ACL { return store.ACL{Perms: perms, Scheme: "world", ID: "anyone"} }
 	w.acls = [][]store.ACL{{alice}, {alice, bob, anyone(1)}, {anyone(31), bob}, {anyone(1 | 2), alice}, {}, {{Perms: 31, Scheme: "unknown"}}}
 	for _, c := range s.clients {
-		c.Do(zkwire.OpAddWatch, zktest.Watch(s.root+"/admin"))
+		c.Do(wire.OpAddWatch, zktest.Watch(s.root+"/admin"))
 	}
 }
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
-func (w *twins) randomWrite(inMulti bool) zkwire.Write {
+func (w *twins) randomWrite(inMulti bool) wire.Write {
 	r := w.random
-	write := zkwire.Write{
-		Op:      pick(r, zkwire.OpCreate, zkwire.OpCreate, zkwire.OpCreate2, zkwire.OpSetData, zkwire.OpSetData, zkwire.OpSetData, zkwire.OpDelete, zkwire.OpDelete),
+	write := wire.Write{
+		Op:      pick(r, wire.OpCreate, wire.OpCreate, wire.OpCreate2, wire.OpSetData, wire.OpSetData, wire.OpSetData, wire.OpDelete, wire.OpDelete),
 		Path:    pick(r, w.paths...),
 		Data:    fmt.Appendf(nil, `{"n":%d}`, r.IntN(3)),
 		Version: pick[int32](r, -1, -1, -1, -1, 0, 1),
@@ -104,7 +104,7 @@ func (w *twins) randomWrite(inMulti bool) zkwire.Write {
 		write.Flags = 1 // ephemeral
 	case 5:
 		if inMulti {
-			write.Op = zkwire.OpCheck
+			write.Op = wire.OpCheck
 		}
 	}
 	return write
@@ -113,7 +113,7 @@ func (w *twins) randomWrite(inMulti bool) zkwire.Write {
 func (w *twins) step() {
 	who := w.random.IntN(3)
 	multi := w.random.IntN(3) > 0
-	writes := []zkwire.Write{w.randomWrite(multi)}
+	writes := []wire.Write{w.randomWrite(multi)}
 	for multi && w.random.IntN(2) == 0 {
 		writes = append(writes, w.randomWrite(multi))
 	}
@@ -122,14 +122,14 @@ func (w *twins) step() {
 		w.tally["bounced"]++
 		for _, write := range writes {
 			// The gateway paces this, and its final deadline ends it.
-			for closed = closed || w.closedToGeosync(write); !w.send(who, true, []zkwire.Write{write}, closed); {
+			for closed = closed || w.closedToGeosync(write); !w.send(who, true, []wire.Write{write}, closed); {
 				w.tally["bounced again"]++
 			}
 		}
 	}
 	for other, c := range w.gateway.clients {
 		if other != who { // on an ensemble, only the writer is promised its write
-			c.Do(zkwire.OpSync, zkwire.Encoder(nil).Text("/"))
+			c.Do(wire.OpSync, wire.Encoder(nil).Text("/"))
 		}
 	}
 	for who := range w.direct.clients {
@@ -138,24 +138,24 @@ func (w *twins) step() {
 }
 
 // closedToGeosync says whether the znode or its parent grants everyone less than all.
-func (w *twins) closedToGeosync(write zkwire.Write) bool {
+func (w *twins) closedToGeosync(write wire.Write) bool {
 	return slices.ContainsFunc([]string{write.Path, path.Dir(write.Path)}, func(p string) bool {
-		reply := w.direct.clients[0].Do(zkwire.OpGetACL, zkwire.Encoder(nil).Text(w.direct.root+p))
-		return reply.Code != zkwire.NoNode && !slices.Contains(zkwire.Decode(reply.Body).ACL(), zktest.Open[0])
+		reply := w.direct.clients[0].Do(wire.OpGetACL, wire.Encoder(nil).Text(w.direct.root+p))
+		return reply.Code != wire.NoNode && !slices.Contains(wire.Decode(reply.Body).ACL(), zktest.Open[0])
 	})
 }
 
 // send returns false if the gateway bounced the request.
-func (w *twins) send(who int, multi bool, writes []zkwire.Write, mayRefuse bool) bool {
+func (w *twins) send(who int, multi bool, writes []wire.Write, mayRefuse bool) bool {
 	reply, got := w.gateway.write(who, multi, writes)
 	switch {
-	case reply.Code == zkwire.ConnectionLoss && multi:
+	case reply.Code == wire.ConnectionLoss && multi:
 		return false
-	case reply.Code == zkwire.SystemError && mayRefuse:
+	case reply.Code == wire.SystemError && mayRefuse:
 		w.tally["refused"]++
 		return true
 	case !logged(writes[0].Path):
-	case verdict(reply) == zkwire.OK:
+	case verdict(reply) == wire.OK:
 		w.tally["committed"]++
 	default:
 		w.tally["failed"]++
@@ -165,7 +165,7 @@ func (w *twins) send(who int, multi bool, writes []zkwire.Write, mayRefuse bool)
 	return true
 }
 
-func describe(writes []zkwire.Write) (text string) {
+func describe(writes []wire.Write) (text string) {
 	for _, w := range writes {
 		text += fmt.Sprintf("[op %d %s %q version %d flags %d %v]", w.Op, w.Path, w.Data, w.Version, w.Flags, w.ACL)
 	}
@@ -173,20 +173,20 @@ func describe(writes []zkwire.Write) (text string) {
 }
 
 // write returns the reply, and all in it that is to be equal on both sides.
-func (s side) write(who int, multi bool, writes []zkwire.Write) (zkwire.Reply, string) {
+func (s side) write(who int, multi bool, writes []wire.Write) (wire.Reply, string) {
 	writes = slices.Clone(writes)
 	for i := range writes {
 		writes[i].Path = s.root + writes[i].Path
 	}
 	if !multi {
 		reply := s.clients[who].Plain(writes[0])
-		d := zkwire.Decode(reply.Body)
+		d := wire.Decode(reply.Body)
 		return reply, fmt.Sprint(reply.Code, s.result(writes[0].Op, d), d.Err())
 	}
 	reply := s.clients[who].Multi(writes...)
-	d, text := zkwire.Decode(reply.Body), fmt.Sprint(reply.Code)
+	d, text := wire.Decode(reply.Body), fmt.Sprint(reply.Code)
 	for range len(writes) + 1 {
-		op, done, code := zkwire.Opcode(d.Int()), d.Bool(), d.Int()
+		op, done, code := wire.Opcode(d.Int()), d.Bool(), d.Int()
 		text += fmt.Sprintf(" | %d %v %d ", op, done, code)
 		if !done {
 			text += s.result(op, d)
@@ -195,22 +195,22 @@ func (s side) write(who int, multi bool, writes []zkwire.Write) (zkwire.Reply, s
 	return reply, fmt.Sprint(text, d.Err())
 }
 
-func (s side) result(op zkwire.Opcode, d *zkwire.Decoder) string {
+func (s side) result(op wire.Opcode, d *wire.Decoder) string {
 	switch op {
-	case zkwire.OpCreate:
+	case wire.OpCreate:
 		return strings.TrimPrefix(d.Text(), s.root)
-	case zkwire.OpCreate2:
+	case wire.OpCreate2:
 		return strings.TrimPrefix(d.Text(), s.root) + stat(d)
-	case zkwire.OpSetData:
+	case wire.OpSetData:
 		return stat(d)
-	case zkwire.OpDelete, zkwire.OpCheck:
+	case wire.OpDelete, wire.OpCheck:
 		return ""
 	default:
 		return fmt.Sprint(d.Int())
 	}
 }
 
-func stat(d *zkwire.Decoder) string {
+func stat(d *wire.Decoder) string {
 	s := d.Stat()
 	return fmt.Sprint(s.Version, s.Cversion, s.Aversion, s.DataLength, s.NumChildren, s.EphemeralOwner != 0, s.Czxid != 0, s.Czxid == s.Mzxid)
 }
@@ -221,13 +221,13 @@ func (s side) view(who int, paths []string) string {
 	var xids []int32
 	for _, p := range paths {
 		// Each read also sets a one-time watch.
-		xids = append(xids, c.Send(zkwire.OpGetData, zkwire.Encoder(nil).Text(s.root+p).Bool(true)), c.Send(zkwire.OpGetACL, zkwire.Encoder(nil).Text(s.root+p)))
+		xids = append(xids, c.Send(wire.OpGetData, wire.Encoder(nil).Text(s.root+p).Bool(true)), c.Send(wire.OpGetACL, wire.Encoder(nil).Text(s.root+p)))
 	}
 	var text strings.Builder
 	for i, p := range paths {
 		data, acl := c.Reply(xids[2*i]), c.Reply(xids[2*i+1])
-		if d := zkwire.Decode(data.Body); data.Code != zkwire.NoNode {
-			fmt.Fprintf(&text, "\n%s %d %q %s %v", p, data.Code, d.Bytes(), stat(d), zkwire.Decode(acl.Body).ACL())
+		if d := wire.Decode(data.Body); data.Code != wire.NoNode {
+			fmt.Fprintf(&text, "\n%s %d %q %s %v", p, data.Code, d.Bytes(), stat(d), wire.Decode(acl.Body).ACL())
 		}
 	}
 	for _, event := range slices.Sorted(slices.Values(c.Events())) {

@@ -16,10 +16,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/gateway"
 	"geosync/internal/store"
-	"geosync/internal/zkwire"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/gateway"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/zookeeper/zktest"
 	"geosync/policy"
 )
 
@@ -133,8 +133,8 @@ func (g running) crash() {
 }
 
 // verdict is the code of a reply to a multi, be it in the header or in the body.
-func verdict(reply zkwire.Reply) zkwire.Code {
-	if _, code, err := zkwire.ParseMultiFailure(reply.Body); err == nil {
+func verdict(reply wire.Reply) wire.Code {
+	if _, code, err := wire.ParseMultiFailure(reply.Body); err == nil {
 		return code
 	}
 	return reply.Code
@@ -150,8 +150,8 @@ func want[T comparable](t *testing.T, what string, got, want T) {
 // login adds a digest identity to the client's connection, and returns an ACL for it alone.
 func login(t *testing.T, c *zktest.Client, user string) store.ACL {
 	t.Helper()
-	reply := c.Do(zkwire.OpAuth, zkwire.Encoder(nil).Int(0).Text("digest").Text(user+":secret"))
-	want(t, "auth", reply.Code, zkwire.OK)
+	reply := c.Do(wire.OpAuth, wire.Encoder(nil).Int(0).Text("digest").Text(user+":secret"))
+	want(t, "auth", reply.Code, wire.OK)
 	return store.ACL(zk.DigestACL(zk.PermAll, user, "secret")[0])
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 // TestRealSidecars runs one cluster with a leader and a standby.

@@ -16,7 +16,7 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	sidecarstatus "geosync/internal/status"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 // past outlasts a session, and Java's client too, which expires itself after four thirds of its timeout.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/gateway"
 	"geosync/internal/store"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/gateway"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 // soloSite has one gateway, which the test runs.

@@ -14,10 +14,10 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/gateway"
 	"geosync/internal/store"
-	"geosync/internal/zkwire"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper/gateway"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/zookeeper/zktest"
 )
 
 // bench is a store of its own on a shared ZooKeeper, with the tenant acme.
@@ -51,9 +51,9 @@ func (b bench) serve(t *testing.T, opts gateway.Options) running {
 
 func data(t *testing.T, c *zktest.Client, path string) string {
 	t.Helper()
-	reply := c.Do(zkwire.OpGetData, zktest.Read(path))
-	want(t, "getData", reply.Code, zkwire.OK)
-	return zkwire.Decode(reply.Body).Text()
+	reply := c.Do(wire.OpGetData, zktest.Read(path))
+	want(t, "getData", reply.Code, wire.OK)
+	return wire.Decode(reply.Body).Text()
 }
 
 func testBounce(t *testing.T, b bench) {
@@ -61,22 +61,22 @@ func testBounce(t *testing.T, b bench) {
 	lab.Must(t, err)
 	g := b.serve(t, gateway.Options{Hosts: []string{dead}, FinalDeadline: zktest.Patience})
 	c := zktest.Dial(t, g.address, zktest.Hello())
-	c.Do(zkwire.OpAddWatch, zktest.Watch(b.root))
+	c.Do(wire.OpAddWatch, zktest.Watch(b.root))
 	release := make(chan store.Outcome, 1)
 	b.writer.intercept(func(context.Context) store.Outcome { return <-release })
 	defer close(release)
 
 	set, create := zktest.Set(b.acme, "1"), zktest.Create(b.root+"/admin/policies/beta", "{}")
-	want(t, "the stalled multi", c.Multi(set, create).Code, zkwire.ConnectionLoss)
+	want(t, "the stalled multi", c.Multi(set, create).Code, wire.ConnectionLoss)
 	want(t, "a read meanwhile", data(t, c, b.acme), "0")
-	want(t, "a resend", c.Multi(create).Code, zkwire.ConnectionLoss)
+	want(t, "a resend", c.Multi(create).Code, wire.ConnectionLoss)
 	release <- 0
-	want(t, "the create's last resend", verdict(c.Insist(create)), zkwire.OK)
+	want(t, "the create's last resend", verdict(c.Insist(create)), wire.OK)
 	want(t, "events before the reply", fmt.Sprint(c.Events()), fmt.Sprint([]string{"changed " + set.Path, "created " + create.Path}))
 	reply := c.Insist(set)
 	stat, err := b.Stat("/admin/policies/acme")
 	lab.Must(t, err)
-	want(t, "the set's reply", string(reply.Body), string(zkwire.MultiResult([]zkwire.Write{set}, []store.Stat{store.Stat(*stat)})))
+	want(t, "the set's reply", string(reply.Body), string(wire.MultiResult([]wire.Write{set}, []store.Stat{store.Stat(*stat)})))
 	want(t, "version", stat.Version, 1)
 	want(t, "writes", b.writer.calls.Load(), 1)
 	want(t, "the reply's zxid covers the write", reply.Zxid >= stat.Mzxid, true)
@@ -84,13 +84,13 @@ func testBounce(t *testing.T, b bench) {
 
 func testRefusals(t *testing.T, b bench) {
 	c := zktest.Dial(t, b.serve(t, gateway.Options{FinalDeadline: 300 * time.Millisecond, PlainDeadline: 50 * time.Millisecond}).address, zktest.Hello())
-	for outcome, code := range map[store.Outcome]zkwire.Code{store.Refused: zkwire.SystemError, store.InDoubt: zkwire.OperationTimeout} {
+	for outcome, code := range map[store.Outcome]wire.Code{store.Refused: wire.SystemError, store.InDoubt: wire.OperationTimeout} {
 		b.writer.intercept(func(ctx context.Context) store.Outcome { <-ctx.Done(); return outcome })
 		want(t, "a multi", c.Insist(zktest.Set(b.acme, "1")).Code, code)
 		want(t, "a plain write", c.Plain(zktest.Set(b.acme, "1")).Code, code)
 	}
-	want(t, "a local write", verdict(c.Multi(zktest.Create(b.root+"/admin/policies/pulsar", "{}"))), zkwire.OK)
-	want(t, "the same path outside the chroot", c.Plain(zktest.Set("/admin/policies/acme", "1")).Code, zkwire.NoNode)
+	want(t, "a local write", verdict(c.Multi(zktest.Create(b.root+"/admin/policies/pulsar", "{}"))), wire.OK)
+	want(t, "the same path outside the chroot", c.Plain(zktest.Set("/admin/policies/acme", "1")).Code, wire.NoNode)
 	want(t, "data", data(t, c, b.acme), "0")
 	want(t, "writes", b.writer.calls.Load(), 4)
 }
@@ -102,26 +102,26 @@ func testACLs(t *testing.T, b bench) {
 	login(t, stranger, "stranger")
 	create := zktest.Create(b.acme+"/ns", "0")
 	create.ACL = []store.ACL{login(t, owner, "owner")}
-	want(t, "create", owner.Plain(create).Code, zkwire.OK)
+	want(t, "create", owner.Plain(create).Code, wire.OK)
 
-	want(t, "a stranger's set", stranger.Plain(zktest.Set(create.Path, "1")).Code, zkwire.NoAuth)
+	want(t, "a stranger's set", stranger.Plain(zktest.Set(create.Path, "1")).Code, wire.NoAuth)
 	failure := stranger.Multi(zktest.Set(b.acme, "1"), zktest.Set(create.Path, "1"))
-	want(t, "a stranger's multi", string(failure.Body), string(zkwire.MultiFailure(2, 1, zkwire.NoAuth)))
+	want(t, "a stranger's multi", string(failure.Body), string(wire.MultiFailure(2, 1, wire.NoAuth)))
 	create.Path, create.ACL = b.acme+"/other", []store.ACL{{Perms: 31, Scheme: "auth"}}
-	want(t, "the auth scheme", owner.Plain(create).Code, zkwire.InvalidACL)
+	want(t, "the auth scheme", owner.Plain(create).Code, wire.InvalidACL)
 	want(t, "writes", b.writer.calls.Load(), 1)
-	want(t, "the owner's set", owner.Plain(zktest.Set(b.acme+"/ns", "2")).Code, zkwire.OK)
+	want(t, "the owner's set", owner.Plain(zktest.Set(b.acme+"/ns", "2")).Code, wire.OK)
 	want(t, "data", data(t, owner, b.acme+"/ns")+data(t, owner, b.acme), "20")
 }
 
 func testContainers(t *testing.T, b bench) {
 	c := zktest.Dial(t, b.serve(t, gateway.Options{}).address, zktest.Hello())
 	topic := zktest.Create(b.root+"/admin/partitioned-topics/acme/ns/persistent/t", "{}")
-	want(t, "a plain create", c.Plain(topic).Code, zkwire.NoNode)
-	want(t, "a topic", verdict(c.Insist(topic)), zkwire.OK)
-	want(t, "a legacy namespace", verdict(c.Insist(zktest.Create(b.acme+"/east/ns", "{}"))), zkwire.OK)
+	want(t, "a plain create", c.Plain(topic).Code, wire.NoNode)
+	want(t, "a topic", verdict(c.Insist(topic)), wire.OK)
+	want(t, "a legacy namespace", verdict(c.Insist(zktest.Create(b.acme+"/east/ns", "{}"))), wire.OK)
 	for _, orphan := range []string{"/admin/policies/nobody/ns", "/admin/policies/nobody/east/ns"} {
-		want(t, orphan, verdict(c.Insist(zktest.Create(b.root+orphan, "{}"))), zkwire.NoNode)
+		want(t, orphan, verdict(c.Insist(zktest.Create(b.root+orphan, "{}"))), wire.NoNode)
 	}
 	_, err := b.Get("/admin/policies/nobody")
 	want(t, "no tenant was made up", errors.Is(err, zk.ErrNoNode), true)
@@ -131,8 +131,8 @@ func testContainers(t *testing.T, b bench) {
 func testMalformed(t *testing.T, b bench) {
 	g := b.serve(t, gateway.Options{})
 	good, bad := zktest.Dial(t, g.address, zktest.Hello()), zktest.Dial(t, g.address, zktest.Hello())
-	body := zkwire.Multi(zktest.Set(b.acme, "1"))
-	bad.Send(zkwire.OpMulti, body[:len(body)-1])
+	body := wire.Multi(zktest.Set(b.acme, "1"))
+	bad.Send(wire.OpMulti, body[:len(body)-1])
 	bad.Dropped()
 	want(t, "another client's read", data(t, good, b.acme), "0")
 	again := zktest.Dial(t, g.address, bad.Resume())
@@ -146,7 +146,7 @@ func missChanges(t *testing.T, b bench, first running, next func() running) []st
 	}
 	lab.Must(t, b.Delete("/admin/old/gone"))
 	c := zktest.Dial(t, first.address, zktest.Hello())
-	c.Do(zkwire.OpAddWatch, zktest.Watch(b.root))
+	c.Do(wire.OpAddWatch, zktest.Watch(b.root))
 	lab.Must(t, c.Close())
 
 	lab.Must(t, errors.Join(
@@ -165,9 +165,9 @@ func missChanges(t *testing.T, b bench, first running, next func() running) []st
 // catchUp restores the watch and returns the events that come before the client may see a newer zxid.
 func catchUp(t *testing.T, c *zktest.Client, since int64, root string) []string {
 	t.Helper()
-	c.Do(zkwire.OpSetWatches2, zktest.Rewatch(since, root))
+	c.Do(wire.OpSetWatches2, zktest.Rewatch(since, root))
 	lab.Eventually(t, zktest.Patience, "the catch-up", func() error {
-		return unless(c.Do(zkwire.OpExists, zktest.Read("/")).Zxid > since, "the zxid is held back")
+		return unless(c.Do(wire.OpExists, zktest.Read("/")).Zxid > since, "the zxid is held back")
 	})
 	return slices.Sorted(slices.Values(c.Events()))
 }
@@ -198,8 +198,8 @@ func testRenewal(t *testing.T, b bench) {
 	solo := b.serve(t, gateway.Options{Solo: true})
 	expired := func() *zktest.Client {
 		c := zktest.Dial(t, solo.address, zktest.Hello())
-		c.Do(zkwire.OpAddWatch, zktest.Watch(b.root))
-		c.Do(zkwire.OpCloseSession, nil)
+		c.Do(wire.OpAddWatch, zktest.Watch(b.root))
+		c.Do(wire.OpCloseSession, nil)
 		return c
 	}
 	old := expired()
@@ -208,7 +208,7 @@ func testRenewal(t *testing.T, b bench) {
 	want(t, "a broker's timeout", broker.Granted.Timeout, time.Hour)
 	want(t, "events", fmt.Sprint(catchUp(t, broker, old.Zxid, b.root)), "[changed "+b.acme+"]")
 	lab.Must(t, b.Delete("/admin/policies/acme"))
-	broker.Do(zkwire.OpExists, zktest.Read("/"))
+	broker.Do(wire.OpExists, zktest.Read("/"))
 	want(t, "later events", fmt.Sprint(broker.Events()), "[deleted "+b.acme+"]")
 
 	want(t, "timeout with several sidecars", zktest.Dial(t, b.serve(t, gateway.Options{}).address, expired().Resume()).Granted.Timeout, 0)

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"geosync/configs"
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/config"
 	"geosync/internal/status"
 )
 
@@ -91,7 +91,7 @@ func (f *federation) reload(t *testing.T, l layout) map[*lab.Cluster]time.Time {
 	done := map[*lab.Cluster]time.Time{}
 	f.write(t, l)
 	for _, c := range f.Clusters {
-		cfg, err := config.Load(f.ConfigFile(c.Name))
+		cfg, err := configs.Load(f.ConfigFile(c.Name))
 		lab.Must(t, err)
 		for _, sidecar := range c.Sidecars {
 			if sidecar.Running() {

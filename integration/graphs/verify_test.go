@@ -11,7 +11,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/verify"
+	"geosync/internal/ops/verify"
 )
 
 // proved waits until a leader has verified the link from a source, after a time.

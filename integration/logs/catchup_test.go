@@ -13,11 +13,11 @@ import (
 	"github.com/go-zookeeper/zk"
 	"golang.org/x/sync/errgroup"
 
+	"geosync/compaction/guard"
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/guard"
 	"geosync/internal/status"
-	"geosync/internal/zkwatch"
+	"geosync/internal/store/zookeeper/watch"
 )
 
 const (
@@ -63,10 +63,10 @@ type witness struct {
 	gaps    int
 }
 
-// watch notes the changes to the paths that contain text.
-func watch(t *testing.T, c *lab.Cluster, text string) *witness {
+// witnessOf notes the changes to the paths that contain text.
+func witnessOf(t *testing.T, c *lab.Cluster, text string) *witness {
 	w := &witness{}
-	watcher := zkwatch.New(zkwatch.Options{
+	watcher := watch.New(watch.Options{
 		Hosts: c.ZooKeeper.Addrs(), Chroot: c.Store.Chroot(),
 		Gap: func() { w.mu.Lock(); defer w.mu.Unlock(); w.gaps++ },
 		Changed: func(path string) {
@@ -111,7 +111,7 @@ func (p federation) catchUp(t *testing.T) {
 		lab.Must(t, expect.Multi(conn, &zk.SetDataRequest{Path: p.east.Store.Chroot() + "/admin/policies/bulk-0/ns-0", Data: namespaceDocument(ttl), Version: -1}))
 	}
 
-	sidecar, seen := p.west.Sidecars[0], watch(t, p.west, "/bulk-")
+	sidecar, seen := p.west.Sidecars[0], witnessOf(t, p.west, "/bulk-")
 	lab.Must(t, p.SetLinks("east <-> west"))
 	tap := expect.TapStore(t, p.Federation, p.west)
 	tap.LoseApplies(t, "/bulk-4/ns-0") // in a later group than the first namespaces

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"geosync/integration/internal/expect"
-	"geosync/internal/history"
+	"geosync/internal/ops/history"
 )
 
 func (p federation) historyAndDump(t *testing.T) {

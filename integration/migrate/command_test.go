@@ -13,7 +13,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/migrate"
+	"geosync/internal/dr/migrate"
 )
 
 // rest returns a topic's path in the admin API.

@@ -17,8 +17,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/admin"
-	"geosync/internal/migrate"
+	"geosync/internal/dr/migrate"
+	"geosync/internal/pulsar/admin"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"geosync/integration/internal/expect"
-	"geosync/internal/migrate"
+	"geosync/internal/dr/migrate"
 )
 
 func TestAScalableTopicIsNeverDrained(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/canary"
+	"geosync/policy/canary"
 )
 
 // slipsAndDryRuns makes calls that would each change east if they were carried out.

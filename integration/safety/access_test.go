@@ -14,7 +14,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 // collectionTime is above what a broker with default settings takes to delete an idle topic.

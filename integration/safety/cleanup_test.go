@@ -15,7 +15,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 // traces returns the managed ledgers, BookKeeper ledgers and schemas of a

@@ -10,7 +10,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 // lacks ends the test if a cluster's answer has this text.

@@ -10,8 +10,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/holds"
-	"geosync/internal/keys"
+	"geosync/internal/ops/holds"
+	"geosync/internal/ops/keys"
 )
 
 func offload(credential string) string {

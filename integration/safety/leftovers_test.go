@@ -10,7 +10,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/admin"
+	"geosync/internal/pulsar/admin"
 )
 
 func (p pair) inheritsNothing(t *testing.T) {

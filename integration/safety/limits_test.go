@@ -11,8 +11,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/hold"
 	"geosync/policy"
+	"geosync/policy/hold"
 )
 
 const (

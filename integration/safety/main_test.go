@@ -13,7 +13,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/holds"
+	"geosync/internal/ops/holds"
 )
 
 const (

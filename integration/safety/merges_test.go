@@ -9,7 +9,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 func (p pair) merges(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/hold"
 	"geosync/internal/status"
+	"geosync/policy/hold"
 )
 
 func (p pair) busyCleanUp(t *testing.T) {

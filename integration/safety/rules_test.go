@@ -12,7 +12,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/hold"
+	"geosync/policy/hold"
 )
 
 func TestEveryHold(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/admin"
-	"geosync/internal/hold"
+	"geosync/internal/pulsar/admin"
+	"geosync/policy/hold"
 )
 
 func TestPulsar5(t *testing.T) {

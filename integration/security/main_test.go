@@ -19,8 +19,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/pulsarauth"
-	"geosync/internal/pulsarauth/issuertest"
+	"geosync/internal/pulsar/auth"
+	"geosync/internal/pulsar/auth/issuertest"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 	"geosync/internal/status"
@@ -169,8 +169,8 @@ func file(t *testing.T, text string) string {
 	return name
 }
 
-func (s site) token(t *testing.T, token string) pulsarauth.Settings {
-	return pulsarauth.Settings{TLS: &secret.TLS{CAFile: s.Authority.File}, Token: secret.Source{File: file(t, token)}}
+func (s site) token(t *testing.T, token string) auth.Settings {
+	return auth.Settings{TLS: &secret.TLS{CAFile: s.Authority.File}, Token: secret.Source{File: file(t, token)}}
 }
 
 // run wants an exit status, and each of these texts in the output.

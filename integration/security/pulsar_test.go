@@ -15,32 +15,32 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/admin"
-	"geosync/internal/probe"
-	"geosync/internal/pulsarauth"
-	"geosync/internal/pulsarlog"
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/auth"
+	"geosync/internal/pulsar/probe"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 	"geosync/internal/status"
 	"geosync/policy"
 	"geosync/wal"
+	"geosync/wal/topic"
 )
 
-func (s site) clients(t *testing.T, settings pulsarauth.Settings, host string) (*pulsarlog.Log, *admin.Client) {
-	credentials := pulsarauth.New(s.Name, settings)
-	log, err := pulsarlog.Open(pulsarlog.Options{Cluster: s.Name, URL: strings.ReplaceAll(s.TLSService, "127.0.0.1", host), Credentials: credentials})
+func (s site) clients(t *testing.T, settings auth.Settings, host string) (*topic.Log, *admin.Client) {
+	credentials := auth.New(s.Name, settings)
+	log, err := topic.Open(topic.Options{Cluster: s.Name, URL: strings.ReplaceAll(s.TLSService, "127.0.0.1", host), Credentials: credentials})
 	lab.Must(t, err)
 	t.Cleanup(log.Close)
 	return log, admin.NewWith(strings.ReplaceAll(s.TLSAdmins[0], "127.0.0.1", host), credentials, nil)
 }
 
-func (s site) as(t *testing.T, role string) (*pulsarlog.Log, *admin.Client) {
+func (s site) as(t *testing.T, role string) (*topic.Log, *admin.Client) {
 	return s.clients(t, s.token(t, s.Token(role, time.Hour)), "127.0.0.1")
 }
 
 func wantDenial(t *testing.T, what string, err error, texts ...string) {
 	t.Helper()
-	if !errors.Is(err, pulsarauth.ErrDenied) || errors.Is(err, wal.ErrNoLog) || !holds(err.Error(), texts...) {
+	if !errors.Is(err, auth.ErrDenied) || errors.Is(err, wal.ErrNoLog) || !holds(err.Error(), texts...) {
 		t.Errorf("%s: want a denial with %q, got %v", what, texts, err)
 	} else {
 		t.Logf("%s: %v", what, err)
@@ -98,7 +98,7 @@ func (f *federation) peerUsesItsListener(t *testing.T) {
 func (f *federation) redirects(t *testing.T) {
 	lab.Must(t, f.east.StartBrokers())
 	lab.Must(t, f.east.WaitReady(t.Context()))
-	credentials := pulsarauth.New("east", f.east.token(t, f.east.Token(lab.Superuser, time.Hour)))
+	credentials := auth.New("east", f.east.token(t, f.east.Token(lab.Superuser, time.Hour)))
 	for _, url := range f.east.TLSAdmins { // one of them does not own the log
 		broker := admin.NewWith(url, credentials, nil)
 		if layout, err := broker.LogLayout(t.Context()); err != nil || len(layout.Raw) == 0 {
@@ -120,16 +120,16 @@ func (f *federation) wrongCredentials(t *testing.T) {
 	stranger := f.west.Authority.Issue(t, lab.Superuser)
 	stranger.CAFile = trust.CAFile
 	for name, c := range map[string]struct {
-		settings   pulsarauth.Settings
+		settings   auth.Settings
 		host, want string
 	}{
-		"none":                    {pulsarauth.Settings{TLS: trust}, own, "no credential is set in " + setting},
+		"none":                    {auth.Settings{TLS: trust}, own, "no credential is set in " + setting},
 		"another cluster's token": {f.east.token(t, f.west.Token(lab.Superuser, time.Hour)), own, setting + ".token"},
 		"an expired token":        {f.east.token(t, f.east.Token(lab.Superuser, -time.Hour)), own, setting + ".token"},
-		"no token file":           {pulsarauth.Settings{TLS: trust, Token: secret.Source{File: good.Token.File + ".gone"}}, own, "no such file"},
-		"an unknown authority":    {pulsarauth.Settings{Token: good.Token}, own, "unknown authority; check " + setting + ".tls"},
+		"no token file":           {auth.Settings{TLS: trust, Token: secret.Source{File: good.Token.File + ".gone"}}, own, "no such file"},
+		"an unknown authority":    {auth.Settings{Token: good.Token}, own, "unknown authority; check " + setting + ".tls"},
 		"another host name":       {good, "localhost", "wanted to match localhost; check " + setting + ".tls"},
-		"a foreign certificate":   {pulsarauth.Settings{TLS: stranger}, own, setting + ".tls"},
+		"a foreign certificate":   {auth.Settings{TLS: stranger}, own, setting + ".tls"},
 	} {
 		log, broker := f.east.clients(t, c.settings, c.host)
 		_, err := log.Read(t.Context(), wal.Position{})
@@ -143,7 +143,7 @@ func (f *federation) wrongCredentials(t *testing.T) {
 	}
 }
 
-func roundTrip(t *testing.T, log *pulsarlog.Log) error {
+func roundTrip(t *testing.T, log *topic.Log) error {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	return log.Explain(probe.RoundTrip(ctx, log.Connect, admin.ProbeTopic().String()))

@@ -19,20 +19,20 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/breakglass"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 	"geosync/internal/store"
-	"geosync/internal/store/zkstore"
-	"geosync/internal/zkwire"
-	"geosync/internal/zkwire/zktest"
+	"geosync/internal/store/zookeeper"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/zookeeper/zktest"
+	"geosync/synchronizer/breakglass"
 )
 
 // connect opens a session with the sidecar's certificate, and with these digests.
 func (s site) connect(t *testing.T, addrs []string, digests ...string) *zk.Conn {
 	conn, _, err := zk.Connect(addrs, 30*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)),
 		zk.WithDialer(func(_, address string, timeout time.Duration) (net.Conn, error) {
-			return zkwire.Dialer{TLS: s.store}.Connect(t.Context(), address, address, timeout)
+			return wire.Dialer{TLS: s.store}.Connect(t.Context(), address, address, timeout)
 		}))
 	lab.Must(t, err)
 	t.Cleanup(conn.Close)
@@ -93,10 +93,10 @@ func (f *federation) ownZnodesAreClosed(t *testing.T) {
 	}
 }
 
-func (s site) open(t *testing.T, files *secret.TLS, digest string) *zkstore.Store {
-	opened := zkstore.Open(zkstore.Options{
+func (s site) open(t *testing.T, files *secret.TLS, digest string) *zookeeper.Store {
+	opened := zookeeper.Open(zookeeper.Options{
 		Cluster: "spare", Hosts: s.ZooKeeper.ClientAddrs(), Chroot: s.Store.Chroot(), SessionTimeout: 6 * time.Second,
-		Dialer: zkwire.Dialer{TLS: files, Digest: secret.Source{Key: "store.digest", File: digest}},
+		Dialer: wire.Dialer{TLS: files, Digest: secret.Source{Key: "store.digest", File: digest}},
 	})
 	t.Cleanup(opened.Close)
 	return opened
@@ -128,7 +128,7 @@ func (f *federation) digestLifecycle(t *testing.T) {
 	if checkpoint, err := lease.Checkpoint(ctx); string(checkpoint) != "kept" {
 		t.Errorf("the checkpoint is %q, %v", checkpoint, err)
 	}
-	for setting, outsider := range map[string]*zkstore.Store{"has no security.store.digest": before, "password in store.digest": s.open(t, s.store, file(t, "geosync:wrong"))} {
+	for setting, outsider := range map[string]*zookeeper.Store{"has no security.store.digest": before, "password in store.digest": s.open(t, s.store, file(t, "geosync:wrong"))} {
 		_, err = outsider.Campaign(ctx, nil)
 		wantError(t, "campaign", err, setting)
 		_, err = outsider.Leader(ctx)
@@ -155,10 +155,10 @@ func (f *federation) wrongStoreTLS(t *testing.T) {
 		"no certificate":       {Key: "store.tls", CAFile: s.store.CAFile},
 	} {
 		wantError(t, name, s.open(t, files, "").Ping(t.Context()), "certificate", "store.tls")
-		_, err := zkwire.Dialer{TLS: files}.Dial(t.Context(), s.ZooKeeper.ClientAddrs(), zktest.Hello())
+		_, err := wire.Dialer{TLS: files}.Dial(t.Context(), s.ZooKeeper.ClientAddrs(), zktest.Hello())
 		wantError(t, name, err, "certificate", "store.tls")
 	}
-	_, err := zkwire.Dialer{TLS: s.store}.Dial(t.Context(), []string{strings.Replace(s.ZooKeeper.ClientAddrs()[0], "127.0.0.1", "localhost", 1)}, zktest.Hello())
+	_, err := wire.Dialer{TLS: s.store}.Dial(t.Context(), []string{strings.Replace(s.ZooKeeper.ClientAddrs()[0], "127.0.0.1", "localhost", 1)}, zktest.Hello())
 	wantError(t, "another host name", err, "wanted to match localhost")
 }
 
@@ -186,7 +186,7 @@ func (f *federation) gatewayIdentities(t *testing.T) {
 func (f *federation) gatewayCertificates(t *testing.T) {
 	s := f.east
 	for name, files := range map[string]*secret.TLS{"no TLS": nil, "no certificate": {CAFile: s.store.CAFile}} {
-		if link, err := (zkwire.Dialer{TLS: files}).Dial(t.Context(), s.GatewayAddrs, zktest.Hello()); err == nil {
+		if link, err := (wire.Dialer{TLS: files}).Dial(t.Context(), s.GatewayAddrs, zktest.Hello()); err == nil {
 			link.Close()
 			t.Errorf("a client with %s got a session", name)
 		}
@@ -198,7 +198,7 @@ func (f *federation) gatewayCertificates(t *testing.T) {
 		return nil
 	})
 	replace(t, s.gateway, s.Authority.Issue(t, "renewed"))
-	conn, err := zkwire.Dialer{TLS: s.store}.Connect(t.Context(), s.GatewayAddrs[0], s.GatewayAddrs[0], time.Minute)
+	conn, err := wire.Dialer{TLS: s.store}.Connect(t.Context(), s.GatewayAddrs[0], s.GatewayAddrs[0], time.Minute)
 	lab.Must(t, err)
 	defer conn.Close()
 	if name := conn.(*tls.Conn).ConnectionState().PeerCertificates[0].Subject.CommonName; name != "renewed" {

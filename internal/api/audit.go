@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"geosync/internal/config"
+	"geosync/configs"
 )
 
 // What became of a call.
@@ -35,7 +35,7 @@ func (u Unlogged) Error() string { return u.Err.Error() }
 func (u Unlogged) Unwrap() error { return u.Err }
 
 // audit logs a call. Named is what it was about, as pairs of a name and a value.
-func (routes *Routes) audit(r *http.Request, who config.Caller, outcome string, named []any, err error) {
+func (routes *Routes) audit(r *http.Request, who configs.Caller, outcome string, named []any, err error) {
 	line := []any{"route", r.URL.Path, "caller", r.RemoteAddr, "who", who.Name, "role", string(who.Role), "outcome", outcome}
 	level := slog.LevelInfo
 	if outcome == refused {

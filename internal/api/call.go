@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 )
@@ -69,7 +69,7 @@ func plain(err error) error {
 
 // Survey asks all sidecars of these clusters at once, so that dead ones cost
 // one timeout between them.
-func (c *Client) Survey(ctx context.Context, clusters ...config.Cluster) []report.Cluster {
+func (c *Client) Survey(ctx context.Context, clusters ...configs.Cluster) []report.Cluster {
 	var calls sync.WaitGroup
 	var answered []report.Cluster
 	for _, cluster := range clusters {
@@ -91,7 +91,7 @@ func (c *Client) Survey(ctx context.Context, clusters ...config.Cluster) []repor
 
 // Sidecars returns those of a cluster that answer, its leader first. It fails
 // if none does.
-func (c *Client) Sidecars(ctx context.Context, cluster config.Cluster) ([]report.Answer, error) {
+func (c *Client) Sidecars(ctx context.Context, cluster configs.Cluster) ([]report.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(c.Timeout, surveyTimeout), surveyTimeout))
 	defer cancel()
 	found := report.Elect(c.Survey(ctx, cluster)[0])
@@ -110,7 +110,7 @@ func (c *Client) Sidecars(ctx context.Context, cluster config.Cluster) ([]report
 }
 
 // Leader returns the sidecar that leads a cluster.
-func (c *Client) Leader(ctx context.Context, cluster config.Cluster) (report.Answer, error) {
+func (c *Client) Leader(ctx context.Context, cluster configs.Cluster) (report.Answer, error) {
 	up, err := c.Sidecars(ctx, cluster)
 	if err != nil {
 		return report.Answer{}, err

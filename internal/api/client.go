@@ -12,7 +12,7 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/secret"
 	"geosync/internal/status"
 )
@@ -34,7 +34,7 @@ type Client struct {
 // NewClient returns a client whose calls last as long as their contexts allow.
 // It honours HTTP_PROXY and NO_PROXY, and never uses a proxy for loopback. It
 // verifies a sidecar by its cluster's caFile in cfg, or else by the system's authorities.
-func NewClient(cfg func() *config.Config) *Client {
+func NewClient(cfg func() *configs.Config) *Client {
 	client := retryablehttp.NewClient()
 	c := &Client{http: client}
 	client.HTTPClient.Transport = secret.NewTransport(client.HTTPClient.Transport.(*http.Transport), func(api string) secret.TLS {
@@ -54,7 +54,7 @@ func NewClient(cfg func() *config.Config) *Client {
 	return c
 }
 
-func serverAt(cfg func() *config.Config, api string) *secret.TLS {
+func serverAt(cfg func() *configs.Config, api string) *secret.TLS {
 	if cfg != nil {
 		for _, cluster := range cfg().Clusters {
 			if slices.Contains(cluster.APIs, api) {

@@ -14,17 +14,17 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/secret"
 )
 
 // anyone is the role of a route that needs no credential.
-const anyone config.Role = "anyone"
+const anyone configs.Role = "anyone"
 
 // Gate decides who may read documents and change things. The zero Gate, like a
 // file with no callers, takes whoever is on this host for an operator.
 type Gate struct {
-	Config func() *config.Config
+	Config func() *configs.Config
 	API    string      // this sidecar's own URL
 	TLS    *secret.TLS // whose authorities vouch for callers' certificates
 }
@@ -40,7 +40,7 @@ func refuse(code int, format string, args ...any) *refusal {
 }
 
 // OperatorToken returns where a file keeps the token that its operators share.
-func OperatorToken(cfg *config.Config) secret.Source {
+func OperatorToken(cfg *configs.Config) secret.Source {
 	return secret.Source{Key: "operatorTokenFile", File: cfg.OperatorTokenFile}
 }
 
@@ -66,13 +66,13 @@ func ReadTokens(source secret.Source) ([]string, error) {
 	return tokens, err
 }
 
-func (g Gate) callers() []config.Caller {
+func (g Gate) callers() []configs.Caller {
 	if g.Config == nil {
 		return nil
 	}
 	cfg := g.Config()
 	if shared := OperatorToken(cfg); shared.IsSet() {
-		return append(slices.Clip(cfg.Access), config.Caller{Name: shared.Key, Role: config.Operator, Token: shared})
+		return append(slices.Clip(cfg.Access), configs.Caller{Name: shared.Key, Role: configs.Operator, Token: shared})
 	}
 	return cfg.Access
 }
@@ -88,14 +88,14 @@ func (g Gate) Faults() (faults []error) {
 }
 
 // admit returns the caller, if it is known, even with a refusal.
-func (g Gate) admit(r *http.Request, token string, needed config.Role) (caller config.Caller, refused *refusal) {
+func (g Gate) admit(r *http.Request, token string, needed configs.Role) (caller configs.Caller, refused *refusal) {
 	// A browser names the page that makes it call. It would lend that page its host and its certificate.
 	browser := r.Header.Get("Origin") != ""
 	switch callers := g.callers(); {
 	case len(callers) == 0 && (browser || !fromThisHost(r) || r.Method != http.MethodPost && !g.isOwnName(r.Host)):
 		refused = refuse(http.StatusForbidden, "with no access and no operatorTokenFile in its configuration, a sidecar takes this call only from its own host")
 	case len(callers) == 0:
-		caller = config.Caller{Name: "this host", Role: config.Operator}
+		caller = configs.Caller{Name: "this host", Role: configs.Operator}
 	case token != "":
 		caller, refused = byToken(callers, token)
 	case r.TLS == nil || len(r.TLS.PeerCertificates) == 0:
@@ -105,7 +105,7 @@ func (g Gate) admit(r *http.Request, token string, needed config.Role) (caller c
 	default:
 		caller, refused = g.byCertificate(callers, r.TLS.PeerCertificates)
 	}
-	if refused == nil && caller.Role != config.Operator && caller.Role != needed {
+	if refused == nil && caller.Role != configs.Operator && caller.Role != needed {
 		refused = refuse(http.StatusForbidden, "%s is a %s, and this call needs an %s", caller.Name, caller.Role, needed)
 	}
 	return caller, refused
@@ -119,12 +119,12 @@ func bearer(r *http.Request) string {
 }
 
 // byToken passes over a file that it cannot read, which then shuts out only its own caller.
-func byToken(callers []config.Caller, shown string) (config.Caller, *refusal) {
+func byToken(callers []configs.Caller, shown string) (configs.Caller, *refusal) {
 	digest := sha256.Sum256([]byte(shown)) // so that no timing tells a length
 	for _, caller := range callers {
 		tokens, err := ReadTokens(caller.Token)
 		if err != nil && caller.Token.IsSet() && len(callers) == 1 {
-			return config.Caller{}, &refusal{http.StatusInternalServerError, err}
+			return configs.Caller{}, &refusal{http.StatusInternalServerError, err}
 		}
 		for _, token := range tokens {
 			if known := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(known[:], digest[:]) == 1 {
@@ -132,25 +132,25 @@ func byToken(callers []config.Caller, shown string) (config.Caller, *refusal) {
 			}
 		}
 	}
-	return config.Caller{}, refuse(http.StatusUnauthorized, "this sidecar does not know the token; check GEOSYNC_TOKEN, and the warnings of `geosync status`")
+	return configs.Caller{}, refuse(http.StatusUnauthorized, "this sidecar does not know the token; check GEOSYNC_TOKEN, and the warnings of `geosync status`")
 }
 
 // byCertificate verifies on each call, not in the handshake. So an open connection
 // does not outlast its certificate, and a probe that shows a foreign one is still served.
-func (g Gate) byCertificate(callers []config.Caller, chain []*x509.Certificate) (config.Caller, *refusal) {
+func (g Gate) byCertificate(callers []configs.Caller, chain []*x509.Certificate) (configs.Caller, *refusal) {
 	roots, err := g.TLS.Authorities()
 	if err == nil && roots == nil { // Verify would take the system's
 		err = errors.New("this sidecar has no caFile to verify a certificate with")
 	}
 	if err != nil {
-		return config.Caller{}, &refusal{http.StatusInternalServerError, err}
+		return configs.Caller{}, &refusal{http.StatusInternalServerError, err}
 	}
 	leaf, options := chain[0], x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}
 	if _, err := leaf.Verify(options); err != nil {
-		return config.Caller{}, refuse(http.StatusUnauthorized, "the certificate of %.100q is not valid here: %w", leaf.Subject.CommonName, err)
+		return configs.Caller{}, refuse(http.StatusUnauthorized, "the certificate of %.100q is not valid here: %w", leaf.Subject.CommonName, err)
 	}
 	names := slices.Concat([]string{leaf.Subject.CommonName}, leaf.DNSNames, leaf.EmailAddresses)
 	for _, uri := range leaf.URIs {
@@ -161,7 +161,7 @@ func (g Gate) byCertificate(callers []config.Caller, chain []*x509.Certificate) 
 			return caller, nil
 		}
 	}
-	return config.Caller{}, refuse(http.StatusUnauthorized, "no caller in access has a certificate named %.100q", names)
+	return configs.Caller{}, refuse(http.StatusUnauthorized, "no caller in access has a certificate named %.100q", names)
 }
 
 // fromThisHost: a connection to one of a host's own addresses comes from that address.

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 )
@@ -58,7 +58,7 @@ type site struct {
 	dir       string // has a token file for each of shared, ops and ci
 	authority *secrettest.Authority
 	files     *secret.TLS
-	cfg       *config.Config
+	cfg       *configs.Config
 
 	mu  sync.Mutex
 	log strings.Builder
@@ -81,22 +81,22 @@ func newSite(t *testing.T) *site {
 		secrettest.Write(t, filepath.Join(s.dir, name), name+"-hush\r\n")
 		return secret.Source{Key: name, File: filepath.Join(s.dir, name)}
 	}
-	s.cfg = &config.Config{
+	s.cfg = &configs.Config{
 		// Callers have the authority, and no key of the server's.
-		Clusters:          []config.Cluster{{APIs: []string{s.url}, Security: config.Security{API: &secret.TLS{CAFile: s.authority.File, CertFile: "none", KeyFile: "none"}}}},
+		Clusters:          []configs.Cluster{{APIs: []string{s.url}, Security: configs.Security{API: &secret.TLS{CAFile: s.authority.File, CertFile: "none", KeyFile: "none"}}}},
 		OperatorTokenFile: token("shared").File,
-		Access: []config.Caller{
-			{Name: "ops", Role: config.Operator, Token: token("ops")},
-			{Name: "ci", Role: config.Reader, Token: token("ci")},
-			{Name: "alice", Role: config.Operator, Certificate: "alice"},
-			{Name: "robot", Role: config.Reader, Certificate: "spiffe://example/robot"},
+		Access: []configs.Caller{
+			{Name: "ops", Role: configs.Operator, Token: token("ops")},
+			{Name: "ci", Role: configs.Reader, Token: token("ci")},
+			{Name: "alice", Role: configs.Operator, Certificate: "alice"},
+			{Name: "robot", Role: configs.Reader, Certificate: "spiffe://example/robot"},
 		},
 	}
 	serving, err := s.files.Server(tls.RequestClientCert)
 	if err != nil {
 		t.Fatal(err)
 	}
-	handler := echoes(Gate{Config: func() *config.Config { return s.cfg }, API: s.url, TLS: s.files}, slog.New(slog.NewTextHandler(s, nil)))
+	handler := echoes(Gate{Config: func() *configs.Config { return s.cfg }, API: s.url, TLS: s.files}, slog.New(slog.NewTextHandler(s, nil)))
 	var served sync.WaitGroup
 	served.Go(func() { _ = Serve(t.Context(), tls.NewListener(listener, serving), handler, discard) })
 	t.Cleanup(served.Wait)
@@ -104,7 +104,7 @@ func newSite(t *testing.T) *site {
 }
 
 func (s *site) client(t *testing.T, token string, files *secret.TLS) *Client {
-	client := NewClient(func() *config.Config { return s.cfg })
+	client := NewClient(func() *configs.Config { return s.cfg })
 	t.Cleanup(client.Close)
 	if client.Token = token; files != nil {
 		client.CertFile, client.KeyFile = files.CertFile, files.KeyFile
@@ -228,14 +228,14 @@ func TestATokenRotatesWithNoRefusalAndABadFileShutsOutOnlyItsCaller(t *testing.T
 	secrettest.Write(t, file, "next\ntwo words")
 	s.expect(t, next, changing, "does not know")
 	s.expect(t, s.client(t, "shared-hush", nil), changing, "")
-	if faults := (Gate{Config: func() *config.Config { return s.cfg }}).Faults(); len(faults) != 1 || !strings.Contains(faults[0].Error(), file+" must hold one word") {
+	if faults := (Gate{Config: func() *configs.Config { return s.cfg }}).Faults(); len(faults) != 1 || !strings.Contains(faults[0].Error(), file+" must hold one word") {
 		t.Errorf("got the faults %v", faults)
 	}
 }
 
 func TestALostTokenFileAdmitsNobody(t *testing.T) {
-	cfg := &config.Config{OperatorTokenFile: filepath.Join(t.TempDir(), "none")}
-	server := httptest.NewServer(echoes(Gate{Config: func() *config.Config { return cfg }}, discard))
+	cfg := &configs.Config{OperatorTokenFile: filepath.Join(t.TempDir(), "none")}
+	server := httptest.NewServer(echoes(Gate{Config: func() *configs.Config { return cfg }}, discard))
 	defer server.Close()
 	s := &site{url: server.URL, cfg: cfg}
 	s.expect(t, s.client(t, "", nil), changing, "GEOSYNC_TOKEN")

@@ -4,14 +4,14 @@ import (
 	"context"
 	"sync"
 
-	"geosync/internal/config"
+	"geosync/configs"
 )
 
 // Leaders spares a long command from asking for a cluster's leader before each call.
 type Leaders struct{ apis sync.Map }
 
 // Find returns the API of the leader that it found last, or else looks for one.
-func (l *Leaders) Find(ctx context.Context, c *Client, cluster config.Cluster) (string, error) {
+func (l *Leaders) Find(ctx context.Context, c *Client, cluster configs.Cluster) (string, error) {
 	if api, ok := l.apis.Load(cluster.Name); ok {
 		return api.(string), nil
 	}

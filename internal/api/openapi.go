@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"geosync/internal/config"
+	"geosync/configs"
 )
 
 const openAPIPath = "/v1/openapi.json"
@@ -20,7 +20,7 @@ type endpoint struct {
 	pattern string // "METHOD /path"
 	handler http.Handler
 	does    string
-	role    config.Role
+	role    configs.Role
 	// in is nil for no body, and optional if an empty one will do.
 	in       reflect.Type
 	optional bool
@@ -91,7 +91,7 @@ func (e endpoint) operation(s schemas, method, path string) object {
 		operation["parameters"] = parameters
 	}
 	if e.role != anyone {
-		operation["security"] = []object{{"token": []config.Role{e.role}}, {"certificate": []config.Role{e.role}}}
+		operation["security"] = []object{{"token": []configs.Role{e.role}}, {"certificate": []configs.Role{e.role}}}
 	}
 	if e.in != nil {
 		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, schemas(nil).of)}

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"geosync/internal/config"
+	"geosync/configs"
 	"geosync/internal/strictjson"
 )
 
@@ -80,14 +80,14 @@ func fail(w http.ResponseWriter, code int, err error) {
 
 func (route Route[In, Out]) endpoint() endpoint {
 	e := endpoint{
-		pattern: "POST " + route.Path, does: route.Does, role: config.Operator,
+		pattern: "POST " + route.Path, does: route.Does, role: configs.Operator,
 		in: reflect.TypeFor[In](), optional: route.Optional, answers: maps.Clone(postErrors),
 	}
 	if route.Open {
 		e.role = anyone
 		maps.DeleteFunc(e.answers, func(code int, _ answer) bool { return code != http.StatusBadRequest && code != http.StatusConflict })
 	} else if route.Reads {
-		e.role = config.Reader
+		e.role = configs.Reader
 	}
 	e.answers[http.StatusOK] = giving[Out]()
 	return e
@@ -97,7 +97,7 @@ func (route Route[In, Out]) endpoint() endpoint {
 func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(context.Context, In) (Out, error)) {
 	e := route.endpoint()
 	routes.add(e, func(w http.ResponseWriter, r *http.Request) {
-		var who config.Caller
+		var who configs.Caller
 		if !route.Open {
 			var no *refusal
 			if who, no = routes.gate.admit(r, bearer(r), e.role); no != nil {
@@ -110,7 +110,7 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 			}
 			extend(w)
 		}
-		logged := e.role == config.Operator && !route.Quiet
+		logged := e.role == configs.Operator && !route.Quiet
 		var in In
 		if err := route.read(w, r, &in); err != nil {
 			err = fmt.Errorf("cannot read the request: %w", Unlogged{err})
@@ -218,7 +218,7 @@ func (routes *Routes) HandlePage(pattern string, serve func(w http.ResponseWrite
 	}, func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
 		token := cmp.Or(bearer(r), password)
-		who, no := routes.gate.admit(r, token, config.Reader)
+		who, no := routes.gate.admit(r, token, configs.Reader)
 		if no != nil && token != "" {
 			routes.audit(r, who, refused, nil, no)
 		}

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
 	"geosync/internal/secret"
 	"geosync/internal/status"
 	"geosync/internal/wait"
@@ -58,12 +58,12 @@ func (s *sidecar) warnEvery(interval time.Duration, look func(context.Context) [
 }
 
 // mistrusted shakes hands anew with each sidecar that has TLS, this one included.
-func mistrusted(ctx context.Context, cfg *config.Config) (faults []string) {
+func mistrusted(ctx context.Context, cfg *configs.Config) (faults []string) {
 	ctx, cancel := context.WithTimeout(ctx, trustPoll)
 	defer cancel()
-	client := api.NewClient(func() *config.Config { return cfg })
+	client := api.NewClient(func() *configs.Config { return cfg })
 	defer client.Close()
-	var secured []config.Cluster
+	var secured []configs.Cluster
 	for _, c := range cfg.Clusters {
 		if _, err := c.Security.API.Authorities(); err != nil {
 			faults = append(faults, "cannot verify the sidecars of "+c.Name+": "+err.Error())

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
 	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 	"geosync/internal/wait"
@@ -24,7 +24,7 @@ import (
 // secured is a whole sidecar on TLS. Its store and its broker never answer.
 type secured struct {
 	url       string
-	cfg       *config.Config
+	cfg       *configs.Config
 	authority *secrettest.Authority
 	files     *secret.TLS
 	logFile   string
@@ -45,7 +45,7 @@ func startSecured(t *testing.T) secured {
 	s.files = s.authority.Issue(t, "sidecar")
 	secrettest.Write(t, filepath.Join(dir, "reader"), "reader")
 	secrettest.Write(t, filepath.Join(dir, "operator"), "operator")
-	s.cfg, err = config.Parse(filepath.Join(dir, "f.yaml"), fmt.Appendf(nil, `clusters:
+	s.cfg, err = configs.Parse(filepath.Join(dir, "f.yaml"), fmt.Appendf(nil, `clusters:
   east: {store: "%[1]s", pulsar: "pulsar://%[1]s", admin: "http://%[1]s", api: %[2]q, security: {api: {tls: {caFile: %[3]q, certFile: %[4]q, keyFile: %[5]q}}}}
 links: []
 access:
@@ -66,7 +66,7 @@ access:
 }
 
 func (s secured) client(t *testing.T) *api.Client {
-	client := api.NewClient(func() *config.Config { return s.cfg })
+	client := api.NewClient(func() *configs.Config { return s.cfg })
 	t.Cleanup(client.Close)
 	return client
 }
@@ -190,8 +190,8 @@ func TestASidecarThatCannotBeVerifiedIsNamed(t *testing.T) {
 		secrettest.NewAuthority(t).File: "cannot verify the sidecar " + s.url + " of west: tls: ",
 		s.files.KeyFile:                 "cannot verify the sidecars of west: ",
 	} {
-		west := config.Cluster{Name: "west", APIs: []string{s.url}, Security: config.Security{API: &secret.TLS{CAFile: caFile}}}
-		got := strings.Join(mistrusted(t.Context(), &config.Config{Clusters: []config.Cluster{west}}), "\n")
+		west := configs.Cluster{Name: "west", APIs: []string{s.url}, Security: configs.Security{API: &secret.TLS{CAFile: caFile}}}
+		got := strings.Join(mistrusted(t.Context(), &configs.Config{Clusters: []configs.Cluster{west}}), "\n")
 		if !strings.HasPrefix(got, want) || (got == "") != (want == "") {
 			t.Errorf("got %q, want %q", got, want)
 		}

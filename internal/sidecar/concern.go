@@ -1,8 +1,8 @@
 package sidecar
 
 import (
-	"geosync/internal/concern"
-	"geosync/internal/config"
+	"geosync/configs"
+	"geosync/synchronizer/concern"
 )
 
 func (s *sidecar) wireConcerns() {
@@ -11,7 +11,7 @@ func (s *sidecar) wireConcerns() {
 	s.describers = append(s.describers, s.writer.Report)
 }
 
-func (s *sidecar) concerns(cfg *config.Config, own config.Cluster) (concern.Setup, error) {
+func (s *sidecar) concerns(cfg *configs.Config, own configs.Cluster) (concern.Setup, error) {
 	rules := concern.Rules{Cluster: own.Name, Concerns: own.Concerns, Graph: cfg.Links}
 	setup := concern.Setup{Rules: rules, Logs: map[string]concern.Log{own.Name: {Source: s.log}}}
 	for _, name := range rules.Peers() {

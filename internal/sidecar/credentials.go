@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"geosync/internal/pulsarauth"
+	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
-	"geosync/internal/zkwire"
+	"geosync/internal/store/zookeeper/wire"
 )
 
-func (s *sidecar) dialer() zkwire.Dialer { return zkwire.Dialer(s.Cluster.Security.Store) }
+func (s *sidecar) dialer() wire.Dialer { return wire.Dialer(s.Cluster.Security.Store) }
 
 // secureGateway returns the gateway's listener, behind TLS if that is set.
 func (s *sidecar) secureGateway() (net.Listener, error) {
@@ -48,7 +48,7 @@ type denial struct {
 const denialLife = 2 * time.Minute
 
 func (d *denials) note(cluster string, err error) {
-	if errors.Is(err, pulsarauth.ErrDenied) {
+	if errors.Is(err, auth.ErrDenied) {
 		d.byCluster.Store(cluster, denial{err, time.Now()})
 	} else if err == nil {
 		d.byCluster.Delete(cluster)

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"geosync/cluster"
-	"geosync/internal/admin"
-	"geosync/internal/drill/keeper"
+	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/pulsar/admin"
 )
 
 func (s *sidecar) wireDrill() {

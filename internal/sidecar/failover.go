@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"geosync/internal/admin"
-	"geosync/internal/change"
-	"geosync/internal/config"
-	"geosync/internal/failover"
-	"geosync/internal/hold"
-	"geosync/internal/probe"
+	"geosync/configs"
+	"geosync/internal/dr/failover"
+	"geosync/internal/ops/change"
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/probe"
 	"geosync/policy"
+	"geosync/policy/hold"
 )
 
 func (s *sidecar) wireFailover() {
@@ -43,7 +43,7 @@ func (s *sidecar) wireFailover() {
 }
 
 // roundTrip produces and consumes on a topic of any cluster, reached as its log would be.
-func (s *sidecar) roundTrip(ctx context.Context, cluster config.Cluster, topic string) error {
+func (s *sidecar) roundTrip(ctx context.Context, cluster configs.Cluster, topic string) error {
 	log, err := s.openLog(cluster, nil)
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"geosync/internal/config"
-	"geosync/internal/probe"
+	"geosync/configs"
+	"geosync/internal/pulsar/probe"
 	"geosync/internal/secret"
 )
 
@@ -21,7 +21,7 @@ func TestAnIssuerThatHangsIsNoVoteAgainstTheCluster(t *testing.T) {
 		<-t.Context().Done()
 	}))
 	t.Cleanup(issuer.Close)
-	west := config.Cluster{Name: "west", Pulsar: "pulsar://" + issuer.Listener.Addr().String()}
+	west := configs.Cluster{Name: "west", Pulsar: "pulsar://" + issuer.Listener.Addr().String()}
 	west.Security.Pulsar.OAuth2 = &secret.OAuth2{IssuerURL: issuer.URL, ClientID: "east", ClientSecret: secret.Source{Env: "CLIENT_SECRET"}}
 	s := &sidecar{Options: Options{Logger: slog.New(slog.DiscardHandler)}}
 	if err := s.roundTrip(ctx, west, "topic"); !errors.Is(err, probe.ErrRefused) {

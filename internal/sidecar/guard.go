@@ -3,12 +3,12 @@ package sidecar
 import (
 	"slices"
 
+	"geosync/compaction/guard"
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
-	"geosync/internal/doctor"
-	"geosync/internal/guard"
-	"geosync/internal/history"
 	"geosync/internal/ops/controls"
+	"geosync/internal/ops/doctor"
+	"geosync/internal/ops/history"
 	"geosync/internal/status"
 )
 
@@ -29,7 +29,7 @@ func (s *sidecar) wireGuard() {
 	api.Handle(s.routes, history.Route, reader.History)
 	api.Handle(s.routes, history.DumpRoute, reader.Dump)
 
-	inspector := &doctor.Inspector{Snapshot: s.syncer.Snapshot, Broker: s.broker, Guard: g, Cluster: func() config.Cluster {
+	inspector := &doctor.Inspector{Snapshot: s.syncer.Snapshot, Broker: s.broker, Guard: g, Cluster: func() configs.Cluster {
 		own, _ := s.config().Cluster(s.Cluster.Name)
 		return own
 	}}

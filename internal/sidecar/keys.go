@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"geosync/internal/api"
-	"geosync/internal/holds"
-	"geosync/internal/keys"
+	"geosync/internal/ops/holds"
+	"geosync/internal/ops/keys"
 )
 
 func (s *sidecar) wireKeys() {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
 	"geosync/internal/status"
 )
 
@@ -60,7 +60,7 @@ func wired(t *testing.T) *prometheus.Registry {
 		t.Cleanup(func() { listener.Close() })
 		listeners, addresses = append(listeners, listener), append(addresses, listener.Addr())
 	}
-	cfg, err := config.Parse("geosync.yaml", fmt.Appendf(nil,
+	cfg, err := configs.Parse("geosync.yaml", fmt.Appendf(nil,
 		`{links: [], clusters: {east: {api: "http://%s", gateway: "%s", store: "zk:%s", pulsar: "pulsar://%s", admin: "http://%s"}}}`, addresses...))
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -1,6 +1,8 @@
 package sidecar
 
-import "geosync/internal/migrate"
+import (
+	"geosync/internal/dr/migrate"
+)
 
 func (s *sidecar) wireMigrate() {
 	migrate.Serve(s.routes, &migrate.Local{Broker: s.broker, Maker: s.maker})

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"geosync/internal/api"
-	"geosync/internal/holds"
-	"geosync/internal/page"
+	"geosync/internal/ops/holds"
+	"geosync/internal/ops/page"
 	"geosync/internal/status"
 )
 

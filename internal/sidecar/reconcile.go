@@ -1,9 +1,11 @@
 package sidecar
 
-import "geosync/internal/reconcile"
+import (
+	"geosync/internal/topics"
+)
 
-func (s *sidecar) wireReconcile(broker *reconcile.Broker) {
-	s.reconciler = reconcile.New(reconcile.Options{
+func (s *sidecar) wireReconcile(broker *topics.Broker) {
+	s.reconciler = topics.New(topics.Options{
 		Cluster: s.Cluster.Name, OptIn: s.Cluster.Scope.OptIn, Replica: s.syncer, Broker: broker, Logger: s.Logger, Registerer: s.registry,
 	})
 	s.describers = append(s.describers, s.reconciler.Warn)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"geosync/compaction/backup"
 	"geosync/internal/api"
-	"geosync/internal/backup"
-	"geosync/internal/change"
-	"geosync/internal/recovery"
+	"geosync/internal/ops/change"
+	"geosync/internal/ops/recovery"
 	"geosync/internal/status"
 	"geosync/internal/store"
 )

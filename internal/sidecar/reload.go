@@ -7,18 +7,18 @@ import (
 	"reflect"
 	"strings"
 
-	"geosync/internal/config"
-	"geosync/internal/core"
+	"geosync/configs"
 	"geosync/synchronizer"
+	"geosync/synchronizer/core"
 )
 
 // loaded is the configuration in force, and why a later one is not.
 type loaded struct {
-	config               *config.Config
+	config               *configs.Config
 	fingerprint, failure string
 }
 
-func (s *sidecar) config() *config.Config { return s.loaded.Load().config }
+func (s *sidecar) config() *configs.Config { return s.loaded.Load().config }
 
 func (s *sidecar) reloadOnSignal(ctx context.Context) {
 	for {
@@ -49,10 +49,10 @@ func (s *sidecar) reloadOnSignal(ctx context.Context) {
 	}
 }
 
-func authenticates(c *config.Config) bool { return len(c.Access) > 0 || c.OperatorTokenFile != "" }
+func authenticates(c *configs.Config) bool { return len(c.Access) > 0 || c.OperatorTokenFile != "" }
 
 // adopt puts a configuration in force, whole or not at all.
-func (s *sidecar) adopt(next *config.Config) error {
+func (s *sidecar) adopt(next *configs.Config) error {
 	own, ok := next.Cluster(s.Cluster.Name)
 	if !ok {
 		return fmt.Errorf("it has no cluster %q, which this sidecar serves", s.Cluster.Name)
@@ -81,13 +81,13 @@ func (s *sidecar) adopt(next *config.Config) error {
 }
 
 // logAddress changes whenever a reader of the cluster's log must be replaced.
-func logAddress(c config.Cluster) string {
+func logAddress(c configs.Cluster) string {
 	security, _ := json.Marshal(c.Security.Pulsar) // strings always encode
 	return c.Pulsar + " " + c.ListenerName + " " + string(security)
 }
 
 // needsRestart names the first key that differs and that a reload cannot change.
-func needsRestart(running, next config.Cluster) string {
+func needsRestart(running, next configs.Cluster) string {
 	for _, key := range []struct {
 		name    string
 		was, is any

@@ -3,14 +3,14 @@ package sidecar
 import (
 	"testing"
 
-	"geosync/internal/config"
-	"geosync/internal/pulsarauth"
+	"geosync/configs"
+	"geosync/internal/pulsar/auth"
 	"geosync/internal/secret"
 )
 
 func TestNewSecuritySettingsTakeARestartOrNewReaders(t *testing.T) {
-	trusting := func(file string) config.Cluster {
-		return config.Cluster{Security: config.Security{Pulsar: pulsarauth.Settings{TLS: &secret.TLS{CAFile: file}}}}
+	trusting := func(file string) configs.Cluster {
+		return configs.Cluster{Security: configs.Security{Pulsar: auth.Settings{TLS: &secret.TLS{CAFile: file}}}}
 	}
 	was, same, other := trusting("a"), trusting("a"), trusting("b")
 	if logAddress(was) != logAddress(same) || logAddress(was) == logAddress(other) {

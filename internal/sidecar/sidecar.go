@@ -15,22 +15,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/sync/errgroup"
 
-	"geosync/internal/admin"
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/breakglass"
-	"geosync/internal/causal"
-	"geosync/internal/concern"
-	"geosync/internal/config"
-	"geosync/internal/gateway"
 	"geosync/internal/ops/syncs"
-	"geosync/internal/pulsarauth"
-	"geosync/internal/pulsarlog"
-	"geosync/internal/reconcile"
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
-	"geosync/internal/store/zkstore"
-	"geosync/internal/zkwatch"
+	"geosync/internal/store/zookeeper"
+	"geosync/internal/store/zookeeper/gateway"
+	"geosync/internal/store/zookeeper/watch"
+	"geosync/internal/topics"
 	"geosync/policy"
 	"geosync/synchronizer"
+	"geosync/synchronizer/breakglass"
+	"geosync/synchronizer/causal"
+	"geosync/synchronizer/concern"
+	"geosync/wal/topic"
 )
 
 // drainDeadline outlasts the gateway's longest write.
@@ -38,8 +38,8 @@ const drainDeadline = 10 * time.Second
 
 // Options say which sidecar of a federation to run.
 type Options struct {
-	Config  *config.Config
-	Cluster config.Cluster
+	Config  *configs.Config
+	Cluster configs.Cluster
 	Replica int
 	Version string
 	API     net.Listener
@@ -47,7 +47,7 @@ type Options struct {
 	Logger  *slog.Logger
 	// Each signal on Reloads has Load read the configuration again.
 	Reloads <-chan os.Signal
-	Load    func() (*config.Config, error)
+	Load    func() (*configs.Config, error)
 	// Registry, if set, gets the metrics that do not come from the status document.
 	Registry *prometheus.Registry
 }
@@ -58,14 +58,14 @@ type sidecar struct {
 	loaded      atomic.Pointer[loaded]
 	registry    *prometheus.Registry
 	routes      *api.Routes
-	credentials pulsarauth.Cache
+	credentials auth.Cache
 	denials     denials
 	broker      *admin.Client
-	log         *pulsarlog.Log
-	store       *zkstore.Store
+	log         *topic.Log
+	store       *zookeeper.Store
 	board       breakglass.Board
 	syncer      *synchronizer.Synchronizer
-	reconciler  *reconcile.Reconciler
+	reconciler  *topics.Reconciler
 	sync        *syncs.Desk
 	writer      *concern.Writer  // syncer, with write concerns
 	front       *gateway.Gateway // nil in watch-only mode
@@ -73,7 +73,7 @@ type sidecar struct {
 	// Features add to these before anything runs.
 	workers    []func(context.Context)
 	describers []func(*status.Sidecar)
-	vetReload  func(next *config.Config) error
+	vetReload  func(next *configs.Config) error
 }
 
 // Run serves until ctx ends, and then hands over. It waits for a store, a
@@ -93,13 +93,13 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer s.log.Close()
-	s.store = zkstore.Open(zkstore.Options{
+	s.store = zookeeper.Open(zookeeper.Options{
 		Cluster: own.Name, Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), SessionTimeout: own.SessionTimeout, Logger: o.Logger,
 	})
 	defer s.store.Close()
 	s.board = breakglass.Board{Store: s.store}
-	broker := &reconcile.Broker{Client: s.broker}
-	var watcher *zkwatch.Watcher
+	broker := &topics.Broker{Client: s.broker}
+	var watcher *watch.Watcher
 	s.syncer = synchronizer.New(synchronizer.Options{
 		Cluster: own.Name, API: own.APIs[o.Replica], TLS: own.Security.API, Store: s.store, Log: s.log, Broker: broker, Board: s.board,
 		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
@@ -110,7 +110,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	s.wireReconcile(broker)
-	watcher = zkwatch.New(zkwatch.Options{
+	watcher = watch.New(watch.Options{
 		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), Logger: o.Logger,
 		Changed: func(path string) { s.syncer.Touch(path); s.reconciler.Touch(path) },
 		Gap:     func() { s.syncer.Gap(); s.reconciler.Rescan() },
@@ -166,8 +166,8 @@ func (s *sidecar) serve(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (s *sidecar) openLog(c config.Cluster, broker *admin.Client) (*pulsarlog.Log, error) {
-	log, err := pulsarlog.Open(pulsarlog.Options{
+func (s *sidecar) openLog(c configs.Cluster, broker *admin.Client) (*topic.Log, error) {
+	log, err := topic.Open(topic.Options{
 		Cluster: c.Name, URL: c.Pulsar, ListenerName: c.ListenerName, Admin: broker, Credentials: s.credentials.Of(c.Name, c.Security.Pulsar), Logger: s.Logger,
 	})
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/api"
-	"geosync/internal/breakglass"
 	"geosync/internal/ops/controls"
+	"geosync/synchronizer/breakglass"
 )
 
 func (s *sidecar) wireSwitches() {

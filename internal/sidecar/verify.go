@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/config"
+	"geosync/internal/ops/verify"
 	"geosync/internal/store"
-	"geosync/internal/verify"
 )
 
 // peerTimeout allows for a peer's pass over its whole store.
@@ -21,7 +21,7 @@ func (s *sidecar) wireVerify() {
 	verify.Serve(s.routes, local)
 	client := api.NewClient(s.config)
 	client.Timeout = peerTimeout
-	patrol := &verify.Patrol{Local: local, Logger: s.Logger, Dial: func(ctx context.Context, peer config.Cluster) (verify.Site, error) {
+	patrol := &verify.Patrol{Local: local, Logger: s.Logger, Dial: func(ctx context.Context, peer configs.Cluster) (verify.Site, error) {
 		return verify.Dial(ctx, client, peer)
 	}}
 	s.registry.MustRegister(patrol)

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"geosync/compaction"
-	"geosync/internal/sim/memory"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/synchronizer/memory"
 	"geosync/wal"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"path"
 
-	"geosync/internal/lattice"
+	"geosync/policy/merge"
 )
 
 // Writer takes a client's writes of replicated keys: log first, store second.
@@ -72,7 +72,7 @@ type Result struct {
 	Stats   []Stat // Committed: one per op, zero for a delete
 	// Seen is what each op's key has seen, the write included. A write that is
 	// Committed past the log has none.
-	Seen    [][]lattice.Stamp
+	Seen    [][]merge.Stamp
 	Index   int     // Doomed: the first op that fails
 	Verdict Verdict // Doomed
 	Reason  string  // Refused and InDoubt: for the operator

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/zkwatch"
-	"geosync/internal/zkwire"
+	"geosync/internal/store/zookeeper/watch"
+	"geosync/internal/store/zookeeper/wire"
 )
 
 // Tap relays to a ZooKeeper server, and can lose chosen frames.
@@ -59,7 +59,7 @@ func (p *Tap) relay(from, to net.Conn) {
 		if _, err := io.ReadFull(from, frame[4:]); err != nil {
 			return
 		}
-		if word(frame, 2) == int32(zkwire.OpAddWatch) && bytes.HasSuffix(frame[:len(frame)-4], []byte(zkwatch.Root)) {
+		if word(frame, 2) == int32(wire.OpAddWatch) && bytes.HasSuffix(frame[:len(frame)-4], []byte(watch.Root)) {
 			p.watches.Store(from, true)
 		}
 		if loses := p.loses.Load(); loses != nil && (*loses)(frame) {
@@ -82,7 +82,7 @@ func (p *Tap) Heal() { p.loses.Store(nil) }
 // LoseEvents hides the changes under a path from every watch.
 func (p *Tap) LoseEvents(t *testing.T, path string) {
 	p.lose(t, func(frame []byte) bool {
-		return word(frame, 1) == zkwire.XidEvent && bytes.Contains(frame, []byte(path))
+		return word(frame, 1) == wire.XidEvent && bytes.Contains(frame, []byte(path))
 	})
 }
 
@@ -90,7 +90,7 @@ func (p *Tap) LoseEvents(t *testing.T, path string) {
 func (p *Tap) LoseApplies(t *testing.T, path string) {
 	p.lose(t, func(frame []byte) bool {
 		// A read before the append names the same two znodes.
-		return word(frame, 2) == int32(zkwire.OpMulti) && bytes.Contains(frame, []byte(path)) && bytes.Contains(frame, []byte("/checkpoint"))
+		return word(frame, 2) == int32(wire.OpMulti) && bytes.Contains(frame, []byte(path)) && bytes.Contains(frame, []byte("/checkpoint"))
 	})
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/config"
+	"geosync/configs"
 )
 
 func TestSidecarsKnowTheirPeersOnlyThroughProxies(t *testing.T) {
@@ -18,7 +18,7 @@ func TestSidecarsKnowTheirPeersOnlyThroughProxies(t *testing.T) {
 	Must(t, err)
 	Must(t, f.SetLinks("east <-> west", "link: east -> dr\ninclude: [acme/*]"))
 
-	file, err := config.Load(f.ConfigFile("east"))
+	file, err := configs.Load(f.ConfigFile("east"))
 	Must(t, err)
 	west, _ := file.Cluster("west")
 	route := f.Route("east", "west")

@@ -1,8 +1,8 @@
 package controls
 
 import (
+	"geosync/compaction/guard"
 	"geosync/internal/api"
-	"geosync/internal/guard"
 )
 
 // CompactRoute has the leader compact its log now.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"geosync/internal/api"
-	"geosync/internal/breakglass"
+	"geosync/synchronizer/breakglass"
 )
 
 // Throw is a change of the switches. One that names none only has the sidecar

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"geosync/internal/breakglass"
+	"geosync/synchronizer/breakglass"
 )
 
 func TestAThrowIsForeseen(t *testing.T) {

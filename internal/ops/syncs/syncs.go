@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/causal"
-	"geosync/internal/config"
-	"geosync/internal/keyname"
 	"geosync/internal/wait"
+	"geosync/policy/keyname"
+	"geosync/synchronizer/causal"
 )
 
 // The routes. Sidecars call the last two on each other.
@@ -58,7 +58,7 @@ type Synced struct {
 type Desk struct {
 	Cluster string
 	Replica int
-	Config  func() *config.Config
+	Config  func() *configs.Config
 	Client  *api.Client
 	Wait    func(context.Context, causal.Wait) error
 	// Notify returns once this sidecar's brokers have been sent every change so far.
@@ -134,7 +134,7 @@ func (d *Desk) Sync(ctx context.Context, request Sync) (result Synced, err error
 	return result, nil
 }
 
-func (d *Desk) write(ctx context.Context, cfg *config.Config, token causal.Token) error {
+func (d *Desk) write(ctx context.Context, cfg *configs.Config, token causal.Token) error {
 	route := cfg.Links.Carrying(token.Key()).Between(token.Origin, d.Cluster)
 	w := causal.Wait{Token: &token}
 	if route == nil { // it may have come before the links were changed
@@ -156,14 +156,14 @@ func (d *Desk) write(ctx context.Context, cfg *config.Config, token causal.Token
 }
 
 // peek asks how a wait stands now.
-func (d *Desk) peek(ctx context.Context, cfg *config.Config, cluster string, w causal.Wait) causal.Verdict {
+func (d *Desk) peek(ctx context.Context, cfg *configs.Config, cluster string, w causal.Wait) causal.Verdict {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Millisecond)
 	defer cancel()
 	return d.on(ctx, cfg, cluster, w)
 }
 
 // everything has the links catch up from the far end, so that relays are covered.
-func (d *Desk) everything(ctx context.Context, cfg *config.Config) error {
+func (d *Desk) everything(ctx context.Context, cfg *configs.Config) error {
 	direct := map[string]causal.Wait{}
 	steps := []map[string]causal.Wait{direct}
 	for _, round := range cfg.Links.Rounds(d.Cluster) {
@@ -186,7 +186,7 @@ func (d *Desk) everything(ctx context.Context, cfg *config.Config) error {
 }
 
 // together runs one wait on each of several clusters.
-func (d *Desk) together(ctx context.Context, cfg *config.Config, waits map[string]causal.Wait) error {
+func (d *Desk) together(ctx context.Context, cfg *configs.Config, waits map[string]causal.Wait) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	verdicts := make(chan causal.Verdict, len(waits))
@@ -208,7 +208,7 @@ func (d *Desk) together(ctx context.Context, cfg *config.Config, waits map[strin
 }
 
 // on runs a wait on any cluster. It asks all its sidecars, since one may be frozen.
-func (d *Desk) on(ctx context.Context, cfg *config.Config, cluster string, w causal.Wait) (verdict causal.Verdict) {
+func (d *Desk) on(ctx context.Context, cfg *configs.Config, cluster string, w causal.Wait) (verdict causal.Verdict) {
 	if cluster == d.Cluster {
 		return verdictOf(d.Wait(ctx, w))
 	}
@@ -247,12 +247,12 @@ func about(w causal.Wait, cluster string) string {
 }
 
 // notifyLimit allows for events that wait behind a miss.
-func (d *Desk) notifyLimit(cfg *config.Config) time.Duration {
+func (d *Desk) notifyLimit(cfg *configs.Config) time.Duration {
 	own, _ := cfg.Cluster(d.Cluster)
 	return notifyLimit + own.MissWait
 }
 
-func (d *Desk) notify(ctx context.Context, cfg *config.Config) {
+func (d *Desk) notify(ctx context.Context, cfg *configs.Config) {
 	ctx, cancel := context.WithTimeout(ctx, d.notifyLimit(cfg))
 	defer cancel()
 	var calls sync.WaitGroup

@@ -1,0 +1,98 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/status"
+	"geosync/wal"
+	"geosync/wal/topic"
+)
+
+var errDeposed = errors.New("this sidecar does not lead on that log any more")
+
+// reading is what one pass over the whole log showed.
+type reading struct {
+	flaw     string    // why the log is not whole, if it is not
+	rawSince time.Time // zero if every message is compacted
+	count
+}
+
+// read folds a log that should reach at least this far.
+func read(ctx context.Context, source wal.Source, layout admin.Layout, expected status.Log) (r reading, err error) {
+	if layout.Compacted.ID >= 0 && layout.Compacted.Entries < 0 {
+		return r, fmt.Errorf("the broker cannot open the compacted ledger %d", layout.Compacted.ID)
+	}
+	fold := newTally()
+	var unreadable error
+	var covered int64 // entries up to the horizon
+	var last wal.Position
+	_, err = topic.Scan(ctx, source, wal.Position{}, func(m wal.Message) bool {
+		record, err := wal.Decode(m)
+		if err != nil {
+			unreadable = fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
+			return false
+		}
+		if entry := (wal.Position{Ledger: m.Position.Ledger, Entry: m.Position.Entry, Slot: 1}); !layout.Horizon.Before(entry) {
+			if r.compacted++; entry != last {
+				covered, last = covered+1, entry
+			}
+		} else if r.raw++; r.rawSince.IsZero() {
+			r.rawSince = time.UnixMilli(record.Time)
+		}
+		fold.add(record)
+		return true
+	})
+	r.sequence, r.taken = fold.head.Seq, true
+	switch head := fold.head; {
+	case err != nil || unreadable != nil:
+		return r, errors.Join(err, unreadable)
+	case head.Seq < expected.Sequence:
+		r.flaw = fmt.Sprintf("it ends at record %d, though %d were written, so it was truncated", head.Seq, expected.Sequence)
+	case fold.checksum != head.Checksum:
+		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
+	case covered > max(layout.Compacted.Entries, 0):
+		// They can be read only until the broker next loads, trims or compacts the topic.
+		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped at least %d messages that were never compacted", covered-max(layout.Compacted.Entries, 0))
+	}
+	return r, nil
+}
+
+// check reads the log as a new peer would, and condemns it if it is not whole.
+// A compaction during a read can remove a record for one beyond the reader's
+// head, so the proof is two flawed reads with no compaction among them.
+func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
+	const maxReads = 6
+	layout, err := g.options.Broker.LogLayout(ctx)
+	for reads, flawed := 0, 0; err == nil; reads++ {
+		s := g.options.Status()
+		if s.Role != status.Leader || s.Log.ID != log {
+			return layout, errDeposed
+		}
+		if reads == maxReads {
+			return layout, errors.New("the broker keeps compacting the log while it is read")
+		}
+		var r reading
+		if r, err = read(ctx, g.options.Log, layout, s.Log); err != nil {
+			break
+		}
+		if r.flaw == "" {
+			g.mu.Lock()
+			g.checked, g.counted, g.rawSince, g.layout = shapeOf(log, layout), r.count, r.rawSince, &layout
+			g.mu.Unlock()
+			g.metrics.checked.SetToCurrentTime()
+			return layout, nil
+		}
+		before := layout
+		if layout, err = g.options.Broker.LogLayout(ctx); err != nil || layout.Compacted != before.Compacted {
+			flawed = 0
+		} else if flawed++; flawed == 2 {
+			g.condemn(log, r.flaw)
+			return layout, fmt.Errorf("the log is lost: %s", r.flaw)
+		}
+	}
+	return layout, fmt.Errorf("cannot check the log: %w", err)
+}

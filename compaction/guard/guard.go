@@ -1,0 +1,186 @@
+// Package guard looks after a cluster's log while its sidecar leads: it repairs
+// unsafe settings, compacts the log, and condemns it on proof that it has lost
+// records. A broker that does not answer proves nothing.
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/auth"
+	"geosync/internal/status"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/wait"
+	"geosync/wal"
+)
+
+const (
+	watchInterval    = 2 * time.Second
+	policyInterval   = 5 * time.Second
+	overrideInterval = 15 * time.Second
+	answerDeadline   = 4 * time.Second
+	// retryPause keeps a compaction or a check that fails from loading the broker.
+	retryPause = 30 * time.Second
+)
+
+// Finding is something wrong, and what to do about it.
+type Finding struct {
+	Check   string `json:"check"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
+}
+
+// Options connect a guard to its cluster.
+type Options struct {
+	Cluster string
+	Broker  *admin.Client
+	Log     wal.Source
+	// Hosts are the ZooKeeper servers on which it may look for BookKeeper's metadata.
+	Hosts      []string
+	Dialer     wire.Dialer
+	Status     func() status.Sidecar
+	Condemn    func(log, reason string)
+	Logger     *slog.Logger
+	Registerer prometheus.Registerer
+}
+
+// Guard is safe for concurrent use.
+type Guard struct {
+	options Options
+	metrics metrics
+	ledgers *ledgers
+	busy    chan struct{} // held for a compaction or a check
+
+	mu       sync.Mutex
+	findings map[string][]Finding // by the task that found them
+	layout   *admin.Layout        // the latest that this leader has seen
+	checked  shape                // when the log was last found whole
+	counted  count                // by that check
+	rawSince time.Time            // the time of the oldest raw message, or zero
+}
+
+// New returns a guard that does nothing until Run.
+func New(options Options) *Guard {
+	g := &Guard{
+		options: options, ledgers: &ledgers{broker: options.Broker, allowed: options.Hosts, dialer: options.Dialer},
+		busy: make(chan struct{}, 1), findings: map[string][]Finding{},
+	}
+	g.metrics = newMetrics(g)
+	return g
+}
+
+// Run works until ctx ends.
+func (g *Guard) Run(ctx context.Context) {
+	defer g.ledgers.close()
+	var tasks sync.WaitGroup
+	tasks.Go(func() { g.whileLeading(ctx, "ledgers", watchInterval, g.watch) })
+	tasks.Go(func() { g.whileLeading(ctx, "policies", policyInterval, g.repairing(g.policies)) })
+	tasks.Go(func() { g.whileLeading(ctx, "overrides", overrideInterval, g.repairing(g.overrides)) })
+	tasks.Go(func() { g.whileLeading(ctx, "compaction", watchInterval/4, g.tending()) })
+	tasks.Wait()
+}
+
+// task does one round on the log of this id. An error keeps the last findings.
+type task func(ctx context.Context, log string) ([]Finding, error)
+
+func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Duration, do task) {
+	for wait.Beat(ctx, interval, nil) {
+		s := g.options.Status()
+		if s.Role != status.Leader {
+			g.mu.Lock()
+			g.layout = nil
+			delete(g.findings, name)
+			g.mu.Unlock()
+			continue
+		}
+		findings, err := do(ctx, s.Log.ID)
+		if name == "ledgers" && errors.Is(err, auth.ErrDenied) { // one task is enough to say it
+			findings, err = []Finding{{"access", "the log is not guarded: " + err.Error(), "give the sidecar a credential whose role is in the brokers' superUserRoles"}}, nil
+		}
+		if err != nil {
+			g.options.Logger.Debug("the guard got no answer", "task", name, "error", err)
+			continue
+		}
+		g.mu.Lock()
+		before := g.findings[name]
+		g.findings[name] = findings
+		g.mu.Unlock()
+		for _, finding := range findings {
+			if !slices.Contains(before, finding) {
+				g.options.Logger.Warn(finding.Problem, "fix", finding.Fix)
+			}
+		}
+	}
+}
+
+// Findings returns what the leader has found and could not repair. It waits on no I/O.
+func (g *Guard) Findings() (findings []Finding) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(g.findings)) {
+		findings = append(findings, g.findings[name]...)
+	}
+	return findings
+}
+
+// watch looks for a terminated topic and for deleted ledgers.
+func (g *Guard) watch(ctx context.Context, log string) ([]Finding, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerDeadline)
+	defer cancel()
+	layout, err := g.options.Broker.LogLayout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g.observe(layout)
+	lost, err := g.loss(ctx, layout)
+	if lost != "" {
+		g.condemn(log, lost)
+	}
+	return nil, err
+}
+
+// loss returns why the log is lost, if the layout or BookKeeper's metadata proves it.
+func (g *Guard) loss(ctx context.Context, layout admin.Layout) (string, error) {
+	if layout.Terminated {
+		return "its topic is terminated, by an operator or by a migration, and takes no more records", nil
+	}
+	missing, err := g.ledgers.missing(ctx, needed(layout))
+	if err != nil || len(missing) == 0 {
+		return "", err
+	}
+	// A broker stops listing a ledger before it deletes it.
+	if layout, err = g.options.Broker.LogLayout(ctx); err != nil {
+		return "", err
+	}
+	for _, id := range needed(layout) {
+		if slices.Contains(missing, id) {
+			return fmt.Sprintf("its ledger %d has been deleted from BookKeeper's metadata", id), nil
+		}
+	}
+	return "", nil
+}
+
+func (g *Guard) observe(layout admin.Layout) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.layout = &layout
+	if measure(layout, count{}, status.Log{}).RawMessages == 0 {
+		g.rawSince = time.Time{}
+	} else if g.rawSince.IsZero() {
+		g.rawSince = time.Now()
+	}
+}
+
+func (g *Guard) condemn(log, reason string) {
+	g.options.Logger.Error("the log is lost", "reason", reason)
+	g.options.Condemn(log, reason)
+}

@@ -1,0 +1,161 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/store/zookeeper/wire"
+)
+
+const (
+	sessionTimeout = 10 * time.Second
+	// relocateAfter is how long the broker's word on where BookKeeper is stays good.
+	relocateAfter = time.Minute
+)
+
+// ledgers reads BookKeeper's metadata. A broker cannot be asked instead: it goes
+// on using a deleted ledger's handle until the bookies drop the entries.
+type ledgers struct {
+	broker  *admin.Client
+	allowed []string
+	dialer  wire.Dialer
+	watched atomic.Bool // the last look got an answer
+
+	mu      sync.Mutex
+	place   place
+	located time.Time
+	proven  bool // ledgers have been seen there
+	link    *wire.Link
+}
+
+// place is where the ledgers' znodes are.
+type place struct {
+	hosts []string // none if they may not be read
+	root  string
+}
+
+// locate keeps to the allowed hosts, so no broker can send a sidecar elsewhere.
+func locate(stores admin.Stores, allowed []string) place {
+	hosts, root := admin.SplitZooKeeperURL(stores.BookKeeper)
+	if stores.BookKeeper == "" {
+		hosts, root = admin.SplitZooKeeperURL(stores.Local)
+	}
+	if stores.BookKeeper == "" || strings.HasPrefix(stores.BookKeeper, "metadata-store:") {
+		root += "/ledgers" // Pulsar's driver takes the path as a chroot
+	}
+	return place{slices.DeleteFunc(hosts, func(host string) bool {
+		return !slices.ContainsFunc(allowed, func(own string) bool { return strings.EqualFold(own, host) })
+	}), root}
+}
+
+// ledgerPath follows BookKeeper's hierarchical layout.
+func ledgerPath(id int64) string {
+	if id < math.MaxInt32 {
+		d := fmt.Sprintf("%010d", id)
+		return "/" + d[:2] + "/" + d[2:6] + "/L" + d[6:]
+	}
+	d := fmt.Sprintf("%019d", id)
+	return "/" + d[:3] + "/" + d[3:7] + "/" + d[7:11] + "/" + d[11:15] + "/L" + d[15:]
+}
+
+// missing returns the ledgers that are proven not to exist.
+func (l *ledgers) missing(ctx context.Context, ids []int64) (missing []int64, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer func() {
+		if l.watched.Store(err == nil); err != nil {
+			l.disconnect()
+		}
+	}()
+	if missing, err = l.look(ctx, ids); err != nil || len(missing) == 0 {
+		return nil, err
+	}
+	// BookKeeper may have moved since it was located.
+	l.disconnect()
+	l.located = time.Time{}
+	return l.look(ctx, missing)
+}
+
+func (l *ledgers) look(ctx context.Context, ids []int64) (missing []int64, err error) {
+	if err := l.connect(ctx); err != nil {
+		return nil, err
+	}
+	// Without a sync, a server that lags could lack a new ledger.
+	if _, err := l.link.Call(ctx, wire.OpSync, wire.Encoder(nil).Text(l.place.root)); err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		path := ledgerPath(id)
+		found, err := l.exists(ctx, path)
+		if !found && err == nil && !l.proven {
+			// In another layout, or another place, every ledger would seem to be missing.
+			top := path[:1+strings.Index(path[1:], "/")]
+			if ok, err := l.exists(ctx, top); !ok {
+				return nil, cmp.Or(err, fmt.Errorf("%s does not hold ledgers in BookKeeper's hierarchical layout", l.place.root))
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if l.proven = true; !found {
+			missing = append(missing, id)
+		}
+	}
+	return missing, nil
+}
+
+func (l *ledgers) exists(ctx context.Context, path string) (bool, error) {
+	reply, err := l.link.Call(ctx, wire.OpExists, wire.Encoder(nil).Text(l.place.root+path).Bool(false))
+	if err == nil && reply.Code != wire.OK && reply.Code != wire.NoNode {
+		err = fmt.Errorf("ZooKeeper answers error %d for %s", reply.Code, l.place.root+path)
+	}
+	return err == nil && reply.Code == wire.OK, err
+}
+
+func (l *ledgers) connect(ctx context.Context) error {
+	if l.link != nil {
+		return nil
+	}
+	if time.Since(l.located) > relocateAfter {
+		stores, err := l.broker.Stores(ctx)
+		if err != nil {
+			return err
+		}
+		place := locate(stores, l.allowed)
+		l.place, l.located, l.proven = place, time.Now(), l.proven && place.root == l.place.root
+	}
+	if len(l.place.hosts) == 0 {
+		return errors.New("BookKeeper's metadata is on no host of this cluster's store; set ledgerStore to its ZooKeeper, spelt as the brokers do")
+	}
+	link, err := l.dialer.Dial(ctx, l.place.hosts, wire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
+	if err != nil {
+		return err
+	}
+	l.link = link
+	// Both end with the link, and the next call reports why.
+	go func() { _ = link.Receive(sessionTimeout, func(wire.Reply) error { return nil }) }()
+	go func() { _ = link.KeepAlive(max(min(link.Granted.Timeout, sessionTimeout)/3, time.Millisecond)) }()
+	return nil
+}
+
+func (l *ledgers) disconnect() {
+	if l.link != nil {
+		l.link.Close()
+		l.link = nil
+	}
+}
+
+func (l *ledgers) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.disconnect()
+}

@@ -1,0 +1,163 @@
+package configs
+
+import (
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"geosync/internal/display"
+)
+
+var (
+	hostName = regexp.MustCompile(`^\w[\w.-]*$`)
+	numeric  = regexp.MustCompile(`^[\d.]+$`)
+	// Pulsar spells some stores with no slashes after the scheme.
+	otherStore = regexp.MustCompile(`(?i)^(?:([a-z][a-z0-9+-]*)://|(oxia|etcd|rocksdb|memory|metadata-store):)`)
+	// In "zk:2181", is zk the scheme or the host?
+	hostCalledZK = regexp.MustCompile(`^zk:\d+(?:$|[,/])`)
+)
+
+// parseHostPort returns "host:port". With no default, the port is required.
+func parseHostPort(text, defaultPort string) (string, *mistake) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		if host, port, err = net.SplitHostPort(text + ":" + defaultPort); err != nil {
+			return "", &mistake{what: "is not in the form host:port"}
+		}
+	}
+	ip, err := netip.ParseAddr(host)
+	switch {
+	case host == "":
+		return "", &mistake{what: "lacks a host"}
+	case err != nil && (!hostName.MatchString(host) || numeric.MatchString(host)), display.Printable(host) != host:
+		return "", &mistake{what: "has a host that is neither a name nor an IP address"}
+	case err == nil && ip.IsUnspecified():
+		return "", &mistake{"is not an address that others can reach",
+			"name the host; to bind every interface, give `run` --gateway-listen or --api-listen"}
+	case port == "":
+		return "", &mistake{what: "lacks a port"}
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || number == 0 {
+		return "", &mistake{what: "has a port that is not a number from 1 to 65535"}
+	}
+	return net.JoinHostPort(host, strconv.FormatUint(number, 10)), nil
+}
+
+func parseHosts(text, defaultPort string) ([]string, *mistake) {
+	var hosts []string
+	for part := range strings.SplitSeq(text, ",") {
+		host, wrong := parseHostPort(strings.TrimSpace(part), defaultPort)
+		if wrong != nil {
+			return nil, wrong
+		}
+		hosts = append(hosts, host)
+	}
+	return hosts, nil
+}
+
+// endpoint makes two spellings of one host:port equal, without asking DNS.
+func endpoint(address string) string {
+	address = strings.ToLower(address)
+	if port, ok := strings.CutPrefix(address, "localhost:"); ok {
+		return "127.0.0.1:" + port
+	}
+	return address
+}
+
+func parseStore(text string) (Store, *mistake) {
+	if hostCalledZK.MatchString(text) {
+		return Store{}, &mistake{"has the scheme zk and no host", "if the host is called zk, write " + display.Quote("zk:"+text)}
+	}
+	rest, ok := cutScheme(text, "zk:")
+	if match := otherStore.FindStringSubmatch(text); !ok && match != nil {
+		return Store{}, &mistake{"has the scheme " + display.Quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`"}
+	}
+	list, chroot, _ := strings.Cut(strings.TrimPrefix(rest, "//"), "/")
+	hosts, wrong := parseHosts(list, "2181")
+	if wrong != nil {
+		return Store{}, wrong
+	}
+	if chroot == "" {
+		return Store{Hosts: hosts}, nil
+	}
+	chroot = strings.TrimSuffix(chroot, "/")
+	if strings.Contains(chroot, ",") && strings.Contains(chroot, ":") {
+		return Store{}, &mistake{what: "has hosts after its chroot"}
+	}
+	for part := range strings.SplitSeq(chroot, "/") {
+		if part == "" || part == "." || part == ".." || display.Printable(part) != part {
+			return Store{}, &mistake{what: "has a chroot that is not a ZooKeeper path"}
+		}
+	}
+	return Store{Hosts: hosts, Chroot: "/" + chroot}, nil
+}
+
+func cutScheme(text, scheme string) (string, bool) {
+	if len(text) >= len(scheme) && strings.EqualFold(text[:len(scheme)], scheme) {
+		return text[len(scheme):], true
+	}
+	return text, false
+}
+
+func parsePulsar(text string) (string, *mistake) {
+	for scheme, port := range map[string]string{"pulsar://": "6650", "pulsar+ssl://": "6651"} {
+		if rest, ok := cutScheme(text, scheme); ok {
+			hosts, wrong := parseHosts(strings.TrimSuffix(rest, "/"), port)
+			return scheme + strings.Join(hosts, ","), wrong
+		}
+	}
+	return "", &mistake{what: "does not start with pulsar:// or pulsar+ssl://"}
+}
+
+func parseGateway(text string) (string, *mistake) {
+	if strings.Contains(text, ",") {
+		return "", &mistake{"holds several addresses", "write them as a list, in [brackets]"}
+	}
+	if strings.Contains(text, "/") {
+		return "", &mistake{"has a scheme or a chroot", "give only host:port"}
+	}
+	return parseHostPort(text, "")
+}
+
+// parseHTTP also returns the URL's host:port, with the scheme's port if it has none.
+func parseHTTP(text string) (*url.URL, string, *mistake) {
+	if strings.Contains(text, ",") {
+		return nil, "", &mistake{"holds several addresses", "give one host per URL"}
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, "", &mistake{what: "is not an HTTP URL"}
+	}
+	if u.User != nil || strings.ContainsAny(text, "?# ") {
+		return nil, "", &mistake{what: "has a user, a query, a fragment or a space"}
+	}
+	defaultPort := "80"
+	if u.Scheme == "https" {
+		defaultPort = "443"
+	}
+	address, wrong := parseHostPort(u.Host, defaultPort)
+	return u, address, wrong
+}
+
+func parseAdmin(text string) (string, *mistake) {
+	u, _, wrong := parseHTTP(text)
+	if wrong != nil {
+		return "", wrong
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+func parseAPI(text string) (string, *mistake) {
+	u, address, wrong := parseHTTP(text)
+	switch {
+	case wrong != nil:
+		return "", wrong
+	case u.Path != "" && u.Path != "/":
+		return "", &mistake{what: "has a path"}
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: address}).String(), nil
+}

@@ -1,0 +1,87 @@
+package configs
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"geosync/cluster"
+
+	"gopkg.in/yaml.v3"
+)
+
+const (
+	defaultMissWait = 100 * time.Millisecond
+	maxMissWait     = 2 * time.Second
+)
+
+var concernKeys = []key{
+	{name: "namespaces", example: "[acme]", required: true},
+	{name: "peers", example: "majority", required: true},
+	{name: "clusters", example: "[east]"},
+}
+
+func (l *loader) concerns(f field, config *Config) {
+	if f.value != nil && f.value.Kind != yaml.SequenceNode {
+		l.report(f.line, "writeConcern is "+describe(f.value), "it must be a list: "+f.usage())
+		return
+	}
+	for _, item := range f.items() {
+		fields, _ := l.fields(item.value, item.line, "the write concern", concernKeys)
+		for _, name := range []string{"namespaces", "clusters"} {
+			if f := fields[name]; f.isEmptyList() {
+				l.report(f.line, f.name+" is an empty list", f.usage())
+			}
+		}
+		concern := cluster.Concern{Namespaces: set(l.globs(fields["namespaces"]))}
+		concern.Peers, _ = scalar(l, fields["peers"], parsePeers(len(config.Clusters)-1))
+		only := list(l, fields["clusters"], oneOf("a cluster in this file", config.Names()...))
+		for i := range config.Clusters {
+			c := &config.Clusters[i]
+			if len(only) > 0 && !slices.Contains(only, c.Name) {
+				continue
+			}
+			c.Concerns = append(c.Concerns, concern)
+		}
+	}
+}
+
+func parsePeers(most int) func(string) (string, *mistake) {
+	return func(text string) (string, *mistake) {
+		switch count, err := strconv.Atoi(text); {
+		case text == cluster.LocalConcern || text == cluster.MajorityConcern || text == cluster.AllConcern:
+			return text, nil
+		case err != nil || count < 0:
+			return "", &mistake{"is not a write concern", "use local, a number of peers, majority or all"}
+		case count > most && most >= 0:
+			return "", &mistake{fmt.Sprintf("is more than the %d that a cluster in this file can have", most), "the cluster that takes the write does not count"}
+		case count == 0:
+			return cluster.LocalConcern, nil
+		default:
+			return strconv.Itoa(count), nil
+		}
+	}
+}
+
+func (l *loader) missWait(f field, noGateway bool) time.Duration {
+	wait, _ := scalar(l, f, parseMissWait)
+	if wait > 0 && noGateway {
+		l.report(f.line, "syncOnMiss with no gateway would see no read", "add a gateway, or leave it out")
+	}
+	return wait
+}
+
+func parseMissWait(text string) (time.Duration, *mistake) {
+	switch wait, err := time.ParseDuration(text); {
+	case strings.EqualFold(text, "true"):
+		return defaultMissWait, nil
+	case strings.EqualFold(text, "false"):
+		return 0, nil
+	case err != nil || wait < time.Millisecond || wait > maxMissWait:
+		return 0, &mistake{what: fmt.Sprintf("is not true, false or a duration from 1ms to %v", maxMissWait)}
+	default:
+		return wait, nil
+	}
+}

@@ -1,0 +1,105 @@
+// Package configs loads the one file that describes a federation. It is
+// strict: whatever it does not understand is an error with a line and a fix.
+package configs
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/cluster"
+	"geosync/policy"
+)
+
+// Config is a file that passed every check.
+type Config struct {
+	Clusters []Cluster // in the file's order
+	Links    cluster.Graph
+	// OptIn names the paths that replicate although they are local by default.
+	OptIn []string
+	// OperatorTokenFile holds the token that commands show to sidecars, or is empty.
+	OperatorTokenFile string
+	Access            []Caller // in the file's order
+	Failover          []Group  // in the file's order
+}
+
+// Cluster is one Pulsar cluster and its sidecars.
+type Cluster struct {
+	Name   string
+	Store  Store
+	Pulsar string // pulsar:// or pulsar+ssl:// URL, perhaps of several hosts
+	Admin  string // http(s) URL with no trailing slash
+	// Gateways holds a host:port per replica, or nothing in watch-only mode.
+	Gateways []string
+	// APIs holds an "http(s)://host:port" per replica, and is never empty.
+	APIs []string
+	// LedgerHosts are servers beside the store's on which BookKeeper may keep its metadata.
+	LedgerHosts    []string
+	ListenerName   string
+	SessionTimeout time.Duration // of the session that holds the election znode
+	MaxClockLead   time.Duration // how far ahead of this clock a peer's write may be
+	// Scope holds OptIn, and the local fields that apply to this cluster.
+	Scope policy.Scope
+	// RevertEdits and TrustDeletes say what becomes of direct writes to the store.
+	RevertEdits, TrustDeletes bool
+	Holds                     policy.Holds
+	Concerns                  []cluster.Concern
+	// MissWait is how long the gateway may catch up before it reports a missing key, or 0.
+	MissWait time.Duration
+	Security Security
+}
+
+// Store is the address of a ZooKeeper ensemble.
+type Store struct {
+	Hosts  []string // each host:port
+	Chroot string   // "" or "/path", with no trailing slash
+}
+
+// String returns the address as Pulsar spells it.
+func (s Store) String() string { return "zk:" + strings.Join(s.Hosts, ",") + s.Chroot }
+
+// Cluster returns the cluster of that name.
+func (c *Config) Cluster(name string) (Cluster, bool) {
+	for _, candidate := range c.Clusters {
+		if candidate.Name == name {
+			return candidate, true
+		}
+	}
+	return Cluster{}, false
+}
+
+// Names lists the clusters in the file's order.
+func (c *Config) Names() []string {
+	names := make([]string, len(c.Clusters))
+	for i := range c.Clusters {
+		names[i] = c.Clusters[i].Name
+	}
+	return names
+}
+
+// Fingerprint identifies what every sidecar's file should agree on. Addresses
+// and the places of secrets are left out, since they can differ by viewpoint.
+func (c *Config) Fingerprint() string {
+	lines := []string{fmt.Sprintf("%q", slices.Sorted(slices.Values(c.OptIn)))}
+	for _, member := range c.Clusters {
+		lines = append(lines, fmt.Sprintf("%q %q %q %t %t %v", member.Name, member.Scope.Local, member.Scope.RateLimitsFrom, member.RevertEdits, member.TrustDeletes, member.Holds))
+		if len(member.Concerns) > 0 {
+			lines = append(lines, fmt.Sprintf("%q %q", member.Name, member.Concerns))
+		}
+	}
+	for _, link := range c.Links {
+		lines = append(lines, link.String()+" "+link.Filter.Fingerprint())
+	}
+	for _, group := range c.Failover {
+		lines = append(lines, fmt.Sprintf("failover %v", group))
+	}
+	for _, caller := range c.Access {
+		lines = append(lines, fmt.Sprintf("access %q %q %q", caller.Name, caller.Role, caller.Certificate))
+	}
+	slices.Sort(lines)
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+	return hex.EncodeToString(sum[:6])
+}

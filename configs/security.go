@@ -1,0 +1,178 @@
+package configs
+
+import (
+	"regexp"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"geosync/internal/display"
+	"geosync/internal/pulsar/auth"
+	"geosync/internal/secret"
+)
+
+// Security is how a cluster's parts are reached and served. Loading it reads no secret.
+type Security struct {
+	Pulsar  auth.Settings
+	Store   StoreSecurity
+	Gateway *secret.TLS
+	API     *secret.TLS // set if, and only if, the APIs are https://
+}
+
+// StoreSecurity is for the store, and for the ledgers' store.
+type StoreSecurity struct {
+	TLS    *secret.TLS
+	Digest secret.Source // user:password
+}
+
+var (
+	securityKeys = []key{
+		{name: "pulsar", example: "{token: {file: pulsar.token}}"},
+		{name: "store", example: "{digest: {file: zookeeper.digest}}"},
+		{name: "gateway", example: "{tls: {certFile: cert.pem, keyFile: key.pem}}"},
+		{name: "api", example: "{tls: {certFile: cert.pem, keyFile: key.pem}}"},
+	}
+	pulsarSecurityKeys = []key{
+		{name: "tls", example: "{caFile: ca.pem}"},
+		{name: "token", example: "{file: pulsar.token}"},
+		{name: "oauth2", example: "{issuerUrl: https://login.example, clientId: geosync, clientSecret: {file: client.secret}}"},
+	}
+	storeSecurityKeys = []key{
+		{name: "tls", example: "{caFile: ca.pem}"},
+		{name: "digest", example: "{file: zookeeper.digest}"},
+	}
+	serverSecurityKeys = []key{{name: "tls", example: "{certFile: cert.pem, keyFile: key.pem}", required: true}}
+	clientTLSKeys      = []key{
+		{name: "caFile", example: "ca.pem"},
+		{name: "certFile", example: "cert.pem"},
+		{name: "keyFile", example: "key.pem"},
+	}
+	serverTLSKeys = []key{
+		{name: "caFile", example: "ca.pem"},
+		{name: "certFile", example: "cert.pem", required: true},
+		{name: "keyFile", example: "key.pem", required: true},
+	}
+	oauth2Keys = []key{
+		{name: "issuerUrl", example: "https://login.example", required: true},
+		{name: "audience", example: "urn:pulsar:east"},
+		{name: "scope", example: "pulsar"},
+		{name: "clientId", example: "geosync", required: true},
+		{name: "clientSecret", example: "{file: client.secret}", required: true},
+	}
+	secretKeys = []key{
+		{name: "file", example: "/etc/geosync/secret"},
+		{name: "env", example: "NAME"},
+	}
+
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+)
+
+// part returns the keys of a mapping that the file may lack.
+func (l *loader) part(f field, path string, keys []key) map[string]field {
+	if f.value == nil {
+		return nil
+	}
+	if f.value.Kind != yaml.MappingNode { // not shown, since it may be a secret in the wrong place
+		l.report(f.line, path+" is not a mapping", f.usage())
+		return nil
+	}
+	fields, _ := l.fields(f.value, f.line, path, keys)
+	return fields
+}
+
+// security takes the cluster's own fields, and what has been made of them.
+func (l *loader) security(own map[string]field, c Cluster) (s Security) {
+	path, before := "clusters."+c.Name+".security", len(l.problems)
+	parts := l.part(own["security"], path, securityKeys)
+
+	pulsar := l.part(parts["pulsar"], path+".pulsar", pulsarSecurityKeys)
+	s.Pulsar.TLS = l.tls(pulsar["tls"], path+".pulsar.tls", clientTLSKeys)
+	s.Pulsar.Token = l.secret(pulsar["token"], path+".pulsar.token")
+	s.Pulsar.OAuth2 = l.oauth2(pulsar["oauth2"], path+".pulsar.oauth2")
+
+	store := l.part(parts["store"], path+".store", storeSecurityKeys)
+	s.Store.TLS = l.tls(store["tls"], path+".store.tls", clientTLSKeys)
+	s.Store.Digest = l.secret(store["digest"], path+".store.digest")
+
+	s.Gateway = l.tls(l.part(parts["gateway"], path+".gateway", serverSecurityKeys)["tls"], path+".gateway.tls", serverTLSKeys)
+	s.API = l.tls(l.part(parts["api"], path+".api", serverSecurityKeys)["tls"], path+".api.tls", serverTLSKeys)
+	if len(l.problems) > before {
+		return s // what was misread would contradict the rest
+	}
+	if s.Pulsar.Token.IsSet() && s.Pulsar.OAuth2 != nil {
+		l.report(pulsar["oauth2"].line, path+".pulsar has both token and oauth2", "keep the one that the brokers expect")
+	}
+	if s.Pulsar.TLS != nil && strings.HasPrefix(c.Pulsar, "pulsar://") && strings.HasPrefix(c.Admin, "http://") {
+		l.report(pulsar["tls"].line, path+".pulsar.tls would not be used, since pulsar and admin are plain URLs", "use the brokers' pulsar+ssl:// and https:// URLs")
+	}
+	if s.Gateway != nil && own["gateway"].value == nil {
+		l.report(parts["gateway"].line, path+".gateway would not be used, since the cluster has no gateway", "add a gateway, or leave it out")
+	}
+	for _, api := range c.APIs {
+		if secure := strings.HasPrefix(api, "https://"); secure && s.API == nil {
+			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS", "add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
+		} else if !secure && s.API != nil {
+			l.report(own["api"].line, "api "+display.Quote(api)+" is plain, though "+path+".api has TLS", "use an https:// URL")
+		}
+	}
+	return s
+}
+
+func (l *loader) tls(f field, path string, keys []key) *secret.TLS {
+	before := len(l.problems)
+	fields := l.part(f, path, keys)
+	if fields == nil {
+		return nil
+	}
+	t := &secret.TLS{Key: path, CAFile: l.fileOf(fields["caFile"]), CertFile: l.fileOf(fields["certFile"]), KeyFile: l.fileOf(fields["keyFile"])}
+	if len(l.problems) == before && (t.CertFile == "") != (t.KeyFile == "") {
+		l.report(f.line, path+" has only one of certFile and keyFile", "give both; they may name one file")
+	}
+	return t
+}
+
+// fileOf does not show a key that was pasted where its file belongs.
+func (l *loader) fileOf(f field) string {
+	if f.value != nil && strings.Contains(f.value.Value, "-----BEGIN") {
+		l.report(f.line, f.name+" holds PEM, not the name of a file", f.usage())
+		return ""
+	}
+	file, _ := scalar(l, f, l.parseFileName)
+	return file
+}
+
+func (l *loader) secret(f field, path string) secret.Source {
+	before := len(l.problems)
+	fields := l.part(f, path, secretKeys)
+	if fields == nil {
+		return secret.Source{}
+	}
+	source := secret.Source{Key: path, File: l.fileOf(fields["file"])}
+	if source.Env, _ = scalar(l, fields["env"], parseText); source.Env != "" && !variableName.MatchString(source.Env) {
+		l.report(fields["env"].line, path+".env is not the name of a variable", "write only the name, with no $")
+	}
+	if len(l.problems) == before && len(fields) != 1 {
+		l.report(f.line, path+" needs either file or env", f.usage())
+	}
+	return source
+}
+
+func (l *loader) oauth2(f field, path string) *secret.OAuth2 {
+	fields := l.part(f, path, oauth2Keys)
+	if fields == nil {
+		return nil
+	}
+	o := &secret.OAuth2{ClientSecret: l.secret(fields["clientSecret"], path+".clientSecret")}
+	o.IssuerURL, _ = scalar(l, fields["issuerUrl"], parseAdmin)
+	o.Audience, _ = scalar(l, fields["audience"], parseText)
+	o.Scope, _ = scalar(l, fields["scope"], parseText)
+	o.ClientID, _ = scalar(l, fields["clientId"], parseText)
+	return o
+}
+
+func parseText(text string) (string, *mistake) {
+	if display.Printable(text) != text {
+		return "", &mistake{what: "has a control character"}
+	}
+	return text, nil
+}

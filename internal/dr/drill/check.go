@@ -1,0 +1,149 @@
+package drill
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/cluster"
+	"geosync/configs"
+	"geosync/internal/display"
+	"geosync/internal/status"
+	"geosync/internal/status/report"
+	"geosync/policy/canary"
+)
+
+// surveyTimeout is how long a dead sidecar may delay a drill.
+const surveyTimeout = 5 * time.Second
+
+func (r *run) check(ctx context.Context) (err error) {
+	if r.plan, err = newPlan(r.Config, canary.New(r.began), r.From, r.To); err != nil {
+		return err
+	}
+	r.report.Route, r.report.TwoWay = r.route, len(r.back) > 0
+	now := r.survey(ctx, r.Config.Names())
+	if err := r.obstacles(now); err != nil {
+		return err
+	}
+	if err := r.upgraded(now); err != nil {
+		return err
+	}
+	// The sidecars end the canary by their clocks, not by this one.
+	r.expires = r.began.Add(r.Lifetime)
+	r.name = canary.New(leaderOf(now, r.From).Time.Add(time.Until(r.expires)))
+	r.note("%s and %s have leaders, and changes flow along %s.", r.From, r.To, r.route)
+	if len(r.back) == 0 {
+		r.note("No link carries the canary back, so what %s changes stays there.", r.To)
+	}
+	if holds := leaderOf(now, r.To).Holds; holds > 0 {
+		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, display.Count(holds, "change"))
+	}
+	for _, c := range now.Clusters {
+		s := c.LeaderStatus()
+		onAWay := slices.ContainsFunc(ways(r.Config.Links, r.From, r.To), func(l cluster.Link) bool { return l.To == c.Name })
+		if s != nil && onAWay && len(s.Problems) > 0 {
+			r.warn("%s has keys that it cannot apply, which the recovery point does not count, such as %s: %s; see `geosync status`", c.Name, s.Problems[0].Key, s.Problems[0].Reason)
+		}
+		if s != nil && s.Config != r.report.Config {
+			r.warn("%s runs with other links or rules than this file has", c.Name)
+		}
+	}
+	return nil
+}
+
+// upgraded keeps the canary's failover decision from any sidecar that would stop at it.
+// A decision crosses every link, whatever its filter.
+func (r *run) upgraded(now report.Report) error {
+	var found []string
+	downstream := append(r.Config.Links.Downstream(r.From), r.From)
+	for _, c := range now.Clusters {
+		for _, a := range c.Sidecars {
+			switch {
+			case a.Status == nil && slices.Contains(downstream, c.Name):
+				found = append(found, fmt.Sprintf("the sidecar %s of %s must answer, to show that it can read a failover decision: %s", a.API, c.Name, a.Error))
+			case a.Status == nil:
+				r.warn("the sidecar %s of %s does not answer, so its version is not known: %s", a.API, c.Name, a.Error)
+			case !slices.Contains(a.Status.Knows, status.KnowsFailover):
+				found = append(found, fmt.Sprintf("upgrade the sidecar %s of %s, which would stop at the canary's failover decision", a.API, c.Name))
+			}
+		}
+	}
+	if len(found) > 0 {
+		return errors.New(strings.Join(found, "; "))
+	}
+	return nil
+}
+
+func (r *run) survey(ctx context.Context, names []string) report.Report {
+	ctx, cancel := context.WithTimeout(ctx, min(r.Patience, surveyTimeout))
+	defer cancel()
+	var clusters []configs.Cluster
+	for _, name := range names {
+		clusters = append(clusters, r.cluster(name))
+	}
+	return report.Judge(r.Client.Survey(ctx, clusters...), r.Config.Links)
+}
+
+func leaderOf(now report.Report, cluster string) *status.Sidecar {
+	for _, c := range now.Clusters {
+		if c.Name == cluster {
+			return c.LeaderStatus()
+		}
+	}
+	return nil
+}
+
+func linkOf(links []status.Link, from, to string) status.Link {
+	if at := slices.IndexFunc(links, func(l status.Link) bool { return l.From == from && l.To == to }); at >= 0 {
+		return links[at]
+	}
+	return status.Link{From: from, To: to, State: "unknown to the sidecars of " + status.LinkState(to)}
+}
+
+// obstacles names what stops changes on their way there and back.
+func (p plan) obstacles(now report.Report) error {
+	var found []string
+	for _, c := range now.Clusters {
+		if !slices.Contains(p.route, c.Name) && !slices.Contains(p.back, c.Name) || c.LeaderStatus() != nil {
+			continue
+		}
+		if at := slices.IndexFunc(c.Sidecars, func(a report.Answer) bool { return a.Status != nil }); at >= 0 {
+			found = append(found, fmt.Sprintf("cluster %s has no leader: %s", c.Name, cmp.Or(c.Sidecars[at].Status.Reason, "its leader does not answer")))
+		} else {
+			found = append(found, fmt.Sprintf("cluster %s is unreachable: %s: %s", c.Name, c.Sidecars[0].API, c.Sidecars[0].Error))
+		}
+	}
+	for _, route := range [][]string{p.route, p.back} {
+		for i := 1; i < len(route); i++ {
+			target := leaderOf(now, route[i])
+			if target == nil {
+				continue
+			}
+			if !target.Ready {
+				found = append(found, fmt.Sprintf("cluster %s takes no writes: %s", route[i], target.Reason))
+			}
+			if link := linkOf(target.Links, route[i-1], route[i]); !link.Flowing() {
+				found = append(found, strings.TrimSuffix(fmt.Sprintf("the link %s:%s is %s: %s", link.From, link.To, link.State, link.Error), ": "))
+			}
+		}
+	}
+	if len(found) > 0 {
+		return errors.New(strings.Join(found, "; "))
+	}
+	return nil
+}
+
+// explain adds to a wait's error what the sidecars say is wrong now.
+func (r *run) explain(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if cause := r.obstacles(r.survey(ctx, r.reach)); cause != nil {
+		return fmt.Errorf("%w; %w", err, cause)
+	}
+	return err
+}

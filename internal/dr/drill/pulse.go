@@ -1,0 +1,89 @@
+package drill
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"geosync/internal/display"
+	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/wait"
+)
+
+const (
+	beatKey = "beat"
+	// beatPause is the resolution of the recovery point.
+	beatPause = 100 * time.Millisecond
+	// longSilence before the cut earns a warning.
+	longSilence = time.Second
+)
+
+// pulse keeps changing the canary on the source, as production would up to a disaster.
+type pulse struct {
+	quit, done chan struct{}
+	// Its goroutine's, until done closes.
+	beats    []beat
+	failures int
+	failure  error // the last
+}
+
+// startPulse takes the canary's creation as beat 0. A beat that fails is sent
+// again, and keeps the time of its first try.
+func (r *run) startPulse(ctx context.Context, created beat) {
+	p := &pulse{beats: []beat{created}, quit: make(chan struct{}, 1), done: make(chan struct{})}
+	r.pulse = p
+	go func() {
+		defer close(p.done)
+		for sent := time.Now(); ; {
+			_, err := call(ctx, r, r.From, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats))})
+			if err == nil {
+				p.beats = append(p.beats, beat{sent, time.Now()})
+			} else {
+				p.failures, p.failure = p.failures+1, err
+			}
+			select {
+			case <-p.quit:
+				return
+			case <-time.After(beatPause):
+			}
+			if err == nil {
+				sent = time.Now()
+			}
+		}
+	}()
+}
+
+// stop may be called again, and with no pulse.
+func (p *pulse) stop() []beat {
+	if p == nil {
+		return nil
+	}
+	wait.Signal(p.quit)
+	<-p.done
+	return p.beats
+}
+
+// doubt says how a pulse that has stopped fell short, if it did.
+func (p *pulse) doubt(cut time.Time) string {
+	last, longest := p.beats[0].acknowledged, time.Duration(0)
+	for _, b := range p.beats {
+		if !b.acknowledged.After(cut) {
+			last, longest = b.acknowledged, max(longest, b.acknowledged.Sub(last))
+		}
+	}
+	switch silence := cut.Sub(last); {
+	case p.failures > 0:
+		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", display.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
+	case silence > longSilence:
+		return fmt.Sprintf("took no write of the canary in the last %s before the isolation", Duration(seconds(silence)))
+	default:
+		return ""
+	}
+}
+
+// arrived returns the number of the last beat in a view.
+func arrived(v keeper.View) int {
+	n, _ := strconv.Atoi(v.Properties[beatKey]) // none is the creation
+	return max(n, 0)
+}

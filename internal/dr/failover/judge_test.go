@@ -1,0 +1,125 @@
+package failover
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"geosync/configs"
+	"geosync/internal/status"
+	"geosync/policy/keyname"
+)
+
+func TestAdmitOnlyAdds(t *testing.T) {
+	for _, c := range []struct{ key, before, after string }{
+		{"acme", `{"adminRoles":["a"],"allowedClusters":["east"]}`, `{"adminRoles":["a"],"allowedClusters":["east","west"]}`},
+		{"acme", `{"allowedClusters":["west"]}`, ""},
+		{"acme/a", `{"replication_clusters":["east","dr"],"x":1}`, `{"allowed_clusters":["dr","east","west"],"replication_clusters":["east","dr"],"x":1}`},
+		{"acme/a", `{"replication_clusters":["east"],"allowed_clusters":["east","dr"]}`, `{"replication_clusters":["east"],"allowed_clusters":["east","dr","west"]}`},
+		{"acme/a", `{"replication_clusters":["east","west"],"allowed_clusters":["east"]}`, `{"replication_clusters":["east","west"],"allowed_clusters":["east","west"]}`},
+		{"acme/a", `{"replication_clusters":["east","west"]}`, ""},
+		{"acme/a", `{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`, ""},
+		{"acme/a", `not JSON`, ""},
+	} {
+		key, _ := keyname.Parse(c.key)
+		if got := admit(key, []byte(c.before), "west"); (got == nil) != (c.after == "") || got != nil && len(key.Settings(got).Diff(key.Settings([]byte(c.after)))) > 0 {
+			t.Errorf("%s became %s, want %s", c.before, got, c.after)
+		}
+	}
+}
+
+func TestAGroupWithNoNamespacesHasThoseOfItsClusters(t *testing.T) {
+	for _, c := range []struct {
+		group, globs, namespace, on string
+		want                        bool
+	}{
+		{"g", "", "acme/a", "east", true}, {"g", "", "acme/a", "dr", false}, {"g", "", "geosync-drill-1/a", "east", false},
+		{"geosync-drill-1", "", "acme/a", "east", false}, {"g", "acme", "acme/a", "dr", true}, {"g", "acme/b*", "acme/a", "east", false},
+	} {
+		key, _ := keyname.Parse(c.namespace)
+		g := configs.Group{Name: c.group, Clusters: []string{"east", "west"}, Namespaces: strings.Fields(c.globs)}
+		if belongs(g, key, []byte(`{"replication_clusters":["`+c.on+`"]}`)) != c.want {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
+func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
+	const topic = "persistent://acme/a/t"
+	cfg, g := file(t, "namespaces: [acme/*]", "east", "west")
+	stock := func(cluster string) inventory {
+		return inventory{
+			Cluster: cluster, Records: []string{"east", "west"}, Tenants: map[string][]string{"acme": {"east", "west"}}, Holds: map[string]string{}, Bookies: 2,
+			Namespaces: []namespace{{
+				Name: "acme/a", Replication: []string{"east"}, Allowed: []string{"east", "west"}, RateLimits: map[string][]string{}, Ensemble: 2,
+				Partitions: map[string]int{topic: 2}, Topics: map[string][]string{topic + "-partition-0": {"s"}, topic + "-partition-1": {"s"}},
+			}},
+		}
+	}
+	var leader status.Sidecar
+	var east, west inventory
+	var ns *namespace
+	for _, c := range []struct {
+		want  string
+		fault func()
+	}{
+		{"", func() {}},
+		{"", func() { west.noteHolds(g.Namespaces, map[string]string{"/admin/policies/other/a": "delete"}) }},
+		{"holds", func() { west.noteHolds(g.Namespaces, map[string]string{"/admin/policies/acme/unshown": "parent"}) }},
+		{"holds", func() { west.noteHolds(g.Namespaces, map[string]string{"/admin/policies/acme": "delete"}) }},
+		{"probe", func() { west.ProbeError = "no bookies" }},
+		{"upgrade", func() { west.LogError = "too old" }},
+		{"log", func() { leader.Ready = false }},
+		{"lag", func() { leader.Links[0].CurrentAsOf = leader.Time.Add(-time.Minute) }},
+		{"lag", func() { leader.Links[0].CurrentAsOf = time.Time{} }},
+		{"lag", func() { leader.Links[0].State = status.Paused }},
+		{"cluster-records", func() { west.Records = []string{"west"} }},
+		{"cluster-records", func() { east.Records = []string{"east"} }},
+		{"tenant-list", func() { west.Tenants["acme"] = []string{"east"} }},
+		{"namespace-lists", func() { ns.Allowed = nil }},
+		{"namespaces", func() { east.Namespaces[0].Name = "acme/b" }},
+		{"namespaces", func() { east.Namespaces, west.Namespaces = nil, nil }},
+		{"migrated", func() { ns.Migrated = true }},
+		{"bookies", func() { ns.Ensemble = 3 }},
+		{"rate-limits", func() { ns.RateLimits["topicDispatchRate"] = []string{"east"} }},
+		{"", func() { ns.RateLimits["topicDispatchRate"] = []string{"east", "west"} }},
+		{"partitions", func() { ns.Partitions[topic], east.Namespaces[0].Partitions[topic] = 3, 3 }},
+		{"partitions", func() { east.Namespaces[0].Partitions[topic] = 3 }},
+		{"subscriptions", func() { ns.Topics[topic+"-partition-1"] = nil }},
+		{"topics", func() { ns.Error = "HTTP 500" }},
+	} {
+		now := time.Now()
+		leader = status.Sidecar{Cluster: "west", Ready: true, Time: now, Links: []status.Link{{From: "east", State: status.Up, CurrentAsOf: now.Add(-time.Second)}}}
+		east, west = stock("east"), stock("west")
+		ns = &west.Namespaces[0]
+		c.fault()
+		r := Readiness{Cluster: "west"}
+		r.judge(cfg, g, leader, west, []inventory{east})
+		var got []string
+		for _, b := range r.Blockers {
+			if b.Fix != "" {
+				got = append(got, b.Check)
+			}
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("want %q, got %+v", c.want, r.Blockers)
+		}
+	}
+}
+
+func TestSidecarsThatSplitTheClientsBlock(t *testing.T) {
+	var r Readiness
+	if r.judgeAnswers([]status.Failover{{Cluster: "east"}, {}, {Cluster: "west"}}); len(r.Blockers) != 1 || r.Active != "" {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestCheckSaysWhatItCannotPromise(t *testing.T) {
+	cfg, g := file(t, "automatic: true", "east", "west")
+	g.Clusters = append(g.Clusters, "far")
+	r := Readiness{Cluster: "west"}
+	r.judge(cfg, g, status.Sidecar{Cluster: "west"}, inventory{Bookies: 1}, nil)
+	if len(r.Notes) != 2 || !strings.Contains(r.Notes[0], "no majority") || !strings.Contains(r.Notes[1], "from far to west") {
+		t.Errorf("%q", r.Notes)
+	}
+}

@@ -1,0 +1,104 @@
+package failover
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"geosync/configs"
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/canary"
+	"geosync/policy/document"
+	"geosync/policy/merge"
+)
+
+// entries returns the sorted names in a document's set or map.
+func entries(units merge.Units, field string) []string {
+	names := []string{}
+	for unit := range units {
+		if path := document.Path(unit); len(path) == 2 && path[0] == field {
+			names = append(names, path[1])
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// serves reports whether a broker of the cluster answers lookups under these lists.
+func serves(cluster string, replication, allowed []string) bool {
+	return policy.Lists{Replication: replication, Allowed: allowed}.Serves(cluster)
+}
+
+// admit returns a tenant's or a namespace's document with the cluster allowed,
+// or nil if it is already. It only adds: a cluster that leaves both lists
+// deletes its topics, and one that leaves replication_clusters its backlog.
+func admit(key policy.Key, znode []byte, cluster string) []byte {
+	units, edits := key.Settings(znode), merge.Units{}
+	replication := entries(units, policy.ReplicationList)
+	switch {
+	case units[document.Opaque] != "":
+		return nil
+	case key.Kind == policy.Tenant && !slices.Contains(entries(units, policy.TenantList), cluster):
+		edits[document.Unit(policy.TenantList, cluster)] = document.Member
+	case key.Kind == policy.Namespace && !serves(cluster, replication, entries(units, policy.AllowedList)):
+		// A cluster that replicates and is not allowed would stop serving.
+		for _, name := range append(replication, cluster) {
+			edits[document.Unit(policy.AllowedList, name)] = document.Member
+		}
+	default:
+		return nil
+	}
+	return key.Edited(znode, edits)
+}
+
+// belongs reports whether a namespace is one of a group's.
+func belongs(g configs.Group, key policy.Key, znode []byte) bool {
+	if len(g.Namespaces) > 0 {
+		return slices.ContainsFunc(g.Namespaces, key.Under)
+	}
+	units := key.Settings(znode)
+	replication, allowed := entries(units, policy.ReplicationList), entries(units, policy.AllowedList)
+	return !canary.Is(key.Tenant) && !canary.Is(g.Name) && slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
+}
+
+// documents is znodes by their keys.
+type documents map[policy.Key][]byte
+
+// keys returns parents first.
+func (d documents) keys() []policy.Key { return slices.SortedFunc(maps.Keys(d), policy.Key.Compare) }
+
+func readUnder(ctx context.Context, access store.Access, root string, depth int, optIn []string) (documents, error) {
+	paths, err := access.List(ctx, root, depth)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the store: %w", err)
+	}
+	docs := documents{}
+	for chunk := range slices.Chunk(paths, 1000) {
+		nodes, err := access.Read(ctx, chunk)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the store: %w", err)
+		}
+		for i, node := range nodes {
+			if key, ok := policy.ParseKey(chunk[i], optIn...); ok && len(node.Data) > 0 {
+				docs[key] = node.Data
+			}
+		}
+	}
+	return docs, nil
+}
+
+// readGroup returns a group's namespaces and their tenants.
+func readGroup(ctx context.Context, access store.Access, g configs.Group, optIn []string) (documents, error) {
+	docs, err := readUnder(ctx, access, "/admin/policies", 3, optIn)
+	maps.DeleteFunc(docs, func(key policy.Key, znode []byte) bool {
+		return key.Kind == policy.Namespace && !belongs(g, key, znode)
+	})
+	tenants := map[string]bool{}
+	for key := range docs {
+		tenants[key.Tenant] = tenants[key.Tenant] || key.Kind == policy.Namespace
+	}
+	maps.DeleteFunc(docs, func(key policy.Key, _ []byte) bool { return !tenants[key.Tenant] })
+	return docs, err
+}

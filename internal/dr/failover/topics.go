@@ -1,0 +1,101 @@
+package failover
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"geosync/configs"
+	"geosync/policy"
+)
+
+func (r *Readiness) judgeNamespace(g configs.Group, ns namespace, bookies int) {
+	if bookies > 0 && ns.Ensemble > bookies {
+		r.block("bookies", "add bookies, or make `persistence` a local field and lower it on "+r.Cluster,
+			"%s writes to %d bookies, and %s has %d", ns.Name, ns.Ensemble, r.Cluster, bookies)
+	}
+	for _, peer := range g.Clusters {
+		lacking := slices.DeleteFunc(policy.RateLimits(), func(field string) bool {
+			return !slices.Contains(ns.RateLimits[field], peer) || slices.Contains(ns.RateLimits[field], r.Cluster)
+		})
+		if len(lacking) > 0 {
+			r.block("rate-limits", fmt.Sprintf("set them on %s too, or give it `rateLimitsFrom: %s`", r.Cluster, peer),
+				"%s has limits for %s and none for %s: %s", ns.Name, peer, r.Cluster, strings.Join(lacking, ", "))
+		}
+	}
+	if len(ns.Replication) > 1 {
+		r.note("%s is geo-replicated: while a peer is dead, new partitioned topics hang unless brokers have createTopicToRemoteClusterForReplication=false", ns.Name)
+	}
+	if !serves(r.Cluster, ns.Replication, ns.Allowed) {
+		return // its partitions are made once it is
+	}
+	if ns.Error != "" {
+		r.block("topics", "look at the brokers of "+r.Cluster, "the topics of %s cannot be listed: %s", ns.Name, ns.Error)
+		return
+	}
+	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
+		made := 0
+		for name := range ns.Topics {
+			if name != topic && policy.WholeTopic(name) == topic {
+				made++
+			}
+		}
+		if made < ns.Partitions[topic] {
+			r.block("partitions", fmt.Sprintf("on %s: pulsar-admin topics create-missed-partitions %s", r.Cluster, topic),
+				"%s has %d of its %d partitions", topic, made, ns.Partitions[topic])
+		}
+	}
+}
+
+// subscribeTo says how to make a subscription of a topic.
+func subscribeTo(topic string) string {
+	if name, scalable := strings.CutPrefix(topic, "topic://"); scalable {
+		return "PUT /admin/v2/scalable/" + name + "/subscriptions/NAME, once the topic exists"
+	}
+	return "pulsar-admin topics create-subscription " + topic + " --subscription NAME"
+}
+
+// compare finds what a source has in a namespace, and the target lacks.
+func (r *Readiness) compare(source string, theirs namespace, target inventory) {
+	if !serves(source, theirs.Replication, theirs.Allowed) {
+		return
+	}
+	at := slices.IndexFunc(target.Namespaces, func(ns namespace) bool { return ns.Name == theirs.Name })
+	if at < 0 {
+		r.block("namespaces", "see with `geosync check --explain "+theirs.Name+"` whether a link carries it", "%s has the namespace %s, and %s does not", source, theirs.Name, r.Cluster)
+		return
+	}
+	ours := target.Namespaces[at]
+	if why := cmp.Or(theirs.Error, ours.Error); why != "" {
+		r.note("the topics of %s were not compared with those on %s: %s", ours.Name, source, why)
+		return
+	}
+	for _, topic := range slices.Sorted(maps.Keys(theirs.Partitions)) {
+		if ours.Partitions[topic] < theirs.Partitions[topic] {
+			r.block("partitions", "see with `geosync verify` why they differ", "%s has %d partitions on %s, and %d on %s",
+				topic, theirs.Partitions[topic], source, ours.Partitions[topic], r.Cluster)
+		}
+	}
+	missing, plain := map[string][]string{}, []string{}
+	for _, topic := range slices.Sorted(maps.Keys(theirs.Topics)) {
+		whole := policy.WholeTopic(topic)
+		if _, has := ours.Topics[topic]; !has && whole == topic {
+			plain = append(plain, topic)
+		}
+		for _, name := range theirs.Topics[topic] {
+			if !slices.Contains(ours.Topics[topic], name) && !slices.Contains(missing[whole], name) {
+				missing[whole] = append(missing[whole], name)
+			}
+		}
+	}
+	if len(plain) > 0 {
+		r.note("%s lacks these topics of %s, which clients can use only if it creates topics on demand: %s", r.Cluster, source, some(plain))
+	}
+	for _, topic := range slices.Sorted(maps.Keys(missing)) {
+		slices.Sort(missing[topic])
+		r.block("subscriptions", fmt.Sprintf("on %s, for each: %s", r.Cluster, subscribeTo(topic)),
+			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s", topic, source, some(missing[topic]))
+	}
+}

@@ -1,0 +1,145 @@
+package failover
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/configs"
+)
+
+// vote is what a sidecar makes of a cluster. The empty one abstains.
+type vote string
+
+const (
+	up   vote = "up"
+	down vote = "down"
+)
+
+type sample struct {
+	at     time.Time // when the probe ended
+	failed bool
+}
+
+// window is one cluster's latest probes, oldest first.
+type window []sample
+
+func (w window) since(start time.Time) window {
+	for len(w) > 0 && w[0].at.Before(start) {
+		w = w[1:]
+	}
+	return w
+}
+
+// vote needs the last probe to agree with the window, so that a fault which is
+// over moves nobody.
+func (w window) vote(p configs.Probe, now time.Time) vote {
+	w = w.since(now.Add(-p.Window))
+	failures := 0
+	for _, s := range w {
+		if s.failed {
+			failures++
+		}
+	}
+	switch tripped := failures >= p.Errors && float64(failures) >= p.Share*float64(len(w)); {
+	case len(w) == 0 || tripped != w[len(w)-1].failed:
+		return ""
+	case tripped:
+		return down
+	default:
+		return up
+	}
+}
+
+// tally lists, for each cluster of a group, the clusters that vote it up and down.
+type tally struct {
+	up, down map[string][]string
+	leads    map[string]bool
+	declines map[string]bool
+	voters   int // every cluster in the file, heard or not
+}
+
+// countVotes gives each cluster one vote, and none if its sidecars contradict each other.
+func countVotes(cfg *configs.Config, group string, sidecars []gossip) tally {
+	t := tally{up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{}, declines: map[string]bool{}, voters: len(cfg.Clusters)}
+	for _, voter := range cfg.Names() {
+		for _, subject := range cfg.Names() {
+			said := map[vote]bool{}
+			for _, s := range sidecars {
+				if s.Cluster == voter {
+					said[s.Votes[group][subject]] = true
+					t.leads[voter] = t.leads[voter] || s.Leads
+					t.declines[voter] = t.declines[voter] || slices.Contains(s.Declines, group)
+				}
+			}
+			if said[up] && !said[down] {
+				t.up[subject] = append(t.up[subject], voter)
+			} else if said[down] && !said[up] {
+				t.down[subject] = append(t.down[subject], voter)
+			}
+		}
+	}
+	return t
+}
+
+func (t tally) majority(votes []string) bool {
+	return t.voters >= configs.MinVoters && 2*len(votes) > t.voters
+}
+
+// motion is a move that the votes call for. Its to is empty if they call for none.
+type motion struct {
+	from, to string
+	failback bool
+}
+
+func (t tally) motion(g configs.Group, active string, current decision) motion {
+	able := func(c string) bool { return c != active && t.leads[c] && t.majority(t.up[c]) }
+	// One that has failed to take the group goes last, so that it blocks no other.
+	best := slices.IndexFunc(g.Clusters, func(c string) bool { return able(c) && !t.declines[c] })
+	if best < 0 {
+		best = slices.IndexFunc(g.Clusters, able)
+	}
+	switch {
+	case best < 0:
+		return motion{}
+	case t.majority(t.down[active]):
+		return motion{active, g.Clusters[best], false}
+	case g.Failback && current.Automatic && best < slices.Index(g.Clusters, active):
+		// Only what the votes did is undone: an operator may have emptied a cluster on purpose.
+		return motion{active, g.Clusters[best], true}
+	default:
+		return motion{}
+	}
+}
+
+func (t tally) reason(m motion) string {
+	if m.failback {
+		return fmt.Sprintf("%s is up again, say %s", m.to, strings.Join(t.up[m.to], ", "))
+	}
+	return fmt.Sprintf("%s is down, say %s", m.from, strings.Join(t.down[m.from], ", "))
+}
+
+// debate remembers for how long the votes have called for one motion.
+type debate struct {
+	motion
+	since time.Time
+}
+
+// wait is how long a motion must last. Sidecars that meet again after a partition
+// bring votes from before it healed, so the majority must outlast one more probe by each.
+func (m motion) wait(g configs.Group) time.Duration {
+	wait := g.Probe.Interval + g.Probe.Timeout + pollInterval
+	if m.failback {
+		return max(wait, g.HoldDown)
+	}
+	return wait
+}
+
+// carried reports whether the motion is to be acted on now.
+func (d *debate) carried(g configs.Group, m motion, decided, now time.Time) bool {
+	if m != d.motion {
+		*d = debate{m, now}
+	}
+	return m.to != "" && now.Sub(d.since) >= m.wait(g) && now.Sub(decided) >= g.HoldDown
+}

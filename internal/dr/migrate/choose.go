@@ -1,0 +1,100 @@
+package migrate
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"geosync/internal/pulsar/admin"
+	"geosync/policy"
+	"geosync/policy/canary"
+	"geosync/policy/keyname"
+)
+
+func parse(namespace string) (policy.Key, error) {
+	key, _ := policy.ParseKey(keyname.Path(namespace))
+	if key.Kind != policy.Namespace || key.Namespace != namespace || strings.Count(namespace, "/") != 1 {
+		return key, fmt.Errorf("%q is not a namespace; write it like acme/orders", namespace)
+	}
+	return key, nil
+}
+
+// movable returns the key of a namespace that may be migrated.
+func movable(namespace string) (policy.Key, error) {
+	key, err := parse(namespace)
+	if err != nil {
+		return key, err
+	}
+	switch _, replicates := policy.ParseKey(key.Path); {
+	case key.Tenant == "geosync":
+		err = fmt.Errorf("%s is never migrated: that would terminate the cluster's log", namespace)
+	case !replicates || canary.Is(key.Tenant):
+		err = fmt.Errorf("%s is a system namespace, and is never migrated", namespace)
+	}
+	return key, err
+}
+
+// CheckPattern refuses a glob that can choose nothing.
+func CheckPattern(pattern string) error {
+	if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") > 1 || slices.Contains(strings.Split(pattern, "/"), "") {
+		return fmt.Errorf("%q chooses no namespace; write it like acme/orders or 'acme/*'", pattern)
+	}
+	if !strings.Contains(pattern, "/") {
+		pattern += "/*"
+	}
+	_, err := movable(pattern)
+	return err
+}
+
+// choose keeps the order of the patterns. Globs pass over system namespaces.
+func choose(patterns, namespaces []string, cluster string) (chosen []policy.Key, err error) {
+	for _, pattern := range patterns {
+		found := false
+		for _, name := range namespaces {
+			if key, err := movable(name); err == nil && key.Under(pattern) {
+				if found = true; !slices.Contains(chosen, key) {
+					chosen = append(chosen, key)
+				}
+			}
+		}
+		if !found {
+			return nil, fmt.Errorf("no namespace on %s matches %q", cluster, pattern)
+		}
+	}
+	return chosen, nil
+}
+
+// checkURLs refuses what no client could use. Any of them may be empty.
+func checkURLs(u admin.ClusterURLs) error {
+	for _, want := range [][2]string{{u.Broker, "pulsar"}, {u.BrokerTLS, "pulsar+ssl"}, {u.Web, "http"}, {u.WebTLS, "https"}} {
+		if want[0] == "" {
+			continue
+		}
+		hosts, ok := strings.CutPrefix(want[0], want[1]+"://")
+		for host := range strings.SplitSeq(hosts, ",") {
+			if parsed, err := url.Parse("//" + host); !ok || err != nil || parsed.Hostname() == "" || parsed.User != nil {
+				return fmt.Errorf("%q is not a URL like %s://HOST:PORT", want[0], want[1])
+			}
+		}
+	}
+	return nil
+}
+
+// ParseURLs sorts URLs by their schemes.
+func ParseURLs(given []string) (u admin.ClusterURLs, err error) {
+	places := map[string]*string{"pulsar": &u.Broker, "pulsar+ssl": &u.BrokerTLS, "http": &u.Web, "https": &u.WebTLS}
+	for _, text := range given {
+		scheme, _, _ := strings.Cut(text, "://")
+		switch place := places[scheme]; {
+		case place == nil:
+			return u, fmt.Errorf("%q is not a URL like pulsar://HOST:PORT; the other schemes are pulsar+ssl, http and https", text)
+		case *place != "":
+			return u, fmt.Errorf("there are two %s URLs; write several hosts like %[1]s://A:PORT,B:PORT", scheme)
+		default:
+			*place = text
+		}
+	}
+	return u, checkURLs(u)
+}

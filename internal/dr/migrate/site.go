@@ -1,0 +1,131 @@
+// Package migrate moves namespaces from a blue cluster to a green one with
+// Pulsar's own mechanism. It stores nothing: each run reads how far the clusters
+// are. Its JSON names are a contract with scripts.
+package migrate
+
+import (
+	"context"
+
+	"geosync/internal/api"
+	"geosync/internal/pulsar/admin"
+)
+
+// Cluster is what a migration needs to know of either side as a whole.
+type Cluster struct {
+	Release     string                    `json:"release"` // of the oldest broker
+	Brokers     []admin.MigrationSettings `json:"brokers"`
+	Records     []string                  `json:"records"`
+	URLs        admin.ClusterURLs         `json:"urls"`
+	Redirection admin.Redirection         `json:"redirection"`
+	Namespaces  []string                  `json:"namespaces"`
+}
+
+// Query asks about a namespace. With no flag, it asks only for its placement.
+type Query struct {
+	Namespace string `json:"namespace"`
+	Topics    bool   `json:"topics,omitempty"`
+	Schemas   bool   `json:"schemas,omitempty"`
+	// Live loads the topics that have subscriptions, and counts their backlogs.
+	Live bool `json:"live,omitempty"`
+	// Policies asks whether topic policies were ever set.
+	Policies bool `json:"policies,omitempty"`
+}
+
+// Contents is what lies in a namespace, outside the configuration store.
+type Contents struct {
+	Namespace string                    `json:"namespace"`
+	Topics    []admin.TopicState        `json:"topics"`
+	Schemas   map[string][]admin.Schema `json:"schemas,omitempty"` // by whole topic
+}
+
+// Namespace is one cluster's answer to a Query.
+type Namespace struct {
+	Contents
+	Placement     admin.Placement `json:"placement"`
+	TopicPolicies bool            `json:"topicPolicies,omitempty"`
+}
+
+// Admission lets a cluster serve a namespace.
+type Admission struct {
+	Namespace string `json:"namespace"`
+	Cluster   string `json:"cluster"`
+}
+
+// Switch is the step that cannot be undone.
+type Switch struct {
+	Namespace string            `json:"namespace"`
+	To        admin.ClusterURLs `json:"to"`
+	DryRun    bool              `json:"dryRun,omitempty"`
+}
+
+// Reopening names shut topics of a migrated namespace.
+type Reopening struct {
+	Namespace string   `json:"namespace"`
+	Topics    []string `json:"topics"`
+	DryRun    bool     `json:"dryRun,omitempty"`
+}
+
+// Switched is what a Switch does.
+type Switched struct {
+	// Marks is false if the namespace is marked already.
+	Marks bool `json:"marks"`
+	// From and To are the cluster's URLs for migrated clients, before and after.
+	From admin.ClusterURLs `json:"from"`
+	To   admin.ClusterURLs `json:"to"`
+}
+
+// Reopened is what a Reopening does.
+type Reopened struct {
+	// Lifts is false if the namespace has no mark to lift. Then nothing is done.
+	Lifts  bool     `json:"lifts"`
+	Topics []string `json:"topics"` // to load while the mark is lifted
+}
+
+type none = struct{}
+
+// Site is one cluster, here or behind its leader's API. Every change is safe to repeat.
+type Site interface {
+	cluster(context.Context, none) (Cluster, error)
+	namespace(context.Context, Query) (Namespace, error)
+	admit(context.Context, Admission) (none, error)
+	create(context.Context, Contents) (none, error)
+	mark(context.Context, Switch) (Switched, error)
+	reopen(context.Context, Reopening) (Reopened, error)
+}
+
+var (
+	clusterRoute = api.Route[none, Cluster]{
+		Path: "/v1/migrate/cluster", Reads: true, Does: "Gives what a migration needs to know of this cluster.",
+	}
+	namespaceRoute = api.Route[Query, Namespace]{
+		Path: "/v1/migrate/namespace", Reads: true, Does: "Gives a namespace's placement, topics and schemas.",
+	}
+	admitRoute = api.Route[Admission, none]{
+		Path: "/v1/migrate/admit", Does: "Lets a cluster serve a namespace.",
+		Names: func(a Admission, _ none) []any { return []any{"key", a.Namespace, "to", a.Cluster} },
+	}
+	createRoute = api.Route[Contents, none]{
+		Path: "/v1/migrate/create", Does: "Makes a namespace's topics, subscriptions and schemas.",
+		Names: func(c Contents, _ none) []any { return []any{"key", c.Namespace, "topics", len(c.Topics)} },
+	}
+	switchRoute = api.Route[Switch, Switched]{
+		Path: "/v1/migrate/switch", Does: "Marks a namespace as migrated, which cannot be undone.",
+		Names: func(s Switch, _ Switched) []any { return []any{"key", s.Namespace, "dryRun", s.DryRun} },
+	}
+	reopenRoute = api.Route[Reopening, Reopened]{
+		Path: "/v1/migrate/reopen", Does: "Reopens shut topics of a migrated namespace.",
+		Names: func(r Reopening, _ Reopened) []any {
+			return []any{"key", r.Namespace, "topics", len(r.Topics), "dryRun", r.DryRun}
+		},
+	}
+)
+
+// Serve adds a site to a sidecar's API.
+func Serve(routes *api.Routes, site *Local) {
+	api.Handle(routes, clusterRoute, site.cluster)
+	api.Handle(routes, namespaceRoute, site.namespace)
+	api.Handle(routes, admitRoute, site.admit)
+	api.Handle(routes, createRoute, site.create)
+	api.Handle(routes, switchRoute, site.mark)
+	api.Handle(routes, reopenRoute, site.reopen)
+}

@@ -1,0 +1,125 @@
+// Package change describes a change of one key for operators, and makes it
+// through the log like any other write.
+package change
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/document"
+	"geosync/policy/keyname"
+	"geosync/policy/merge"
+)
+
+// The actions.
+const (
+	Create = "create"
+	Update = "update"
+	Delete = "delete"
+	Hold   = "hold" // the store keeps what it has, until an operator decides
+	Skip   = "skip"
+	Adopt  = "adopt" // the store keeps what it has, and that replicates
+)
+
+// Change is one key's difference, with secrets redacted. The JSON names are a
+// contract with scripts.
+type Change struct {
+	Key    string                `json:"key"`
+	Path   string                `json:"path"`
+	Action string                `json:"action"`
+	Note   string                `json:"note,omitempty"`
+	Fields []document.Difference `json:"fields"`
+}
+
+// Describe compares two znodes, either of which may be nil. It returns false if
+// no setting differs.
+func Describe(key policy.Key, before, after []byte) (Change, bool) {
+	c := Change{Key: keyname.Of(key.Path), Path: key.Path, Action: Update, Fields: document.Differences(key.Settings(before), key.Settings(after))}
+	switch {
+	case before == nil && after != nil:
+		c.Action = Create
+	case before != nil && after == nil:
+		c.Action, c.Fields = Delete, []document.Difference{}
+	}
+	return c, c.Action != Update || len(c.Fields) > 0
+}
+
+// Maker makes an operator's changes on one cluster.
+type Maker struct {
+	Cluster                string
+	Store                  store.Access
+	Writer                 store.Writer
+	AtStake, HasPlainTopic func(context.Context, policy.Key) (bool, error)
+	// Wrote hears of each document written, since no broker knows that it has work to do.
+	Wrote func(policy.Key)
+}
+
+// Endangers returns an error if a change could destroy or orphan topics here.
+// A local write meets no hold rule, so this is the only guard.
+func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []byte) error {
+	danger, ask := policy.Place{Key: key, Cluster: m.Cluster}.Danger(before, after), m.AtStake
+	if key.Kind == policy.PartitionedTopic && before == nil && after != nil {
+		danger, ask = "would hide a plain topic of that name", m.HasPlainTopic
+	}
+	if danger == "" {
+		return nil
+	}
+	switch atStake, err := ask(ctx, key); {
+	case err != nil:
+		return fmt.Errorf("the change %s, and the broker cannot say whether topics are at stake: %w", danger, err)
+	case atStake:
+		return fmt.Errorf("topics are in use on %s, and the change %s; make it with pulsar-admin if you mean it", m.Cluster, danger)
+	default:
+		return nil
+	}
+}
+
+// Made is a key after a change.
+type Made struct {
+	Version int32
+	Seen    []merge.Stamp
+}
+
+// Make replaces a znode, provided that it still holds before.
+func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (Made, error) {
+	nodes, err := m.Store.Read(ctx, []string{key.Path})
+	if err != nil {
+		return Made{}, err
+	}
+	if !bytes.Equal(nodes[0].Data, before) {
+		return Made{}, errMoved
+	}
+	op := store.Op{Verb: store.Set, Path: key.Path, Data: after, Version: nodes[0].Stat.Version, Operator: true}
+	if after == nil {
+		op.Verb = store.Delete
+	} else if !nodes[0].Exists {
+		op.Verb = store.Create
+	}
+	switch result := m.Writer.Write(ctx, []store.Op{op}); {
+	case result.Outcome == store.Committed:
+		if after != nil {
+			m.Wrote(key)
+		}
+		return Made{result.Stats[0].Version, slices.Concat(result.Seen...)}, nil
+	case result.Outcome == store.InDoubt:
+		if after != nil {
+			m.Wrote(key)
+		}
+		return Made{}, fmt.Errorf("the write is in doubt: %s", result.Reason)
+	case result.Verdict == store.NotEmpty:
+		return Made{}, errors.New("keys lie under it")
+	case result.Verdict == store.NoNode && op.Verb == store.Create:
+		return Made{}, fmt.Errorf("its parent %s does not exist", keyname.Of(key.Parent()))
+	case result.Outcome == store.Doomed:
+		return Made{}, errMoved
+	default:
+		return Made{}, fmt.Errorf("the write was refused: %s", result.Reason)
+	}
+}
+
+var errMoved = errors.New("it was changed meanwhile")

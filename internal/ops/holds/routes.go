@@ -1,0 +1,261 @@
+package holds
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"geosync/compaction"
+	"geosync/configs"
+	"geosync/internal/api"
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/document"
+	"geosync/policy/hold"
+	"geosync/policy/keyname"
+	"geosync/policy/merge"
+	"geosync/synchronizer/core"
+	"geosync/wal"
+)
+
+const (
+	// weighingTime bounds a listing's questions to the broker.
+	weighingTime      = 20 * time.Second
+	parallelQuestions = 4
+	parallelDecisions = 256
+)
+
+// The routes.
+var (
+	ListRoute = api.Route[Query, []Hold]{
+		Path: "/v1/holds", Reads: true, Does: "Lists the holds.",
+	}
+	DecideRoute = api.Route[Decision, []Outcome]{
+		Path: "/v1/holds/decide", Does: "Approves or rejects holds.",
+		Names: func(d Decision, outcomes []Outcome) []any {
+			return append([]any{"approve", d.Approve, "prefer", d.Prefer}, names(d.Seen, d.DryRun, outcomes)...)
+		},
+	}
+	SeparateRoute = api.Route[Separation, []Outcome]{
+		Path: "/v1/holds/separate", Does: "Keeps this cluster's keys apart from others of the same name, or undoes that.",
+		Names: func(s Separation, outcomes []Outcome) []any {
+			return append([]any{"undo", s.Undo}, names(s.Seen, s.DryRun, outcomes)...)
+		},
+	}
+	ConflictsRoute = api.Route[Query, []Conflict]{
+		Path: "/v1/conflicts", Reads: true, Does: "Lists the edits that lost.",
+	}
+)
+
+// Query chooses keys by a pattern, as Matches takes it.
+type Query struct {
+	Pattern string `json:"pattern,omitempty"`
+	// Prefer has holds described as they would be approved with it.
+	Prefer string `json:"prefer,omitempty"`
+	// Separated adds the keys that a cluster keeps apart, with that as their reason.
+	Separated bool `json:"separated,omitempty"`
+}
+
+// Decision approves or rejects holds, each only in the state that was shown.
+type Decision struct {
+	Approve bool              `json:"approve"`
+	Prefer  string            `json:"prefer,omitempty"`
+	Seen    map[string]string `json:"seen"` // by path
+	DryRun  bool              `json:"dryRun,omitempty"`
+}
+
+// Separation answers first joins, each only in the state that was shown.
+type Separation struct {
+	Seen   map[string]string `json:"seen"` // by path
+	Undo   bool              `json:"undo,omitempty"`
+	DryRun bool              `json:"dryRun,omitempty"`
+}
+
+func names(seen map[string]string, dryRun bool, outcomes []Outcome) []any {
+	var undecided []string
+	for _, outcome := range outcomes {
+		if outcome.Error != "" {
+			undecided = append(undecided, outcome.Path)
+		}
+	}
+	return []any{"keys", slices.Sorted(maps.Keys(seen)), "dryRun", dryRun, "undecided", undecided}
+}
+
+// Outcome is what became of one hold.
+type Outcome struct {
+	Key   string `json:"key"`
+	Path  string `json:"path"`
+	Error string `json:"error,omitempty"`
+	Hold  string `json:"hold,omitempty"` // what it waits for now
+	// Effect is what a dry run found that the call would do.
+	Effect string `json:"effect,omitempty"`
+}
+
+// Replica is the sidecar's synchronizer.
+type Replica interface {
+	Snapshot() *compaction.Snapshot
+	Record(path string) wal.Record
+	Order(context.Context, core.Ordered) store.Result
+}
+
+// Desk is a leader's part in deciding holds.
+type Desk struct {
+	Cluster string
+	Scope   policy.Scope
+	Config  func() *configs.Config
+	Broker  Broker
+	Replica Replica
+}
+
+// trial is the author of a write that is only looked at.
+func (d Desk) trial() policy.Author {
+	return policy.Author{Stamp: merge.Stamp{Actor: d.Cluster + "/"}}
+}
+
+// List describes the held keys that a pattern chooses, parents first.
+func (d Desk) List(ctx context.Context, q Query) ([]Hold, error) {
+	fold := d.Replica.Snapshot()
+	list := d.describe(ctx, fold, fold.Held(func(key policy.Key) bool { return Matches(q.Pattern, key) }), q.Prefer)
+	if !q.Separated {
+		return list, nil
+	}
+	for _, path := range fold.Apart() {
+		entry := fold.Get(path).Entry
+		if clusters := entry.SeparatedOn(); len(clusters) > 0 && Matches(q.Pattern, keyname.At(path)) {
+			list = append(list, Hold{
+				Key: keyname.Of(path), Path: path, Reason: hold.Separated, SeparatedOn: clusters, Seen: core.SeenID(entry.State), Fields: []document.Difference{},
+				Effect: "is kept apart on " + strings.Join(clusters, " and ") + ", with all under it", Rejection: "cannot be rejected on " + d.Cluster,
+			})
+		}
+	}
+	return list, nil
+}
+
+func (d Desk) describe(ctx context.Context, fold *compaction.Snapshot, keys []policy.Key, prefer string) []Hold {
+	ctx, cancel := context.WithTimeout(ctx, weighingTime)
+	defer cancel()
+	list, assess := make([]Hold, len(keys)), Assessor(ctx, d.Broker, d.Config())
+	var group errgroup.Group
+	group.SetLimit(parallelQuestions)
+	for i, key := range keys {
+		group.Go(func() error {
+			place, entry := fold.Place(key, d.Cluster, d.Scope), fold.Get(key.Path).Entry
+			seen := core.SeenID(entry.State)
+			if prefer != "" {
+				entry, _ = place.Approve(entry, prefer, d.trial()) // where that is refused, it is as it was
+			}
+			list[i] = Describe(place, entry, assess(place, entry))
+			list[i].Seen = seen
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+	return list
+}
+
+// Decide approves or rejects holds.
+func (d Desk) Decide(ctx context.Context, decision Decision) ([]Outcome, error) {
+	order := core.Ordered{Action: core.Reject, Prefer: decision.Prefer}
+	if decision.Approve {
+		order.Action = core.Approve
+	} else if decision.Prefer != "" {
+		return nil, errors.New("prefer goes only with approve")
+	}
+	return d.carryOut(ctx, order, decision.Seen, decision.DryRun)
+}
+
+// Separate answers first joins, or undoes that.
+func (d Desk) Separate(ctx context.Context, s Separation) ([]Outcome, error) {
+	order := core.Ordered{Action: core.Separate}
+	if s.Undo {
+		order.Action = core.Rejoin
+	}
+	return d.carryOut(ctx, order, s.Seen, s.DryRun)
+}
+
+// carryOut goes parents first, so that a child that waited only for its parent needs no decision.
+func (d Desk) carryOut(ctx context.Context, order core.Ordered, seen map[string]string, dryRun bool) ([]Outcome, error) {
+	var orders []core.Ordered
+	for path, id := range seen {
+		key, err := keyname.Parse(path, d.Scope.OptIn...)
+		if err != nil {
+			return nil, err
+		}
+		order.Key, order.Seen = key, id
+		orders = append(orders, order)
+	}
+	slices.SortFunc(orders, func(a, b core.Ordered) int { return a.Key.Compare(b.Key) })
+	if dryRun {
+		return d.rehearse(ctx, orders), nil
+	}
+	outcomes := make([]Outcome, len(orders))
+	var group errgroup.Group
+	group.SetLimit(parallelDecisions)
+	for i, order := range orders {
+		if i > 0 && orders[i-1].Key.Kind != order.Key.Kind {
+			_ = group.Wait() // none fails
+		}
+		group.Go(func() error {
+			outcomes[i] = Outcome{Key: keyname.Of(order.Key.Path), Path: order.Key.Path, Error: d.Replica.Order(ctx, order).Reason}
+			if isDone(order, d.Replica.Record(order.Key.Path).Entry) {
+				outcomes[i].Error = ""
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for i, order := range orders {
+		outcomes[i].Hold = d.Replica.Record(order.Key.Path).Entry.Hold
+	}
+	return outcomes, nil
+}
+
+// isDone reports whether a hold has ended by itself or with its parent, just as the order would have ended it.
+func isDone(order core.Ordered, now policy.Entry) bool {
+	if order.Action == core.Separate {
+		return now.Apart
+	}
+	ended := !now.Apart && (now.Hold == "" || now.Hold == hold.Cleanup)
+	return order.Action == core.Approve && order.Prefer == "" && ended && core.SeenID(now.State) == order.Seen
+}
+
+// rehearse makes the checks of a real call, on a copy of the log's fold.
+func (d Desk) rehearse(ctx context.Context, orders []core.Ordered) []Outcome {
+	fold, outcomes := d.Replica.Snapshot(), make([]Outcome, len(orders))
+	var approved []policy.Key
+	var places []int
+	for i, order := range orders {
+		place, entry := fold.Place(order.Key, d.Cluster, d.Scope), fold.Get(order.Key.Path).Entry
+		outcomes[i] = Outcome{Key: keyname.Of(order.Key.Path), Path: order.Key.Path, Hold: entry.Hold}
+		switch _, err := order.Carry(place, entry, d.trial()); {
+		case isDone(order, entry):
+		case err != nil:
+			outcomes[i].Error = err.Error()
+		case order.Action == core.Approve:
+			approved, places = append(approved, order.Key), append(places, i)
+		case order.Action == core.Reject:
+			outcomes[i].Effect = rejection(place, entry, place.View(entry))
+		default:
+			outcomes[i].Effect = SeparationEffect(d.Cluster, order.Action == core.Rejoin)
+		}
+	}
+	if len(approved) > 0 {
+		for i, h := range d.describe(ctx, fold, approved, orders[0].Prefer) {
+			outcomes[places[i]].Effect = h.Effect
+		}
+	}
+	return outcomes
+}
+
+// SeparationEffect says what separating a key does, or undoing that.
+func SeparationEffect(cluster string, undo bool) string {
+	if undo {
+		return "would meet the peers' key of the same name again, as in a first join"
+	}
+	return "would stay as " + cluster + " has it, with all under it; none of that would leave " + cluster + ", and nothing from the peers enter"
+}

@@ -1,0 +1,222 @@
+// Package keys reads and writes single documents for operators. Its JSON names
+// are a contract with scripts.
+package keys
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/internal/api"
+	"geosync/internal/ops/change"
+	"geosync/internal/ops/syncs"
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/canary"
+	"geosync/policy/document"
+	"geosync/policy/keyname"
+	"geosync/policy/merge"
+	"geosync/synchronizer/causal"
+)
+
+// Absent is the version of a key that does not exist.
+const Absent = -1
+
+const leaderPatience = 2 * time.Second
+
+// The routes.
+var (
+	GetRoute = api.Route[Get, Document]{
+		Path: "/v1/keys/get", Reads: true, Does: "Gives a key's document, with secrets redacted.",
+		Names: func(g Get, _ Document) []any { return []any{"key", g.Key} },
+	}
+	WriteRoute = api.Route[Write, Written]{
+		Path: "/v1/keys/write", Does: "Replaces or deletes a key.",
+		Names: func(w Write, _ Written) []any { return []any{"key", w.Key, "delete", w.Delete, "dryRun", w.DryRun} },
+	}
+)
+
+// Get asks for a key.
+type Get struct {
+	Key string `json:"key"`
+	// Sync, if it has a token, comes before the read.
+	syncs.Sync
+}
+
+// Document is a znode, with secrets redacted.
+type Document struct {
+	Key      string          `json:"key"`
+	Path     string          `json:"path"`
+	Version  int32           `json:"version"`
+	Document json.RawMessage `json:"document"`
+}
+
+// Write replaces or deletes a key.
+type Write struct {
+	Key      string          `json:"key"`
+	Document json.RawMessage `json:"document,omitempty"`
+	Delete   bool            `json:"delete,omitempty"`
+	Version  *int32          `json:"version,omitempty"` // the one expected, if any
+	DryRun   bool            `json:"dryRun,omitempty"`
+}
+
+// Written is what a write does.
+type Written struct {
+	change.Change
+	Changed bool  `json:"changed"` // false if the key is as asked already
+	Version int32 `json:"version"` // afterwards, or before in a dry run
+	// Token names the key as it is now, for a sync on another cluster. A dry run has none.
+	Token string `json:"token,omitempty"`
+}
+
+// Desk serves one cluster's keys.
+type Desk struct {
+	change.Maker
+	OptIn  []string
+	Latest func(ctx context.Context, path string) ([]merge.Stamp, error)
+	// Confirm waits until the write concern of a key's last write is met.
+	Confirm func(ctx context.Context, path string) error
+	Sync    func(context.Context, syncs.Sync) (syncs.Synced, error)
+}
+
+func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int32, err error) {
+	if key, err = keyname.Parse(name, d.OptIn...); err != nil {
+		return key, nil, Absent, err
+	}
+	nodes, err := d.Store.Read(ctx, []string{key.Path})
+	switch {
+	case err != nil:
+		return key, nil, Absent, fmt.Errorf("cannot read the store: %w", err)
+	case nodes[0].Hidden:
+		return key, nil, Absent, fmt.Errorf("an ACL in the store keeps geosync from reading %s", key.Path)
+	case len(nodes[0].Data) == 0:
+		return key, nil, Absent, nil
+	default:
+		return key, nodes[0].Data, nodes[0].Stat.Version, nil
+	}
+}
+
+// Get reads the store itself, so it needs no leader.
+func (d Desk) Get(ctx context.Context, get Get) (Document, error) {
+	if get.Token != nil {
+		if _, err := d.Sync(ctx, get.Sync); err != nil {
+			return Document{}, err
+		}
+	}
+	key, znode, version, err := d.read(ctx, get.Key)
+	if err == nil && znode == nil {
+		err = fmt.Errorf("%s does not exist on %s", keyname.Of(key.Path), d.Cluster)
+	}
+	return Document{keyname.Of(key.Path), key.Path, version, document.Redact(znode)}, err
+}
+
+// Write goes through the log, like a broker's write.
+func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
+	key, before, version, err := d.read(ctx, w.Key)
+	if err != nil {
+		return result, err
+	}
+	name := keyname.Of(key.Path)
+	if w.Delete && w.Document != nil {
+		return result, errors.New("give either a document or delete, not both")
+	}
+	if key.Kind == policy.FailoverDecision && (!w.Delete || !canary.Is(path.Base(key.Path))) {
+		return result, fmt.Errorf("%s steers clients, so only `geosync failover to` changes it", name)
+	}
+	if w.Version != nil && *w.Version != version {
+		return result, fmt.Errorf("%s has version %d on %s, not %d; get it again", name, version, d.Cluster, *w.Version)
+	}
+	var after []byte
+	if !w.Delete {
+		if after, err = document.Unredact(w.Document, before); err == nil {
+			err = validate(key, after, before)
+		}
+		if err == nil {
+			err = d.checkClusters(ctx, after, before)
+		}
+		if err != nil {
+			return result, fmt.Errorf("the document for %s: %w", name, api.Unlogged{Err: err})
+		}
+	}
+	result.Version = version
+	if result.Change, result.Changed = change.Describe(key, before, after); !result.Changed {
+		if !w.DryRun {
+			result.Token, err = d.unchanged(ctx, key)
+		}
+		return result, err
+	}
+	// No topic can lie under a name that brokers refuse, and they cannot be asked about it.
+	if !w.Delete || legalName.MatchString(strings.ReplaceAll(key.Namespace, "/", "")) {
+		err = d.Endangers(ctx, key, before, after)
+	}
+	if err == nil {
+		err = d.checkFamily(ctx, key, after != nil)
+	}
+	if err == nil && !w.DryRun {
+		var made change.Made
+		made, err = d.Make(ctx, key, before, after)
+		if result.Version, result.Token = made.Version, causal.NewToken(d.Cluster, key.Path, made.Seen).String(); w.Delete {
+			result.Version = Absent
+		}
+	}
+	if err != nil {
+		return result, fmt.Errorf("%s: %w", name, err)
+	}
+	return result, nil
+}
+
+// unchanged returns the token of a key that is as asked. The call may repeat a
+// write that was in doubt, and must not pass for more than that one is.
+func (d Desk) unchanged(ctx context.Context, key policy.Key) (string, error) {
+	if err := d.Confirm(ctx, key.Path); err != nil {
+		return "", fmt.Errorf("%s is as asked on %s, but %w", keyname.Of(key.Path), d.Cluster, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaderPatience)
+	defer cancel()
+	seen, _ := d.Latest(ctx, key.Path) // with no leader there is no token, and still nothing to do
+	return causal.NewToken(d.Cluster, key.Path, seen).String(), nil
+}
+
+// checkClusters refuses a document that newly names a cluster with no record here.
+func (d Desk) checkClusters(ctx context.Context, after, before []byte) error {
+	records, err := d.Store.List(ctx, "/admin/clusters", 1)
+	named := policy.ReadPolicies(before).Clusters()
+	for _, name := range policy.ReadPolicies(after).Clusters() {
+		if err == nil && !slices.Contains(records, "/admin/clusters/"+name) && !slices.Contains(named, name) {
+			err = fmt.Errorf("it names the cluster %q, of which %s has no record", name, d.Cluster)
+		}
+	}
+	return err
+}
+
+// checkFamily refuses a key without its parent, and a delete above other keys.
+func (d Desk) checkFamily(ctx context.Context, key policy.Key, exists bool) error {
+	if exists && key.Parent() != "" {
+		if _, parent, _, err := d.read(ctx, key.Parent()); err != nil || parent != nil {
+			return err
+		}
+		return fmt.Errorf("its parent %s does not exist", keyname.Of(key.Parent()))
+	}
+	if exists {
+		return nil
+	}
+	root, depth := key.Path, 1
+	if key.Kind == policy.Namespace { // its partitioned topics lie in a tree of their own
+		root, depth = "/admin/partitioned-topics/"+key.Namespace, 2
+	}
+	paths, err := d.Store.List(ctx, root, depth)
+	for _, path := range paths {
+		if child, ok := policy.ParseKey(path, d.OptIn...); ok && child.Parent() == key.Path {
+			return fmt.Errorf("%s lies under it", keyname.Of(path))
+		}
+	}
+	return err
+}
+
+// MaxDocumentBytes is the most that Write takes.
+const MaxDocumentBytes = store.MaxDocumentBytes

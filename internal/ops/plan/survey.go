@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"geosync/configs"
+	"geosync/internal/ops/holds"
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/auth"
+	"geosync/internal/store"
+	"geosync/internal/store/zookeeper"
+	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/topics"
+	"geosync/policy"
+	"geosync/wal"
+	"geosync/wal/topic"
+)
+
+// answerTime is how long a store or a broker may take to show that it is there.
+const answerTime = 10 * time.Second
+
+// Survey reads a cluster: its store, its broker and, if a sidecar has run, its
+// log, since only that tells a delete from an absence. The site's questions
+// last as long as ctx.
+func Survey(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, error) {
+	credentials := auth.New(c.Name, c.Security.Pulsar)
+	broker := &topics.Broker{Client: admin.NewWith(c.Admin, credentials, nil)}
+	s := Site{Cluster: c, Znodes: map[string][]byte{}, Made: map[string]int64{}, Entries: map[string]policy.Entry{}}
+	s.Ask = func(key policy.Key, question policy.Question) policy.Answer {
+		answer, _ := broker.Answer(ctx, key, question, maps.Values(s.Znodes)) // it is then the worst
+		return answer
+	}
+	assess := holds.Assessor(ctx, broker, cfg)
+	s.Assess = func(place policy.Place, e policy.Entry) holds.Stakes {
+		stakes := assess(place, e)
+		if stakes.Usage == nil && place.Key.HoldsTopics() {
+			if usage, err := broker.Usage(ctx, place.Key); err == nil {
+				stakes.Usage = &usage
+			}
+		}
+		return stakes
+	}
+	hasLog, err := s.readStore(ctx)
+	if err != nil {
+		return s, fmt.Errorf("cannot read the store of cluster %s at %s: %w", c.Name, c.Store, err)
+	}
+	brief, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	if s.Brokers, err = broker.Describe(brief); err != nil {
+		return s, fmt.Errorf("cannot ask the brokers of cluster %s at %s: %w", c.Name, c.Admin, err)
+	}
+	if hasLog {
+		if err := s.readLog(ctx, credentials); err != nil {
+			return s, fmt.Errorf("cannot read the log of cluster %s at %s: %w", c.Name, c.Pulsar, err)
+		}
+	}
+	return s, nil
+}
+
+func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
+	zk := zookeeper.Open(zookeeper.Options{Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: wire.Dialer(s.Security.Store)})
+	defer zk.Close()
+	access, err := zk.Beside(zk.Home())
+	if err != nil {
+		return false, err
+	}
+	brief, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	records, err := access.List(brief, "/admin/clusters", 1)
+	if err != nil {
+		return false, err
+	}
+	for _, record := range records {
+		s.Records = append(s.Records, path.Base(record))
+	}
+	if !slices.Contains(s.Records, s.Name) {
+		return false, errors.New("it has no record of that cluster; check the cluster's name and the chroot")
+	}
+	checkpoint, err := access.Checkpoint(ctx)
+	if err != nil {
+		return false, err
+	}
+	return checkpoint != nil, store.Nodes(ctx, access, s.Scope.OptIn, func(key policy.Key, node store.Node) {
+		s.Znodes[key.Path], s.Made[key.Path] = node.Data, node.Stat.Ctime
+	})
+}
+
+func (s *Site) readLog(ctx context.Context, credentials *auth.Credentials) error {
+	log, err := topic.Open(topic.Options{Cluster: s.Name, URL: s.Pulsar, ListenerName: s.ListenerName, Credentials: credentials})
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	var unreadable error
+	latest := map[string]uint64{}
+	_, err = topic.Scan(ctx, log, wal.Position{}, func(m wal.Message) bool {
+		var record wal.Record
+		record, unreadable = wal.Decode(m)
+		if _, ok := policy.ParseKey(record.Path, s.Scope.OptIn...); ok && record.Seq > latest[record.Path] {
+			s.Entries[record.Path], latest[record.Path] = record.Entry, record.Seq
+		}
+		return unreadable == nil
+	})
+	return errors.Join(err, unreadable)
+}

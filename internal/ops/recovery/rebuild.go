@@ -1,0 +1,135 @@
+package recovery
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"geosync/cluster"
+	"geosync/compaction"
+	"geosync/compaction/backup"
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/synchronizer/core"
+	"geosync/wal"
+)
+
+const (
+	appendBatch = 500
+	// stepDeadline bounds each step, since the lease is held all the while.
+	stepDeadline = time.Minute
+)
+
+// Rebuilder starts a cluster's log anew.
+type Rebuilder struct {
+	Cluster string
+	Scope   policy.Scope
+	Graph   cluster.Graph
+	Log     wal.Log
+	// DeleteLog removes the topic, whatever state it is in.
+	DeleteLog func(context.Context) error
+	Journal   func(context.Context, store.Access) ([]core.Bypassed, error)
+}
+
+// Plan says what Rebuild would do.
+func (r Rebuilder) Plan(ctx context.Context, access store.Access, request backup.Bundle[RebuildOptions]) (Rebuilt, error) {
+	s, err := r.observe(ctx, access, request)
+	if err != nil {
+		return Rebuilt{}, err
+	}
+	return s.plan().Rebuilt, nil
+}
+
+func (r Rebuilder) observe(ctx context.Context, access store.Access, request backup.Bundle[RebuildOptions]) (s situation, err error) {
+	s = situation{cluster: r.Cluster, scope: r.Scope, graph: r.Graph, sources: request.Backups, without: request.Options.Without, znodes: map[string][]byte{}}
+	data, err := access.Checkpoint(ctx)
+	if err != nil {
+		return s, fmt.Errorf("cannot read the checkpoint: %w", err)
+	}
+	if s.checkpoint, err = core.DecodeCheckpoint(data); err != nil {
+		if s.checkpoint.IsNewer() {
+			return s, err
+		}
+		s.checkpoint = core.Checkpoint{Log: "damaged"} // no source is complete for it
+	}
+	if err := store.Documents(ctx, access, r.Scope.OptIn, func(key policy.Key, data []byte) { s.znodes[key.Path] = data }); err != nil {
+		return s, fmt.Errorf("cannot read the store: %w", err)
+	}
+	// The first term adopts bypassed writes over their bases. The journal is read
+	// last, so that it covers every one that the znodes show.
+	journal, err := r.Journal(ctx, access)
+	for _, entry := range journal {
+		if s.znodes[entry.Path] = entry.Base; entry.Base == nil {
+			delete(s.znodes, entry.Path)
+		}
+	}
+	return s, err
+}
+
+// Rebuild replaces the topic, under a lease that no term is using. The checkpoint
+// comes last: until then it fits no log, so no term serves from a part of one.
+func (r Rebuilder) Rebuild(ctx context.Context, lease store.Access, request backup.Bundle[RebuildOptions]) (Rebuilt, error) {
+	s, err := r.observe(ctx, lease, request)
+	if err != nil {
+		return Rebuilt{}, err
+	}
+	seed := s.plan()
+	if len(seed.Needs) > 0 {
+		return Rebuilt{}, fmt.Errorf("nothing was changed, since the rebuild needs the records of %s; run it again", strings.Join(seed.Needs, ", "))
+	}
+	seed.Log = strings.ToLower(rand.Text()[:13])
+	messages, err := seed.encode(r.Cluster + "/" + seed.Log)
+	if err != nil {
+		return Rebuilt{}, err
+	}
+	before, after := s.checkpoint, core.Checkpoint{Log: seed.Log, Applied: uint64(len(seed.applied))}
+	if before.Lost = "a rebuild of it was cut short"; before.Log == "" {
+		before.Log = unfinished
+	}
+	if seed.Complete {
+		after.Scope = before.Scope
+	}
+	var writer wal.Writer
+	steps := []func(context.Context) error{
+		func(ctx context.Context) error { _, err := lease.Apply(ctx, nil, before.Encode()); return err },
+		r.DeleteLog,
+		func(ctx context.Context) (err error) { writer, err = r.Log.Acquire(ctx, true); return err },
+	}
+	for batch := range slices.Chunk(messages, appendBatch) {
+		steps = append(steps, func(ctx context.Context) error { return writer.Append(ctx, batch) })
+	}
+	steps = append(steps, func(ctx context.Context) error { _, err := lease.Apply(ctx, nil, after.Encode()); return err })
+	defer func() {
+		if writer != nil {
+			writer.Close()
+		}
+	}()
+	for _, step := range steps {
+		// Once it has begun, a caller that leaves does not cut it short.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepDeadline)
+		err := step(ctx)
+		if cancel(); err != nil {
+			return Rebuilt{}, fmt.Errorf("the rebuild was cut short, and can be run again: %w", err)
+		}
+	}
+	return seed.Rebuilt, nil
+}
+
+func (s seed) encode(term string) ([]wal.Message, error) {
+	var messages []wal.Message
+	head, empty := wal.Header{Log: s.Log, Term: term, Time: time.Now().UnixMilli()}, compaction.NewSnapshot()
+	for _, record := range slices.Concat(s.applied, s.unapplied) {
+		head.Seq++
+		head.Checksum = empty.Checksum(head.Checksum, record.Path, head.Seq)
+		record.Header, record.Basis = head, nil // it names a checkpoint of the old log
+		message := record.Encode()
+		if len(message.Payload) > wal.MaxPayloadBytes {
+			return nil, fmt.Errorf("nothing was changed, since the record of %q would be over the limit of %d bytes", record.Path, wal.MaxPayloadBytes)
+		}
+		messages = append(messages, message)
+	}
+	return messages, nil
+}

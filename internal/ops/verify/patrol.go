@@ -1,0 +1,160 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"geosync/cluster"
+	"geosync/configs"
+	"geosync/internal/status"
+	"geosync/internal/wait"
+)
+
+const (
+	// firstRound lets a new term's links connect, and its own scan go first.
+	firstRound    = 3 * time.Second
+	roundInterval = 5 * time.Minute
+	// retryInterval follows a round that proved too little, and doubles.
+	retryInterval = 10 * time.Second
+	leaderPoll    = 500 * time.Millisecond
+)
+
+// Patrol has a leader verify and repair the links into its cluster.
+type Patrol struct {
+	Local  *Local
+	Dial   func(context.Context, configs.Cluster) (Site, error)
+	Logger *slog.Logger
+
+	mu    sync.Mutex
+	links map[string]finding // by source
+}
+
+type finding struct {
+	differences []Difference
+	proved      time.Time
+}
+
+// Run works until ctx ends.
+func (p *Patrol) Run(ctx context.Context) {
+	var due time.Time
+	var covered string // the configuration that due was set under; empty in a standby
+	retry := retryInterval
+	var cfg *configs.Config
+	var fingerprint string
+	for wait.Beat(ctx, leaderPoll, nil) {
+		if next := p.Local.Config(); next != cfg {
+			cfg, fingerprint = next, next.Fingerprint()
+		}
+		switch s := p.Local.Replica.Status(); {
+		case s.Role != status.Leader:
+			covered = ""
+			p.forget()
+		case covered != fingerprint:
+			covered, due, retry = fingerprint, time.Now().Add(firstRound), retryInterval
+		case time.Now().Before(due):
+		case time.Since(due) < roundInterval && slices.ContainsFunc(s.Links, isBusy):
+		case p.round(ctx, cfg):
+			due, retry = time.Now().Add(roundInterval), retryInterval
+		default:
+			due, retry = time.Now().Add(retry), min(2*retry, roundInterval)
+		}
+	}
+}
+
+// isBusy puts rounds off in the first minutes of a catch-up, which they would only slow down.
+func isBusy(l status.Link) bool {
+	return l.State == status.CatchingUp && l.LagSeconds < roundInterval.Seconds()
+}
+
+// round reports whether it proved every link.
+func (p *Patrol) round(ctx context.Context, cfg *configs.Config) bool {
+	own, began := p.Local.Cluster, time.Now()
+	v := Verifier{Graph: cfg.Links, Open: func(ctx context.Context, name string) (Site, error) {
+		if name == own {
+			return p.Local, nil
+		}
+		peer, _ := cfg.Cluster(name)
+		return p.Dial(ctx, peer)
+	}}
+	links := cfg.Links.Into(own)
+	report := v.Verify(ctx, links)
+	// A sidecar has no rights on its peers, whose own leaders mend them.
+	if plan := slices.DeleteFunc(Plan(report), func(r Repair) bool { return r.Cluster != own }); len(plan) > 0 {
+		p.Logger.Warn("repairing what a verification found", "rescan", plan[0].Rescan, "reread", plan[0].Reread)
+		report = v.Repair(ctx, links, plan)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	found, all := map[string]finding{}, true
+	for _, link := range report.Links {
+		f := finding{link.Differences, p.links[link.From].proved}
+		if link.Error == "" && len(link.Differences)+link.InFlight == 0 {
+			f.proved = began
+		} else if all = false; link.Error != "" && ctx.Err() == nil {
+			p.Logger.Info("cannot verify a link", "link", link.From+":"+own, "reason", link.Error)
+		}
+		found[link.From] = f
+	}
+	p.links = found
+	return all
+}
+
+func (p *Patrol) forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.links = nil
+}
+
+// each visits the last findings of the links that are still configured.
+func (p *Patrol) each(visit func(cluster.Link, finding)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, link := range p.Local.Config().Links.Into(p.Local.Cluster) {
+		if f, ok := p.links[link.From]; ok {
+			visit(link, f)
+		}
+	}
+}
+
+// Warn adds what stays different to a status.
+func (p *Patrol) Warn(s *status.Sidecar) {
+	p.each(func(link cluster.Link, f finding) {
+		if len(f.differences) == 0 {
+			return
+		}
+		first, more := f.differences[0], ""
+		if len(f.differences) > 1 {
+			more = fmt.Sprintf(" and %d more", len(f.differences)-1)
+		}
+		s.Warnings = append(s.Warnings, fmt.Sprintf("link %s differs in %s (%s)%s; see `geosync verify`", link, first.Key, first.Cause, more))
+	})
+}
+
+var (
+	provedMetric = prometheus.NewDesc("geosync_link_last_verified_timestamp_seconds",
+		"When the link's two stores were last proved equal, in Unix time.", []string{"from", "to"}, nil)
+	differencesMetric = prometheus.NewDesc("geosync_link_differences",
+		"Keys that stayed different in the link's last verification.", []string{"from", "to"}, nil)
+)
+
+// Describe is part of prometheus.Collector.
+func (p *Patrol) Describe(out chan<- *prometheus.Desc) {
+	out <- provedMetric
+	out <- differencesMetric
+}
+
+// Collect is part of prometheus.Collector.
+func (p *Patrol) Collect(out chan<- prometheus.Metric) {
+	p.each(func(link cluster.Link, f finding) {
+		out <- prometheus.MustNewConstMetric(differencesMetric, prometheus.GaugeValue, float64(len(f.differences)), link.From, link.To)
+		if !f.proved.IsZero() {
+			out <- prometheus.MustNewConstMetric(provedMetric, prometheus.GaugeValue, float64(f.proved.UnixMilli())/1000, link.From, link.To)
+		}
+	})
+}

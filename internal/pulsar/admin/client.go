@@ -1,0 +1,180 @@
+// Package admin asks one cluster's brokers what geosync needs to know, and
+// looks after the log topic, through Pulsar's REST API.
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"geosync/internal/pulsar/auth"
+)
+
+const (
+	maxBodyBytes   = 64 << 20 // a list of half a million topics
+	maxReasonBytes = 300
+	maxRedirects   = 5
+	requestTimeout = 30 * time.Second
+)
+
+// ErrOtherCluster means that a broker redirected a request to an address that
+// is not one of this cluster's brokers. The redirect was not followed.
+var ErrOtherCluster = errors.New("redirected out of the cluster")
+
+// Error is a broker's refusal.
+type Error struct {
+	Method, Path string
+	Status       int
+	Reason       string // empty if the answer was not Pulsar's own, such as a proxy's
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("%s %s: HTTP %d: %s", e.Method, e.Path, e.Status, cmp.Or(e.Reason, http.StatusText(e.Status)))
+}
+
+// refusedWith reports whether err is a refusal with this status, and with a
+// reason that contains text.
+func refusedWith(err error, status int, text string) bool {
+	var refusal *Error
+	return errors.As(err, &refusal) && refusal.Status == status && strings.Contains(refusal.Reason, text)
+}
+
+// Client talks to one cluster. Its methods may run side by side.
+type Client struct {
+	base, cluster string
+	reads, writes *retryablehttp.Client
+	credentials   *auth.Credentials
+	listings      listings
+	grants        grants
+}
+
+// New returns a client with no credentials.
+func New(adminURL, cluster string, logger *slog.Logger) *Client {
+	return NewWith(adminURL, auth.New(cluster, auth.Settings{}), logger)
+}
+
+// NewWith returns a client for the cluster that answers at adminURL. It does not connect.
+func NewWith(adminURL string, credentials *auth.Credentials, logger *slog.Logger) *Client {
+	logger = cmp.Or(logger, slog.New(slog.DiscardHandler))
+	shared := retryablehttp.NewClient().HTTPClient
+	secure(shared.Transport.(*http.Transport), credentials)
+	shared.Timeout = requestTimeout
+	shared.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	retrying := func(again func(*http.Response, error) bool) *retryablehttp.Client {
+		return &retryablehttp.Client{
+			HTTPClient: shared, ErrorHandler: retryablehttp.PassthroughErrorHandler,
+			RetryMax: 2, RetryWaitMin: 50 * time.Millisecond, RetryWaitMax: 200 * time.Millisecond,
+			Backoff: retryablehttp.LinearJitterBackoff, // ignores Retry-After, which has no bound
+			CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
+				return ctx.Err() == nil && again(response, err), nil
+			},
+			RequestLogHook: func(_ retryablehttp.Logger, request *http.Request, retry int) {
+				logger.Debug("admin request", "method", request.Method, "url", request.URL.Redacted(), "retry", retry)
+			},
+		}
+	}
+	return &Client{
+		base: strings.TrimRight(adminURL, "/"), cluster: credentials.Cluster(), credentials: credentials,
+		reads: retrying(func(response *http.Response, err error) bool {
+			return err != nil || response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout
+		}),
+		// A write is sent again only if it cannot have arrived.
+		writes: retrying(func(_ *http.Response, err error) bool {
+			var failure *net.OpError
+			return errors.As(err, &failure) && failure.Op == "dial"
+		}),
+	}
+}
+
+// Cluster returns the cluster's name.
+func (c *Client) Cluster() string { return c.cluster }
+
+// get decodes the JSON at a path under /admin.
+func (c *Client) get(ctx context.Context, path string, into any) error {
+	body, err := c.call(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(body, into); err != nil {
+		return fmt.Errorf("GET /admin%s: %w", path, err)
+	}
+	return nil
+}
+
+// call follows redirects, but only within the cluster: brokers also redirect
+// to other clusters, where the same request would act on another's data, and
+// hand it the credentials.
+func (c *Client) call(ctx context.Context, method, path string, document any) ([]byte, error) {
+	target := c.base + "/admin" + path
+	for range maxRedirects {
+		body, next, err := c.send(ctx, method, target, document)
+		if next == nil {
+			return body, err
+		}
+		own, err := c.isOwn(ctx, next)
+		if err != nil {
+			return nil, err
+		}
+		if !own {
+			return nil, fmt.Errorf("%s /admin%s: %w: %s is no active broker of %s", method, path, ErrOtherCluster, next.Host, c.cluster)
+		}
+		target = next.String()
+	}
+	return nil, fmt.Errorf("%s /admin%s: more than %d redirects", method, path, maxRedirects)
+}
+
+// send makes one request. A redirect gives both its target and an Error.
+func (c *Client) send(ctx context.Context, method, target string, document any) (body []byte, redirect *url.URL, err error) {
+	defer func() { err = c.explain(err) }()
+	if document != nil {
+		if body, err = json.Marshal(document); err != nil {
+			return nil, nil, err
+		}
+	}
+	request, err := retryablehttp.NewRequestWithContext(ctx, method, target, body)
+	if err != nil {
+		return nil, nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	token, err := c.sign(request.Request)
+	if err != nil {
+		return nil, nil, err
+	}
+	client := c.writes
+	if method == http.MethodGet {
+		client = c.reads
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
+	if len(body) > maxBodyBytes {
+		err = fmt.Errorf("the answer is longer than %d bytes", maxBodyBytes)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s %s: %w", method, request.URL.Path, err)
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return body, nil, nil
+	}
+	if response.StatusCode == http.StatusTemporaryRedirect {
+		redirect, _ = response.Location()
+	}
+	var refusal struct{ Reason string }
+	_ = json.Unmarshal(body, &refusal)
+	reason := strings.Join(strings.Fields(auth.Redact(refusal.Reason, token)), " ") // may be a whole stack trace
+	return nil, redirect, &Error{method, request.URL.Path, response.StatusCode, reason[:min(len(reason), maxReasonBytes)]}
+}

@@ -1,0 +1,161 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"geosync/internal/secret"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+)
+
+const (
+	fetchTimeout = 5 * time.Second
+	// fetchPause keeps a caller that retries from loading the issuer.
+	fetchPause = 2 * time.Second
+	// doubtPause is longer, since a broker may refuse every token, and issuers ration them.
+	doubtPause = time.Minute
+	// assumedLife is for a token whose issuer names none.
+	assumedLife       = 10 * time.Minute
+	maxDiscoveryBytes = 1 << 20
+)
+
+// issuer gets tokens by the client credentials grant. It renews one at half of
+// its life, behind its callers, so a short outage of the issuer goes unnoticed.
+type issuer struct {
+	settings secret.OAuth2
+	caFile   string // trusted beside the system's roots
+
+	mu               sync.Mutex
+	current          string
+	renewAt, expires time.Time
+	failure          error // of the last fetch
+	fetched          time.Time
+	fetching         chan struct{} // closes when the fetch under way ends
+}
+
+func (i *issuer) token(ctx context.Context) (string, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.fetching == nil && !time.Now().Before(i.renewAt) && time.Since(i.fetched) >= fetchPause {
+		i.fetching = make(chan struct{})
+		go i.renew()
+	}
+	if done := i.fetching; done != nil && !time.Now().Before(i.expires) {
+		i.mu.Unlock()
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		i.mu.Lock()
+	}
+	if time.Now().Before(i.expires) {
+		return i.current, nil
+	}
+	return "", fmt.Errorf("no token from %s: %w", i.settings.IssuerURL, cmp.Or(i.failure, ctx.Err(), errors.New("its token expires at once")))
+}
+
+// doubt has the token renewed soon: the issuer's key may have been replaced.
+func (i *issuer) doubt() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if soon := i.fetched.Add(doubtPause); soon.Before(i.renewAt) {
+		i.renewAt = soon
+	}
+}
+
+func (i *issuer) renew() {
+	token, err := i.fetch()
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.failure, i.fetched = err, time.Now(); err == nil {
+		i.current, i.expires = token.AccessToken, cmp.Or(token.Expiry, i.fetched.Add(assumedLife))
+		i.renewAt = i.fetched.Add(i.expires.Sub(i.fetched) / 2)
+	}
+	close(i.fetching)
+	i.fetching = nil
+}
+
+func (i *issuer) fetch() (*oauth2.Token, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+	defer cancel()
+	secret, err := i.settings.ClientSecret.Read()
+	if err != nil {
+		return nil, err
+	}
+	client, err := i.client()
+	if err != nil {
+		return nil, err
+	}
+	defer client.CloseIdleConnections()
+	grant := clientcredentials.Config{ClientID: i.settings.ClientID, ClientSecret: secret, Scopes: strings.Fields(i.settings.Scope)}
+	if i.settings.Audience != "" {
+		grant.EndpointParams = url.Values{"audience": {i.settings.Audience}}
+	}
+	if grant.TokenURL, err = i.discover(ctx, client); err != nil {
+		return nil, err
+	}
+	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its own text can hold the whole body
+		reason := cmp.Or(strings.TrimSpace(refusal.ErrorCode+" "+refusal.ErrorDescription), http.StatusText(refusal.Response.StatusCode))
+		return nil, fmt.Errorf("HTTP %d: %.200q", refusal.Response.StatusCode, Redact(Redact(reason, secret), url.QueryEscape(secret)))
+	}
+	return token, err
+}
+
+// client follows no redirect, which would take the secret along.
+func (i *issuer) client() (*http.Client, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if i.caFile != "" {
+		pem, err := os.ReadFile(i.caFile)
+		if err != nil {
+			return nil, err
+		}
+		roots.AppendCertsFromPEM(pem)
+	}
+	return &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
+
+// discover finds the token endpoint as Pulsar's own clients do.
+func (i *issuer) discover(ctx context.Context, client *http.Client) (string, error) {
+	address := strings.TrimRight(i.settings.IssuerURL, "/") + "/.well-known/openid-configuration"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	var found struct {
+		Endpoint string `json:"token_endpoint"`
+	}
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxDiscoveryBytes)).Decode(&found)
+	switch {
+	case response.StatusCode != http.StatusOK || found.Endpoint == "":
+		return "", fmt.Errorf("%s names no token_endpoint (HTTP %d)", address, response.StatusCode)
+	case request.URL.Scheme == "https" && !strings.HasPrefix(found.Endpoint, "https://"):
+		return "", fmt.Errorf("its token_endpoint %.200q has no TLS", found.Endpoint)
+	}
+	return found.Endpoint, nil
+}

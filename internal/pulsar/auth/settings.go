@@ -1,0 +1,12 @@
+package auth
+
+import "geosync/internal/secret"
+
+// Settings are for the log and the admin API. Their URLs say whether TLS is
+// on; with no TLS here, it uses the system's authorities.
+type Settings struct {
+	TLS *secret.TLS
+	// At most one of Token and OAuth2 is set.
+	Token  secret.Source
+	OAuth2 *secret.OAuth2
+}

@@ -1,0 +1,122 @@
+package zookeeper
+
+import (
+	"context"
+	"errors"
+
+	"github.com/go-zookeeper/zk"
+
+	"geosync/internal/store"
+)
+
+const (
+	// parallelCalls bounds the znodes that one call of a lease asks about at once.
+	parallelCalls = 128
+	// fewPaths is up to where a read's time goes by round trips, and not by requests.
+	fewPaths = 4
+	// listChunk is how many znodes' children are asked for at once.
+	listChunk = 500
+)
+
+var openACL = zk.WorldACL(zk.PermAll)
+
+// sync makes the session's server catch up with the ensemble's leader.
+func (s *session) sync(ctx context.Context) error {
+	_, err := repeat(ctx, s, func() (string, error) { return s.conn.Sync("/") })
+	return err
+}
+
+func (s *session) get(ctx context.Context, path string) (store.Node, error) {
+	return repeat(ctx, s, func() (store.Node, error) {
+		data, stat, err := s.conn.Get(path)
+		if err != nil {
+			return store.Node{}, err
+		}
+		return store.Node{Exists: true, Data: data, Stat: store.Stat(*stat)}, nil
+	})
+}
+
+// stat finds a znode without its data. Newer servers withhold even the Stat of
+// one that may not be read.
+func (s *session) stat(ctx context.Context, path string) (store.Node, error) {
+	return repeat(ctx, s, func() (store.Node, error) {
+		exists, stat, err := s.conn.Exists(path)
+		if errors.Is(err, zk.ErrNoAuth) {
+			return store.Node{Exists: true}, nil
+		}
+		if err != nil || !exists {
+			return store.Node{}, err
+		}
+		return store.Node{Exists: true, Stat: store.Stat(*stat)}, nil
+	})
+}
+
+func (s *session) children(ctx context.Context, path string) ([]string, error) {
+	return repeat(ctx, s, func() ([]string, error) {
+		names, _, err := s.conn.Children(path)
+		return names, err
+	})
+}
+
+func (s *session) acl(ctx context.Context, path string) ([]zk.ACL, error) {
+	return repeat(ctx, s, func() ([]zk.ACL, error) {
+		acl, _, err := s.conn.GetACL(path)
+		return acl, err
+	})
+}
+
+// worldPerms returns the rights that a znode grants to everyone, as far as its
+// ACL may be read.
+func (s *session) worldPerms(ctx context.Context, path string) (int32, error) {
+	return repeat(ctx, s, func() (int32, error) {
+		acl, _, err := s.conn.GetACL(path)
+		if errors.Is(err, zk.ErrNoAuth) {
+			return 0, nil
+		}
+		return worldPerms(acl), err
+	})
+}
+
+// awaitChange waits until a znode changes or goes, or returns zk.ErrNoNode if
+// it is gone already. The library sets the watch again after a reconnect.
+func (s *session) awaitChange(ctx context.Context, path string) error {
+	events, err := repeat(ctx, s, func() (<-chan zk.Event, error) {
+		_, _, events, err := s.conn.GetW(path)
+		return events, err
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-events:
+		return nil
+	case <-s.life.Done():
+		return context.Cause(s.life)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// ensure makes an empty znode unless it exists.
+func (s *session) ensure(ctx context.Context, path string, acl []zk.ACL) error {
+	if node, err := s.stat(ctx, path); err != nil || node.Exists {
+		return err
+	}
+	_, err := repeat(ctx, s, func() (string, error) { return s.conn.Create(path, []byte{}, zk.FlagPersistent, acl) })
+	return except(err, zk.ErrNodeExists)
+}
+
+func (s *session) remove(ctx context.Context, path string) error {
+	_, err := repeat(ctx, s, func() (any, error) { return nil, s.conn.Delete(path, store.AnyVersion) })
+	return except(err, zk.ErrNoNode)
+}
+
+// except returns err unless it is one of the expected ones.
+func except(err error, expected ...error) error {
+	for _, e := range expected {
+		if errors.Is(err, e) {
+			return nil
+		}
+	}
+	return err
+}

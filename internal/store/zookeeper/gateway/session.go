@@ -1,0 +1,172 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"geosync/internal/store/zookeeper/wire"
+)
+
+const (
+	handshakeTimeout = 10 * time.Second
+	// maxSoloTimeout keeps Java's client from overflowing when it multiplies by four.
+	maxSoloTimeout = 6 * 24 * time.Hour
+	maxRenewals    = 4096
+)
+
+var (
+	errExpired    = errors.New("the session has expired")
+	errFourLetter = errors.New("the client sent a four-letter word")
+)
+
+// handshake opens the client's session on ZooKeeper and answers the client.
+func (c *conn) handshake() error {
+	defer context.AfterFunc(c.g.open, func() { c.end(errHandedOver) })()
+	_ = c.client.SetDeadline(time.Now().Add(handshakeTimeout))
+	if client, ok := c.client.(*tls.Conn); ok {
+		if err := client.Handshake(); err != nil {
+			if !errors.Is(err, io.EOF) && c.ctx.Err() == nil { // a health check only connects
+				c.g.log.warn("the gateway closed a client that fails security.gateway.tls", "client", c.address, "error", err)
+			}
+			return err
+		}
+	}
+	if word, err := c.in.Peek(4); err == nil && strings.Trim(string(word), "abcdefghijklmnopqrstuvwxyz") == "" {
+		_, _ = io.WriteString(c.client, "This is a geosync gateway. Send four-letter words to ZooKeeper itself.\n")
+		return errFourLetter
+	}
+	frame, err := wire.ReadFrame(c.in, wire.MaxConnectBytes)
+	if err != nil {
+		return err
+	}
+	hello, err := wire.ParseConnectRequest(frame)
+	if err != nil {
+		return err
+	}
+	granted, err := c.connect(hello)
+	if err != nil {
+		return err
+	}
+	c.timeout = granted.Timeout
+	_ = c.client.SetDeadline(time.Now().Add(handshakeTimeout))
+	if err := wire.WriteFrame(c.client, granted.Response()); err != nil {
+		return err
+	}
+	if granted.Timeout <= 0 {
+		return errExpired
+	}
+	return nil
+}
+
+// connect returns what to tell the client. A broker whose session expires never
+// sets its watch again, so a solo gateway hides expiry from brokers: it reports
+// a long timeout, and replaces an expired session. The handshake does not show
+// who is a broker, so a replaced session is on trial until judge has seen more.
+func (c *conn) connect(hello wire.Connect) (wire.Connect, error) {
+	standing := c.g.renewals.get(hello.Session)
+	if standing == ordinary {
+		return wire.Connect{Password: make([]byte, 16), Tail: hello.Tail}, nil
+	}
+	if err := c.dial(hello); err != nil {
+		return wire.Connect{}, err
+	}
+	mayBeBroker := c.g.opts.Solo && len(hello.Tail) > 0
+	if !mayBeBroker {
+		return c.link.Granted, nil
+	}
+	if c.link.Granted.Timeout <= 0 {
+		c.link.Close()
+		hello.Session, hello.Password = 0, make([]byte, 16)
+		if err := c.dial(hello); err != nil {
+			return wire.Connect{}, err
+		}
+		standing = onTrial
+	}
+	granted := c.link.Granted
+	if granted.Timeout <= 0 {
+		return granted, nil
+	}
+	if standing == onTrial {
+		c.g.renewals.set(granted.Session, onTrial)
+		c.trial = time.AfterFunc(granted.Timeout, c.expire)
+	}
+	granted.Timeout = max(granted.Timeout, c.g.opts.SoloTimeout)
+	return granted, nil
+}
+
+func (c *conn) dial(hello wire.Connect) error {
+	link, err := wire.Dialer{TLS: c.g.opts.TLS}.Dial(c.ctx, c.g.opts.Hosts, hello)
+	if err != nil {
+		if c.ctx.Err() == nil {
+			c.g.log.warn("the gateway closed a client: ZooKeeper does not take its session", "client", c.address, "error", err)
+		}
+		return err
+	}
+	c.link = link
+	context.AfterFunc(c.ctx, link.Close)
+	return nil
+}
+
+// judge ends a trial. Having authenticated, a broker first restores its watch.
+// Any other client gets no request through, and learns that it has expired.
+func (c *conn) judge(r request) error {
+	if r.Op == wire.OpAuth || r.Op == wire.OpSASL {
+		return nil
+	}
+	_, roots, err := wire.ParseSetWatches2(r.Body)
+	if !c.trial.Stop() || r.Op != wire.OpSetWatches2 || err != nil || !slices.ContainsFunc(roots, c.g.coversAdmin) {
+		c.expire()
+		return errExpired
+	}
+	c.trial = nil
+	c.g.renewals.set(c.link.Granted.Session, trusted)
+	c.g.metrics.renewals.Inc()
+	c.g.opts.Logger.Info("gave a broker a fresh session in place of its expired one", "broker", c.address)
+	return nil
+}
+
+func (c *conn) expire() {
+	c.g.renewals.set(c.link.Granted.Session, ordinary)
+	c.end(errExpired)
+}
+
+// standing is what the gateway knows of a session.
+type standing uint8
+
+const (
+	trusted  standing = iota // never replaced, or a broker's
+	onTrial                  // replaced, and its client has not shown what it is
+	ordinary                 // replaced, and its client is to be told that it expired
+)
+
+// renewals remembers the sessions that are not trusted, across connections.
+type renewals struct {
+	mu       sync.Mutex
+	sessions map[int64]standing
+}
+
+func (r *renewals) get(session int64) standing {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sessions[session]
+}
+
+func (r *renewals) set(session int64, s standing) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s == trusted {
+		delete(r.sessions, session)
+		return
+	}
+	// An entry matters only for the second until its client reconnects.
+	if r.sessions == nil || len(r.sessions) >= maxRenewals {
+		r.sessions = map[int64]standing{}
+	}
+	r.sessions[session] = s
+}

@@ -1,0 +1,146 @@
+// Package watch follows every change under a store's /admin, on a ZooKeeper
+// session of its own, and remembers the recent ones.
+package watch
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"geosync/internal/store/zookeeper/wire"
+)
+
+// Root is the subtree that is watched.
+const Root = "/admin"
+
+const (
+	sessionTimeout = 10 * time.Second
+	pingEvery      = time.Second
+	retryEvery     = 250 * time.Millisecond
+	// syncTimeout is how long Since waits before it calls the journal incomplete.
+	syncTimeout = 2 * time.Second
+)
+
+// Options configure a Watcher. The callbacks are optional, and must not block.
+type Options struct {
+	Hosts  []string // host:port
+	Chroot string
+	Dialer wire.Dialer
+	Logger *slog.Logger
+	// Changed gets the path, without the chroot, of each znode that is created,
+	// set or deleted, provided that the Dialer may read it.
+	Changed func(path string)
+	// Deleted follows Changed for a znode that was deleted.
+	Deleted func(path string)
+	// Gap is called each time the watch has been set, the first included:
+	// anything may have changed before.
+	Gap func()
+}
+
+// Watcher keeps one persistent recursive watch.
+type Watcher struct {
+	opts    Options
+	chroot  wire.Chroot
+	journal journal
+	link    atomic.Pointer[wire.Link] // nil unless the watch is set
+}
+
+// New returns a Watcher that does nothing until Run.
+func New(opts Options) *Watcher {
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	return &Watcher{opts: opts, chroot: wire.Chroot(opts.Chroot), journal: journal{limit: journalEntries, floor: unknown}}
+}
+
+// Run watches until ctx ends, and reconnects for as long as that takes.
+func (w *Watcher) Run(ctx context.Context) {
+	for reported := false; ; reported = true {
+		wasSet, err := w.watch(ctx)
+		if ctx.Err() == nil && (wasSet || !reported) {
+			w.opts.Logger.Warn("cannot watch the store; trying until it answers", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(retryEvery):
+		}
+	}
+}
+
+// watch lasts one connection. Each has a new session that has seen no zxid, so
+// a store that was wiped or restored accepts it.
+func (w *Watcher) watch(ctx context.Context) (wasSet bool, err error) {
+	link, err := w.opts.Dialer.Dial(ctx, w.opts.Hosts, wire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
+	if err != nil {
+		return false, err
+	}
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer link.Close()
+	defer context.AfterFunc(ctx, link.Close)()
+	defer w.link.Store(nil)
+
+	const xidWatch = 1
+	body := wire.Encoder(nil).Text(w.chroot.Add(Root)).Int(wire.WatchRecursive)
+	if err := link.Send(wire.Request{Xid: xidWatch, Op: wire.OpAddWatch, Body: body}); err != nil {
+		return false, err
+	}
+	wg.Go(func() { _ = link.KeepAlive(max(min(pingEvery, link.Granted.Timeout/3), time.Millisecond)) })
+	err = link.Receive(link.Granted.Timeout*2/3, func(r wire.Reply) error {
+		switch {
+		case r.Code != wire.OK:
+			return fmt.Errorf("ZooKeeper answered with error %d; the watch needs release 3.6 or later", r.Code)
+		case r.Xid == wire.XidEvent:
+			return w.event(r.Body)
+		case r.Xid == xidWatch:
+			wasSet = true
+			w.journal.restart(r.Zxid)
+			w.link.Store(link)
+			if w.opts.Gap != nil {
+				w.opts.Gap()
+			}
+		default:
+			w.journal.mark(r.Zxid)
+		}
+		return nil
+	})
+	return wasSet, err
+}
+
+func (w *Watcher) event(body []byte) error {
+	what, full, err := wire.ParseEvent(body)
+	if path, ok := w.chroot.Strip(full); ok && err == nil {
+		w.journal.add(path)
+		if w.opts.Changed != nil {
+			w.opts.Changed(path)
+		}
+		if w.opts.Deleted != nil && what == wire.Deleted {
+			w.opts.Deleted(path)
+		}
+	}
+	return err
+}
+
+// Since returns the paths that changed after zxid, and perhaps a few that
+// changed just before. If complete, none is missing up to the time of the call.
+func (w *Watcher) Since(ctx context.Context, zxid int64) (paths []string, complete bool) {
+	current := w.Flush(ctx)
+	paths, complete = w.journal.since(zxid)
+	return paths, complete && current
+}
+
+// Flush returns true once all changes so far have been reported, or a gap has.
+func (w *Watcher) Flush(ctx context.Context) bool {
+	link := w.link.Load()
+	if link == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	reply, err := link.Call(ctx, wire.OpSync, wire.Encoder(nil).Text("/"))
+	return err == nil && reply.Code == wire.OK
+}

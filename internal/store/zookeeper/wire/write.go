@@ -1,0 +1,138 @@
+package wire
+
+import "geosync/internal/store"
+
+// FlagContainer is the create flag of a container; zero is a plain persistent znode.
+const FlagContainer = 4
+
+// opError stands in a multi for a failed op, and for the end.
+const opError Opcode = -1
+
+// Write is a create, setData, delete or check, alone or in a multi.
+type Write struct {
+	Op      Opcode
+	Path    string
+	Data    []byte      // creates and setData
+	ACL     []store.ACL // creates
+	Flags   int32       // creates
+	TTL     int64       // createTTL
+	Version int32       // setData, delete and check
+}
+
+// ParseWrites decodes a plain write, or the ops of a multi.
+func ParseWrites(r Request) ([]Write, error) {
+	d := Decode(r.Body)
+	if r.Op != OpMulti {
+		writes := []Write{d.write(r.Op)}
+		return writes, d.Err()
+	}
+	var writes []Write
+	for op, more := d.next(); more; op, more = d.next() {
+		writes = append(writes, d.write(op))
+	}
+	return writes, d.Err()
+}
+
+// next reads the header before each op of a multi.
+func (d *Decoder) next() (op Opcode, more bool) {
+	op, done, _ := Opcode(d.Int()), d.Bool(), d.Int()
+	return op, !done && !d.bad
+}
+
+func (d *Decoder) write(op Opcode) Write {
+	w := Write{Op: op, Path: d.Text()}
+	switch op {
+	case OpCreate, OpCreate2, OpCreateContainer:
+		w.Data, w.ACL, w.Flags = d.Bytes(), d.ACL(), d.Int()
+	case OpCreateTTL:
+		w.Data, w.ACL, w.Flags, w.TTL = d.Bytes(), d.ACL(), d.Int(), d.Long()
+	case OpSetData:
+		w.Data, w.Version = d.Bytes(), d.Int()
+	case OpDelete, OpCheck:
+		w.Version = d.Int()
+	default:
+		d.bad = true
+	}
+	return w
+}
+
+// Body encodes the write as the body of a plain request.
+func (w Write) Body() []byte {
+	e := Encoder(nil).Text(w.Path)
+	switch w.Op {
+	case OpDelete, OpCheck:
+		return e.Int(w.Version)
+	case OpSetData:
+		return e.Bytes(w.Data).Int(w.Version)
+	case OpCreateTTL:
+		return e.Bytes(w.Data).ACL(w.ACL).Int(w.Flags).Long(w.TTL)
+	default:
+		return e.Bytes(w.Data).ACL(w.ACL).Int(w.Flags)
+	}
+}
+
+// Result encodes the body of the reply to a plain write that succeeded.
+func (w Write) Result(stat store.Stat) []byte {
+	switch w.Op {
+	case OpDelete, OpCheck:
+		return nil
+	case OpSetData:
+		return Encoder(nil).Stat(stat)
+	case OpCreate:
+		return Encoder(nil).Text(w.Path)
+	default:
+		return Encoder(nil).Text(w.Path).Stat(stat)
+	}
+}
+
+func (e Encoder) part(op Opcode, code Code, body []byte) Encoder {
+	return append(e.Int(int32(op)).Bool(false).Int(int32(code)), body...)
+}
+
+func (e Encoder) end() []byte { return e.Int(int32(opError)).Bool(true).Int(-1) }
+
+// Multi encodes the body of a multi.
+func Multi(writes ...Write) []byte {
+	var e Encoder
+	for _, w := range writes {
+		e = e.part(w.Op, -1, w.Body())
+	}
+	return e.end()
+}
+
+// MultiResult encodes the body of the reply to a multi that succeeded, given a stat per write.
+func MultiResult(writes []Write, stats []store.Stat) []byte {
+	var e Encoder
+	for i, w := range writes {
+		e = e.part(w.Op, OK, w.Result(stats[i]))
+	}
+	return e.end()
+}
+
+// MultiFailure encodes the body of the reply to a multi of n ops, of which the
+// one at index failed. The reply's header says OK.
+func MultiFailure(n, index int, verdict Code) []byte {
+	var e Encoder
+	for i := range n {
+		code := OK
+		if i == index {
+			code = verdict
+		} else if i > index {
+			code = RuntimeInconsistency
+		}
+		e = e.part(opError, code, Encoder(nil).Int(int32(code)))
+	}
+	return e.end()
+}
+
+// ParseMultiFailure undoes MultiFailure. Any other body is malformed.
+func ParseMultiFailure(body []byte) (index int, verdict Code, err error) {
+	d := Decode(body)
+	for op, more := d.next(); more && op == opError; op, more = d.next() {
+		if verdict = Code(d.Int()); verdict != OK {
+			return index, verdict, nil
+		}
+		index++
+	}
+	return 0, OK, ErrMalformed
+}

@@ -1,0 +1,145 @@
+package topics
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"geosync/internal/status"
+	"geosync/policy"
+	"geosync/policy/hold"
+	"geosync/wal"
+)
+
+// term is what one spell as leader knows. The mutex guards what changes.
+type term struct {
+	*Reconciler
+	ctx        context.Context
+	cancel     context.CancelFunc
+	queue      *queue
+	rescan     bool
+	touched    map[policy.Key]bool
+	counts     map[string]map[string]int // of shown topics, by namespace and path
+	namespaces map[string]namespace
+	bookies    int          // 0 while unknown
+	judged     policy.Entry // the last namespace
+	verdict    namespace    // on that one
+
+	scannedAt time.Time
+	sequence  uint64            // of the log, at that time
+	noted     map[string]uint64 // the later records that a touch has brought, by path
+}
+
+func (t *term) entry(path string) policy.Entry { return t.options.Replica.Record(path).Entry }
+
+// look turns what has changed into jobs.
+func (t *term) look(s status.Sidecar) {
+	var touched map[policy.Key]bool
+	var rescan bool
+	t.locked(func() { touched, rescan, t.touched, t.rescan = t.touched, t.rescan, map[policy.Key]bool{}, false })
+	if rescan {
+		t.scan(true)
+	}
+	for key := range touched {
+		r := t.options.Replica.Record(key.Path)
+		if t.note(key, r, false); r.Seq > t.sequence {
+			t.noted[key.Path] = r.Seq
+		}
+	}
+	// The watch misses a hold that changes no znode, and reports a direct write
+	// before it is logged. So what the log has gained is looked at too.
+	if s.Log.Sequence != t.sequence && time.Since(t.scannedAt) >= logInterval {
+		t.scan(false)
+	}
+}
+
+// scan looks at the keys with new records, or at all. Then it is left to each
+// namespace's job to find the topics that need work.
+func (t *term) scan(all bool) {
+	fold := t.options.Replica.Snapshot()
+	paths := fold.From("") // topics before namespaces
+	if !all {
+		paths = slices.Values(fold.After(t.sequence))
+	}
+	for path := range paths {
+		if key, ok := policy.ParseKey(path, t.options.OptIn...); ok && key.HoldsTopics() && (all || t.noted[path] != fold.Sequence(path)) {
+			t.note(key, fold.Get(path), all)
+		}
+	}
+	t.scannedAt, t.sequence, t.noted = time.Now(), fold.Head().Seq, map[string]uint64{}
+}
+
+// note brings the index up to date with one key, and adds the job that its change calls for.
+func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
+	e := r.Entry
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var due bool
+	if key.Kind == policy.Namespace {
+		before := t.namespaces[key.Namespace]
+		now := before
+		if before.sequence != r.Seq {
+			// Namespaces that come in bulk mostly have the same policies.
+			if e.Doc == nil || e.Hold != t.judged.Hold || !bytes.Equal(e.Doc, t.judged.Doc) {
+				t.judged, t.verdict = e, judge(t.options.Cluster, r)
+			}
+			now = t.verdict
+			now.sequence = r.Seq
+		}
+		if t.namespaces[key.Namespace] = now; e.Doc == nil {
+			delete(t.namespaces, key.Namespace)
+		}
+		due = now.listed && (scanning || !before.listed) && len(t.counts[key.Namespace]) > 0
+	} else {
+		counts, count := t.counts[key.Namespace], 0
+		if f := policy.ReadPolicies(e.Doc); !isGoing(e, f) { // else it is looked at again if the delete fails
+			count = f.Partitions
+		}
+		if counts == nil {
+			counts = map[string]int{}
+			t.counts[key.Namespace] = counts
+		}
+		due = !scanning && count > 0 && count != counts[key.Path]
+		if counts[key.Path] = count; e.Doc == nil {
+			delete(counts, key.Path)
+		}
+		if len(counts) == 0 {
+			delete(t.counts, key.Namespace)
+		}
+	}
+	// A clean-up that has ended is looked at too, or its last failure would be reported until its next attempt.
+	if clearing, j := hold.Clearing(e.Hold), t.queue.jobs[key.Path]; due || clearing != (j != nil && j.clearing) {
+		t.queue.add(key, clearing, false)
+	}
+}
+
+// topicsOf returns the partitioned topics that a namespace shows.
+func (t *term) topicsOf(namespace string) []policy.Key {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var keys []policy.Key
+	for path := range t.counts[namespace] {
+		key, _ := policy.ParseKey(path, t.options.OptIn...)
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, policy.Key.Compare)
+	return keys
+}
+
+func (t *term) dispatch() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, j := range t.queue.start(time.Now()) {
+		a := &attempt{term: t, key: j.key, adopted: j.adopted, memory: &j.memory, repeated: j.attempts > 0}
+		t.workers.Go(func() {
+			ctx, cancel := context.WithTimeout(t.ctx, attemptDeadline)
+			defer cancel()
+			err := a.run(ctx)
+			t.tell(func(*term) {
+				t.queue.finish(j, err, time.Now())
+				t.logFailure(j)
+			})
+		})
+	}
+}

@@ -1,0 +1,232 @@
+// Package merge is the replicated state of one key: a map whose concurrent
+// edits merge to one result in any order. It knows nothing of Pulsar.
+package merge
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Stamp names one write of a key.
+type Stamp struct {
+	Time  int64  // Unix milliseconds, or more: always above all that the writer had seen
+	Actor string // new in every term, so a restored cluster never reuses a stamp
+}
+
+// Cluster returns where the write was made. An actor is CLUSTER/ID.
+func (s Stamp) Cluster() string {
+	cluster, _, _ := strings.Cut(s.Actor, "/")
+	return cluster
+}
+
+// Compare orders stamps by time, then by actor.
+func (s Stamp) Compare(t Stamp) int {
+	return cmp.Or(cmp.Compare(s.Time, t.Time), cmp.Compare(s.Actor, t.Actor))
+}
+
+// Lives is a sorted set of lives. A life runs from a create to a delete, and
+// is named by the stamp of its create.
+type Lives []Stamp
+
+// Intersect returns the lives that are in both sets.
+func (l Lives) Intersect(other Lives) Lives {
+	var both Lives
+	for _, life := range l {
+		if slices.Contains(other, life) {
+			both = append(both, life)
+		}
+	}
+	return both
+}
+
+// Without returns the lives that are not in the other set.
+func (l Lives) Without(other Lives) Lives {
+	var rest Lives
+	for _, life := range l {
+		if !slices.Contains(other, life) {
+			rest = append(rest, life)
+		}
+	}
+	return rest
+}
+
+// lifeUnit is the unit of the cell that keeps a life alive. Its value is the
+// time at which the object was made, or unknownAge.
+const (
+	lifeUnit   = ""
+	unknownAge = "1"
+)
+
+// Kind says how a cell fares against concurrent ones.
+type Kind uint8
+
+// The kinds. Their numbers are stored.
+const (
+	Plain Kind = iota
+	// Incidental is a write that no operator made. It loses to any other, and is no conflict.
+	Incidental
+	// Joint cells of one write win or lose together.
+	Joint
+)
+
+// Cell is one write of one unit.
+type Cell struct {
+	Unit  string
+	Value string // empty means unset
+	Stamp Stamp
+	Lives Lives // the lives that it was written for; with none, it outlasts deletes
+	Kind  Kind  `json:",omitzero"`
+	// Amends, if set, names the cells that first set the unit. This one counts only
+	// while one of them is there, so a removal wins over it even once it is forgotten.
+	Amends []Stamp `json:",omitempty"`
+}
+
+// BelongsTo reports whether the cell was written for any of these lives.
+func (c Cell) BelongsTo(lives Lives) bool {
+	return slices.ContainsFunc(c.Lives, func(life Stamp) bool { return slices.Contains(lives, life) })
+}
+
+func (c Cell) isAmendment() bool { return len(c.Amends) > 0 }
+
+func compareCells(a, b Cell) int {
+	return cmp.Or(cmp.Compare(a.Unit, b.Unit), a.Stamp.Compare(b.Stamp))
+}
+
+// State is never changed in place. Seen covers every cell's stamp; with no
+// living life it is a tombstone.
+type State struct {
+	Seen  []Stamp // each actor's latest stamp, sorted by actor
+	Cells []Cell  // sorted by unit, then stamp
+}
+
+// Valid reports whether a state from outside keeps the invariants that Join needs.
+func (s State) Valid() bool {
+	for i := 1; i < len(s.Seen); i++ {
+		if s.Seen[i-1].Actor >= s.Seen[i].Actor {
+			return false
+		}
+	}
+	for i, cell := range s.Cells {
+		if cell.Kind > Joint || slices.ContainsFunc(cell.Amends, func(first Stamp) bool { return !s.Covers(first) }) {
+			return false
+		}
+		if !s.Covers(cell.Stamp) || i > 0 && compareCells(s.Cells[i-1], cell) >= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func findActor(seen []Stamp, actor string) (int, bool) {
+	return slices.BinarySearchFunc(seen, actor, func(s Stamp, actor string) int { return cmp.Compare(s.Actor, actor) })
+}
+
+// Covers reports whether the state has seen that write.
+func (s State) Covers(stamp Stamp) bool {
+	i, ok := findActor(s.Seen, stamp.Actor)
+	return ok && s.Seen[i].Time >= stamp.Time
+}
+
+// Lacks reports whether joining other would change s. Logging a peer's state
+// only then is what ends echoes.
+func (s State) Lacks(other State) bool {
+	return slices.ContainsFunc(other.Seen, func(stamp Stamp) bool { return !s.Covers(stamp) })
+}
+
+// Latest returns the greatest time that the state has seen.
+func (s State) Latest() int64 {
+	var latest int64
+	for _, stamp := range s.Seen {
+		latest = max(latest, stamp.Time)
+	}
+	return latest
+}
+
+func raise(seen []Stamp, stamps ...Stamp) []Stamp {
+	seen = slices.Clone(seen)
+	for _, stamp := range stamps {
+		if i, ok := findActor(seen, stamp.Actor); ok {
+			seen[i].Time = max(seen[i].Time, stamp.Time)
+		} else {
+			seen = slices.Insert(seen, i, stamp)
+		}
+	}
+	return seen
+}
+
+// Join merges two states. A cell stays if both have it, or if the other has
+// never seen it.
+func (s State) Join(other State) State {
+	if len(s.Seen) == 0 {
+		return other
+	}
+	var cells []Cell
+	for _, cell := range s.Cells {
+		if _, both := slices.BinarySearchFunc(other.Cells, cell, compareCells); both || !other.Covers(cell.Stamp) {
+			cells = append(cells, cell)
+		}
+	}
+	for _, cell := range other.Cells {
+		if !s.Covers(cell.Stamp) {
+			cells = append(cells, cell)
+		}
+	}
+	slices.SortFunc(cells, compareCells)
+	return State{raise(s.Seen, other.Seen...), cells}
+}
+
+// Living returns the lives that no delete or create has ended: two, if a name
+// was created twice apart.
+func (s State) Living() Lives {
+	var lives Lives
+	for _, cell := range s.Cells {
+		if cell.Unit != lifeUnit {
+			break
+		}
+		lives = append(lives, cell.Stamp)
+	}
+	return lives
+}
+
+// Units yields the cells of one unit after another, but for those of the lives themselves.
+func (s State) Units() iter.Seq[[]Cell] {
+	return func(yield func([]Cell) bool) {
+		for rest := s.Cells; len(rest) > 0; {
+			run := leading(rest)
+			rest = rest[len(run):]
+			if run[0].Unit != lifeUnit && !yield(run) {
+				return
+			}
+		}
+	}
+}
+
+// leading returns the cells of the first one's unit.
+func leading(cells []Cell) []Cell {
+	end := 1
+	for end < len(cells) && cells[end].Unit == cells[0].Unit {
+		end++
+	}
+	return cells[:end]
+}
+
+// Under returns the cells whose unit starts with a prefix.
+func (s State) Under(prefix string) []Cell {
+	first, _ := slices.BinarySearchFunc(s.Cells, prefix, func(c Cell, prefix string) int { return cmp.Compare(c.Unit, prefix) })
+	end := first
+	for end < len(s.Cells) && strings.HasPrefix(s.Cells[end].Unit, prefix) {
+		end++
+	}
+	return s.Cells[first:end]
+}
+
+// Of returns the cells of one unit.
+func (s State) Of(unit string) []Cell {
+	cells := s.Under(unit)
+	if len(cells) == 0 || cells[0].Unit != unit {
+		return nil
+	}
+	return leading(cells)
+}

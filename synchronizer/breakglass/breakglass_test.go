@@ -1,0 +1,246 @@
+package breakglass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"geosync/internal/store"
+	"geosync/synchronizer/core"
+	"geosync/synchronizer/memory"
+)
+
+const (
+	home   = "/geosync/east"
+	tenant = "/admin/policies/acme"
+)
+
+// fake is a store in memory, which a test can step into before each Apply.
+type fake struct {
+	*memory.Store
+	fence       string
+	beforeApply *func([]store.Op) error
+}
+
+func newBoard(t *testing.T) (Board, fake) {
+	f := fake{Store: memory.NewStore(), beforeApply: new(func([]store.Op) error { return nil })}
+	f.put(t, store.Create, home, "")
+	return Board{f}, f
+}
+
+func (f fake) put(t *testing.T, verb store.Verb, path, data string) {
+	t.Helper()
+	must(t, f.Write(op(verb, path, data)[0]))
+}
+
+func (f fake) Home() string { return home }
+
+func (f fake) Beside(znode string) (store.Access, error) {
+	f.fence = znode
+	return f, nil
+}
+
+func (f fake) Checkpoint(context.Context) ([]byte, error) { return nil, nil }
+
+func (f fake) Read(_ context.Context, paths []string) ([]store.Node, error) {
+	return f.Store.Read(paths), nil
+}
+
+func (f fake) List(_ context.Context, root string, depth int) ([]string, error) {
+	return f.Store.List(root, depth), nil
+}
+
+func (f fake) Apply(_ context.Context, ops []store.Op, _ []byte) ([]store.Stat, error) {
+	if err := (*f.beforeApply)(ops); err != nil {
+		return nil, err
+	}
+	if !f.Get(f.fence).Exists {
+		return nil, store.ErrDeposed
+	}
+	lease := f.Stand(nil)
+	defer lease.Resign()
+	return lease.Apply(ops, nil)
+}
+
+func op(verb store.Verb, path, data string) []store.Op {
+	return []store.Op{{Verb: verb, Path: path, Data: []byte(data), Version: store.AnyVersion}}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func bypassed(t *testing.T) (Board, fake) {
+	b, f := newBoard(t)
+	f.put(t, store.Create, tenant, "old")
+	must(t, b.SetBypass(t.Context(), true))
+	return b, f
+}
+
+func wantJournal(t *testing.T, b Board, f fake, want ...string) {
+	t.Helper()
+	journal, err := b.Journal(t.Context(), f)
+	must(t, err)
+	var got []string
+	for _, entry := range journal {
+		got = append(got, fmt.Sprintf("%s was %q", entry.Path, entry.Base))
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("the journal has %q, want %q", got, want)
+	}
+}
+
+// A later release must read what a bypass left in the store.
+func TestJournalEntriesAreAStoredFormat(t *testing.T) {
+	const znode = home + "/journal/aa4029a90bc5856f323e2794fd66630c"
+	for stored, base := range map[string][]byte{
+		"1\n/admin/policies/acme\n{\n\"a\":1}": []byte("{\n\"a\":1}"),
+		"1\n/admin/policies/acme\n":            nil,
+	} {
+		b, f := newBoard(t)
+		must(t, b.SetBypass(t.Context(), true))
+		verb := store.Create
+		if base != nil {
+			f.put(t, store.Create, tenant, string(base))
+			verb = store.Set
+		}
+		b.Write(t.Context(), op(verb, tenant, "new"))
+		if got := string(f.Get(znode).Data); got != stored {
+			t.Errorf("%s holds %q, want %q", znode, got, stored)
+		}
+		got, err := decodeEntry(znode, []byte(stored))
+		if want := (core.Bypassed{Path: tenant, Base: base, Entry: znode}); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q reads as %+v, %v; want %+v", stored, got, err, want)
+		}
+	}
+}
+
+func TestAnUnknownEntryStopsRecovery(t *testing.T) {
+	for _, data := range []string{"", "2\n/admin/policies/acme\n", "1\n/admin/policies/acme"} {
+		b, f := newBoard(t)
+		f.put(t, store.Create, home+"/journal/x", data)
+		if _, err := b.Journal(t.Context(), f); err == nil || !strings.Contains(err.Error(), "journal/x") {
+			t.Errorf("%q: %v", data, err)
+		}
+	}
+}
+
+func TestTheJournalKeepsEachKeysFirstBase(t *testing.T) {
+	b, f := bypassed(t)
+	for _, ops := range [][]store.Op{
+		op(store.Set, tenant, "new"), op(store.Delete, tenant, ""), op(store.Create, tenant+"2", "new"), op(store.Set, tenant+"2", "newer"),
+	} {
+		if result, on := b.Write(t.Context(), ops); !on || result.Outcome != store.Committed || len(result.Stats) != 1 {
+			t.Errorf("%+v gives %+v, %t", ops, result, on)
+		}
+	}
+	wantJournal(t, b, f, tenant+` was "old"`, tenant+`2 was ""`)
+	if f.Get(tenant).Exists || string(f.Get(tenant+"2").Data) != "newer" {
+		t.Error("the store does not have the writes")
+	}
+}
+
+func TestAWriteThatIsNotMadeLeavesNoEntry(t *testing.T) {
+	for name, c := range map[string]struct {
+		ops     []store.Op
+		outcome store.Outcome
+		verdict store.Verdict
+	}{
+		"a stale version":  {[]store.Op{{Verb: store.Set, Path: tenant, Data: []byte("x"), Version: 7}}, store.Doomed, store.BadVersion},
+		"a second create":  {op(store.Create, tenant, "x"), store.Doomed, store.NodeExists},
+		"a missing tenant": {op(store.Create, tenant+"2/orders", "x"), store.Doomed, store.NoNode},
+		"a container":      {op(store.Create, tenant+"2", ""), store.Unlogged, 0},
+		"a multi":          {append(op(store.Set, tenant, "x"), op(store.Create, tenant+"2", "x")...), store.Split, 0},
+		"an oversized one": {op(store.Set, tenant, strings.Repeat("x", store.MaxDocumentBytes)), store.Refused, 0},
+	} {
+		b, f := bypassed(t)
+		if result, on := b.Write(t.Context(), c.ops); !on || result.Outcome != c.outcome || result.Verdict != c.verdict {
+			t.Errorf("%s gives %+v, %t", name, result, on)
+		}
+		wantJournal(t, b, f)
+	}
+}
+
+func TestRacesWithAWrite(t *testing.T) {
+	once := func(f fake, do func() error) {
+		*f.beforeApply = func([]store.Op) error {
+			*f.beforeApply = func([]store.Op) error { return nil }
+			return do()
+		}
+	}
+	t.Run("the base is the document that was replaced", func(t *testing.T) {
+		b, f := bypassed(t)
+		once(f, func() error { f.put(t, store.Set, tenant, "slipped in"); return nil })
+		b.Write(t.Context(), op(store.Set, tenant, "new"))
+		wantJournal(t, b, f, tenant+` was "slipped in"`)
+	})
+	t.Run("the switch goes off", func(t *testing.T) {
+		b, f := bypassed(t)
+		once(f, func() error { return b.SetBypass(t.Context(), false) })
+		if _, on := b.Write(t.Context(), op(store.Set, tenant, "new")); on || string(f.Get(tenant).Data) != "old" {
+			t.Error("a write went past the log after the bypass")
+		}
+	})
+	t.Run("the store does not answer", func(t *testing.T) {
+		b, f := bypassed(t)
+		once(f, func() error { return context.DeadlineExceeded })
+		if result, _ := b.Write(t.Context(), op(store.Set, tenant, "new")); result.Outcome != store.InDoubt {
+			t.Errorf("%+v, want it in doubt", result)
+		}
+	})
+}
+
+func TestNoTermOverlapsTheBypass(t *testing.T) {
+	b, f := newBoard(t)
+	f.put(t, store.Create, home+"/election/1", "")
+	f.put(t, store.Create, home+"/election/2", "")
+	var steps []string
+	*f.beforeApply = func(ops []store.Op) error {
+		if steps = append(steps, strings.TrimPrefix(ops[0].Path, home+"/")); len(steps) == 3 {
+			return errors.New("cut short")
+		}
+		return nil
+	}
+	state := func(want string) {
+		t.Helper()
+		armed, err1 := b.Armed(t.Context(), f)
+		switches, err2 := b.Read(t.Context())
+		must(t, errors.Join(err1, err2))
+		if got := fmt.Sprint("armed ", armed, ", on ", switches.Bypass); got != want {
+			t.Errorf("%s, want %s", got, want)
+		}
+	}
+	if b.SetBypass(t.Context(), true) == nil {
+		t.Error("the failure was not reported")
+	}
+	state("armed true, on false")
+	must(t, b.SetBypass(t.Context(), true))
+	state("armed true, on true")
+	must(t, errors.Join(b.SetBypass(t.Context(), false), b.SetBypass(t.Context(), false)))
+	state("armed false, on false")
+	// The leader goes last, so that no standby is elected on the way.
+	if want := []string{"bypass", "election/2", "election/1", "election/1", "bypass/on", "bypass/on", "bypass"}; !slices.Equal(steps, want) {
+		t.Errorf("the steps were %q, want %q", steps, want)
+	}
+}
+
+func TestPausesAreSeparateAndSafeToRepeat(t *testing.T) {
+	b, _ := newBoard(t)
+	for _, step := range []struct {
+		source string
+		pause  bool
+		want   string
+	}{{"west", false, "[]"}, {"west", true, "[west]"}, {"west", true, "[west]"}, {"dr", true, "[dr west]"}, {"west", false, "[dr]"}} {
+		must(t, b.SetPaused(t.Context(), step.source, step.pause))
+		if switches, err := b.Read(t.Context()); err != nil || fmt.Sprint(switches.Paused) != step.want || switches.Bypass {
+			t.Errorf("after %+v: %+v, %v", step, switches, err)
+		}
+	}
+}

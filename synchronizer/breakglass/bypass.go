@@ -1,0 +1,117 @@
+package breakglass
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"geosync/internal/store"
+	"geosync/policy/keyname"
+	"geosync/synchronizer/core"
+)
+
+// journalFormat starts every entry, which goes on with PATH, a newline and the base.
+const journalFormat = "1\n"
+
+// ErrBypassed keeps a term from starting.
+var ErrBypassed = errors.New("the log is bypassed, so nothing replicates; `geosync bypass off` ends that")
+
+// Write carries out a client's write on the store alone, and journals its key
+// in the same multi. It returns false, having done nothing, if the switch is off.
+func (b Board) Write(ctx context.Context, ops []store.Op) (store.Result, bool) {
+	if len(ops) != 1 {
+		return store.Result{Outcome: store.Split}, true
+	}
+	refuse := func(err error) (store.Result, bool) {
+		return store.Result{Outcome: store.Refused, Reason: "the bypass: " + err.Error()}, true
+	}
+	access, err := b.Store.Beside(b.path("bypass/on"))
+	if err != nil {
+		return refuse(err)
+	}
+	op := ops[0]
+	key := keyname.At(op.Path)
+	name := sha256.Sum256([]byte(op.Path))
+	entry := b.path("journal/" + hex.EncodeToString(name[:16]))
+	for range maxRaces {
+		var nodes []store.Node
+		if nodes, err = access.Read(ctx, []string{op.Path, entry}); err != nil {
+			break
+		}
+		node, journaled := nodes[0], nodes[1].Exists
+		if verdict := node.Verdict(op, key.Parent()); verdict != 0 {
+			return store.Result{Outcome: store.Doomed, Verdict: verdict}, true
+		}
+		if node.Stat.EphemeralOwner != 0 || !node.Hidden && len(node.Data)+len(op.Data) == 0 {
+			return store.Result{Outcome: store.Unlogged}, true
+		}
+		if 2*len(op.Path)+len(op.Data)+len(node.Data) > store.MaxDocumentBytes {
+			return refuse(fmt.Errorf("the old and the new document are over %d bytes together", store.MaxDocumentBytes))
+		}
+		changes := []store.Op{op}
+		changes[0].Version = node.Stat.Version // so that the base is the one replaced
+		if !journaled {
+			changes = append(changes, store.Op{Verb: store.Create, Path: entry, Data: encodeEntry(op.Path, node.Data)})
+		}
+		var stats []store.Stat
+		switch stats, err = access.Apply(ctx, changes, []byte{}); {
+		case err == nil:
+			return store.Result{Outcome: store.Committed, Stats: stats[:1]}, true
+		case errors.Is(err, store.ErrDeposed):
+			return store.Result{}, false
+		case !errors.Is(err, store.ErrConflict):
+			return store.Result{Outcome: store.InDoubt, Reason: "the bypass: " + err.Error()}, true
+		}
+	}
+	return refuse(err)
+}
+
+func encodeEntry(path string, base []byte) []byte {
+	return append([]byte(journalFormat+path+"\n"), base...)
+}
+
+func decodeEntry(znode string, data []byte) (core.Bypassed, error) {
+	rest, known := bytes.CutPrefix(data, []byte(journalFormat))
+	path, base, whole := bytes.Cut(rest, []byte("\n"))
+	if !known || !whole {
+		return core.Bypassed{}, fmt.Errorf("the journal entry %s is damaged, or from a newer geosync", znode)
+	}
+	if len(base) == 0 {
+		base = nil
+	}
+	return core.Bypassed{Path: string(path), Base: base, Entry: znode}, nil
+}
+
+// Armed reports whether the switch keeps a term from starting.
+func (b Board) Armed(ctx context.Context, access store.Access) (bool, error) {
+	nodes, err := access.Read(ctx, []string{b.path("bypass")})
+	return err == nil && nodes[0].Exists, err
+}
+
+// Journal returns the keys whose bypassed writes are not yet logged.
+func (b Board) Journal(ctx context.Context, access store.Access) ([]core.Bypassed, error) {
+	znodes, err := access.List(ctx, b.path("journal"), 1)
+	if err != nil || len(znodes) == 0 {
+		return nil, err
+	}
+	nodes, err := access.Read(ctx, znodes)
+	if err != nil {
+		return nil, err
+	}
+	var journal []core.Bypassed
+	for i, node := range nodes {
+		if !node.Exists {
+			continue
+		}
+		entry, err := decodeEntry(znodes[i], node.Data)
+		if err != nil {
+			return nil, err
+		}
+		entry.Zxid = node.Stat.Czxid
+		journal = append(journal, entry)
+	}
+	return journal, nil
+}

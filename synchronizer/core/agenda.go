@@ -1,0 +1,225 @@
+package core
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"geosync/cluster"
+	"geosync/policy"
+	"geosync/policy/merge"
+)
+
+const (
+	// Holds are decided again in rounds, since topics come and go unseen. Each
+	// can cost a question to the broker, so a tick takes only a few.
+	holdRoundInterval = 5 * time.Second
+	holdsPerTick      = 8
+	// cursorInterval spaces the checkpoints that only move a cursor.
+	cursorInterval = time.Second
+	// deleteGrace gives the watch time to report a delete that a read has
+	// already met.
+	deleteGrace = 2 * time.Second
+)
+
+// task is a key to look at: for a peer's change, for drift, or for its hold.
+// A key has at most one, so tasks are bounded by keys.
+type task struct {
+	key      policy.Key
+	incoming merge.State // the join of the peers' states that wait
+	sources  []string    // the links that wait for it
+	orders   []*order
+	asked    policy.Question
+	askedAt  time.Time
+	answer   policy.Answer // to asked; good for one decision
+	due      bool          // the rules are to look at it, whether or not it is held
+	released []string      // the partitioned topics that have just gone from under it
+	// touched: the watch saw the znode change, so if it is missing, it was deleted just now.
+	touched      bool
+	missingSince time.Time
+	// suspect is the first touch or scan that the task answers, as Touches counts them, or 0.
+	suspect uint64
+}
+
+// agenda is the work of a term, other than clients' writes.
+type agenda struct {
+	tasks   map[string]*task // each is on one list below, or waits for an answer
+	urgent  []*task          // answered, so that the answer is still true when it is used
+	queue   []*task
+	grace   []*task
+	scan    scan
+	listing bool // a List is out
+	relist  bool // and the watch has had a gap since
+	round   []policy.Key
+	roundAt time.Time
+	asking  int // questions that are out
+}
+
+// source is a link with a delivery in hand.
+type source struct {
+	pending int
+	cursor  cluster.Cursor
+	// stuck keeps the stored cursor before a change that could not be logged,
+	// so the next term meets that change again.
+	stuck bool
+}
+
+type links struct {
+	sources map[string]*source
+	moved   bool // a cursor is ahead of the stored checkpoint
+	savedAt time.Time
+}
+
+func (a *agenda) add(key policy.Key) *task {
+	k := a.tasks[key.Path]
+	if k == nil {
+		k = &task{key: key}
+		a.tasks[key.Path], a.queue = k, append(a.queue, k)
+	}
+	return k
+}
+
+// restore gives back a task that a group took and did not finish. The caller
+// puts it on a list if this returns true.
+func (a *agenda) restore(k *task) bool {
+	later := a.tasks[k.key.Path]
+	if later == nil {
+		a.tasks[k.key.Path] = k
+		return true
+	}
+	later.incoming, later.sources = later.incoming.Join(k.incoming), append(later.sources, k.sources...)
+	later.touched, later.orders = later.touched || k.touched, append(k.orders, later.orders...)
+	later.due, later.released = later.due || k.due, append(k.released, later.released...)
+	later.suspect = earlier(later.suspect, k.suspect)
+	return false
+}
+
+func earlier(a, b uint64) uint64 {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+func (t *term) schedule(event Event) {
+	a := &t.agenda
+	switch e := event.(type) {
+	case Delivered:
+		t.deliver(e.Delivery)
+	case Learned:
+		if e.State.Valid() && t.replicates(e.Key) && t.snapshot.Get(e.Key.Path).Entry.State.Lacks(e.State) {
+			k := a.add(e.Key)
+			k.incoming = k.incoming.Join(e.State)
+		}
+	case Answered:
+		k := a.tasks[e.Key.Path]
+		a.asking--
+		k.answer, a.urgent = e.Answer, append(a.urgent, k)
+	case Touched:
+		t.touch(e.Key, t.touches)
+	case WatchResumed, ScanAsked:
+		clear(t.echoes)
+		t.list()
+	case Listed:
+		if e.Sifted {
+			a.scan = scan{ahead: append(t.keysOf(slices.AppendSeq(e.Paths, maps.Keys(t.problems))), t.snapshot.Held(t.replicates)...)}
+			slices.SortFunc(a.scan.ahead, policy.Key.Compare)
+			a.scan.ahead = slices.Compact(a.scan.ahead)
+		} else {
+			a.scan = newScan(e.Paths)
+		}
+		if t.group != nil { // its znodes were read before the listing, and its records are not yet folded
+			for _, key := range t.keysOf(t.group.paths) {
+				a.add(key).suspect = 1
+			}
+		}
+		if a.listing = false; a.relist {
+			t.list()
+		}
+	}
+}
+
+// touch has a key looked at, unless the event is one that an Apply was to cause.
+// It does not matter which event is taken for that: another is still to come.
+func (t *term) touch(key policy.Key, touch uint64) {
+	if t.echoes[key.Path]--; t.echoes[key.Path] < 0 {
+		k := t.agenda.add(key)
+		k.touched, k.suspect = true, earlier(k.suspect, touch)
+	} else if t.group != nil { // it was a direct write's, if the multi turns out to conflict
+		t.group.suspect = earlier(t.group.suspect, touch)
+	}
+	if t.echoes[key.Path] <= 0 {
+		delete(t.echoes, key.Path)
+	}
+}
+
+func (t *term) list() {
+	if t.agenda.relist = t.agenda.listing; !t.agenda.listing {
+		t.agenda.listing = true
+		t.emit(List{All: t.rescoping()})
+	}
+}
+
+func (t *term) deliver(d cluster.Delivery) {
+	s := t.links.sources[d.Source]
+	if s == nil {
+		s = &source{}
+		t.links.sources[d.Source] = s
+	}
+	s.cursor, s.pending = d.Cursor, 1
+	deletes := 0
+	for _, change := range d.Changes {
+		if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
+			if t.isDelete(change) && t.snapshot.Shown(change.Key.Path) && t.Holds.BrakeCovers(change.Key) {
+				deletes++
+			}
+			k := t.agenda.add(change.Key)
+			k.incoming, k.sources = k.incoming.Join(change.State), append(k.sources, d.Source)
+			s.pending++
+		} else if own.Seq > t.checkpoint.Applied { // it came by another link, and is not yet applied
+			t.settling.sources = append(t.settling.sources, d.Source)
+			s.pending++
+		}
+	}
+	t.count(deletes)
+	t.merged(d.Source)
+}
+
+// merged counts off one change of a source's delivery.
+func (t *term) merged(name string) {
+	s := t.links.sources[name]
+	if s.pending--; s.pending > 0 {
+		return
+	}
+	if !s.stuck && t.checkpoint.Cursors[name] != s.cursor {
+		t.checkpoint.Cursors[name], t.links.moved = s.cursor, true
+	}
+	t.emit(Merged{Source: name})
+}
+
+// rescoping: the local fields have changed, so every key is to be decided again.
+func (t *term) rescoping() bool { return t.checkpoint.Scope != t.scope }
+
+// review starts the work that only time brings up.
+func (t *term) review() {
+	a := &t.agenda
+	if t.links.moved && t.now.Sub(t.links.savedAt) >= cursorInterval {
+		t.applyDue = true
+	}
+	if t.rescoping() && !a.listing && a.scan.done() && len(a.tasks)+len(t.lagging) == 0 && t.group == nil {
+		t.checkpoint.Scope, t.applyDue = t.scope, true
+	}
+	t.reviewGrants()
+	if t.group == nil && len(t.lagging) == 0 {
+		t.answerOrders()
+	}
+	a.queue, a.grace = append(a.queue, a.grace...), nil
+	if len(a.round) == 0 && t.now.Sub(a.roundAt) >= holdRoundInterval {
+		a.round, a.roundAt = append(t.snapshot.Held(t.replicates), t.snapshot.Withdrawing()...), t.now
+	}
+	count := min(len(a.round), max(0, holdsPerTick-a.asking))
+	for _, key := range a.round[:count] {
+		a.add(key)
+	}
+	a.round = a.round[count:]
+}

@@ -1,0 +1,109 @@
+package core
+
+import (
+	"strings"
+
+	"geosync/policy"
+	"geosync/policy/keyname"
+	"geosync/policy/merge"
+)
+
+// copies implements policy.Topics, from one answer of the broker's.
+type copies struct {
+	*term
+	path  string
+	entry policy.Entry
+	found map[string]int64
+	looks map[policy.Withdrawal]*look
+}
+
+// settleGrants needs an answer on the entry's topics in question.
+func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
+	o := t.watchGrants(d.Key, e)
+	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks}
+	for w, l := range o.looks {
+		had := !l.went
+		if c.see(w.Topic, l, d.node.Stat.Mtime); had && l.went && w.Stage == policy.Unsure {
+			t.grants.wentAt[d.Key.Path] = t.now
+		}
+	}
+	for _, l := range o.looks {
+		stays := l.existed && !l.went && c.found != nil
+		l.lingered = l.lingered || stays && k.askedAt.Sub(l.since) >= promptTime && !c.isCrowded(l)
+	}
+	t.unpark(o)
+	return d.SettleGrants(e, c, t.graph.Carrying(d.Key).Mutual(t.Cluster), t.author())
+}
+
+func (c copies) isCrowded(l *look) bool {
+	_, deleting := c.grants.wentAt[c.path]
+	return deleting && c.now.Sub(l.since) < crowdedTime
+}
+
+func (c copies) isPartitioned(topic string) bool { return c.snapshot.Shown(keyname.Path(topic)) }
+
+func (c copies) see(topic string, l *look, written int64) {
+	l.tried = true
+	made, exists := c.found[topic]
+	var lives merge.Lives
+	if c.isPartitioned(topic) {
+		lives, exists = c.snapshot.Get(keyname.Path(topic)).Entry.Accepted, true
+	} else if c.found == nil {
+		return
+	}
+	if !l.seen {
+		l.seen, l.existed, l.made, l.lives = true, exists, made, lives
+		l.went = !l.early && written > 0 && made > written // it is younger than the namespace's last write
+	}
+	madeAgain := made != l.made && made != 0 && l.made != 0 || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
+	l.went = l.went || !exists || madeAgain
+}
+
+func (c copies) Has(topic string) (has, known bool) {
+	if whole := policy.WholeTopic(topic); c.isPartitioned(whole) {
+		// It may be about to go, by a delete that came with the note.
+		path := keyname.Path(whole)
+		k := c.agenda.tasks[path]
+		return true, !c.isClearing(path) && (k == nil || len(k.incoming.Seen) == 0)
+	}
+	_, has = c.found[topic]
+	return has, c.found != nil
+}
+
+func (c copies) IsOverdue(w policy.Withdrawal) bool { return c.now.Sub(c.looks[w].since) >= answerTime }
+
+func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
+	l, whole := c.looks[w], policy.WholeTopic(w.Topic)
+	isPartition := whole != w.Topic && c.isPartitioned(whole)
+	switch {
+	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
+		return policy.Pending
+	case l.went && l.lingered && !l.marked && !l.leaving:
+		return policy.Pending
+	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
+		return policy.TopicWent
+	case !l.existed && !isPartition && !c.brokers.GrantsFreely:
+		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
+	case c.now.Sub(l.since) < DeleteTime, c.isCrowded(l), policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
+		return policy.Pending
+	case !l.early && l.made > w.Stamp.Time:
+		return policy.Pending // it seems to be a new topic, but only by two clocks
+	case l.marked:
+		return policy.DeleteFailed
+	case l.existed || l.early:
+		return policy.Revoked
+	case !isPartition:
+		return policy.Pending // the look came too late to tell, so an operator must
+	case len(c.entry.State.Of(onWhole(w))) > 0:
+		return policy.Revoked // with the role's grant on the whole topic, or that one admits it still
+	default:
+		return policy.TopicWent
+	}
+}
+
+// onWhole returns the unit of the same role's grant on a partition's whole topic.
+func onWhole(w policy.Withdrawal) string {
+	role := strings.LastIndex(w.Grant, "/")
+	suffix := len(w.Topic) - len(policy.WholeTopic(w.Topic))
+	return w.Grant[:role-suffix] + w.Grant[role:]
+}

@@ -1,0 +1,149 @@
+package core
+
+import (
+	"bytes"
+	"fmt"
+
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/merge"
+	"geosync/wal"
+)
+
+// draft is one key while its group is planned.
+type draft struct {
+	policy.Place
+	node store.Node
+	// znode is the document in the store, or nil. Containers and ephemerals are
+	// not documents.
+	znode  []byte
+	logged policy.Entry // as the log has it
+	record wal.Record   // as it is to be
+	// rewrite sets the znode even to the data that it has, since its writer
+	// expects a new version.
+	rewrite bool
+	drifted Drifted // counted once the draft is staged
+}
+
+func (t *term) draft(key policy.Key, node store.Node) *draft {
+	d := &draft{Place: t.place(key), node: node, record: t.snapshot.Get(key.Path)}
+	d.record.Path, d.logged = key.Path, d.record.Entry
+	switch doc := d.logged.Doc; {
+	case !node.Exists || node.Stat.EphemeralOwner != 0:
+	case node.Hidden, len(node.Data) == 0 && len(doc) == 0:
+		d.znode = doc
+	case len(node.Data) > 0:
+		d.znode = node.Data
+	}
+	d.drifted = d.drift()
+	return d
+}
+
+func (t *term) author() policy.Author {
+	return policy.Author{Stamp: merge.Stamp{Time: t.millis(), Actor: t.actor}, Brokers: t.brokers}
+}
+
+func same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+
+// adopt takes in an edit that went straight to the store, over base. A missing
+// znode is no edit: only a tombstone deletes.
+func (d *draft) adopt(base []byte, by policy.Author) bool {
+	if d.znode == nil || same(d.znode, base) || same(d.znode, d.record.Entry.Doc) {
+		return false
+	}
+	by.Direct, by.Made = true, d.node.Stat.Ctime
+	d.record.Entry = d.Adopt(d.record.Entry, base, d.znode, by)
+	return true
+}
+
+// op returns the change that makes the znode equal the doc, if one is needed.
+func (d *draft) op() (store.Op, bool) {
+	op := store.Op{Verb: store.Set, Path: d.Key.Path, Data: d.record.Entry.Doc, Version: d.node.Stat.Version}
+	switch {
+	case op.Data == nil:
+		op.Verb = store.Delete
+	case !d.node.Exists:
+		op.Verb, op.ACL = store.Create, d.record.ACL
+	}
+	return op, !same(op.Data, d.znode) || d.rewrite && op.Data != nil
+}
+
+func opBytes(op store.Op) int {
+	size := opOverheadBytes + len(op.Path) + len(op.Data)
+	for _, acl := range op.ACL {
+		size += aclOverheadBytes + len(acl.Scheme) + len(acl.ID)
+	}
+	return size
+}
+
+// obstacle says why the store would not take the draft's op.
+func (d *draft) obstacle() string {
+	op, needed := d.op()
+	switch {
+	case !needed:
+		return ""
+	case opBytes(op) > store.MaxDocumentBytes:
+		return fmt.Sprintf("its document of %d bytes is over the limit of %d, path included", len(op.Data), store.MaxDocumentBytes-opOverheadBytes)
+	case d.node.Exists && d.node.Stat.EphemeralOwner != 0:
+		return "an ephemeral znode has its name"
+	case d.node.Hidden || op.Verb == store.Set && d.node.Immutable || op.Verb != store.Set && d.node.Pinned:
+		return "an ACL in the store keeps geosync from changing it"
+	case op.Verb == store.Delete && d.node.Stat.NumChildren > 0:
+		return "its znode has children"
+	default:
+		return ""
+	}
+}
+
+// staging says how stage went.
+type staging uint8
+
+const (
+	staged    staging = iota
+	full              // the drafts will fit in another group
+	oversized         // they will fit in none
+)
+
+// stage adds the drafts' records and ops to the group, all or none.
+func (t *term) stage(g *group, drafts ...*draft) staging {
+	next := *g // appends past g's lengths leave g as it was
+	for _, d := range drafts {
+		if d.rewrite || !d.record.Entry.Equal(d.logged) {
+			next.head.Seq++
+			next.head.Checksum = t.snapshot.Checksum(next.head.Checksum, d.Key.Path, next.head.Seq)
+			if d.record.Header = next.head; d.record.Entry.Doc == nil {
+				d.record.ACL = nil
+			}
+			d.record.Basis = t.basis(d)
+			message := d.record.Encode()
+			if len(message.Payload) > wal.MaxPayloadBytes {
+				return oversized
+			}
+			next.records, next.messages = append(next.records, d.record), append(next.messages, message)
+			next.replaced = append(next.replaced, d.logged.Doc)
+			if next.logBytes += len(message.Payload); (d.logged.Doc == nil) != (d.record.Entry.Doc == nil) {
+				next.flipped = append(next.flipped, d.Key)
+			}
+		}
+		if s, stirs := t.stirs(d); stirs {
+			next.stirred = append(next.stirred, s)
+		}
+		if op, needed := d.op(); needed && d.obstacle() == "" {
+			next.ops, next.opBytes = append(next.ops, op), next.opBytes+opBytes(op)
+			next.retries = append(next.retries, &lag{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
+		}
+	}
+	if next.opBytes > store.MaxDocumentBytes || next.logBytes > maxGroupBytes {
+		if len(g.ops) == 0 && len(g.records) == 0 {
+			return oversized
+		}
+		return full
+	}
+	*g = next
+	for _, d := range drafts {
+		t.drifted.add(d.drifted)
+	}
+	return staged
+}
+
+var tooLarge = fmt.Sprintf("its record would be over the limit of %d bytes", wal.MaxPayloadBytes)

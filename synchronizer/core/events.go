@@ -1,0 +1,236 @@
+package core
+
+import (
+	"time"
+
+	"geosync/cluster"
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/merge"
+	"geosync/wal"
+)
+
+// Event is something that happened. The caller drops the events of a reader
+// once a later Tail replaces it, and those of a term once it Ends.
+type Event interface{ event() }
+
+type isEvent struct{}
+
+func (isEvent) event() {}
+
+// Events of the sidecar.
+type (
+	// Started comes first.
+	Started struct{ isEvent }
+	// Ticked comes a few times a second.
+	Ticked struct{ isEvent }
+	// Tailed carries the next message of this cluster's own log.
+	Tailed struct {
+		isEvent
+		Message wal.Message
+	}
+	// TailPolled carries that log's head.
+	TailPolled struct {
+		isEvent
+		Head wal.Position
+	}
+	// TailBroke ends the reader.
+	TailBroke struct {
+		isEvent
+		Err error
+	}
+	// Elected starts a term. Actor and LogID are new and random; LogID names
+	// the log only if it has no name yet.
+	Elected struct {
+		isEvent
+		Actor, LogID string
+	}
+	// Submitted is a client's write. Exactly one Reply answers it.
+	Submitted struct {
+		isEvent
+		Ticket uint64
+		// Term is the actor of the one term that may take the write.
+		Term string
+		// ID is the same in every attempt at one write.
+		ID       uint64
+		Ops      []store.Op
+		Deadline time.Time
+	}
+	// Ordered is an operator's decision on a hold. Exactly one Reply answers it.
+	Ordered struct {
+		isEvent
+		Ticket uint64
+		Key    policy.Key
+		Action Action
+		// Prefer names the cluster whose values win an approved first join.
+		Prefer string
+		// Seen is the SeenID of the state that the operator reviewed.
+		Seen string
+	}
+	// RulesChosen replaces the options that can change.
+	RulesChosen struct {
+		isEvent
+		Drift Drift
+		Holds policy.Holds
+		Graph cluster.Graph
+	}
+	// Touched says that a key's znode changed, perhaps behind geosync's back.
+	Touched struct {
+		isEvent
+		Key policy.Key
+	}
+	// Vanished follows the Touched of a znode that was deleted.
+	Vanished struct {
+		isEvent
+		Key policy.Key
+	}
+	// WatchResumed says that changes of znodes may have gone unreported.
+	WatchResumed struct{ isEvent }
+	// ScanAsked has the store compared with the log. What the watch has seen still holds.
+	ScanAsked struct{ isEvent }
+	// BrokersLearned carries what the cluster's brokers say about themselves.
+	BrokersLearned struct {
+		isEvent
+		Brokers policy.Brokers
+	}
+)
+
+// Events of a term.
+type (
+	// Failed reports any doubt: an effect that failed, or a lost lease.
+	Failed struct {
+		isEvent
+		Err error
+	}
+	// CheckpointRead answers ReadCheckpoint.
+	CheckpointRead struct {
+		isEvent
+		Data     []byte
+		Zxid     int64 // of its last write
+		Bypassed []Bypassed
+	}
+	// Condemned says that the log has lost records, though it still takes more.
+	// The term stores that in the checkpoint, so that no successor serves.
+	Condemned struct {
+		isEvent
+		Log, Reason string
+	}
+	// Acquired answers Acquire.
+	Acquired struct{ isEvent }
+	// Appended answers Append.
+	Appended struct{ isEvent }
+	// Observed answers Observe.
+	Observed struct {
+		isEvent
+		Nodes []store.Node
+	}
+	// Applied answers Apply.
+	Applied struct {
+		isEvent
+		Stats []store.Stat
+	}
+	// Conflicted answers an Apply that met store.ErrConflict.
+	Conflicted struct{ isEvent }
+	// Listed answers List.
+	Listed struct {
+		isEvent
+		Paths []string
+		// Sifted says that Paths has just the keys whose znode may not be their doc.
+		Sifted bool
+	}
+	// Answered answers Ask.
+	Answered struct {
+		isEvent
+		Key    policy.Key
+		Answer policy.Answer
+	}
+	// Learned carries a state that came by another way than a link.
+	Learned struct {
+		isEvent
+		Key   policy.Key
+		State merge.State
+	}
+	// Delivered carries a link's changes. A link waits for Merged before the next.
+	Delivered struct {
+		isEvent
+		cluster.Delivery
+	}
+)
+
+// Effect is something for the caller to do.
+type Effect interface{ effect() }
+
+type isEffect struct{}
+
+func (isEffect) effect() {}
+
+// The effects.
+type (
+	// Tail replaces the reader of this cluster's own log.
+	Tail struct {
+		isEffect
+		From wal.Position
+		// Pause asks for a short wait first, since the last reader failed.
+		Pause bool
+	}
+	// ReadCheckpoint asks for store.Lease.Checkpoint, and the bypass's journal.
+	ReadCheckpoint struct{ isEffect }
+	// Acquire asks for wal.Log.Acquire.
+	Acquire struct {
+		isEffect
+		Create bool
+	}
+	// Append asks for wal.Writer.Append.
+	Append struct {
+		isEffect
+		Messages []wal.Message
+	}
+	// Observe asks for store.Lease.Read.
+	Observe struct {
+		isEffect
+		Paths []string
+	}
+	// Apply asks for store.Lease.Apply.
+	Apply struct {
+		isEffect
+		Ops        []store.Op
+		Checkpoint []byte
+	}
+	// List asks for every path under policy.Roots.
+	List struct {
+		isEffect
+		// All forbids sifting them.
+		All bool
+	}
+	// Ask puts a question about a key to the broker.
+	Ask struct {
+		isEffect
+		Key      policy.Key
+		Question policy.Question
+		// Awaited says that a link, an operator or a client waits for the answer.
+		Awaited bool
+	}
+	// Serve says that the term takes writes, and where its links resume.
+	Serve struct {
+		isEffect
+		Cursors map[string]cluster.Cursor
+	}
+	// Merged says that a source's delivery is applied.
+	Merged struct {
+		isEffect
+		Source string
+	}
+	// Reply answers a Submitted or an Ordered.
+	Reply struct {
+		isEffect
+		Ticket uint64
+		Result store.Result
+		// Retry says that the term failed the write, and the next may not.
+		Retry bool
+	}
+	// End closes the writer and resigns the lease.
+	End struct {
+		isEffect
+		Err error
+	}
+)

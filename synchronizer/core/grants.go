@@ -1,0 +1,189 @@
+package core
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"geosync/policy"
+	"geosync/policy/hold"
+	"geosync/policy/keyname"
+	"geosync/policy/merge"
+)
+
+const (
+	// DeleteTime is how long after withdrawing a topic's grants a broker may take to
+	// delete the topic. If that is still there by then, the grants were revoked.
+	DeleteTime = 5 * time.Second
+	// promptTime is how long that takes a broker that is not overloaded. A topic that
+	// goes between the two may have been deleted after a revocation, so an operator must tell.
+	promptTime = 1500 * time.Millisecond
+	// crowdedTime bounds the wait while the broker goes on deleting other topics of the namespace.
+	crowdedTime = time.Minute
+	// answerTime is how long the peers have to say that they lack a topic too, before its grants show again.
+	answerTime = 2 * time.Second
+	// lookInterval spaces the looks at a topic.
+	lookInterval = 500 * time.Millisecond
+	// firstLookTime is the longest that a withdrawal's reply waits for the first look.
+	firstLookTime = 400 * time.Millisecond
+)
+
+// look is what a term has seen of a topic since this cluster's note on its grant.
+type look struct {
+	since time.Time
+	// early: the broker had no reply by the first look, so it had deleted nothing.
+	early         bool
+	tried         bool // a first look has been taken, whether or not it was answered
+	seen, existed bool
+	made          int64       // when the topic that the first look found was made
+	lives         merge.Lives // or those of the partitioned one
+	went          bool
+	lingered      bool // it was still there after promptTime
+	marked        bool // its partitions were set to be deleted
+	leaving       bool
+}
+
+// lookout is the looks in one namespace.
+type lookout struct {
+	key      policy.Key
+	looks    map[policy.Withdrawal]*look
+	lookedAt time.Time
+	replies  []Reply // these wait for first looks
+	parkedAt time.Time
+}
+
+// grants is a term's part in settling withdrawn grants.
+type grants struct {
+	lookouts map[string]*lookout
+	// leftAt has, for a namespace whose lists have just dropped this cluster, the last sign of
+	// the broker deleting its topics. Such a delete can fail after it has withdrawn the grants.
+	leftAt map[string]time.Time
+	// wentAt has when a namespace last lost a topic with its grants. Deletes that come
+	// together contend for the namespace, so each can take much longer than DeleteTime.
+	wentAt map[string]time.Time
+}
+
+// watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
+func (t *term) watchGrants(key policy.Key, e policy.Entry) *lookout {
+	old, looks := t.grants.lookouts[key.Path], map[policy.Withdrawal]*look{}
+	if old == nil {
+		old = &lookout{key: key}
+	}
+	for _, w := range e.Withdrawals() {
+		if w.Cluster != t.Cluster || !w.Stage.Hides() {
+			continue
+		}
+		if looks[w] = old.looks[w]; looks[w] != nil {
+			continue
+		}
+		_, leaving := t.grants.leftAt[key.Path]
+		looks[w] = &look{since: t.now, leaving: leaving, tried: w.Stage != policy.Unsure}
+		if leaving {
+			t.grants.leftAt[key.Path] = t.now
+		}
+	}
+	old.looks = looks
+	if len(looks)+len(old.replies) > 0 {
+		t.grants.lookouts[key.Path] = old
+	} else {
+		delete(t.grants.lookouts, key.Path)
+	}
+	return old
+}
+
+// noteGrants takes in a record that has been appended.
+func (t *term) noteGrants(key policy.Key, before []byte, e policy.Entry) {
+	switch key.Kind {
+	case policy.Namespace:
+		if place := t.place(key); place.WasDropped(e) && place.Leaves(before, e.Doc) {
+			t.grants.leftAt[key.Path] = t.now
+		}
+		if t.grants.lookouts[key.Path] == nil && len(e.Withdrawals()) == 0 {
+			return
+		}
+		if t.watchGrants(key, e).awaitsFirstLook() {
+			t.agenda.add(key)
+		}
+	case policy.PartitionedTopic:
+		t.notePartitioned(key, before, e)
+	default:
+	}
+}
+
+func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
+	if o := t.grants.lookouts[key.Parent()]; o != nil && policy.ReadPolicies(e.Doc).Deleted {
+		for w, l := range o.looks {
+			l.marked = l.marked || keyname.Path(policy.WholeTopic(w.Topic)) == key.Path
+		}
+	}
+	// A key that is to come back has a hold.
+	gone := e.Doc == nil && e.Hold == "" && before != nil
+	if topic := keyname.Of(key.Path); gone && policy.MayGrant(t.snapshot.Doc(key.Parent()), topic) {
+		k := t.agenda.add(keyname.At(key.Parent()))
+		k.released, k.due = append(k.released, topic), true
+	}
+}
+
+func (o *lookout) awaitsFirstLook() bool {
+	for _, l := range o.looks {
+		if !l.tried {
+			return true
+		}
+	}
+	return false
+}
+
+// reply answers a write. If that has withdrawn a grant, the broker waits for the first look.
+func (t *term) reply(w Submitted) {
+	reply := Reply{Ticket: w.Ticket, Result: t.result(w)}
+	for _, op := range w.Ops {
+		if o := t.grants.lookouts[op.Path]; o != nil && o.awaitsFirstLook() {
+			if len(o.replies) == 0 {
+				o.parkedAt = t.now
+			}
+			for _, l := range o.looks {
+				l.early = l.early || !l.tried && t.now.Sub(l.since) < firstLookTime
+			}
+			o.replies = append(o.replies, reply)
+			return
+		}
+	}
+	t.emit(reply)
+}
+
+func (t *term) unpark(o *lookout) {
+	for _, reply := range o.replies {
+		t.emit(reply)
+	}
+	o.replies = nil
+	for _, l := range o.looks {
+		l.early = l.early && l.seen
+	}
+}
+
+func (g grants) inOrder() []*lookout {
+	return slices.SortedFunc(maps.Values(g.lookouts), func(a, b *lookout) int { return a.key.Compare(b.key) })
+}
+
+// reviewGrants starts the looks that are due. Old ones are left to the rounds.
+func (t *term) reviewGrants() {
+	isOld := func(_ string, at time.Time) bool { return t.now.Sub(at) >= DeleteTime }
+	maps.DeleteFunc(t.grants.leftAt, isOld)
+	maps.DeleteFunc(t.grants.wentAt, isOld)
+	for _, o := range t.grants.inOrder() {
+		if t.now.Sub(o.parkedAt) >= firstLookTime {
+			t.unpark(o)
+		}
+		isRecent := func(l *look) bool { return t.now.Sub(l.since) < crowdedTime }
+		if t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
+			o.lookedAt = t.now
+			t.agenda.add(o.key)
+		}
+		if len(o.looks)+len(o.replies) == 0 {
+			delete(t.grants.lookouts, o.key.Path)
+		}
+	}
+}
+
+// Revoking reports whether a grant may have been revoked, and still show here.
+func (c *Core) Revoking() bool { return c.snapshot.HeldFor(hold.Revocation) > 0 }

@@ -1,0 +1,307 @@
+package core_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/hold"
+	"geosync/synchronizer/core"
+)
+
+const (
+	plain       = "persistent://acme/orders/t"
+	partitioned = "/admin/partitioned-topics/acme/orders/persistent/t"
+	standby     = `{"replication_clusters":["east"],"allowed_clusters":["east","west"]`
+	bare        = standby + `}`
+	grants      = `,"auth_policies":{"destination_auth":{"` + plain + `":{"app":["produce"]}}}}`
+	granted     = standby + grants
+	moment      = 4 * tick
+)
+
+// sharing returns two clusters that both have a topic with a grant.
+func sharing(t *testing.T, links ...string) (f federation, east, west *rig) {
+	east, west = pair(t, policy.Holds{})
+	east.write(store.Create, orders, granted)
+	east.topics[plain], west.topics[plain] = 1, 1
+	f = link([]*rig{east, west}, append(links, "east:west")...)
+	f.run(moment)
+	return f, east, west
+}
+
+// collect deletes the cluster's copy of the topic as a broker does: the grants first.
+func (r *rig) collect() {
+	r.write(store.Set, orders, bare)
+	delete(r.topics, plain)
+}
+
+func TestATopicKeepsItsGrantsWhereItLivesOn(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.collect()
+	for range 40 {
+		if f.run(tick); len(key(orders).Settings(east.store.Get(orders).Data)) != len(key(orders).Settings([]byte(granted))) {
+			t.Fatalf("east shows %s", east.store.Get(orders).Data)
+		}
+	}
+	east.shows(orders, granted, "")
+	west.shows(orders, granted, "")
+
+	east.collect()
+	f.run(2 * moment)
+	for _, r := range []*rig{east, west} {
+		if r.shows(orders, bare, ""); len(r.Record(orders).Entry.Withdrawals()) > 0 {
+			t.Errorf("%s is left with %v", r.Cluster, r.Record(orders).Entry.Withdrawals())
+		}
+	}
+}
+
+func TestTheLastRoleIsRevokedEverywhere(t *testing.T) {
+	for name, meanwhile := range map[string]func(*rig){"at once": func(*rig) {}, "across a takeover": (*rig).elect} {
+		t.Run(name, func(t *testing.T) {
+			f, east, west := sharing(t, "west:east")
+			west.write(store.Set, orders, bare)
+			meanwhile(west)
+			f.run(moment)
+			west.shows(orders, bare, hold.Revocation)
+			east.shows(orders, granted, hold.Revocation)
+			f.run(core.DeleteTime)
+			east.shows(orders, bare, "")
+			west.shows(orders, bare, "")
+		})
+	}
+}
+
+func TestAnOperatorSettlesARevocationWhoseClusterDied(t *testing.T) {
+	for action, want := range map[core.Action]string{core.Approve: bare, core.Reject: granted} {
+		_, east, west := sharing(t, "west:east")
+		west.write(store.Set, orders, bare)
+		east.pull(west)
+		east.wait(time.Minute)
+		east.order(orders, action)
+		east.shows(orders, want, "")
+	}
+}
+
+func TestATopicThatIsMadeAgainIsNoRevocation(t *testing.T) {
+	for peerHasIt, want := range map[bool]string{true: granted, false: bare} {
+		f, east, west := sharing(t, "west:east")
+		if !peerHasIt {
+			delete(east.topics, plain)
+		}
+		west.collect()
+		west.topics[plain] = 2
+		f.run(2 * core.DeleteTime)
+		east.shows(orders, want, "")
+		west.shows(orders, want, "")
+	}
+}
+
+func TestANewLeaderLeavesANewTopicsGrantToAnOperator(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.collect()
+	west.topics[plain] = math.MaxInt64
+	west.elect()
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+}
+
+func TestKeepingALapsedGrantOverrulesNoRevocation(t *testing.T) {
+	east, west := pair(t, policy.Holds{})
+	north := newRig(t, core.Options{Cluster: "north"})
+	three := `{"replication_clusters":["east"],"allowed_clusters":["east","north","west"]`
+	east.write(store.Create, orders, three+grants)
+	east.topics[plain], west.topics[plain], north.topics[plain] = 1, 1, 1
+	f := link([]*rig{east, west, north}, "east:west", "west:north", "north:west")
+	f.run(moment)
+
+	west.write(store.Set, orders, three+`}`)
+	east.write(store.Set, orders, three+`}`)
+	delete(east.topics, plain)
+	f.run(2 * core.DeleteTime)
+	west.shows(orders, three+`}`, "")
+	north.shows(orders, three+`}`, "")
+}
+
+func TestADeleteSoonAfterARevocationUndoesNothingSilently(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.write(store.Set, orders, bare)
+	f.run(3 * time.Second)
+	delete(west.topics, plain)
+	f.run(3 * core.DeleteTime)
+	west.shows(orders, bare, hold.Revocation)
+	east.shows(orders, granted, hold.Revocation)
+}
+
+func TestADeleteThatIsSlowAmongManyRevokesNothing(t *testing.T) {
+	const count = 8
+	name := func(i int) string { return fmt.Sprint(plain, i) }
+	withGrants := func(skip func(int) bool) string {
+		var all []string
+		for i := range count {
+			if !skip(i) {
+				all = append(all, `"`+name(i)+`":{"app":["produce"]}`)
+			}
+		}
+		return standby + `,"auth_policies":{"destination_auth":{` + strings.Join(all, ",") + `}}}`
+	}
+	whole := withGrants(func(int) bool { return false })
+	east, west := pair(t, policy.Holds{})
+	east.write(store.Create, orders, whole)
+	for i := range count {
+		east.topics[name(i)], west.topics[name(i)] = 1, 1
+	}
+	f := link([]*rig{east, west}, "east:west", "west:east")
+	f.run(moment)
+
+	west.write(store.Set, orders, withGrants(func(i int) bool { return i == 0 }))
+	for next := 1; next < count; next++ {
+		west.write(store.Set, orders, withGrants(func(i int) bool { return i == 0 || i == next }))
+		delete(west.topics, name(next))
+		f.run(2 * moment)
+	}
+	delete(west.topics, name(0))
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, whole, "")
+}
+
+func TestASweptTopicKeepsNoGrants(t *testing.T) {
+	east, west := pair(t, policy.Holds{})
+	east.write(store.Create, orders, granted)
+	east.write(store.Create, partitioned, onePart)
+	f := link([]*rig{east, west}, "east:west", "west:east")
+	f.run(moment)
+	west.leftovers[partitioned] = true
+	east.write(store.Set, orders, bare)
+	east.write(store.Delete, partitioned, "")
+	f.run(moment)
+	west.shows(partitioned, onePart, hold.Sweep)
+	east.shows(orders, bare, "")
+	delete(west.leftovers, partitioned)
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, bare, "")
+	west.shows(orders, bare, "")
+}
+
+func TestTheGrantsShowWhileAPeerIsSilent(t *testing.T) {
+	_, _, west := sharing(t, "west:east")
+	west.collect()
+	west.wait(core.DeleteTime)
+	west.shows(orders, granted, "")
+}
+
+func TestAClusterThatOnlyListensKeepsItsTopicsGrants(t *testing.T) {
+	f, east, west := sharing(t)
+	east.collect()
+	f.run(2 * moment)
+	east.shows(orders, bare, "")
+	west.shows(orders, granted, "")
+	west.collect()
+	f.run(2 * moment)
+	west.shows(orders, bare, "")
+}
+
+func TestABrokerThatSaysNothingDecidesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.topics = nil
+	west.write(store.Set, orders, bare)
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+	west.topics = map[string]int64{plain: 1}
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, bare, "")
+}
+
+func TestARevocationOnATopicThatWasNeverThere(t *testing.T) {
+	for freely, want := range map[bool]string{true: bare, false: granted} {
+		f, east, west := sharing(t, "west:east")
+		lenient := brokers
+		lenient.GrantsFreely = freely // otherwise only a delete of the missing topic writes so
+		west.do(core.BrokersLearned{Brokers: lenient})
+		delete(west.topics, plain)
+		west.write(store.Set, orders, bare)
+		f.run(2 * core.DeleteTime)
+		east.shows(orders, want, "")
+	}
+}
+
+func TestAHeldDeleteKeepsItsTopicsGrants(t *testing.T) {
+	for action, want := range map[core.Action]string{core.Reject: granted, core.Approve: bare} {
+		f, east, west := sharing(t, "west:east")
+		clear(east.topics)
+		clear(west.topics)
+		east.write(store.Create, partitioned, `{"partitions":1}`)
+		f.run(moment)
+		west.atStake[partitioned], west.tailFirst = true, true
+		east.write(store.Set, orders, bare)
+		east.write(store.Delete, partitioned, "")
+		f.run(2 * core.DeleteTime)
+		west.shows(orders, granted, "")
+		west.order(partitioned, action)
+		west.atStake[partitioned] = false
+		f.run(2 * core.DeleteTime)
+		east.shows(orders, want, "")
+		west.shows(orders, want, "")
+	}
+}
+
+func TestADeleteThatTheBrokerRefusesRevokesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	east.write(store.Create, partitioned, `{"partitions":1}`)
+	f.run(moment)
+	east.write(store.Set, orders, bare)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":false}`)
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, granted, "")
+	west.shows(orders, granted, "")
+}
+
+func TestAClusterThatHasLeftTheLists(t *testing.T) {
+	const alone = `{"replication_clusters":["east"]`
+	f, east, west := sharing(t, "west:east")
+	west.tailFirst = true
+	east.write(store.Set, orders, alone+grants)
+	f.run(moment)
+	west.reply = store.Result{}
+	if west.approve(orders, ""); west.reply.Outcome != 0 {
+		t.Error("the approval was answered while the broker may be deleting topics")
+	}
+	west.write(store.Set, orders, alone+`}`) // and the delete stalls
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, alone+grants, "")
+
+	west.write(store.Set, orders, alone+`}`)
+	f.run(core.DeleteTime + 2*moment)
+	east.shows(orders, alone+`}`, "")
+}
+
+func TestASilentBrokerKeepsALapsedGrantQuietly(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	delete(east.topics, plain)
+	west.collect()
+	west.wait(core.DeleteTime)
+	west.topics = nil
+	f.run(core.DeleteTime)
+	before := west.Snapshot().Sequence(orders)
+	if f.run(time.Minute); west.Snapshot().Sequence(orders) != before {
+		t.Errorf("west's log grew from %d to %d", before, west.Snapshot().Sequence(orders))
+	}
+	west.topics = map[string]int64{}
+	f.run(2 * core.DeleteTime)
+	east.shows(orders, bare, "")
+}
+
+func TestHousekeepingThatNobodyWatchedRevokesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.must(west.store.Write(op(store.Set, orders, bare)))
+	west.writtenAt = west.now.UnixMilli()
+	west.topics[plain] = west.writtenAt + 1
+	west.now = west.now.Add(time.Minute)
+	west.elect()
+	f.run(3 * core.DeleteTime)
+	east.shows(orders, granted, "")
+}

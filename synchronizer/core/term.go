@@ -1,0 +1,198 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/merge"
+	"geosync/wal"
+)
+
+// barrierPatience is how long a new leader waits for any message on the way
+// to its barrier.
+const barrierPatience = 10 * time.Second
+
+type phase uint8
+
+const (
+	opening    phase = iota // the barrier is not yet acknowledged
+	reading                 // up to the barrier
+	recovering              // applying the records above the checkpoint
+	serving
+)
+
+// term is one spell as leader. Nothing in it outlives the term: the next one
+// recovers from the log and the store alone.
+type term struct {
+	*Core
+	actor, newLogID string
+	scope           string // the fingerprint of Scope
+	phase           phase
+	fenced          bool      // the reader has met this term's barrier
+	lastRead        time.Time // when it last met anything
+	checkpoint      Checkpoint
+	inherited       inheritance
+	fresh           bool   // the store had no checkpoint
+	applyDue        bool   // write the checkpoint even if no key needs it
+	condemned       string // why the log is not to take another record
+
+	group    *group // in flight
+	groups   uint64
+	lagging  []*lag     // logged, not applied; these go before all else
+	bypassed []Bypassed // until their journal entries are gone
+	settling settling
+	writes   []Submitted
+	orders   []*order // not yet answered
+	agenda   agenda
+	brake    brake
+	grants   grants
+	links    links
+	problems map[string]string
+	dropped  map[string]merge.State // peers' changes that fit in no record
+	// stubborn keys keep failing to apply, for no reason that a read shows.
+	stubborn map[string]bool
+	echoes   map[string]int // the touches that this term's own multis are yet to cause
+}
+
+func newTerm(c *Core, e Elected) *term {
+	return &term{
+		Core: c, actor: e.Actor, newLogID: e.LogID, scope: fingerprint(c.Scope), settling: newSettling(),
+		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
+		grants:   grants{lookouts: map[string]*lookout{}, leftAt: map[string]time.Time{}, wentAt: map[string]time.Time{}},
+		problems: map[string]string{}, stubborn: map[string]bool{}, dropped: map[string]merge.State{}, echoes: map[string]int{},
+	}
+}
+
+func (t *term) step(event Event) {
+	switch e := event.(type) {
+	case Failed:
+		t.end(e.Err)
+	case CheckpointRead:
+		var err error
+		if t.checkpoint, err = DecodeCheckpoint(e.Data); err != nil {
+			t.end(err)
+			return
+		}
+		if t.checkpoint.Lost != "" {
+			t.end(t.lost("%s", t.checkpoint.Lost))
+			return
+		}
+		t.bypassed, t.fresh = e.Bypassed, e.Data == nil
+		t.inherited = inheritance{t.checkpoint.Applied, e.Zxid, map[string]bool{}}
+		t.emit(Acquire{Create: e.Data == nil})
+	case Condemned:
+		if t.phase == serving && e.Log == t.checkpoint.Log {
+			t.condemned = e.Reason
+		}
+	case Acquired:
+		t.emit(Append{Messages: []wal.Message{wal.Barrier(t.actor, t.millis()).Encode()}})
+	case Appended:
+		if t.phase == opening {
+			t.phase, t.lastRead = reading, t.now
+		} else {
+			t.appended()
+		}
+	case Observed:
+		t.plan(e.Nodes)
+	case Applied:
+		t.applied(e.Stats)
+	case Conflicted:
+		t.conflicted()
+	case Ticked:
+		t.tick()
+	default:
+		if t.phase == serving {
+			t.schedule(event)
+		}
+	}
+}
+
+// millis keeps stamps positive, whatever the clock says.
+func (t *term) millis() int64 { return max(t.now.UnixMilli(), 1) }
+
+func (t *term) tick() {
+	switch {
+	case t.phase == reading && t.now.Sub(t.lastRead) > barrierPatience:
+		t.end(fmt.Errorf("cannot read the log up to this term's barrier: %w", cmp.Or(t.tailErr, errors.New("no message comes"))))
+	case t.phase == serving:
+		t.review()
+	}
+}
+
+// read notes a record from the tail. It returns false if the snapshot is not
+// the fold of this log.
+func (t *term) read(record wal.Record) bool {
+	t.lastRead = t.now
+	switch {
+	case t.fenced && record.Term != t.actor:
+		t.end(errors.New("another sidecar has taken the log"))
+	case !t.fenced && record.Term == t.actor:
+		if t.snapshot.Head().Seq != t.trail.Cursor().Seq {
+			return false // an earlier term here appended records that the log has lost
+		}
+		if !t.snapshot.Whole() {
+			t.end(t.lost("its checksum is wrong at record %d, so records are missing from it", t.snapshot.Head().Seq))
+			return false
+		}
+		t.fenced, t.tailErr = true, nil
+	}
+	return true
+}
+
+// recover queues every record above the checkpoint.
+func (t *term) recover() {
+	head, checkpoint := t.snapshot.Head(), &t.checkpoint
+	switch {
+	case checkpoint.Log != "" && head.Log != "" && head.Log != checkpoint.Log:
+		t.end(t.lost("the store follows log %q, but the topic holds log %q", checkpoint.Log, head.Log))
+		return
+	case checkpoint.Applied > head.Seq:
+		t.end(t.lost("the store has applied %d records, but the log ends at %d, so it was cut short or made again", checkpoint.Applied, head.Seq))
+		return
+	}
+	checkpoint.Log = cmp.Or(checkpoint.Log, head.Log, t.newLogID)
+	for _, key := range t.keysOf(t.snapshot.After(checkpoint.Applied)) {
+		t.lagging = append(t.lagging, &lag{key: key, vanished: t.TrustDeletes && t.vanished[key.Path]})
+	}
+	slices.SortFunc(t.lagging, func(a, b *lag) int {
+		return policy.ApplyOrder(a.key, !t.snapshot.Shown(a.key.Path), b.key, !t.snapshot.Shown(b.key.Path))
+	})
+	t.lagging = t.withBypassed(t.lagging)
+	// The first multi proves the lease, after the log was acquired and before
+	// any record is added to it. So it holds only the checkpoint.
+	t.phase, t.group = recovering, &group{}
+	t.apply()
+}
+
+func (t *term) end(err error) {
+	if errors.Is(err, wal.ErrNoLog) && t.checkpoint.Log != "" {
+		err = t.lost("%w, yet the store has applied %d of its records", err, t.checkpoint.Applied)
+	}
+	fail := func(ticket uint64, outcome store.Outcome) {
+		t.emit(Reply{Ticket: ticket, Result: store.Result{Outcome: outcome, Reason: err.Error()}, Retry: true})
+	}
+	for _, o := range t.grants.inOrder() {
+		t.unpark(o)
+	}
+	for _, w := range t.settling.writes {
+		fail(w.Ticket, store.InDoubt)
+	}
+	if t.group != nil {
+		for _, w := range t.group.writes {
+			fail(w.Ticket, store.Refused)
+		}
+	}
+	for _, w := range t.writes {
+		fail(w.Ticket, store.Refused)
+	}
+	for _, o := range t.orders {
+		t.emit(Reply{Ticket: o.Ticket, Result: store.Result{Outcome: store.InDoubt, Reason: err.Error()}})
+	}
+	t.term = nil
+	t.emit(End{Err: err})
+}

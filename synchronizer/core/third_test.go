@@ -1,0 +1,117 @@
+package core_test
+
+import (
+	"testing"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/policy/hold"
+	"geosync/synchronizer/core"
+)
+
+const (
+	ofEast = `{"adminRoles":["e","fired"]}`
+	ofWest = `{"adminRoles":["w"]}`
+)
+
+// three returns a mesh of clusters that have no keys.
+func three(t *testing.T) (f federation, east, west, north *rig) {
+	east, west, north = newRig(t, core.Options{Cluster: "east"}), newRig(t, core.Options{Cluster: "west"}), newRig(t, core.Options{Cluster: "north"})
+	f = link([]*rig{east, west, north}, "east:west", "west:east", "east:north", "north:east", "west:north", "north:west")
+	return f, east, west, north
+}
+
+// rivalTenants has north share east's tenant, and west make another of that name.
+func rivalTenants(t *testing.T) (f federation, east, west, north *rig) {
+	f, east, west, north = three(t)
+	east.write(store.Create, tenant, ofEast)
+	north.pull(east)
+	west.write(store.Create, tenant, ofWest)
+	east.atStake[tenant], west.atStake[tenant] = true, true
+	f.run(moment)
+	return f, east, west, north
+}
+
+func TestNothingCrossesAJoinThroughAThirdCluster(t *testing.T) {
+	f, east, west, north := rivalTenants(t)
+	north.shows(tenant, ofEast, hold.JoinElsewhere)
+
+	north.write(store.Create, orders, onEast)
+	f.run(moment)
+	east.shows(orders, onEast, "")
+	west.shows(orders, "", hold.Parent)
+
+	north.write(store.Set, tenant, `{"adminRoles":["e"]}`)
+	f.run(moment)
+	east.shows(tenant, `{"adminRoles":["e"]}`, hold.Join)
+	west.shows(tenant, ofWest, hold.Join)
+
+	east.order(tenant, core.Approve)
+	west.order(tenant, core.Approve)
+	f.run(moment)
+	north.shows(tenant, `{"adminRoles":["e","w"]}`, "")
+}
+
+func TestANewClusterTakesAJoinThatIsOlderThanConsent(t *testing.T) {
+	f, east, west, north := three(t)
+	east.write(store.Create, tenant, ofEast)
+	west.write(store.Create, tenant, ofWest)
+	joined := east.Record(tenant).Entry.State.Join(west.Record(tenant).Entry.State)
+	north.do(core.Learned{Key: key(tenant), State: joined})
+	north.shows(tenant, "", hold.JoinElsewhere)
+	f.run(moment)
+	north.shows(tenant, `{"adminRoles":["e","fired","w"]}`, "")
+}
+
+func TestASeparationChangesNoThirdClustersCopy(t *testing.T) {
+	f, east, _, north := rivalTenants(t)
+	north.do(core.Ordered{Key: key(tenant), Action: core.Separate, Seen: core.SeenID(north.Record(tenant).Entry.State)})
+	if north.reply.Outcome != store.Refused {
+		t.Errorf("separating a copy: %+v", north.reply)
+	}
+	east.order(tenant, core.Separate)
+	f.run(moment)
+	north.shows(tenant, ofEast, hold.Join)
+	north.order(tenant, core.Approve)
+	north.shows(tenant, ofWest, "")
+}
+
+func TestAPreferenceCrossesNoJoin(t *testing.T) {
+	f, east, west, _ := rivalTenants(t)
+	west.approve(tenant, "west")
+	f.run(moment)
+	west.order(tenant, core.Separate)
+	f.run(moment)
+	east.shows(tenant, ofEast, "")
+}
+
+func TestARevocationUnderAHeldDeleteReachesEveryCluster(t *testing.T) {
+	const (
+		lists   = `{"replication_clusters":["east"],"allowed_clusters":["east","west","north"]`
+		allowed = lists + `,"auth_policies":{"namespace_auth":{"app":["produce"]}}}`
+	)
+	for name, heard := range map[string]time.Duration{"before a rejection": moment, "after one": 0} {
+		t.Run(name, func(t *testing.T) {
+			f, east, west, north := three(t)
+			east.write(store.Create, tenant, "{}")
+			east.write(store.Create, orders, allowed)
+			f.run(moment)
+			west.atStake[orders], north.atStake[orders] = true, true
+			east.write(store.Delete, orders, "")
+			f.run(moment)
+
+			west.write(store.Set, orders, lists+`}`)
+			if f.run(heard); heard > 0 {
+				north.shows(orders, lists+`}`, hold.Delete)
+			}
+			north.order(orders, core.Reject)
+			f.run(moment)
+			for _, r := range []*rig{east, west, north} {
+				r.shows(orders, lists+`}`, "")
+			}
+			north.write(store.Set, orders, allowed)
+			f.run(moment)
+			east.shows(orders, allowed, "")
+		})
+	}
+}

@@ -1,0 +1,100 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"geosync/policy/hold"
+)
+
+// topic is what is known of a cluster's copy of Topic.
+type topic struct {
+	// used has the grants that were shown while this copy was there.
+	used map[string]bool
+	// orphans says that a grant was kept, or still shown, as a copy went; no broker then takes it out.
+	orphans bool
+	// unanswered says that a broker once gave no word on it.
+	unanswered bool
+}
+
+// Collects notes a write by which a broker sets out to delete its copy of Topic.
+func (c *Cluster) Collects(id uint64) {
+	c.requests[id].housekeeping = true
+	c.topic.used = nil
+}
+
+// Collected notes that the copy has gone.
+func (c *Cluster) Collected() {
+	c.topic.used = nil
+	c.topic.orphans = c.topic.orphans || len(c.checker.topicGrants(c.Site.Doc(Namespace))) > 0
+}
+
+// Searched notes the broker's word on Topic, or that it gave none.
+func (t *Term) Searched(answered bool) {
+	t.missedTopic, t.topic.unanswered = answered && !t.Site.HasTopic(), t.topic.unanswered || !answered
+}
+
+func (c *Checker) topicGrants(doc []byte) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.read(doc))), func(name string) bool { return !isTopicGrant(name) })
+}
+
+// checkKeeps tests that a topic which lives on here loses only the grants that were revoked.
+func (t *Term) checkKeeps(path string, local, e entry) {
+	if path != Namespace {
+		return
+	}
+	h, shown := t.checker.histories[path], t.checker.topicGrants(e.Doc)
+	for _, name := range t.checker.topicGrants(local.Doc) {
+		if !slices.Contains(shown, name) && t.topic.used[name] && !t.missedTopic && !h.removes(e.past, name) {
+			t.fail(Access, path, "record %d takes %s from a topic that lives on here, and nobody revoked it", e.seq, name)
+		}
+	}
+	t.topic.used = map[string]bool{}
+	for _, name := range shown {
+		t.topic.used[name] = t.Site.HasTopic()
+	}
+}
+
+// removes reports whether one of the writes removes a setting.
+func (h history) removes(writes set, name string) bool {
+	for _, w := range h.each(writes) {
+		if value, edited := w.edits[name]; edited && value == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// checkGrants tests the grants on Topic once all is quiet.
+func (c *Cluster) checkGrants() {
+	e, shown := c.latest[Namespace], c.checker.topicGrants(c.latest[Namespace].Doc)
+	want := outcomeOf(c.checker.histories[Namespace].rivals(e.past), e.known)
+	undecided := slices.ContainsFunc(c.upstream(), func(origin *Cluster) bool { return origin.latest[Namespace].Hold == hold.Revocation })
+	livesOn := slices.ContainsFunc(c.checker.clusters, func(other *Cluster) bool {
+		return other.Site.HasTopic() || other.topic.orphans || !other.Hears(c) || !c.Hears(other)
+	})
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		isShown, isRevoked := slices.Contains(shown, name), !slices.ContainsFunc(want[name], func(value string) bool { return value != "" })
+		switch {
+		case !isTopicGrant(name):
+		case undecided:
+			c.checker.Met["revocation that is left to an operator"]++
+		case isShown && isRevoked:
+			c.fail(Access, Namespace, "%s was revoked, and is still there", name)
+		case isShown && !livesOn:
+			c.fail(Access, Namespace, "the topic is gone everywhere, and %s is still there", name)
+		case isRevoked:
+			c.checker.Met["topic's grant that was revoked"]++
+		case !isShown && !livesOn:
+			c.checker.Met["grant that went with the last copy of its topic"]++
+		case isShown && c.Site.HasTopic() && c.checker.Met[housekeeping] > 0:
+			c.checker.Met["grant that outlived another copy of its topic"]++
+		}
+	}
+}
+
+const housekeeping = "grant that a broker took out on its own"
+
+// grantOf names the setting that a unit of Topic's grants stands for.
+func grantOf(unit string) string { return topicGrants + unit[strings.LastIndex(unit, "/")+1:] }

@@ -1,0 +1,168 @@
+package sim
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"geosync/cluster"
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/synchronizer/concern"
+	"geosync/wal"
+)
+
+const (
+	reviewInterval = 250 * time.Millisecond
+	// startGrace is how long after its start a sidecar holds a write, instead of refusing it.
+	startGrace = 3 * time.Second
+)
+
+// chooseConcerns gives some clusters a concern for the tenant, less one namespace.
+func (s *site) chooseConcerns() {
+	if !s.chance(20) {
+		return
+	}
+	peers := pick(s.world, "1", "1", "2", cluster.MajorityConcern, cluster.AllConcern)
+	s.rules = concern.Rules{Cluster: s.name, Graph: s.graph(), Concerns: []cluster.Concern{
+		{Namespaces: []string{"acme/billing"}, Peers: cluster.LocalConcern},
+		{Namespaces: []string{"acme"}, Peers: peers},
+	}}
+	s.watch.Concerns = map[string]string{tenant: peers, orders: peers, events: peers}
+	s.tracef(s.name, "has a write concern of %s", peers)
+}
+
+// tally stands in for concern.Writer: it keeps one sidecar's ledger.
+type tally struct {
+	*sidecar
+	ledger  *concern.Ledger
+	since   time.Duration
+	pending []func() bool // each is tried at every change, until it returns true
+	// inSync has the peers that have ever been in sync, and whether they are.
+	inSync map[string]bool
+}
+
+func (p *sidecar) keepTally() {
+	t := &tally{sidecar: p, ledger: concern.NewLedger(p.rules), since: p.now, inSync: map[string]bool{}}
+	p.tally = t
+	if peers := p.rules.Peers(); len(peers) > 0 {
+		for _, name := range append(peers, p.name) {
+			t.read(p.named(name), cluster.NewFollower(cluster.Link{From: name, Filter: p.rules.Filter()}, cluster.Cursor{}, math.MaxInt64), 0)
+		}
+		p.after(reviewInterval, t.review)
+	}
+}
+
+func (t *tally) read(source *site, follower *cluster.Follower, pause time.Duration) {
+	feed := func(err error) error {
+		for more := err == nil; more; {
+			before := follower.AsOf()
+			var delivery cluster.Delivery
+			if delivery, more = follower.Take(); len(delivery.Changes) > 0 || follower.AsOf() != before {
+				t.ledger.Add(source.name, delivery.Changes, follower.AsOf(), t.clock(t.now))
+				t.announce()
+			}
+		}
+		return err
+	}
+	r := &reader{
+		scope: t.child(), source: source,
+		reachable: func() bool { return t.reaches(source) },
+		onHead:    func(head wal.Position, asked time.Time) error { return feed(follower.HeadAt(head, asked)) },
+		onMessage: func(m wal.Message) error { return feed(follower.Add(m, t.clock(t.now))) },
+		onError: func(err error) {
+			if errors.Is(err, wal.ErrReplaced) {
+				t.ledger.Forget(source.name, t.clock(t.now))
+			} else {
+				t.ledger.Fail(source.name, err)
+			}
+			if t.bug != tallyStopsReading {
+				t.read(source, follower, reopenPause)
+			}
+		},
+	}
+	if t.bug == tallyReadsOwnLog {
+		r.source = t.site
+	}
+	r.open(pause, follower.Resume())
+}
+
+func (t *tally) review() {
+	t.ledger.Review(t.clock(t.now))
+	for _, peer := range t.ledger.Peers() {
+		was, known := t.inSync[peer.Cluster]
+		if was == peer.InSync {
+			continue
+		}
+		t.tracef(t.id, "%s is in sync: %t %s", peer.Cluster, peer.InSync, peer.Reason)
+		if t.inSync[peer.Cluster] = peer.InSync; known && peer.InSync {
+			t.checker.Met["peer that left the in-sync set and rejoined"]++
+		}
+	}
+	t.announce()
+	t.after(reviewInterval, t.review)
+}
+
+func (t *tally) announce() {
+	t.pending = slices.DeleteFunc(t.pending, func(try func() bool) bool { return try() })
+}
+
+func (w *write) quorum(op store.Op) concern.Quorum {
+	key, _ := policy.ParseKey(op.Path)
+	return w.rules.For(key)
+}
+
+// until goes on once the ledger passes every op, unless the write has ended.
+func (w *write) until(passes func(i int, q concern.Quorum) error, then func()) {
+	try := func() bool {
+		for i, op := range w.ops {
+			if w.live() && passes(i, w.quorum(op)) != nil {
+				return false
+			}
+		}
+		if w.live() {
+			then()
+		}
+		return true
+	}
+	if !try() {
+		w.tally.pending = append(w.tally.pending, try)
+	}
+}
+
+// admit offers the write once enough peers are in sync.
+func (w *write) admit() {
+	grace := w.child()
+	w.giveUp = w.refuse
+	grace.after(max(w.tally.since+startGrace-w.now, 0), w.refuse)
+	w.until(func(_ int, q concern.Quorum) error { return w.tally.ledger.Admit(q) }, func() {
+		grace.ended, w.giveUp = true, w.stopOffering
+		w.offer()
+	})
+}
+
+func (w *write) refuse() {
+	w.watch.RefusedForConcern(w.request)
+	w.answer(store.Result{Outcome: store.Refused, Reason: "too few peers are in sync"})
+}
+
+// confirm acknowledges a committed write once enough peers have it.
+func (w *write) confirm(result store.Result) {
+	if result.Outcome != store.Committed {
+		w.answer(result)
+		return
+	}
+	w.giveUp = func() {
+		if w.bug == lateConcernRefuses {
+			w.refuse()
+			return
+		}
+		w.checker.Met["write in doubt for its concern"]++
+		w.answer(store.Result{Outcome: store.InDoubt, Reason: "too few peers have it"})
+	}
+	w.until(func(i int, q concern.Quorum) error { return w.tally.ledger.Confirm(q, w.ops[i].Path, result.Seen[i]) }, func() {
+		w.answer(result)
+		w.readBack(w.request, w.ops, result)
+	})
+}

@@ -1,0 +1,201 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"geosync/synchronizer/core"
+)
+
+// fault is something that geosync has to survive.
+type fault int
+
+const (
+	crash fault = iota
+	pause
+	deposedWhilePaused
+	sessionExpiry
+	lostAppendReply
+	lostApplyReply
+	lostForwardReply
+	tornAppend
+	repeat
+	compaction
+	partition
+	brokerOutage
+	unansweredQuestion
+	watchGap
+	clockSkew
+	restoredStore
+	oldBroker
+	directWrite
+	slowLink
+	slowStore
+	faultKinds
+)
+
+func (f fault) String() string {
+	return [faultKinds]string{
+		"crash", "pause", "paused leader that wakes deposed", "session expiry", "append that lands but fails",
+		"multi that lands but fails", "lost reply to a standby", "append that lands in part", "repeat in the log",
+		"compaction", "partition", "broker outage", "unanswered question", "gap in the watch", "clock skew",
+		"restored store", "old broker that drops a field", "direct write", "slow link", "slow multi",
+	}[f]
+}
+
+// bug is a breach of what the core relies on, planted to see the checker fail.
+type bug int
+
+const (
+	appendAcknowledgedEarly bug = iota + 1
+	doubtIsForgotten
+	multiIsNotFenced
+	evictedWriterReconnects
+	linkDropsChanges
+	oldBrokerPassesForNew
+	restoreKeepsCheckpoint
+	noAnswerMeansNoTopics
+	watchIsNotFlushed
+	takenCountsAsMerged
+	tallyReadsOwnLog
+	tallyStopsReading
+	lateConcernRefuses
+	copyIsOverlooked
+)
+
+// chooseFaults leaves some kinds out of each run, since one fault can hide another.
+func (w *world) chooseFaults() {
+	share := pick(w, 30.0, 60, 90)
+	for f := range w.enabled {
+		w.enabled[f] = w.chance(share)
+	}
+	if w.racing = w.chance(10); w.racing {
+		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
+	}
+	w.keepsHouse, w.topical = w.chance(20), pick(w, 0, 2, 2, 2, 7, 8, 9, 10, 10, 10)
+	if w.maxClockLead = 24 * time.Hour; w.enabled[clockSkew] && w.chance(10) {
+		w.maxClockLead = time.Hour
+	}
+}
+
+// threatens decides to try a fault. It counts only if the caller fires it.
+func (w *world) threatens(f fault, percent float64) bool {
+	return w.enabled[f] && !w.calm && w.chance(percent)
+}
+
+func (w *world) fire(f fault, where string) {
+	w.fired[f]++
+	w.tracef(where, "fault: %v", f)
+}
+
+// strikes is for a fault that cannot miss.
+func (s *site) strikes(f fault, percent float64) bool {
+	hit := s.threatens(f, percent)
+	if hit {
+		s.fire(f, s.name)
+	}
+	return hit
+}
+
+// delay is how much longer than usual something takes, up to a limit.
+func (s *site) delay(f fault, limit time.Duration) time.Duration {
+	if limit == 0 || !s.strikes(f, 50) {
+		return 0
+	}
+	return s.upTo(limit)
+}
+
+// interrupt may stop a process before an effect, most often before one that writes.
+func (p *sidecar) interrupt(effect core.Effect) {
+	percent := 0.2
+	switch effect.(type) {
+	case core.Acquire:
+		percent = 5
+	case core.Append, core.Apply:
+		percent = 1.2
+	}
+	switch {
+	case p.strikes(crash, percent):
+		p.crash()
+	case p.strikes(pause, percent):
+		p.pause()
+	}
+}
+
+// planFaults schedules the faults that wait for no step of a sidecar.
+func (w *world) planFaults() {
+	for _, f := range []fault{crash, pause, sessionExpiry, compaction, partition, partition, brokerOutage, restoredStore} {
+		for range w.rand.IntN(3) {
+			if s := pick(w, w.sites...); w.enabled[f] {
+				w.after(w.upTo(stormLength), func() { s.suffer(f) })
+			}
+		}
+	}
+}
+
+func (s *site) suffer(f fault) {
+	p := pick(s.world, s.sidecars...)
+	switch {
+	case f == crash && !p.ended:
+		p.crash()
+	case f == pause && !p.ended:
+		p.pause()
+	case f == sessionExpiry && s.leader() != nil:
+		s.leader().withdraw()
+	case f == partition && len(s.sources) > 0:
+		source, until := pick(s.world, s.sources...), s.now+s.upTo(stormLength)
+		if s.cutUntil[source] = until; s.chance(70) {
+			source.cutUntil[s] = until
+		}
+	case f == brokerOutage:
+		s.brokerDownUntil = s.now + s.upTo(2*time.Second)
+	case f == compaction:
+		s.compact()
+		return
+	case f == restoredStore:
+		if s.chance(80) {
+			s.backup = s.store.Backup
+		}
+		s.after(s.upTo(stormLength-s.now), s.restore)
+		return
+	default:
+		return
+	}
+	s.fire(f, s.name)
+}
+
+func (s *site) compact() {
+	if s.log.Compact() > 0 {
+		s.fire(compaction, s.name)
+	}
+}
+
+func (s *site) restore() {
+	s.fire(restoredStore, s.name)
+	checkpoint := s.store.Checkpoint()
+	s.store.Restore(s.backup)
+	s.watch.Restored()
+	if s.bug == restoreKeepsCheckpoint && checkpoint != nil {
+		lease := s.store.Stand(nil)
+		_, _ = lease.Apply(nil, checkpoint)
+		lease.Resign()
+	}
+	for _, t := range slices.Backward(slices.Clone(s.terms)) {
+		t.withdraw()
+	}
+}
+
+// heal ends the storm.
+func (w *world) heal() {
+	w.tracef("", "the storm is over")
+	w.calm = true
+	w.stir(0)
+	for _, s := range w.sites {
+		s.brokerDownUntil = 0
+		clear(s.cutUntil)
+		if w.maxClockLead == time.Hour && s.leader() != nil {
+			s.leader().withdraw() // the next term's links take the higher limit
+		}
+	}
+	w.maxClockLead = 24 * time.Hour
+}

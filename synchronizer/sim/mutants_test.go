@@ -1,0 +1,158 @@
+//go:build slow
+
+package sim
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"geosync/synchronizer/sim/check"
+)
+
+// mutants are bugs in the product. Each replaces text that occurs once in its file.
+var mutants = []struct {
+	promise          check.Promise
+	name             string
+	file, text, with string
+}{
+	{check.LogFirst, "records are applied and never appended", "synchronizer/core/group.go",
+		"t.emit(Append{Messages: g.messages})", "t.appended()"},
+	{check.LogFirst, "a peer's edit is applied and never logged", "synchronizer/core/draft.go",
+		"!d.record.Entry.Equal(d.logged)", "d.logged.Doc == nil && !d.record.Entry.Equal(d.logged)"},
+
+	{check.NeverRetracted, "a term that ends refuses its logged writes", "synchronizer/core/term.go",
+		"fail(w.Ticket, store.InDoubt)", "fail(w.Ticket, store.Refused)"},
+	{check.NeverRetracted, "recovery skips a record", "synchronizer/core/term.go",
+		"After(checkpoint.Applied)", "After(checkpoint.Applied+1)"},
+	{check.NeverRetracted, "a second attempt is not recognized", "synchronizer/core/writes.go",
+		"if slices.Contains(d.record.Requests, w.ID) {", "if false {"},
+
+	{check.OneWriter, "a term serves without proving its lease", "synchronizer/core/term.go",
+		"t.phase, t.group = recovering, &group{}\n\tt.apply()", "if t.phase = recovering; len(t.lagging) == 0 { t.settle() }"},
+
+	{check.Convergence, "a fold keeps the first record of a key", "cluster/follower.go",
+		"r.Seq > f.backlog[r.Path].seq", "f.backlog[r.Path].seq == 0"},
+	{check.Convergence, "a cursor moves before its changes are logged", "synchronizer/core/agenda.go",
+		"s.cursor, s.pending = d.Cursor, 1", "s.cursor, s.pending, t.checkpoint.Cursors[d.Source] = d.Cursor, 1, d.Cursor"},
+	{check.Convergence, "holds are never decided again", "synchronizer/core/agenda.go",
+		"len(a.round) == 0 && t.now.Sub(a.roundAt) >= holdRoundInterval", "false"},
+
+	{check.NoLostEdit, "an update drops the edits of other settings", "policy/merge/write.go",
+		"case !edited || cell", "case !edited && (cell.Unit == lifeUnit || cell.Stamp.Actor == at.Actor) || cell"},
+	{check.NoLostEdit, "a stamp trusts the clock", "policy/merge/write.go",
+		"max(at.Time, s.Latest()+1)", "at.Time"},
+	{check.NoLostEdit, "an edit that lost is not reported", "policy/merge/view.go",
+		" || view[cell.Unit] != cell.Value", " || len(view) < 0"},
+	{check.NoLostEdit, "the newest partition count wins", "policy/field.go",
+		"return count", "return count * 0"},
+	{check.NoLostEdit, "a field that an old broker dropped counts as removed", "policy/meaning.go",
+		"r.line.Compare(f.since) >= 0", "true"},
+	{check.NoLostEdit, "a field that the table lacks is known to every broker", "policy/meaning.go",
+		"r.all || f != nil && r.line", "r.all || f == nil || r.line"},
+	{check.NoLostEdit, "a bucket and its secret merge apart", "policy/edits.go",
+		"if !joins {", "if joins || !joins {"},
+	{check.NoLostEdit, "a change of a grant outlives its revocation", "policy/merge/view.go",
+		" && !cell.isOrphaned(unit)", ""},
+	{check.NoLostEdit, "a direct write is overwritten", "synchronizer/core/draft.go",
+		"d.znode == nil || same(d.znode, base)", "d.znode == nil || base != nil"},
+
+	{check.DeletesStayDeleted, "a join keeps what a delete has seen", "policy/merge/state.go",
+		"both || !other.Covers(cell.Stamp)", "both || !other.Covers(cell.Stamp) || len(other.Cells) == 0"},
+	{check.DeletesStayDeleted, "a missing znode counts as a delete", "synchronizer/core/tasks.go",
+		" || !t.TrustDeletes", ""},
+
+	{check.NoSurpriseLoss, "a delete is not held", "policy/hold.go",
+		"case stake.AtStake || d.facts.HasChildren:", "case d.facts.HasChildren:"},
+	{check.NoSurpriseLoss, "leaving both cluster lists is not held", "policy/hold.go",
+		"d.isListed(d.shown) && !d.isListed(next)", "false"},
+	{check.NoSurpriseLoss, "fewer partitions are not held", "policy/hold.go",
+		"d.lowersPartitions(d.shown, next)", "false"},
+	{check.NoSurpriseLoss, "a first join is not held", "policy/join.go",
+		"d.Key.Kind == Namespace && d.stake().AtStake", "false"},
+	{check.NoSurpriseLoss, "a TTL that expires a backlog is not held", "policy/loss.go",
+		"after.TTL < before.TTL && age > after.TTL", "false"},
+	{check.NoSurpriseLoss, "a missing resource group is not held", "policy/reference.go",
+		"slices.Contains(d.facts.Missing, r)", "false"},
+	{check.Convergence, "every lower TTL is held", "policy/limits.go",
+		"return d.facts.Loss.Fields", "return tightened"},
+	{check.NoSurpriseLoss, "an approval covers changes that came after the review", "synchronizer/core/orders.go",
+		"o.Seen != SeenID(e.State)", "o.Action != Approve && o.Seen != SeenID(e.State)"},
+
+	{check.ReadYourWrites, "a token keeps each cluster's earliest stamp", "synchronizer/causal/token.go",
+		"later.Time > stamp.Time", "later.Time < stamp.Time"},
+	{check.ReadYourWrites, "a write has arrived once it is logged", "synchronizer/core/arrival.go",
+		" || r.Seq > c.term.checkpoint.Applied", ""},
+	{check.ReadYourWrites, "a wait keeps quiet about a hold", "synchronizer/core/arrival.go",
+		"return true, r.Entry.Hold", `return true, ""`},
+	{check.ReadYourWrites, "a touch counts as adopted once a group has taken it", "synchronizer/core/arrival.go",
+		"slices.ContainsFunc(t.group.tasks, open)", "slices.ContainsFunc(t.group.tasks[:0], open)"},
+	{check.ReadYourWrites, "a link is as of a head that it did not adopt", "cluster/follower.go",
+		"if !f.polled || f.reached {", "if f.asked = asked; !f.polled || f.reached {"},
+	{check.ReadYourWrites, "a head from before a compaction counts", "cluster/follower.go",
+		"f.skipped = now", ""},
+	{check.ReadYourWrites, "a change that another link brought counts before it is applied", "synchronizer/core/agenda.go",
+		"own.Seq > t.checkpoint.Applied", "false"},
+	{check.ReadYourWrites, "a sync leaves out relays", "configs/lint/reach.go",
+		"slices.Reverse(rounds)", "rounds = rounds[:min(len(rounds), 1)]"},
+	{check.ReadYourWrites, "a sync starts at the near end", "configs/lint/reach.go",
+		"slices.Reverse(rounds)", ""},
+
+	{check.Access, "a broker's housekeeping counts as a revocation", "policy/write.go",
+		"p.withdraw(edits, doc, by)", ""},
+	{check.Access, "a revocation counts as housekeeping", "synchronizer/core/copies.go",
+		"case l.existed && l.went,", "case l.existed,"},
+	{check.Access, "a grant outlives every copy of its topic", "policy/grants.go",
+		"len(minus(s.voters, voted)) == 0", "false"},
+	{check.Access, "a tenant's admins are united", "policy/join.go",
+		"d.stake().HasTopics", "false"},
+	{check.Access, "keys under a held join cross it", "policy/family.go",
+		"!f.Closed || ", "true || "},
+	{check.Access, "a separated key takes a peer's change", "policy/hold.go",
+		"if e.Apart {", "if false {"},
+	{check.NoLostEdit, "a write is made for lives that are not shown", "policy/write.go",
+		"p.Key.update(e.State, e.Accepted, edits, by)", "p.Key.update(e.State, e.State.Living(), edits, by)"},
+	{check.WriteConcern, "one peer too few confirms a write", "synchronizer/concern/ledger.go",
+		"len(q.Peers)-len(lacking) < q.Need", "len(q.Peers)-len(lacking) < q.Need-1"},
+	{check.WriteConcern, "half of the clusters pass for a majority", "configs/concern.go",
+		"(peers + 1) / 2", "peers / 2"},
+	{check.WriteConcern, "a peer's debt is never paid", "synchronizer/concern/ledger.go",
+		"l.pay(from, path)", ""},
+}
+
+func TestMutantsAreCaught(t *testing.T) {
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			file, err := filepath.Abs(filepath.Join("..", "..", m.file))
+			if err != nil {
+				t.Fatal(err)
+			}
+			source, err := os.ReadFile(file)
+			if n := strings.Count(string(source), m.text); err != nil || n != 1 {
+				t.Fatalf("%s has %q %d times, not once (%v): bring the mutant up to date", m.file, m.text, n, err)
+			}
+			mutated := scratch(t, "mutant.go", []byte(strings.Replace(string(source), m.text, m.with, 1)))
+			overlay, _ := json.Marshal(map[string]any{"Replace": map[string]string{file: mutated}})
+			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-count=1", "-timeout=0", "-v", "-overlay", scratch(t, "overlay.json", overlay),
+				"-run", "^TestSeedsKeepThePromises$", ".", "-seeds", "20000", "-until", m.promise.String()).CombinedOutput()
+			for line := range strings.Lines(string(out)) {
+				if strings.Contains(line, m.promise.String()) {
+					t.Log(strings.TrimSpace(line))
+					return
+				}
+			}
+			t.Fatalf("no run broke %v:\n%s", m.promise, out)
+		})
+	}
+}
+
+func scratch(t *testing.T, name string, data []byte) string {
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

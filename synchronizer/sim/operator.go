@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"geosync/policy"
+	"geosync/policy/hold"
+	"geosync/synchronizer/core"
+	"geosync/synchronizer/sim/check"
+)
+
+// planOrders has operators, in some runs, look for holds now and then.
+func (w *world) planOrders() {
+	for range pick(w, 0, 0, 2, 6) * len(w.sites) {
+		s := pick(w, w.sites...)
+		w.after(w.upTo(stormLength), s.decideHolds)
+	}
+}
+
+var actions = map[check.Action]core.Action{
+	check.Reject: core.Reject, check.Approve: core.Approve, check.Separate: core.Separate, check.Rejoin: core.Rejoin,
+}
+
+// decideHolds answers some holds, and undoes some separations, after time enough for them to move on.
+func (s *site) decideHolds() {
+	for _, k := range keys {
+		review, held := s.watch.Review(k.Path)
+		action := pick(s.world, check.Approve, check.Reject)
+		switch {
+		case s.chance(40):
+			continue
+		case review.Apart && s.chance(30):
+			action = check.Rejoin
+		case !held:
+			continue
+		case slices.Contains([]string{hold.Join, hold.JoinElsewhere, hold.Union}, review.Hold) && s.chance(40):
+			action = check.Separate
+		}
+		s.order(k.Path, review, action)
+	}
+}
+
+func (s *site) order(path string, review check.Review, action check.Action) {
+	key, _ := policy.ParseKey(path)
+	order := core.Ordered{Ticket: s.newID(), Key: key, Action: actions[action], Seen: core.SeenID(review.State)}
+	delay := pick(s.world, s.latency(), s.upTo(2*time.Second))
+	if t := s.leader(); t != nil {
+		t.after(delay, func() {
+			s.tracef(t.id, "order %d on %s, action %d", order.Ticket, path, action)
+			t.watch.Ordered(review, action)
+			t.replies[order.Ticket] = func(r core.Reply) { s.tracef(t.id, "order %d ends: %+v", r.Ticket, r.Result) }
+			t.step(order)
+		})
+	}
+}

@@ -1,0 +1,173 @@
+// Package sim runs the real core and followers of several clusters over a
+// simulated log, store, clock and network, under faults, while package check
+// tests the promises. A run has one thread, and follows from its seed alone.
+//
+// Clients wait for their writes' tokens, sync, and write under concerns, through
+// the real tokens, rounds, rules and ledgers. No wait times out, so each must end
+// once all has healed.
+//
+// It stands in for package synchronizer, causal.Desk and concern.Writer, and does
+// as they do. It leaves out the gateway with its sync on a miss, link filters,
+// paused links, scopes, reloads, reverted drift, the bypass, a lost log, oversized
+// documents, and what package memory leaves out.
+//
+//	go test ./synchronizer/sim -seeds 100000 -first 1    search
+//	go test ./synchronizer/sim -seed 42                  replay one run, with its trace
+package sim
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"sort"
+	"time"
+
+	"geosync/synchronizer/sim/check"
+)
+
+const (
+	// stormLength is how long writes and faults go on.
+	stormLength = 8 * time.Second
+	// quietLength is longer than any timer that can bring up work.
+	quietLength = 8 * time.Second
+	// The rest are far above what a sound run takes.
+	maxLength = 3 * time.Minute
+	maxEvents = 500_000
+)
+
+// options choose a run.
+type options struct {
+	seed  uint64
+	bug   bug
+	trace io.Writer // or nil
+}
+
+// result is what came of a run.
+type result struct {
+	err   error
+	fired [faultKinds]int
+	met   map[string]int
+}
+
+type event struct {
+	at  time.Duration
+	run func()
+}
+
+// world is one run.
+type world struct {
+	options
+	rand    *rand.Rand
+	now     time.Duration
+	queue   []event // the next one last
+	sites   []*site
+	checker *check.Checker
+	ids     uint64
+
+	enabled [faultKinds]bool
+	fired   [faultKinds]int
+	racing  bool // three clusters in a mesh are only slow, so that routes race
+	// keepsHouse: one namespace is made once and keeps its lists, and its topic comes and goes.
+	keepsHouse bool
+	// topical is the kind of edit that most of a run's are, so that they meet.
+	topical int
+	calm    bool          // the storm is over
+	stirred time.Duration // the latest time at which anything changes
+	// maxClockLead is in some runs less than the skew, until the storm is over.
+	maxClockLead time.Duration
+	directWrites int
+	openWaits    int
+}
+
+// run plays one seed.
+func run(o options) (r result) {
+	w := &world{options: o, rand: rand.New(rand.NewPCG(o.seed, 0)), checker: check.New(keys)}
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		} else if w.checker.Violation != nil {
+			r.err = w.checker.Violation
+		}
+		if r.fired, r.met = w.fired, w.checker.Met; r.err != nil {
+			r.err = fmt.Errorf("seed %d, at %v: %w", o.seed, w.now, r.err)
+		}
+	}()
+	w.chooseFaults()
+	w.build()
+	w.planWork()
+	if w.keepsHouse {
+		w.planHousekeeping()
+	}
+	w.planOrders()
+	w.planSyncs()
+	w.planFaults()
+	w.after(stormLength, w.heal)
+	for events := 0; w.checker.Violation == nil; events++ {
+		next := w.queue[len(w.queue)-1]
+		w.queue, w.now = w.queue[:len(w.queue)-1], next.at
+		switch {
+		case w.calm && w.now > w.stirred+quietLength && !slices.ContainsFunc(w.sites, (*site).leaderless):
+			w.finish()
+			return r
+		case w.now > maxLength || events > maxEvents:
+			w.checker.Fail(check.Convergence, "the clusters never go quiet, each with a leader")
+		default:
+			next.run()
+		}
+	}
+	return r
+}
+
+// finish tests a run that has healed and gone quiet.
+func (w *world) finish() {
+	w.checker.Quiet()
+	if w.openWaits > 0 {
+		w.checker.Fail(check.ReadYourWrites, "%d waits never end", w.openWaits)
+	}
+	for _, s := range w.sites {
+		for _, p := range s.sidecars {
+			if s.watch.Concerns != nil {
+				s.watch.InSync(p.tally.inSync)
+			}
+		}
+	}
+}
+
+// after runs f later. Events of one instant keep their order.
+func (w *world) after(delay time.Duration, f func()) {
+	at := w.now + delay
+	i := sort.Search(len(w.queue), func(i int) bool { return w.queue[i].at <= at })
+	w.queue = slices.Insert(w.queue, i, event{at, f})
+}
+
+// stir notes that the run is not quiet before the delay has passed.
+func (w *world) stir(delay time.Duration) { w.stirred = max(w.stirred, w.now+delay) }
+
+func (w *world) chance(percent float64) bool { return w.rand.Float64()*100 < percent }
+
+func (w *world) upTo(limit time.Duration) time.Duration {
+	return time.Duration(w.rand.Int64N(int64(limit)))
+}
+
+// latency is one trip over the network.
+func (w *world) latency() time.Duration {
+	if w.chance(3) {
+		return w.upTo(200 * time.Millisecond)
+	}
+	return w.upTo(4 * time.Millisecond)
+}
+
+func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
+
+func (w *world) newID() uint64 {
+	w.ids++
+	return w.ids
+}
+
+func (w *world) tracef(who, format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%10.6f %-8s %s\n", w.now.Seconds(), who, fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,192 @@
+package sim
+
+import (
+	"errors"
+	"flag"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"geosync/synchronizer/sim/check"
+)
+
+const defaultSeeds = 400
+
+var (
+	oneSeed   = flag.Uint64("seed", 0, "replay this seed alone, and print its trace")
+	seedCount = flag.Uint64("seeds", defaultSeeds, "how many seeds to run")
+	firstSeed = flag.Uint64("first", 1, "the first seed to run")
+	until     = flag.String("until", "", "stop at the first failure that says this")
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1600) // a run keeps little, and makes much garbage
+	if flag.Parse(); *oneSeed != 0 {
+		_ = flag.Set("test.run", "^TestSeedsKeepThePromises$")
+	}
+	os.Exit(m.Run())
+}
+
+// search runs seeds side by side, and shows each result to visit until that returns false.
+func search(first, count uint64, planted bug, visit func(seed uint64, r result) bool) {
+	var (
+		taken   atomic.Uint64
+		mu      sync.Mutex
+		workers sync.WaitGroup
+	)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := taken.Add(1); n <= count; n = taken.Add(1) {
+				r := run(options{seed: first + n - 1, bug: planted})
+				mu.Lock()
+				if !visit(first+n-1, r) {
+					taken.Store(count)
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// situations must all come up, or the checks on them have tested nothing.
+var situations = []string{
+	"committed write", "refused write", "write in doubt", "adopted write", "multi that met a direct write", "edit that lost",
+	"approved hold", "rejected hold",
+	"hold: delete", "hold: join", "hold: parent", "hold: invalid-clusters", "hold: leave", "hold: union", "hold: partitions",
+	"hold: retention", "TTL that harms no backlog", "hold: missing", "hold: vanished", "edit that lost to a removal",
+	"hold: join-elsewhere", "key that waits under a held join", "key that is kept apart", "key that was joined again",
+	"hold: revocation", "revocation under a held delete", "grant that a broker took out on its own", "topic's grant that was revoked",
+	"grant that outlived another copy of its topic", "grant that went with the last copy of its topic",
+	"token that arrived", "token that was relayed", "token that is held", "wait that outlived a term",
+	"sync that waited for a write", "sync that waited for a relay", "sync that waited for a direct write",
+	"concern met by every peer", "concern met without the slowest peer", "write refused for its concern",
+	"write in doubt for its concern", "peer that left the in-sync set and rejoined",
+}
+
+func TestSeedsKeepThePromises(t *testing.T) {
+	if *oneSeed != 0 {
+		if err := run(options{seed: *oneSeed, trace: os.Stdout}).err; err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	const maxFailures = 10
+	var fired [faultKinds]int
+	met, failures, began := map[string]int{}, 0, time.Now()
+	search(*firstSeed, *seedCount, 0, func(seed uint64, r result) bool {
+		for f, n := range r.fired {
+			fired[f] += n
+		}
+		for situation, n := range r.met {
+			met[situation] += n
+		}
+		if r.err != nil {
+			failures++
+			t.Errorf("%v\nreplay it with: go test ./synchronizer/sim -seed %d", r.err, seed)
+		}
+		if *until != "" {
+			return !strings.Contains(text(r.err), *until)
+		}
+		return failures < maxFailures
+	})
+	if t.Failed() {
+		return
+	}
+	t.Logf("%d seeds, %.0f a second", *seedCount, float64(*seedCount)/time.Since(began).Seconds())
+	many := *seedCount >= defaultSeeds
+	for f, n := range fired {
+		if t.Logf("%9d  %v", n, fault(f)); n == 0 && many {
+			t.Errorf("this fault never fired: %v", fault(f))
+		}
+	}
+	for _, situation := range slices.Sorted(maps.Keys(met)) {
+		t.Logf("%9d  %s", met[situation], situation)
+	}
+	for _, situation := range situations {
+		if met[situation] == 0 && many {
+			t.Errorf("this never came up: %s", situation)
+		}
+	}
+}
+
+// catch returns a seed in which the bug breaks the promise.
+func catch(t *testing.T, planted bug, promise check.Promise) (caught uint64) {
+	t.Helper()
+	const patience = 2000
+	search(1, patience, planted, func(seed uint64, r result) bool {
+		if violation := new(check.Violation); errors.As(r.err, &violation) && violation.Promise == promise {
+			t.Log(r.err)
+			caught = seed
+		}
+		return caught == 0
+	})
+	if caught == 0 {
+		t.Fatalf("%v held in %d seeds", promise, patience)
+	}
+	return caught
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		bug     bug
+		promise check.Promise
+	}{
+		{"the log acknowledges before it persists", appendAcknowledgedEarly, check.LogFirst},
+		{"a write in doubt is reported as refused", doubtIsForgotten, check.NeverRetracted},
+		{"a multi does not check the lease", multiIsNotFenced, check.OneWriter},
+		{"an evicted writer reconnects", evictedWriterReconnects, check.OneWriter},
+		{"a link drops changes", linkDropsChanges, check.Convergence},
+		{"an old broker passes for a new one", oldBrokerPassesForNew, check.NoLostEdit},
+		{"a restore keeps the checkpoint", restoreKeepsCheckpoint, check.DeletesStayDeleted},
+		{"no answer counts as no topics", noAnswerMeansNoTopics, check.NoSurpriseLoss},
+		{"a sync does not wait for the watch", watchIsNotFlushed, check.ReadYourWrites},
+		{"a delivery counts before it is merged", takenCountsAsMerged, check.ReadYourWrites},
+		{"a cluster's own log passes for a peer's", tallyReadsOwnLog, check.WriteConcern},
+		{"a peer's log is not read again after a break", tallyStopsReading, check.WriteConcern},
+		{"a logged write is refused for its concern", lateConcernRefuses, check.WriteConcern},
+		{"a broker does not find its copy of a topic", copyIsOverlooked, check.Access},
+	} {
+		t.Run(c.name, func(t *testing.T) { catch(t, c.bug, c.promise) })
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	runs := []options{{seed: catch(t, linkDropsChanges, check.Convergence), bug: linkDropsChanges}}
+	for seed := range uint64(15) {
+		runs = append(runs, options{seed: seed + 1})
+	}
+	seen := map[string]bool{}
+	for _, o := range runs {
+		untraced := run(o)
+		var traces [2]strings.Builder
+		for i := range traces {
+			o.trace = &traces[i]
+			if r := run(o); r.fired != untraced.fired || !maps.Equal(r.met, untraced.met) || text(r.err) != text(untraced.err) {
+				t.Errorf("seed %d gave %+v, and then %+v", o.seed, untraced, r)
+			}
+		}
+		if traces[0].String() != traces[1].String() {
+			t.Errorf("seed %d gave two traces", o.seed)
+		}
+		if seen[traces[0].String()] {
+			t.Errorf("seed %d gave the trace of another", o.seed)
+		}
+		seen[traces[0].String()] = true
+	}
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -1,0 +1,142 @@
+package sim
+
+import (
+	"bytes"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/synchronizer/concern"
+	"geosync/synchronizer/core"
+	"geosync/synchronizer/memory"
+	"geosync/synchronizer/sim/check"
+)
+
+// site is one cluster: its log, its store, its brokers and its sidecars.
+type site struct {
+	*world
+	name     string
+	watch    *check.Cluster
+	log      memory.Log
+	store    *memory.Store
+	backup   memory.Backup
+	sources  []*site
+	rules    concern.Rules
+	sidecars []*sidecar
+	terms    []*term  // that stand in the election
+	waiting  []func() // readers at the head of the log
+	// inUse holds the keys that have a topic in use right under them.
+	inUse   map[string]bool
+	release policy.Release
+	topic   topic
+
+	sluggish        time.Duration // the most that a multi may be late, or 0
+	brokerDownUntil time.Duration
+	cutUntil        map[*site]time.Duration // from each source
+}
+
+// build makes the clusters, and links each to at least one before it.
+func (w *world) build() {
+	count := pick(w, 2, 2, 2, 3, 3, 3, 4, 5)
+	if w.racing {
+		count = 3
+	}
+	for _, name := range []string{"a", "b", "c", "d", "e"}[:count] {
+		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
+		s.watch = &check.Cluster{Name: name, Site: s, TrustDeletes: w.chance(25)}
+		s.chooseRelease()
+		s.watch.NoGateway = s.watch.TrustDeletes // such a cluster has no other way to delete
+		if w.racing || w.chance(30) {
+			s.sluggish = 400 * time.Millisecond
+		}
+		w.checker.Add(s.watch)
+		anchor := w.rand.IntN(max(len(w.sites), 1))
+		for i, other := range w.sites {
+			if i == anchor || w.racing || w.chance(30) {
+				direction := w.rand.IntN(8)
+				s.readFrom(other, direction != 0)
+				other.readFrom(s, direction != 1)
+			}
+		}
+		w.sites = append(w.sites, s)
+	}
+	for i, s := range w.sites {
+		w.tracef(s.name, "runs %v, trusts deletes: %t", s.release, s.watch.TrustDeletes)
+		s.chooseConcerns()
+		if i == 0 || !w.keepsHouse && w.chance(30) {
+			s.populate()
+		}
+		s.backup, s.sidecars = s.store.Backup, make([]*sidecar, pick(w, 1, 2, 2, 3))
+		for replica := range s.sidecars {
+			s.start(replica)
+		}
+	}
+}
+
+func (s *site) readFrom(source *site, linked bool) {
+	if linked {
+		s.tracef(s.name, "reads %s", source.name)
+		s.sources, s.watch.Sources = append(s.sources, source), append(s.watch.Sources, source.watch)
+	}
+}
+
+func (s *site) brokerUp() bool { return s.now >= s.brokerDownUntil }
+
+// reaches reports whether this cluster's sidecars can read a log.
+func (s *site) reaches(source *site) bool { return source.brokerUp() && s.now >= s.cutUntil[source] }
+
+// leader returns the term that holds the lease, or nil.
+func (s *site) leader() *term {
+	if len(s.terms) == 0 {
+		return nil
+	}
+	return s.terms[0]
+}
+
+func (s *site) leaderless() bool { return s.leader() == nil || !s.leader().served }
+
+// Doc implements check.Site.
+func (s *site) Doc(path string) []byte {
+	if data := s.store.Get(path).Data; len(data) > 0 {
+		return data
+	}
+	return nil
+}
+
+// Direct implements check.Site.
+func (s *site) Direct(path string) bool { return s.store.Direct(path) }
+
+// Moment implements check.Site.
+func (s *site) Moment(path string) (applied uint64, zxid int64) {
+	checkpoint, _ := core.DecodeCheckpoint(s.store.Checkpoint())
+	return checkpoint.Applied, s.store.Get(path).Stat.Mzxid
+}
+
+// changed is what follows a change of a znode: brokers drop the topics of a
+// deleted key, and the sidecars' watches fire.
+func (s *site) changed(op store.Op) {
+	s.stir(0)
+	if op.Verb == store.Delete {
+		delete(s.inUse, op.Path)
+	}
+	key, _ := policy.ParseKey(op.Path)
+	for _, p := range s.sidecars {
+		if s.strikes(watchGap, 5) {
+			p.report(s.upTo(time.Second), core.WatchResumed{})
+		} else {
+			p.report(s.latency(), core.Touched{Key: key})
+		}
+	}
+}
+
+// writeDirect makes an admin call that goes past the gateway.
+func (s *site) writeDirect(op store.Op) bool {
+	before := s.Doc(op.Path)
+	if s.store.Write(op) != nil {
+		return false
+	}
+	s.tracef(s.name, "direct write of %s: %s", op.Path, op.Data)
+	s.watch.WroteDirectly(op.Path)
+	s.changed(op)
+	return !bytes.Equal(before, op.Data)
+}

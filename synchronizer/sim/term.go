@@ -1,0 +1,190 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/synchronizer/core"
+	"geosync/synchronizer/memory"
+	"geosync/synchronizer/sim/check"
+	"geosync/wal"
+)
+
+var errNoAnswer = errors.New("no answer in time")
+
+// term does the I/O of one candidate.
+type term struct {
+	*sidecar
+	*scope
+	actor           string
+	lease           *memory.Lease
+	writer          *memory.Writer
+	watch           *check.Term
+	elected, served bool
+	unreachable     bool // a call timed out, and so will resigning
+	links           map[string]*link
+	waiters         []*waiter
+}
+
+func (t *term) perform(effect core.Effect) {
+	switch e := effect.(type) {
+	case core.ReadCheckpoint:
+		t.call(func() (core.Event, error) { return core.CheckpointRead{Data: t.store.Checkpoint()}, t.lease.MayRead() })
+	case core.Acquire:
+		t.watch.Fresh = e.Create
+		t.after(0, func() { t.step(core.BrokersLearned{Brokers: t.brokers()}) })
+		t.call(func() (core.Event, error) { return core.Acquired{}, t.acquire(e.Create) })
+	case core.Append:
+		t.write(lostAppendReply, func() (core.Event, error) { return core.Appended{}, t.append(e.Messages) })
+	case core.Observe:
+		t.call(func() (core.Event, error) { return core.Observed{Nodes: t.observe(e.Paths)}, t.lease.MayRead() })
+	case core.Apply:
+		t.after(t.delay(slowStore, t.sluggish), func() {
+			t.write(lostApplyReply, func() (core.Event, error) { return t.apply(e) })
+		})
+	case core.List:
+		t.call(t.list)
+	case core.Ask:
+		t.call(func() (core.Event, error) {
+			return core.Answered{Key: e.Key, Answer: t.ask(e.Key, e.Question)}, nil
+		})
+	case core.Serve:
+		t.serve(e)
+	case core.Merged:
+		t.links[e.Source].merged()
+	case core.End:
+		t.end()
+	default:
+		panic(fmt.Sprintf("the simulator does not know the effect %T", effect))
+	}
+}
+
+type job func() (core.Event, error)
+
+// call sends a request. Once it is sent, it is carried out whatever becomes of its sender.
+func (t *term) call(do job) {
+	t.after(0, func() {
+		t.world.after(t.latency(), func() { t.answer(do()) })
+	})
+}
+
+func (t *term) answer(event core.Event, err error) {
+	if err != nil {
+		event = core.Failed{Err: err}
+	}
+	t.after(t.latency(), func() { t.step(event) })
+}
+
+// write is a call that may time out, and land before that or after.
+func (t *term) write(lostReply fault, do job) {
+	if !t.threatens(lostReply, 2) {
+		t.call(do)
+		return
+	}
+	t.unreachable = true
+	t.after(0, func() {
+		t.after(t.upTo(300*time.Millisecond), func() { t.answer(nil, errNoAnswer) })
+		t.world.after(pick(t.world, t.latency(), t.upTo(time.Second)), func() {
+			if _, err := do(); err == nil {
+				t.fire(lostReply, t.id)
+			}
+		})
+	})
+}
+
+func (t *term) acquire(create bool) (err error) {
+	if !t.brokerUp() {
+		return errNoAnswer
+	}
+	t.writer, err = t.log.Acquire(create)
+	return err
+}
+
+func (t *term) append(messages []wal.Message) error {
+	some := messages[:t.rand.IntN(len(messages))+1]
+	switch {
+	case !t.brokerUp():
+		return errNoAnswer
+	case t.bug == appendAcknowledgedEarly && t.served:
+		t.world.after(t.latency(), func() { _ = t.persist(messages) })
+		return nil
+	case len(some) < len(messages) && t.strikes(tornAppend, 50):
+		return errors.Join(t.persist(some), errNoAnswer)
+	case t.strikes(repeat, 8):
+		return errors.Join(t.persist(some), t.persist(messages))
+	default:
+		return t.persist(messages)
+	}
+}
+
+func (t *term) persist(messages []wal.Message) error {
+	if t.bug == evictedWriterReconnects {
+		t.writer, _ = t.log.Acquire(false)
+	}
+	if err := t.writer.Append(messages); err != nil {
+		return err
+	}
+	t.traceRecords(messages)
+	t.watch.Appended(messages)
+	t.stir(0)
+	waiting := t.waiting
+	t.waiting = nil
+	for _, wake := range waiting {
+		wake()
+	}
+	if t.threatens(compaction, 10) {
+		t.world.after(t.latency(), t.compact)
+	}
+	return nil
+}
+
+func (t *term) observe(paths []string) []store.Node {
+	nodes := t.store.Read(paths)
+	t.watch.Observed(paths)
+	if t.threatens(directWrite, 2) {
+		t.bypass(pick(t.world, paths...)) // between the plan and its multi
+	}
+	return nodes
+}
+
+func (t *term) apply(e core.Apply) (core.Event, error) {
+	lease := t.lease
+	if t.bug == multiIsNotFenced && t.leader() != nil {
+		lease = t.leader().lease
+	}
+	stats, err := lease.Apply(e.Ops, e.Checkpoint)
+	switch {
+	case errors.Is(err, store.ErrConflict):
+		t.watch.Conflicted(e.Ops)
+		return core.Conflicted{}, nil
+	case err != nil:
+		return nil, err
+	}
+	t.watch.Applied(e.Ops, e.Checkpoint)
+	t.stir(0)
+	for _, op := range e.Ops {
+		t.tracef(t.id, "applies %s: %s", op.Path, op.Data)
+		t.changed(op)
+	}
+	return core.Applied{Stats: stats}, nil
+}
+
+func (t *term) list() (core.Event, error) {
+	var all []string
+	for _, root := range policy.Roots() {
+		all = append(all, t.store.List(root.Path, root.Depth)...)
+	}
+	return core.Listed{Paths: all}, t.lease.MayRead()
+}
+
+func (t *term) serve(e core.Serve) {
+	t.served, t.links = true, map[string]*link{}
+	t.watch.Serves()
+	t.stir(0)
+	for _, source := range t.sources {
+		t.links[source.name] = t.follow(source, e.Cursors[source.name])
+	}
+}

@@ -1,0 +1,118 @@
+package sim
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/synchronizer/sim/check"
+)
+
+const (
+	tenant    = "/admin/policies/acme"
+	orders    = check.Namespace
+	billing   = tenant + "/billing"
+	events    = "/admin/partitioned-topics/acme/orders/persistent/events"
+	rateGroup = check.Group
+
+	maxDirectWrites = 6
+)
+
+// keys are few, so that writes meet. Parents come first.
+var keys = []check.Key{
+	{Path: tenant}, {Path: orders, Parent: tenant}, {Path: billing, Parent: tenant}, {Path: events, Parent: orders}, {Path: rateGroup},
+}
+
+func (w *world) anyKey() string {
+	return pick(w, tenant, orders, orders, orders, orders, billing, events, events, events, rateGroup)
+}
+
+// planWork schedules admin calls in bursts on one key, and topics that come and go.
+func (w *world) planWork() {
+	for range 3 + w.rand.IntN(6) {
+		at, path := w.upTo(stormLength-time.Second), w.anyKey()
+		spread := pick(w, 5*time.Millisecond, 50*time.Millisecond, time.Second)
+		for range 1 + w.rand.IntN(4) {
+			s := pick(w, w.sites...)
+			w.after(at+w.upTo(spread), func() { s.administer(path) })
+		}
+	}
+	for range w.rand.IntN(4 * len(w.sites)) {
+		s, path, inUse := pick(w, w.sites...), pick(w, orders, billing, events, events), w.chance(80)
+		w.after(w.upTo(stormLength), func() {
+			s.inUse[path] = inUse && s.Doc(path) != nil
+			s.tracef(s.name, "a topic under %s is in use: %t", path, s.inUse[path])
+		})
+	}
+}
+
+// populate gives a cluster the documents that it had before geosync came.
+func (s *site) populate() {
+	count := pick(s.world, 1, 2, 3, 3)
+	if s.keepsHouse {
+		count = 2
+	}
+	for _, path := range []string{tenant, orders, events}[:count] {
+		s.writeDirect(s.draft(path))
+		s.inUse[path] = path != tenant && s.chance(40)
+	}
+}
+
+func (s *site) administer(path string) {
+	if s.threatens(directWrite, 15) {
+		s.bypass(path)
+		return
+	}
+	ops := []store.Op{s.draft(path)}
+	if s.chance(20) {
+		ops = append(ops, s.draft(s.anyKey())) // brokers batch unrelated writes
+	}
+	pick(s.world, s.sidecars...).submit(ops)
+}
+
+func (s *site) bypass(path string) {
+	if s.directWrites++; s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
+		if s.fire(directWrite, s.name); s.watch.NoGateway {
+			s.reader().sync()
+		}
+	}
+}
+
+// draft returns a broker's next write towards a change of this key: it creates
+// parents first, deletes children first, and rewrites the document that it read.
+func (s *site) draft(path string) store.Op {
+	node := s.store.Get(path)
+	op := store.Op{Verb: store.Set, Path: path, Version: node.Stat.Version}
+	var doc object
+	switch parent := keys[slices.IndexFunc(keys, func(key check.Key) bool { return key.Path == path })].Parent; {
+	case s.Doc(path) == nil && parent != "" && s.Doc(parent) == nil:
+		return s.draft(parent)
+	case s.Doc(path) == nil && s.isFixture(path) && s.now > 0:
+		return s.draft(rateGroup)
+	case s.Doc(path) == nil:
+		op.Verb, doc = store.Create, s.newDocument(path)
+	case s.chance(22) && !s.isFixture(path):
+		return s.draftDelete(path)
+	default:
+		if err := json.Unmarshal(node.Data, &doc); err != nil {
+			panic(err)
+		}
+	}
+	s.edit(path, doc)
+	op.Data = s.spell(doc)
+	return op
+}
+
+func (w *world) isFixture(path string) bool {
+	return w.keepsHouse && (path == tenant || path == orders)
+}
+
+func (s *site) draftDelete(path string) store.Op {
+	for _, child := range keys {
+		if child.Parent == path && s.Doc(child.Path) != nil {
+			return s.draftDelete(child.Path)
+		}
+	}
+	return store.Op{Verb: store.Delete, Path: path, Version: store.AnyVersion}
+}
