@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,15 @@ func (k Key) edits(changes, before, after lattice.Units) lattice.Edits {
 	return edits
 }
 
+// wholeJoint returns changes that, if they touch one of a document's joint units, set all as they are after.
+func (k Key) wholeJoint(changes, before, after lattice.Units) lattice.Units {
+	whole := lattice.Units{}
+	for unit, edit := range k.edits(changes, before, after) {
+		whole[unit] = edit.Value
+	}
+	return whole
+}
+
 // update writes edits for these lives. An edit of a topic's grant ends all talk of
 // withdrawing it, but only an operator's overrules what may be a revocation.
 func (k Key) update(state lattice.State, lives lattice.Lives, edits lattice.Edits, by Author) lattice.State {
@@ -75,6 +85,10 @@ func (k Key) update(state lattice.State, lives lattice.Lives, edits lattice.Edit
 			_, edited := edits[strings.TrimPrefix(cell.Unit, revokedNote)]
 			return edited && isRevokedNote(cell)
 		})
+	}
+	// A joint unit that the writer was not shown could later show alone.
+	if slices.ContainsFunc(slices.Collect(maps.Keys(edits)), k.IsJoint) {
+		state = state.Without(func(cell lattice.Cell) bool { return k.IsJoint(cell.Unit) && cell.BelongsTo(lives) })
 	}
 	return k.prune(state, by.Stamp.Time).Update(lives, edits, by.Stamp)
 }

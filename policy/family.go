@@ -43,6 +43,9 @@ func Locate(key Key, cluster string, scope Scope, entry func(path string) Entry)
 func (p Place) Below(e Entry) Family {
 	below := p.Family
 	below.Apart = p.apartClusters(e)
+	if at, listed := slices.BinarySearch(below.Apart, p.Cluster); e.Apart && !listed {
+		below.Apart = slices.Insert(below.Apart, at, p.Cluster) // until this key has followed a rejoin above it
+	}
 	waiting := p.Living(e).Without(e.Accepted)
 	if e.Doc == nil || e.Apart || len(waiting) == 0 || !p.Key.isJoinable() {
 		return below

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"geosync/internal/document"
 	"geosync/internal/hold"
 )
 
@@ -24,6 +25,22 @@ func TestAMergeGivesNothingThatNobodyWrote(t *testing.T) {
 				c.shows(doc(`{REPL:[EAST],`+offloadTo("b", "1", `,"managedLedgerOffloadThresholdInBytes":7`)+`}`), "")
 				c.lost(bucket, secret, "/offload_policies/s3ManagedLedgerOffloadRole")
 			}
+		},
+		"also when a direct write races a logged one": func(s *story) {
+			base, moved := doc(`{REPL:[EAST],`+offloadTo("a", "1", "")+`}`), doc(`{REPL:[EAST],`+offloadTo("b", "1", "")+`}`)
+			east := s.site("east", ordersPath, base)
+			east.edit(`{` + offloadTo("a", "2", "") + `}`)
+			if e := east.Adopt(east.entry, []byte(base), []byte(moved), east.author()); !document.Same(e.Doc, []byte(moved)) {
+				s.Errorf("the record holds %s", e.Doc)
+			}
+		},
+		"a move leaves no credential that had lost": func(s *story) {
+			east, west := s.shared(ordersPath, doc(`{REPL:[EAST]}`))
+			east.edit(`{` + offloadTo("a", "1", `,"s3ManagedLedgerOffloadRole":"r"`) + `}`)
+			west.edit(`{` + offloadTo("b", "1", "") + `}`)
+			west.pull(east)
+			west.edit(`{` + offloadTo("c", "1", "") + `}`)
+			west.lost()
 		},
 		"also in a first join": func(s *story) {
 			east := s.site("east", ordersPath, doc(`{REPL:[EAST],`+offloadTo("a", "1", "")+`}`))

@@ -128,7 +128,8 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 		e.State = p.Key.update(e.State, e.Accepted, edits, by)
 	}
 	if !document.Same(base, e.Doc) {
-		doc = shape.Render(shape.Split(e.Doc).With(changes), doc.Data)
+		logged := shape.Split(e.Doc)
+		doc = shape.Render(logged.With(p.Key.wholeJoint(changes, logged, doc.Units)), doc.Data)
 	}
 	return p.keep(e, doc, cmp.Or(e.Hold, hold.Undecided))
 }

@@ -68,3 +68,12 @@ func TestAChangeOfJoinedLivesOutlastsTheDeleteOfEither(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedValueNeverComesBack(t *testing.T) {
+	a, b := create("old", 0, Stamp{1, "a"}), create("b", 0, Stamp{2, "b"})
+	changed := a.Join(b).edit(Edits{"u": {Value: "new", Amends: true}}, 3, "a")
+	s := changed.Update(b.Living(), Edits{"u": {}}, Stamp{4, "b"})
+	if got := s.View(a.Living(), rules{})["u"]; got == "old" {
+		t.Errorf("the value is %q", got)
+	}
+}

@@ -128,7 +128,8 @@ func (s State) Update(lives Lives, edits Edits, at Stamp) State {
 	for _, cell := range s.Cells {
 		edit, edited := edits[cell.Unit]
 		switch {
-		case !edited || cell.ofOthers(lives, living):
+		// A cell of other lives goes with its amendment, or its old value would show again.
+		case !edited || cell.ofOthers(lives, living) && !cell.isAmended(s.Of(cell.Unit), lives):
 			cells = append(cells, cell)
 		case edit.Amends && cell.Value != "" && !cell.isAmendment() && cell.BelongsTo(lives):
 			// All of them, since a delete of one life takes only that life's.

@@ -30,6 +30,13 @@ func (c *Cluster) Collected() {
 	c.topic.orphans = c.topic.orphans || len(c.checker.topicGrants(c.Site.Doc(Namespace))) > 0
 }
 
+// noteLateGrants allows for a grant whose write was on its way as the copy went.
+func (c *Cluster) noteLateGrants(before, after []byte) {
+	had := c.checker.topicGrants(before)
+	adds := slices.ContainsFunc(c.checker.topicGrants(after), func(name string) bool { return !slices.Contains(had, name) })
+	c.topic.orphans = c.topic.orphans || adds && !c.Site.HasTopic()
+}
+
 // Searched notes the broker's word on Topic, or that it gave none.
 func (t *Term) Searched(answered bool) {
 	t.missedTopic, t.topic.unanswered = answered && !t.Site.HasTopic(), t.topic.unanswered || !answered

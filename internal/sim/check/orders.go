@@ -63,10 +63,10 @@ func (h history) gist(past set) set {
 
 // rejects reports whether a record with a write of its own is a rejection: one
 // was ordered, and the hold has ended with the document as it was.
-func (t *Term) rejects(path string, prev, e entry, own []byte) bool {
+func (t *Term) rejects(path string, e entry, own []byte) bool {
 	h := t.checker.histories[path]
 	ended := e.Hold == "" || e.Hold == hold.Revocation
-	return t.wasOrdered(Reject, path, prev.past) && h.gist(h.claimed(e.State.Seen)) == h.gist(prev.past) &&
+	return t.wasOrdered(Reject, path, h.claimed(e.State.Seen)) &&
 		ended && own != nil && e.Doc != nil && t.edits(own, e.Doc).only(isTopicGrant)
 }
 

@@ -65,7 +65,8 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	}
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
 	missing := s.doc == nil && t.TrustDeletes && (s.direct || e.Hold == hold.Vanished && s.applied == prev.over.applied)
-	deleted := missing && s.direct && stamped && prev.known&h.named(e.State.Living()) == 0
+	ended := prev.known&h.named(e.State.Living()) == 0
+	deleted := missing && s.direct && stamped && ended
 	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
 	if drifted {
 		own = s.doc
@@ -75,7 +76,8 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		t.fail(DeletesStayDeleted, r.Path, "record %d revives %q, which nobody wrote again", r.Seq, s.doc)
 	case drifted && !s.direct:
 		t.fail(NoLostEdit, r.Path, "record %d goes back to %q, which nobody wrote again", r.Seq, s.doc)
-	case len(written) > 0 && !prev.Apart && request == nil && !edited && t.rejects(r.Path, prev, *e, own):
+	case len(written) > 0 && !prev.Apart && request == nil && !edited && t.rejects(r.Path, *e, own):
+		e.past |= h.claimed(e.State.Seen) // a peer's change may have made it again what was reviewed
 		note(t.rejection(r.Path, *e, written))
 		t.checker.Met["rejected hold"]++
 	case drifted:
@@ -103,6 +105,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		} else {
 			rewrite(own, op.Data)
 		}
+		t.noteLateGrants(own, op.Data)
 		lost := t.edits(e.Doc, op.Data)
 		if prev.known == 0 {
 			delete(lost, "/"+FutureField) // a deleted key has no note of the brokers that know it
@@ -111,7 +114,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 			t.fail(NoLostEdit, r.Path, "a client wrote %q, and record %d holds %q", op.Data, r.Seq, e.Doc)
 		}
 		return e.Doc
-	case deleted, missing && (e.Doc == nil || prev.known == 0):
+	case deleted, missing && (e.Doc == nil || ended):
 		return nil // even if a hold kept that from counting as a write
 	default:
 		return own
