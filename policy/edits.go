@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,15 @@ func (k Key) edits(changes, before, after merge.Units) merge.Edits {
 	return edits
 }
 
+// wholeJoint returns changes that, if they touch one of a document's joint units, set all as they are after.
+func (k Key) wholeJoint(changes, before, after merge.Units) merge.Units {
+	whole := merge.Units{}
+	for unit, edit := range k.edits(changes, before, after) {
+		whole[unit] = edit.Value
+	}
+	return whole
+}
+
 // update writes edits for these lives. An edit of a topic's grant ends all talk of
 // withdrawing it, but only an operator's overrules what may be a revocation.
 func (k Key) update(state merge.State, lives merge.Lives, edits merge.Edits, by Author) merge.State {
@@ -75,6 +85,10 @@ func (k Key) update(state merge.State, lives merge.Lives, edits merge.Edits, by 
 			_, edited := edits[strings.TrimPrefix(cell.Unit, revokedNote)]
 			return edited && isRevokedNote(cell)
 		})
+	}
+	// A joint unit that the writer was not shown could later show alone.
+	if slices.ContainsFunc(slices.Collect(maps.Keys(edits)), k.IsJoint) {
+		state = state.Without(func(cell merge.Cell) bool { return k.IsJoint(cell.Unit) && cell.BelongsTo(lives) })
 	}
 	return k.prune(state, by.Stamp.Time).Update(lives, edits, by.Stamp)
 }
