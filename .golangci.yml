@@ -40,7 +40,7 @@ linters:
         3-adapters:
           list-mode: lax
           files: ["!$test", "**/wal/*.go", "**/internal/{store,status}/*.go"]
-          allow: [geosync/policy, geosync/internal/wait, geosync/internal/store$]
+          allow: [geosync/policy, geosync/internal/wait]
           deny: [{pkg: geosync/, desc: the interfaces know none of their adapters}]
         2-interfaces:
           list-mode: lax

@@ -92,7 +92,7 @@ func (s *Synchronizer) hurry() { wait.Signal(s.hurried) }
 func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 	s.reading.Lock() // or an older reading could overwrite a newer one
 	defer s.reading.Unlock()
-	switches, err := wait.Within(ctx, answerDeadline, s.options.Board.Read)
+	switches, err := wait.Within(ctx, answerDeadline, s.options.Switches.Read)
 	if err != nil {
 		return fmt.Errorf("cannot read the switches in the store: %w", err)
 	}

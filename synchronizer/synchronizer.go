@@ -38,14 +38,12 @@ type Options struct {
 	// API is the URL at which the cluster's other sidecars reach this one.
 	API string
 	// TLS, if set, has the authorities that vouch for those sidecars.
-	TLS    *secret.TLS
-	Store  store.Store
-	Log    wal.Log
-	Broker broker
-	Board  breakglass.Board
-	Scope  policy.Scope
-	// Watched, if set, returns true once Touch has heard of all changes so far.
-	Watched func(context.Context) bool
+	TLS      *secret.TLS
+	Store    store.Store
+	Log      wal.Log
+	Broker   broker
+	Switches breakglass.Switches
+	Scope    policy.Scope
 	// MaxClockLead is how far ahead of this clock a peer's write may be.
 	MaxClockLead time.Duration
 	Logger       *slog.Logger
@@ -69,7 +67,7 @@ type Synchronizer struct {
 	stopTail   context.CancelFunc
 	term       *term
 	feeds      []Feed
-	switches   breakglass.Switches
+	switches   breakglass.State
 	trouble    error // why the last campaign or term failed
 	troubledAt time.Time
 	leader     leaderView
@@ -103,6 +101,7 @@ func (s *Synchronizer) Run(ctx context.Context) {
 	s.ctx = ctx
 	s.mu.Unlock()
 	s.step(ctx, core.Started{})
+	s.workers.Go(func() { s.options.Store.Watch(ctx, store.Listener{Changed: s.storeChanged, Gap: s.watchResumed}) })
 	s.workers.Go(func() { s.watchLeader(ctx) })
 	s.workers.Go(func() { s.watchBrokers(ctx) })
 	s.workers.Go(func() { s.watchSwitches(ctx) })
@@ -116,22 +115,21 @@ func (s *Synchronizer) Run(ctx context.Context) {
 	s.leaders.close()
 }
 
-// Touch reports that a znode has changed, perhaps not through the log.
-func (s *Synchronizer) Touch(path string) {
-	if key, ok := policy.ParseKey(path, s.options.Scope.OptIn...); ok {
-		s.step(context.Background(), core.Touched{Key: key})
-	}
-}
+// Touch has the leader look at a key, whose znode may have changed.
+func (s *Synchronizer) Touch(path string) { s.storeChanged(path, false) }
 
-// Vanish follows Touch for a znode that was deleted.
-func (s *Synchronizer) Vanish(path string) {
-	if key, ok := policy.ParseKey(path, s.options.Scope.OptIn...); ok {
+func (s *Synchronizer) storeChanged(path string, deleted bool) {
+	key, ok := policy.ParseKey(path, s.options.Scope.OptIn...)
+	if !ok {
+		return
+	}
+	s.step(context.Background(), core.Touched{Key: key})
+	if deleted {
 		s.step(context.Background(), core.Vanished{Key: key})
 	}
 }
 
-// Gap reports that changes of znodes may have gone unreported.
-func (s *Synchronizer) Gap() { s.step(context.Background(), core.WatchResumed{}) }
+func (s *Synchronizer) watchResumed() { s.step(context.Background(), core.WatchResumed{}) }
 
 // Rescan has the leader compare the store with the log.
 func (s *Synchronizer) Rescan() { s.step(context.Background(), core.ScanAsked{}) }

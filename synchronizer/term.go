@@ -116,7 +116,7 @@ func (t *term) serve() {
 }
 
 func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
-	armed, err := wait.Within(ctx, storeDeadline, func(ctx context.Context) (bool, error) { return t.options.Board.Armed(ctx, t.lease) })
+	armed, err := wait.Within(ctx, storeDeadline, func(ctx context.Context) (bool, error) { return t.options.Switches.Armed(ctx, t.lease) })
 	if armed {
 		return core.Failed{Err: breakglass.ErrBypassed}, nil
 	}
@@ -125,10 +125,10 @@ func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
 		read.Data, err = wait.Within(ctx, storeDeadline, t.lease.Checkpoint)
 	}
 	if err == nil {
-		read.Zxid, err = wait.Within(ctx, storeDeadline, t.checkpointZxid)
+		read.Revision, err = wait.Within(ctx, storeDeadline, t.checkpointRevision)
 	}
 	if err == nil {
-		read.Bypassed, err = t.options.Board.Journal(ctx, t.lease)
+		read.Bypassed, err = t.options.Switches.Journal(ctx, t.lease)
 	}
 	if err == nil {
 		err = t.ReadSwitches(ctx) // so that no paused link starts
@@ -136,12 +136,12 @@ func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
 	return read, err
 }
 
-func (t *term) checkpointZxid(ctx context.Context) (int64, error) {
+func (t *term) checkpointRevision(ctx context.Context) (store.Revision, error) {
 	nodes, err := t.lease.Read(ctx, []string{store.CheckpointPath(t.options.Cluster)})
 	if err != nil {
 		return 0, err
 	}
-	return nodes[0].Stat.Mzxid, nil
+	return nodes[0].Stat.Modified, nil
 }
 
 // list sifts the keys here, outside the lock, unless most are new to the log.

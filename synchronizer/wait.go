@@ -69,7 +69,7 @@ func (s *Synchronizer) verdict(ctx context.Context, w causal.Wait) (causal.Verdi
 
 // wait lasts until it has a verdict, or ctx or the term ends.
 func (t *term) wait(ctx context.Context, w causal.Wait) causal.Verdict {
-	for w.Adopted && t.options.Watched != nil && !t.options.Watched(ctx) {
+	for w.Adopted && !t.options.Store.Flush(ctx) {
 		if !wait.Sleep(ctx, recheckInterval) {
 			return causal.Verdict{Reason: t.options.Cluster + " cannot watch its store"}
 		}

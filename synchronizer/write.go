@@ -33,7 +33,7 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 			if attempts.InDoubt() {
 				return attempts.GiveUp("the log was bypassed before it confirmed the write")
 			}
-			if result, on := s.options.Board.Write(ctx, ops); on {
+			if result, on := s.options.Switches.Write(ctx, ops); on {
 				if result.Outcome == store.Committed {
 					s.metrics.bypassed.Inc()
 					s.options.Logger.Warn("a write went past the log", "path", ops[0].Path)

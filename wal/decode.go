@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/merge"
 )
@@ -86,7 +85,7 @@ func (d *decoder) stamp() merge.Stamp {
 }
 
 func (d *decoder) basis() *Basis {
-	basis := &Basis{Applied: d.number(), Zxid: d.number(), Undo: merge.Units{}}
+	basis := &Basis{Applied: d.number(), Revision: d.number(), Undo: merge.Units{}}
 	for _, edit := range list(d, func() [2]string { return [2]string{d.text(), d.text()} }) {
 		basis.Undo[edit[0]] = edit[1]
 	}
@@ -148,6 +147,19 @@ func (d *decoder) entry(flags uint64) policy.Entry {
 	return entry
 }
 
+func (d *decoder) attrs() []byte {
+	if d.format > 1 {
+		return append([]byte(nil), d.take(d.number())...)
+	}
+	// Format 1 has a list of ZooKeeper's ACLs here, which is how its adapter spells attrs.
+	start := d.in
+	entries := list(d, func() [3]any { return [3]any{d.number(), d.text(), d.text()} })
+	if len(entries) == 0 || d.bad {
+		return nil
+	}
+	return bytes.Clone(start[:len(start)-len(d.in)])
+}
+
 // Decode reads a message's record, whose Doc shares the payload's memory.
 func Decode(m Message) (Record, error) {
 	body, ours := bytes.CutPrefix(m.Payload, []byte(magic))
@@ -164,7 +176,7 @@ func Decode(m Message) (Record, error) {
 	keyed := string(d.take(d.number())) == m.Key
 	flags := d.number()
 	r.Entry = d.entry(flags)
-	r.ACL = list(d, func() store.ACL { return store.ACL{Perms: int32(uint32(d.number())), Scheme: d.text(), ID: d.text()} })
+	r.Attrs = d.attrs()
 	r.Requests = list(d, d.fixed)
 	if flags&flagBasis != 0 {
 		r.Basis = d.basis()

@@ -102,19 +102,14 @@ func (r Record) Encode() Message {
 	}
 	e.stamps(entry.Accepted)
 
-	e.count(len(r.ACL))
-	for _, acl := range r.ACL {
-		e.number(uint64(uint32(acl.Perms)))
-		e.text(acl.Scheme)
-		e.text(acl.ID)
-	}
+	e.text(string(r.Attrs))
 	e.count(len(r.Requests))
 	for _, id := range r.Requests {
 		e.fixed(id)
 	}
 	if basis := r.Basis; basis != nil {
 		e.number(basis.Applied)
-		e.number(basis.Zxid)
+		e.number(basis.Revision)
 		e.count(len(basis.Undo))
 		for _, unit := range slices.Sorted(maps.Keys(basis.Undo)) {
 			e.text(unit)

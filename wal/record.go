@@ -1,7 +1,6 @@
 package wal
 
 import (
-	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/merge"
 )
@@ -30,8 +29,8 @@ type Record struct {
 	Header
 	Path  string
 	Entry policy.Entry
-	// ACL is what the znode was created with here. Peers ignore it.
-	ACL []store.ACL
+	// Attrs is what the key was created with in this cluster's store. Peers ignore it.
+	Attrs []byte
 	// Requests names the latest client writes of the key, oldest first. By it
 	// a later term tells whether a write in doubt was logged.
 	Requests []uint64
@@ -42,8 +41,8 @@ type Record struct {
 // Basis lets a later term tell a znode that still awaits its record from one
 // that was written directly since, and merge the two. Peers ignore it.
 type Basis struct {
-	Applied uint64 // the checkpoint at the time
-	Zxid    uint64 // of the znode's last change, or 0 if it held no document
+	Applied  uint64 // the checkpoint at the time
+	Revision uint64 // of the znode's last change, or 0 if it held no document
 	// Undo turns the settings of the record's doc into the znode's.
 	Undo merge.Units
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/merge"
 )
@@ -35,11 +34,11 @@ func goldenV1() map[string]Record {
 				}},
 				Doc: []byte(doc), Accepted: lives, Hold: "partitions", Frozen: true, WasShown: true,
 			},
-			ACL: []store.ACL{{Perms: 31, Scheme: "world", ID: "anyone"}}, Requests: []uint64{1, 1 << 63},
+			Attrs: []byte("\x01\x1f\x05world\x06anyone"), Requests: []uint64{1, 1 << 63},
 		},
 		"basis": {
 			Header: header, Path: "/admin/resourcegroups/gold", Entry: policy.Entry{Doc: []byte(`{"a":1}`)},
-			Basis: &Basis{Applied: 299, Zxid: 1 << 33, Undo: merge.Units{"/a": "", "/b": "2"}},
+			Basis: &Basis{Applied: 299, Revision: 1 << 33, Undo: merge.Units{"/a": "", "/b": "2"}},
 		},
 		"tombstone": {Header: header, Path: "/admin/policies/acme", Entry: policy.Entry{State: merge.State{Seen: []merge.Stamp{edit}}, WasShown: true}},
 		"empty-znode": {Header: header, Path: "/admin/resourcegroups/gold", Entry: policy.Entry{

@@ -76,12 +76,12 @@ func indented(document json.RawMessage) string {
 // keyWrite is one run of put or delete.
 type keyWrite struct {
 	consent
-	version int32
+	version int64
 }
 
 func (w *keyWrite) command(cmd *cobra.Command) *cobra.Command {
 	cmd.Args = oneArgument("KEY")
-	cmd.Flags().Int32Var(&w.version, "version", 0, "refuse unless the key has version `N` here; -1 for a key that does not exist")
+	cmd.Flags().Int64Var(&w.version, "version", 0, "refuse unless the key has version `N` here; -1 for a key that does not exist")
 	return addCluster(w.addTo(cmd))
 }
 

@@ -26,10 +26,10 @@ const (
 )
 
 // throw changes a switch through one sidecar, and has the others obey it at once.
-func throw(r remote, change controls.Throw) (breakglass.Switches, error) {
+func throw(r remote, change controls.Throw) (breakglass.State, error) {
 	up, err := r.Sidecars(r.cmd.Context(), r.cluster)
 	if err != nil {
-		return breakglass.Switches{}, err
+		return breakglass.State{}, err
 	}
 	switches, err := api.Call(r.cmd.Context(), r.Client, up[0].API, controls.SwitchRoute, change)
 	for _, other := range up[1:] {

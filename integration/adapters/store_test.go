@@ -19,6 +19,7 @@ import (
 	"geosync/integration/internal/lab"
 	"geosync/internal/store"
 	"geosync/internal/store/zookeeper"
+	"geosync/internal/store/zookeeper/wire"
 	"geosync/synchronizer/contract"
 )
 
@@ -118,27 +119,27 @@ func TestStoreContract(t *testing.T) {
 
 func TestStoreReportsWhatACLsForbid(t *testing.T) {
 	lease := lead(t, newChroot(t).open(longSession))
-	world := func(perms int32) []store.ACL { return []store.ACL{{Perms: perms, Scheme: "world", ID: "anyone"}} }
-	parents := map[string][]store.ACL{
+	world := func(perms int32) []wire.ACL { return []wire.ACL{{Perms: perms, Scheme: "world", ID: "anyone"}} }
+	parents := map[string][]wire.ACL{
 		"/read-only": world(zk.PermRead | zk.PermCreate),
 		"/no-create": world(zk.PermAll &^ zk.PermCreate),
 		"/ours":      {{Perms: zk.PermAll, Scheme: "ip", ID: "127.0.0.1"}},
 		"/theirs":    {{Perms: zk.PermAll, Scheme: "digest", ID: "them:c2VjcmV0"}},
 	}
 	for path, acl := range parents {
-		lab.Must(t, apply(t, lease, store.Op{Verb: store.Create, Path: path, ACL: acl}))
+		lab.Must(t, apply(t, lease, store.Op{Verb: store.Create, Path: path, Attrs: wire.Attrs(acl)}))
 	}
 	lab.Must(t, apply(t, lease, store.Op{Verb: store.Create, Path: "/read-only/child"}, store.Op{Verb: store.Create, Path: "/ours/child"}))
 
 	var asked []string
 	var alone []store.Node
 	for path, want := range map[string]store.Node{
-		"/read-only":       {Exists: true, Immutable: true},
+		"/read-only":       {Exists: true, HasChildren: true, Immutable: true},
 		"/read-only/child": {Exists: true, Pinned: true},
 		"/read-only/new":   {},
 		"/no-create/new":   {Pinned: true},
 		"/no-create/a/b/c": {Pinned: true, Orphan: true},
-		"/ours":            {Exists: true},
+		"/ours":            {Exists: true, HasChildren: true},
 		"/ours/child":      {Exists: true},
 		"/ours/a/b":        {Orphan: true},
 		"/theirs":          {Exists: true, Hidden: true, Immutable: true},

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"geosync/integration/internal/lab"
+	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/watch"
 )
 
@@ -85,7 +86,8 @@ func (p *pair) startGeosync(ctx context.Context) error {
 
 // watch starts the watch, which ends with ctx, and returns once a change has crossed.
 func (p *pair) watch(ctx context.Context) error {
-	go watch.New(watch.Options{Hosts: p.west.ZooKeeper.Addrs(), Chroot: p.west.Store.Chroot(), Changed: func(path string) {
+	watcher := watch.New(watch.Options{Hosts: p.west.ZooKeeper.Addrs(), Chroot: p.west.Store.Chroot()})
+	go watcher.Run(ctx, store.Listener{Changed: func(path string, _ bool) {
 		now := time.Now()
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -94,7 +96,7 @@ func (p *pair) watch(ctx context.Context) error {
 				p.arrived <- now
 			}
 		}
-	}}).Run(ctx)
+	}})
 	// PIP-136 starts after its broker is ready, and never sends what came before.
 	return lab.Until(ctx, arrivalLimit, "a first change to cross with "+p.name, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"geosync/compaction"
-	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/merge"
 	"geosync/wal"
@@ -39,11 +38,11 @@ func (s *scribe) write(level []znode, before wal.Record, document []byte, emit f
 		return before, err
 	}
 	r := wal.Record{
-		Entry: entry, ACL: []store.ACL{{Perms: openACL[0].Perms, Scheme: openACL[0].Scheme, ID: openACL[0].ID}},
+		Entry:    entry,
 		Requests: make([]uint64, min(len(before.Requests)+1, keptRequests)), Basis: &wal.Basis{},
 	}
 	if before.Entry.Doc != nil {
-		r.Basis.Zxid, r.Basis.Undo = 1, key.Settings(document).Diff(key.Settings(before.Entry.Doc))
+		r.Basis.Revision, r.Basis.Undo = 1, key.Settings(document).Diff(key.Settings(before.Entry.Doc))
 	}
 	for _, z := range level {
 		for i := range r.Requests {

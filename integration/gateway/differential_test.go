@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"geosync/integration/internal/lab"
-	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -31,7 +30,7 @@ type twins struct {
 	random          *rand.Rand
 	gateway, direct side
 	paths           []string
-	acls            [][]store.ACL
+	acls            [][]wire.ACL
 	tally           map[string]int
 }
 
@@ -77,8 +76,8 @@ func (w *twins) connect(s *side, address string) {
 		s.clients = append(s.clients, zktest.Dial(w.t, address, zktest.Hello()))
 	}
 	alice, bob := login(w.t, s.clients[1], "alice"), login(w.t, s.clients[2], "bob")
-	anyone := func(perms int32) store.ACL { return store.ACL{Perms: perms, Scheme: "world", ID: "anyone"} }
-	w.acls = [][]store.ACL{{alice}, {alice, bob, anyone(1)}, {anyone(31), bob}, {anyone(1 | 2), alice}, {}, {{Perms: 31, Scheme: "unknown"}}}
+	anyone := func(perms int32) wire.ACL { return wire.ACL{Perms: perms, Scheme: "world", ID: "anyone"} }
+	w.acls = [][]wire.ACL{{alice}, {alice, bob, anyone(1)}, {anyone(31), bob}, {anyone(1 | 2), alice}, {}, {{Perms: 31, Scheme: "unknown"}}}
 	for _, c := range s.clients {
 		c.Do(wire.OpAddWatch, zktest.Watch(s.root+"/admin"))
 	}
@@ -93,7 +92,7 @@ func (w *twins) randomWrite(inMulti bool) wire.Write {
 		Path:    pick(r, w.paths...),
 		Data:    fmt.Appendf(nil, `{"n":%d}`, r.IntN(3)),
 		Version: pick[int32](r, -1, -1, -1, -1, 0, 1),
-		ACL:     zktest.Open,
+		ACL:     wire.OpenACL,
 	}
 	switch r.IntN(24) {
 	case 0, 1, 2:
@@ -141,7 +140,7 @@ func (w *twins) step() {
 func (w *twins) closedToGeosync(write wire.Write) bool {
 	return slices.ContainsFunc([]string{write.Path, path.Dir(write.Path)}, func(p string) bool {
 		reply := w.direct.clients[0].Do(wire.OpGetACL, wire.Encoder(nil).Text(w.direct.root+p))
-		return reply.Code != wire.NoNode && !slices.Contains(wire.Decode(reply.Body).ACL(), zktest.Open[0])
+		return reply.Code != wire.NoNode && !slices.Contains(wire.Decode(reply.Body).ACL(), wire.OpenACL[0])
 	})
 }
 

@@ -52,26 +52,33 @@ func (w *writer) Write(ctx context.Context, ops []store.Op) store.Result {
 	for _, op := range ops {
 		switch path := w.chroot + op.Path; op.Verb {
 		case store.Create:
+			entries, err := wire.ParseAttrs(op.Attrs)
+			if err != nil {
+				return store.Result{Outcome: store.Refused, Reason: err.Error()}
+			}
+			if entries == nil {
+				entries = wire.OpenACL
+			}
 			var acl []zk.ACL
-			for _, a := range op.ACL {
+			for _, a := range entries {
 				acl = append(acl, zk.ACL(a))
 			}
 			requests = append(requests, &zk.CreateRequest{Path: path, Data: op.Data, Acl: acl})
 		case store.Set:
-			requests = append(requests, &zk.SetDataRequest{Path: path, Data: op.Data, Version: op.Version})
+			requests = append(requests, &zk.SetDataRequest{Path: path, Data: op.Data, Version: int32(op.Version)})
 		case store.Delete:
-			requests = append(requests, &zk.DeleteRequest{Path: path, Version: op.Version})
+			requests = append(requests, &zk.DeleteRequest{Path: path, Version: int32(op.Version)})
 		}
 	}
 	replies, err := w.conn.Multi(requests...)
-	verdicts := map[error]store.Verdict{zk.ErrNoNode: store.NoNode, zk.ErrBadVersion: store.BadVersion, zk.ErrNodeExists: store.NodeExists, zk.ErrNotEmpty: store.NotEmpty}
+	verdicts := map[error]store.Verdict{zk.ErrNoNode: store.NotFound, zk.ErrBadVersion: store.WrongVersion, zk.ErrNodeExists: store.AlreadyExists, zk.ErrNotEmpty: store.NotEmpty}
 	stats := make([]store.Stat, len(ops))
 	for i, reply := range replies {
 		if verdict, doomed := verdicts[reply.Error]; doomed {
-			return store.Result{Outcome: store.Doomed, Index: i, Verdict: verdict}
+			return store.Result{Outcome: store.Impossible, Index: i, Verdict: verdict}
 		}
 		if reply.Stat != nil {
-			stats[i] = store.Stat(*reply.Stat)
+			stats[i] = wire.Stat(*reply.Stat).Neutral()
 		}
 	}
 	if err != nil {
@@ -148,11 +155,11 @@ func want[T comparable](t *testing.T, what string, got, want T) {
 }
 
 // login adds a digest identity to the client's connection, and returns an ACL for it alone.
-func login(t *testing.T, c *zktest.Client, user string) store.ACL {
+func login(t *testing.T, c *zktest.Client, user string) wire.ACL {
 	t.Helper()
 	reply := c.Do(wire.OpAuth, wire.Encoder(nil).Int(0).Text("digest").Text(user+":secret"))
 	want(t, "auth", reply.Code, wire.OK)
-	return store.ACL(zk.DigestACL(zk.PermAll, user, "secret")[0])
+	return wire.ACL(zk.DigestACL(zk.PermAll, user, "secret")[0])
 }
 
 func unless(ok bool, problem string) error {

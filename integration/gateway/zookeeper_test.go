@@ -76,7 +76,7 @@ func testBounce(t *testing.T, b bench) {
 	reply := c.Insist(set)
 	stat, err := b.Stat("/admin/policies/acme")
 	lab.Must(t, err)
-	want(t, "the set's reply", string(reply.Body), string(wire.MultiResult([]wire.Write{set}, []store.Stat{store.Stat(*stat)})))
+	want(t, "the set's reply", string(reply.Body), string(wire.MultiResult([]wire.Write{set}, []store.Stat{wire.Stat(*stat)})))
 	want(t, "version", stat.Version, 1)
 	want(t, "writes", b.writer.calls.Load(), 1)
 	want(t, "the reply's zxid covers the write", reply.Zxid >= stat.Mzxid, true)
@@ -101,13 +101,13 @@ func testACLs(t *testing.T, b bench) {
 	lab.Must(t, b.writer.conn.AddAuth("digest", []byte("owner:secret")))
 	login(t, stranger, "stranger")
 	create := zktest.Create(b.acme+"/ns", "0")
-	create.ACL = []store.ACL{login(t, owner, "owner")}
+	create.ACL = []wire.ACL{login(t, owner, "owner")}
 	want(t, "create", owner.Plain(create).Code, wire.OK)
 
 	want(t, "a stranger's set", stranger.Plain(zktest.Set(create.Path, "1")).Code, wire.NoAuth)
 	failure := stranger.Multi(zktest.Set(b.acme, "1"), zktest.Set(create.Path, "1"))
 	want(t, "a stranger's multi", string(failure.Body), string(wire.MultiFailure(2, 1, wire.NoAuth)))
-	create.Path, create.ACL = b.acme+"/other", []store.ACL{{Perms: 31, Scheme: "auth"}}
+	create.Path, create.ACL = b.acme+"/other", []wire.ACL{{Perms: 31, Scheme: "auth"}}
 	want(t, "the auth scheme", owner.Plain(create).Code, wire.InvalidACL)
 	want(t, "writes", b.writer.calls.Load(), 1)
 	want(t, "the owner's set", owner.Plain(zktest.Set(b.acme+"/ns", "2")).Code, wire.OK)

@@ -17,6 +17,7 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/status"
+	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/watch"
 )
 
@@ -66,10 +67,10 @@ type witness struct {
 // witnessOf notes the changes to the paths that contain text.
 func witnessOf(t *testing.T, c *lab.Cluster, text string) *witness {
 	w := &witness{}
-	watcher := watch.New(watch.Options{
-		Hosts: c.ZooKeeper.Addrs(), Chroot: c.Store.Chroot(),
+	watcher := watch.New(watch.Options{Hosts: c.ZooKeeper.Addrs(), Chroot: c.Store.Chroot()})
+	go watcher.Run(t.Context(), store.Listener{
 		Gap: func() { w.mu.Lock(); defer w.mu.Unlock(); w.gaps++ },
-		Changed: func(path string) {
+		Changed: func(path string, _ bool) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			if strings.Contains(path, text) {
@@ -77,7 +78,6 @@ func witnessOf(t *testing.T, c *lab.Cluster, text string) *witness {
 			}
 		},
 	})
-	go watcher.Run(t.Context())
 	w.await(t, 0)
 	return w
 }

@@ -118,13 +118,13 @@ func (f *federation) digestLifecycle(t *testing.T) {
 	lab.Must(t, err)
 	_, err = deposed.Apply(ctx, nil, []byte("kept"))
 	lab.Must(t, err)
-	lab.Must(t, breakglass.Board{Store: before}.SetPaused(ctx, "old", true))
+	lab.Must(t, breakglass.Switches{Store: before, Cluster: "spare"}.SetPaused(ctx, "old", true))
 
 	digest := file(t, "geosync:one")
 	after := s.open(t, s.store, digest)
 	lease, err := after.Campaign(ctx, []byte("closed")) // it returns only if the open card is gone
 	lab.Must(t, err)
-	lab.Must(t, breakglass.Board{Store: after}.SetPaused(ctx, "new", true))
+	lab.Must(t, breakglass.Switches{Store: after, Cluster: "spare"}.SetPaused(ctx, "new", true))
 	if checkpoint, err := lease.Checkpoint(ctx); string(checkpoint) != "kept" {
 		t.Errorf("the checkpoint is %q, %v", checkpoint, err)
 	}
@@ -133,7 +133,7 @@ func (f *federation) digestLifecycle(t *testing.T) {
 		wantError(t, "campaign", err, setting)
 		_, err = outsider.Leader(ctx)
 		wantError(t, "find the leader", err, setting)
-		_, err = breakglass.Board{Store: outsider}.Read(ctx)
+		_, err = breakglass.Switches{Store: outsider, Cluster: "spare"}.Read(ctx)
 		wantError(t, "read the switches", err, setting)
 	}
 	for _, lines := range []string{"geosync:one", "geosync:one\ngeosync:two", "geosync:two", "geosync:three"} {

@@ -38,11 +38,10 @@ func (s *sidecar) wireRecovery() {
 }
 
 func (s *sidecar) maker() (change.Maker, error) {
-	access, err := s.store.Beside(s.store.Home())
 	return change.Maker{
-		Cluster: s.Cluster.Name, Store: access, Writer: s.writer,
+		Cluster: s.Cluster.Name, Store: s.store, Writer: s.writer,
 		AtStake: s.broker.AtStake, HasPlainTopic: s.broker.HasPlainTopic, Wrote: s.reconciler.Adopt,
-	}, err
+	}, nil
 }
 
 func (s *sidecar) memories() (backups []backup.Backup) {
@@ -55,15 +54,11 @@ func (s *sidecar) memories() (backups []backup.Backup) {
 func (s *sidecar) rebuild(ctx context.Context, request backup.Bundle[recovery.RebuildOptions]) (result recovery.Rebuilt, err error) {
 	r := recovery.Rebuilder{
 		Cluster: s.Cluster.Name, Scope: s.Cluster.Scope, Graph: s.config().Links,
-		Log: s.log, DeleteLog: s.broker.DeleteLog, Journal: s.board.Journal,
+		Log: s.log, DeleteLog: s.broker.DeleteLog, Journal: s.switches.Journal,
 	}
 	if request.Options.DryRun {
-		access, err := s.store.Beside(s.store.Home())
-		if err != nil {
-			return result, err
-		}
 		request.Backups = append(s.memories(), request.Backups...)
-		return r.Plan(ctx, access, request)
+		return r.Plan(ctx, s.store, request)
 	}
 	waiting, cancel := context.WithTimeout(ctx, electionPatience)
 	defer cancel()

@@ -23,7 +23,6 @@ import (
 	"geosync/internal/status"
 	"geosync/internal/store/zookeeper"
 	"geosync/internal/store/zookeeper/gateway"
-	"geosync/internal/store/zookeeper/watch"
 	"geosync/internal/topics"
 	"geosync/policy"
 	"geosync/synchronizer"
@@ -63,7 +62,7 @@ type sidecar struct {
 	broker      *admin.Client
 	log         *topic.Log
 	store       *zookeeper.Store
-	board       breakglass.Board
+	switches    breakglass.Switches
 	syncer      *synchronizer.Synchronizer
 	reconciler  *topics.Reconciler
 	sync        *syncs.Desk
@@ -97,34 +96,26 @@ func Run(ctx context.Context, o Options) (err error) {
 		Cluster: own.Name, Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), SessionTimeout: own.SessionTimeout, Logger: o.Logger,
 	})
 	defer s.store.Close()
-	s.board = breakglass.Board{Store: s.store}
+	s.switches = breakglass.Switches{Store: s.store, Cluster: own.Name}
 	broker := &topics.Broker{Client: s.broker}
-	var watcher *watch.Watcher
 	s.syncer = synchronizer.New(synchronizer.Options{
-		Cluster: own.Name, API: own.APIs[o.Replica], TLS: own.Security.API, Store: s.store, Log: s.log, Broker: broker, Board: s.board,
+		Cluster: own.Name, API: own.APIs[o.Replica], TLS: own.Security.API, Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
 		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
-		Watched: func(ctx context.Context) bool { return watcher.Flush(ctx) },
 	})
 	s.wireConcerns()
 	if err := s.adopt(o.Config); err != nil {
 		return err
 	}
 	s.wireReconcile(broker)
-	watcher = watch.New(watch.Options{
-		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), Logger: o.Logger,
-		Changed: func(path string) { s.syncer.Touch(path); s.reconciler.Touch(path) },
-		Gap:     func() { s.syncer.Gap(); s.reconciler.Rescan() },
-		Deleted: s.syncer.Vanish,
-	})
 	if o.Gateway != nil {
 		s.front = gateway.New(gateway.Options{
-			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, TLS: own.Security.Store.TLS, Writer: s.writer, Deleted: s.syncer.Tombstones, Journal: watcher,
+			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, TLS: own.Security.Store.TLS, Writer: s.writer, Deleted: s.syncer.Tombstones, Journal: s.store.Journal(),
 			Logged:  func(path string) bool { _, ok := policy.ParseKey(path, own.Scope.OptIn...); return ok },
 			Confirm: s.writer.Confirm, MissWait: own.MissWait, CatchUp: func(ctx context.Context) error { return s.syncer.Wait(ctx, causal.Wait{IfHealthy: true}) },
 			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
 		})
 	}
-	s.workers = append(s.workers, watcher.Run, s.reloadOnSignal, s.allowBatches, paceGC)
+	s.workers = append(s.workers, s.reloadOnSignal, s.allowBatches, paceGC)
 	s.wireGuard()
 	s.wireRecovery()
 	s.wireVerify()

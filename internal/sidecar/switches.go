@@ -13,21 +13,21 @@ import (
 )
 
 func (s *sidecar) wireSwitches() {
-	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, throw controls.Throw) (breakglass.Switches, error) {
+	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, throw controls.Throw) (breakglass.State, error) {
 		if err := s.checkThrow(throw); err != nil {
-			return breakglass.Switches{}, err
+			return breakglass.State{}, err
 		}
 		if throw.DryRun {
-			now, err := s.board.Read(ctx)
+			now, err := s.switches.Read(ctx)
 			return throw.On(now), err
 		}
 		if err := s.throw(ctx, throw); err != nil {
-			return breakglass.Switches{}, err
+			return breakglass.State{}, err
 		}
 		if err := s.syncer.ReadSwitches(ctx); err != nil {
-			return breakglass.Switches{}, err
+			return breakglass.State{}, err
 		}
-		return s.board.Read(ctx)
+		return s.switches.Read(ctx)
 	})
 }
 
@@ -50,11 +50,11 @@ func (s *sidecar) checkThrow(throw controls.Throw) error {
 func (s *sidecar) throw(ctx context.Context, throw controls.Throw) error {
 	switch {
 	case throw.Bypass != nil:
-		return s.board.SetBypass(ctx, *throw.Bypass)
+		return s.switches.SetBypass(ctx, *throw.Bypass)
 	case throw.Pause != "":
-		return s.board.SetPaused(ctx, throw.Pause, true)
+		return s.switches.SetPaused(ctx, throw.Pause, true)
 	case throw.Resume != "":
-		return s.board.SetPaused(ctx, throw.Resume, false)
+		return s.switches.SetPaused(ctx, throw.Resume, false)
 	default:
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/ops/verify"
-	"geosync/internal/store"
 )
 
 // peerTimeout allows for a peer's pass over its whole store.
@@ -16,7 +15,7 @@ const peerTimeout = time.Minute
 func (s *sidecar) wireVerify() {
 	local := &verify.Local{
 		Cluster: s.Cluster.Name, Config: s.config, Replica: s.syncer,
-		Store: func() (store.Access, error) { return s.store.Beside(s.store.Home()) },
+		Store: s.store,
 	}
 	verify.Serve(s.routes, local)
 	client := api.NewClient(s.config)

@@ -7,10 +7,10 @@ import (
 	"geosync/policy"
 )
 
-// readChunk bounds the znodes that are in memory at once.
+// readChunk bounds the keys that are in memory at once.
 const readChunk = 1000
 
-// pruner is an Access whose List can leave out the children of some znodes on the last level but one.
+// pruner is an Reader whose List can leave out the children of some keys on the last level but one.
 type pruner interface {
 	ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error)
 }
@@ -21,8 +21,8 @@ func mayHoldKeys(parent string) bool {
 	return ok
 }
 
-// Paths lists, in order, every znode that may be a key.
-func Paths(ctx context.Context, access Access, optIn []string) ([]string, error) {
+// Paths lists, in order, every path that may be a key.
+func Paths(ctx context.Context, access Reader, optIn []string) ([]string, error) {
 	list := access.List
 	if p, ok := access.(pruner); ok {
 		list = func(ctx context.Context, root string, depth int) ([]string, error) {
@@ -41,32 +41,32 @@ func Paths(ctx context.Context, access Access, optIn []string) ([]string, error)
 	return all, nil
 }
 
-// Documents visits each key that has a document in the store. Containers,
-// ephemerals and znodes that geosync may not read have none.
-func Documents(ctx context.Context, access Access, optIn []string, visit func(policy.Key, []byte)) error {
+// Documents visits each key that has a document in the store. Empty keys,
+// ephemerals and those that geosync may not read have none.
+func Documents(ctx context.Context, access Reader, optIn []string, visit func(policy.Key, []byte)) error {
 	return Nodes(ctx, access, optIn, func(key policy.Key, node Node) { visit(key, node.Data) })
 }
 
 // Nodes is Documents, with each one's whole node.
-func Nodes(ctx context.Context, access Access, optIn []string, visit func(policy.Key, Node)) error {
+func Nodes(ctx context.Context, access Reader, optIn []string, visit func(policy.Key, Node)) error {
 	paths, err := Paths(ctx, access, optIn)
 	if err != nil {
 		return err
 	}
 	return visitNodes(ctx, access, optIn, paths, func(key policy.Key, node Node) {
-		if len(node.Data) > 0 && node.Stat.EphemeralOwner == 0 {
+		if len(node.Data) > 0 && !node.Ephemeral {
 			visit(key, node)
 		}
 	})
 }
 
-// peeker is an Access with a cheaper Read, which fills in no flag but Hidden.
+// peeker is an Reader with a cheaper Read, which fills in no flag but Hidden.
 type peeker interface {
 	Peek(ctx context.Context, paths []string) ([]Node, error)
 }
 
 // visitNodes visits those of the paths that are keys.
-func visitNodes(ctx context.Context, access Access, optIn, paths []string, visit func(policy.Key, Node)) error {
+func visitNodes(ctx context.Context, access Reader, optIn, paths []string, visit func(policy.Key, Node)) error {
 	read := access.Read
 	if p, ok := access.(peeker); ok {
 		read = p.Peek

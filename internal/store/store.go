@@ -1,6 +1,6 @@
 // Package store defines what geosync needs from a cluster's configuration
-// store. Paths are Pulsar's own, such as /admin/policies/acme: adapters add
-// any chroot.
+// store: keys with versions, an election, and a watch. Paths are Pulsar's own,
+// such as /admin/policies/acme; an adapter maps them to its own.
 package store
 
 import (
@@ -8,84 +8,102 @@ import (
 	"errors"
 )
 
-// MaxDocumentBytes bounds the data that geosync writes to one znode, and the
-// paths and data of one Apply. It keeps a request under ZooKeeper's default
-// jute.maxbuffer, beyond which the server drops the connection.
+// MaxDocumentBytes bounds the data that geosync writes to one key, and the
+// paths and data of one Apply. Every adapter takes that much.
 const MaxDocumentBytes = 1_000_000
 
 var (
-	// ErrConflict means that an Apply changed nothing, because a znode was not
-	// as its Change expected or may not be written. The lease still holds.
-	ErrConflict = errors.New("a znode changed since it was read")
+	// ErrConflict means that a write changed nothing, because a key was not as
+	// its Op expected or may not be written. Any lease still holds.
+	ErrConflict = errors.New("a key changed since it was read")
 	// ErrDeposed means that the lease has ended, and that the call changed nothing.
 	ErrDeposed = errors.New("this sidecar is no longer the leader")
+	// ErrNoGuard means that ApplyWhile changed nothing, because its guard is missing.
+	ErrNoGuard = errors.New("the key that guards the write does not exist")
 	// ErrNoLeader means that nobody stands in the election.
 	ErrNoLeader = errors.New("no sidecar is the leader")
 )
 
 // Store is one sidecar's connection to the store. It reconnects by itself.
 type Store interface {
+	Reader
 	// Campaign waits until the caller leads. Others read card through Leader.
 	// Calls never overlap, and a new one withdraws what earlier ones left behind.
+	// Once any has stood, the cluster's Home exists.
 	Campaign(ctx context.Context, card []byte) (Lease, error)
 	// Leader returns the card of the sidecar that leads now.
 	Leader(ctx context.Context) ([]byte, error)
+	// DeposeAll withdraws every candidate, the leader last.
+	DeposeAll(ctx context.Context) error
+	// ApplyWhile makes changes with no lease, all or nothing, provided that the key guard exists.
+	ApplyWhile(ctx context.Context, guard string, changes []Op) ([]Stat, error)
+	// Watch reports changes under /admin until ctx ends. A Store has one at a time.
+	Watch(ctx context.Context, listener Listener)
+	// Flush returns true once the watch has reported all changes so far, or a gap.
+	Flush(ctx context.Context) bool
 	// Ping fails unless the store answers a read.
 	Ping(ctx context.Context) error
 	Close()
 }
 
-// Lease is the store as one term sees it. Its methods may run side by side.
+// Listener hears of a store's changes, in order. Its functions must not block.
+type Listener struct {
+	// Changed gets each key that is created, set or deleted, if geosync may read it.
+	Changed func(path string, deleted bool)
+	// Gap says that anything may have changed before now. It also comes first.
+	Gap func()
+}
+
+// Reader reads a store. Its methods may run side by side.
+type Reader interface {
+	// Checkpoint returns what the last Apply of any lease stored, or nil.
+	Checkpoint(ctx context.Context) ([]byte, error)
+	// Read returns one Node per path, no older than the last Apply of any lease.
+	Read(ctx context.Context, paths []string) ([]Node, error)
+	// List returns the paths under root, down to depth levels below it.
+	// It leaves out what lies under a key that may not be read.
+	List(ctx context.Context, root string, depth int) ([]string, error)
+}
+
+// Lease is the store as one term sees it.
 type Lease interface {
-	Access
+	Reader
+	// Apply makes the changes and stores the checkpoint, all or nothing, and
+	// only while the lease holds. It returns a Stat per change, zero for a
+	// delete. A create needs no parent. An error other than ErrConflict and
+	// ErrDeposed leaves the outcome in doubt.
+	Apply(ctx context.Context, changes []Op, checkpoint []byte) ([]Stat, error)
 	// Lost closes when the lease is known to have ended.
 	Lost() <-chan struct{}
 	// Resign ends the lease. It does not wait long for a dead store.
 	Resign()
 }
 
-// Access reads and writes znodes.
-type Access interface {
-	// Checkpoint returns what the last Apply of any lease stored, or nil.
-	Checkpoint(ctx context.Context) ([]byte, error)
-	// Read returns one Node per path, no older than the last Apply of any lease.
-	Read(ctx context.Context, paths []string) ([]Node, error)
-	// List returns the paths under root, down to depth levels below it.
-	// It leaves out the children of a znode that may not be read.
-	List(ctx context.Context, root string, depth int) ([]string, error)
-	// Apply makes the changes and stores the checkpoint, all or nothing, and
-	// only while the lease holds. It returns a Stat per change, zero for a
-	// delete. A create's missing ancestors are made as containers. An error
-	// other than ErrConflict and ErrDeposed leaves the outcome in doubt.
-	Apply(ctx context.Context, changes []Op, checkpoint []byte) ([]Stat, error)
-}
-
-// Node is a znode as the leader finds it.
+// Node is a key as the store has it.
 type Node struct {
-	Exists    bool
-	Data      []byte
-	Stat      Stat
-	Orphan    bool // it does not exist, and neither does its parent
-	Hidden    bool // it exists, but its ACL keeps geosync from reading it; Data is nil
-	Immutable bool // its ACL keeps geosync from setting its data
-	// Pinned says that the ACL of its parent, or of the nearest ancestor that
-	// exists, keeps geosync from deleting it or, if it is missing, creating it.
-	Pinned bool
+	Exists      bool
+	Data        []byte
+	Stat        Stat
+	HasChildren bool
+	Ephemeral   bool // it goes with a client's session, so it is no document
+	Orphan      bool // it does not exist, and neither does its parent
+	// What the store's permissions keep geosync from doing.
+	Hidden    bool // reading it; it exists, and Data is nil
+	Immutable bool // setting its data
+	Pinned    bool // deleting it or, if it is missing, creating it
 }
 
-// Stat is ZooKeeper's record of a znode.
+// Revision orders the changes of one store. It is above 0, and a restore may turn it back.
+type Revision int64
+
+// Stat dates a key.
 type Stat struct {
-	Czxid, Mzxid, Ctime, Mtime  int64
-	Version, Cversion, Aversion int32
-	EphemeralOwner              int64
-	DataLength, NumChildren     int32
-	Pzxid                       int64
-}
-
-// ACL is one entry of a znode's access list.
-type ACL struct {
-	Perms      int32
-	Scheme, ID string
+	// Version changes with each write of the key.
+	Version               int64
+	Created, Modified     Revision
+	CreatedAt, ModifiedAt int64 // Unix milliseconds, by the store's clock
+	// Native is the store's own form of all this, which its gateway gives to clients.
+	Native []byte
 }
 
 // Verb is what an Op does.
@@ -98,19 +116,33 @@ const (
 	Delete
 )
 
-// AnyVersion matches every version of a znode.
+// AnyVersion matches every version of a key.
 const AnyVersion = -1
 
-// Op is one change of one znode.
+// Op is one change of one key.
 type Op struct {
 	Verb    Verb
 	Path    string
 	Data    []byte // Create and Set
-	Version int32  // Set and Delete: the version expected, or AnyVersion
-	ACL     []ACL  // Create; empty means open to everyone
+	Version int64  // Set and Delete: the version expected, or AnyVersion
+	// Attrs is whatever else a client creates a key with, such as who may read it.
+	// Only the adapter reads it, and nil is the store's default.
+	Attrs []byte
 	// Operator says that Data is from one of geosync's commands, and from no broker.
 	Operator bool
 }
 
-// CheckpointPath returns the znode of a cluster's checkpoint.
-func CheckpointPath(cluster string) string { return "/geosync/" + cluster + "/checkpoint" }
+// Bytes bounds what the op counts toward the MaxDocumentBytes of an Apply.
+func (op Op) Bytes() int {
+	const attrsGrowth = 4 // an adapter may spell them out
+	return OpOverheadBytes + len(op.Path) + len(op.Data) + attrsGrowth*len(op.Attrs)
+}
+
+// OpOverheadBytes is what an op adds to an Apply besides its path, data and attrs.
+const OpOverheadBytes = 128
+
+// Home returns the path under which a cluster's sidecars keep their own keys.
+func Home(cluster string) string { return "/geosync/" + cluster }
+
+// CheckpointPath returns the key of a cluster's checkpoint.
+func CheckpointPath(cluster string) string { return Home(cluster) + "/checkpoint" }

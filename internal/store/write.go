@@ -21,45 +21,44 @@ type Outcome uint8
 const (
 	// Committed: logged and applied.
 	Committed Outcome = iota + 1
-	// Doomed: the store itself would refuse it; see Result.Index and Verdict.
-	Doomed
+	// Impossible: the store itself would refuse it; see Result.Index and Verdict.
+	Impossible
 	// Refused: geosync did not take it; see Result.Reason.
 	Refused
 	// InDoubt: it may have been logged, and if so it will be applied.
 	InDoubt
 	// Split: the ops cannot commit together, but each can be sent alone.
 	Split
-	// Unlogged: the one op concerns a container or an ephemeral znode, so the
-	// client's own session is to carry it out.
+	// Unlogged: the one op touches no document, so the client's own session is to carry it out.
 	Unlogged
 )
 
-// Verdict is ZooKeeper's error code for a doomed op.
-type Verdict int32
+// Verdict is why an op is impossible.
+type Verdict uint8
 
-// The verdicts that a leader gives.
+// The verdicts.
 const (
-	NoNode     Verdict = -101
-	BadVersion Verdict = -103
-	NodeExists Verdict = -110
-	NotEmpty   Verdict = -111
+	NotFound Verdict = iota + 1
+	WrongVersion
+	AlreadyExists
+	NotEmpty
 )
 
 // Verdict returns the store's own reason to refuse an op on the node, or 0.
-// A missing parent is a container, which the store makes, unless it is this key.
+// A missing parent stands in the way only if it is parentKey.
 func (n Node) Verdict(op Op, parentKey string) Verdict {
 	switch {
 	case op.Verb == Create && n.Exists:
-		return NodeExists
+		return AlreadyExists
 	case op.Verb == Create && n.Orphan && path.Dir(op.Path) == parentKey:
-		return NoNode
+		return NotFound
 	case op.Verb == Create:
 		return 0
 	case !n.Exists:
-		return NoNode
+		return NotFound
 	case op.Version != AnyVersion && op.Version != n.Stat.Version:
-		return BadVersion
-	case op.Verb == Delete && n.Stat.NumChildren > 0:
+		return WrongVersion
+	case op.Verb == Delete && n.HasChildren:
 		return NotEmpty
 	default:
 		return 0
@@ -73,7 +72,7 @@ type Result struct {
 	// Seen is what each op's key has seen, the write included. A write that is
 	// Committed past the log has none.
 	Seen    [][]merge.Stamp
-	Index   int     // Doomed: the first op that fails
-	Verdict Verdict // Doomed
+	Index   int     // Impossible: the first op that fails
+	Verdict Verdict // Impossible
 	Reason  string  // Refused and InDoubt: for the operator
 }

@@ -19,51 +19,39 @@ const (
 	tenant = "/admin/policies/acme"
 )
 
-// fake is a store in memory, which a test can step into before each Apply.
+// fake is a store in memory, which a test can step into before each write.
 type fake struct {
-	*memory.Store
-	fence       string
+	store.Store
+	shared      memory.SharedStore
 	beforeApply *func([]store.Op) error
 }
 
-func newBoard(t *testing.T) (Board, fake) {
-	f := fake{Store: memory.NewStore(), beforeApply: new(func([]store.Op) error { return nil })}
+func newSwitches(t *testing.T) (Switches, fake) {
+	shared := memory.NewSharedStore()
+	f := fake{shared.Open("east"), shared, new(func([]store.Op) error { return nil })}
 	f.put(t, store.Create, home, "")
-	return Board{f}, f
+	return Switches{f, "east"}, f
 }
 
 func (f fake) put(t *testing.T, verb store.Verb, path, data string) {
 	t.Helper()
-	must(t, f.Write(op(verb, path, data)[0]))
+	f.shared.Do(func(s *memory.Store) { must(t, s.Write(op(verb, path, data)[0])) })
 }
 
-func (f fake) Home() string { return home }
-
-func (f fake) Beside(znode string) (store.Access, error) {
-	f.fence = znode
-	return f, nil
+func (f fake) Get(path string) (node store.Node) {
+	f.shared.Do(func(s *memory.Store) { node = s.Get(path) })
+	return node
 }
 
-func (f fake) Checkpoint(context.Context) ([]byte, error) { return nil, nil }
-
-func (f fake) Read(_ context.Context, paths []string) ([]store.Node, error) {
-	return f.Store.Read(paths), nil
-}
-
-func (f fake) List(_ context.Context, root string, depth int) ([]string, error) {
-	return f.Store.List(root, depth), nil
-}
-
-func (f fake) Apply(_ context.Context, ops []store.Op, _ []byte) ([]store.Stat, error) {
+func (f fake) ApplyWhile(ctx context.Context, guard string, ops []store.Op) ([]store.Stat, error) {
 	if err := (*f.beforeApply)(ops); err != nil {
 		return nil, err
 	}
-	if !f.Get(f.fence).Exists {
-		return nil, store.ErrDeposed
-	}
-	lease := f.Stand(nil)
-	defer lease.Resign()
-	return lease.Apply(ops, nil)
+	return f.Store.ApplyWhile(ctx, guard, ops)
+}
+
+func (f fake) DeposeAll(context.Context) error {
+	return (*f.beforeApply)([]store.Op{{Path: "depose"}})
 }
 
 func op(verb store.Verb, path, data string) []store.Op {
@@ -77,14 +65,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func bypassed(t *testing.T) (Board, fake) {
-	b, f := newBoard(t)
+func bypassed(t *testing.T) (Switches, fake) {
+	b, f := newSwitches(t)
 	f.put(t, store.Create, tenant, "old")
 	must(t, b.SetBypass(t.Context(), true))
 	return b, f
 }
 
-func wantJournal(t *testing.T, b Board, f fake, want ...string) {
+func wantJournal(t *testing.T, b Switches, f fake, want ...string) {
 	t.Helper()
 	journal, err := b.Journal(t.Context(), f)
 	must(t, err)
@@ -104,7 +92,7 @@ func TestJournalEntriesAreAStoredFormat(t *testing.T) {
 		"1\n/admin/policies/acme\n{\n\"a\":1}": []byte("{\n\"a\":1}"),
 		"1\n/admin/policies/acme\n":            nil,
 	} {
-		b, f := newBoard(t)
+		b, f := newSwitches(t)
 		must(t, b.SetBypass(t.Context(), true))
 		verb := store.Create
 		if base != nil {
@@ -124,7 +112,7 @@ func TestJournalEntriesAreAStoredFormat(t *testing.T) {
 
 func TestAnUnknownEntryStopsRecovery(t *testing.T) {
 	for _, data := range []string{"", "2\n/admin/policies/acme\n", "1\n/admin/policies/acme"} {
-		b, f := newBoard(t)
+		b, f := newSwitches(t)
 		f.put(t, store.Create, home+"/journal/x", data)
 		if _, err := b.Journal(t.Context(), f); err == nil || !strings.Contains(err.Error(), "journal/x") {
 			t.Errorf("%q: %v", data, err)
@@ -153,9 +141,9 @@ func TestAWriteThatIsNotMadeLeavesNoEntry(t *testing.T) {
 		outcome store.Outcome
 		verdict store.Verdict
 	}{
-		"a stale version":  {[]store.Op{{Verb: store.Set, Path: tenant, Data: []byte("x"), Version: 7}}, store.Doomed, store.BadVersion},
-		"a second create":  {op(store.Create, tenant, "x"), store.Doomed, store.NodeExists},
-		"a missing tenant": {op(store.Create, tenant+"2/orders", "x"), store.Doomed, store.NoNode},
+		"a stale version":  {[]store.Op{{Verb: store.Set, Path: tenant, Data: []byte("x"), Version: 7}}, store.Impossible, store.WrongVersion},
+		"a second create":  {op(store.Create, tenant, "x"), store.Impossible, store.AlreadyExists},
+		"a missing tenant": {op(store.Create, tenant+"2/orders", "x"), store.Impossible, store.NotFound},
 		"a container":      {op(store.Create, tenant+"2", ""), store.Unlogged, 0},
 		"a multi":          {append(op(store.Set, tenant, "x"), op(store.Create, tenant+"2", "x")...), store.Split, 0},
 		"an oversized one": {op(store.Set, tenant, strings.Repeat("x", store.MaxDocumentBytes)), store.Refused, 0},
@@ -198,12 +186,11 @@ func TestRacesWithAWrite(t *testing.T) {
 }
 
 func TestNoTermOverlapsTheBypass(t *testing.T) {
-	b, f := newBoard(t)
-	f.put(t, store.Create, home+"/election/1", "")
-	f.put(t, store.Create, home+"/election/2", "")
+	b, f := newSwitches(t)
 	var steps []string
 	*f.beforeApply = func(ops []store.Op) error {
-		if steps = append(steps, strings.TrimPrefix(ops[0].Path, home+"/")); len(steps) == 3 {
+		steps = append(steps, strings.TrimPrefix(ops[0].Path, home+"/"))
+		if len(steps) == 2 {
 			return errors.New("cut short")
 		}
 		return nil
@@ -225,14 +212,13 @@ func TestNoTermOverlapsTheBypass(t *testing.T) {
 	state("armed true, on true")
 	must(t, errors.Join(b.SetBypass(t.Context(), false), b.SetBypass(t.Context(), false)))
 	state("armed false, on false")
-	// The leader goes last, so that no standby is elected on the way.
-	if want := []string{"bypass", "election/2", "election/1", "election/1", "bypass/on", "bypass/on", "bypass"}; !slices.Equal(steps, want) {
+	if want := []string{"bypass", "depose", "depose", "bypass/on", "bypass/on", "bypass"}; !slices.Equal(steps, want) {
 		t.Errorf("the steps were %q, want %q", steps, want)
 	}
 }
 
 func TestPausesAreSeparateAndSafeToRepeat(t *testing.T) {
-	b, _ := newBoard(t)
+	b, _ := newSwitches(t)
 	for _, step := range []struct {
 		source string
 		pause  bool

@@ -21,31 +21,28 @@ var ErrBypassed = errors.New("the log is bypassed, so nothing replicates; `geosy
 
 // Write carries out a client's write on the store alone, and journals its key
 // in the same multi. It returns false, having done nothing, if the switch is off.
-func (b Board) Write(ctx context.Context, ops []store.Op) (store.Result, bool) {
+func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool) {
 	if len(ops) != 1 {
 		return store.Result{Outcome: store.Split}, true
 	}
 	refuse := func(err error) (store.Result, bool) {
 		return store.Result{Outcome: store.Refused, Reason: "the bypass: " + err.Error()}, true
 	}
-	access, err := b.Store.Beside(b.path("bypass/on"))
-	if err != nil {
-		return refuse(err)
-	}
+	var err error
 	op := ops[0]
 	key := keyname.At(op.Path)
 	name := sha256.Sum256([]byte(op.Path))
-	entry := b.path("journal/" + hex.EncodeToString(name[:16]))
+	entry := s.path("journal/" + hex.EncodeToString(name[:16]))
 	for range maxRaces {
 		var nodes []store.Node
-		if nodes, err = access.Read(ctx, []string{op.Path, entry}); err != nil {
+		if nodes, err = s.Store.Read(ctx, []string{op.Path, entry}); err != nil {
 			break
 		}
 		node, journaled := nodes[0], nodes[1].Exists
 		if verdict := node.Verdict(op, key.Parent()); verdict != 0 {
-			return store.Result{Outcome: store.Doomed, Verdict: verdict}, true
+			return store.Result{Outcome: store.Impossible, Verdict: verdict}, true
 		}
-		if node.Stat.EphemeralOwner != 0 || !node.Hidden && len(node.Data)+len(op.Data) == 0 {
+		if node.Ephemeral || !node.Hidden && len(node.Data)+len(op.Data) == 0 {
 			return store.Result{Outcome: store.Unlogged}, true
 		}
 		if 2*len(op.Path)+len(op.Data)+len(node.Data) > store.MaxDocumentBytes {
@@ -57,10 +54,10 @@ func (b Board) Write(ctx context.Context, ops []store.Op) (store.Result, bool) {
 			changes = append(changes, store.Op{Verb: store.Create, Path: entry, Data: encodeEntry(op.Path, node.Data)})
 		}
 		var stats []store.Stat
-		switch stats, err = access.Apply(ctx, changes, []byte{}); {
+		switch stats, err = s.Store.ApplyWhile(ctx, s.path("bypass/on"), changes); {
 		case err == nil:
 			return store.Result{Outcome: store.Committed, Stats: stats[:1]}, true
-		case errors.Is(err, store.ErrDeposed):
+		case errors.Is(err, store.ErrNoGuard):
 			return store.Result{}, false
 		case !errors.Is(err, store.ErrConflict):
 			return store.Result{Outcome: store.InDoubt, Reason: "the bypass: " + err.Error()}, true
@@ -86,14 +83,14 @@ func decodeEntry(znode string, data []byte) (core.Bypassed, error) {
 }
 
 // Armed reports whether the switch keeps a term from starting.
-func (b Board) Armed(ctx context.Context, access store.Access) (bool, error) {
-	nodes, err := access.Read(ctx, []string{b.path("bypass")})
+func (s Switches) Armed(ctx context.Context, access store.Reader) (bool, error) {
+	nodes, err := access.Read(ctx, []string{s.path("bypass")})
 	return err == nil && nodes[0].Exists, err
 }
 
 // Journal returns the keys whose bypassed writes are not yet logged.
-func (b Board) Journal(ctx context.Context, access store.Access) ([]core.Bypassed, error) {
-	znodes, err := access.List(ctx, b.path("journal"), 1)
+func (s Switches) Journal(ctx context.Context, access store.Reader) ([]core.Bypassed, error) {
+	znodes, err := access.List(ctx, s.path("journal"), 1)
 	if err != nil || len(znodes) == 0 {
 		return nil, err
 	}
@@ -110,7 +107,7 @@ func (b Board) Journal(ctx context.Context, access store.Access) ([]core.Bypasse
 		if err != nil {
 			return nil, err
 		}
-		entry.Zxid = node.Stat.Czxid
+		entry.Revision = node.Stat.Created
 		journal = append(journal, entry)
 	}
 	return journal, nil

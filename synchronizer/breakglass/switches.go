@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 
 	"geosync/internal/store"
 )
@@ -20,35 +19,28 @@ import (
 // maxRaces bounds the tries of a change that others keep getting ahead of.
 const maxRaces = 20
 
-// Store is a store that can be used with no lease.
-type Store interface {
-	Home() string
-	Beside(znode string) (store.Access, error)
+// Switches is one cluster's switches.
+type Switches struct {
+	Store   store.Store
+	Cluster string
 }
 
-// Board is one cluster's switches.
-type Board struct{ Store Store }
-
-// Switches is how they stand.
-type Switches struct {
+// State is how they stand.
+type State struct {
 	Bypass bool     `json:"bypass"`
 	Paused []string `json:"paused"` // the sources of links into this cluster
 }
 
-func (b Board) path(name string) string { return b.Store.Home() + "/" + name }
+func (s Switches) path(name string) string { return store.Home(s.Cluster) + "/" + name }
 
 // Read returns how the switches stand now.
-func (b Board) Read(ctx context.Context) (Switches, error) {
-	access, err := b.Store.Beside(b.Store.Home())
+func (s Switches) Read(ctx context.Context) (State, error) {
+	on, err := s.Store.List(ctx, s.path("bypass"), 1)
 	if err != nil {
-		return Switches{}, err
+		return State{}, err
 	}
-	on, err := access.List(ctx, b.path("bypass"), 1)
-	if err != nil {
-		return Switches{}, err
-	}
-	paused, err := access.List(ctx, b.path("paused"), 1)
-	switches := Switches{Bypass: len(on) > 0, Paused: []string{}}
+	paused, err := s.Store.List(ctx, s.path("paused"), 1)
+	switches := State{Bypass: len(on) > 0, Paused: []string{}}
 	for _, znode := range paused {
 		switches.Paused = append(switches.Paused, path.Base(znode))
 	}
@@ -56,64 +48,47 @@ func (b Board) Read(ctx context.Context) (Switches, error) {
 }
 
 // SetPaused stops or resumes the link from a source. Repeating it is safe.
-func (b Board) SetPaused(ctx context.Context, source string, paused bool) error {
-	return b.set(ctx, b.path("paused/"+source), paused)
+func (s Switches) SetPaused(ctx context.Context, source string, paused bool) error {
+	return s.set(ctx, s.path("paused/"+source), paused)
 }
 
 // SetBypass throws the switch. Repeating it is safe, and finishes an earlier
 // call that was cut short.
-func (b Board) SetBypass(ctx context.Context, on bool) error {
-	armed, open := b.path("bypass"), b.path("bypass/on")
+func (s Switches) SetBypass(ctx context.Context, on bool) error {
+	armed, open := s.path("bypass"), s.path("bypass/on")
 	if !on {
-		if err := b.set(ctx, open, false); err != nil {
+		if err := s.set(ctx, open, false); err != nil {
 			return err
 		}
-		return b.set(ctx, armed, false)
+		return s.set(ctx, armed, false)
 	}
 	// A leader would undo a bypassed delete, so it is fenced before the first one.
-	if err := b.set(ctx, armed, true); err != nil {
+	if err := s.set(ctx, armed, true); err != nil {
 		return err
 	}
-	if err := b.deposeAll(ctx); err != nil {
+	if err := s.Store.DeposeAll(ctx); err != nil {
 		return err
 	}
-	return b.set(ctx, open, true)
-}
-
-func (b Board) deposeAll(ctx context.Context) error {
-	access, err := b.Store.Beside(b.Store.Home())
-	if err != nil {
-		return err
-	}
-	candidates, err := access.List(ctx, b.path("election"), 1)
-	for _, znode := range slices.Backward(candidates) {
-		if err == nil {
-			err = b.set(ctx, znode, false)
-		}
-	}
-	return err
+	return s.set(ctx, open, true)
 }
 
 // set makes a znode exist, or not.
-func (b Board) set(ctx context.Context, znode string, exists bool) error {
-	access, err := b.Store.Beside(b.Store.Home())
-	if err != nil {
-		return err
-	}
+func (s Switches) set(ctx context.Context, znode string, exists bool) error {
+	var err error
 	op := store.Op{Verb: store.Delete, Path: znode, Version: store.AnyVersion}
 	if exists {
 		op.Verb = store.Create
 	}
 	for range maxRaces {
 		var nodes []store.Node
-		if nodes, err = access.Read(ctx, []string{znode}); err != nil || nodes[0].Exists == exists {
+		if nodes, err = s.Store.Read(ctx, []string{znode}); err != nil || nodes[0].Exists == exists {
 			break
 		}
-		if _, err = access.Apply(ctx, []store.Op{op}, []byte{}); !errors.Is(err, store.ErrConflict) {
+		if _, err = s.Store.ApplyWhile(ctx, store.Home(s.Cluster), []store.Op{op}); !errors.Is(err, store.ErrConflict) {
 			break
 		}
 	}
-	if errors.Is(err, store.ErrDeposed) {
+	if errors.Is(err, store.ErrNoGuard) {
 		err = errors.New("no sidecar has reached the store yet")
 	}
 	if err != nil {

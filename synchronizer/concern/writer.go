@@ -66,7 +66,7 @@ func (w *Writer) Write(ctx context.Context, ops []store.Op) store.Result {
 		return store.Result{Outcome: store.Refused, Reason: err.Error()}
 	}
 	result := w.inner.Write(ctx, ops)
-	if result.Verdict == store.NoNode && result.Index < len(ops) && ops[result.Index].Verb == store.Delete { // which a broker takes for success
+	if result.Verdict == store.NotFound && result.Index < len(ops) && ops[result.Index].Verb == store.Delete { // which a broker takes for success
 		if err := w.Confirm(ctx, ops[result.Index].Path); err != nil {
 			return store.Result{Outcome: store.InDoubt, Reason: err.Error()}
 		}

@@ -12,9 +12,9 @@ func TestOnlyALaterTermSettlesAWriteInDoubt(t *testing.T) {
 		reply, want store.Outcome
 	}{
 		{"a later term finds or logs it", "b", store.Committed, store.Committed},
-		{"a later term rules it out", "b", store.Doomed, store.Doomed},
+		{"a later term rules it out", "b", store.Impossible, store.Impossible},
 		{"a later term does not look", "b", store.Refused, store.InDoubt},
-		{"the same term cannot rule it out", "a", store.Doomed, store.InDoubt},
+		{"the same term cannot rule it out", "a", store.Impossible, store.InDoubt},
 		{"the same term commits it", "a", store.Committed, store.Committed},
 	} {
 		var a Attempts
@@ -28,7 +28,7 @@ func TestOnlyALaterTermSettlesAWriteInDoubt(t *testing.T) {
 }
 
 func TestAWriteNeverInDoubtGetsItsTermsAnswer(t *testing.T) {
-	for _, outcome := range []store.Outcome{store.Committed, store.Doomed, store.Refused} {
+	for _, outcome := range []store.Outcome{store.Committed, store.Impossible, store.Refused} {
 		var a Attempts
 		a.Settle("a", store.Result{Outcome: store.Refused}, true)
 		if got, done := a.Settle("a", store.Result{Outcome: outcome}, false); !done || got.Outcome != outcome {

@@ -1,9 +1,12 @@
 package core
 
-import "geosync/wal"
+import (
+	"geosync/internal/store"
+	"geosync/wal"
+)
 
 // basis notes what a draft is planned over. A delete needs none, since it wins
-// over any concurrent edit. A znode that went missing has no zxid to tell its
+// over any concurrent edit. A znode that went missing has no revision to tell its
 // restored self from a new one.
 func (t *term) basis(d *draft) *wal.Basis {
 	doc := d.record.Entry.Doc
@@ -12,7 +15,7 @@ func (t *term) basis(d *draft) *wal.Basis {
 	}
 	basis := &wal.Basis{Applied: t.checkpoint.Applied}
 	if d.znode != nil {
-		basis.Zxid = uint64(d.node.Stat.Mzxid)
+		basis.Revision = uint64(d.node.Stat.Modified)
 		basis.Undo = d.Key.Settings(doc).Diff(d.Key.Settings(d.znode))
 	}
 	return basis
@@ -23,10 +26,10 @@ func (t *term) basis(d *draft) *wal.Basis {
 // one: either its checkpoint or its znode is older than the basis.
 func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 	basis := d.record.Basis
-	if basis == nil || t.fresh || d.znode == nil || basis.Applied != t.checkpoint.Applied || uint64(d.node.Stat.Mzxid) <= basis.Zxid {
+	if basis == nil || t.fresh || d.znode == nil || basis.Applied != t.checkpoint.Applied || uint64(d.node.Stat.Modified) <= basis.Revision {
 		return nil, false
 	}
-	if basis.Zxid == 0 {
+	if basis.Revision == 0 {
 		return nil, true
 	}
 	base = d.Key.Edited(d.logged.Doc, basis.Undo)
@@ -40,20 +43,20 @@ func (t *term) existedSince(l *lag, d *draft) bool {
 		return l.base != nil
 	}
 	basis := d.record.Basis
-	return basis != nil && basis.Zxid > 0 && !t.fresh && basis.Applied == t.checkpoint.Applied
+	return basis != nil && basis.Revision > 0 && !t.fresh && basis.Applied == t.checkpoint.Applied
 }
 
 // inheritance is the store as the last term left it.
 type inheritance struct {
-	applied uint64
-	zxid    int64           // of the checkpoint
-	putBack map[string]bool // the znodes that this term has made for an earlier one's records
+	applied  uint64
+	revision store.Revision  // of the checkpoint
+	putBack  map[string]bool // the znodes that this term has made for an earlier one's records
 }
 
 // wasMadeAgain reports whether a znode that the last term left was deleted and created before this one saw it.
 func (t *term) wasMadeAgain(d *draft) bool {
 	last := t.inherited
-	return last.zxid > 0 && d.logged.Doc != nil && d.record.Seq <= last.applied && d.node.Stat.Czxid > last.zxid && !last.putBack[d.Key.Path]
+	return last.revision > 0 && d.logged.Doc != nil && d.record.Seq <= last.applied && d.node.Stat.Created > last.revision && !last.putBack[d.Key.Path]
 }
 
 // adopt takes in what was written straight to the store since the key's record.

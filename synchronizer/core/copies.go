@@ -23,7 +23,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks}
 	for w, l := range o.looks {
 		had := !l.went
-		if c.see(w.Topic, l, d.node.Stat.Mtime); had && l.went && w.Stage == policy.Unsure {
+		if c.see(w.Topic, l, d.node.Stat.ModifiedAt); had && l.went && w.Stage == policy.Unsure {
 			t.grants.wentAt[d.Key.Path] = t.now
 		}
 	}

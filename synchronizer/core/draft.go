@@ -29,7 +29,7 @@ func (t *term) draft(key policy.Key, node store.Node) *draft {
 	d := &draft{Place: t.place(key), node: node, record: t.snapshot.Get(key.Path)}
 	d.record.Path, d.logged = key.Path, d.record.Entry
 	switch doc := d.logged.Doc; {
-	case !node.Exists || node.Stat.EphemeralOwner != 0:
+	case !node.Exists || node.Ephemeral:
 	case node.Hidden, len(node.Data) == 0 && len(doc) == 0:
 		d.znode = doc
 	case len(node.Data) > 0:
@@ -51,7 +51,7 @@ func (d *draft) adopt(base []byte, by policy.Author) bool {
 	if d.znode == nil || same(d.znode, base) || same(d.znode, d.record.Entry.Doc) {
 		return false
 	}
-	by.Direct, by.Made = true, d.node.Stat.Ctime
+	by.Direct, by.Made = true, d.node.Stat.CreatedAt
 	d.record.Entry = d.Adopt(d.record.Entry, base, d.znode, by)
 	return true
 }
@@ -63,17 +63,9 @@ func (d *draft) op() (store.Op, bool) {
 	case op.Data == nil:
 		op.Verb = store.Delete
 	case !d.node.Exists:
-		op.Verb, op.ACL = store.Create, d.record.ACL
+		op.Verb, op.Attrs = store.Create, d.record.Attrs
 	}
 	return op, !same(op.Data, d.znode) || d.rewrite && op.Data != nil
-}
-
-func opBytes(op store.Op) int {
-	size := opOverheadBytes + len(op.Path) + len(op.Data)
-	for _, acl := range op.ACL {
-		size += aclOverheadBytes + len(acl.Scheme) + len(acl.ID)
-	}
-	return size
 }
 
 // obstacle says why the store would not take the draft's op.
@@ -82,13 +74,13 @@ func (d *draft) obstacle() string {
 	switch {
 	case !needed:
 		return ""
-	case opBytes(op) > store.MaxDocumentBytes:
-		return fmt.Sprintf("its document of %d bytes is over the limit of %d, path included", len(op.Data), store.MaxDocumentBytes-opOverheadBytes)
-	case d.node.Exists && d.node.Stat.EphemeralOwner != 0:
+	case op.Bytes() > store.MaxDocumentBytes:
+		return fmt.Sprintf("its document of %d bytes is over the limit of %d, path included", len(op.Data), store.MaxDocumentBytes-store.OpOverheadBytes)
+	case d.node.Exists && d.node.Ephemeral:
 		return "an ephemeral znode has its name"
 	case d.node.Hidden || op.Verb == store.Set && d.node.Immutable || op.Verb != store.Set && d.node.Pinned:
 		return "an ACL in the store keeps geosync from changing it"
-	case op.Verb == store.Delete && d.node.Stat.NumChildren > 0:
+	case op.Verb == store.Delete && d.node.HasChildren:
 		return "its znode has children"
 	default:
 		return ""
@@ -112,7 +104,7 @@ func (t *term) stage(g *group, drafts ...*draft) staging {
 			next.head.Seq++
 			next.head.Checksum = t.snapshot.Checksum(next.head.Checksum, d.Key.Path, next.head.Seq)
 			if d.record.Header = next.head; d.record.Entry.Doc == nil {
-				d.record.ACL = nil
+				d.record.Attrs = nil
 			}
 			d.record.Basis = t.basis(d)
 			message := d.record.Encode()
@@ -129,7 +121,7 @@ func (t *term) stage(g *group, drafts ...*draft) staging {
 			next.stirred = append(next.stirred, s)
 		}
 		if op, needed := d.op(); needed && d.obstacle() == "" {
-			next.ops, next.opBytes = append(next.ops, op), next.opBytes+opBytes(op)
+			next.ops, next.opBytes = append(next.ops, op), next.opBytes+op.Bytes()
 			next.retries = append(next.retries, &lag{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
 		}
 	}

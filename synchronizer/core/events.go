@@ -106,7 +106,7 @@ type (
 	CheckpointRead struct {
 		isEvent
 		Data     []byte
-		Zxid     int64 // of its last write
+		Revision store.Revision // of its last write
 		Bypassed []Bypassed
 	}
 	// Condemned says that the log has lost records, though it still takes more.

@@ -3,7 +3,6 @@ package core
 import (
 	"maps"
 	"path"
-	"slices"
 
 	"geosync/internal/store"
 	"geosync/policy"
@@ -13,11 +12,8 @@ import (
 )
 
 const (
-	maxGroupKeys = 500
-	// opOverheadBytes is what an op adds to a multi besides its path, data and ACL.
-	opOverheadBytes  = 128
-	aclOverheadBytes = 12
-	maxGroupBytes    = 2 * wal.MaxPayloadBytes
+	maxGroupKeys  = 500
+	maxGroupBytes = 2 * wal.MaxPayloadBytes
 )
 
 // footprint is a set of keys of which none is above another. Then each can be
@@ -174,14 +170,12 @@ func (t *term) apply() {
 			t.inherited.putBack[op.Path] = true
 		}
 		// Only then are touches heard, and a watch may not hear of a znode that it cannot read.
-		if t.phase == serving && !slices.ContainsFunc(op.ACL, isPrivate) {
+		if t.phase == serving && op.Attrs == nil {
 			t.echoes[op.Path]++
 		}
 	}
 	t.emit(Apply{Ops: t.group.ops, Checkpoint: next.Encode()})
 }
-
-func isPrivate(acl store.ACL) bool { return acl.Scheme != "world" || acl.Perms&1 == 0 }
 
 func (t *term) applied(stats []store.Stat) {
 	for i, op := range t.group.ops {

@@ -25,8 +25,8 @@ type lag struct {
 	knowsBase bool
 	yields    bool // the znode gives way to the record, whatever it holds
 	rewrite   bool
-	vanished  bool  // the journal or the watch vouches for a missing znode as a delete
-	bypassed  int64 // the zxid of the key's first bypassed write, or 0
+	vanished  bool           // the journal or the watch vouches for a missing znode as a delete
+	bypassed  store.Revision // of the key's first bypassed write, or 0
 	strikes   int
 }
 
@@ -96,7 +96,7 @@ func (t *term) takeIn(l *lag, d *draft) bool {
 	if !known && !l.yields {
 		base, known = t.writtenSince(d)
 	}
-	remade := l.bypassed > 0 && base != nil && d.znode != nil && d.node.Stat.Czxid > l.bypassed
+	remade := l.bypassed > 0 && base != nil && d.znode != nil && d.node.Stat.Created > l.bypassed
 	if remade && (entry.Hold != "" || !same(d.znode, entry.Doc)) {
 		*entry, base = d.Forget(*entry, t.author()), nil
 	}

@@ -125,9 +125,9 @@ func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 		_, err := west.lease.Apply([]store.Op{direct}, west.store.Checkpoint())
 		west.must(err)
 	}
-	zxid := west.store.Get(journal + "2").Stat.Czxid
+	revision := west.store.Get(journal + "2").Stat.Created
 	west.bypassed = []core.Bypassed{
-		{Path: unlogged, Base: []byte(both), Entry: journal + "1", Zxid: zxid}, {Path: orders, Base: []byte(both), Entry: journal + "2", Zxid: zxid},
+		{Path: unlogged, Base: []byte(both), Entry: journal + "1", Revision: revision}, {Path: orders, Base: []byte(both), Entry: journal + "2", Revision: revision},
 	}
 	west.elect()
 	east.pull(west)

@@ -143,7 +143,7 @@ func (r *rig) perform(effect core.Effect) core.Event {
 	case core.Observe:
 		nodes := r.store.Read(e.Paths)
 		for i := range nodes {
-			nodes[i].Stat.Mtime = r.writtenAt
+			nodes[i].Stat.ModifiedAt = r.writtenAt
 		}
 		if i := slices.Index(e.Paths, r.hidden); i >= 0 {
 			nodes[i] = store.Node{Exists: true, Hidden: true}

@@ -2,7 +2,6 @@ package core_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -172,7 +171,7 @@ func TestABorrowedRateLimitDoesNotTravelWithARejection(t *testing.T) {
 func TestAWriteThatTheStoreWouldNotTakeIsNeverLogged(t *testing.T) {
 	r := newRig(t, core.Options{Cluster: "east"})
 	big := op(store.Create, tenant, `{"a":"`+strings.Repeat("x", 940_000)+`"}`)
-	big.ACL = slices.Repeat([]store.ACL{{Perms: 31, Scheme: "world", ID: "anyone"}}, 5000)
+	big.Attrs = make([]byte, 30_000)
 	r.hidden = orders
 	for _, write := range []store.Op{big, op(store.Delete, orders, "")} {
 		r.do(core.Submitted{Term: r.actor, Ops: []store.Op{write}, Deadline: r.now.Add(1e9)})

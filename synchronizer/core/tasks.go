@@ -122,7 +122,7 @@ func (t *term) facts(d *draft, news, approved bool) policy.Facts {
 		Brokers:     t.brokers,
 		Orphan:      parent != "" && (!t.snapshot.Shown(parent) || e.Doc == nil && t.isClearing(parent)),
 		ParentGoes:  t.isRemade(parent),
-		HasChildren: t.snapshot.HasChildren(d.Key.Path) || d.node.Stat.NumChildren > 0,
+		HasChildren: t.snapshot.HasChildren(d.Key.Path) || d.node.HasChildren,
 		Approved:    approved,
 		Braked:      news && t.braking(),
 	}

@@ -83,7 +83,7 @@ func (t *term) step(event Event) {
 			return
 		}
 		t.bypassed, t.fresh = e.Bypassed, e.Data == nil
-		t.inherited = inheritance{t.checkpoint.Applied, e.Zxid, map[string]bool{}}
+		t.inherited = inheritance{t.checkpoint.Applied, e.Revision, map[string]bool{}}
 		t.emit(Acquire{Create: e.Data == nil})
 	case Condemned:
 		if t.phase == serving && e.Log == t.checkpoint.Log {

@@ -105,7 +105,7 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 			return nil, refusal("the write waited too long for the log")
 		}
 		if verdict := d.node.Verdict(op, d.Key.Parent()); verdict != 0 {
-			return nil, store.Result{Outcome: store.Doomed, Index: i, Verdict: verdict}
+			return nil, store.Result{Outcome: store.Impossible, Index: i, Verdict: verdict}
 		}
 		if d.node.Hidden {
 			return nil, refusal("%q: an ACL in the store keeps geosync from reading it", op.Path)
@@ -128,7 +128,7 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 			return nil, refusal("%v", err)
 		}
 		if op.Verb == store.Create {
-			d.record.ACL = op.ACL
+			d.record.Attrs = op.Attrs
 		}
 		d.rewrite = true
 		d.record.Requests = append(d.record.Requests[max(0, len(d.record.Requests)+1-rememberedRequests):], w.ID)
@@ -142,7 +142,7 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 
 // isUnlogged reports whether the op touches no document, before or after.
 func (d *draft) isUnlogged(op store.Op) bool {
-	return d.node.Stat.EphemeralOwner != 0 || d.znode == nil && d.logged.Doc == nil && len(op.Data) == 0
+	return d.node.Ephemeral || d.znode == nil && d.logged.Doc == nil && len(op.Data) == 0
 }
 
 // result answers a write whose records are logged, now that nothing lags.

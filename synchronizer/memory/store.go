@@ -12,21 +12,29 @@ import (
 // Store is one configuration store, with its election.
 type Store struct {
 	Backup
-	zxid       int64
+	revision   store.Revision
 	restores   int
 	candidates []*Lease // the leader first
+	changes    []change // for watches
+}
+
+// change is one key's, or with no path a restore.
+type change struct {
+	path    string
+	deleted bool
 }
 
 // Backup is all that a store holds. Its maps are never changed in place.
 type Backup struct {
 	nodes      map[string]store.Node
+	children   map[string]int
 	checkpoint []byte
 	direct     map[string]bool
 }
 
 // NewStore returns an empty store.
 func NewStore() *Store {
-	return &Store{Backup: Backup{nodes: map[string]store.Node{"/": {Exists: true}}, direct: map[string]bool{}}}
+	return &Store{Backup: Backup{nodes: map[string]store.Node{"/": {Exists: true}}, children: map[string]int{}, direct: map[string]bool{}}}
 }
 
 // Lease is a candidate's place in the election.
@@ -54,12 +62,14 @@ func (s *Store) Leader() *Lease {
 // Restore puts a backup in place, which ends every session.
 func (s *Store) Restore(backup Backup) {
 	s.Backup, s.candidates, s.restores = backup, nil, s.restores+1
+	s.changes = append(s.changes, change{})
 }
 
 // Get returns a znode.
 func (b Backup) Get(p string) store.Node {
 	node := b.nodes[p]
 	node.Orphan = !node.Exists && !b.nodes[path.Dir(p)].Exists
+	node.HasChildren = b.children[p] > 0
 	return node
 }
 
@@ -77,52 +87,47 @@ func (s *Store) commit(ops []store.Op, direct bool) ([]store.Stat, error) {
 	if len(ops) == 0 {
 		return nil, nil
 	}
-	s.zxid++
-	next := Backup{maps.Clone(s.nodes), s.checkpoint, maps.Clone(s.direct)}
+	s.revision++
+	next := Backup{maps.Clone(s.nodes), maps.Clone(s.children), s.checkpoint, maps.Clone(s.direct)}
 	stats := make([]store.Stat, len(ops))
 	for i, op := range ops {
-		if !next.change(op, s.zxid) {
+		if !next.change(op, s.revision) {
 			return nil, store.ErrConflict
 		}
 		stats[i], next.direct[op.Path] = next.nodes[op.Path].Stat, direct
 	}
 	s.Backup = next
+	for _, op := range ops {
+		s.changes = append(s.changes, change{op.Path, op.Verb == store.Delete})
+	}
 	return stats, nil
 }
 
-func (b Backup) change(op store.Op, zxid int64) bool {
+func (b Backup) change(op store.Op, revision store.Revision) bool {
 	node, parent := b.nodes[op.Path], path.Dir(op.Path)
 	switch {
 	case node.Exists == (op.Verb == store.Create):
 		return false
 	case op.Verb == store.Create:
 		if !b.nodes[parent].Exists {
-			b.change(store.Op{Verb: store.Create, Path: parent}, zxid)
+			b.change(store.Op{Verb: store.Create, Path: parent}, revision)
 		}
-		b.countChild(parent, 1, zxid)
-		node = store.Node{Exists: true, Stat: store.Stat{Czxid: zxid, Pzxid: zxid}}
+		b.children[parent]++
+		node = store.Node{Exists: true, Stat: store.Stat{Created: revision}}
 	case op.Version != store.AnyVersion && op.Version != node.Stat.Version:
 		return false
 	case op.Verb == store.Set:
 		node.Stat.Version++
-	case node.Stat.NumChildren > 0:
+	case b.children[op.Path] > 0:
 		return false
 	default:
-		b.countChild(parent, -1, zxid)
+		b.children[parent]--
 		delete(b.nodes, op.Path)
 		return true
 	}
-	node.Data, node.Stat.Mzxid, node.Stat.DataLength = op.Data, zxid, int32(len(op.Data))
+	node.Data, node.Stat.Modified = op.Data, revision
 	b.nodes[op.Path] = node
 	return true
-}
-
-func (b Backup) countChild(p string, change int32, zxid int64) {
-	node := b.nodes[p]
-	node.Stat.NumChildren += change
-	node.Stat.Cversion++
-	node.Stat.Pzxid = zxid
-	b.nodes[p] = node
 }
 
 // Stands reports whether the candidate is still in the election.

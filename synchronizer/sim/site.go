@@ -107,9 +107,9 @@ func (s *site) Doc(path string) []byte {
 func (s *site) Direct(path string) bool { return s.store.Direct(path) }
 
 // Moment implements check.Site.
-func (s *site) Moment(path string) (applied uint64, zxid int64) {
+func (s *site) Moment(path string) (applied uint64, revision int64) {
 	checkpoint, _ := core.DecodeCheckpoint(s.store.Checkpoint())
-	return checkpoint.Applied, s.store.Get(path).Stat.Mzxid
+	return checkpoint.Applied, int64(s.store.Get(path).Stat.Modified)
 }
 
 // changed is what follows a change of a znode: brokers drop the topics of a

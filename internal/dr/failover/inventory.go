@@ -67,7 +67,7 @@ func describeNamespace(key policy.Key, znode []byte) namespace {
 }
 
 // takeStock asks no broker, so a failover waits for none.
-func (n *Node) takeStock(ctx context.Context, access store.Access, docs documents) (inventory, error) {
+func (n *Node) takeStock(ctx context.Context, access store.Reader, docs documents) (inventory, error) {
 	stock := inventory{Cluster: n.Cluster, Tenants: map[string][]string{}, Holds: map[string]string{}}
 	records, err := access.List(ctx, "/admin/clusters", 1)
 	if err != nil {
@@ -144,7 +144,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 }
 
 // survey lists a namespace's topics and subscriptions, and loads only scalable ones.
-func (n *Node) survey(ctx context.Context, access store.Access, ns *namespace) error {
+func (n *Node) survey(ctx context.Context, access store.Reader, ns *namespace) error {
 	ns.Partitions, ns.Topics = map[string]int{}, map[string][]string{}
 	docs, err := readUnder(ctx, access, "/admin/partitioned-topics/"+ns.Name+"/persistent", 1, n.Config().OptIn)
 	if err != nil {

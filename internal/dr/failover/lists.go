@@ -69,7 +69,7 @@ type documents map[policy.Key][]byte
 // keys returns parents first.
 func (d documents) keys() []policy.Key { return slices.SortedFunc(maps.Keys(d), policy.Key.Compare) }
 
-func readUnder(ctx context.Context, access store.Access, root string, depth int, optIn []string) (documents, error) {
+func readUnder(ctx context.Context, access store.Reader, root string, depth int, optIn []string) (documents, error) {
 	paths, err := access.List(ctx, root, depth)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the store: %w", err)
@@ -90,7 +90,7 @@ func readUnder(ctx context.Context, access store.Access, root string, depth int,
 }
 
 // readGroup returns a group's namespaces and their tenants.
-func readGroup(ctx context.Context, access store.Access, g configs.Group, optIn []string) (documents, error) {
+func readGroup(ctx context.Context, access store.Reader, g configs.Group, optIn []string) (documents, error) {
 	docs, err := readUnder(ctx, access, "/admin/policies", 3, optIn)
 	maps.DeleteFunc(docs, func(key policy.Key, znode []byte) bool {
 		return key.Kind == policy.Namespace && !belongs(g, key, znode)

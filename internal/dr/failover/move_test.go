@@ -28,7 +28,7 @@ import (
 // west is a cluster with a store and no log. Its broker takes any call, and
 // lists a scratch topic from long ago and one from just now.
 type west struct {
-	store.Access
+	store.Reader
 	sync.Mutex
 	znodes  map[string]string
 	held    string // a path whose writes are refused

@@ -18,7 +18,7 @@ import (
 
 // broker has two namespaces. The topic acme/a/t has a backlog of geo-replication, and no subscription.
 type broker struct {
-	store.Access
+	store.Reader
 	mu     sync.Mutex
 	marked map[string]bool
 	to     admin.ClusterURLs

@@ -52,7 +52,7 @@ func Describe(key policy.Key, before, after []byte) (Change, bool) {
 // Maker makes an operator's changes on one cluster.
 type Maker struct {
 	Cluster                string
-	Store                  store.Access
+	Store                  store.Reader
 	Writer                 store.Writer
 	AtStake, HasPlainTopic func(context.Context, policy.Key) (bool, error)
 	// Wrote hears of each document written, since no broker knows that it has work to do.
@@ -81,7 +81,7 @@ func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []by
 
 // Made is a key after a change.
 type Made struct {
-	Version int32
+	Version int64
 	Seen    []merge.Stamp
 }
 
@@ -113,9 +113,9 @@ func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (
 		return Made{}, fmt.Errorf("the write is in doubt: %s", result.Reason)
 	case result.Verdict == store.NotEmpty:
 		return Made{}, errors.New("keys lie under it")
-	case result.Verdict == store.NoNode && op.Verb == store.Create:
+	case result.Verdict == store.NotFound && op.Verb == store.Create:
 		return Made{}, fmt.Errorf("its parent %s does not exist", keyname.Of(key.Parent()))
-	case result.Outcome == store.Doomed:
+	case result.Outcome == store.Impossible:
 		return Made{}, errMoved
 	default:
 		return Made{}, fmt.Errorf("the write was refused: %s", result.Reason)

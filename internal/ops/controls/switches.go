@@ -28,7 +28,7 @@ func (t Throw) Check() error {
 }
 
 // On returns how the switches would stand after the throw.
-func (t Throw) On(s breakglass.Switches) breakglass.Switches {
+func (t Throw) On(s breakglass.State) breakglass.State {
 	if t.Bypass != nil {
 		s.Bypass = *t.Bypass
 	}
@@ -40,7 +40,7 @@ func (t Throw) On(s breakglass.Switches) breakglass.Switches {
 	return s
 }
 
-func (t Throw) names(breakglass.Switches) (names []any) {
+func (t Throw) names(breakglass.State) (names []any) {
 	if t.Bypass != nil {
 		names = append(names, "bypass", *t.Bypass)
 	}
@@ -54,7 +54,7 @@ func (t Throw) names(breakglass.Switches) (names []any) {
 }
 
 // SwitchRoute throws a switch, on any sidecar.
-var SwitchRoute = api.Route[Throw, breakglass.Switches]{
+var SwitchRoute = api.Route[Throw, breakglass.State]{
 	Path: "/v1/switches", Does: "Turns the bypass on or off, or pauses or resumes the link from a source.",
 	Names: Throw.names,
 }

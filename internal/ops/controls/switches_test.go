@@ -8,7 +8,7 @@ import (
 )
 
 func TestAThrowIsForeseen(t *testing.T) {
-	now := breakglass.Switches{Paused: []string{"north", "west"}}
+	now := breakglass.State{Paused: []string{"north", "west"}}
 	for _, c := range []struct {
 		throw Throw
 		want  string

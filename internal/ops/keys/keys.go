@@ -52,7 +52,7 @@ type Get struct {
 type Document struct {
 	Key      string          `json:"key"`
 	Path     string          `json:"path"`
-	Version  int32           `json:"version"`
+	Version  int64           `json:"version"`
 	Document json.RawMessage `json:"document"`
 }
 
@@ -61,7 +61,7 @@ type Write struct {
 	Key      string          `json:"key"`
 	Document json.RawMessage `json:"document,omitempty"`
 	Delete   bool            `json:"delete,omitempty"`
-	Version  *int32          `json:"version,omitempty"` // the one expected, if any
+	Version  *int64          `json:"version,omitempty"` // the one expected, if any
 	DryRun   bool            `json:"dryRun,omitempty"`
 }
 
@@ -69,7 +69,7 @@ type Write struct {
 type Written struct {
 	change.Change
 	Changed bool  `json:"changed"` // false if the key is as asked already
-	Version int32 `json:"version"` // afterwards, or before in a dry run
+	Version int64 `json:"version"` // afterwards, or before in a dry run
 	// Token names the key as it is now, for a sync on another cluster. A dry run has none.
 	Token string `json:"token,omitempty"`
 }
@@ -84,7 +84,7 @@ type Desk struct {
 	Sync    func(context.Context, syncs.Sync) (syncs.Synced, error)
 }
 
-func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int32, err error) {
+func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int64, err error) {
 	if key, err = keyname.Parse(name, d.OptIn...); err != nil {
 		return key, nil, Absent, err
 	}

@@ -66,13 +66,9 @@ func Survey(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, 
 func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 	zk := zookeeper.Open(zookeeper.Options{Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: wire.Dialer(s.Security.Store)})
 	defer zk.Close()
-	access, err := zk.Beside(zk.Home())
-	if err != nil {
-		return false, err
-	}
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	records, err := access.List(brief, "/admin/clusters", 1)
+	records, err := zk.List(brief, "/admin/clusters", 1)
 	if err != nil {
 		return false, err
 	}
@@ -82,12 +78,12 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 	if !slices.Contains(s.Records, s.Name) {
 		return false, errors.New("it has no record of that cluster; check the cluster's name and the chroot")
 	}
-	checkpoint, err := access.Checkpoint(ctx)
+	checkpoint, err := zk.Checkpoint(ctx)
 	if err != nil {
 		return false, err
 	}
-	return checkpoint != nil, store.Nodes(ctx, access, s.Scope.OptIn, func(key policy.Key, node store.Node) {
-		s.Znodes[key.Path], s.Made[key.Path] = node.Data, node.Stat.Ctime
+	return checkpoint != nil, store.Nodes(ctx, zk, s.Scope.OptIn, func(key policy.Key, node store.Node) {
+		s.Znodes[key.Path], s.Made[key.Path] = node.Data, node.Stat.CreatedAt
 	})
 }
 

@@ -31,11 +31,11 @@ type Rebuilder struct {
 	Log     wal.Log
 	// DeleteLog removes the topic, whatever state it is in.
 	DeleteLog func(context.Context) error
-	Journal   func(context.Context, store.Access) ([]core.Bypassed, error)
+	Journal   func(context.Context, store.Reader) ([]core.Bypassed, error)
 }
 
 // Plan says what Rebuild would do.
-func (r Rebuilder) Plan(ctx context.Context, access store.Access, request backup.Bundle[RebuildOptions]) (Rebuilt, error) {
+func (r Rebuilder) Plan(ctx context.Context, access store.Reader, request backup.Bundle[RebuildOptions]) (Rebuilt, error) {
 	s, err := r.observe(ctx, access, request)
 	if err != nil {
 		return Rebuilt{}, err
@@ -43,7 +43,7 @@ func (r Rebuilder) Plan(ctx context.Context, access store.Access, request backup
 	return s.plan().Rebuilt, nil
 }
 
-func (r Rebuilder) observe(ctx context.Context, access store.Access, request backup.Bundle[RebuildOptions]) (s situation, err error) {
+func (r Rebuilder) observe(ctx context.Context, access store.Reader, request backup.Bundle[RebuildOptions]) (s situation, err error) {
 	s = situation{cluster: r.Cluster, scope: r.Scope, graph: r.Graph, sources: request.Backups, without: request.Options.Without, znodes: map[string][]byte{}}
 	data, err := access.Checkpoint(ctx)
 	if err != nil {
@@ -71,7 +71,7 @@ func (r Rebuilder) observe(ctx context.Context, access store.Access, request bac
 
 // Rebuild replaces the topic, under a lease that no term is using. The checkpoint
 // comes last: until then it fits no log, so no term serves from a part of one.
-func (r Rebuilder) Rebuild(ctx context.Context, lease store.Access, request backup.Bundle[RebuildOptions]) (Rebuilt, error) {
+func (r Rebuilder) Rebuild(ctx context.Context, lease store.Lease, request backup.Bundle[RebuildOptions]) (Rebuilt, error) {
 	s, err := r.observe(ctx, lease, request)
 	if err != nil {
 		return Rebuilt{}, err

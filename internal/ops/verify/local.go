@@ -33,7 +33,7 @@ type Replica interface {
 type Local struct {
 	Cluster string
 	Config  func() *configs.Config
-	Store   func() (store.Access, error)
+	Store   store.Reader
 	Replica Replica
 
 	reading sync.Mutex
@@ -92,10 +92,7 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 			}
 		}
 	}
-	access, err := l.Store()
-	if err == nil {
-		err = store.Documents(ctx, access, l.Config().OptIn, visit)
-	}
+	err := store.Documents(ctx, l.Store, l.Config().OptIn, visit)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the store: %w", err)
 	}
@@ -156,16 +153,12 @@ func (l *Local) look(ctx context.Context, q question, visit func(rules, policy.K
 		}
 		keys[i], records[i] = key, l.Replica.Record(path)
 	}
-	var nodes []store.Node
-	access, err := l.Store()
-	if err == nil {
-		nodes, err = access.Read(ctx, q.Names)
-	}
+	nodes, err := l.Store.Read(ctx, q.Names)
 	if err != nil {
 		return fmt.Errorf("cannot read the store: %w", err)
 	}
 	for i, node := range nodes {
-		if node.Stat.EphemeralOwner != 0 {
+		if node.Ephemeral {
 			node.Data = nil
 		}
 		visit(link.rules, keys[i], records[i], node)

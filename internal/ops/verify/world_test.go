@@ -23,7 +23,7 @@ import (
 
 // member is a cluster whose log and store change only when a test says so.
 type member struct {
-	store.Access
+	store.Reader
 	*Local
 	scope policy.Scope
 
@@ -50,7 +50,7 @@ func newWorld(links ...string) *world {
 		made := &member{snapshot: compaction.NewSnapshot(), znodes: map[string]store.Node{}, role: status.Leader, links: map[string]status.Link{}}
 		made.Local = &Local{
 			Cluster: name, Replica: made, Config: func() *configs.Config { return w.cfg },
-			Store: func() (store.Access, error) { return made, nil },
+			Store: made,
 		}
 		*m, w.cfg.Clusters = made, append(w.cfg.Clusters, configs.Cluster{Name: name})
 	}

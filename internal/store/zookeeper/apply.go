@@ -11,6 +11,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"geosync/internal/store"
+	"geosync/internal/store/zookeeper/wire"
 )
 
 const (
@@ -25,6 +26,11 @@ const (
 var errAncestors = fmt.Errorf("%w: its ancestors keep changing", store.ErrConflict)
 
 func (l *lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error) {
+	for _, op := range changes {
+		if _, err := wire.ParseAttrs(op.Attrs); err != nil {
+			return nil, fmt.Errorf("%s: %w: its attrs are no ZooKeeper's ACL", op.Path, store.ErrConflict)
+		}
+	}
 	ops := changes // mostly every parent exists, and one round trip does it
 	for attempt := 1; ; attempt++ {
 		stats, err := l.commit(ctx, ops, checkpoint)
@@ -63,17 +69,17 @@ func (l *lease) commit(ctx context.Context, ops []store.Op, checkpoint []byte) (
 	for i, op := range ops {
 		switch {
 		case op.Verb == store.Create:
-			stats = append(stats, store.Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid, Ctime: now, Mtime: now, DataLength: int32(len(op.Data))})
+			stats = append(stats, wire.Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid, Ctime: now, Mtime: now, DataLength: int32(len(op.Data))}.Neutral())
 		case op.Verb == store.Delete:
 			stats = append(stats, store.Stat{})
 		case op.Verb == store.Set && i < len(results):
-			stats = append(stats, store.Stat(*results[i].Stat))
+			stats = append(stats, wire.Stat(*results[i].Stat).Neutral())
 		case op.Verb == store.Set: // its result came after a container's
 			node, err := l.session.stat(ctx, l.store.real(op.Path))
 			if err != nil {
 				return nil, err
 			}
-			if node.Stat.Mzxid != zxid {
+			if int64(node.Stat.Modified) != zxid {
 				return nil, fmt.Errorf("%s changed again before its new version could be read", op.Path)
 			}
 			stats = append(stats, node.Stat)
@@ -191,14 +197,14 @@ func (l *lease) request(op store.Op) any {
 	}
 	switch op.Verb {
 	case store.Set:
-		return &zk.SetDataRequest{Path: p, Data: data, Version: op.Version}
+		return &zk.SetDataRequest{Path: p, Data: data, Version: int32(op.Version)}
 	case store.Delete:
-		return &zk.DeleteRequest{Path: p, Version: op.Version}
+		return &zk.DeleteRequest{Path: p, Version: int32(op.Version)}
 	case container:
 		return &zk.CreateRequest{Path: p, Data: data, Acl: l.store.acl(p), Flags: zk.FlagContainer}
 	}
 	create := &zk.CreateRequest{Path: p, Data: data}
-	for _, entry := range op.ACL {
+	for _, entry := range aclOf(op) {
 		create.Acl = append(create.Acl, zk.ACL(entry))
 	}
 	if len(create.Acl) == 0 {
@@ -207,13 +213,19 @@ func (l *lease) request(op store.Op) any {
 	return create
 }
 
+// aclOf returns nil for the default. Apply has refused attrs that do not parse.
+func aclOf(op store.Op) []wire.ACL {
+	acl, _ := wire.ParseAttrs(op.Attrs)
+	return acl
+}
+
 // requestBytes bounds the size of a multi on the wire, the checkpoint's data aside.
 func (l *lease) requestBytes(ops []store.Op) int {
 	const perOp, perACL = 48, 12 // headers, lengths, and the open ACL
 	size := 2*perOp + len(l.znode) + len(l.note)
 	for _, op := range ops {
 		size += perOp + len(l.store.options.Chroot) + len(op.Path) + len(op.Data)
-		for _, entry := range op.ACL {
+		for _, entry := range aclOf(op) {
 			size += perACL + len(entry.Scheme) + len(entry.ID)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -30,13 +29,13 @@ func treeServer(t *testing.T, tree map[string]int32) *zktest.Server {
 		var body wire.Encoder
 		if r.Op == wire.OpGetACL {
 			p := wire.Decode(r.Body).Text()
-			return wire.Reply{Zxid: serverZxid, Code: code(p), Body: body.ACL([]store.ACL{{Perms: tree[p], Scheme: "world", ID: "anyone"}})}
+			return wire.Reply{Zxid: serverZxid, Code: code(p), Body: body.ACL([]wire.ACL{{Perms: tree[p], Scheme: "world", ID: "anyone"}})}
 		} else if r.Op != wire.OpMultiRead {
 			return wire.Reply{Zxid: serverZxid}
 		}
 		for _, p := range r.ReadPaths() {
 			if code(p) == wire.OK {
-				body = body.Int(int32(wire.OpGetData)).Bool(false).Int(0).Text(p).Stat(store.Stat{})
+				body = body.Int(int32(wire.OpGetData)).Bool(false).Int(0).Text(p).Stat(wire.Stat{})
 			} else {
 				body = body.Int(-1).Bool(false).Int(int32(code(p))).Int(int32(code(p)))
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"geosync/internal/store"
+	"geosync/internal/store/zookeeper/wire"
 )
 
 const (
@@ -32,7 +33,7 @@ func (s *session) get(ctx context.Context, path string) (store.Node, error) {
 		if err != nil {
 			return store.Node{}, err
 		}
-		return store.Node{Exists: true, Data: data, Stat: store.Stat(*stat)}, nil
+		return wire.Stat(*stat).Node(data), nil
 	})
 }
 
@@ -47,7 +48,7 @@ func (s *session) stat(ctx context.Context, path string) (store.Node, error) {
 		if err != nil || !exists {
 			return store.Node{}, err
 		}
-		return store.Node{Exists: true, Stat: store.Stat(*stat)}, nil
+		return wire.Stat(*stat).Node(nil), nil
 	})
 }
 

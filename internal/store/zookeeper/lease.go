@@ -41,19 +41,6 @@ func newLease(s *Store, session *session, znode string) *lease {
 	return l
 }
 
-// Home returns the path under which geosync keeps its own znodes.
-func (s *Store) Home() string { return "/geosync/" + s.options.Cluster }
-
-// Beside gives access with no lease. An Apply then needs this znode to exist,
-// and sets its data in place of the checkpoint.
-func (s *Store) Beside(znode string) (store.Access, error) {
-	session, err := s.observe()
-	if err != nil {
-		return nil, err
-	}
-	return &lease{store: s, session: session, znode: s.real(znode), note: s.real(znode), held: session.life, lose: func() {}}, nil
-}
-
 func (l *lease) Lost() <-chan struct{} { return l.held.Done() }
 
 func (l *lease) Resign() { l.session.close() }

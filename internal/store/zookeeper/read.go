@@ -56,7 +56,7 @@ func (l *lease) survey(ctx context.Context, paths []string) survey {
 	if wrote == 0 || l.note != l.store.checkpoint() {
 		return l.surveyMany(ctx, paths, read)
 	}
-	if found := l.session.bulk.survey(ctx, wrote, read); found.nodes[l.note].Stat.Mzxid == wrote {
+	if found := l.session.bulk.survey(ctx, wrote, read); int64(found.nodes[l.note].Stat.Modified) == wrote {
 		return found
 	}
 	return survey{}
@@ -71,7 +71,7 @@ func (l *lease) surveyMany(ctx context.Context, paths []string, read surveyor) s
 	}) != nil {
 		return survey{}
 	}
-	return l.session.bulk.survey(ctx, checkpoint.Stat.Mzxid, read)
+	return l.session.bulk.survey(ctx, int64(checkpoint.Stat.Modified), read)
 }
 
 // readEach also finds out what an ACL that is not open to all allows this session.
@@ -103,7 +103,7 @@ func (l *lease) checkUntouched(ctx context.Context) error {
 		return nil
 	}
 	node, err := l.session.stat(ctx, l.note)
-	if err == nil && node.Stat.Mzxid != wrote && l.wrote.Load() == wrote {
+	if err == nil && int64(node.Stat.Modified) != wrote && l.wrote.Load() == wrote {
 		l.lose()
 		return errors.New("its checkpoint was replaced")
 	}

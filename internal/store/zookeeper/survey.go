@@ -68,8 +68,10 @@ func (s survey) read(ctx context.Context, link *wire.Link, zxid int64, what wire
 			case r.Code != wire.OK && r.Code != wire.NoNode:
 			case what == wire.OpGetChildren:
 				s.children[chunk[j]] = r.Children
+			case r.Code == wire.NoNode:
+				s.nodes[chunk[j]] = store.Node{}
 			default:
-				s.nodes[chunk[j]] = store.Node{Exists: r.Code == wire.OK, Data: r.Data, Stat: r.Stat}
+				s.nodes[chunk[j]] = r.Stat.Node(r.Data)
 			}
 		}
 	}
@@ -120,9 +122,9 @@ func (s survey) open(p string) (store.Node, bool) {
 	return node, found && s.grants[guard].perms&zk.PermCreate != 0
 }
 
-func worldPerms[A store.ACL | zk.ACL](acl []A) (perms int32) {
+func worldPerms[A wire.ACL | zk.ACL](acl []A) (perms int32) {
 	for _, entry := range acl {
-		if entry := store.ACL(entry); entry.Scheme == "world" && entry.ID == "anyone" {
+		if entry := wire.ACL(entry); entry.Scheme == "world" && entry.ID == "anyone" {
 			perms |= entry.Perms
 		}
 	}

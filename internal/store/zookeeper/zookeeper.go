@@ -21,6 +21,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"geosync/internal/store"
+	"geosync/internal/store/zookeeper/watch"
 	"geosync/internal/store/zookeeper/wire"
 )
 
@@ -38,6 +39,7 @@ type Options struct {
 // it withdraws the candidate whatever was in flight.
 type Store struct {
 	keyring *keyring
+	watcher *watch.Watcher
 	options Options
 	id      string // starts the names of this process's election znodes
 	life    context.Context
@@ -56,6 +58,7 @@ func Open(options Options) *Store {
 	options.SessionTimeout = cmp.Or(options.SessionTimeout, 10*time.Second)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{options: options, keyring: &keyring{dialer: options.Dialer}, id: rand.Text()}
+	s.watcher = watch.New(watch.Options{Hosts: options.Hosts, Chroot: options.Chroot, Dialer: options.Dialer, Logger: options.Logger})
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
 }
@@ -87,7 +90,7 @@ func (s *Store) realAll(pulsarPaths []string) []string {
 	return full
 }
 
-func (s *Store) home() string       { return s.real(s.Home()) }
+func (s *Store) home() string       { return s.real(store.Home(s.options.Cluster)) }
 func (s *Store) election() string   { return s.home() + "/election" }
 func (s *Store) checkpoint() string { return s.real(store.CheckpointPath(s.options.Cluster)) }
 

@@ -62,7 +62,7 @@ type Site interface {
 	// Direct reports whether a path's last change went straight to the store.
 	Direct(path string) bool
 	// Moment returns the checkpoint's sequence, and when a path last changed.
-	Moment(path string) (applied uint64, zxid int64)
+	Moment(path string) (applied uint64, revision int64)
 	// AtStake reports whether a topic in use lies under a key.
 	AtStake(path string) bool
 	// HasTopic reports whether the cluster has a copy of Topic.

@@ -36,12 +36,12 @@ type sight struct {
 	doc    []byte
 	direct bool
 	// base is what a direct write, if there was one, was made to.
-	base    []byte
-	seq     uint64 // of the key's latest record at the time
-	latest  []byte // that record's doc
-	applied uint64
-	zxid    int64
-	write   *direct // that left the znode so, or nil
+	base     []byte
+	seq      uint64 // of the key's latest record at the time
+	latest   []byte // that record's doc
+	applied  uint64
+	revision int64
+	write    *direct // that left the znode so, or nil
 }
 
 // Stand returns the cluster's next candidate.
@@ -67,7 +67,7 @@ func (t *Term) Observed(paths []string) {
 	for _, path := range paths {
 		e := t.latest[path]
 		s := sight{doc: t.Site.Doc(path), direct: t.Site.Direct(path), base: e.Doc, latest: e.Doc, seq: e.seq}
-		s.applied, s.zxid = t.Site.Moment(path)
+		s.applied, s.revision = t.Site.Moment(path)
 		if s.direct {
 			s.write = t.direct[path]
 			s.write.settled = s.write.settled || bytes.Equal(s.doc, e.Doc)
@@ -78,7 +78,7 @@ func (t *Term) Observed(paths []string) {
 			s.base = s.doc
 			// Only while the checkpoint has not moved can a direct write be told from an unapplied record.
 			since := e.Doc != nil && !t.Fresh && s.applied == e.over.applied &&
-				(e.over.doc == nil && e.over.latest == nil || e.over.doc != nil && s.zxid > e.over.zxid)
+				(e.over.doc == nil && e.over.latest == nil || e.over.doc != nil && s.revision > e.over.revision)
 			if since && s.doc != nil {
 				s.base = e.over.doc
 			}

@@ -35,7 +35,7 @@ var expiry, _ = name.Expiry()
 // site is a cluster whose broker only deletes. It notes all that is done to it.
 type site struct {
 	Broker
-	store.Access
+	store.Reader
 	*testing.T
 	entries  map[string]policy.Entry
 	excluded map[string]time.Time

@@ -123,7 +123,7 @@ func New(opts Options) *Gateway {
 	if opts.Journal == nil {
 		watcher := watch.New(watch.Options{Hosts: opts.Hosts, Chroot: opts.Chroot, Dialer: wire.Dialer{TLS: opts.TLS}, Logger: opts.Logger})
 		g.opts.Journal = watcher
-		g.tasks.Go(func() { watcher.Run(g.ctx) })
+		g.tasks.Go(func() { watcher.Run(g.ctx, store.Listener{}) })
 	}
 	return g
 }

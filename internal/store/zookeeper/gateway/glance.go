@@ -31,7 +31,7 @@ func (c *conn) glance(ch change) (bool, error) {
 		return false, err
 	}
 	synced, replies := all[0], all[1:]
-	for _, op := range ch.ops {
+	for i, op := range ch.ops {
 		own, guard := replies[0], replies[0]
 		if replies = replies[1:]; op.Verb != store.Set {
 			guard, replies = replies[0], replies[1:]
@@ -39,7 +39,7 @@ func (c *conn) glance(ch change) (bool, error) {
 		node, open := openNode(own)
 		parent, allowed := openNode(guard)
 		if op.Verb == store.Create {
-			open = own.Code == wire.NoNode && slices.Equal(op.ACL, openACL) && parent.Stat.EphemeralOwner == 0
+			open = own.Code == wire.NoNode && slices.Equal(ch.writes[i].ACL, wire.OpenACL) && !parent.Ephemeral
 		}
 		if !open || !allowed || node.Verdict(op, "") != 0 {
 			return false, nil
@@ -52,5 +52,8 @@ func (c *conn) glance(ch change) (bool, error) {
 func openNode(r wire.Reply) (store.Node, bool) {
 	d := wire.Decode(r.Body)
 	acl, stat := d.ACL(), d.Stat()
-	return store.Node{Exists: r.Code == wire.OK, Stat: stat}, r.Code == wire.OK && d.Err() == nil && slices.Equal(acl, openACL)
+	if r.Code != wire.OK {
+		return store.Node{}, false
+	}
+	return stat.Node(nil), d.Err() == nil && slices.Equal(acl, wire.OpenACL)
 }

@@ -4,20 +4,19 @@ import (
 	"fmt"
 	"testing"
 
-	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
 
 func TestOnlyAnOpenAndSoundWriteGoesUnprobed(t *testing.T) {
 	const parent = "/root/admin/keys"
-	node := func(acl []store.ACL, stat store.Stat) wire.Reply {
+	node := func(acl []wire.ACL, stat wire.Stat) wire.Reply {
 		return wire.Reply{Body: wire.Encoder(nil).ACL(acl).Stat(stat)}
 	}
-	open, missing := node(openACL, store.Stat{}), wire.Reply{Code: wire.NoNode}
-	guarded := node([]store.ACL{{Perms: 1, Scheme: "world", ID: "anyone"}}, store.Stat{})
+	open, missing := node(wire.OpenACL, wire.Stat{}), wire.Reply{Code: wire.NoNode}
+	guarded := node([]wire.ACL{{Perms: 1, Scheme: "world", ID: "anyone"}}, wire.Stat{})
 	stale, private := zktest.Set(keyA, "a"), zktest.Create(keyA, "a")
-	stale.Version, private.ACL = 7, []store.ACL{{Perms: 31, Scheme: "digest", ID: "x"}}
+	stale.Version, private.ACL = 7, []wire.ACL{{Perms: 31, Scheme: "digest", ID: "x"}}
 	for i, c := range []struct {
 		write       wire.Write
 		own, parent wire.Reply
@@ -26,9 +25,9 @@ func TestOnlyAnOpenAndSoundWriteGoesUnprobed(t *testing.T) {
 		{setA, open, guarded, 0}, {setA, guarded, open, 1}, {setA, missing, open, 1}, {stale, open, open, 1},
 		{zktest.Create(keyA, "a"), missing, open, 0}, {zktest.Create(keyA, "a"), missing, guarded, 1}, {private, missing, open, 1},
 		{zktest.Create(keyA, "a"), open, open, 1}, {zktest.Create(keyA, "a"), missing, missing, 1},
-		{zktest.Create(keyA, "a"), missing, node(openACL, store.Stat{EphemeralOwner: 1}), 1},
+		{zktest.Create(keyA, "a"), missing, node(wire.OpenACL, wire.Stat{EphemeralOwner: 1}), 1},
 		{zktest.Delete(keyA), open, open, 0}, {zktest.Delete(keyA), open, guarded, 1},
-		{zktest.Delete(keyA), node(openACL, store.Stat{NumChildren: 1}), open, 1},
+		{zktest.Delete(keyA), node(wire.OpenACL, wire.Stat{NumChildren: 1}), open, 1},
 	} {
 		r := newRig(t, Options{BounceAfter: atOnce})
 		r.on(wire.OpGetACL, func(request wire.Request) wire.Reply {

@@ -50,7 +50,7 @@ type write struct {
 func (w write) commit() {
 	stats := make([]store.Stat, len(w.ops))
 	for i := range stats {
-		stats[i].Version = int32(i + 1)
+		stats[i] = wire.Stat{Version: int32(i + 1)}.Neutral()
 	}
 	w.result <- store.Result{Outcome: store.Committed, Stats: stats}
 }
@@ -143,7 +143,7 @@ func (r *rig) reply(request wire.Request) wire.Reply {
 		}
 	}
 	if writes, _ := wire.ParseWrites(request); isProbe(request) {
-		return wire.Reply{Zxid: serverZxid, Body: wire.MultiFailure(len(writes), len(writes)-1, wire.Code(store.BadVersion))}
+		return wire.Reply{Zxid: serverZxid, Body: wire.MultiFailure(len(writes), len(writes)-1, wire.Code(store.WrongVersion))}
 	}
 	return wire.Reply{Zxid: serverZxid, Body: request.Body}
 }
@@ -203,7 +203,7 @@ func forwarded(t *testing.T, c *zktest.Client, op wire.Opcode, body []byte) {
 }
 
 func success(w wire.Write, version int32) string {
-	return string(wire.MultiResult([]wire.Write{w}, []store.Stat{{Version: version}}))
+	return string(wire.MultiResult([]wire.Write{w}, []wire.Stat{{Version: version}}))
 }
 
 func want[T comparable](t *testing.T, what string, got, want T) {

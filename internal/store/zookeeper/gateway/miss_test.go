@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -94,7 +93,7 @@ func TestAMultiReadsMissesAreFound(t *testing.T) {
 	for i, op := range []wire.Opcode{wire.OpGetData, wire.OpGetChildren, wire.OpGetData, wire.OpGetData} {
 		asked = part(asked, op).Text(fmt.Sprint("/", i)).Bool(false)
 	}
-	told = part(told, wire.OpGetData).Text("data").Stat(store.Stat{})
+	told = part(told, wire.OpGetData).Text("data").Stat(wire.Stat{})
 	told = part(told, wire.OpGetChildren).Texts([]string{"child"})
 	told = part(part(told, -1).Int(int32(wire.NoAuth)), -1).Int(int32(wire.NoNode))
 	missing := wire.Missing(wire.Request{Op: wire.OpMultiRead, Body: append(asked, wire.Multi()...)}, wire.Reply{Body: append(told, wire.Multi()...)})

@@ -57,7 +57,7 @@ func (f *flight) hasLanded() bool {
 
 // void says that the result is about the ops together, and tells nothing of one alone.
 func (f *flight) void() bool {
-	return len(f.keys) > 1 && (f.result.Outcome == store.Doomed || f.result.Outcome == store.Split)
+	return len(f.keys) > 1 && (f.result.Outcome == store.Impossible || f.result.Outcome == store.Split)
 }
 
 // pending holds the flights of all sessions.

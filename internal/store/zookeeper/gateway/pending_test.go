@@ -35,7 +35,7 @@ func TestWholeMultiCanBeResent(t *testing.T) {
 	r.bounced(c, setA, setB).commit()
 	r.landed()
 	want(t, "a multi that is partly a resend", c.Multi(setA, zktest.Delete(keyB)).Code, wire.ConnectionLoss)
-	want(t, "body", string(c.Multi(setA, setB).Body), string(wire.MultiResult([]wire.Write{setA, setB}, []store.Stat{{Version: 1}, {Version: 2}})))
+	want(t, "body", string(c.Multi(setA, setB).Body), string(wire.MultiResult([]wire.Write{setA, setB}, []wire.Stat{{Version: 1}, {Version: 2}})))
 	want(t, "probes", r.seen(wire.OpMulti), 1)
 }
 
@@ -103,7 +103,7 @@ func TestPendingBytesAreBounded(t *testing.T) {
 }
 
 func TestResendsOfADoomedOrSplitMultiAreNew(t *testing.T) {
-	for _, result := range []store.Result{{Outcome: store.Split}, {Outcome: store.Doomed, Index: 1, Verdict: store.NoNode}} {
+	for _, result := range []store.Result{{Outcome: store.Split}, {Outcome: store.Impossible, Index: 1, Verdict: store.NotFound}} {
 		r := newRig(t, Options{BounceAfter: atOnce})
 		c := r.dial()
 		w := r.bounced(c, setA, setB, setA)
@@ -124,7 +124,7 @@ func TestResendThatWaitsForADoomedMultiStartsAnew(t *testing.T) {
 	xid := c.Send(wire.OpMulti, wire.Multi(setA))
 	c.Frame(wire.Request{Xid: wire.XidPing, Op: wire.OpPing}.Frame())
 	c.Reply(wire.XidPing)
-	w.result <- store.Result{Outcome: store.Doomed, Index: 1, Verdict: store.NoNode}
+	w.result <- store.Result{Outcome: store.Impossible, Index: 1, Verdict: store.NotFound}
 	zktest.Take(t, r.writes).commit()
 	want(t, "a", string(c.Reply(xid).Body), success(setA, 1))
 }

@@ -13,11 +13,8 @@ import (
 // maxProbes allows for a container that ZooKeeper reaps just after it was found.
 const maxProbes = 3
 
-var (
-	// failingCheck ends a probe: versions count up from zero.
-	failingCheck = wire.Write{Op: wire.OpCheck, Path: "/", Version: -2}
-	openACL      = []store.ACL{{Perms: 31, Scheme: "world", ID: "anyone"}}
-)
+// failingCheck ends a probe: versions count up from zero.
+var failingCheck = wire.Write{Op: wire.OpCheck, Path: "/", Version: -2}
 
 // probe asks ZooKeeper whether this client could make the change, without
 // making it. If not, it answers the client. The leader writes under its own
@@ -40,7 +37,7 @@ func (c *conn) probe(ch change) (passed bool, err error) {
 			return false, err
 		}
 		if index >= len(ch.ops) {
-			if index, verdict = slices.IndexFunc(ch.ops, needsIdentity), wire.InvalidACL; index < 0 {
+			if index, verdict = slices.IndexFunc(ch.writes, needsIdentity), wire.InvalidACL; index < 0 {
 				return true, nil
 			}
 		}
@@ -58,7 +55,7 @@ func (c *conn) probe(ch change) (passed bool, err error) {
 			c.g.metrics.count(store.InDoubt)
 			return false, c.answer(ch.request, wire.Reply{Zxid: reply.Zxid, Code: wire.OperationTimeout})
 		}
-		c.g.metrics.count(store.Doomed)
+		c.g.metrics.count(store.Impossible)
 		return false, c.answer(ch.request, ch.failure(reply.Zxid, index, verdict))
 	}
 }
@@ -73,7 +70,7 @@ func (c *conn) passes(ch change) bool {
 		return false
 	}
 	index, _, err := wire.ParseMultiFailure(reply.Body)
-	return err == nil && index >= len(ch.ops) && !slices.ContainsFunc(ch.ops, needsIdentity)
+	return err == nil && index >= len(ch.ops) && !slices.ContainsFunc(ch.writes, needsIdentity)
 }
 
 func (ch change) probeBody() []byte {
@@ -100,8 +97,8 @@ func (g *Gateway) mayDoom(op store.Op, verdict wire.Code) bool {
 }
 
 // needsIdentity finds the "auth" scheme, which the leader would expand to itself.
-func needsIdentity(op store.Op) bool {
-	return slices.ContainsFunc(op.ACL, func(a store.ACL) bool { return a.Scheme == "auth" })
+func needsIdentity(w wire.Write) bool {
+	return slices.ContainsFunc(w.ACL, func(a wire.ACL) bool { return a.Scheme == "auth" })
 }
 
 // makeContainers makes the missing ancestors of the creates in ops, as Pulsar
@@ -112,7 +109,7 @@ func (c *conn) makeContainers(ops []store.Op) (bool, error) {
 	for i, op := range ops {
 		parent, made := path.Dir(op.Path), false
 		// A container is open to all, which would expose a guarded child to deletion.
-		if op.Verb == store.Create && slices.Equal(op.ACL, openACL) && !tried[parent] {
+		if op.Verb == store.Create && op.Attrs == nil && !tried[parent] {
 			tried[parent] = true
 			var err error
 			if made, err = c.ensure(parent, isLegacyNamespace(op.Path)); err != nil {
@@ -150,7 +147,7 @@ func (c *conn) ensure(p string, isContainer bool) (bool, error) {
 	if ok, err := c.ensure(path.Dir(p), false); !ok {
 		return false, err
 	}
-	create := wire.Write{Op: wire.OpCreateContainer, Path: full, Data: []byte{}, ACL: openACL, Flags: wire.FlagContainer}
+	create := wire.Write{Op: wire.OpCreateContainer, Path: full, Data: []byte{}, ACL: wire.OpenACL, Flags: wire.FlagContainer}
 	reply, err = c.link.Call(c.ctx, create.Op, create.Body())
 	return err == nil && (reply.Code == wire.OK || reply.Code == wire.NodeExists), err
 }

@@ -12,12 +12,12 @@ import (
 )
 
 var outcomeLabels = map[store.Outcome]string{
-	store.Committed: "committed",
-	store.Doomed:    "doomed",
-	store.Refused:   "refused",
-	store.InDoubt:   "in_doubt",
-	store.Split:     "split",
-	store.Unlogged:  "unlogged",
+	store.Committed:  "committed",
+	store.Impossible: "doomed",
+	store.Refused:    "refused",
+	store.InDoubt:    "in_doubt",
+	store.Split:      "split",
+	store.Unlogged:   "unlogged",
 }
 
 type metrics struct {

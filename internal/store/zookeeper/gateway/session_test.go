@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -87,7 +86,7 @@ func TestBrokerWithoutAWatchIsReported(t *testing.T) {
 func TestCatchUpSendsWhatChangedAndHoldsTheZxidUntilThen(t *testing.T) {
 	const since = 10
 	r := newRig(t, Options{})
-	stats := map[string]store.Stat{
+	stats := map[string]wire.Stat{
 		"/root/admin/both": {Czxid: 11, Mzxid: 12}, "/root/admin/new": {Czxid: 11, Mzxid: 11},
 		"/root/admin/same": {Czxid: 9, Mzxid: since}, "/root/admin/set": {Czxid: 9, Mzxid: 11},
 	}

@@ -13,7 +13,7 @@ import (
 type change struct {
 	request
 	writes []wire.Write // as the client sent them
-	ops    []store.Op   // the same, as the Writer takes them
+	ops    []store.Op   // the logged ones, as the Writer takes them
 }
 
 func (g *Gateway) parse(r request) (change, error) {
@@ -60,7 +60,7 @@ func (c *conn) write(r request) error {
 // logged returns the op that w asks for, or false if w stays out of the log.
 func (g *Gateway) logged(w wire.Write) (store.Op, bool) {
 	path, inside := g.chroot.Strip(w.Path)
-	op := store.Op{Path: path, Data: w.Data, Version: w.Version, ACL: w.ACL}
+	op := store.Op{Path: path, Data: w.Data, Version: int64(w.Version), Attrs: wire.Attrs(w.ACL)}
 	switch w.Op {
 	case wire.OpSetData:
 		op.Verb = store.Set
@@ -157,7 +157,7 @@ func (g *Gateway) commit(ops []store.Op, limit time.Duration) store.Result {
 		result.Outcome = store.Split
 	case outcomeLabels[result.Outcome] == "",
 		result.Outcome == store.Committed && len(result.Stats) != len(ops),
-		result.Outcome == store.Doomed && (result.Index < 0 || result.Index >= len(ops) || result.Verdict == 0):
+		result.Outcome == store.Impossible && (result.Index < 0 || result.Index >= len(ops) || wire.CodeOf(result.Verdict) == wire.OK):
 		result = store.Result{Outcome: store.InDoubt, Reason: "the leader's answer does not fit the write"}
 	}
 	g.metrics.count(result.Outcome)
@@ -174,7 +174,7 @@ func (g *Gateway) commit(ops []store.Op, limit time.Duration) store.Result {
 // that a resend still finds it if the connection breaks before then.
 func (c *conn) conclude(ch change, result store.Result, landed time.Time, claim func() bool) error {
 	var reply wire.Reply
-	if result.Outcome == store.Committed || result.Outcome == store.Doomed {
+	if result.Outcome == store.Committed || result.Outcome == store.Impossible {
 		// The client's server may lag; it must show what the leader saw or did.
 		synced, err := c.syncSince(landed)
 		switch {
@@ -192,13 +192,17 @@ func (c *conn) conclude(ch change, result store.Result, landed time.Time, claim 
 	}
 	switch result.Outcome {
 	case store.Committed:
-		if ch.Op == wire.OpMulti {
-			reply.Body = wire.MultiResult(ch.writes, result.Stats)
-		} else {
-			reply.Body = ch.writes[0].Result(result.Stats[0])
+		stats := make([]wire.Stat, len(result.Stats))
+		for i, stat := range result.Stats {
+			stats[i] = wire.NativeStat(stat)
 		}
-	case store.Doomed:
-		reply = ch.failure(reply.Zxid, result.Index, wire.Code(result.Verdict))
+		if ch.Op == wire.OpMulti {
+			reply.Body = wire.MultiResult(ch.writes, stats)
+		} else {
+			reply.Body = ch.writes[0].Result(stats[0])
+		}
+	case store.Impossible:
+		reply = ch.failure(reply.Zxid, result.Index, wire.CodeOf(result.Verdict))
 	case store.Refused:
 		reply.Code = wire.SystemError
 	case store.InDoubt:

@@ -18,13 +18,13 @@ func TestUnloggedWritesAreForwarded(t *testing.T) {
 		zktest.Set("/admin/keys/a", "outside the chroot"), zktest.Set("/rootless/admin/keys/a", "beside it"),
 	}
 	for flags, op := range map[int32]wire.Opcode{1: wire.OpCreate, 2: wire.OpCreate2, 4: wire.OpCreateContainer, 5: wire.OpCreateTTL} {
-		writes = append(writes, wire.Write{Op: op, Path: keyA, Data: []byte("x"), ACL: zktest.Open, Flags: flags})
+		writes = append(writes, wire.Write{Op: op, Path: keyA, Data: []byte("x"), ACL: wire.OpenACL, Flags: flags})
 	}
 	for _, w := range writes {
 		forwarded(t, c, w.Op, w.Body())
 	}
 	forwarded(t, c, wire.OpMulti, wire.Multi(writes...))
-	forwarded(t, c, wire.OpSetACL, wire.Encoder(nil).Text(keyA).ACL(zktest.Open).Int(-1))
+	forwarded(t, c, wire.OpSetACL, wire.Encoder(nil).Text(keyA).ACL(wire.OpenACL).Int(-1))
 }
 
 func TestMixedMultiIsBounced(t *testing.T) {
@@ -43,14 +43,14 @@ func TestWriterGetsOpsWithoutTheChroot(t *testing.T) {
 	xid := c.Send(wire.OpMulti, wire.Multi(writes...))
 	w := zktest.Take(t, r.writes)
 	want(t, "ops", fmt.Sprint(w.ops), fmt.Sprint([]store.Op{
-		{Verb: store.Create, Path: "/admin/keys/a", Data: []byte("a"), ACL: zktest.Open},
+		{Verb: store.Create, Path: "/admin/keys/a", Data: []byte("a")},
 		{Verb: store.Set, Path: "/admin/keys/b", Data: []byte("b"), Version: -1},
 		{Verb: store.Delete, Path: "/admin/keys/a/c", Version: 7},
 	}))
 	want(t, "syncs before the commit, for the glance", r.seen(wire.OpSync), 1)
 	w.commit()
 	reply := c.Reply(xid)
-	want(t, "body", string(reply.Body), string(wire.MultiResult(writes, []store.Stat{{}, {Version: 2}, {}})))
+	want(t, "body", string(reply.Body), string(wire.MultiResult(writes, []wire.Stat{{}, {Version: 2}, {}})))
 	want(t, "zxid", reply.Zxid, serverZxid)
 	want(t, "syncs", r.seen(wire.OpSync), 2)
 }
@@ -64,11 +64,11 @@ func TestOutcomes(t *testing.T) {
 	}{
 		"refused":         {store.Result{Outcome: store.Refused}, wire.SystemError, nil},
 		"in doubt":        {store.Result{Outcome: store.InDoubt}, wire.OperationTimeout, nil},
-		"doomed":          {store.Result{Outcome: store.Doomed, Verdict: store.NoNode}, wire.NoNode, wire.MultiFailure(1, 0, wire.NoNode)},
+		"doomed":          {store.Result{Outcome: store.Impossible, Verdict: store.NotFound}, wire.NoNode, wire.MultiFailure(1, 0, wire.NoNode)},
 		"unlogged":        {store.Result{Outcome: store.Unlogged}, wire.OK, wire.Multi(set)},
 		"one op to split": {store.Result{Outcome: store.Split}, wire.SystemError, nil},
 		"no stats":        {store.Result{Outcome: store.Committed}, wire.OperationTimeout, nil},
-		"no such index":   {store.Result{Outcome: store.Doomed, Index: 1, Verdict: store.NoNode}, wire.OperationTimeout, nil},
+		"no such index":   {store.Result{Outcome: store.Impossible, Index: 1, Verdict: store.NotFound}, wire.OperationTimeout, nil},
 		"no outcome":      {store.Result{}, wire.OperationTimeout, nil},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 )
 
@@ -24,20 +25,12 @@ const (
 	syncTimeout = 2 * time.Second
 )
 
-// Options configure a Watcher. The callbacks are optional, and must not block.
+// Options configure a Watcher.
 type Options struct {
 	Hosts  []string // host:port
 	Chroot string
 	Dialer wire.Dialer
 	Logger *slog.Logger
-	// Changed gets the path, without the chroot, of each znode that is created,
-	// set or deleted, provided that the Dialer may read it.
-	Changed func(path string)
-	// Deleted follows Changed for a znode that was deleted.
-	Deleted func(path string)
-	// Gap is called each time the watch has been set, the first included:
-	// anything may have changed before.
-	Gap func()
 }
 
 // Watcher keeps one persistent recursive watch.
@@ -56,10 +49,11 @@ func New(opts Options) *Watcher {
 	return &Watcher{opts: opts, chroot: wire.Chroot(opts.Chroot), journal: journal{limit: journalEntries, floor: unknown}}
 }
 
-// Run watches until ctx ends, and reconnects for as long as that takes.
-func (w *Watcher) Run(ctx context.Context) {
+// Run watches until ctx ends, and reconnects for as long as that takes. The listener's
+// functions are optional, and get paths without the chroot.
+func (w *Watcher) Run(ctx context.Context, listener store.Listener) {
 	for reported := false; ; reported = true {
-		wasSet, err := w.watch(ctx)
+		wasSet, err := w.watch(ctx, listener)
 		if ctx.Err() == nil && (wasSet || !reported) {
 			w.opts.Logger.Warn("cannot watch the store; trying until it answers", "error", err)
 		}
@@ -73,7 +67,7 @@ func (w *Watcher) Run(ctx context.Context) {
 
 // watch lasts one connection. Each has a new session that has seen no zxid, so
 // a store that was wiped or restored accepts it.
-func (w *Watcher) watch(ctx context.Context) (wasSet bool, err error) {
+func (w *Watcher) watch(ctx context.Context, listener store.Listener) (wasSet bool, err error) {
 	link, err := w.opts.Dialer.Dial(ctx, w.opts.Hosts, wire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
 	if err != nil {
 		return false, err
@@ -95,13 +89,13 @@ func (w *Watcher) watch(ctx context.Context) (wasSet bool, err error) {
 		case r.Code != wire.OK:
 			return fmt.Errorf("ZooKeeper answered with error %d; the watch needs release 3.6 or later", r.Code)
 		case r.Xid == wire.XidEvent:
-			return w.event(r.Body)
+			return w.event(r.Body, listener)
 		case r.Xid == xidWatch:
 			wasSet = true
 			w.journal.restart(r.Zxid)
 			w.link.Store(link)
-			if w.opts.Gap != nil {
-				w.opts.Gap()
+			if listener.Gap != nil {
+				listener.Gap()
 			}
 		default:
 			w.journal.mark(r.Zxid)
@@ -111,15 +105,12 @@ func (w *Watcher) watch(ctx context.Context) (wasSet bool, err error) {
 	return wasSet, err
 }
 
-func (w *Watcher) event(body []byte) error {
+func (w *Watcher) event(body []byte, listener store.Listener) error {
 	what, full, err := wire.ParseEvent(body)
 	if path, ok := w.chroot.Strip(full); ok && err == nil {
 		w.journal.add(path)
-		if w.opts.Changed != nil {
-			w.opts.Changed(path)
-		}
-		if w.opts.Deleted != nil && what == wire.Deleted {
-			w.opts.Deleted(path)
+		if listener.Changed != nil {
+			listener.Changed(path, what == wire.Deleted)
 		}
 	}
 	return err

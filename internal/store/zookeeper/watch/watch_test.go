@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -37,8 +38,8 @@ func TestWatcherReportsChangesAndGaps(t *testing.T) {
 	reports := make(chan string, 100)
 	w := New(Options{
 		Hosts: []string{server.Address}, Chroot: "/root",
-		Changed: func(path string) { reports <- path }, Gap: func() { reports <- "gap" },
 	})
+	listener := store.Listener{Changed: func(path string, _ bool) { reports <- path }, Gap: func() { reports <- "gap" }}
 	expect := func(want string) {
 		t.Helper()
 		if got := zktest.Take(t, reports); got != want {
@@ -47,7 +48,7 @@ func TestWatcherReportsChangesAndGaps(t *testing.T) {
 	}
 	wantSince(t, "[] false")(w.Since(t.Context(), 100))
 	stopped := make(chan struct{})
-	go func() { w.Run(t.Context()); close(stopped) }()
+	go func() { w.Run(t.Context(), listener); close(stopped) }()
 	t.Cleanup(func() { zktest.Take(t, stopped) })
 
 	expect("gap")

@@ -2,8 +2,6 @@ package wire
 
 import (
 	"encoding/binary"
-
-	"geosync/internal/store"
 )
 
 // Encoder builds a frame in jute, ZooKeeper's serialization. Like append, each
@@ -45,7 +43,7 @@ func (e Encoder) Texts(v []string) Encoder {
 }
 
 // ACL appends an access list.
-func (e Encoder) ACL(v []store.ACL) Encoder {
+func (e Encoder) ACL(v []ACL) Encoder {
 	e = e.Int(int32(len(v)))
 	for _, a := range v {
 		e = e.Int(a.Perms).Text(a.Scheme).Text(a.ID)
@@ -54,7 +52,7 @@ func (e Encoder) ACL(v []store.ACL) Encoder {
 }
 
 // Stat appends a znode's record.
-func (e Encoder) Stat(s store.Stat) Encoder {
+func (e Encoder) Stat(s Stat) Encoder {
 	return e.Long(s.Czxid).Long(s.Mzxid).Long(s.Ctime).Long(s.Mtime).
 		Int(s.Version).Int(s.Cversion).Int(s.Aversion).
 		Long(s.EphemeralOwner).Int(s.DataLength).Int(s.NumChildren).Long(s.Pzxid)
@@ -124,13 +122,13 @@ func (d *Decoder) Text() string { return string(d.Bytes()) }
 func (d *Decoder) Texts() []string { return vector(d, d.Text) }
 
 // ACL reads an access list.
-func (d *Decoder) ACL() []store.ACL {
-	return vector(d, func() store.ACL { return store.ACL{Perms: d.Int(), Scheme: d.Text(), ID: d.Text()} })
+func (d *Decoder) ACL() []ACL {
+	return vector(d, func() ACL { return ACL{Perms: d.Int(), Scheme: d.Text(), ID: d.Text()} })
 }
 
 // Stat reads a znode's record.
-func (d *Decoder) Stat() store.Stat {
-	return store.Stat{
+func (d *Decoder) Stat() Stat {
+	return Stat{
 		Czxid: d.Long(), Mzxid: d.Long(), Ctime: d.Long(), Mtime: d.Long(),
 		Version: d.Int(), Cversion: d.Int(), Aversion: d.Int(),
 		EphemeralOwner: d.Long(), DataLength: d.Int(), NumChildren: d.Int(), Pzxid: d.Long(),

@@ -54,7 +54,9 @@ const (
 	OperationTimeout     Code = -7
 	NoNode               Code = -101
 	NoAuth               Code = -102
+	BadVersion           Code = -103
 	NodeExists           Code = -110
+	NotEmpty             Code = -111
 	InvalidACL           Code = -114
 )
 

@@ -1,7 +1,5 @@
 package wire
 
-import "geosync/internal/store"
-
 // IsRead reports whether a request reads znodes, and can find one missing.
 func (r Request) IsRead() bool {
 	return r.Op == OpExists || r.Op == OpGetData || r.Op == OpGetChildren || r.Op == OpGetChildren2 || r.Op == OpMultiRead
@@ -37,7 +35,7 @@ func MultiRead(op Opcode, paths []string) []byte {
 type ReadResult struct {
 	Code     Code
 	Data     []byte
-	Stat     store.Stat
+	Stat     Stat
 	Children []string
 }
 

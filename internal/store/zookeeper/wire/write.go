@@ -1,7 +1,5 @@
 package wire
 
-import "geosync/internal/store"
-
 // FlagContainer is the create flag of a container; zero is a plain persistent znode.
 const FlagContainer = 4
 
@@ -12,11 +10,11 @@ const opError Opcode = -1
 type Write struct {
 	Op      Opcode
 	Path    string
-	Data    []byte      // creates and setData
-	ACL     []store.ACL // creates
-	Flags   int32       // creates
-	TTL     int64       // createTTL
-	Version int32       // setData, delete and check
+	Data    []byte // creates and setData
+	ACL     []ACL  // creates
+	Flags   int32  // creates
+	TTL     int64  // createTTL
+	Version int32  // setData, delete and check
 }
 
 // ParseWrites decodes a plain write, or the ops of a multi.
@@ -72,7 +70,7 @@ func (w Write) Body() []byte {
 }
 
 // Result encodes the body of the reply to a plain write that succeeded.
-func (w Write) Result(stat store.Stat) []byte {
+func (w Write) Result(stat Stat) []byte {
 	switch w.Op {
 	case OpDelete, OpCheck:
 		return nil
@@ -101,7 +99,7 @@ func Multi(writes ...Write) []byte {
 }
 
 // MultiResult encodes the body of the reply to a multi that succeeded, given a stat per write.
-func MultiResult(writes []Write, stats []store.Stat) []byte {
+func MultiResult(writes []Write, stats []Stat) []byte {
 	var e Encoder
 	for i, w := range writes {
 		e = e.part(w.Op, OK, w.Result(stats[i]))

@@ -96,7 +96,7 @@ func FuzzReadFrame(f *testing.F) {
 
 // FuzzWrites checks that a probe, which is encoded anew, means what the client sent.
 func FuzzWrites(f *testing.F) {
-	ttl := wire.Write{Op: wire.OpCreateTTL, Path: "/t", ACL: zktest.Open, Flags: 5, TTL: 9}
+	ttl := wire.Write{Op: wire.OpCreateTTL, Path: "/t", ACL: wire.OpenACL, Flags: 5, TTL: 9}
 	f.Add(int32(wire.OpMulti), wire.Multi(zktest.Create("/a", "x"), zktest.Set("/b", ""), zktest.Delete("/c"), ttl))
 	f.Add(int32(ttl.Op), ttl.Body())
 	f.Add(int32(wire.OpCreate), []byte(wire.Encoder(nil).Text("/a").Bytes(nil).Int(1<<31-1)))

@@ -10,19 +10,15 @@ import (
 	"testing"
 	"time"
 
-	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 )
 
 // Patience bounds every wait. Only a failing test lasts this long.
 const Patience = 30 * time.Second
 
-// Open is the ACL that Pulsar uses.
-var Open = []store.ACL{{Perms: 31, Scheme: "world", ID: "anyone"}}
-
 // Create makes a persistent znode that is open to all.
 func Create(path, data string) wire.Write {
-	return wire.Write{Op: wire.OpCreate, Path: path, Data: []byte(data), ACL: Open}
+	return wire.Write{Op: wire.OpCreate, Path: path, Data: []byte(data), ACL: wire.OpenACL}
 }
 
 // Set overwrites any version.

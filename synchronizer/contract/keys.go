@@ -13,11 +13,11 @@ func create(path, data string) store.Op {
 	return store.Op{Verb: store.Create, Path: path, Data: []byte(data)}
 }
 
-func set(path, data string, version int32) store.Op {
+func set(path, data string, version int64) store.Op {
 	return store.Op{Verb: store.Set, Path: path, Data: []byte(data), Version: version}
 }
 
-func remove(path string, version int32) store.Op {
+func remove(path string, version int64) store.Op {
 	return store.Op{Verb: store.Delete, Path: path, Version: version}
 }
 
@@ -63,9 +63,9 @@ func (c storeCase) listed(lease store.Lease, root string, depth int) string {
 func (c storeCase) versions() {
 	lease := c.lead(c.Open(), "a")
 	made := c.applyAndRead(lease, create("/admin/a", "one"))[0]
-	equal(c.t, "a new znode's version and length", [2]int32{made.Version, made.DataLength}, [2]int32{0, 3})
+	equal(c.t, "a new key's version", made.Version, 0)
 	changed := c.applyAndRead(lease, set("/admin/a", "two", 0))[0]
-	if changed.Version != 1 || changed.Czxid != made.Czxid || changed.Mzxid <= made.Mzxid {
+	if changed.Version != 1 || changed.Created != made.Created || changed.Modified <= made.Modified {
 		c.t.Fatalf("a set turned %+v into %+v", made, changed)
 	}
 	c.Put("/admin/a", []byte("direct"))
@@ -73,7 +73,7 @@ func (c storeCase) versions() {
 	equal(c.t, "after a direct write", fmt.Sprintf("%s %d", node.Data, node.Stat.Version), "direct 2")
 	equal(c.t, "after a set of any version", c.apply(lease, set("/admin/a", "four", store.AnyVersion))[0].Version, 3)
 	equal(c.t, "a delete's stat", c.apply(lease, remove("/admin/a", 3))[0], store.Stat{})
-	if again := c.applyAndRead(lease, create("/admin/a", "five"))[0]; again.Version != 0 || again.Czxid <= changed.Mzxid {
+	if again := c.applyAndRead(lease, create("/admin/a", "five"))[0]; again.Version != 0 || again.Created <= changed.Modified {
 		c.t.Fatalf("a znode made again has %+v", again)
 	}
 }
@@ -108,7 +108,7 @@ func (c storeCase) containers() {
 
 	c.applyAndRead(lease, create("/admin/x/y/1", "1"), set("/admin/a", "after a container", 0), create("/admin/x/y/2", "2"))
 	parent := c.read(lease, "/admin/x/y")
-	if !parent.Exists || len(parent.Data) != 0 || parent.Stat.NumChildren != 2 {
+	if !parent.Exists || len(parent.Data) != 0 || !parent.HasChildren {
 		c.t.Fatalf("the container is %+v", parent)
 	}
 	// A legacy namespace lies under a container that lies under its tenant.

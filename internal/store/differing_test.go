@@ -13,7 +13,7 @@ import (
 )
 
 type access struct {
-	store.Access
+	store.Reader
 	znodes *memory.Store
 }
 

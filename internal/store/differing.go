@@ -15,9 +15,9 @@ type Docs interface {
 	Doc(path string) []byte
 }
 
-// Differing returns, in order, the keys whose znode may not be their doc. It
+// Differing returns, in order, the keys whose stored data may not be their doc. It
 // spares the leader's groups a look at all the others.
-func Differing(ctx context.Context, access Access, optIn []string, docs Docs) (differing []string, err error) {
+func Differing(ctx context.Context, access Reader, optIn []string, docs Docs) (differing []string, err error) {
 	listed, err := Paths(ctx, access, optIn)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func Differing(ctx context.Context, access Access, optIn []string, docs Docs) (d
 	}
 	err = visitNodes(ctx, access, optIn, listed, func(key policy.Key, node Node) {
 		doc := docs.Doc(key.Path)
-		if node.Hidden || node.Stat.EphemeralOwner != 0 || !bytes.Equal(doc, node.Data) || doc != nil && !node.Exists {
+		if node.Hidden || node.Ephemeral || !bytes.Equal(doc, node.Data) || doc != nil && !node.Exists {
 			differing = append(differing, key.Path)
 		}
 	})
