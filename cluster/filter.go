@@ -24,7 +24,7 @@ type Filter struct {
 // Allows reports whether a key crosses the link. Exclude wins over Include.
 // The parent of an allowed key is always allowed, or the key could never show.
 func (f Filter) Allows(key policy.Key) bool {
-	if key.Kind == policy.FailoverDecision {
+	if key.Kind.IsControl() {
 		return true // all clients must get one answer
 	}
 	if _, ok := policy.ParseKey(key.Path, f.OptIn...); !ok || slices.Contains(f.Without, key.Kind) {

@@ -21,6 +21,8 @@ type Cursor struct {
 	wal.Cursor
 	// Filter is the fingerprint of the filter that the log was read under.
 	Filter string `json:"filter,omitempty"`
+	// Kinds is the last kind that the reader knew, if it has passed over a record of a later one.
+	Kinds policy.Kind `json:"kinds,omitempty"`
 }
 
 // Change is a peer's state of one key.
@@ -52,6 +54,7 @@ type Follower struct {
 	maxLead time.Duration
 	trail   *wal.Trail
 	backlog map[string]folded
+	kinds   policy.Kind // as in a Cursor
 
 	target  wal.Position // the head that must be read before a delivery
 	polled  bool         // target comes from the present reader
@@ -68,12 +71,13 @@ type Follower struct {
 	delivered Cursor
 }
 
-// NewFollower resumes a link at its cursor, or at the start if its filter has
-// changed. A stamp more than maxLead ahead of this clock stops the link.
+// NewFollower resumes a link at its cursor, or at the start if its filter has changed
+// or this release knows more kinds than one that passed over some. A stamp more than maxLead ahead of this clock stops the link.
 func NewFollower(link Link, at Cursor, maxLead time.Duration) *Follower {
 	f := &Follower{link: link, maxLead: maxLead}
-	if f.restart(); at.Filter == link.Filter.Fingerprint() {
-		f.trail, f.delivered = wal.NewTrail(at.Cursor), at
+	f.restart()
+	if at.Filter == link.Filter.Fingerprint() && (at.Kinds == 0 || at.Kinds >= policy.LastKind) {
+		f.trail, f.delivered, f.kinds = wal.NewTrail(at.Cursor), at, min(at.Kinds, policy.LastKind)
 	}
 	return f
 }
@@ -81,6 +85,7 @@ func NewFollower(link Link, at Cursor, maxLead time.Duration) *Follower {
 func (f *Follower) restart() {
 	f.trail, f.backlog, f.ready = wal.NewTrail(wal.Cursor{}), map[string]folded{}, nil
 	f.delivered, f.reached = Cursor{Filter: f.link.Filter.Fingerprint()}, false
+	f.kinds = 0
 }
 
 // Resume returns where a new reader is to start. Call it after any error.
@@ -112,7 +117,11 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 	if r.IsBarrier() || r.Seq > before.Cursor().Seq+1 {
 		f.skipped = now
 	}
-	if key, ok := policy.ParseKey(r.Path, policy.Optional()...); ok && f.link.Filter.Allows(key) && r.Seq > f.backlog[r.Path].seq {
+	key, known := policy.ParseKey(r.Path, policy.Optional()...)
+	if !known && !r.IsBarrier() {
+		f.kinds = policy.LastKind
+	}
+	if known && f.link.Filter.Allows(key) && r.Seq > f.backlog[r.Path].seq {
 		if latest := time.UnixMilli(r.Entry.State.Latest()); latest.After(now.Add(f.maxLead)) {
 			*f.trail = before
 			return fmt.Errorf("%q was written at %s, more than %v ahead of this clock: mend the clock that is wrong, or raise maxClockLead",
@@ -166,7 +175,7 @@ func (f *Follower) Take() (Delivery, bool) {
 			f.ready = append(f.ready, record)
 		}
 		slices.SortFunc(f.ready, func(a, b folded) int { return policy.ApplyOrder(a.key, a.deleted, b.key, b.deleted) })
-		f.backlog, f.readyAt = map[string]folded{}, Cursor{f.trail.Cursor(), f.delivered.Filter}
+		f.backlog, f.readyAt = map[string]folded{}, Cursor{f.trail.Cursor(), f.delivered.Filter, f.kinds}
 	}
 	count := min(len(f.ready), maxChanges)
 	changes := make([]Change, count)

@@ -170,3 +170,18 @@ func TestAReplacedSourceIsReadFromItsStart(t *testing.T) {
 	must(t, restored.feed(f, noon))
 	takes(t, f, "one@1 two@2")
 }
+
+func TestARecordOfAnUnknownKindIsPassedAndReadAgainAfterAnUpgrade(t *testing.T) {
+	source, f := newSource("acme", "a/b/c/d/later", "other"), NewFollower(Link{}, Cursor{}, time.Hour)
+	must(t, source.feed(f, noon))
+	at := takes(t, f, "acme@1 other@3")
+
+	f = NewFollower(Link{}, at, time.Hour)
+	must(t, source.write(noon, "third").feed(f, noon))
+	at = takes(t, f, "other@3 third@4") // a reader starts at its cursor
+
+	at.Kinds-- // as the release before this one would have left it
+	f = NewFollower(Link{}, at, time.Hour)
+	must(t, source.feed(f, noon))
+	takes(t, f, "acme@1 other@3 third@4")
+}

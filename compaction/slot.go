@@ -18,7 +18,8 @@ const (
 const (
 	isShown = 1 << iota
 	isConflicted
-	isApart // on any cluster
+	isApart   // on any cluster
+	isUnknown // of a kind that this release lacks
 )
 
 // slot keeps a record encoded, beside the few facts that are asked in bulk.

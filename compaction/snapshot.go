@@ -31,15 +31,15 @@ type recent struct {
 
 // Snapshot is the fold of one log. It is not safe for concurrent use.
 type Snapshot struct {
-	slots                   *btree.Map[string, slot]
-	children                *btree.Map[string, int] // shown keys under each parent
-	packers                 map[policy.Kind]*packer
-	head                    wal.Header
-	checksum                uint64
-	held                    map[string]heldKey
-	reasons                 map[string]int        // keys held for each
-	withdrawing             map[string]policy.Key // the namespaces with withdrawn grants
-	conflicts, shown, apart int
+	slots                            *btree.Map[string, slot]
+	children                         *btree.Map[string, int] // shown keys under each parent
+	packers                          map[policy.Kind]*packer
+	head                             wal.Header
+	checksum                         uint64
+	held                             map[string]heldKey
+	reasons                          map[string]int        // keys held for each
+	withdrawing                      map[string]policy.Key // the namespaces with withdrawn grants
+	conflicts, shown, apart, unknown int
 	// recent has every record after floor. Clones share it, so it is never overwritten.
 	recent []recent
 	floor  uint64
@@ -75,11 +75,13 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 	if r.Seq <= old.seq {
 		return
 	}
-	key, ok := policy.ParseKey(r.Path, policy.Optional()...)
-	if !ok {
-		return
+	key, known := policy.ParseKey(r.Path, policy.Optional()...)
+	next := slot{seq: r.Seq, data: string(rune(isUnknown))}
+	if known {
+		next = s.newSlot(key, r, payload)
+	} else {
+		next.data += string(payload)
 	}
-	next := s.newSlot(key, r, payload)
 	s.checksum += digest(r.Path, r.Seq) - digest(r.Path, old.seq)
 	s.slots.Set(r.Path, next)
 	if r.Seq > s.head.Seq {
@@ -92,6 +94,10 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 		s.recent = s.recent[maxRecent/2:]
 	}
 	s.recent = append(s.recent, recent{r.Path, r.Seq})
+	s.unknown += change(old.is(isUnknown), next.is(isUnknown))
+	if !known {
+		return
+	}
 	s.conflicts += change(old.is(isConflicted), next.is(isConflicted))
 	s.apart += change(old.is(isApart), next.is(isApart))
 	delete(s.withdrawing, r.Path)
@@ -195,6 +201,10 @@ func (s *Snapshot) Conflicted() []string { return s.flagged(isConflicted, s.conf
 // Apart returns, in order, the keys that some cluster keeps apart.
 func (s *Snapshot) Apart() []string { return s.flagged(isApart, s.apart) }
 
+// Unknown returns, in order, the keys of kinds that only a later release knows. Their
+// records count toward the checksum, and no other method lists them but After.
+func (s *Snapshot) Unknown() []string { return s.flagged(isUnknown, s.unknown) }
+
 func (s *Snapshot) flagged(flag byte, count int) (paths []string) {
 	for path, slot := range s.slots.Scan {
 		if len(paths) == count {
@@ -226,7 +236,7 @@ func (s *Snapshot) Shown(path string) bool { return s.slot(path).is(isShown) }
 // IsTombstone reports whether the key has a record, and no doc in it.
 func (s *Snapshot) IsTombstone(path string) bool {
 	found := s.slot(path)
-	return found.seq > 0 && !found.is(isShown)
+	return found.seq > 0 && !found.is(isShown|isUnknown)
 }
 
 // HasChildren reports whether a key under this one is shown.
@@ -240,7 +250,7 @@ func (s *Snapshot) HasChildren(path string) bool {
 func (s *Snapshot) Paths(keep func(seq uint64, shown bool) bool) []string {
 	var paths []string
 	for path, slot := range s.slots.Scan {
-		if keep(slot.seq, slot.is(isShown)) {
+		if !slot.is(isUnknown) && keep(slot.seq, slot.is(isShown)) {
 			paths = append(paths, path)
 		}
 	}
@@ -250,7 +260,7 @@ func (s *Snapshot) Paths(keep func(seq uint64, shown bool) bool) []string {
 // From yields, in order, the keys from this path on.
 func (s *Snapshot) From(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		s.slots.Ascend(path, func(path string, _ slot) bool { return yield(path) })
+		s.slots.Ascend(path, func(path string, slot slot) bool { return slot.is(isUnknown) || yield(path) })
 	}
 }
 
@@ -266,13 +276,26 @@ func (s *Snapshot) Namespaces(yield func([]byte) bool) {
 // After returns, in no order, the keys whose latest record comes after this one.
 func (s *Snapshot) After(seq uint64) (paths []string) {
 	if seq < s.floor {
-		return s.Paths(func(latest uint64, _ bool) bool { return latest > seq })
+		for path, slot := range s.slots.Scan {
+			if slot.seq > seq {
+				paths = append(paths, path)
+			}
+		}
+		return paths
 	}
-	for _, r := range s.recent {
-		if r.seq > seq && s.slot(r.path).seq == r.seq {
+	// Mostly they are the last of the recent ones, so the search can stop early.
+	left := s.head.Seq - min(seq, s.head.Seq)
+	for i := len(s.recent) - 1; i >= 0 && left > 0; i-- {
+		r := s.recent[i]
+		if r.seq <= seq {
+			continue
+		}
+		left--
+		if s.slot(r.path).seq == r.seq {
 			paths = append(paths, r.path)
 		}
 	}
+	slices.Reverse(paths)
 	return paths
 }
 

@@ -6,32 +6,6 @@ import (
 	"geosync/policy"
 )
 
-var kindNames = []string{
-	policy.Tenant:           "tenants",
-	policy.Namespace:        "namespaces",
-	policy.PartitionedTopic: "partitionedTopics",
-	policy.ResourceGroup:    "resourceGroups",
-	policy.ClusterRecord:    "clusterRecords",
-}
-
-// KindName returns the file's name for a kind of object.
-func KindName(kind policy.Kind) string {
-	if kind == policy.FailoverDecision {
-		return "failoverDecisions" // which no filter can name
-	}
-	return kindNames[kind]
-}
-
-// Kinds lists every kind that a filter can name, parents first.
-func Kinds() []policy.Kind {
-	return []policy.Kind{policy.Tenant, policy.Namespace, policy.PartitionedTopic, policy.ResourceGroup, policy.ClusterRecord}
-}
-
-// within reports whether a kind is another, or lies under it.
-func within(kind, other policy.Kind) bool {
-	return kind == other || other < kind && kind <= policy.PartitionedTopic
-}
-
 // without returns the kinds that a link leaves behind.
 func (l *loader) without(include, exclude field) []policy.Kind {
 	if include.isEmptyList() {
@@ -39,15 +13,15 @@ func (l *loader) without(include, exclude field) []policy.Kind {
 	}
 	included, excluded := l.kinds(include), l.kinds(exclude)
 	var without []policy.Kind
-	for _, kind := range Kinds() {
-		wanted := len(included) == 0 || slices.ContainsFunc(included, func(k policy.Kind) bool { return within(k, kind) })
-		if !wanted || slices.ContainsFunc(excluded, func(k policy.Kind) bool { return within(kind, k) }) {
+	for _, kind := range policy.FilteredKinds() {
+		wanted := len(included) == 0 || slices.ContainsFunc(included, func(k policy.Kind) bool { return k.Within(kind) })
+		if !wanted || slices.ContainsFunc(excluded, func(k policy.Kind) bool { return kind.Within(k) }) {
 			without = append(without, kind)
 		}
 	}
 	for _, kind := range included {
 		if slices.Contains(without, kind) {
-			l.report(exclude.line, "excludeKinds takes out "+KindName(kind)+", which includeKinds names",
+			l.report(exclude.line, "excludeKinds takes out "+kind.Name()+", which includeKinds names",
 				"an excluded kind takes those under it, so remove one of the two")
 		}
 	}
@@ -55,9 +29,13 @@ func (l *loader) without(include, exclude field) []policy.Kind {
 }
 
 func (l *loader) kinds(f field) []policy.Kind {
+	var names []string
+	for _, kind := range policy.FilteredKinds() {
+		names = append(names, kind.Name())
+	}
 	var kinds []policy.Kind
-	for _, name := range list(l, f, oneOf("a kind of object", kindNames[1:]...)) {
-		kinds = append(kinds, policy.Kind(slices.Index(kindNames, name)))
+	for _, name := range list(l, f, oneOf("a kind of object", names...)) {
+		kinds = append(kinds, policy.FilteredKinds()[slices.Index(names, name)])
 	}
 	return kinds
 }

@@ -46,7 +46,11 @@ func TestTheSchemaHasTheLoadersKeysAndWords(t *testing.T) {
 		same("keys of "+name, slices.Collect(maps.Keys(schema.Definitions[name].Properties)), all)
 		same("required keys of "+name, schema.Definitions[name].Required, required)
 	}
-	same("kinds", schema.Definitions["kind"].Enum, kindNames[1:])
+	var kinds []string
+	for _, kind := range policy.FilteredKinds() {
+		kinds = append(kinds, kind.Name())
+	}
+	same("kinds", schema.Definitions["kind"].Enum, kinds)
 	same("reasons", schema.Definitions["reason"].Enum, hold.Routine())
 	same("fields", schema.Definitions["field"].Enum, namespaceFields)
 	same("optional paths", schema.Definitions["optionalPath"].Enum, policy.Optional())

@@ -71,7 +71,7 @@ func TestKindsTakeTheirRelativesAlong(t *testing.T) {
 	} {
 		var names []string
 		for _, kind := range parsed(t, onLink("    "+keys)).Links[1].Filter.Without {
-			names = append(names, KindName(kind))
+			names = append(names, kind.Name())
 		}
 		if fmt.Sprint(names) != want {
 			t.Errorf("%s leaves out %v, want %s", keys, names, want)

@@ -35,10 +35,10 @@ func TestClearing(t *testing.T) {
 		},
 		"a topic in use ends a sweep, but not in the middle of a round": func(s *story) {
 			east, west := swept(s)
-			west.AtStake = true
+			west.Answer = Answer{AtStake: true, Clearing: true}
 			west.pull(east)
 			west.shows(doc(`{REPL:[WEST]}`), hold.Sweep)
-			west.Leftovers = false
+			west.Clearing = false
 			west.pull(east)
 			west.shows(doc(`{REPL:[WEST]}`), hold.Delete)
 		},

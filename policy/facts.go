@@ -40,7 +40,7 @@ func (f Facts) guards(reason string) bool { return !f.Approved && !slices.Contai
 
 // Question is what a decision needs to know from this cluster's brokers.
 type Question struct {
-	// Stake asks for AtStake, HasTopics and Leftovers.
+	// Stake asks for AtStake, HasTopics, Leftovers and Clearing.
 	Stake bool
 	// Plain asks, as AtStake, whether a plain topic has a partitioned one's name.
 	Plain bool
@@ -59,11 +59,12 @@ type Answer struct {
 	AtStake bool
 	// HasTopics: a user's topic lies under the key here, in use or not.
 	HasTopics bool
-	// Leftovers: the broker has something to clear away with the key. Beside
-	// AtStake: it is doing so right now, so its word is no guide.
+	// Leftovers: nothing is at stake, and the broker has something to clear away with the key.
 	Leftovers bool
-	Loss      Loss
-	Missing   []Reference
+	// Clearing: the broker is deleting the key's topics right now, which can make them seem at stake.
+	Clearing bool
+	Loss     Loss
+	Missing  []Reference
 	// Found has each of the topics that exists, with when it was made in Unix milliseconds, or 0. It is nil for no answer.
 	Found map[string]int64
 }

@@ -153,7 +153,7 @@ func (k Key) IsJoint(unit string) bool {
 // decisions it prefers the newest, even between two creates.
 func (k Key) Safety(unit, value string) int64 {
 	switch {
-	case k.Kind == FailoverDecision:
+	case k.Kind.IsControl():
 		var dated struct {
 			Time     int64
 			Decision struct{ Time int64 } // in the spelling

@@ -30,7 +30,7 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	}
 	d := &decision{Place: p, entry: e, facts: facts, shown: p.Key.shape().Read(e.Doc), living: p.Living(e)}
 	d.known, d.whole = e.Accepted.Intersect(d.living), p.target(e, d.living, d.shown)
-	if facts.Brokers.Unfit() != nil && p.Key.Kind != FailoverDecision {
+	if facts.Brokers.Unfit() != nil && !p.Key.Kind.IsControl() {
 		return d.withhold(), Question{}
 	}
 	if e.Frozen && !facts.Approved && !sameUnits(d.shown, d.whole) {
@@ -200,7 +200,7 @@ func (d *decision) chooseDelete() (document.Doc, string) {
 		return shown, hold.Delete
 	case d.isOwnRecord():
 		return shown, hold.Store
-	case !approved && d.Key.Kind != FailoverDecision && (facts.Braked || d.entry.Hold == hold.Brake):
+	case !approved && !d.Key.Kind.IsControl() && (facts.Braked || d.entry.Hold == hold.Brake):
 		return shown, hold.Brake
 	case d.Key.HoldsTopics():
 		return d.deleteTopics(approved)
@@ -215,7 +215,7 @@ func (d *decision) deleteTopics(approved bool) (document.Doc, string) {
 	switch stake := d.stake(); {
 	case approved && (stake.AtStake || stake.Leftovers || d.facts.HasChildren && d.Key.Kind == Namespace):
 		return d.servedHere(d.shown), hold.Cleanup
-	case d.entry.Hold == hold.Sweep && stake.AtStake && stake.Leftovers:
+	case d.entry.Hold == hold.Sweep && stake.AtStake && stake.Clearing:
 		return d.shown, hold.Sweep
 	case stake.AtStake || d.facts.HasChildren:
 		return d.shown, hold.Delete

@@ -47,5 +47,5 @@ func (h Holds) Brakes(deletes, keys int) bool {
 // by it. A drill must neither set the brake off nor be kept from cleaning up.
 func (h Holds) BrakeCovers(key Key) bool {
 	_, notCanary := canary.Name(key.Tenant).Expiry()
-	return notCanary != nil && key.Kind != FailoverDecision && !h.approves(key, hold.Delete)
+	return notCanary != nil && !key.Kind.IsControl() && !h.approves(key, hold.Delete)
 }

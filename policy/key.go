@@ -10,36 +10,22 @@ import (
 	"strings"
 )
 
-// Kind is the type of object that a znode holds.
-type Kind uint8
-
-// The kinds that replicate.
 const (
-	Tenant Kind = iota + 1
-	Namespace
-	PartitionedTopic
-	ResourceGroup
-	// ClusterRecord is a cluster, its isolation policies or a failure domain.
-	ClusterRecord
-	// FailoverDecision says which cluster a group of clients is to use.
-	FailoverDecision
-)
-
-const (
-	policiesRoot = "/admin/policies"
-	topicsRoot   = "/admin/partitioned-topics"
-	groupsRoot   = "/admin/resourcegroups"
-	clustersRoot = "/admin/clusters"
-	failoverRoot = "/geosync-failover"
-
-	isolationPolicies = "namespaceIsolationPolicies"
-
 	functions     = "public/functions"
 	functionsPath = policiesRoot + "/" + functions
 )
 
 // Optional lists the paths that replicate, with all under them, only if opted in.
-func Optional() []string { return []string{clustersRoot, functionsPath} }
+func Optional() []string { return optional }
+
+var optional = func() (paths []string) {
+	for _, row := range kindRows {
+		if row.optional {
+			paths = append(paths, row.Path)
+		}
+	}
+	return slices.Clip(append(paths, functionsPath))
+}()
 
 // Key is a znode that replicates.
 type Key struct {
@@ -56,56 +42,44 @@ type Key struct {
 
 // ParseKey returns the key of a path, or false if that path stays local.
 func ParseKey(path string, optIn ...string) (Key, bool) {
-	key, room := Key{Path: path}, make([]string, 0, 5) // on the stack
-	if rest, ok := strings.CutPrefix(path, clustersRoot+"/"); ok {
-		parts := segments(room, rest)
-		key.Kind = ClusterRecord
-		known := len(parts) == 1 || len(parts) == 2 && parts[1] == isolationPolicies || len(parts) == 3 && parts[1] == "failureDomain"
-		return key, known && slices.Contains(optIn, clustersRoot)
-	}
-	if rest, ok := strings.CutPrefix(path, groupsRoot+"/"); ok {
-		key.Kind = ResourceGroup
-		return key, len(segments(room, rest)) == 1
-	}
-	if rest, ok := strings.CutPrefix(path, failoverRoot+"/"); ok {
-		key.Kind = FailoverDecision
-		return key, len(segments(room, rest)) == 1
-	}
-	var parts []string
-	if rest, ok := strings.CutPrefix(path, policiesRoot+"/"); ok {
-		switch parts = segments(room, rest); len(parts) {
-		case 1:
-			key.Kind = Tenant
-		case 2, 3:
-			key.Kind, key.Namespace = Namespace, rest
-		}
-	} else if rest, ok := strings.CutPrefix(path, topicsRoot+"/"); ok {
-		parts = segments(room, rest)
-		if n := len(parts); (n == 4 || n == 5) && (parts[n-2] == "persistent" || parts[n-2] == "non-persistent") {
-			key.Kind, key.Namespace = PartitionedTopic, rest[:len(rest)-len(parts[n-2])-len(parts[n-1])-2]
-			key.Domain, key.Topic = parts[n-2], parts[n-1]
-		}
-	}
-	if key.Kind == 0 {
+	kind, below := kindOf(path)
+	if kind == 0 {
 		return Key{}, false
 	}
-	key.Tenant = parts[0]
+	key, row := Key{Path: path, Kind: kind}, &kindRows[kind]
+	if !row.tenanted {
+		return key, !row.optional || slices.Contains(optIn, row.Path)
+	}
+	key.Tenant = below.parts[0]
+	rest := path[len(row.Path)+1:]
+	switch {
+	case kind == Namespace:
+		key.Namespace = rest
+	case row.parent == Namespace:
+		key.Domain, key.Topic = below.parts[below.count-2], below.parts[below.count-1]
+		key.Namespace = rest[:len(rest)-len(key.Domain)-len(key.Topic)-2]
+	}
 	local := key.Tenant == "pulsar" || key.Tenant == "geosync" || IsSystemTopic(key.Topic) ||
 		key.Namespace == functions && !slices.Contains(optIn, functionsPath)
 	return key, !local
 }
 
-// segments splits a relative path, or returns nil if ZooKeeper would refuse it.
-func segments(parts []string, rest string) []string {
-	for more := true; more; {
-		var part string
-		part, rest, more = strings.Cut(rest, "/")
-		if part == "" || part == "." || part == ".." || strings.ContainsFunc(part, illegalInPath) {
-			return nil
+// segments is the parts of a relative path. An array keeps them off the heap.
+type segments struct {
+	parts [5]string
+	count int
+}
+
+// split returns no segments for a path that is deeper than any key, or that ZooKeeper would refuse.
+func split(rest string) (s segments) {
+	for part := range strings.SplitSeq(rest, "/") {
+		if s.count == len(s.parts) || part == "" || part == "." || part == ".." || strings.ContainsFunc(part, illegalInPath) {
+			return segments{}
 		}
-		parts = append(parts, part)
+		s.parts[s.count] = part
+		s.count++
 	}
-	return parts
+	return s
 }
 
 // illegalInPath follows ZooKeeper's PathUtils, which sees a rune above the
@@ -127,26 +101,25 @@ func IsSystemTopic(name string) bool {
 
 // Parent returns the path of the key that must exist before this one, or "".
 func (k Key) Parent() string {
-	switch k.Kind {
-	case Namespace:
+	switch {
+	case kindRows[k.Kind].parent == Tenant:
 		return policiesRoot + "/" + k.Tenant
-	case PartitionedTopic:
+	case kindRows[k.Kind].parent == Namespace:
 		return policiesRoot + "/" + k.Namespace
-	case ClusterRecord:
+	case k.Kind == ClusterRecord:
 		if name, _, below := strings.Cut(k.Path[len(clustersRoot)+1:], "/"); below {
 			return clustersRoot + "/" + name
 		}
-	default:
 	}
 	return ""
 }
 
 // Ancestors returns the paths of the tenant and the namespace above the key, from the top.
 func (k Key) Ancestors() []string {
-	switch k.Kind {
-	case Namespace:
+	switch kindRows[k.Kind].parent {
+	case Tenant:
 		return []string{k.Parent()}
-	case PartitionedTopic:
+	case Namespace:
 		return []string{policiesRoot + "/" + k.Tenant, k.Parent()}
 	default:
 		return nil
@@ -158,7 +131,13 @@ func (k Key) Subtrees() []string {
 	if !k.isJoinable() {
 		return nil
 	}
-	return []string{k.Path + "/", topicsRoot + strings.TrimPrefix(k.Path, policiesRoot) + "/"}
+	var prefixes []string
+	for _, row := range kindRows {
+		if row.tenanted {
+			prefixes = append(prefixes, row.Path+strings.TrimPrefix(k.Path, policiesRoot)+"/")
+		}
+	}
+	return slices.Compact(prefixes)
 }
 
 // HoldsTopics reports whether a change of this key can destroy topics.
@@ -182,21 +161,6 @@ func ApplyOrder(a Key, deletesA bool, b Key, deletesB bool) int {
 	default:
 		return a.Compare(b)
 	}
-}
-
-// Root is a subtree of the store that holds keys.
-type Root struct {
-	Path  string
-	Depth int // how many levels below Path the deepest key lies
-}
-
-// Roots lists the subtrees that hold keys, parents first.
-func Roots(optIn ...string) []Root {
-	roots := []Root{{groupsRoot, 1}, {policiesRoot, 3}, {topicsRoot, 5}, {failoverRoot, 1}}
-	if slices.Contains(optIn, clustersRoot) {
-		roots = append(roots, Root{clustersRoot, 3})
-	}
-	return roots
 }
 
 // WholeTopic returns the name of the topic that a partition belongs to, and any other name as it is.

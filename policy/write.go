@@ -33,8 +33,8 @@ func (p Place) Write(e Entry, written []byte, by Author) (Entry, error) {
 	switch {
 	case document.TooDeep(written):
 		return e, fmt.Errorf("the document for %q nests deeper than %d levels", p.Key.Path, document.MaxDepth)
-	case p.Key.Kind == FailoverDecision && e.Hold != "" && written != nil:
-		// A new decision replaces all before it, so no hold may stand in a failover's way.
+	case p.Key.Kind.IsControl() && e.Hold != "" && written != nil:
+		// A new one replaces all before it, so that no hold stands in a failover's way.
 		return p.create(e, p.Key.shape().Read(written), e.State.Living(), nil, by), nil
 	case e.whollyHeld() && !p.passesHold(e, written, by):
 		return e, fmt.Errorf("a change from a peer is held for %q (%s), so it cannot be written here", p.Key.Path, e.Hold)

@@ -56,23 +56,20 @@ func newLink(t *term, edge Feed, at cluster.Cursor) *link {
 }
 
 func (l *link) read() {
-	ctx := l.ctx
-	for pause := time.Duration(0); wait.Sleep(ctx, pause); {
-		l.mu.Lock()
-		from := l.follower.Resume()
-		l.synced = false
-		l.mu.Unlock()
-		err := follow.Log(ctx, l.edge.Source, from, follow.Hooks{
-			Head: func(head wal.Position, asked time.Time) error {
-				return l.feed(func() error { return l.follower.HeadAt(head, asked) })
-			},
-			Message: func(m wal.Message) error { return l.feed(func() error { return l.follower.Add(m, time.Now()) }) },
-			Hurry:   l.hurry,
-		})
-		if ctx.Err() == nil {
-			pause = l.broke(err)
-		}
-	}
+	follow.Reopening(l.ctx, l.edge.Source, follow.Hooks{
+		Head: func(head wal.Position, asked time.Time) error {
+			return l.feed(func() error { return l.follower.HeadAt(head, asked) })
+		},
+		Message: func(m wal.Message) error { return l.feed(func() error { return l.follower.Add(m, time.Now()) }) },
+		Hurry:   l.hurry,
+	}, l.resume, l.broke)
+}
+
+func (l *link) resume() wal.Position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.synced = false
+	return l.follower.Resume()
 }
 
 // refused marks an error as the follower's, and not the network's.

@@ -79,7 +79,10 @@ func (t *term) perform(effect core.Effect) {
 			return core.Applied{Stats: stats}, err
 		})
 	case core.List:
-		t.start("scan the store", listDeadline, func(ctx context.Context) (core.Event, error) { return t.list(ctx, e.All) })
+		t.start("scan the store", listDeadline, func(ctx context.Context) (core.Event, error) {
+			paths, err := store.Differing(ctx, t.lease, t.options.Scope.OptIn, t.Snapshot(), e.All)
+			return core.Listed{Paths: paths}, err
+		})
 	case core.Ask:
 		t.start("ask the broker", questionDeadline, func(ctx context.Context) (core.Event, error) {
 			return t.ask(ctx, e), nil
@@ -142,14 +145,4 @@ func (t *term) checkpointRevision(ctx context.Context) (store.Revision, error) {
 		return 0, err
 	}
 	return nodes[0].Stat.Modified, nil
-}
-
-// list sifts the keys here, outside the lock, unless most are new to the log.
-func (t *term) list(ctx context.Context, all bool) (core.Event, error) {
-	if fold := t.Snapshot(); !all && fold.ShownCount() > 0 {
-		paths, err := store.Differing(ctx, t.lease, t.options.Scope.OptIn, fold)
-		return core.Listed{Paths: paths, Sifted: true}, err
-	}
-	paths, err := store.Paths(ctx, t.lease, t.options.Scope.OptIn)
-	return core.Listed{Paths: paths}, err
 }

@@ -160,7 +160,8 @@ func (d *decoder) attrs() []byte {
 	return bytes.Clone(start[:len(start)-len(d.in)])
 }
 
-// Decode reads a message's record, whose Doc shares the payload's memory.
+// Decode reads a message's record, whose Doc shares the payload's memory. Its
+// key may be of a kind that only a later release knows.
 func Decode(m Message) (Record, error) {
 	body, ours := bytes.CutPrefix(m.Payload, []byte(magic))
 	if !ours {
@@ -185,11 +186,10 @@ func Decode(m Message) (Record, error) {
 	if d.bad || len(d.in) > 0 || binary.BigEndian.Uint32(sum) != crc32.Checksum(m.Payload[:len(m.Payload)-crc32.Size], castagnoli) {
 		return Record{}, errors.New("it is damaged")
 	}
-	key, known := policy.ParseKey(r.Path, policy.Optional()...)
-	if !keyed || r.IsBarrier() != (r.Path == barrierKey) || !known && !r.IsBarrier() {
-		return Record{}, fmt.Errorf("its key %q is not one that this geosync replicates", m.Key)
+	if !keyed || r.IsBarrier() != (r.Path == barrierKey) {
+		return Record{}, fmt.Errorf("its key %q is not the one that it was written under", m.Key)
 	}
-	if d.format == 1 {
+	if key, known := policy.ParseKey(r.Path, policy.Optional()...); known && d.format == 1 {
 		r.Entry.State = key.FromFormat1(r.Entry.State)
 	}
 	return r, nil

@@ -103,14 +103,12 @@ func TestDamageIsNeverMisread(t *testing.T) {
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
-	good, local := goldenV1()["tombstone"], goldenV1()["tombstone"]
-	local.Path = "/admin/flags/east"
+	good := goldenV1()["tombstone"]
 	for cause, m := range map[string]Message{
 		"not written by geosync":  {Key: good.Path, Payload: []byte("hello")},
 		"format 3":                {Key: good.Path, Payload: []byte("GSYN\x03")},
 		"damaged":                 {Key: good.Path, Payload: []byte("GSYN\x01")},
 		`"/admin/policies/other"`: {Key: "/admin/policies/other", Payload: good.Encode().Payload},
-		`"/admin/flags/east"`:     local.Encode(),
 	} {
 		if _, err := Decode(m); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %s", err, cause)

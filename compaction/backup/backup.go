@@ -44,7 +44,7 @@ func New(cluster string, fold *compaction.Snapshot, now time.Time) Backup {
 	return Backup{Header{cluster, now.UTC().Truncate(time.Millisecond), fold.Head().Log, fold.Head().Seq, keys}, fold}
 }
 
-// All returns every key's path, in order.
+// All returns, in order, the path of every key of a known kind.
 func (b Backup) All() []string {
 	paths := b.Paths(func(uint64, bool) bool { return true })
 	slices.Sort(paths)
@@ -66,7 +66,7 @@ func (b *Backup) Encode(w io.Writer) error {
 	}
 	_, _ = out.Write(append([]byte(magic), formatVersion))
 	put(header)
-	for _, path := range b.All() {
+	for _, path := range append(b.All(), b.Unknown()...) {
 		put([]byte(path))
 		put(b.Payload(path))
 	}

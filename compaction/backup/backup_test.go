@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -121,4 +122,21 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("it took a backup that nobody sealed: %+v", b.Header)
 		}
 	})
+}
+
+func TestABackupKeepsRecordsOfAnUnknownKind(t *testing.T) {
+	const path = "/admin/later-kind/x"
+	fold := sample().Snapshot
+	r := wal.Record{Header: fold.Head(), Path: path, Entry: policy.Entry{Doc: []byte("{}")}}
+	r.Seq++
+	r.Checksum = fold.Checksum(r.Checksum, path, r.Seq)
+	fold.Add(r, r.Encode().Payload)
+	var stored bytes.Buffer
+	var got Backup
+	if err := errors.Join(new(New("east", fold, time.Now())).Encode(&stored), got.Decode(&stored)); err != nil {
+		t.Fatal(err)
+	}
+	if !got.Whole() || string(got.Doc(path)) != "{}" || slices.Contains(got.All(), path) || got.ShownCount() != 1 {
+		t.Errorf("it is whole: %t, has the doc %q, and lists %v", got.Whole(), got.Doc(path), got.All())
+	}
 }

@@ -59,7 +59,7 @@ func Explain(cfg *configs.Config, name string) (Explanation, error) {
 		e.Local = whyLocal(key, path)
 		return e, nil
 	}
-	e.Kind = configs.KindName(key.Kind)
+	e.Kind = key.Kind.Name()
 	for _, link := range cfg.Links {
 		e.Links = append(e.Links, Decision{link.From, link.To, link.Filter.Allows(key), rule(link.Filter, key)})
 	}

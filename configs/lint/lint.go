@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"geosync/cluster"
-	"geosync/configs"
 	"geosync/policy"
 )
 
@@ -45,16 +44,16 @@ func excludedBy(filter cluster.Filter, key policy.Key) string {
 // rule names what decides whether a key that replicates passes a filter.
 func rule(filter cluster.Filter, key policy.Key) string {
 	switch glob := excludedBy(filter, key); {
-	case key.Kind == policy.FailoverDecision:
+	case key.Kind.IsControl():
 		return "filters no failover decision"
 	case slices.Contains(filter.Without, key.Kind):
-		return "leaves out " + configs.KindName(key.Kind)
+		return "leaves out " + key.Kind.Name()
 	case glob != "":
 		return "excludes " + glob
 	case len(filter.Include)+len(filter.Exclude) == 0:
 		return "has no globs"
 	case key.Tenant == "":
-		return "applies no globs to " + configs.KindName(key.Kind)
+		return "applies no globs to " + key.Kind.Name()
 	case len(filter.Include) == 0:
 		return "has no exclude that matches"
 	}
@@ -72,9 +71,9 @@ func rule(filter cluster.Filter, key policy.Key) string {
 // KindNames lists the kinds that a filter lets through.
 func KindNames(filter cluster.Filter) []string {
 	names := []string{}
-	for _, kind := range configs.Kinds() {
+	for _, kind := range policy.FilteredKinds() {
 		if !slices.Contains(filter.Without, kind) && replicates(kind, filter.OptIn) {
-			names = append(names, configs.KindName(kind))
+			names = append(names, kind.Name())
 		}
 	}
 	return names

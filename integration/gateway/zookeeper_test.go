@@ -76,7 +76,7 @@ func testBounce(t *testing.T, b bench) {
 	reply := c.Insist(set)
 	stat, err := b.Stat("/admin/policies/acme")
 	lab.Must(t, err)
-	want(t, "the set's reply", string(reply.Body), string(wire.MultiResult([]wire.Write{set}, []store.Stat{wire.Stat(*stat)})))
+	want(t, "the set's reply", string(reply.Body), string(wire.MultiResult([]wire.Write{set}, []wire.Stat{wire.Stat(*stat)})))
 	want(t, "version", stat.Version, 1)
 	want(t, "writes", b.writer.calls.Load(), 1)
 	want(t, "the reply's zxid covers the write", reply.Zxid >= stat.Mzxid, true)

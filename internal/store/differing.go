@@ -15,24 +15,38 @@ type Docs interface {
 	Doc(path string) []byte
 }
 
-// Differing returns, in order, the keys whose stored data may not be their doc. It
-// spares the leader's groups a look at all the others.
-func Differing(ctx context.Context, access Reader, optIn []string, docs Docs) (differing []string, err error) {
-	listed, err := Paths(ctx, access, optIn)
+// Differing returns the keys whose stored data may not be their doc, or with all
+// every key that either has. Parents come first. It spares the leader a look at the others.
+func Differing(ctx context.Context, reader Reader, optIn []string, docs Docs, all bool) ([]string, error) {
+	listed, err := Paths(ctx, reader, optIn)
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range docs.Paths(func(_ uint64, shown bool) bool { return shown }) {
-		if _, found := slices.BinarySearch(listed, path); !found {
-			differing = append(differing, path)
-		}
+	shown := docs.Paths(func(_ uint64, shown bool) bool { return shown })
+	if all || len(shown) == 0 { // reading them here would spare nothing
+		return parentsFirst(append(listed, shown...), optIn), nil
 	}
-	err = visitNodes(ctx, access, optIn, listed, func(key policy.Key, node Node) {
+	differing := slices.DeleteFunc(shown, func(path string) bool {
+		_, found := slices.BinarySearch(listed, path)
+		return found
+	})
+	err = visitNodes(ctx, reader, optIn, listed, func(key policy.Key, node Node) {
 		doc := docs.Doc(key.Path)
 		if node.Hidden || node.Ephemeral || !bytes.Equal(doc, node.Data) || doc != nil && !node.Exists {
 			differing = append(differing, key.Path)
 		}
 	})
-	slices.Sort(differing)
-	return differing, err
+	return parentsFirst(differing, optIn), err
+}
+
+// parentsFirst returns the paths that are keys, in the order of policy.Key.Compare.
+func parentsFirst(paths, optIn []string) []string {
+	slices.Sort(paths)
+	var byKind [policy.LastKind + 1][]string
+	for _, path := range slices.Compact(paths) {
+		if key, ok := policy.ParseKey(path, optIn...); ok {
+			byKind[key.Kind] = append(byKind[key.Kind], path)
+		}
+	}
+	return slices.Concat(byKind[:]...)
 }

@@ -1,8 +1,8 @@
 package store_test
 
 import (
-	"context"
 	"fmt"
+	"slices"
 	"testing"
 
 	"geosync/compaction"
@@ -11,19 +11,6 @@ import (
 	"geosync/synchronizer/memory"
 	"geosync/wal"
 )
-
-type access struct {
-	store.Reader
-	znodes *memory.Store
-}
-
-func (a access) Read(_ context.Context, paths []string) ([]store.Node, error) {
-	return a.znodes.Read(paths), nil
-}
-
-func (a access) List(_ context.Context, root string, depth int) ([]string, error) {
-	return a.znodes.List(root, depth), nil
-}
 
 func TestDifferingFindsEveryKindOfDrift(t *testing.T) {
 	const none, root = "none", "/admin/policies/"
@@ -42,8 +29,25 @@ func TestDifferingFindsEveryKindOfDrift(t *testing.T) {
 			}
 		}
 	}
-	got, err := store.Differing(t.Context(), access{znodes: znodes}, nil, fold)
+	got, err := store.Differing(t.Context(), znodes.Reader(), nil, fold, false)
 	if want := []string{root + "edited", root + "emptied", root + "missing", root + "revived"}; err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAFullScanHasEveryKeyOnceAndParentsFirst(t *testing.T) {
+	want := []string{"/admin/policies/a", "/admin/policies/b", "/admin/policies/a/n", "/admin/partitioned-topics/a/n/persistent/t"}
+	znodes, fold := memory.NewStore(), compaction.NewSnapshot()
+	for _, path := range want[2:] { // which makes the first too
+		if err := znodes.Write(store.Op{Verb: store.Create, Path: path, Data: []byte("{}")}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i, path := range want[1:3] {
+		r := wal.Record{Header: wal.Header{Seq: uint64(i + 1)}, Path: path, Entry: policy.Entry{Doc: []byte("{}")}}
+		fold.Add(r, r.Encode().Payload)
+	}
+	if got, err := store.Differing(t.Context(), znodes.Reader(), nil, fold, true); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"geosync/internal/pulsar/admin"
-	"geosync/internal/status"
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
@@ -27,7 +26,7 @@ type clearing struct {
 
 // guard comes right before each deletion.
 func (c clearing) guard() error {
-	if c.options.Replica.Status().Role != status.Leader || !c.allowed(c.entry(c.key.Path)) {
+	if c.ctx.Err() != nil || !c.allowed(c.entry(c.key.Path)) {
 		return errMovedOn
 	}
 	return nil

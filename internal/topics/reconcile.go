@@ -5,6 +5,7 @@ package topics
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/compaction"
-	"geosync/internal/status"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/policy"
@@ -22,15 +22,14 @@ import (
 
 const (
 	tickInterval = 250 * time.Millisecond
-	// logInterval spaces the copies of the log's fold.
-	logInterval = time.Second
 	// attemptDeadline makes a long job yield its worker. Its progress is kept.
 	attemptDeadline = time.Minute
 )
 
 // replica is the synchronizer.
 type replica interface {
-	Status() status.Sidecar
+	WhileLeading(context.Context, func(context.Context))
+	Committed(ctx context.Context, after uint64) iter.Seq[wal.Record]
 	Snapshot() *compaction.Snapshot
 	Record(path string) wal.Record
 	Order(context.Context, core.Ordered) store.Result
@@ -51,7 +50,6 @@ type Options struct {
 type Reconciler struct {
 	options Options
 	nudge   chan struct{}
-	workers sync.WaitGroup
 
 	mu   sync.Mutex // never held while calling the replica or the broker
 	term *term      // nil unless this sidecar leads
@@ -63,16 +61,6 @@ func New(options Options) *Reconciler {
 	r.register(options.Registerer)
 	return r
 }
-
-// Touch reports that a znode has changed. It does not block.
-func (r *Reconciler) Touch(path string) {
-	if key, ok := policy.ParseKey(path, r.options.OptIn...); ok && key.HoldsTopics() {
-		r.tell(func(t *term) { t.touched[key] = true })
-	}
-}
-
-// Rescan reports that changes of znodes may have gone unreported.
-func (r *Reconciler) Rescan() { r.tell(func(t *term) { t.rescan = true }) }
 
 // Adopt reports a document that was written on this cluster, but by no broker.
 func (r *Reconciler) Adopt(key policy.Key) {
@@ -86,9 +74,6 @@ func (r *Reconciler) Busy(tenant string) (busy bool) {
 	r.locked(func() {
 		if r.term == nil {
 			return
-		}
-		for key := range r.term.touched {
-			busy = busy || key.Tenant == tenant
 		}
 		for _, j := range r.term.queue.jobs {
 			busy = busy || j.key.Tenant == tenant && (j.running || j.err == nil)
@@ -114,29 +99,16 @@ func (r *Reconciler) locked(do func()) {
 }
 
 // Run works until ctx ends.
-func (r *Reconciler) Run(ctx context.Context) {
-	defer r.workers.Wait()
-	for ctx.Err() == nil {
-		switch s := r.options.Replica.Status(); {
-		case s.Role == status.Leader && r.term == nil:
-			r.begin(ctx)
-		case s.Role == status.Leader:
-			r.term.look(s)
-			r.term.dispatch()
-		case r.term != nil:
-			r.term.cancel()
-			r.locked(func() { r.term = nil })
-		}
-		wait.Beat(ctx, tickInterval, r.nudge)
-	}
-}
+func (r *Reconciler) Run(ctx context.Context) { r.options.Replica.WhileLeading(ctx, r.lead) }
 
-func (r *Reconciler) begin(ctx context.Context) {
-	t := &term{
-		Reconciler: r, queue: newQueue(), rescan: true, touched: map[policy.Key]bool{},
-		counts: map[string]map[string]int{}, namespaces: map[string]namespace{}, noted: map[string]uint64{},
-	}
-	t.ctx, t.cancel = context.WithCancel(ctx)
+func (r *Reconciler) lead(ctx context.Context) {
+	t := &term{Reconciler: r, ctx: ctx, queue: newQueue(), counts: map[string]map[string]int{}, namespaces: map[string]namespace{}}
 	r.locked(func() { r.term = t })
-	r.workers.Go(t.countBookies)
+	defer t.workers.Wait()
+	defer r.locked(func() { r.term = nil })
+	t.workers.Go(t.countBookies)
+	t.workers.Go(t.follow)
+	for wait.Beat(ctx, tickInterval, r.nudge) {
+		t.dispatch()
+	}
 }

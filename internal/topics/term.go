@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
-	"geosync/internal/status"
+	"geosync/internal/wait"
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/wal"
@@ -16,58 +17,38 @@ import (
 type term struct {
 	*Reconciler
 	ctx        context.Context
-	cancel     context.CancelFunc
+	workers    sync.WaitGroup
 	queue      *queue
-	rescan     bool
-	touched    map[policy.Key]bool
 	counts     map[string]map[string]int // of shown topics, by namespace and path
 	namespaces map[string]namespace
 	bookies    int          // 0 while unknown
 	judged     policy.Entry // the last namespace
 	verdict    namespace    // on that one
-
-	scannedAt time.Time
-	sequence  uint64            // of the log, at that time
-	noted     map[string]uint64 // the later records that a touch has brought, by path
 }
 
 func (t *term) entry(path string) policy.Entry { return t.options.Replica.Record(path).Entry }
 
-// look turns what has changed into jobs.
-func (t *term) look(s status.Sidecar) {
-	var touched map[policy.Key]bool
-	var rescan bool
-	t.locked(func() { touched, rescan, t.touched, t.rescan = t.touched, t.rescan, map[policy.Key]bool{}, false })
-	if rescan {
-		t.scan(true)
-	}
-	for key := range touched {
-		r := t.options.Replica.Record(key.Path)
-		if t.note(key, r, false); r.Seq > t.sequence {
-			t.noted[key.Path] = r.Seq
+// follow turns the log into jobs. Of the keys that it has at first, it is left to each
+// namespace's job to find the topics that need work.
+func (t *term) follow() {
+	fold := t.options.Replica.Snapshot()
+	for path := range fold.From("") { // topics before namespaces
+		if key, ok := t.keyOf(path); ok {
+			t.note(key, fold.Get(path), true)
 		}
 	}
-	// The watch misses a hold that changes no znode, and reports a direct write
-	// before it is logged. So what the log has gained is looked at too.
-	if s.Log.Sequence != t.sequence && time.Since(t.scannedAt) >= logInterval {
-		t.scan(false)
+	wait.Signal(t.nudge)
+	for r := range t.options.Replica.Committed(t.ctx, fold.Head().Seq) {
+		if key, ok := t.keyOf(r.Path); ok {
+			t.note(key, r, false)
+			wait.Signal(t.nudge)
+		}
 	}
 }
 
-// scan looks at the keys with new records, or at all. Then it is left to each
-// namespace's job to find the topics that need work.
-func (t *term) scan(all bool) {
-	fold := t.options.Replica.Snapshot()
-	paths := fold.From("") // topics before namespaces
-	if !all {
-		paths = slices.Values(fold.After(t.sequence))
-	}
-	for path := range paths {
-		if key, ok := policy.ParseKey(path, t.options.OptIn...); ok && key.HoldsTopics() && (all || t.noted[path] != fold.Sequence(path)) {
-			t.note(key, fold.Get(path), all)
-		}
-	}
-	t.scannedAt, t.sequence, t.noted = time.Now(), fold.Head().Seq, map[string]uint64{}
+func (t *term) keyOf(path string) (policy.Key, bool) {
+	key, ok := policy.ParseKey(path, t.options.OptIn...)
+	return key, ok && key.HoldsTopics()
 }
 
 // note brings the index up to date with one key, and adds the job that its change calls for.

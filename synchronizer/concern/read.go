@@ -111,13 +111,13 @@ func (w *Writer) read(ctx context.Context, ledger *Ledger, name string, source w
 		}
 		return err
 	}
-	for pause := time.Duration(0); wait.Sleep(ctx, pause); pause = follow.ReopenPause {
-		err := follow.Log(ctx, source, follower.Resume(), follow.Hooks{
-			Head: func(head wal.Position, asked time.Time) error {
-				return feed(func() error { return follower.HeadAt(head, asked) })
-			},
-			Message: func(m wal.Message) error { return feed(func() error { return follower.Add(m, time.Now()) }) },
-		})
+	hooks := follow.Hooks{
+		Head: func(head wal.Position, asked time.Time) error {
+			return feed(func() error { return follower.HeadAt(head, asked) })
+		},
+		Message: func(m wal.Message) error { return feed(func() error { return follower.Add(m, time.Now()) }) },
+	}
+	follow.Reopening(ctx, source, hooks, follower.Resume, func(err error) time.Duration {
 		w.update(func() {
 			if errors.Is(err, wal.ErrReplaced) {
 				ledger.Forget(name, time.Now())
@@ -125,5 +125,6 @@ func (w *Writer) read(ctx context.Context, ledger *Ledger, name string, source w
 				ledger.Fail(name, err)
 			}
 		})
-	}
+		return follow.ReopenPause
+	})
 }

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"geosync/cluster"
@@ -47,9 +45,9 @@ type agenda struct {
 	urgent  []*task          // answered, so that the answer is still true when it is used
 	queue   []*task
 	grace   []*task
-	scan    scan
-	listing bool // a List is out
-	relist  bool // and the watch has had a gap since
+	scan    []string // the keys that a scan has yet to look at
+	listing bool     // a List is out
+	relist  bool     // and the watch has had a gap since
 	round   []policy.Key
 	roundAt time.Time
 	asking  int // questions that are out
@@ -121,21 +119,7 @@ func (t *term) schedule(event Event) {
 		clear(t.echoes)
 		t.list()
 	case Listed:
-		if e.Sifted {
-			a.scan = scan{ahead: append(t.keysOf(slices.AppendSeq(e.Paths, maps.Keys(t.problems))), t.snapshot.Held(t.replicates)...)}
-			slices.SortFunc(a.scan.ahead, policy.Key.Compare)
-			a.scan.ahead = slices.Compact(a.scan.ahead)
-		} else {
-			a.scan = newScan(e.Paths)
-		}
-		if t.group != nil { // its znodes were read before the listing, and its records are not yet folded
-			for _, key := range t.keysOf(t.group.paths) {
-				a.add(key).suspect = 1
-			}
-		}
-		if a.listing = false; a.relist {
-			t.list()
-		}
+		t.listed(e.Paths)
 	}
 }
 
@@ -150,13 +134,6 @@ func (t *term) touch(key policy.Key, touch uint64) {
 	}
 	if t.echoes[key.Path] <= 0 {
 		delete(t.echoes, key.Path)
-	}
-}
-
-func (t *term) list() {
-	if t.agenda.relist = t.agenda.listing; !t.agenda.listing {
-		t.agenda.listing = true
-		t.emit(List{All: t.rescoping()})
 	}
 }
 
@@ -206,7 +183,7 @@ func (t *term) review() {
 	if t.links.moved && t.now.Sub(t.links.savedAt) >= cursorInterval {
 		t.applyDue = true
 	}
-	if t.rescoping() && !a.listing && a.scan.done() && len(a.tasks)+len(t.lagging) == 0 && t.group == nil {
+	if t.rescoping() && !a.listing && len(a.scan) == 0 && len(a.tasks)+len(t.lagging) == 0 && t.group == nil {
 		t.checkpoint.Scope, t.applyDue = t.scope, true
 	}
 	t.reviewGrants()

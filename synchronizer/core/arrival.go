@@ -20,6 +20,14 @@ func (c *Core) Arrived(path string, stamps []merge.Stamp) (arrived bool, reason 
 	return true, r.Entry.Hold
 }
 
+// Committed returns the keys with a record after a sequence, and how far the serving term has applied the log.
+func (c *Core) Committed(after uint64) (paths []string, applied uint64) {
+	if !c.serving() || c.term.checkpoint.Applied <= after {
+		return nil, after
+	}
+	return c.snapshot.After(after), c.term.checkpoint.Applied
+}
+
 // Touches counts the changes of znodes that have been reported.
 func (c *Core) Touches() uint64 { return c.touches }
 
@@ -32,7 +40,7 @@ func (c *Core) Adopted(touches uint64) bool {
 	t := c.term
 	early := func(suspect uint64) bool { return suspect > 0 && suspect <= max(touches, 1) }
 	open := func(k *task) bool { return early(k.suspect) }
-	if t.agenda.listing || !t.agenda.scan.done() || len(t.lagging) > 0 || t.group != nil && (early(t.group.suspect) || slices.ContainsFunc(t.group.tasks, open)) {
+	if t.agenda.listing || len(t.agenda.scan) > 0 || len(t.lagging) > 0 || t.group != nil && (early(t.group.suspect) || slices.ContainsFunc(t.group.tasks, open)) {
 		return false
 	}
 	for _, k := range t.agenda.tasks {

@@ -23,8 +23,16 @@ type Checkpoint struct {
 	Cursors map[string]cluster.Cursor `json:"cursors"`
 	// Scope is the fingerprint of the policy.Scope that every doc was decided under.
 	Scope string `json:"scope,omitempty"`
+	// Skipped is set while records at or below Applied are still to be applied by a later release.
+	Skipped Skipped `json:"skipped,omitzero"`
 	// Lost says why no term may use the log again.
 	Lost string `json:"lost,omitempty"`
+}
+
+// Skipped stands for the records after a sequence whose kind comes after Kinds.
+type Skipped struct {
+	After uint64      `json:"after"`
+	Kinds policy.Kind `json:"kinds"`
 }
 
 // DecodeCheckpoint reads a stored checkpoint. Nil gives one with no Log.

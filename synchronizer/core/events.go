@@ -135,8 +135,6 @@ type (
 	Listed struct {
 		isEvent
 		Paths []string
-		// Sifted says that Paths has just the keys whose znode may not be their doc.
-		Sifted bool
 	}
 	// Answered answers Ask.
 	Answered struct {
@@ -196,10 +194,9 @@ type (
 		Ops        []store.Op
 		Checkpoint []byte
 	}
-	// List asks for every path under policy.Roots.
+	// List asks for store.Differing, against a Snapshot that is taken no earlier.
 	List struct {
 		isEffect
-		// All forbids sifting them.
 		All bool
 	}
 	// Ask puts a question about a key to the broker.

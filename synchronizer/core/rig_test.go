@@ -154,7 +154,9 @@ func (r *rig) perform(effect core.Effect) core.Event {
 		r.must(err)
 		return core.Applied{Stats: stats}
 	case core.List:
-		return core.Listed{Paths: r.store.List("/admin", 6)}
+		paths, err := store.Differing(r.Context(), r.store.Reader(), r.Scope.OptIn, r.Snapshot(), e.All)
+		r.must(err)
+		return core.Listed{Paths: paths}
 	case core.Ask:
 		inUse := r.atStake[e.Key.Path]
 		answer := policy.Answer{AtStake: inUse, HasTopics: inUse, Leftovers: r.leftovers[e.Key.Path], Missing: e.Question.References, Found: maps.Clone(r.topics)}

@@ -1,89 +1,60 @@
 package core
 
 import (
+	"maps"
 	"slices"
 
 	"geosync/policy"
 )
 
-const (
-	// maxScanKeys is less than a full group, since a client's write may wait behind a scan.
-	maxScanKeys = 100
-	// scanWindow is how many paths one step sorts, however large the store is.
-	scanWindow = 1000
-	// firstRoot is where a scan starts. From there, round the end, each key comes after its parent.
-	firstRoot = "/admin/policies"
-)
+// maxScanKeys is less than a full group, since a client's write may wait behind a scan.
+const maxScanKeys = 100
 
-// scan is one pass over every key that the store listed or the log shows or holds.
-type scan struct {
-	ahead  []policy.Key // the next keys, parents first
-	listed []string     // the paths that are left, in the order of the pass
-	from   string       // the first path that is left
-	laps   int          // the stretches of the log's fold that are left: from firstRoot on, and before it
+// list starts a scan, or has another follow the one that is under way.
+func (t *term) list() {
+	if t.agenda.listing {
+		t.agenda.relist = true
+		return
+	}
+	t.agenda.listing, t.agenda.relist = true, false
+	t.emit(List{All: t.rescoping()})
 }
 
-func newScan(listed []string) scan {
-	if !slices.IsSorted(listed) {
-		listed = slices.Sorted(slices.Values(listed))
+// listed takes the keys that may have drifted. Those with a hold or a problem are looked at too.
+func (t *term) listed(paths []string) {
+	a := &t.agenda
+	a.scan = slices.Clip(paths)
+	for _, key := range t.snapshot.Held(t.replicates) {
+		a.scan = append(a.scan, key.Path)
 	}
-	split, _ := slices.BinarySearch(listed, firstRoot)
-	return scan{listed: slices.Concat(listed[split:], listed[:split]), from: firstRoot, laps: 2}
-}
-
-func (s *scan) done() bool { return len(s.ahead) == 0 && s.laps == 0 }
-
-// refill takes the next window of paths. A shown key that the listing lacks is
-// among them: its znode is missing.
-func (t *term) refill(s *scan) {
-	inLap := func(path string) bool { return (path >= firstRoot) == (s.laps == 2) }
-	var paths []string
-	end := "" // the first path after the window, if it is in this lap
-	if len(s.listed) > scanWindow && inLap(s.listed[scanWindow]) {
-		end = s.listed[scanWindow]
-	}
-	within := func(path string) bool { return inLap(path) && (end == "" || path < end) }
-	count := 0
-	for path := range t.snapshot.From(s.from) {
-		if !within(path) {
-			break
-		} else if count++; count > scanWindow {
-			end = path
-			break
-		}
-		if !t.snapshot.IsTombstone(path) || t.snapshot.IsHeld(path) {
-			paths = append(paths, path)
+	a.scan = append(a.scan, slices.Sorted(maps.Keys(t.problems))...)
+	if t.group != nil { // its znodes were read before the listing, and its records are not yet folded
+		for _, key := range t.keysOf(t.group.paths) {
+			a.add(key).suspect = 1
 		}
 	}
-	for ; len(s.listed) > 0 && within(s.listed[0]); s.listed = s.listed[1:] {
-		paths = append(paths, s.listed[0])
+	a.listing = false
+	if a.relist {
+		t.list()
 	}
-	if s.from = end; end == "" {
-		s.laps--
-	}
-	if s.laps == 0 {
-		s.listed = nil
-	}
-	s.ahead = t.keysOf(paths)
-	slices.SortFunc(s.ahead, policy.Key.Compare)
-	s.ahead = slices.Compact(s.ahead)
 }
 
 func (t *term) gatherScan(g *group) {
 	a := &t.agenda
-	for s := &a.scan; !s.done() && len(g.paths) < maxScanKeys; s.ahead = s.ahead[1:] {
-		for len(s.ahead) == 0 {
-			if t.refill(s); s.done() {
-				return
-			}
-		}
-		switch key := s.ahead[0]; {
+	for len(a.scan) > 0 && len(g.paths) < maxScanKeys {
+		key, replicates := policy.ParseKey(a.scan[0], t.Scope.OptIn...)
+		switch {
+		case !replicates:
 		case a.tasks[key.Path] != nil || g.has[key.Path]:
-			a.add(key).suspect = 1 // a write of it may be doomed, and then looks at nothing
+			a.add(key).suspect = 1 // a write of it may be impossible, and then looks at nothing
 		case g.take(key):
 			g.tasks = append(g.tasks, &task{key: key, suspect: 1})
 		default:
 			return
 		}
+		a.scan = a.scan[1:]
+	}
+	if len(a.scan) == 0 {
+		a.scan = nil // frees the listing
 	}
 }

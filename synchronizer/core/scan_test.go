@@ -41,8 +41,8 @@ func TestAScanCoversARecordThatIsInFlight(t *testing.T) {
 	r.shows(gold, "{}", "")
 }
 
-func TestAScanMissesNoKeyAtTheEdgeOfAWindow(t *testing.T) {
-	const each = 1300 // more than a window, in both laps
+func TestAScanMissesNoKeyOfManyGroups(t *testing.T) {
+	const each = 1300
 	var paths []string
 	for i := range each {
 		paths = append(paths, fmt.Sprintf("/admin/policies/t%04d", i), fmt.Sprintf("/admin/partitioned-topics/t0000/n/persistent/%04d", i))

@@ -78,7 +78,7 @@ func (t *term) reconcile(k *task, d *draft) bool {
 
 // lose holds a key whose znode was deleted unseen, for an operator to say whether that spreads.
 func (d *draft) lose(by policy.Author) bool {
-	if d.Key.Kind == policy.FailoverDecision || d.record.Entry.Hold == hold.Store {
+	if d.Key.Kind.IsControl() || d.record.Entry.Hold == hold.Store {
 		return false
 	}
 	d.record.Entry = d.Lose(d.record.Entry, by)

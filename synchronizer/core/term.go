@@ -156,7 +156,7 @@ func (t *term) recover() {
 		return
 	}
 	checkpoint.Log = cmp.Or(checkpoint.Log, head.Log, t.newLogID)
-	for _, key := range t.keysOf(t.snapshot.After(checkpoint.Applied)) {
+	for _, key := range t.unappliedKeys() {
 		t.lagging = append(t.lagging, &lag{key: key, vanished: t.TrustDeletes && t.vanished[key.Path]})
 	}
 	slices.SortFunc(t.lagging, func(a, b *lag) int {
@@ -167,6 +167,27 @@ func (t *term) recover() {
 	// any record is added to it. So it holds only the checkpoint.
 	t.phase, t.group = recovering, &group{}
 	t.apply()
+}
+
+// unappliedKeys returns those with a record above the checkpoint, and those that an earlier
+// release had to skip. It notes in the checkpoint what this one must skip in turn.
+func (t *term) unappliedKeys() (keys []policy.Key) {
+	applied, skipped := t.checkpoint.Applied, t.checkpoint.Skipped
+	after := applied
+	if skipped.Kinds != 0 {
+		after = min(applied, skipped.After)
+	}
+	t.checkpoint.Skipped = Skipped{}
+	for _, path := range t.snapshot.After(after) {
+		key, known := policy.ParseKey(path, policy.Optional()...)
+		switch {
+		case !known:
+			t.checkpoint.Skipped = Skipped{after, policy.LastKind}
+		case t.replicates(key) && (key.Kind > skipped.Kinds || t.snapshot.Sequence(path) > applied):
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func (t *term) end(err error) {

@@ -44,7 +44,7 @@ func TestADeleteBeforeTheTerm(t *testing.T) {
 						case core.Append:
 							events = append(events, core.Appended{})
 						case core.List:
-							events = append(events, core.Listed{})
+							events = append(events, core.Listed{Paths: []string{key.Path}})
 						case core.Observe:
 							events = append(events, core.Observed{Nodes: make([]store.Node, len(e.Paths))})
 						case core.Apply:

@@ -26,6 +26,9 @@ func (s SharedStore) Open(cluster string) store.Store {
 	return c
 }
 
+// Reader reads the backup.
+func (b Backup) Reader() store.Reader { return reader{SharedStore{newMonitor(), &Store{Backup: b}}} }
+
 type reader struct{ SharedStore }
 
 func (r reader) Checkpoint(context.Context) (data []byte, _ error) {

@@ -20,7 +20,7 @@ const (
 	lostForwardReply
 	tornAppend
 	repeat
-	compaction
+	logCompaction
 	partition
 	brokerOutage
 	unansweredQuestion
@@ -124,7 +124,7 @@ func (p *sidecar) interrupt(effect core.Effect) {
 
 // planFaults schedules the faults that wait for no step of a sidecar.
 func (w *world) planFaults() {
-	for _, f := range []fault{crash, pause, sessionExpiry, compaction, partition, partition, brokerOutage, restoredStore} {
+	for _, f := range []fault{crash, pause, sessionExpiry, logCompaction, partition, partition, brokerOutage, restoredStore} {
 		for range w.rand.IntN(3) {
 			if s := pick(w, w.sites...); w.enabled[f] {
 				w.after(w.upTo(stormLength), func() { s.suffer(f) })
@@ -149,7 +149,7 @@ func (s *site) suffer(f fault) {
 		}
 	case f == brokerOutage:
 		s.brokerDownUntil = s.now + s.upTo(2*time.Second)
-	case f == compaction:
+	case f == logCompaction:
 		s.compact()
 		return
 	case f == restoredStore:
@@ -166,7 +166,7 @@ func (s *site) suffer(f fault) {
 
 func (s *site) compact() {
 	if s.log.Compact() > 0 {
-		s.fire(compaction, s.name)
+		s.fire(logCompaction, s.name)
 	}
 }
 

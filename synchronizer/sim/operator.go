@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
+	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/synchronizer/core"
@@ -28,6 +30,9 @@ func (s *site) decideHolds() {
 		review, held := s.watch.Review(k.Path)
 		action := pick(s.world, check.Approve, check.Reject)
 		switch {
+		case review.Hold == hold.Delete && k.Parent == tenant && s.chance(50):
+			s.revokeRole(k.Path)
+			continue
 		case s.chance(40):
 			continue
 		case review.Apart && s.chance(30):
@@ -39,6 +44,17 @@ func (s *site) decideHolds() {
 		}
 		s.order(k.Path, review, action)
 	}
+}
+
+// revokeRole takes access away from a namespace while its delete is held.
+func (s *site) revokeRole(path string) {
+	node := s.store.Get(path)
+	var doc object
+	if json.Unmarshal(node.Data, &doc) != nil {
+		return // it has gone since
+	}
+	delete(within(within(doc, "auth_policies"), "namespace_auth"), "app")
+	pick(s.world, s.sidecars...).submit([]store.Op{{Verb: store.Set, Path: path, Data: s.spell(doc), Version: node.Stat.Version}})
 }
 
 func (s *site) order(path string, review check.Review, action check.Action) {

@@ -1,12 +1,14 @@
 package sim
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"geosync/compaction"
 	"geosync/internal/store"
-	"geosync/policy"
 	"geosync/synchronizer/core"
 	"geosync/synchronizer/memory"
 	"geosync/synchronizer/sim/check"
@@ -46,7 +48,8 @@ func (t *term) perform(effect core.Effect) {
 			t.write(lostApplyReply, func() (core.Event, error) { return t.apply(e) })
 		})
 	case core.List:
-		t.call(t.list)
+		fold := t.core.Snapshot()
+		t.call(func() (core.Event, error) { return t.list(fold, e.All) })
 	case core.Ask:
 		t.call(func() (core.Event, error) {
 			return core.Answered{Key: e.Key, Answer: t.ask(e.Key, e.Question)}, nil
@@ -135,7 +138,7 @@ func (t *term) persist(messages []wal.Message) error {
 	for _, wake := range waiting {
 		wake()
 	}
-	if t.threatens(compaction, 10) {
+	if t.threatens(logCompaction, 10) {
 		t.world.after(t.latency(), t.compact)
 	}
 	return nil
@@ -172,12 +175,9 @@ func (t *term) apply(e core.Apply) (core.Event, error) {
 	return core.Applied{Stats: stats}, nil
 }
 
-func (t *term) list() (core.Event, error) {
-	var all []string
-	for _, root := range policy.Roots() {
-		all = append(all, t.store.List(root.Path, root.Depth)...)
-	}
-	return core.Listed{Paths: all}, t.lease.MayRead()
+func (t *term) list(fold *compaction.Snapshot, all bool) (core.Event, error) {
+	paths, err := store.Differing(context.Background(), t.store.Reader(), nil, fold, all)
+	return core.Listed{Paths: paths}, cmp.Or(err, t.lease.MayRead())
 }
 
 func (t *term) serve(e core.Serve) {

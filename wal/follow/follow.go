@@ -34,6 +34,17 @@ type Hooks struct {
 	Hurry <-chan struct{}
 }
 
+// Reopening runs one reader after another until ctx ends. Each starts where resume says.
+// Broke gets the reason why one ended, and returns the pause before the next.
+func Reopening(ctx context.Context, source wal.Source, hooks Hooks, resume func() wal.Position, broke func(error) time.Duration) {
+	for {
+		err := Log(ctx, source, resume(), hooks)
+		if ctx.Err() != nil || !wait.Sleep(ctx, broke(err)) {
+			return
+		}
+	}
+}
+
 // Log runs one reader until it, a hook or ctx fails.
 func Log(ctx context.Context, source wal.Source, from wal.Position, hooks Hooks) error {
 	reader, err := wait.Within(ctx, answerDeadline, func(ctx context.Context) (wal.Reader, error) { return source.Read(ctx, from) })

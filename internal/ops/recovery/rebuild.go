@@ -45,6 +45,11 @@ func (r Rebuilder) Plan(ctx context.Context, access store.Reader, request backup
 
 func (r Rebuilder) observe(ctx context.Context, access store.Reader, request backup.Bundle[RebuildOptions]) (s situation, err error) {
 	s = situation{cluster: r.Cluster, scope: r.Scope, graph: r.Graph, sources: request.Backups, without: request.Options.Without, znodes: map[string][]byte{}}
+	for _, source := range s.sources {
+		if unknown := source.Unknown(); len(unknown) > 0 {
+			return s, fmt.Errorf("the log of %s has keys of a kind that this geosync does not know, such as %q: upgrade it", source.Cluster, unknown[0])
+		}
+	}
 	data, err := access.Checkpoint(ctx)
 	if err != nil {
 		return s, fmt.Errorf("cannot read the checkpoint: %w", err)

@@ -54,7 +54,7 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 	}
 	for _, path := range slices.Concat(b.All(), slices.Collect(maps.Keys(znodes))) {
 		// A restore must not move clients.
-		if key, ok := policy.ParseKey(path, optIn...); ok && key.Kind != policy.FailoverDecision && (o.Only == "" || key.Under(o.Only)) {
+		if key, ok := policy.ParseKey(path, optIn...); ok && !key.Kind.IsControl() && (o.Only == "" || key.Under(o.Only)) {
 			add(key)
 		}
 	}

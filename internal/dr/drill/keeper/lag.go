@@ -22,7 +22,7 @@ func (k *Keeper) Unsent(_ context.Context, u Unsent) ([]Pending, error) {
 	fold, now, keys := k.Replica.Snapshot(), k.Now(), []Pending{}
 	for _, path := range fold.After(u.After) {
 		key, ok := policy.ParseKey(path, policy.Optional()...)
-		if !ok || !links[at].Filter.Allows(key) || canary.Is(key.Tenant) || key.Kind == policy.FailoverDecision {
+		if !ok || !links[at].Filter.Allows(key) || canary.Is(key.Tenant) || key.Kind.IsControl() {
 			continue
 		}
 		record := fold.Get(path)

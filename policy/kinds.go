@@ -1,0 +1,131 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// Kind is the type of object that a key holds.
+type Kind uint8
+
+// The kinds that replicate, parents first. Checkpoints store their count, and
+// filters' fingerprints their numbers, so a new one goes at the end.
+const (
+	Tenant Kind = iota + 1
+	Namespace
+	PartitionedTopic
+	ResourceGroup
+	// ClusterRecord is a cluster, its isolation policies or a failure domain.
+	ClusterRecord
+	// FailoverDecision says which cluster a group of clients is to use.
+	FailoverDecision
+	// LastKind is the newest kind that this release knows.
+	LastKind Kind = iota
+)
+
+const (
+	policiesRoot = "/admin/policies"
+	topicsRoot   = "/admin/partitioned-topics"
+	groupsRoot   = "/admin/resourcegroups"
+	clustersRoot = "/admin/clusters"
+	failoverRoot = "/geosync-failover"
+
+	isolationPolicies = "namespaceIsolationPolicies"
+)
+
+// kindRow is what there is to know of a kind. Its fields are in documents.
+type kindRow struct {
+	name string // as the configuration file spells it
+	Root
+	// matches reports whether the segments of a path below the root name such a key.
+	matches func(segments) bool
+	parent  Kind // of the key that it lies under, if that is of another kind
+	// tenanted keys start with a tenant's name, and filters' globs apply to them.
+	tenanted bool
+	optional bool // it replicates only if its root is opted in
+	// control keys are geosync's own, and steer all clusters alike. They cross every
+	// link, wait for no operator, and are never restored. The newest write wins whole.
+	control bool
+}
+
+var kindRows = [LastKind + 1]kindRow{
+	Tenant:           {name: "tenants", Root: Root{policiesRoot, 1}, matches: counts(1), tenanted: true},
+	Namespace:        {name: "namespaces", Root: Root{policiesRoot, 3}, matches: counts(2, 3), parent: Tenant, tenanted: true},
+	PartitionedTopic: {name: "partitionedTopics", Root: Root{topicsRoot, 5}, matches: namesTopic, parent: Namespace, tenanted: true},
+	ResourceGroup:    {name: "resourceGroups", Root: Root{groupsRoot, 1}, matches: counts(1)},
+	ClusterRecord:    {name: "clusterRecords", Root: Root{clustersRoot, 3}, matches: namesClusterRecord, optional: true},
+	FailoverDecision: {name: "failoverDecisions", Root: Root{failoverRoot, 1}, matches: counts(1), control: true},
+}
+
+func counts(allowed ...int) func(segments) bool {
+	return func(s segments) bool { return slices.Contains(allowed, s.count) }
+}
+
+func namesTopic(s segments) bool {
+	if s.count != 4 && s.count != 5 {
+		return false
+	}
+	domain := s.parts[s.count-2]
+	return domain == "persistent" || domain == "non-persistent"
+}
+
+func namesClusterRecord(s segments) bool {
+	return s.count == 1 || s.count == 2 && s.parts[1] == isolationPolicies || s.count == 3 && s.parts[1] == "failureDomain"
+}
+
+// kindOf returns a path's kind and its segments below that kind's root, or 0.
+func kindOf(path string) (Kind, segments) {
+	for kind := Tenant; kind <= LastKind; kind++ {
+		row := &kindRows[kind]
+		rest, found := strings.CutPrefix(path, row.Path)
+		if !found || !strings.HasPrefix(rest, "/") {
+			continue
+		}
+		if below := split(rest[1:]); row.matches(below) {
+			return kind, below
+		}
+	}
+	return 0, segments{}
+}
+
+// Name returns the configuration file's name for the kind.
+func (k Kind) Name() string { return kindRows[k].name }
+
+// IsControl reports whether such keys are geosync's own, and pass all filters and holds.
+func (k Kind) IsControl() bool { return kindRows[k].control }
+
+// Within reports whether a kind is another, or lies under it.
+func (k Kind) Within(other Kind) bool {
+	return k != 0 && (k == other || kindRows[k].parent.Within(other))
+}
+
+// FilteredKinds lists every kind that a filter can name, parents first.
+func FilteredKinds() (all []Kind) {
+	for kind := Tenant; kind <= LastKind; kind++ {
+		if !kind.IsControl() {
+			all = append(all, kind)
+		}
+	}
+	return all
+}
+
+// Root is a subtree of the store that holds keys.
+type Root struct {
+	Path  string
+	Depth int // how many levels below Path the deepest key lies
+}
+
+// Roots lists the subtrees that hold keys.
+func Roots(optIn ...string) (roots []Root) {
+	for _, row := range kindRows[Tenant:] {
+		shared := slices.IndexFunc(roots, func(root Root) bool { return root.Path == row.Path })
+		switch {
+		case row.optional && !slices.Contains(optIn, row.Path):
+		case shared >= 0:
+			roots[shared].Depth = max(roots[shared].Depth, row.Depth)
+		default:
+			roots = append(roots, row.Root)
+		}
+	}
+	return roots
+}
