@@ -9,7 +9,8 @@ func TestAsOfPassesAPollOnlyOnceItsHeadIsDelivered(t *testing.T) {
 	source, f := newSource("a", "b"), NewFollower(Link{}, Cursor{}, time.Hour)
 	step := func(what string, err error, want time.Time) {
 		t.Helper()
-		if f.Take(); err != nil || !f.AsOf().Equal(want) {
+		f.Take()
+		if err != nil || !f.AsOf().Equal(want) {
 			t.Fatalf("%s: as of %v with error %v, want %v", what, f.AsOf(), err, want)
 		}
 	}

@@ -183,7 +183,8 @@ func (f *Follower) Take() (Delivery, bool) {
 		r, _ := wal.Decode(wal.Message{Key: record.key.Path, Payload: record.payload}) // Add has decoded it
 		changes[i] = Change{record.key, r.Entry.State}
 	}
-	if f.ready = f.ready[count:]; len(f.ready) == 0 {
+	f.ready = f.ready[count:]
+	if len(f.ready) == 0 {
 		f.ready, f.delivered, f.asOf = nil, f.readyAt, f.readyAsOf
 	}
 	return Delivery{f.link.From, changes, f.delivered}, true

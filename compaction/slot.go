@@ -53,7 +53,8 @@ type packer struct {
 
 // pack returns bytes that are good until the next call.
 func (p *packer) pack(payload []byte) ([]byte, *s2.Dict) {
-	if p.uses++; (p.model == nil || p.uses > modelUses) && len(payload) >= s2.MinDictSize {
+	p.uses++
+	if (p.model == nil || p.uses > modelUses) && len(payload) >= s2.MinDictSize {
 		model := bytes.Clone(payload[:min(len(payload), maxModelBytes)])
 		*p = packer{packing: s2.MakeDict(model, nil), model: s2.MakeDict(model, nil)}
 	}
@@ -62,7 +63,8 @@ func (p *packer) pack(payload []byte) ([]byte, *s2.Dict) {
 	}
 	p.packed = p.packing.Encode(p.packed, payload)
 	// A record that could not be unpacked would read as none.
-	if p.unpacked, _ = p.model.Decode(p.unpacked, p.packed); !bytes.Equal(p.unpacked, payload) {
+	p.unpacked, _ = p.model.Decode(p.unpacked, p.packed)
+	if !bytes.Equal(p.unpacked, payload) {
 		return payload, nil
 	}
 	return p.packed, p.model

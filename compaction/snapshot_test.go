@@ -107,7 +107,8 @@ func TestHoldsAndChildrenFollowTheLatestRecords(t *testing.T) {
 	if keys, holds, _ := s.Counts(); keys != 3 || holds != 1 || held[0].Path != orders || s.Shown(gone) || !s.HasChildren(tenant) {
 		t.Errorf("%d keys, with %v held: %+v", keys, held, s)
 	}
-	if s = fold(append(history(), wal.Record{Header: wal.Header{Seq: 7}, Path: orders})...); s.HasChildren(tenant) {
+	s = fold(append(history(), wal.Record{Header: wal.Header{Seq: 7}, Path: orders})...)
+	if s.HasChildren(tenant) {
 		t.Error("a tombstone counts as a child")
 	}
 }

@@ -19,17 +19,17 @@ const (
 )
 
 // cells returns the units that a document gives to the state: all but its
-// local fields, and its spelling.
+// local fields, and its template.
 func (p Place) cells(doc document.Doc) merge.Units {
 	units := keepFields(doc.Units, nil, p.localFields()...)
 	p.returnRateLimits(units)
 	switch {
 	case doc.IsOpaque():
 	case len(units) == len(doc.Units):
-		units[spelling] = string(doc.Data)
+		units[templateUnit] = string(doc.Data)
 	default:
 		template := p.Key.shape().Render(units, doc.Data).Data
-		units[spelling] = string(template)
+		units[templateUnit] = string(template)
 	}
 	return units
 }

@@ -43,7 +43,7 @@ func (e Entry) Conflicts(key Key) []merge.Cell {
 		state = state.Without(func(cell merge.Cell) bool { return cell.BelongsTo(apart) && !cell.BelongsTo(others) })
 	}
 	return slices.DeleteFunc(state.Conflicts(key), func(cell merge.Cell) bool {
-		return cell.Unit == spelling || key.has(incidental, cell.Unit)
+		return cell.Unit == templateUnit || key.has(incidental, cell.Unit)
 	})
 }
 
@@ -75,7 +75,7 @@ func (p Place) View(e Entry) []byte {
 	return target.Data
 }
 
-// view returns the settings and the spelling that these lives add up to.
+// view returns the settings and the template that these lives add up to.
 func (p Place) view(state merge.State, lives merge.Lives) merge.Units {
 	view := state.View(lives, p.Key)
 	hideRevoked(view, state, lives)
@@ -93,8 +93,8 @@ func (p Place) target(e Entry, lives merge.Lives, shown document.Doc) document.D
 	}
 	p.Key.shutOut(view, e.State, lives, p.waiting(e, lives), shown)
 	p.hideWithdrawn(view, e.State)
-	template := []byte(view[spelling])
-	delete(view, spelling)
+	template := []byte(view[templateUnit])
+	delete(view, templateUnit)
 	p.borrowRateLimits(view)
 	own := shown.Units
 	if !shown.Exists() || shown.IsOpaque() {

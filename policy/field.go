@@ -156,7 +156,7 @@ func (k Key) Safety(unit, value string) int64 {
 	case k.Kind.IsControl():
 		var dated struct {
 			Time     int64
-			Decision struct{ Time int64 } // in the spelling
+			Decision struct{ Time int64 } // in the template
 		}
 		_ = json.Unmarshal([]byte(value), &dated) // what has no time ranks last
 		return max(dated.Time, dated.Decision.Time)

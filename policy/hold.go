@@ -38,7 +38,7 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	}
 	doc, accepted, reason := d.choose()
 	if sameUnits(doc, d.whole) && len(accepted) == len(d.living) && !e.Frozen {
-		doc = d.whole // for its spelling, which every cluster shares
+		doc = d.whole // for its template, which every cluster shares
 	}
 	if doc.Exists() && d.shown.Exists() && document.Same(doc.Data, d.shown.Data) {
 		doc = d.shown
@@ -139,10 +139,11 @@ func (d *decision) safeParts(next document.Doc, lives merge.Lives) (_ document.D
 		return next, ""
 	}
 	var waiting []string
-	if reason = d.listsMustWait(next, lives); reason != "" {
+	reason = d.listsMustWait(next, lives)
+	if reason != "" {
 		waiting = clusterLists
-	} else if waiting = d.unresolved(next); len(waiting) > 0 {
-		reason = hold.Missing
+	} else if unresolved := d.unresolved(next); len(unresolved) > 0 {
+		waiting, reason = unresolved, hold.Missing
 	}
 	if slices.Contains(waiting, replication) && (!d.shown.Exists() || d.shown.IsOpaque()) {
 		return document.Doc{}, reason
@@ -154,7 +155,8 @@ func (d *decision) safeParts(next document.Doc, lives merge.Lives) (_ document.D
 			next = d.withFields(next, d.shown, d.unresolved(next)...)
 		}
 	}
-	if waiting = d.destructive(next); len(waiting) > 0 {
+	waiting = d.destructive(next)
+	if len(waiting) > 0 {
 		next, reason = d.withFields(next, d.shown, waiting...), cmp.Or(reason, hold.Retention)
 	}
 	return next, reason
@@ -262,7 +264,7 @@ func (d *decision) areValid(lists Lists, lives merge.Lives) bool {
 		return len(lists.Faults()) == 0
 	}
 	isLegacy := strings.Count(d.Key.Namespace, "/") == 2
-	stored := ReadPolicies([]byte(d.view(d.entry.State, lives)[spelling]))
+	stored := ReadPolicies([]byte(d.view(d.entry.State, lives)[templateUnit]))
 	return len(stored.Replication) == 0 && (len(lists.Allowed) > 0 || isLegacy)
 }
 

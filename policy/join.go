@@ -92,7 +92,7 @@ func (p Place) differ(e Entry, living merge.Lives) bool {
 	}
 	settings := func(life merge.Stamp) merge.Units {
 		view := p.view(e.State, merge.Lives{life})
-		delete(view, spelling)
+		delete(view, templateUnit)
 		return view
 	}
 	first := settings(living[0])
@@ -184,12 +184,13 @@ func (k Key) shutOut(view merge.Units, state merge.State, lives, waiting merge.L
 		switch {
 		case !crosses || IsNote(newest):
 			continue
-		case newest.Unit == spelling && newest.BelongsTo(waiting):
+		case newest.Unit == templateUnit && newest.BelongsTo(waiting):
 			value = string(shown.Data)
 		case newest.BelongsTo(waiting):
 			value = shown.Units[newest.Unit]
 		}
-		if view[newest.Unit] = value; value == "" {
+		view[newest.Unit] = value
+		if value == "" {
 			delete(view, newest.Unit)
 		}
 	}

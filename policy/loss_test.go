@@ -81,7 +81,8 @@ func TestALimitWaitsOnlyWhereItDestroys(t *testing.T) {
 			west.pull(east)
 			west.shows(doc(`{REPL:[WEST]}`), hold.Retention)
 			west.Brokers.Limits = pulsarDefaults
-			if west.pull(east); west.entry.Hold != "" {
+			west.pull(east)
+			if west.entry.Hold != "" {
 				s.Errorf("held for %s, though it changes nothing here", west.entry.Hold)
 			}
 		},

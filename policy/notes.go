@@ -6,10 +6,10 @@ import (
 	"geosync/policy/merge"
 )
 
-// spelling is the unit that holds the writer's whole document, less its local
+// templateUnit is the unit that holds the writer's whole document, less its local
 // fields. It is the template for rendering: it gives a peer the origin's empty
 // fields, defaults and order, and all clusters agree on it.
-const spelling = "spelling"
+const templateUnit = "spelling"
 
 // A note is a cell in which clusters tell each other about a key. It is in no document.
 const (

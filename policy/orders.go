@@ -68,7 +68,7 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	}
 	target := p.target(e, living, doc)
 	edits := p.Key.edits(target.Units.Diff(doc.Units), target.Units, doc.Units)
-	edits[spelling] = merge.Edit{Value: p.cells(doc)[spelling]}
+	edits[templateUnit] = merge.Edit{Value: p.cells(doc)[templateUnit]}
 	if e.Hold == hold.Revocation {
 		e.State = e.State.Without(isUnsure)
 	}

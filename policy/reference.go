@@ -51,7 +51,8 @@ func (p Policies) needs(cluster string, replicated bool) (all []Reference) {
 		all = append(all, Reference{NeedsGroup, p.ResourceGroup})
 	}
 	for name := range strings.SplitSeq(p.EntryFilters.Names, ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			all = append(all, Reference{NeedsFilter, name})
 		}
 	}

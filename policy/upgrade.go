@@ -11,7 +11,7 @@ import (
 // FromFormat1 returns a state that a record of format 1 stored, as it is stored now.
 //
 // There, is_allow_auto_update_schema had no cell while it was true, and stood only
-// in the spelling. Each cell that this adds follows from one stored cell alone, so
+// in the template. Each cell that this adds follows from one stored cell alone, so
 // states merge alike before and after.
 func (k Key) FromFormat1(state merge.State) merge.State {
 	if k.Kind != Namespace {
@@ -25,11 +25,11 @@ func (k Key) FromFormat1(state merge.State) merge.State {
 		}
 		made = append(made, cell)
 	}
-	for _, spelt := range state.Of(spelling) {
-		sameWrite := func(cell merge.Cell) bool { return cell.Stamp == spelt.Stamp }
-		if strings.Contains(spelt.Value, autoUpdate) && !slices.ContainsFunc(made, sameWrite) && k.Settings([]byte(spelt.Value))[unit] == "true" {
+	for _, template := range state.Of(templateUnit) {
+		sameWrite := func(cell merge.Cell) bool { return cell.Stamp == template.Stamp }
+		if strings.Contains(template.Value, autoUpdate) && !slices.ContainsFunc(made, sameWrite) && k.Settings([]byte(template.Value))[unit] == "true" {
 			// A broker may have filled it in, so any edit of it wins.
-			made = append(made, merge.Cell{Unit: unit, Value: "true", Stamp: spelt.Stamp, Lives: spelt.Lives, Kind: merge.Incidental})
+			made = append(made, merge.Cell{Unit: unit, Value: "true", Stamp: template.Stamp, Lives: template.Lives, Kind: merge.Incidental})
 		}
 	}
 	return state.Replace(unit, made)

@@ -16,7 +16,7 @@ func (c *site) writeFormat1(doc string) {
 		e.Accepted, e.WasShown = e.State.Living(), true
 	} else {
 		edits := c.Key.Settings(e.Doc).Diff(next.Units)
-		edits[spelling] = doc
+		edits[templateUnit] = doc
 		e.State = e.State.Update(e.State.Living(), edits.As(merge.Plain), c.author().Stamp)
 	}
 	e.Doc = []byte(doc)
@@ -49,7 +49,8 @@ func TestAnEditTakesNothingFromANamesakeThatFormat1Wrote(t *testing.T) {
 	east.writeFormat1(`{"replication_clusters":["east"],"auth_policies":{"namespace_auth":{"app":["produce"]}}}`)
 	exchange(west, east)
 	west.edit(`{"auth_policies":{"namespace_auth":{"app":["consume"]}}}`)
-	if exchange(east, west); !strings.Contains(string(east.entry.Doc), `"app":["produce"]`) {
+	exchange(east, west)
+	if !strings.Contains(string(east.entry.Doc), `"app":["produce"]`) {
 		t.Errorf("east shows %s", east.entry.Doc)
 	}
 }

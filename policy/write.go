@@ -117,14 +117,14 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 	if e.Frozen { // so that a revocation stands whichever way the hold is decided
 		maps.DeleteFunc(shared, func(unit, _ string) bool { return !p.Key.has(access, unit) })
 	}
-	spelt := p.cells(doc)[spelling]
-	if len(shared) > 0 || !e.Frozen && !document.Same([]byte(spelt), []byte(p.cells(old)[spelling])) {
+	template := p.cells(doc)[templateUnit]
+	if len(shared) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
 		edits := p.Key.edits(shared, old.Units, doc.Units)
 		p.withdraw(edits, doc, by)
 		if !dropped {
 			noteRelease(edits, e.State, by)
 		}
-		edits[spelling] = merge.Edit{Value: spelt}
+		edits[templateUnit] = merge.Edit{Value: template}
 		e.State = p.Key.update(e.State, e.Accepted, edits, by)
 	}
 	if !document.Same(base, e.Doc) {

@@ -74,14 +74,14 @@ func (s *Synchronizer) lead(ctx context.Context, candidate card, lease store.Lea
 	s.stepLocked(core.Elected{Actor: candidate.Term, LogID: randomID()})
 	s.mu.Unlock()
 
-	var e errand
+	var e exclusiveJob
 	select {
 	case <-t.ctx.Done():
 		select {
-		case e = <-s.errands:
+		case e = <-s.exclusiveJobs:
 		default:
 		}
-	case e = <-s.errands:
+	case e = <-s.exclusiveJobs:
 		s.step(t.ctx, core.Failed{Err: errors.New("the log is being rebuilt")})
 	case <-lease.Lost():
 		s.step(t.ctx, core.Failed{Err: errors.New("the session with the store was lost")})

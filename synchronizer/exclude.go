@@ -43,8 +43,8 @@ type withheld struct {
 	stored, read cluster.Cursor
 }
 
-// sift returns what may go now, of a new delivery and of what was kept back.
-func (w *withheld) sift(d cluster.Delivery, isNew bool, excluded []string) (cluster.Delivery, bool) {
+// release returns what may go now, of a new delivery and of what was kept back.
+func (w *withheld) release(d cluster.Delivery, isNew bool, excluded []string) (cluster.Delivery, bool) {
 	if isNew {
 		w.read = d.Cursor
 	}

@@ -29,7 +29,7 @@ func TestAnExcludedTenantWaitsAndKeepsTheCursorBack(t *testing.T) {
 			key, _ := policy.ParseKey("/admin/policies/" + name)
 			d.Changes = append(d.Changes, cluster.Change{Key: key, State: merge.State{}.Create(nil, nil, 0, merge.Stamp{Time: 1, Actor: "east/1"})})
 		}
-		d, due := w.sift(d, step.seq > 0, step.excluded)
+		d, due := w.release(d, step.seq > 0, step.excluded)
 		var names []string
 		for _, change := range d.Changes {
 			names = append(names, change.Key.Path[len("/admin/policies/"):])

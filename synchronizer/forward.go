@@ -95,7 +95,7 @@ func (s *Synchronizer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Synchronizer) forward(ctx context.Context, leader leaderView, write core.Submitted) core.Reply {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(leader.reign, cancel)()
+	defer context.AfterFunc(leader.untilReplaced, cancel)()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	var reply forwardedReply
@@ -120,7 +120,7 @@ func (s *Synchronizer) forwardWait(ctx context.Context, leader leaderView, w cau
 	defer stop()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(leader.reign, cancel)()
+	defer context.AfterFunc(leader.untilReplaced, cancel)()
 	if err := s.leaders.call(ctx, leader.card, waitRoute, w, &verdict); err != nil {
 		return causal.Verdict{Reason: err.Error()}
 	}

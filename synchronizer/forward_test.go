@@ -29,7 +29,8 @@ func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T
 		}
 	}))
 	var err error
-	if server.TLS, err = authority.Issue(t, "leader").Server(tls.NoClientCert); err != nil {
+	server.TLS, err = authority.Issue(t, "leader").Server(tls.NoClientCert)
+	if err != nil {
 		t.Fatal(err)
 	}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -47,8 +48,9 @@ func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T
 		{authority.File, "redirect", store.InDoubt, "307"},
 	} {
 		s := &Synchronizer{leaders: newLeaderClient(&secret.TLS{CAFile: c.caFile})}
-		got := s.forward(t.Context(), leaderView{card: card{API: server.URL, Token: c.token}, reign: t.Context()}, core.Submitted{}).Result
-		if s.leaders.close(); got.Outcome != c.outcome || !strings.Contains(got.Reason, c.reason) {
+		got := s.forward(t.Context(), leaderView{card: card{API: server.URL, Token: c.token}, untilReplaced: t.Context()}, core.Submitted{}).Result
+		s.leaders.close()
+		if got.Outcome != c.outcome || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
@@ -69,7 +71,8 @@ func TestOnlyTheTermsTokenOpensTheInternalRoutes(t *testing.T) {
 		for _, route := range []string{writeRoute, waitRoute} {
 			request, answer := httptest.NewRequest(http.MethodPost, route, nil), httptest.NewRecorder()
 			request.Header.Set("Authorization", c.shown)
-			if c.sidecar.ServeHTTP(answer, request); answer.Code != c.want {
+			c.sidecar.ServeHTTP(answer, request)
+			if answer.Code != c.want {
 				t.Errorf("%s with %q: got %d", route, c.shown, answer.Code)
 			}
 		}

@@ -25,7 +25,7 @@ const (
 // deliveries: what comes meanwhile is folded.
 type link struct {
 	term     *term
-	edge     Feed
+	inbound  Inbound
 	ctx      context.Context // ends with the term, or with stop
 	stop     context.CancelFunc
 	wake     chan struct{} // the follower may have a delivery
@@ -47,20 +47,20 @@ type link struct {
 	currentAsOf, wanted time.Time
 }
 
-func newLink(t *term, edge Feed, at cluster.Cursor) *link {
+func newLink(t *term, inbound Inbound, at cluster.Cursor) *link {
 	return &link{
-		term: t, edge: edge, wake: make(chan struct{}, 1), merged: make(chan struct{}, 1),
-		follower: cluster.NewFollower(edge.Link, at, t.options.MaxClockLead), sequence: at.Seq,
+		term: t, inbound: inbound, wake: make(chan struct{}, 1), merged: make(chan struct{}, 1),
+		follower: cluster.NewFollower(inbound.Link, at, t.options.MaxClockLead), sequence: at.Seq,
 		hurry: make(chan struct{}, 1), withheld: withheld{changes: map[string]cluster.Change{}, stored: at, read: at},
 	}
 }
 
 func (l *link) read() {
-	follow.Reopening(l.ctx, l.edge.Source, follow.Hooks{
+	follow.Reopening(l.ctx, l.inbound.Source, follow.Hooks{
 		Head: func(head wal.Position, asked time.Time) error {
-			return l.feed(func() error { return l.follower.HeadAt(head, asked) })
+			return l.tell(func() error { return l.follower.HeadAt(head, asked) })
 		},
-		Message: func(m wal.Message) error { return l.feed(func() error { return l.follower.Add(m, time.Now()) }) },
+		Message: func(m wal.Message) error { return l.tell(func() error { return l.follower.Add(m, time.Now()) }) },
 		Hurry:   l.hurry,
 	}, l.resume, l.broke)
 }
@@ -77,17 +77,17 @@ type refused struct{ error }
 
 func (r refused) Unwrap() error { return r.error }
 
-func (l *link) feed(give func() error) error {
+func (l *link) tell(give func() error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.down != nil || l.lastContact.IsZero() {
-		l.term.options.Logger.Info("link is up", "link", l.edge.String())
+		l.term.options.Logger.Info("link is up", "link", l.inbound.String())
 	}
 	l.down, l.lastContact = nil, time.Now()
 	if err := give(); err != nil {
 		return refused{err}
 	}
-	l.noteLag()
+	l.noteDelay()
 	wait.Signal(l.wake)
 	return nil
 }
@@ -96,7 +96,7 @@ func (l *link) feed(give func() error) error {
 func (l *link) broke(err error) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	logger := l.term.options.Logger.With("link", l.edge.String(), "reason", err)
+	logger := l.term.options.Logger.With("link", l.inbound.String(), "reason", err)
 	switch {
 	case errors.Is(err, wal.ErrReplaced):
 		logger.Info("reading the source from its start")
@@ -117,7 +117,7 @@ func (l *link) broke(err error) time.Duration {
 	}
 }
 
-func (l *link) noteLag() {
+func (l *link) noteDelay() {
 	if !l.delivering && l.follower.CaughtUp() {
 		l.behindSince, l.synced, l.stopped = time.Time{}, true, nil
 	} else if l.behindSince.IsZero() {
@@ -133,9 +133,9 @@ func (l *link) deliver() {
 		l.delivering, l.merging = isNew, backlog-l.follower.Backlog()
 		current, asOf := l.follower.CaughtUp(), l.follower.AsOf()
 		l.mu.Unlock()
-		delivery, due := l.withheld.sift(delivery, isNew, l.term.excluded(l.edge.From))
+		delivery, due := l.withheld.release(delivery, isNew, l.term.excluded(l.inbound.From))
 		if due {
-			delivery.Source = l.edge.From
+			delivery.Source = l.inbound.From
 			l.term.step(l.term.ctx, core.Delivered{Delivery: delivery})
 			select {
 			case <-l.merged:
@@ -143,14 +143,16 @@ func (l *link) deliver() {
 				return
 			}
 			l.mu.Lock()
-			if l.delivering, l.merging, l.sequence = false, 0, l.withheld.read.Seq; current {
+			l.delivering, l.merging, l.sequence = false, 0, l.withheld.read.Seq
+			if current {
 				// Under steady load it is never idle, yet no further behind than this.
 				l.behindSince, l.synced, l.stopped = taken, true, nil
 			}
-			l.noteLag()
+			l.noteDelay()
 			l.mu.Unlock()
 		}
-		if l.advance(asOf); !due {
+		l.advance(asOf)
+		if !due {
 			wait.Beat(l.ctx, time.Second, l.wake) // an exclusion may end meanwhile
 		}
 	}
@@ -160,7 +162,8 @@ func (l *link) deliver() {
 func (l *link) advance(asOf time.Time) {
 	l.mu.Lock()
 	awaited := l.currentAsOf.Before(l.wanted) && asOf.After(l.currentAsOf)
-	if l.currentAsOf = asOf; awaited && asOf.Before(l.wanted) {
+	l.currentAsOf = asOf
+	if awaited && asOf.Before(l.wanted) {
 		wait.Signal(l.hurry) // a poll during a backlog does not count
 	}
 	l.mu.Unlock()
@@ -186,7 +189,7 @@ func (l *link) reaches(at time.Time) bool {
 func (l *link) status() status.Link {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s := status.Link{From: l.edge.From, To: l.edge.To, State: status.Up, LastContact: l.lastContact, Sequence: l.sequence, CurrentAsOf: l.currentAsOf}
+	s := status.Link{From: l.inbound.From, To: l.inbound.To, State: status.Up, LastContact: l.lastContact, Sequence: l.sequence, CurrentAsOf: l.currentAsOf}
 	s.LagRecords = l.follower.Backlog() + l.merging
 	if !l.behindSince.IsZero() {
 		s.LagSeconds = time.Since(l.behindSince).Seconds()

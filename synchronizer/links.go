@@ -10,23 +10,23 @@ import (
 	"geosync/wal"
 )
 
-// Feed is a link into this cluster, with the log that it reads.
-type Feed struct {
+// Inbound is a link into this cluster, with the log that it reads.
+type Inbound struct {
 	cluster.Link
 	Source wal.Source
 	// Address changes whenever Source would lead elsewhere.
 	Address string
 }
 
-func (f Feed) same(other Feed) bool {
+func (f Inbound) same(other Inbound) bool {
 	return f.From == other.From && f.Address == other.Address && f.Filter.Fingerprint() == other.Filter.Fingerprint()
 }
 
-// SetFeeds replaces the links. Those that have not changed read on undisturbed.
-func (s *Synchronizer) SetFeeds(feeds []Feed) {
+// SetLinks replaces the links. Those that have not changed read on undisturbed.
+func (s *Synchronizer) SetLinks(links []Inbound) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.feeds = feeds
+	s.inbound = links
 	s.relink()
 }
 
@@ -40,35 +40,35 @@ func (s *Synchronizer) Reread(source string) {
 	}
 }
 
-// relink stops and starts links until they match the feeds. A link's successor
+// relink stops and starts links until they match the links. A link's successor
 // waits until its last delivery is merged. The caller holds mu.
 func (s *Synchronizer) relink() {
 	t := s.term
 	if t == nil || !t.served {
 		return
 	}
-	wanted := slices.DeleteFunc(slices.Clone(s.feeds), func(f Feed) bool { return s.linksWait != nil || slices.Contains(s.switches.Paused, f.From) })
+	wanted := slices.DeleteFunc(slices.Clone(s.inbound), func(f Inbound) bool { return s.linksWait != nil || slices.Contains(s.switches.Paused, f.From) })
 	for name, l := range t.links {
-		if t.reread[name] || !slices.ContainsFunc(wanted, l.edge.same) {
+		if t.reread[name] || !slices.ContainsFunc(wanted, l.inbound.same) {
 			l.stop()
 		}
 	}
-	for _, feed := range wanted {
-		if t.links[feed.From] == nil {
-			t.startLink(feed)
+	for _, in := range wanted {
+		if t.links[in.From] == nil {
+			t.startLink(in)
 		}
 	}
 }
 
-func (t *term) startLink(feed Feed) {
-	at := t.core.Cursor(feed.From)
-	if t.reread[feed.From] {
+func (t *term) startLink(in Inbound) {
+	at := t.core.Cursor(in.From)
+	if t.reread[in.From] {
 		at = cluster.Cursor{}
-		delete(t.reread, feed.From)
+		delete(t.reread, in.From)
 	}
-	l := newLink(t, feed, at)
+	l := newLink(t, in, at)
 	l.ctx, l.stop = context.WithCancel(t.ctx)
-	t.links[feed.From] = l
+	t.links[in.From] = l
 	t.readers.Go(func() {
 		var parts sync.WaitGroup
 		parts.Go(l.read)
@@ -76,20 +76,21 @@ func (t *term) startLink(feed Feed) {
 		parts.Wait()
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if delete(t.links, feed.From); t.ctx.Err() == nil {
+		delete(t.links, in.From)
+		if t.ctx.Err() == nil {
 			t.relink()
 		}
 	})
 }
 
-// linkStatus describes every feed. The caller holds mu.
+// linkStatus describes every link into this cluster. The caller holds mu.
 func (t *term) linkStatus() []status.Link {
 	var links []status.Link
-	for _, feed := range t.feeds {
-		state := status.Link{From: feed.From, To: feed.To, State: status.Connecting, Sequence: t.core.Cursor(feed.From).Seq}
-		if l := t.links[feed.From]; l != nil && l.ctx.Err() == nil {
+	for _, in := range t.inbound {
+		state := status.Link{From: in.From, To: in.To, State: status.Connecting, Sequence: t.core.Cursor(in.From).Seq}
+		if l := t.links[in.From]; l != nil && l.ctx.Err() == nil {
 			state = l.status()
-		} else if l == nil && slices.Contains(t.switches.Paused, feed.From) {
+		} else if l == nil && slices.Contains(t.switches.Paused, in.From) {
 			state.State = status.Paused
 		} else if t.linksWait != nil {
 			state.Error = t.linksWait.Error()

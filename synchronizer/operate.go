@@ -25,12 +25,12 @@ func (s *Synchronizer) Snapshot() *compaction.Snapshot {
 	return s.core.Snapshot()
 }
 
-// Memories returns the Snapshot, and the folds of logs that have lost records
+// Folds returns the Snapshot, and the folds of logs that have lost records
 // since they were read here.
-func (s *Synchronizer) Memories() []*compaction.Snapshot {
+func (s *Synchronizer) Folds() []*compaction.Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.core.Memories()
+	return s.core.Folds()
 }
 
 // Record returns a key's latest record, or the zero Record.
@@ -66,8 +66,8 @@ func (s *Synchronizer) Condemn(log, reason string) {
 	s.step(context.Background(), core.Condemned{Log: log, Reason: reason})
 }
 
-// errand is work that needs the lease, and no term.
-type errand struct {
+// exclusiveJob is work that needs the lease, and no term.
+type exclusiveJob struct {
 	run  func(store.Lease) error
 	done chan error
 }
@@ -75,10 +75,10 @@ type errand struct {
 // Exclusively runs work while this sidecar holds the lease and no term is under
 // way. It ends a term that this sidecar leads, and otherwise waits for its turn.
 func (s *Synchronizer) Exclusively(ctx context.Context, work func(store.Lease) error) error {
-	e := errand{work, make(chan error, 1)}
+	e := exclusiveJob{work, make(chan error, 1)}
 	s.hurry()
 	select {
-	case s.errands <- e:
+	case s.exclusiveJobs <- e:
 		return <-e.done
 	case <-ctx.Done():
 		return errors.New("this sidecar was not elected in time")
@@ -99,7 +99,8 @@ func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.switches
-	if s.switches = switches; before.Bypass != switches.Bypass || !slices.Equal(before.Paused, switches.Paused) {
+	s.switches = switches
+	if before.Bypass != switches.Bypass || !slices.Equal(before.Paused, switches.Paused) {
 		s.options.Logger.Warn("the switches have changed", "bypass", switches.Bypass, "pausedSources", switches.Paused)
 		s.relink()
 		s.wakeWrites()

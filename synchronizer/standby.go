@@ -24,22 +24,22 @@ type leaderView struct {
 	card
 	ready  bool
 	reason string // why a write would not be accepted there
-	// reign ends when somebody else is seen to lead.
-	reign context.Context
+	// untilReplaced ends when somebody else is seen to lead.
+	untilReplaced context.Context
 }
 
 // watchLeader keeps the view of the leader up to date while this sidecar is not it.
 func (s *Synchronizer) watchLeader(ctx context.Context) {
 	var view leaderView
-	endReign := func() {}
-	defer func() { endReign() }()
+	replace := func() {}
+	defer func() { replace() }()
 	for wait.Sleep(ctx, leaderPollFloor) {
 		leader, err := s.findLeader(ctx)
 		// While the store is out of reach, the last leader is still the best guess.
 		if err == nil && leader != view.card {
-			endReign()
-			reign, cancel := context.WithCancel(ctx)
-			view, endReign = leaderView{card: leader, reign: reign, reason: "the leader has not answered yet"}, cancel
+			replace()
+			untilReplaced, cancel := context.WithCancel(ctx)
+			view, replace = leaderView{card: leader, untilReplaced: untilReplaced, reason: "the leader has not answered yet"}, cancel
 			s.setLeader(view)
 		}
 		if err == nil && view.Term != "" {
@@ -60,7 +60,8 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 func (s *Synchronizer) setLeader(view leaderView) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.leader = view; view.ready {
+	s.leader = view
+	if view.ready {
 		s.trouble = nil // whatever stopped this sidecar's last term is over
 	}
 	s.wakeWrites()

@@ -52,21 +52,21 @@ type Options struct {
 
 // Synchronizer is one sidecar's part in replication, as leader or as standby.
 type Synchronizer struct {
-	options Options
-	metrics metrics
-	leaders leaderClient
-	nudge   chan struct{} // asks for a look at who leads
-	hurried chan struct{} // asks for a campaign
-	errands chan errand
-	workers sync.WaitGroup
-	reading sync.Mutex // the switches
+	options       Options
+	metrics       metrics
+	leaders       leaderClient
+	nudge         chan struct{} // asks for a look at who leads
+	hurried       chan struct{} // asks for a campaign
+	exclusiveJobs chan exclusiveJob
+	workers       sync.WaitGroup
+	reading       sync.Mutex // the switches
 
 	mu         sync.Mutex      // held for each step of the core, and never for I/O
 	ctx        context.Context // of Run
 	core       *core.Core
 	stopTail   context.CancelFunc
 	term       *term
-	feeds      []Feed
+	inbound    []Inbound
 	switches   breakglass.State
 	trouble    error // why the last campaign or term failed
 	troubledAt time.Time
@@ -87,7 +87,7 @@ func New(options Options) *Synchronizer {
 		options: options, metrics: newMetrics(options.Registerer), leaders: newLeaderClient(options.TLS),
 		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
 		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
-		stopTail: func() {}, hurried: make(chan struct{}, 1), errands: make(chan errand),
+		stopTail: func() {}, hurried: make(chan struct{}, 1), exclusiveJobs: make(chan exclusiveJob),
 		linksWait: errors.New("the brokers have yet to give their releases and defaults"),
 	}
 	s.registerDrift()

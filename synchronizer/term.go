@@ -51,7 +51,8 @@ func (t *term) perform(effect core.Effect) {
 	case core.Acquire:
 		known := t.knowsBrokers
 		t.start("acquire the log", acquireDeadline, func(ctx context.Context) (_ core.Event, err error) {
-			if t.writer, err = t.options.Log.Acquire(ctx, e.Create); err == nil && !known {
+			t.writer, err = t.options.Log.Acquire(ctx, e.Create)
+			if err == nil && !known {
 				t.learnBrokers(ctx)
 			}
 			return core.Acquired{}, err

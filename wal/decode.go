@@ -31,7 +31,8 @@ func (d *decoder) require(ok bool) {
 
 func (d *decoder) number() uint64 {
 	n, size := binary.Uvarint(d.in)
-	if d.require(size > 0); d.bad {
+	d.require(size > 0)
+	if d.bad {
 		return 0
 	}
 	d.in = d.in[size:]
@@ -39,7 +40,8 @@ func (d *decoder) number() uint64 {
 }
 
 func (d *decoder) take(n uint64) []byte {
-	if d.require(n <= uint64(len(d.in))); d.bad {
+	d.require(n <= uint64(len(d.in)))
+	if d.bad {
 		return nil
 	}
 	taken := d.in[:n:n]
@@ -78,7 +80,8 @@ func list[T any](d *decoder, item func() T) []T {
 
 func (d *decoder) stamp() merge.Stamp {
 	i, age := d.number(), d.time()
-	if d.require(i < uint64(len(d.seen)) && age < d.seen[i].Time); d.bad {
+	d.require(i < uint64(len(d.seen)) && age < d.seen[i].Time)
+	if d.bad {
 		return merge.Stamp{}
 	}
 	return merge.Stamp{Actor: d.seen[i].Actor, Time: d.seen[i].Time - age}

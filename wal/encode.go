@@ -122,7 +122,8 @@ func (r Record) Encode() Message {
 func (r Record) likelyBytes() int {
 	size := 256 + len(r.Path) + len(r.Entry.Doc)
 	for _, cell := range r.Entry.State.Cells {
-		if size += 16 + len(cell.Unit); len(cell.Value) != len(r.Entry.Doc) {
+		size += 16 + len(cell.Unit)
+		if len(cell.Value) != len(r.Entry.Doc) {
 			size += len(cell.Value)
 		}
 	}

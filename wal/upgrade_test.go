@@ -40,7 +40,8 @@ func (s *stored) replace(old, next string) {
 	clock++
 	var err error
 	by := policy.Author{Stamp: merge.Stamp{Time: clock, Actor: s.Cluster + "/new"}}
-	if s.Entry, err = s.Write(s.Entry, []byte(strings.Replace(string(s.Doc), old, next, 1)), by); err != nil {
+	s.Entry, err = s.Write(s.Entry, []byte(strings.Replace(string(s.Doc), old, next, 1)), by)
+	if err != nil {
 		s.Fatal(err)
 	}
 }
@@ -65,7 +66,8 @@ func TestAnUpgradeChangesNoDocument(t *testing.T) {
 	for _, name := range []string{"schema-allowed", "schema-locked", "schema-unlocked", "offload", "held-join"} {
 		s := open(t, name, "west")
 		before := s.Entry
-		if s.pull(s); !s.Equal(before) {
+		s.pull(s)
+		if !s.Equal(before) {
 			t.Errorf("%s went from %s (%s) to %s (%s)", name, before.Doc, before.Hold, s.Doc, s.Hold)
 		}
 	}
@@ -98,7 +100,8 @@ func TestAStoredJoinIsClosedFromNowOn(t *testing.T) {
 	west, east := open(t, "held-join", "west"), open(t, "held-join", "east")
 	east.Accepted, east.Hold = east.State.Living(), "" // as where no topic was at stake
 	east.replace(`"crossed":"1"`, `"crossed":"2"`)
-	if west.pull(east); west.Hold != hold.Join || !strings.Contains(string(west.Doc), `"crossed":"1"`) {
+	west.pull(east)
+	if west.Hold != hold.Join || !strings.Contains(string(west.Doc), `"crossed":"1"`) {
 		t.Errorf("west shows %s, held for %q", west.Doc, west.Hold)
 	}
 }

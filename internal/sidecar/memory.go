@@ -33,7 +33,8 @@ type bursts struct{ polled, ended uint64 } // the bytes that had been allocated 
 // over asks for at most one collection for each that the work itself caused.
 func (b *bursts) over(allocated, live uint64) bool {
 	over := allocated-b.polled < restingBytes && allocated-b.ended > max(live, minGarbageBytes)
-	if b.polled = allocated; over {
+	b.polled = allocated
+	if over {
 		b.ended = allocated
 	}
 	return over

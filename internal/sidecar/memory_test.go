@@ -15,7 +15,8 @@ func TestMemoryIsReturnedOnceAfterEachBurst(t *testing.T) {
 		{"work that is small beside the heap", 100 * mib, 200 * mib, false}, {"the rest after that", 0, 200 * mib, false},
 		{"the same beside a small heap", 0, 10 * mib, true}, {"little work", 10 * mib, mib, false}, {"the rest after little", 0, mib, false},
 	} {
-		if allocated += step.more; work.over(allocated, step.live) != step.want {
+		allocated += step.more
+		if work.over(allocated, step.live) != step.want {
 			t.Errorf("%s: want %t", step.what, step.want)
 		}
 	}

@@ -75,7 +75,8 @@ func registered(t *testing.T) map[string]string {
 	metrics := map[string]string{}
 	add := func(name, labels string) {
 		names := strings.FieldsFunc(regexp.MustCompile(`="[^"]*"`).ReplaceAllString(labels, ""), func(r rune) bool { return r == ',' })
-		if slices.Sort(names); len(names) > 0 {
+		slices.Sort(names)
+		if len(names) > 0 {
 			metrics[name] = name + "{" + strings.Join(names, ", ") + "}"
 		} else {
 			metrics[name] = name

@@ -25,7 +25,7 @@ func (s *sidecar) wireRecovery() {
 		return backup.New(s.Cluster.Name, s.syncer.Snapshot(), time.Now()), nil
 	})
 	api.Handle(s.routes, recovery.MemoryRoute, func(context.Context, struct{}) (backup.Bundle[struct{}], error) {
-		return backup.Bundle[struct{}]{Backups: s.memories()}, nil
+		return backup.Bundle[struct{}]{Backups: s.foldsAsBackups()}, nil
 	})
 	api.Handle(s.routes, recovery.RebuildRoute, s.rebuild)
 	api.Handle(s.routes, recovery.RestoreRoute, func(ctx context.Context, request backup.Bundle[recovery.RestoreOptions]) (recovery.Restored, error) {
@@ -44,8 +44,8 @@ func (s *sidecar) maker() (change.Maker, error) {
 	}, nil
 }
 
-func (s *sidecar) memories() (backups []backup.Backup) {
-	for _, fold := range s.syncer.Memories() {
+func (s *sidecar) foldsAsBackups() (backups []backup.Backup) {
+	for _, fold := range s.syncer.Folds() {
 		backups = append(backups, backup.New(s.Cluster.Name, fold, time.Now()))
 	}
 	return backups
@@ -57,13 +57,13 @@ func (s *sidecar) rebuild(ctx context.Context, request backup.Bundle[recovery.Re
 		Log: s.log, DeleteLog: s.broker.DeleteLog, Journal: s.switches.Journal,
 	}
 	if request.Options.DryRun {
-		request.Backups = append(s.memories(), request.Backups...)
+		request.Backups = append(s.foldsAsBackups(), request.Backups...)
 		return r.Plan(ctx, s.store, request)
 	}
 	waiting, cancel := context.WithTimeout(ctx, electionPatience)
 	defer cancel()
 	err = s.syncer.Exclusively(waiting, func(lease store.Lease) (err error) {
-		request.Backups = append(s.memories(), request.Backups...) // now that no term adds to them
+		request.Backups = append(s.foldsAsBackups(), request.Backups...) // now that no term adds to them
 		result, err = r.Rebuild(ctx, lease, request)
 		return err
 	})

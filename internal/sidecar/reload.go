@@ -60,14 +60,14 @@ func (s *sidecar) adopt(next *configs.Config) error {
 	if key := needsRestart(s.Cluster, own); key != "" {
 		return fmt.Errorf("it changes %s of cluster %s, which takes a restart of this sidecar", key, own.Name)
 	}
-	var feeds []synchronizer.Feed
+	var feeds []synchronizer.Inbound
 	for _, link := range next.Links.Into(own.Name) {
 		peer, _ := next.Cluster(link.From)
 		source, err := s.openLog(peer, nil) // it holds nothing but what its readers close
 		if err != nil {
 			return err
 		}
-		feeds = append(feeds, synchronizer.Feed{Link: link, Source: source, Address: logAddress(peer)})
+		feeds = append(feeds, synchronizer.Inbound{Link: link, Source: source, Address: logAddress(peer)})
 	}
 	concerns, err := s.concerns(next, own)
 	if err != nil {
@@ -75,7 +75,7 @@ func (s *sidecar) adopt(next *configs.Config) error {
 	}
 	s.writer.Set(concerns)
 	s.syncer.SetRules(core.RulesChosen{Drift: core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}, Holds: own.Holds, Graph: next.Links})
-	s.syncer.SetFeeds(feeds)
+	s.syncer.SetLinks(feeds)
 	s.loaded.Store(&loaded{config: next, fingerprint: next.Fingerprint()})
 	return nil
 }

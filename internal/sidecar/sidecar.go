@@ -81,14 +81,16 @@ func Run(ctx context.Context, o Options) (err error) {
 	own := o.Cluster
 	s := &sidecar{Options: o, registry: cmp.Or(o.Registry, prometheus.NewRegistry())}
 	s.broker = admin.NewWith(own.Admin, s.credentials.Of(own.Name, own.Security.Pulsar), o.Logger)
-	if s.Gateway, err = s.secureGateway(); err != nil {
+	s.Gateway, err = s.secureGateway()
+	if err != nil {
 		return err
 	}
 	s.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if err := s.wireAccess(); err != nil {
 		return err
 	}
-	if s.log, err = s.openLog(own, s.broker); err != nil {
+	s.log, err = s.openLog(own, s.broker)
+	if err != nil {
 		return err
 	}
 	defer s.log.Close()

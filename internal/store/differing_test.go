@@ -23,7 +23,8 @@ func TestDifferingFindsEveryKindOfDrift(t *testing.T) {
 		if key.doc != none {
 			r.Entry = policy.Entry{Doc: []byte(key.doc)}
 		}
-		if fold.Add(r, r.Encode().Payload); key.znode != none {
+		fold.Add(r, r.Encode().Payload)
+		if key.znode != none {
 			if err := znodes.Write(store.Op{Verb: store.Create, Path: r.Path, Data: []byte(key.znode)}); err != nil {
 				t.Fatal(err)
 			}

@@ -37,7 +37,8 @@ func (b *Broker) Answer(ctx context.Context, key policy.Key, q policy.Question, 
 		answer.AtStake, answer.HasTopics, answer.Clearing = true, true, b.IsClearing(key)
 	default:
 		var err error
-		if answer.Leftovers, err = b.HasLeftovers(ctx, key); err != nil {
+		answer.Leftovers, err = b.HasLeftovers(ctx, key)
+		if err != nil {
 			answer.AtStake, answer.Leftovers, answer.Clearing = true, false, b.IsClearing(key)
 		}
 		answer.HasTopics = orYes(false, err) || answer.Leftovers && orYes(b.HasTopics(ctx, key))

@@ -177,7 +177,8 @@ func (c clearing) deleteSchemas(ctx context.Context, chosen func(t admin.Topic, 
 	var left []admin.Topic
 	if !c.force && len(c.memory.schemas) > 0 {
 		var err error
-		if left, err = c.options.Broker.Topics(ctx, c.key); err != nil {
+		left, err = c.options.Broker.Topics(ctx, c.key)
+		if err != nil {
 			return err
 		}
 	}

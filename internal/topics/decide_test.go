@@ -30,7 +30,8 @@ func history(t *testing.T, k policy.Key, writes ...string) (e policy.Entry) {
 		}
 		var err error
 		by := policy.Author{Stamp: merge.Stamp{Time: int64(i + 1), Actor: cluster + "/1"}}
-		if e, err = (policy.Place{Key: k, Cluster: cluster}).Write(e, doc, by); err != nil {
+		e, err = (policy.Place{Key: k, Cluster: cluster}).Write(e, doc, by)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -99,7 +99,8 @@ func (a *attempt) partition(ctx context.Context) error {
 	if err == nil {
 		err = a.subscribe(ctx, topic, w.count)
 	}
-	if a.memory.strays = going(a.entry(a.key.Path)); a.memory.strays {
+	a.memory.strays = going(a.entry(a.key.Path))
+	if a.memory.strays {
 		return errors.New("it was deleted while its partitions were made")
 	}
 	return err

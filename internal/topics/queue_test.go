@@ -24,7 +24,8 @@ func TestAFailingJobBacksOffUpToALimit(t *testing.T) {
 		if got, want := started[0].failing(now), now.Sub(epoch) >= lasting; got != want {
 			t.Fatalf("after %s it is reported: %t", now.Sub(epoch), got)
 		}
-		if now, pause = now.Add(pause), min(2*pause, lastPause); len(q.start(now.Add(-1))) > 0 {
+		now, pause = now.Add(pause), min(2*pause, lastPause)
+		if len(q.start(now.Add(-1))) > 0 {
 			t.Fatalf("attempt %d came early", attempt+1)
 		}
 	}
@@ -48,7 +49,8 @@ func TestAChangeDuringAJobRunsItOnceMore(t *testing.T) {
 	if len(again) != 1 || !again[0].adopted {
 		t.Fatalf("got %+v", again)
 	}
-	if q.finish(again[0], nil, epoch); len(q.jobs) > 0 {
+	q.finish(again[0], nil, epoch)
+	if len(q.jobs) > 0 {
 		t.Errorf("left: %v", q.jobs)
 	}
 }

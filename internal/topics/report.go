@@ -89,7 +89,8 @@ func (r *Reconciler) findings() (f findings) {
 	}
 	now := time.Now()
 	for _, j := range r.term.queue.jobs {
-		if f.pending++; j.failing(now) {
+		f.pending++
+		if j.failing(now) {
 			f.failing = append(f.failing, j.failure())
 		}
 	}
@@ -108,7 +109,8 @@ func (r *Reconciler) Warn(s *status.Sidecar) {
 }
 
 func bounded(warnings []string, what string) []string {
-	if slices.Sort(warnings); len(warnings) <= maxWarnings {
+	slices.Sort(warnings)
+	if len(warnings) <= maxWarnings {
 		return warnings
 	}
 	return append(warnings[:maxWarnings], fmt.Sprintf("%d more %s", len(warnings)-maxWarnings, what))

@@ -68,7 +68,8 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 			now = t.verdict
 			now.sequence = r.Seq
 		}
-		if t.namespaces[key.Namespace] = now; e.Doc == nil {
+		t.namespaces[key.Namespace] = now
+		if e.Doc == nil {
 			delete(t.namespaces, key.Namespace)
 		}
 		due = now.listed && (scanning || !before.listed) && len(t.counts[key.Namespace]) > 0
@@ -82,7 +83,8 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 			t.counts[key.Namespace] = counts
 		}
 		due = !scanning && count > 0 && count != counts[key.Path]
-		if counts[key.Path] = count; e.Doc == nil {
+		counts[key.Path] = count
+		if e.Doc == nil {
 			delete(counts, key.Path)
 		}
 		if len(counts) == 0 {

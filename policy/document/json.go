@@ -21,7 +21,8 @@ func TooDeep(data []byte) bool {
 		case c == '"':
 			quoted = !quoted
 		case !quoted && (c == '{' || c == '['):
-			if depth++; depth > MaxDepth {
+			depth++
+			if depth > MaxDepth {
 				return json.Valid(data)
 			}
 		case !quoted && (c == '}' || c == ']'):
@@ -73,7 +74,8 @@ func Same(a, b []byte) bool {
 func Rewrite(old, next string, change func(old, next any) any) string {
 	from, _ := parse([]byte(old))
 	to, _ := parse([]byte(next))
-	if to = change(from, to); to == nil {
+	to = change(from, to)
+	if to == nil {
 		return next
 	}
 	return string(encode(to))

@@ -114,7 +114,8 @@ func reveal(object, stored map[string]any, prefix string) error {
 			}
 			object[name] = stored[name]
 		} else if object[name] == Redacted {
-			if object[name], ok = stored[name].(string); !ok {
+			object[name], ok = stored[name].(string)
+			if !ok {
 				return fmt.Errorf("%s%s is %s, and no secret is stored there; give its value", prefix, name, Redacted)
 			}
 		}

@@ -97,8 +97,8 @@ func (s *Shape) split(unit string, value any, units merge.Units) {
 		for _, element := range elements {
 			units[unit+Unit(element.(string))] = Member
 		}
-	} else if value = s.essence(value); value != nil {
-		units[unit] = string(encode(value))
+	} else if essence := s.essence(value); essence != nil {
+		units[unit] = string(encode(essence))
 	}
 }
 
@@ -116,7 +116,8 @@ func (s *Shape) essence(value any) any {
 	case map[string]any:
 		kept := map[string]any{}
 		for name, field := range value {
-			if field = s.child(name).essence(field); field != nil {
+			field = s.child(name).essence(field)
+			if field != nil {
 				kept[name] = field
 			}
 		}

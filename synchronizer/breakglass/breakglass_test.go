@@ -80,7 +80,8 @@ func wantJournal(t *testing.T, b Switches, f fake, want ...string) {
 	for _, entry := range journal {
 		got = append(got, fmt.Sprintf("%s was %q", entry.Path, entry.Base))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("the journal has %q, want %q", got, want)
 	}
 }

@@ -35,7 +35,8 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 	entry := s.path("journal/" + hex.EncodeToString(name[:16]))
 	for range maxRaces {
 		var nodes []store.Node
-		if nodes, err = s.Store.Read(ctx, []string{op.Path, entry}); err != nil {
+		nodes, err = s.Store.Read(ctx, []string{op.Path, entry})
+		if err != nil {
 			break
 		}
 		node, journaled := nodes[0], nodes[1].Exists
@@ -54,7 +55,8 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 			changes = append(changes, store.Op{Verb: store.Create, Path: entry, Data: encodeEntry(op.Path, node.Data)})
 		}
 		var stats []store.Stat
-		switch stats, err = s.Store.ApplyWhile(ctx, s.path("bypass/on"), changes); {
+		stats, err = s.Store.ApplyWhile(ctx, s.path("bypass/on"), changes)
+		switch {
 		case err == nil:
 			return store.Result{Outcome: store.Committed, Stats: stats[:1]}, true
 		case errors.Is(err, store.ErrNoGuard):

@@ -81,7 +81,8 @@ func (s Switches) set(ctx context.Context, znode string, exists bool) error {
 	}
 	for range maxRaces {
 		var nodes []store.Node
-		if nodes, err = s.Store.Read(ctx, []string{znode}); err != nil || nodes[0].Exists == exists {
+		nodes, err = s.Store.Read(ctx, []string{znode})
+		if err != nil || nodes[0].Exists == exists {
 			break
 		}
 		if _, err = s.Store.ApplyWhile(ctx, store.Home(s.Cluster), []store.Op{op}); !errors.Is(err, store.ErrConflict) {

@@ -68,7 +68,8 @@ func Relay(ctx context.Context, w Wait) (context.Context, Wait, context.CancelFu
 		deadline = time.Now().Add(MaxLimit)
 	}
 	left := max(time.Until(deadline), time.Millisecond)
-	if w.Seconds = left.Seconds(); w.IfHealthy { // nobody reads its reason
+	w.Seconds = left.Seconds()
+	if w.IfHealthy { // nobody reads its reason
 		return ctx, w, func() {}
 	}
 	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), left+answerTime)

@@ -75,7 +75,8 @@ func (l *Ledger) Add(name string, changes []cluster.Change, asOf, now time.Time)
 				l.owe(l.peers[peer], path, now)
 			}
 		default:
-			if from.seen[path] = seen; slices.Equal(seen, l.own.seen[path]) {
+			from.seen[path] = seen
+			if slices.Equal(seen, l.own.seen[path]) {
 				from.seen[path] = l.own.seen[path] // so that it is in memory once
 			}
 			l.pay(from, path)
@@ -117,7 +118,8 @@ func (l *Ledger) pay(peer *log, path string) {
 // Forget drops what was read of a log that may have been rewound or replaced.
 func (l *Ledger) Forget(name string, now time.Time) {
 	from := l.logOf(name)
-	if clear(from.seen); from == l.own {
+	clear(from.seen)
+	if from == l.own {
 		for _, peer := range l.peers {
 			clear(peer.owed)
 		}
@@ -156,7 +158,8 @@ func (l *Ledger) Review(now time.Time) {
 		if peer.verdict.InSync {
 			limit = leaveLag
 		}
-		if verdict.InSync = !behind.IsZero() && now.Sub(behind) <= limit; !verdict.InSync {
+		verdict.InSync = !behind.IsZero() && now.Sub(behind) <= limit
+		if !verdict.InSync {
 			verdict.Reason = reason
 		}
 		peer.verdict = verdict

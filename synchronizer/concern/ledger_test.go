@@ -138,7 +138,8 @@ func TestAReplacedLogConfirmsNothing(t *testing.T) {
 	if c.Confirm(q, orders, at(1)) != nil || c.Confirm(q, orders, at(2)) != nil || c.Confirm(q, orders, at(3)) == nil {
 		t.Fatal("it must confirm the writes up to the second, and no other")
 	}
-	if c.Forget("dr", c.now); c.Confirm(q, orders, at(2)) == nil {
+	c.Forget("dr", c.now)
+	if c.Confirm(q, orders, at(2)) == nil {
 		t.Fatal("a log that was replaced still counts")
 	}
 	c.after(6, "dr: its log lacks")

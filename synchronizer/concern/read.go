@@ -105,7 +105,8 @@ func (w *Writer) read(ctx context.Context, ledger *Ledger, name string, source w
 		for more := err == nil; more; {
 			before := follower.AsOf()
 			var delivery cluster.Delivery
-			if delivery, more = follower.Take(); len(delivery.Changes) > 0 || follower.AsOf() != before {
+			delivery, more = follower.Take()
+			if len(delivery.Changes) > 0 || follower.AsOf() != before {
 				w.update(func() { ledger.Add(name, delivery.Changes, follower.AsOf(), time.Now()) })
 			}
 		}

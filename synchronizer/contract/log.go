@@ -163,7 +163,8 @@ func (c logCase) resume() {
 	all := c.toHead(wal.Position{})
 	for i, m := range all {
 		equal(c.t, "from "+m.Position.String(), c.toHead(m.Position), all[i:])
-		if m.Position.Slot++; i+1 < len(all) {
+		m.Position.Slot++
+		if i+1 < len(all) {
 			equal(c.t, "from "+m.Position.String(), c.toHead(m.Position), all[i+1:])
 		}
 	}

@@ -20,6 +20,9 @@ const (
 	deleteGrace = 2 * time.Second
 )
 
+// beforeAnyTouch stands for a change that no watch reported, so every wait for Adopted covers it.
+const beforeAnyTouch = 1
+
 // task is a key to look at: for a peer's change, for drift, or for its hold.
 // A key has at most one, so tasks are bounded by keys.
 type task struct {
@@ -35,8 +38,8 @@ type task struct {
 	// touched: the watch saw the znode change, so if it is missing, it was deleted just now.
 	touched      bool
 	missingSince time.Time
-	// suspect is the first touch or scan that the task answers, as Touches counts them, or 0.
-	suspect uint64
+	// firstTouch is the number, as Touches counts them, of the first direct write that the task is to log, or 0.
+	firstTouch uint64
 }
 
 // agenda is the work of a term, other than clients' writes.
@@ -77,7 +80,7 @@ func (a *agenda) add(key policy.Key) *task {
 	return k
 }
 
-// restore gives back a task that a group took and did not finish. The caller
+// restore gives back a task that a batch took and did not finish. The caller
 // puts it on a list if this returns true.
 func (a *agenda) restore(k *task) bool {
 	later := a.tasks[k.key.Path]
@@ -88,7 +91,7 @@ func (a *agenda) restore(k *task) bool {
 	later.incoming, later.sources = later.incoming.Join(k.incoming), append(later.sources, k.sources...)
 	later.touched, later.orders = later.touched || k.touched, append(k.orders, later.orders...)
 	later.due, later.released = later.due || k.due, append(k.released, later.released...)
-	later.suspect = earlier(later.suspect, k.suspect)
+	later.firstTouch = earlier(later.firstTouch, k.firstTouch)
 	return false
 }
 
@@ -116,7 +119,7 @@ func (t *term) schedule(event Event) {
 	case Touched:
 		t.touch(e.Key, t.touches)
 	case WatchResumed, ScanAsked:
-		clear(t.echoes)
+		clear(t.ownTouches)
 		t.list()
 	case Listed:
 		t.listed(e.Paths)
@@ -126,14 +129,15 @@ func (t *term) schedule(event Event) {
 // touch has a key looked at, unless the event is one that an Apply was to cause.
 // It does not matter which event is taken for that: another is still to come.
 func (t *term) touch(key policy.Key, touch uint64) {
-	if t.echoes[key.Path]--; t.echoes[key.Path] < 0 {
+	t.ownTouches[key.Path]--
+	if t.ownTouches[key.Path] < 0 {
 		k := t.agenda.add(key)
-		k.touched, k.suspect = true, earlier(k.suspect, touch)
-	} else if t.group != nil { // it was a direct write's, if the multi turns out to conflict
-		t.group.suspect = earlier(t.group.suspect, touch)
+		k.touched, k.firstTouch = true, earlier(k.firstTouch, touch)
+	} else if t.batch != nil { // it was a direct write's, if the Apply turns out to conflict
+		t.batch.firstTouch = earlier(t.batch.firstTouch, touch)
 	}
-	if t.echoes[key.Path] <= 0 {
-		delete(t.echoes, key.Path)
+	if t.ownTouches[key.Path] <= 0 {
+		delete(t.ownTouches, key.Path)
 	}
 }
 
@@ -154,7 +158,7 @@ func (t *term) deliver(d cluster.Delivery) {
 			k.incoming, k.sources = k.incoming.Join(change.State), append(k.sources, d.Source)
 			s.pending++
 		} else if own.Seq > t.checkpoint.Applied { // it came by another link, and is not yet applied
-			t.settling.sources = append(t.settling.sources, d.Source)
+			t.waiters.sources = append(t.waiters.sources, d.Source)
 			s.pending++
 		}
 	}
@@ -165,7 +169,8 @@ func (t *term) deliver(d cluster.Delivery) {
 // merged counts off one change of a source's delivery.
 func (t *term) merged(name string) {
 	s := t.links.sources[name]
-	if s.pending--; s.pending > 0 {
+	s.pending--
+	if s.pending > 0 {
 		return
 	}
 	if !s.stuck && t.checkpoint.Cursors[name] != s.cursor {
@@ -183,11 +188,11 @@ func (t *term) review() {
 	if t.links.moved && t.now.Sub(t.links.savedAt) >= cursorInterval {
 		t.applyDue = true
 	}
-	if t.rescoping() && !a.listing && len(a.scan) == 0 && len(a.tasks)+len(t.lagging) == 0 && t.group == nil {
+	if t.rescoping() && !a.listing && len(a.scan) == 0 && len(a.tasks)+len(t.unapplied) == 0 && t.batch == nil {
 		t.checkpoint.Scope, t.applyDue = t.scope, true
 	}
 	t.reviewGrants()
-	if t.group == nil && len(t.lagging) == 0 {
+	if t.batch == nil && len(t.unapplied) == 0 {
 		t.answerOrders()
 	}
 	a.queue, a.grace = append(a.queue, a.grace...), nil

@@ -38,9 +38,9 @@ func (c *Core) Adopted(touches uint64) bool {
 		return false
 	}
 	t := c.term
-	early := func(suspect uint64) bool { return suspect > 0 && suspect <= max(touches, 1) }
-	open := func(k *task) bool { return early(k.suspect) }
-	if t.agenda.listing || len(t.agenda.scan) > 0 || len(t.lagging) > 0 || t.group != nil && (early(t.group.suspect) || slices.ContainsFunc(t.group.tasks, open)) {
+	early := func(touch uint64) bool { return touch > 0 && touch <= max(touches, beforeAnyTouch) }
+	open := func(k *task) bool { return early(k.firstTouch) }
+	if t.agenda.listing || len(t.agenda.scan) > 0 || len(t.unapplied) > 0 || t.batch != nil && (early(t.batch.firstTouch) || slices.ContainsFunc(t.batch.tasks, open)) {
 		return false
 	}
 	for _, k := range t.agenda.tasks {

@@ -40,11 +40,13 @@ func TestADirectWriteIsAdoptedOnceItIsLogged(t *testing.T) {
 		t.Error("it counts as adopted before it is logged")
 	}
 	r.delays = nil
-	if r.release(); !r.Adopted(r.Touches()) {
+	r.release()
+	if !r.Adopted(r.Touches()) {
 		t.Error("it does not count as adopted")
 	}
 	r.delays = is[core.List]
-	if r.do(core.WatchResumed{}); r.Adopted(r.Touches()) {
+	r.do(core.WatchResumed{})
+	if r.Adopted(r.Touches()) {
 		t.Error("what the watch missed counts as adopted before the scan")
 	}
 }
@@ -55,7 +57,8 @@ func TestALearnedStateIsLoggedOnce(t *testing.T) {
 	for range 2 {
 		west.do(core.Learned{Key: key(orders), State: east.Record(orders).Entry.State})
 	}
-	if west.shows(orders, both, ""); west.Snapshot().Head().Seq != 2 {
+	west.shows(orders, both, "")
+	if west.Snapshot().Head().Seq != 2 {
 		t.Errorf("west has %d records", west.Snapshot().Head().Seq)
 	}
 }

@@ -38,7 +38,7 @@ func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 
 // existedSince reports whether the key had a znode when its record was planned,
 // in a store that has not been restored or wiped since.
-func (t *term) existedSince(l *lag, d *draft) bool {
+func (t *term) existedSince(l *unapplied, d *draft) bool {
 	if l.knowsBase {
 		return l.base != nil
 	}

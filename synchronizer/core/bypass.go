@@ -19,16 +19,17 @@ type Bypassed struct {
 
 // withBypassed puts the bypassed keys first, each over its own base, so that
 // recovery merges a record with them instead of replacing them.
-func (t *term) withBypassed(unapplied []*lag) []*lag {
-	var first []*lag
+func (t *term) withBypassed(logged []*unapplied) []*unapplied {
+	var first []*unapplied
 	paths := map[string]bool{}
 	for _, b := range t.bypassed {
 		if key, ok := policy.ParseKey(b.Path, t.Scope.OptIn...); ok {
-			first, paths[b.Path] = append(first, &lag{key: key, base: b.Base, knowsBase: true, vanished: b.Base != nil, bypassed: b.Revision}), true
+			first = append(first, &unapplied{key: key, base: b.Base, knowsBase: true, vanished: b.Base != nil, bypassed: b.Revision})
+			paths[b.Path] = true
 		}
 	}
-	slices.SortFunc(first, func(a, b *lag) int { return a.key.Compare(b.key) })
-	return append(first, slices.DeleteFunc(unapplied, func(l *lag) bool { return paths[l.key.Path] })...)
+	slices.SortFunc(first, func(a, b *unapplied) int { return a.key.Compare(b.key) })
+	return append(first, slices.DeleteFunc(logged, func(l *unapplied) bool { return paths[l.key.Path] })...)
 }
 
 func (t *term) wasBypassed(path string) bool {
@@ -37,11 +38,11 @@ func (t *term) wasBypassed(path string) bool {
 
 // clearJournal comes before serving. A term that ends first leaves entries
 // whose keys equal their records, and adopting those changes nothing.
-func (t *term) clearJournal(g *group) {
-	count := min(len(t.bypassed), maxGroupKeys)
+func (t *term) clearJournal(g *batch) {
+	count := min(len(t.bypassed), maxBatchKeys)
 	for _, b := range t.bypassed[:count] {
 		g.ops = append(g.ops, store.Op{Verb: store.Delete, Path: b.Entry, Version: store.AnyVersion})
 	}
-	t.group, t.bypassed = g, t.bypassed[count:]
+	t.batch, t.bypassed = g, t.bypassed[count:]
 	t.apply()
 }

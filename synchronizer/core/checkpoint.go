@@ -13,7 +13,7 @@ import (
 const checkpointVersion = 1
 
 // Checkpoint says how much of the log the store holds. It is written in the
-// same multi as the data, so a restored store rewinds it too. Above Applied a
+// same Apply as the data, so a restored store rewinds it too. Above Applied a
 // record is still to be applied; at or below it, a znode that differs from its
 // record has drifted.
 type Checkpoint struct {

@@ -23,7 +23,8 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks}
 	for w, l := range o.looks {
 		had := !l.went
-		if c.see(w.Topic, l, d.node.Stat.ModifiedAt); had && l.went && w.Stage == policy.Unsure {
+		c.see(w.Topic, l, d.node.Stat.ModifiedAt)
+		if had && l.went && w.Stage == policy.Unsure {
 			t.grants.wentAt[d.Key.Path] = t.now
 		}
 	}
@@ -31,7 +32,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 		stays := l.existed && !l.went && c.found != nil
 		l.lingered = l.lingered || stays && k.askedAt.Sub(l.since) >= promptTime && !c.isCrowded(l)
 	}
-	t.unpark(o)
+	t.releaseReplies(o)
 	return d.SettleGrants(e, c, t.graph.Carrying(d.Key).Mutual(t.Cluster), t.author())
 }
 

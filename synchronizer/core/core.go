@@ -7,7 +7,7 @@
 //	read the checkpoint, acquire the log, append a barrier, read up to it,
 //	apply the records above the checkpoint, serve
 //
-// It serves in groups, one at a time: observe the znodes, plan, append, apply.
+// It serves in batches, one at a time: observe the znodes, plan, append, apply.
 package core
 
 import (
@@ -47,10 +47,10 @@ type Core struct {
 	now     time.Time
 	effects []Effect
 
-	snapshot *compaction.Snapshot
-	trail    *wal.Trail
-	tailErr  error // why the log is not being read, if it is not
-	memories memories
+	snapshot  *compaction.Snapshot
+	trail     *wal.Trail
+	tailErr   error // why the log is not being read, if it is not
+	lostFolds lostFolds
 
 	// vanished has the keys whose delete is the last that an unbroken watch saw of
 	// them, until it is logged. It outlives terms, since the watch does.
@@ -74,7 +74,7 @@ func (c *Core) emit(effect Effect) { c.effects = append(c.effects, effect) }
 // Step takes one event, and returns what is to be done about it.
 func (c *Core) Step(now time.Time, event Event) []Effect {
 	c.now, c.effects = now, nil
-	c.witness(event)
+	c.noteWatchEvent(event)
 	switch e := event.(type) {
 	case Started:
 		c.emit(Tail{From: c.trail.Resume()})
@@ -82,12 +82,12 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 		c.tailed(e.Message)
 	case TailPolled:
 		if _, err := c.trail.Reached(e.Head); err != nil {
-			c.retail(err)
+			c.restartTail(err)
 		} else if !errors.As(c.tailErr, new(Stopped)) {
 			c.tailErr = nil
 		}
 	case TailBroke:
-		c.retail(e.Err)
+		c.restartTail(e.Err)
 	case BrokersLearned:
 		c.brokers = e.Brokers
 	case RulesChosen:
@@ -112,14 +112,14 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 			c.term.step(event)
 		}
 	}
-	c.memories.forget(c.snapshot)
+	c.lostFolds.forget(c.snapshot)
 	if c.term != nil {
 		c.term.dispatch()
 	}
 	return c.effects
 }
 
-func (c *Core) witness(event Event) {
+func (c *Core) noteWatchEvent(event Event) {
 	switch e := event.(type) {
 	case Touched:
 		c.touches++
@@ -158,7 +158,7 @@ func (c *Core) tailed(m wal.Message) {
 		if !errors.Is(err, wal.ErrReplaced) {
 			err = stopped("this cluster's log: %w", err)
 		}
-		c.retail(err)
+		c.restartTail(err)
 		return
 	}
 	if c.trail.Cursor() != before || !errors.As(c.tailErr, new(Stopped)) {
@@ -167,20 +167,21 @@ func (c *Core) tailed(m wal.Message) {
 	if record.Entry.Doc == nil {
 		delete(c.vanished, record.Path)
 	}
-	if c.snapshot.Add(record, m.Payload); c.term != nil && !c.term.read(record) {
-		c.retail(wal.ErrReplaced)
+	c.snapshot.Add(record, m.Payload)
+	if c.term != nil && !c.term.read(record) {
+		c.restartTail(wal.ErrReplaced)
 	}
 }
 
-// retail replaces the reader, and starts the snapshot over if the log is not
+// restartTail replaces the reader, and starts the snapshot over if the log is not
 // the one that it came from.
-func (c *Core) retail(err error) {
+func (c *Core) restartTail(err error) {
 	replaced := errors.Is(err, wal.ErrReplaced)
 	if t := c.term; t != nil && (errors.As(err, new(Stopped)) || t.fenced && (replaced || errors.Is(err, wal.ErrNoLog))) {
 		t.end(err)
 	}
 	if replaced {
-		c.memories.keep(c.snapshot)
+		c.lostFolds.keep(c.snapshot)
 		c.snapshot, c.trail = compaction.NewSnapshot(), wal.NewTrail(wal.Cursor{})
 	}
 	c.tailErr = err

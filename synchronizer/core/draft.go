@@ -10,7 +10,7 @@ import (
 	"geosync/wal"
 )
 
-// draft is one key while its group is planned.
+// draft is one key while its batch is planned.
 type draft struct {
 	policy.Place
 	node store.Node
@@ -92,18 +92,19 @@ type staging uint8
 
 const (
 	staged    staging = iota
-	full              // the drafts will fit in another group
+	full              // the drafts will fit in another batch
 	oversized         // they will fit in none
 )
 
-// stage adds the drafts' records and ops to the group, all or none.
-func (t *term) stage(g *group, drafts ...*draft) staging {
+// stage adds the drafts' records and ops to the batch, all or none.
+func (t *term) stage(g *batch, drafts ...*draft) staging {
 	next := *g // appends past g's lengths leave g as it was
 	for _, d := range drafts {
 		if d.rewrite || !d.record.Entry.Equal(d.logged) {
 			next.head.Seq++
 			next.head.Checksum = t.snapshot.Checksum(next.head.Checksum, d.Key.Path, next.head.Seq)
-			if d.record.Header = next.head; d.record.Entry.Doc == nil {
+			d.record.Header = next.head
+			if d.record.Entry.Doc == nil {
 				d.record.Attrs = nil
 			}
 			d.record.Basis = t.basis(d)
@@ -113,19 +114,20 @@ func (t *term) stage(g *group, drafts ...*draft) staging {
 			}
 			next.records, next.messages = append(next.records, d.record), append(next.messages, message)
 			next.replaced = append(next.replaced, d.logged.Doc)
-			if next.logBytes += len(message.Payload); (d.logged.Doc == nil) != (d.record.Entry.Doc == nil) {
+			next.logBytes += len(message.Payload)
+			if (d.logged.Doc == nil) != (d.record.Entry.Doc == nil) {
 				next.flipped = append(next.flipped, d.Key)
 			}
 		}
-		if s, stirs := t.stirs(d); stirs {
-			next.stirred = append(next.stirred, s)
+		if s, stirs := t.changesChildren(d); stirs {
+			next.parentChanges = append(next.parentChanges, s)
 		}
 		if op, needed := d.op(); needed && d.obstacle() == "" {
 			next.ops, next.opBytes = append(next.ops, op), next.opBytes+op.Bytes()
-			next.retries = append(next.retries, &lag{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
+			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
 		}
 	}
-	if next.opBytes > store.MaxDocumentBytes || next.logBytes > maxGroupBytes {
+	if next.opBytes > store.MaxDocumentBytes || next.logBytes > maxBatchBytes {
 		if len(g.ops) == 0 && len(g.records) == 0 {
 			return oversized
 		}

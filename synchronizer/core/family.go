@@ -38,24 +38,24 @@ func (t *term) isRemade(path string) bool {
 	return t.isClearing(path) && len(t.place(keyname.At(path)).Living(t.snapshot.Get(path).Entry)) > 0
 }
 
-// stir is a key whose record changes how the keys under it are decided.
-type stir struct {
+// parentChange is a key whose record changes how the keys under it are decided.
+type parentChange struct {
 	key policy.Key
 	all bool // and not just the held ones
 }
 
-func (t *term) stirs(d *draft) (stir, bool) {
+func (t *term) changesChildren(d *draft) (parentChange, bool) {
 	if d.Key.Subtrees() == nil {
-		return stir{}, false
+		return parentChange{}, false
 	}
 	e := d.record.Entry
 	before, after := d.Below(d.logged), d.Below(e)
 	remade := hold.Clearing(e.Hold) && len(d.Living(e)) > 0
-	return stir{d.Key, remade || !slices.Equal(before.Apart, after.Apart)}, remade || !before.Equal(after)
+	return parentChange{d.Key, remade || !slices.Equal(before.Apart, after.Apart)}, remade || !before.Equal(after)
 }
 
-// wakeBelow queues the keys that a stir concerns.
-func (t *term) wakeBelow(s stir) {
+// wakeBelow queues the keys that a change of their parent concerns.
+func (t *term) wakeBelow(s parentChange) {
 	for _, prefix := range s.key.Subtrees() {
 		for path := range t.snapshot.From(prefix) {
 			if !strings.HasPrefix(path, prefix) {
@@ -78,7 +78,7 @@ func (t *term) redecide(path string) {
 func (t *term) wakeApart() {
 	for _, key := range t.keysOf(t.snapshot.Apart()) {
 		t.redecide(key.Path)
-		t.wakeBelow(stir{key, true})
+		t.wakeBelow(parentChange{key, true})
 	}
 }
 

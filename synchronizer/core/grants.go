@@ -43,8 +43,8 @@ type look struct {
 	leaving       bool
 }
 
-// lookout is the looks in one namespace.
-type lookout struct {
+// grantWatch is the looks in one namespace.
+type grantWatch struct {
 	key      policy.Key
 	looks    map[policy.Withdrawal]*look
 	lookedAt time.Time
@@ -54,7 +54,7 @@ type lookout struct {
 
 // grants is a term's part in settling withdrawn grants.
 type grants struct {
-	lookouts map[string]*lookout
+	watches map[string]*grantWatch
 	// leftAt has, for a namespace whose lists have just dropped this cluster, the last sign of
 	// the broker deleting its topics. Such a delete can fail after it has withdrawn the grants.
 	leftAt map[string]time.Time
@@ -64,16 +64,17 @@ type grants struct {
 }
 
 // watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
-func (t *term) watchGrants(key policy.Key, e policy.Entry) *lookout {
-	old, looks := t.grants.lookouts[key.Path], map[policy.Withdrawal]*look{}
+func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
+	old, looks := t.grants.watches[key.Path], map[policy.Withdrawal]*look{}
 	if old == nil {
-		old = &lookout{key: key}
+		old = &grantWatch{key: key}
 	}
 	for _, w := range e.Withdrawals() {
 		if w.Cluster != t.Cluster || !w.Stage.Hides() {
 			continue
 		}
-		if looks[w] = old.looks[w]; looks[w] != nil {
+		looks[w] = old.looks[w]
+		if looks[w] != nil {
 			continue
 		}
 		_, leaving := t.grants.leftAt[key.Path]
@@ -84,9 +85,9 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *lookout {
 	}
 	old.looks = looks
 	if len(looks)+len(old.replies) > 0 {
-		t.grants.lookouts[key.Path] = old
+		t.grants.watches[key.Path] = old
 	} else {
-		delete(t.grants.lookouts, key.Path)
+		delete(t.grants.watches, key.Path)
 	}
 	return old
 }
@@ -98,7 +99,7 @@ func (t *term) noteGrants(key policy.Key, before []byte, e policy.Entry) {
 		if place := t.place(key); place.WasDropped(e) && place.Leaves(before, e.Doc) {
 			t.grants.leftAt[key.Path] = t.now
 		}
-		if t.grants.lookouts[key.Path] == nil && len(e.Withdrawals()) == 0 {
+		if t.grants.watches[key.Path] == nil && len(e.Withdrawals()) == 0 {
 			return
 		}
 		if t.watchGrants(key, e).awaitsFirstLook() {
@@ -111,7 +112,7 @@ func (t *term) noteGrants(key policy.Key, before []byte, e policy.Entry) {
 }
 
 func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
-	if o := t.grants.lookouts[key.Parent()]; o != nil && policy.ReadPolicies(e.Doc).Deleted {
+	if o := t.grants.watches[key.Parent()]; o != nil && policy.ReadPolicies(e.Doc).Deleted {
 		for w, l := range o.looks {
 			l.marked = l.marked || keyname.Path(policy.WholeTopic(w.Topic)) == key.Path
 		}
@@ -124,7 +125,7 @@ func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
 	}
 }
 
-func (o *lookout) awaitsFirstLook() bool {
+func (o *grantWatch) awaitsFirstLook() bool {
 	for _, l := range o.looks {
 		if !l.tried {
 			return true
@@ -137,7 +138,7 @@ func (o *lookout) awaitsFirstLook() bool {
 func (t *term) reply(w Submitted) {
 	reply := Reply{Ticket: w.Ticket, Result: t.result(w)}
 	for _, op := range w.Ops {
-		if o := t.grants.lookouts[op.Path]; o != nil && o.awaitsFirstLook() {
+		if o := t.grants.watches[op.Path]; o != nil && o.awaitsFirstLook() {
 			if len(o.replies) == 0 {
 				o.parkedAt = t.now
 			}
@@ -151,7 +152,7 @@ func (t *term) reply(w Submitted) {
 	t.emit(reply)
 }
 
-func (t *term) unpark(o *lookout) {
+func (t *term) releaseReplies(o *grantWatch) {
 	for _, reply := range o.replies {
 		t.emit(reply)
 	}
@@ -161,8 +162,8 @@ func (t *term) unpark(o *lookout) {
 	}
 }
 
-func (g grants) inOrder() []*lookout {
-	return slices.SortedFunc(maps.Values(g.lookouts), func(a, b *lookout) int { return a.key.Compare(b.key) })
+func (g grants) inOrder() []*grantWatch {
+	return slices.SortedFunc(maps.Values(g.watches), func(a, b *grantWatch) int { return a.key.Compare(b.key) })
 }
 
 // reviewGrants starts the looks that are due. Old ones are left to the rounds.
@@ -172,7 +173,7 @@ func (t *term) reviewGrants() {
 	maps.DeleteFunc(t.grants.wentAt, isOld)
 	for _, o := range t.grants.inOrder() {
 		if t.now.Sub(o.parkedAt) >= firstLookTime {
-			t.unpark(o)
+			t.releaseReplies(o)
 		}
 		isRecent := func(l *look) bool { return t.now.Sub(l.since) < crowdedTime }
 		if t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
@@ -180,7 +181,7 @@ func (t *term) reviewGrants() {
 			t.agenda.add(o.key)
 		}
 		if len(o.looks)+len(o.replies) == 0 {
-			delete(t.grants.lookouts, o.key.Path)
+			delete(t.grants.watches, o.key.Path)
 		}
 	}
 }

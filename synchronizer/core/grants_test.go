@@ -43,7 +43,8 @@ func TestATopicKeepsItsGrantsWhereItLivesOn(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
 	west.collect()
 	for range 40 {
-		if f.run(tick); len(key(orders).Settings(east.store.Get(orders).Data)) != len(key(orders).Settings([]byte(granted))) {
+		f.run(tick)
+		if len(key(orders).Settings(east.store.Get(orders).Data)) != len(key(orders).Settings([]byte(granted))) {
 			t.Fatalf("east shows %s", east.store.Get(orders).Data)
 		}
 	}
@@ -53,7 +54,8 @@ func TestATopicKeepsItsGrantsWhereItLivesOn(t *testing.T) {
 	east.collect()
 	f.run(2 * moment)
 	for _, r := range []*rig{east, west} {
-		if r.shows(orders, bare, ""); len(r.Record(orders).Entry.Withdrawals()) > 0 {
+		r.shows(orders, bare, "")
+		if len(r.Record(orders).Entry.Withdrawals()) > 0 {
 			t.Errorf("%s is left with %v", r.Cluster, r.Record(orders).Entry.Withdrawals())
 		}
 	}
@@ -267,7 +269,8 @@ func TestAClusterThatHasLeftTheLists(t *testing.T) {
 	east.write(store.Set, orders, alone+grants)
 	f.run(moment)
 	west.reply = store.Result{}
-	if west.approve(orders, ""); west.reply.Outcome != 0 {
+	west.approve(orders, "")
+	if west.reply.Outcome != 0 {
 		t.Error("the approval was answered while the broker may be deleting topics")
 	}
 	west.write(store.Set, orders, alone+`}`) // and the delete stalls
@@ -287,7 +290,8 @@ func TestASilentBrokerKeepsALapsedGrantQuietly(t *testing.T) {
 	west.topics = nil
 	f.run(core.DeleteTime)
 	before := west.Snapshot().Sequence(orders)
-	if f.run(time.Minute); west.Snapshot().Sequence(orders) != before {
+	f.run(time.Minute)
+	if west.Snapshot().Sequence(orders) != before {
 		t.Errorf("west's log grew from %d to %d", before, west.Snapshot().Sequence(orders))
 	}
 	west.topics = map[string]int64{}

@@ -35,7 +35,7 @@ func TestASidecarRemembersALogThatWasMadeAgain(t *testing.T) {
 	_, _ = east.log.Acquire(true)
 	east.do(core.TailBroke{Err: wal.ErrReplaced})
 	east.elect()
-	if memories := east.Memories(); len(memories) != 2 || memories[0].Shown(orders) || !memories[1].Shown(orders) || east.ended == nil {
+	if memories := east.Folds(); len(memories) != 2 || memories[0].Shown(orders) || !memories[1].Shown(orders) || east.ended == nil {
 		t.Errorf("%d memories, and the term ended with %v", len(memories), east.ended)
 	}
 }
@@ -58,10 +58,11 @@ func TestARewoundLogIsRememberedUntilItsWritesAreBack(t *testing.T) {
 	east.elect()
 	east.write(store.Create, tenant+"/other", both)
 	east.write(store.Set, tenant+"/other", both)
-	if len(east.Memories()) != 2 {
+	if len(east.Folds()) != 2 {
 		t.Error("the delete is forgotten")
 	}
-	if east.pull(west); len(east.Memories()) != 1 {
+	east.pull(west)
+	if len(east.Folds()) != 1 {
 		t.Error("the memory stays, though the log has all of it")
 	}
 }

@@ -63,7 +63,7 @@ var errNotHeld = errors.New("it is not held any more")
 type order struct {
 	Ordered
 	refusal string
-	planned bool // it is answered once nothing lags
+	planned bool // it is answered once nothing is unapplied
 }
 
 func (t *term) order(e Ordered) {

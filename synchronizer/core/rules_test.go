@@ -63,7 +63,8 @@ func TestTheCleanUpAfterAnApprovedDeleteChangesNoState(t *testing.T) {
 	west.elect()
 	west.write(store.Set, orders, `{"replication_clusters":["west"],"deleted":true,"message_ttl_in_seconds":5}`)
 	west.write(store.Delete, orders, "")
-	if west.shows(orders, "", ""); east.Record(orders).Entry.State.Lacks(west.Record(orders).Entry.State) {
+	west.shows(orders, "", "")
+	if east.Record(orders).Entry.State.Lacks(west.Record(orders).Entry.State) {
 		t.Error("the clean-up would replicate")
 	}
 }
@@ -76,7 +77,8 @@ func TestAnApprovalIsForTheStateThatWasShown(t *testing.T) {
 	west.atStake[orders] = true
 	east.write(store.Delete, orders, "")
 	west.pull(east)
-	if west.do(core.Ordered{Key: key(orders), Action: core.Approve, Seen: seen}); !strings.Contains(west.reply.Reason, "moved on") {
+	west.do(core.Ordered{Key: key(orders), Action: core.Approve, Seen: seen})
+	if !strings.Contains(west.reply.Reason, "moved on") {
 		t.Errorf("got %+v", west.reply)
 	}
 	west.shows(orders, both, hold.Delete)
@@ -187,14 +189,16 @@ func TestRemovedGrantsStayRemovedAndDoNotPileUp(t *testing.T) {
 	}
 	east, west := pair(t, policy.Holds{}, "orders")
 	for i := range 400 {
-		if east.write(store.Set, orders, grant(i)); i == 0 {
+		east.write(store.Set, orders, grant(i))
+		if i == 0 {
 			west.pull(east)
 		}
 	}
 	east.pull(west)
 	west.pull(east)
 	east.shows(orders, grant(399), "")
-	if west.shows(orders, grant(399), ""); len(west.Record(orders).Entry.State.Cells) > 270 {
+	west.shows(orders, grant(399), "")
+	if len(west.Record(orders).Entry.State.Cells) > 270 {
 		t.Errorf("%d cells", len(west.Record(orders).Entry.State.Cells))
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"geosync/policy"
 )
 
-// maxScanKeys is less than a full group, since a client's write may wait behind a scan.
+// maxScanKeys is less than a full batch, since a client's write may wait behind a scan.
 const maxScanKeys = 100
 
 // list starts a scan, or has another follow the one that is under way.
@@ -28,9 +28,9 @@ func (t *term) listed(paths []string) {
 		a.scan = append(a.scan, key.Path)
 	}
 	a.scan = append(a.scan, slices.Sorted(maps.Keys(t.problems))...)
-	if t.group != nil { // its znodes were read before the listing, and its records are not yet folded
-		for _, key := range t.keysOf(t.group.paths) {
-			a.add(key).suspect = 1
+	if t.batch != nil { // its znodes were read before the listing, and its records are not yet folded
+		for _, key := range t.keysOf(t.batch.paths) {
+			a.add(key).firstTouch = beforeAnyTouch
 		}
 	}
 	a.listing = false
@@ -39,16 +39,16 @@ func (t *term) listed(paths []string) {
 	}
 }
 
-func (t *term) gatherScan(g *group) {
+func (t *term) gatherScan(b *batch) {
 	a := &t.agenda
-	for len(a.scan) > 0 && len(g.paths) < maxScanKeys {
+	for len(a.scan) > 0 && len(b.paths) < maxScanKeys {
 		key, replicates := policy.ParseKey(a.scan[0], t.Scope.OptIn...)
 		switch {
 		case !replicates:
-		case a.tasks[key.Path] != nil || g.has[key.Path]:
-			a.add(key).suspect = 1 // a write of it may be impossible, and then looks at nothing
-		case g.take(key):
-			g.tasks = append(g.tasks, &task{key: key, suspect: 1})
+		case a.tasks[key.Path] != nil || b.has[key.Path]:
+			a.add(key).firstTouch = beforeAnyTouch // a write of it may be impossible, and then looks at nothing
+		case b.take(key):
+			b.tasks = append(b.tasks, &task{key: key, firstTouch: beforeAnyTouch})
 		default:
 			return
 		}

@@ -11,7 +11,7 @@ import (
 const gold = "/admin/resourcegroups/gold"
 
 func TestAScanAdoptsAKeyWhoseWriteIsDoomed(t *testing.T) {
-	for earlier := range 8 { // only some groups of writes take a part of the scan along
+	for earlier := range 8 { // only some batches of writes take a part of the scan along
 		r := newRig(t, core.Options{Cluster: "east"})
 		doom := func(path string) {
 			r.do(core.Submitted{Term: r.actor, Ops: []store.Op{{Verb: store.Set, Path: path, Version: 9}}, Deadline: r.now.Add(1e9)})
@@ -24,7 +24,8 @@ func TestAScanAdoptsAKeyWhoseWriteIsDoomed(t *testing.T) {
 		doom(tenant)
 		r.do(core.WatchResumed{})
 		doom(gold)
-		if r.release(); r.Record(gold).Entry.Doc == nil {
+		r.release()
+		if r.Record(gold).Entry.Doc == nil {
 			t.Errorf("after %d groups, the znode is not logged", earlier)
 		}
 	}

@@ -40,11 +40,11 @@ func (c *Core) Tombstones() []string {
 // Snapshot returns a copy of the fold of this cluster's log, as far as it is read.
 func (c *Core) Snapshot() *compaction.Snapshot { return c.snapshot.Clone() }
 
-// Memories returns the Snapshot, and the folds of logs that have lost records
+// Folds returns the Snapshot, and the folds of logs that have lost records
 // since this sidecar read them.
-func (c *Core) Memories() []*compaction.Snapshot {
+func (c *Core) Folds() []*compaction.Snapshot {
 	folds := []*compaction.Snapshot{c.Snapshot()}
-	for _, m := range c.memories {
+	for _, m := range c.lostFolds {
 		folds = append(folds, m.fold)
 	}
 	return folds

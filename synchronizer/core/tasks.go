@@ -9,12 +9,12 @@ import (
 	"geosync/policy/hold"
 )
 
-func (t *term) planTasks(g *group, nodes map[string]store.Node) {
+func (t *term) planTasks(b *batch, nodes map[string]store.Node) {
 	a := &t.agenda
 	var deferred []*task
-	for _, k := range g.tasks {
+	for _, k := range b.tasks {
 		d := t.draft(k.key, nodes[k.key.Path])
-		if t.awaitsAncestor(k) || !t.reconcile(k, d) {
+		if t.awaitsAncestor(k) || !t.takeInDrift(k, d) {
 			if a.restore(k) {
 				a.grace = append(a.grace, k)
 			}
@@ -23,11 +23,11 @@ func (t *term) planTasks(g *group, nodes map[string]store.Node) {
 		if !t.decide(k, d) {
 			if a.restore(k) {
 				a.asking++
-				t.emit(Ask{Key: k.key, Question: k.asked, Awaited: len(k.sources)+len(k.orders) > 0 || t.grants.lookouts[k.key.Path] != nil})
+				t.emit(Ask{Key: k.key, Question: k.asked, Awaited: len(k.sources)+len(k.orders) > 0 || t.grants.watches[k.key.Path] != nil})
 			}
 			continue
 		}
-		switch t.stage(g, d) {
+		switch t.stage(b, d) {
 		case full:
 			if a.restore(k) {
 				deferred = append(deferred, k)
@@ -45,14 +45,14 @@ func (t *term) planTasks(g *group, nodes map[string]store.Node) {
 		for _, o := range k.orders {
 			o.planned = true
 		}
-		t.settling.sources = append(t.settling.sources, k.sources...)
+		t.waiters.sources = append(t.waiters.sources, k.sources...)
 	}
 	a.urgent = append(deferred, a.urgent...)
 }
 
-// reconcile takes in what happened to the znode behind the log's back. It
+// takeInDrift takes in what happened to the znode behind the log's back. It
 // returns false if it is too early to tell.
-func (t *term) reconcile(k *task, d *draft) bool {
+func (t *term) takeInDrift(k *task, d *draft) bool {
 	entry := d.record.Entry
 	// Putting a document back must not be what destroys topics.
 	if t.RevertEdits && entry.Doc != nil && d.znode != nil && d.Danger(d.znode, entry.Doc) == "" {
@@ -100,10 +100,11 @@ func (t *term) decide(k *task, d *draft) bool {
 		return false
 	}
 	obstacle := d.obstacle()
-	if _, needed := d.op(); needed && t.stubborn[k.key.Path] {
-		obstacle = cmp.Or(obstacle, stubbornReason)
+	if _, needed := d.op(); needed && t.givenUp[k.key.Path] {
+		obstacle = cmp.Or(obstacle, givenUpReason)
 	}
-	if delete(t.problems, k.key.Path); obstacle != "" {
+	delete(t.problems, k.key.Path)
+	if obstacle != "" {
 		t.block(d, merged, obstacle)
 		k.refuseOrders(obstacle)
 	} else if unfit := t.brokers.Unfit(); unfit != nil && d.record.Entry.Hold == hold.Store {

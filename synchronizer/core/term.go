@@ -41,30 +41,30 @@ type term struct {
 	applyDue        bool   // write the checkpoint even if no key needs it
 	condemned       string // why the log is not to take another record
 
-	group    *group // in flight
-	groups   uint64
-	lagging  []*lag     // logged, not applied; these go before all else
-	bypassed []Bypassed // until their journal entries are gone
-	settling settling
-	writes   []Submitted
-	orders   []*order // not yet answered
-	agenda   agenda
-	brake    brake
-	grants   grants
-	links    links
-	problems map[string]string
-	dropped  map[string]merge.State // peers' changes that fit in no record
-	// stubborn keys keep failing to apply, for no reason that a read shows.
-	stubborn map[string]bool
-	echoes   map[string]int // the touches that this term's own multis are yet to cause
+	batch     *batch // in flight
+	batches   uint64
+	unapplied []*unapplied // logged, not applied; these go before all else
+	bypassed  []Bypassed   // until their journal entries are gone
+	waiters   waiters
+	writes    []Submitted
+	orders    []*order // not yet answered
+	agenda    agenda
+	brake     brake
+	grants    grants
+	links     links
+	problems  map[string]string
+	dropped   map[string]merge.State // peers' changes that fit in no record
+	// givenUp keys keep failing to apply, for no reason that a read shows.
+	givenUp    map[string]bool
+	ownTouches map[string]int // the touches that this term's own Applies are yet to cause
 }
 
 func newTerm(c *Core, e Elected) *term {
 	return &term{
-		Core: c, actor: e.Actor, newLogID: e.LogID, scope: fingerprint(c.Scope), settling: newSettling(),
+		Core: c, actor: e.Actor, newLogID: e.LogID, scope: fingerprint(c.Scope), waiters: newWaiters(),
 		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
-		grants:   grants{lookouts: map[string]*lookout{}, leftAt: map[string]time.Time{}, wentAt: map[string]time.Time{}},
-		problems: map[string]string{}, stubborn: map[string]bool{}, dropped: map[string]merge.State{}, echoes: map[string]int{},
+		grants:   grants{watches: map[string]*grantWatch{}, leftAt: map[string]time.Time{}, wentAt: map[string]time.Time{}},
+		problems: map[string]string{}, givenUp: map[string]bool{}, dropped: map[string]merge.State{}, ownTouches: map[string]int{},
 	}
 }
 
@@ -74,7 +74,8 @@ func (t *term) step(event Event) {
 		t.end(e.Err)
 	case CheckpointRead:
 		var err error
-		if t.checkpoint, err = DecodeCheckpoint(e.Data); err != nil {
+		t.checkpoint, err = DecodeCheckpoint(e.Data)
+		if err != nil {
 			t.end(err)
 			return
 		}
@@ -157,15 +158,15 @@ func (t *term) recover() {
 	}
 	checkpoint.Log = cmp.Or(checkpoint.Log, head.Log, t.newLogID)
 	for _, key := range t.unappliedKeys() {
-		t.lagging = append(t.lagging, &lag{key: key, vanished: t.TrustDeletes && t.vanished[key.Path]})
+		t.unapplied = append(t.unapplied, &unapplied{key: key, vanished: t.TrustDeletes && t.vanished[key.Path]})
 	}
-	slices.SortFunc(t.lagging, func(a, b *lag) int {
+	slices.SortFunc(t.unapplied, func(a, b *unapplied) int {
 		return policy.ApplyOrder(a.key, !t.snapshot.Shown(a.key.Path), b.key, !t.snapshot.Shown(b.key.Path))
 	})
-	t.lagging = t.withBypassed(t.lagging)
-	// The first multi proves the lease, after the log was acquired and before
+	t.unapplied = t.withBypassed(t.unapplied)
+	// The first Apply proves the lease, after the log was acquired and before
 	// any record is added to it. So it holds only the checkpoint.
-	t.phase, t.group = recovering, &group{}
+	t.phase, t.batch = recovering, &batch{}
 	t.apply()
 }
 
@@ -198,13 +199,13 @@ func (t *term) end(err error) {
 		t.emit(Reply{Ticket: ticket, Result: store.Result{Outcome: outcome, Reason: err.Error()}, Retry: true})
 	}
 	for _, o := range t.grants.inOrder() {
-		t.unpark(o)
+		t.releaseReplies(o)
 	}
-	for _, w := range t.settling.writes {
+	for _, w := range t.waiters.writes {
 		fail(w.Ticket, store.InDoubt)
 	}
-	if t.group != nil {
-		for _, w := range t.group.writes {
+	if t.batch != nil {
+		for _, w := range t.batch.writes {
 			fail(w.Ticket, store.Refused)
 		}
 	}

@@ -101,7 +101,8 @@ func TestARevocationUnderAHeldDeleteReachesEveryCluster(t *testing.T) {
 			f.run(moment)
 
 			west.write(store.Set, orders, lists+`}`)
-			if f.run(heard); heard > 0 {
+			f.run(heard)
+			if heard > 0 {
 				north.shows(orders, lists+`}`, hold.Delete)
 			}
 			north.order(orders, core.Reject)

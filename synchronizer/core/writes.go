@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// MaxPendingWrites bounds the clients' writes that wait for a group.
+	// MaxPendingWrites bounds the clients' writes that wait for a batch.
 	MaxPendingWrites = 4096
 	// rememberedRequests is how many writes of one key may commit between a
 	// write in doubt and its next attempt, itself included.
@@ -43,34 +43,34 @@ func keyOf(op store.Op) policy.Key {
 	return key
 }
 
-func (t *term) gatherWrites(g *group) {
+func (t *term) gatherWrites(b *batch) {
 	t.writes = slices.DeleteFunc(t.writes, func(w Submitted) bool {
-		if len(g.paths)+len(w.Ops) > maxGroupKeys || slices.ContainsFunc(w.Ops, func(op store.Op) bool { return !g.admits(keyOf(op)) }) {
+		if len(b.paths)+len(w.Ops) > maxBatchKeys || slices.ContainsFunc(w.Ops, func(op store.Op) bool { return !b.admits(keyOf(op)) }) {
 			return false
 		}
 		for _, op := range w.Ops {
-			g.take(keyOf(op))
+			b.take(keyOf(op))
 		}
-		g.writes = append(g.writes, w)
+		b.writes = append(b.writes, w)
 		return true
 	})
 }
 
-func (t *term) planWrites(g *group, nodes map[string]store.Node) {
+func (t *term) planWrites(b *batch, nodes map[string]store.Node) {
 	var deferred []Submitted
-	writes := g.writes
-	g.writes = nil
+	writes := b.writes
+	b.writes = nil
 	for _, w := range writes {
 		drafts, result := t.validate(w, nodes)
 		if result.Outcome == store.Committed {
-			switch staging := t.stage(g, drafts...); {
+			switch staging := t.stage(b, drafts...); {
 			case staging == full:
 				deferred = append(deferred, w)
 				continue
 			case staging == staged:
-				t.settling.writes = append(t.settling.writes, w)
+				t.waiters.writes = append(t.waiters.writes, w)
 				for _, op := range w.Ops {
-					t.settling.stats[op.Path] = nodes[op.Path].Stat
+					t.waiters.stats[op.Path] = nodes[op.Path].Stat
 				}
 				continue
 			case len(w.Ops) > 1:
@@ -93,7 +93,7 @@ func (t *term) isLogged(w Submitted, op store.Op) bool {
 }
 
 // validate drafts the ops that are still to be logged, or says why none may be.
-// Doomed writes are routine, and must leave no record.
+// Impossible writes are routine, and must leave no record.
 func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, store.Result) {
 	var drafts []*draft
 	for i, op := range w.Ops {
@@ -124,7 +124,8 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		by := t.author()
 		by.Operator = op.Operator
 		var err error
-		if d.record.Entry, err = d.Write(d.record.Entry, written, by); err != nil {
+		d.record.Entry, err = d.Write(d.record.Entry, written, by)
+		if err != nil {
 			return nil, refusal("%v", err)
 		}
 		if op.Verb == store.Create {
@@ -145,14 +146,14 @@ func (d *draft) isUnlogged(op store.Op) bool {
 	return d.node.Ephemeral || d.znode == nil && d.logged.Doc == nil && len(op.Data) == 0
 }
 
-// result answers a write whose records are logged, now that nothing lags.
+// result answers a write whose records are logged, now that nothing is unapplied.
 func (t *term) result(w Submitted) store.Result {
 	result := store.Result{Outcome: store.Committed}
 	for _, op := range w.Ops {
-		if t.settling.blocked[op.Path] {
+		if t.waiters.blocked[op.Path] {
 			return store.Result{Outcome: store.InDoubt, Reason: op.Path + " is logged, but " + t.problems[op.Path]}
 		}
-		stat := t.settling.stats[op.Path]
+		stat := t.waiters.stats[op.Path]
 		if op.Verb == store.Delete {
 			stat = store.Stat{}
 		}

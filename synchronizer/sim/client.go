@@ -41,7 +41,8 @@ func (p *sidecar) submit(ops []store.Op) *write {
 }
 
 func (w *write) stopOffering() {
-	if w.abandon(); w.live() {
+	w.abandon()
+	if w.live() {
 		w.answer(w.attempts.GiveUp("time is up"))
 	}
 }

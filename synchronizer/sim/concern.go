@@ -59,7 +59,8 @@ func (t *tally) read(source *site, follower *cluster.Follower, pause time.Durati
 		for more := err == nil; more; {
 			before := follower.AsOf()
 			var delivery cluster.Delivery
-			if delivery, more = follower.Take(); len(delivery.Changes) > 0 || follower.AsOf() != before {
+			delivery, more = follower.Take()
+			if len(delivery.Changes) > 0 || follower.AsOf() != before {
 				t.ledger.Add(source.name, delivery.Changes, follower.AsOf(), t.clock(t.now))
 				t.announce()
 			}
@@ -96,7 +97,8 @@ func (t *tally) review() {
 			continue
 		}
 		t.tracef(t.id, "%s is in sync: %t %s", peer.Cluster, peer.InSync, peer.Reason)
-		if t.inSync[peer.Cluster] = peer.InSync; known && peer.InSync {
+		t.inSync[peer.Cluster] = peer.InSync
+		if known && peer.InSync {
 			t.checker.Met["peer that left the in-sync set and rejoined"]++
 		}
 	}

@@ -69,11 +69,13 @@ func (w *world) chooseFaults() {
 	for f := range w.enabled {
 		w.enabled[f] = w.chance(share)
 	}
-	if w.racing = w.chance(10); w.racing {
+	w.racing = w.chance(10)
+	if w.racing {
 		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
 	}
 	w.keepsHouse, w.topical = w.chance(20), pick(w, 0, 2, 2, 2, 7, 8, 9, 10, 10, 10)
-	if w.maxClockLead = 24 * time.Hour; w.enabled[clockSkew] && w.chance(10) {
+	w.maxClockLead = 24 * time.Hour
+	if w.enabled[clockSkew] && w.chance(10) {
 		w.maxClockLead = time.Hour
 	}
 }
@@ -144,7 +146,8 @@ func (s *site) suffer(f fault) {
 		s.leader().withdraw()
 	case f == partition && len(s.sources) > 0:
 		source, until := pick(s.world, s.sources...), s.now+s.upTo(stormLength)
-		if s.cutUntil[source] = until; s.chance(70) {
+		s.cutUntil[source] = until
+		if s.chance(70) {
 			source.cutUntil[s] = until
 		}
 	case f == brokerOutage:

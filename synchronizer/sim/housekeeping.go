@@ -95,7 +95,8 @@ func (s *site) editGrants(edit func(roles object)) *write {
 	topics := within(within(doc, "auth_policies"), "destination_auth")
 	roles := within(topics, check.Topic)
 	before := fmt.Sprint(roles)
-	if edit(roles); fmt.Sprint(roles) == before {
+	edit(roles)
+	if fmt.Sprint(roles) == before {
 		return nil
 	}
 	if len(roles) == 0 {

@@ -32,7 +32,8 @@ type reader struct {
 func (r *reader) open(pause time.Duration, from wal.Position) {
 	r.after(pause+r.source.latency(), func() {
 		var err error
-		if r.log, err = r.source.log.Read(from); r.connected() && r.survives(err) {
+		r.log, err = r.source.log.Read(from)
+		if r.connected() && r.survives(err) {
 			r.next()
 			r.poll()
 		}
@@ -83,7 +84,8 @@ func (r *reader) poll() {
 			return
 		}
 		r.rest = r.child()
-		if r.rest.after(pollInterval, r.hurry); r.hurried {
+		r.rest.after(pollInterval, r.hurry)
+		if r.hurried {
 			r.hurry()
 		}
 	})
@@ -91,7 +93,8 @@ func (r *reader) poll() {
 
 // hurry polls now, or else right after the poll that is out.
 func (r *reader) hurry() {
-	if r.hurried = r.rest == nil; !r.hurried {
+	r.hurried = r.rest == nil
+	if !r.hurried {
 		r.rest.ended, r.rest = true, nil
 		r.after(0, r.poll)
 	}
@@ -148,7 +151,8 @@ func (l *link) merged() {
 	l.after(l.latency(), func() {
 		var delivery cluster.Delivery
 		delivery, l.delivering = l.follower.Take()
-		if l.takenAsOf = l.follower.AsOf(); !l.delivering || l.bug == takenCountsAsMerged {
+		l.takenAsOf = l.follower.AsOf()
+		if !l.delivering || l.bug == takenCountsAsMerged {
 			l.advance(l.takenAsOf)
 		}
 		if !l.delivering {
@@ -166,7 +170,8 @@ func (l *link) advance(asOf time.Time) {
 	if !asOf.After(l.currentAsOf) {
 		return
 	}
-	if l.currentAsOf = asOf; asOf.Before(l.wanted) {
+	l.currentAsOf = asOf
+	if asOf.Before(l.wanted) {
 		l.reader.hurry()
 	}
 	l.progress()

@@ -95,7 +95,8 @@ func (p *sidecar) step(event core.Event) {
 		p.tracef(p.id, "%s", describe(event, effects))
 	}
 	for _, effect := range effects {
-		if p.interrupt(effect); p.ended {
+		p.interrupt(effect)
+		if p.ended {
 			return
 		}
 		p.perform(effect)

@@ -90,7 +90,8 @@ func run(o options) (r result) {
 		} else if w.checker.Violation != nil {
 			r.err = w.checker.Violation
 		}
-		if r.fired, r.met = w.fired, w.checker.Met; r.err != nil {
+		r.fired, r.met = w.fired, w.checker.Met
+		if r.err != nil {
 			r.err = fmt.Errorf("seed %d, at %v: %w", o.seed, w.now, r.err)
 		}
 	}()

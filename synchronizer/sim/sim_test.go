@@ -28,7 +28,8 @@ var (
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(1600) // a run keeps little, and makes much garbage
-	if flag.Parse(); *oneSeed != 0 {
+	flag.Parse()
+	if *oneSeed != 0 {
 		_ = flag.Set("test.run", "^TestSeedsKeepThePromises$")
 	}
 	os.Exit(m.Run())
@@ -103,7 +104,8 @@ func TestSeedsKeepThePromises(t *testing.T) {
 	t.Logf("%d seeds, %.0f a second", *seedCount, float64(*seedCount)/time.Since(began).Seconds())
 	many := *seedCount >= defaultSeeds
 	for f, n := range fired {
-		if t.Logf("%9d  %v", n, fault(f)); n == 0 && many {
+		t.Logf("%9d  %v", n, fault(f))
+		if n == 0 && many {
 			t.Errorf("this fault never fired: %v", fault(f))
 		}
 	}

@@ -93,7 +93,8 @@ func (w *world) inTurn(steps []map[string]causal.Wait, done func()) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(steps[0])) {
 		w.named(name).wait(steps[0][name], func(string) {
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				w.inTurn(steps[1:], done)
 			}
 		})
@@ -156,7 +157,8 @@ func (w *waiter) begin() {
 func (t *term) progress() {
 	t.waiters = slices.DeleteFunc(t.waiters, func(w *waiter) bool {
 		var hold string
-		if w.over, hold = w.judge(); w.over {
+		w.over, hold = w.judge()
+		if w.over {
 			w.openWaits--
 			w.done(hold)
 		}

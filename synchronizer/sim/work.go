@@ -72,8 +72,10 @@ func (s *site) administer(path string) {
 }
 
 func (s *site) bypass(path string) {
-	if s.directWrites++; s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
-		if s.fire(directWrite, s.name); s.watch.NoGateway {
+	s.directWrites++
+	if s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
+		s.fire(directWrite, s.name)
+		if s.watch.NoGateway {
 			s.reader().sync()
 		}
 	}

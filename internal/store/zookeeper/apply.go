@@ -37,11 +37,13 @@ func (l *lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte
 		if !errors.Is(err, errAncestors) || attempt == maxAttempts {
 			return stats, err
 		}
-		if ops, err = l.withContainers(ctx, changes); err != nil {
+		ops, err = l.withContainers(ctx, changes)
+		if err != nil {
 			return nil, err
 		}
 		if l.requestBytes(ops)+len(checkpoint) > maxRequestBytes {
-			if ops, err = l.makeContainersAhead(ctx, ops); err != nil {
+			ops, err = l.makeContainersAhead(ctx, ops)
+			if err != nil {
 				return nil, err
 			}
 		}

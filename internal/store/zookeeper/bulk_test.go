@@ -77,7 +77,8 @@ func TestABulkReadFollowsItsSessionToAnotherServer(t *testing.T) {
 		if !surveyOf(t, b, 0, p).nodes[p].Exists {
 			t.Errorf("the server that has %s was not asked", p)
 		}
-		if b.server.Store(nil); surveyOf(t, b, 0, p).nodes[p].Exists {
+		b.server.Store(nil)
+		if surveyOf(t, b, 0, p).nodes[p].Exists {
 			t.Error("it reads from a server that its session has left")
 		}
 	}

@@ -123,7 +123,8 @@ func each[T any](ctx context.Context, paths []string, ask func(context.Context, 
 	for range min(len(paths), parallelCalls) {
 		group.Go(func() (err error) {
 			for i := taken.Add(1) - 1; i < int64(len(paths)); i = taken.Add(1) - 1 {
-				if answers[i], err = ask(ctx, paths[i]); err != nil {
+				answers[i], err = ask(ctx, paths[i])
+				if err != nil {
 					return fmt.Errorf("read %s: %w", paths[i], err)
 				}
 			}

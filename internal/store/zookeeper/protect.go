@@ -148,7 +148,8 @@ func (s *Store) follow() {
 		if err == nil && !slices.Equal(digests, load(&k.applied)) {
 			k.current.Store(&digests)
 			var session *session
-			if session, err = s.observe(); err == nil {
+			session, err = s.observe()
+			if err == nil {
 				err = k.explain(s.protect(s.life, session))
 			}
 			if err == nil {

@@ -27,7 +27,8 @@ func complete[T any](ctx context.Context, l *lease, paths []string,
 	var rest []string
 	for i, p := range paths {
 		var known bool
-		if answers[i], known = surveyed(l.store.real(p)); !known {
+		answers[i], known = surveyed(l.store.real(p))
+		if !known {
 			places, rest = append(places, i), append(rest, p)
 		}
 	}

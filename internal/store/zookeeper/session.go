@@ -176,7 +176,8 @@ func (c *heardConn) Write(frame []byte) (int, error) {
 			ahead = wire.Request{Xid: xidAuth, Op: wire.OpAuth, Body: wire.DigestAuth(digest)}.AppendTo(ahead)
 		}
 	}
-	if c.greeted = true; len(ahead) > 0 {
+	c.greeted = true
+	if len(ahead) > 0 {
 		if _, err := c.Conn.Write(ahead); err != nil {
 			return 0, err
 		}

@@ -89,7 +89,8 @@ func (s survey) read(ctx context.Context, link *wire.Link, zxid int64, what wire
 func (s survey) readWithACLs(ctx context.Context, link *wire.Link, zxid int64, checkpoint string, znodes []string) error {
 	var first, second []string
 	for _, p := range znodes {
-		if first = append(first, path.Dir(p)); len(znodes) <= fewPaths {
+		first = append(first, path.Dir(p))
+		if len(znodes) <= fewPaths {
 			first = append(first, p)
 		}
 	}

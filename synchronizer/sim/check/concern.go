@@ -11,7 +11,8 @@ func (c *Cluster) checkConcern(id uint64, path string) {
 	}
 	for _, other := range c.checker.clusters {
 		if other != c && other.Hears(c) {
-			if peers++; writes&^other.latest[path].past == 0 {
+			peers++
+			if writes&^other.latest[path].past == 0 {
 				holders++
 			}
 		}

@@ -43,7 +43,8 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	for _, source := range t.Sources {
 		offered |= source.latest[r.Path].past
 	}
-	if e.past = h.claimed(r.Entry.State.Seen); local.past&^e.past != 0 {
+	e.past = h.claimed(r.Entry.State.Seen)
+	if local.past&^e.past != 0 {
 		t.fail(NeverRetracted, r.Path, "record %d forgets a write that was logged here", r.Seq)
 	} else if e.past&^offered != 0 {
 		t.fail(Convergence, r.Path, "record %d claims a write that no source has logged", r.Seq)

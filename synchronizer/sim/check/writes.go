@@ -28,7 +28,8 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		case len(*h) == maxWrites:
 			t.fail(Convergence, r.Path, "it has more writes than a run makes")
 		case stamped:
-			if w.stamp = stamp; w.lives == self {
+			w.stamp = stamp
+			if w.lives == self {
 				e.known = self
 			}
 			*h, e.past = append(*h, w), e.past|self
@@ -170,7 +171,8 @@ func (t *Term) newRequest(r wal.Record) (store.Op, *request) {
 		}
 		return store.Op{}, nil
 	}
-	if request.logged[r.Path] = r.Seq; request.refused {
+	request.logged[r.Path] = r.Seq
+	if request.refused {
 		t.fail(NeverRetracted, r.Path, "write %d was refused, yet it is record %d", id, r.Seq)
 	}
 	return request.ops[slices.IndexFunc(request.ops, func(op store.Op) bool { return op.Path == r.Path })], request

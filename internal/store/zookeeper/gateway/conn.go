@@ -232,7 +232,8 @@ func (c *conn) send(reply wire.Reply) error {
 	}
 	_ = c.client.SetWriteDeadline(time.Now().Add(c.link.Granted.Timeout))
 	_, err := c.client.Write(reply.AppendTo(c.unsent))
-	if c.unsent = nil; err != nil {
+	c.unsent = nil
+	if err != nil {
 		c.end(err)
 	}
 	return err

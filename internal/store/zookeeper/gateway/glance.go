@@ -22,7 +22,8 @@ func (c *conn) glance(ch change) (bool, error) {
 		reads = append(reads, wire.Request{Op: wire.OpGetACL, Body: wire.Encoder(nil).Text(p)})
 	}
 	for _, w := range ch.writes {
-		if getACL(w.Path); w.Op != wire.OpSetData {
+		getACL(w.Path)
+		if w.Op != wire.OpSetData {
 			getACL(path.Dir(w.Path))
 		}
 	}
@@ -33,7 +34,8 @@ func (c *conn) glance(ch change) (bool, error) {
 	synced, replies := all[0], all[1:]
 	for i, op := range ch.ops {
 		own, guard := replies[0], replies[0]
-		if replies = replies[1:]; op.Verb != store.Set {
+		replies = replies[1:]
+		if op.Verb != store.Set {
 			guard, replies = replies[0], replies[1:]
 		}
 		node, open := openNode(own)

@@ -100,7 +100,8 @@ func (c *conn) lookAgain(read wire.Request, first wire.Reply) wire.Reply {
 	round := c.g.joinRound()
 	select {
 	case <-round.done:
-		if outcome = round.outcome; outcome == missUnchecked {
+		outcome = round.outcome
+		if outcome == missUnchecked {
 			return first
 		}
 	case <-ctx.Done():

@@ -193,7 +193,8 @@ func (p *pending) unlist(f *flight, keys ...claimKey) {
 		if len(p.claims[k.path]) == 0 {
 			delete(p.claims, k.path)
 		}
-		if f.listed--; f.listed == 0 {
+		f.listed--
+		if f.listed == 0 {
 			f.expiry.Stop()
 			delete(p.flights, f)
 			p.freeOps += len(f.keys)

@@ -37,7 +37,8 @@ func (c *conn) probe(ch change) (passed bool, err error) {
 			return false, err
 		}
 		if index >= len(ch.ops) {
-			if index, verdict = slices.IndexFunc(ch.writes, needsIdentity), wire.InvalidACL; index < 0 {
+			index, verdict = slices.IndexFunc(ch.writes, needsIdentity), wire.InvalidACL
+			if index < 0 {
 				return true, nil
 			}
 		}
@@ -112,7 +113,8 @@ func (c *conn) makeContainers(ops []store.Op) (bool, error) {
 		if op.Verb == store.Create && op.Attrs == nil && !tried[parent] {
 			tried[parent] = true
 			var err error
-			if made, err = c.ensure(parent, isLegacyNamespace(op.Path)); err != nil {
+			made, err = c.ensure(parent, isLegacyNamespace(op.Path))
+			if err != nil {
 				return false, err
 			}
 		}

@@ -112,7 +112,8 @@ func (c *conn) writeMulti(ch change) error {
 			return err
 		}
 		var err error
-		if f, err = c.g.launch(keys, ch); errors.Is(err, errFull) {
+		f, err = c.g.launch(keys, ch)
+		if errors.Is(err, errFull) {
 			c.g.metrics.count(store.Refused)
 			c.g.log.warn("the gateway refused a write: too many are pending", "path", ch.ops[0].Path)
 			return c.answer(ch.request, wire.Reply{Code: wire.SystemError})

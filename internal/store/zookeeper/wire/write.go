@@ -127,7 +127,8 @@ func MultiFailure(n, index int, verdict Code) []byte {
 func ParseMultiFailure(body []byte) (index int, verdict Code, err error) {
 	d := Decode(body)
 	for op, more := d.next(); more && op == opError; op, more = d.next() {
-		if verdict = Code(d.Int()); verdict != OK {
+		verdict = Code(d.Int())
+		if verdict != OK {
 			return index, verdict, nil
 		}
 		index++

@@ -11,13 +11,13 @@ import (
 const (
 	// After this many conflicts a key is applied alone, to find the one at fault,
 	// and after that many it is given up for the term.
-	strikesToIsolate = 2
-	strikesToGiveUp  = 6
+	conflictsToIsolate = 2
+	conflictsToGiveUp  = 6
 )
 
-// lag is a key whose record is logged and not applied: by an earlier term, or
-// because its multi met a conflict.
-type lag struct {
+// unapplied is a key whose record is logged and not applied: by an earlier term, or
+// because its Apply met a conflict.
+type unapplied struct {
 	key policy.Key
 	// base is the znode that the record was planned over. For an earlier term's
 	// record, only its basis can tell.
@@ -27,24 +27,25 @@ type lag struct {
 	rewrite   bool
 	vanished  bool           // the journal or the watch vouches for a missing znode as a delete
 	bypassed  store.Revision // of the key's first bypassed write, or 0
-	strikes   int
+	conflicts int
 }
 
-func (t *term) gatherLags(g *group) {
-	for len(t.lagging) > 0 {
-		next := t.lagging[0]
-		alone := next.strikes >= strikesToIsolate
-		if alone && len(g.lags) > 0 || !g.take(next.key) {
+func (t *term) gatherUnapplied(b *batch) {
+	for len(t.unapplied) > 0 {
+		next := t.unapplied[0]
+		alone := next.conflicts >= conflictsToIsolate
+		if alone && len(b.unapplied) > 0 || !b.take(next.key) {
 			return
 		}
-		if g.lags, t.lagging = append(g.lags, next), t.lagging[1:]; alone {
+		b.unapplied, t.unapplied = append(b.unapplied, next), t.unapplied[1:]
+		if alone {
 			return
 		}
 	}
 }
 
-func (t *term) planLags(g *group, nodes map[string]store.Node) {
-	for i, l := range g.lags {
+func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
+	for i, l := range b.unapplied {
 		d := t.draft(l.key, nodes[l.key.Path])
 		d.rewrite = l.rewrite
 		written := t.takeIn(l, d)
@@ -58,23 +59,23 @@ func (t *term) planLags(g *group, nodes map[string]store.Node) {
 		if parent := l.key.Parent(); d.znode == nil && d.record.Entry.Doc != nil && t.snapshot.IsTombstone(parent) && t.wasBypassed(parent) {
 			d.record.Entry = d.Keep(d.record.Entry, nil) // its parent was deleted in a bypass
 		}
-		if l.strikes >= strikesToGiveUp {
-			t.stubborn[l.key.Path], obstacle = true, cmp.Or(obstacle, stubbornReason)
+		if l.conflicts >= conflictsToGiveUp {
+			t.givenUp[l.key.Path], obstacle = true, cmp.Or(obstacle, givenUpReason)
 		}
 		if obstacle != "" {
 			t.block(d, d.record.Entry, obstacle)
 		}
-		ops := len(g.ops)
-		switch t.stage(g, d) {
+		ops := len(b.ops)
+		switch t.stage(b, d) {
 		case full:
-			t.lagging = append(g.lags[i:], t.lagging...)
+			t.unapplied = append(b.unapplied[i:], t.unapplied...)
 			return
 		case oversized:
 			// Only an adopted edit can have made it so, and the log comes first.
-			t.lagging = append([]*lag{{key: l.key, rewrite: l.rewrite, yields: true}}, t.lagging...)
+			t.unapplied = append([]*unapplied{{key: l.key, rewrite: l.rewrite, yields: true}}, t.unapplied...)
 		case staged:
-			if len(g.ops) > ops {
-				g.retries[ops].strikes = l.strikes
+			if len(b.ops) > ops {
+				b.retries[ops].conflicts = l.conflicts
 			}
 		}
 	}
@@ -82,7 +83,7 @@ func (t *term) planLags(g *group, nodes map[string]store.Node) {
 
 // takeIn merges what happened to the znode since its record was planned, and
 // reports whether anything did.
-func (t *term) takeIn(l *lag, d *draft) bool {
+func (t *term) takeIn(l *unapplied, d *draft) bool {
 	entry := &d.record.Entry
 	vanished := l.vanished || l.base != nil && t.TrustDeletes && t.vanished[l.key.Path]
 	if d.znode == nil && vanished && entry.Doc != nil {
@@ -110,7 +111,7 @@ func (t *term) takeIn(l *lag, d *draft) bool {
 	return true
 }
 
-const stubbornReason = "the store keeps refusing to change it"
+const givenUpReason = "the store keeps refusing to change it"
 
 // block turns a change that cannot be applied into a hold, so that it stands
 // in the way of no other key. The state keeps the change.
@@ -122,22 +123,22 @@ func (t *term) block(d *draft, before policy.Entry, reason string) {
 		doc = before.Doc
 	}
 	d.record.Entry, d.rewrite, d.znode = d.Keep(before, doc), false, doc
-	t.settling.blocked[d.Key.Path] = true
+	t.waiters.blocked[d.Key.Path] = true
 }
 
-// conflicted handles a multi that changed nothing, since a write went straight
+// conflicted handles an Apply that changed nothing, since a write went straight
 // to the store after the znodes were read.
 func (t *term) conflicted() {
-	if len(t.group.retries) == 0 {
+	if len(t.batch.retries) == 0 {
 		t.end(errors.New("the store refuses a write of geosync's own znodes"))
 		return
 	}
-	for _, l := range t.group.retries {
-		l.strikes++
+	for _, l := range t.batch.retries {
+		l.conflicts++
 		if t.phase == serving {
-			t.touch(l.key, 1) // in place of the event that will not come
+			t.touch(l.key, beforeAnyTouch) // in place of the event that will not come
 		}
 	}
-	t.lagging = append(t.group.retries, t.lagging...)
-	t.applyDue, t.group = true, nil
+	t.unapplied = append(t.batch.retries, t.unapplied...)
+	t.applyDue, t.batch = true, nil
 }

@@ -8,32 +8,32 @@ import (
 )
 
 const (
-	// maxMemories leaves room for a lost log, and for the rebuild that was cut short.
-	maxMemories = 2
+	// maxLostFolds leaves room for a lost log, and for the rebuild that was cut short.
+	maxLostFolds = 2
 	// checksPerStep keeps forgetting a large fold from holding up a write.
 	checksPerStep = 200
 )
 
-// memory is the fold of a log that has since lost records. It never changes,
+// lostFold is the fold of a log that has since lost records. It never changes,
 // and a rebuild starts from it.
-type memory struct {
+type lostFold struct {
 	fold    *compaction.Snapshot
 	size    int
 	pending []string // the keys that the present log may still lack
 }
 
-type memories []*memory
+type lostFolds []*lostFold
 
-func (m *memories) keep(fold *compaction.Snapshot) {
+func (m *lostFolds) keep(fold *compaction.Snapshot) {
 	paths := fold.Paths(func(uint64, bool) bool { return true })
-	*m = append(memories{{fold, len(paths), paths}}, *m...)
-	slices.SortStableFunc(*m, func(a, b *memory) int { return b.size - a.size })
-	*m = (*m)[:min(len(*m), maxMemories)]
+	*m = append(lostFolds{{fold, len(paths), paths}}, *m...)
+	slices.SortStableFunc(*m, func(a, b *lostFold) int { return b.size - a.size })
+	*m = (*m)[:min(len(*m), maxLostFolds)]
 }
 
-// forget drops a memory once the present fold has every write in it.
-func (m *memories) forget(present *compaction.Snapshot) {
-	*m = slices.DeleteFunc(*m, func(old *memory) bool {
+// forget drops a lost fold once the present fold has every write in it.
+func (m *lostFolds) forget(present *compaction.Snapshot) {
+	*m = slices.DeleteFunc(*m, func(old *lostFold) bool {
 		for range min(checksPerStep, len(old.pending)) {
 			path := old.pending[0]
 			if now := present.Payload(path); now == nil ||
