@@ -14,7 +14,7 @@ func (s *Synchronizer) registerDrift() {
 		"delete": func(d core.Drifted) uint64 { return d.Deleted },
 	} {
 		promauto.With(s.options.Registerer).NewCounterFunc(prometheus.CounterOpts{
-			Name: "geosync_drift_total", Help: "Znodes that this sidecar found changed behind the log's back, and logged or put back.",
+			Name: "geosync_drift_total", Help: "Znodes that this sidecar found changed behind the log's back, and logged or put back: create, edit or delete. A first start counts each key as a create, and with no gateway every change counts.",
 			ConstLabels: prometheus.Labels{"change": change},
 		}, func() float64 {
 			s.mu.Lock()

@@ -24,7 +24,7 @@ func newHistoryCommand(g *globals) *cobra.Command {
 		Long: `Show when a key changed, from which cluster, and what changed, oldest first.
 
 It reads the cluster's log, so it reaches back to the last compaction, and says
-when that has cut it short. Credentials are redacted.`,
+when that has cut it short. Credentials are redacted. It exits with 1 if the log has no record of the key.`,
 		Example: "  geosync history acme/orders --cluster east",
 		Args:    oneArgument("KEY"),
 		RunE: g.withRemote(readLogTimeout, func(r remote, args []string) error {

@@ -36,7 +36,8 @@ topics, subscriptions and schemas. Then it marks one namespace after another as
 migrated on BLUE, which cannot be undone: producers move at once, and consumers
 when they have read their backlog. It ends when every backlog is drained.
 
-Run it again to resume. The log and system namespaces are never migrated.`,
+Run it again to resume. The log and system namespaces are never migrated.
+The exit status is 1 after a blocker, an error or the end of --wait.`,
 		Example: `  geosync migrate --from east --to west --namespace 'acme/*' --dry-run
   geosync migrate --from east --to west --namespace acme/orders --url pulsar://west.example:6650`,
 		Args: noArguments,

@@ -30,7 +30,7 @@ func newStatusCommand(g *globals) *cobra.Command {
 		Short: "Show the leader, lag, holds and conflicts of every cluster and link",
 		Long: `Ask every sidecar of every cluster how it is doing, waiting 5s unless --timeout is given.
 
-The exit status is 1 if a cluster is unreachable or has no leader, or if a link is
+The exit status is 1 if a cluster is unreachable, has no leader or bypasses its log, or if a link is
 down, stopped, paused or still connecting. Holds, conflicts and a dead standby are shown,
 but leave it 0.`,
 		Example: `  geosync status --config geosync.yaml

@@ -29,10 +29,10 @@ func newMetrics(g *Guard) metrics {
 	})
 	m := metrics{
 		repairs: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "geosync_log_repairs_total", Help: "Unsafe settings of the log that this sidecar has repaired.",
+			Name: "geosync_log_repairs_total", Help: "Unsafe settings of the log that this sidecar has repaired. Absent before the first.",
 		}, []string{"setting"}),
 		compactions: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "geosync_log_compactions_total", Help: "Compactions that this sidecar has asked for.",
+			Name: "geosync_log_compactions_total", Help: "Compactions that this sidecar has asked for, by result: checked or failed.",
 		}, []string{"result"}),
 		checked: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "geosync_log_checked_timestamp_seconds", Help: "When this sidecar last read the whole log and found it whole, in Unix time.",

@@ -28,7 +28,7 @@ func newMetrics(registerer prometheus.Registerer, w *Writer) metrics {
 	factory := promauto.With(registerer)
 	m := metrics{
 		writes: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "geosync_concern_writes_total", Help: "Writes with a write concern, by outcome. A multi counts once.",
+			Name: "geosync_concern_writes_total", Help: "Writes with a write concern, by outcome: met, refused or in_doubt. A multi counts once.",
 		}, []string{"outcome"}),
 		waits: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "geosync_concern_wait_duration_seconds", Help: "Time from a write's commit until enough peers had it.",

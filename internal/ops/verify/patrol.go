@@ -138,7 +138,7 @@ func (p *Patrol) Warn(s *status.Sidecar) {
 
 var (
 	provedMetric = prometheus.NewDesc("geosync_link_last_verified_timestamp_seconds",
-		"When the link's two stores were last proved equal, in Unix time.", []string{"from", "to"}, nil)
+		"When the link's two stores were last proved equal, in Unix time. Absent before this leader's first proof.", []string{"from", "to"}, nil)
 	differencesMetric = prometheus.NewDesc("geosync_link_differences",
 		"Keys that stayed different in the link's last verification.", []string{"from", "to"}, nil)
 )
