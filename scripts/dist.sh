@@ -57,7 +57,7 @@ done
 mkdir "$stage/doc"
 mkdir "$stage/configs"
 cp -R configs/*.yaml configs/*.json configs/grafana configs/prometheus "$stage/configs"
-cp -R README.md LICENSE docs "$stage/configs" "$stage/doc" # the manual links to the samples
+cp -R ./*.md LICENSE docs "$stage/configs" "$stage/doc" # the manual links to the samples
 cp LICENSE "$stage/doc/copyright"
 chmod -R u=rwX,go=rX "$stage/configs" "$stage/doc"
 

@@ -59,11 +59,11 @@ func (w world) metrics(t *testing.T) {
 
 	metrics := scrape(t, w.west)
 	promtool(t, metrics, "check", "metrics")
-	manual, err := os.ReadFile("../../docs/monitoring.md")
+	manual, err := os.ReadFile("../../docs/reference.md")
 	lab.Must(t, err)
 	for _, m := range regexp.MustCompile(`# TYPE (geosync_\w+) (\w+)`).FindAllStringSubmatch(metrics, -1) {
 		if !regexp.MustCompile("`" + m[1] + "(\\{.*\\})?` \\| " + m[2]).Match(manual) {
-			t.Errorf("docs/monitoring.md does not list %s as a %s", m[1], m[2])
+			t.Errorf("docs/reference.md does not list %s as a %s", m[1], m[2])
 		}
 	}
 	if strings.Contains(metrics, "acme") {
