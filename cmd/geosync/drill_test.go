@@ -55,7 +55,7 @@ func TestADryRunThatCanStartExitsZero(t *testing.T) {
 	text := "clusters:\n"
 	for i, name := range []string{"east", "west"} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, `{"cluster": %q, "role": "leader", "ready": true, "knows": ["failover"], "links": [{"from": "east", "to": "west", "state": "up"}]}`, name)
+			fmt.Fprintf(w, `{"cluster": %q, "role": "leader", "ready": true, "links": [{"from": "east", "to": "west", "state": "up"}]}`, name)
 		}))
 		t.Cleanup(server.Close)
 		text += fmt.Sprintf("  %s: {store: 'zk:127.0.0.1:100%d', pulsar: 'pulsar://127.0.0.1:200%[2]d', admin: 'http://127.0.0.1:300%[2]d', api: '%s'}\n", name, i, server.URL)

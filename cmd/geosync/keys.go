@@ -43,19 +43,24 @@ func newGetCommand(g *globals) *cobra.Command {
 			if err := checkKey(r, args[0]); err != nil {
 				return err
 			}
-			// Its own call, since an old sidecar would pass over a token in the read.
-			if r.cmd.Flags().Changed("token") {
-				if _, err := syncCluster(r); err != nil {
-					return err
-				}
-			}
-			doc, err := callAny(r, keys.GetRoute, keys.Get{Key: args[0]})
+			doc, err := getKey(r, args[0])
 			if err != nil {
 				return err
 			}
 			return r.print(doc, indented(doc.Document))
 		}),
 	}))
+}
+
+func getKey(r remote, key string) (keys.Document, error) {
+	if !r.cmd.Flags().Changed("token") {
+		return callAny(r, keys.GetRoute, keys.Get{Key: key})
+	}
+	request, err := syncRequest(r)
+	if err != nil {
+		return keys.Document{}, err
+	}
+	return callWaiting(r, keys.GetRoute, keys.Get{Key: key, Sync: request})
 }
 
 // indented returns JSON that is the same JSON, and safe on a terminal.

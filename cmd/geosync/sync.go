@@ -34,7 +34,11 @@ It fails at once if the token's write is held or filtered out there. After
   geosync sync --cluster west --token "$token"`,
 		Args: noArguments,
 		RunE: g.withRemote(syncTimeout, func(r remote, _ []string) error {
-			synced, err := syncCluster(r)
+			request, err := syncRequest(r)
+			if err != nil {
+				return err
+			}
+			synced, err := callWaiting(r, syncs.SyncRoute, request)
 			if err != nil {
 				return err
 			}
@@ -56,24 +60,29 @@ func addToken(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// syncCluster reads --token, and leaves the waiting of --timeout to the sidecar.
-func syncCluster(r remote) (synced syncs.Synced, err error) {
+// syncRequest reads --token, and leaves the waiting of --timeout to the sidecar.
+func syncRequest(r remote) (syncs.Sync, error) {
 	request := syncs.Sync{TimeoutSeconds: r.Timeout.Seconds()}
 	if flag := r.cmd.Flags().Lookup("token"); flag.Changed {
 		request.Token = new(flag.Value.String())
 		if _, err := causal.ParseToken(*request.Token); err != nil {
-			return synced, usageError{err}
+			return request, usageError{err}
 		}
 	}
 	if r.Timeout > causal.MaxLimit {
-		return synced, usageErrorf("--timeout %v is longer than the %v that a sidecar waits", r.Timeout, causal.MaxLimit)
+		return request, usageErrorf("--timeout %v is longer than the %v that a sidecar waits", r.Timeout, causal.MaxLimit)
 	}
+	return request, nil
+}
+
+// callWaiting is callAny for a request with a syncRequest in it.
+func callWaiting[In, Out any](r remote, route api.Route[In, Out], in In) (out Out, err error) {
 	up, err := r.Sidecars(r.cmd.Context(), r.cluster)
 	if err != nil {
-		return synced, err
+		return out, err
 	}
-	defer func(timeout time.Duration) { r.Timeout = timeout }(r.Timeout)
-	r.Timeout += syncAnswerTime
+	patient := *r.Client
+	patient.Timeout += syncAnswerTime
 	r.progress("Waiting for %s...", r.cluster.Name)
-	return api.Call(r.cmd.Context(), r.Client, up[0].API, syncs.SyncRoute, request)
+	return api.Call(r.cmd.Context(), &patient, up[0].API, route, in)
 }

@@ -52,7 +52,6 @@ func openAt(t *testing.T, url, listener string) wal.Log {
 	l, err := topic.Open(topic.Options{Cluster: "east", URL: url, ListenerName: listener, Admin: eastAdmin()})
 	lab.Must(t, err)
 	t.Cleanup(l.Close)
-	l.AllowBatches()
 	return l
 }
 

@@ -48,7 +48,6 @@ func loadLog(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
 		return err
 	}
 	defer topic.Close()
-	topic.AllowBatches()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	writer, err := topic.Acquire(ctx, true)

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -47,13 +48,21 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		var f failure
-		_ = decode(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
+		_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
 		return out, errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
 	}
-	if err := decode(response.Body, &out, maxAnswerBytes); err != nil {
+	if err := readAnswer(response.Body, &out, maxAnswerBytes); err != nil {
 		return out, fmt.Errorf("%s: cannot read the answer: %w", api, plain(err))
 	}
 	return out, nil
+}
+
+// readAnswer passes over unknown fields, since a later release may add some.
+func readAnswer(r io.Reader, document any, limit int64) error {
+	if stream, ok := document.(Stream); ok {
+		return stream.Decode(r)
+	}
+	return json.NewDecoder(io.LimitReader(r, limit)).Decode(document)
 }
 
 // plain drops what a transport's error repeats of the request.

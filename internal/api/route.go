@@ -101,7 +101,7 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 		if !route.Open {
 			var no *refusal
 			if who, no = routes.gate.admit(r, bearer(r), e.role); no != nil {
-				routes.audit(r, who, refused, route.glimpse(r.Body), no)
+				routes.audit(r, who, refused, route.refusedNames(r.Body), no)
 				if no.code == http.StatusUnauthorized {
 					w.Header().Set("WWW-Authenticate", "Bearer")
 				}
@@ -147,10 +147,14 @@ func (route Route[In, Out]) names(in In, out Out) []any {
 	return route.Names(in, out)
 }
 
-// glimpse returns what a refused request names, if it is small and JSON.
-func (route Route[In, Out]) glimpse(body io.Reader) []any {
+// refusedNames returns what a refused request names, if it is small and JSON.
+func (route Route[In, Out]) refusedNames(body io.Reader) []any {
 	var in In
-	if route.Names == nil || contentType(&in) != jsonMedia || decode(body, &in, maxRefusedBytes) != nil {
+	if route.Names == nil || contentType(&in) != jsonMedia {
+		return nil
+	}
+	data, err := io.ReadAll(io.LimitReader(body, maxRefusedBytes))
+	if err != nil || strictjson.Unmarshal(data, &in) != nil {
 		return nil
 	}
 	return route.Names(in, *new(Out))
@@ -240,12 +244,4 @@ func encode(w io.Writer, document any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(document)
-}
-
-// decode passes over unknown fields, so no route acts on what it reads.
-func decode(r io.Reader, document any, limit int64) error {
-	if stream, ok := document.(Stream); ok {
-		return stream.Decode(r)
-	}
-	return json.NewDecoder(io.LimitReader(r, limit)).Decode(document)
 }

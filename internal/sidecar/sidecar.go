@@ -124,7 +124,7 @@ func Run(ctx context.Context, o Options) (err error) {
 			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
 		})
 	}
-	s.workers = append(s.workers, watcher.Run, s.reloadOnSignal, s.allowBatches, paceGC)
+	s.workers = append(s.workers, watcher.Run, s.reloadOnSignal, paceGC)
 	s.wireGuard()
 	s.wireRecovery()
 	s.wireVerify()
@@ -178,7 +178,7 @@ func (s *sidecar) openLog(c configs.Cluster, broker *admin.Client) (*topic.Log, 
 
 func (s *sidecar) describe() status.Sidecar {
 	report, loaded := s.syncer.Status(), s.loaded.Load()
-	report.Replica, report.Version, report.Knows = s.Replica, s.Version, []string{status.KnowsBatches, status.KnowsFailover}
+	report.Replica, report.Version = s.Replica, s.Version
 	report.Config, report.ConfigError = loaded.fingerprint, loaded.failure
 	if s.front != nil {
 		stats := s.front.Stats()

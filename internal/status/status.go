@@ -34,24 +34,16 @@ const (
 // LinkStates lists them all.
 func LinkStates() []LinkState { return []LinkState{Connecting, CatchingUp, Up, Down, Stopped, Paused} }
 
-// KnowsBatches says that a sidecar can lead on a log with batches in it.
-const KnowsBatches = "batches"
-
-// KnowsFailover says that a sidecar can read a log with a failover decision in it.
-const KnowsFailover = "failover"
-
 // MaxProblems is the most problems that a served document lists.
 const MaxProblems = 100
 
 // Sidecar is the document behind GET /v1/status.
 type Sidecar struct {
-	Cluster string `json:"cluster"`
-	Replica int    `json:"replica"`
-	Version string `json:"version"`
-	// Knows lists what it can read beyond the first release, for the sake of upgrades.
-	Knows []string  `json:"knows,omitempty"`
-	Role  Role      `json:"role"`
-	Time  time.Time `json:"time,omitzero"` // by the sidecar's clock
+	Cluster string    `json:"cluster"`
+	Replica int       `json:"replica"`
+	Version string    `json:"version"`
+	Role    Role      `json:"role"`
+	Time    time.Time `json:"time,omitzero"` // by the sidecar's clock
 	// Config is the fingerprint of what all sidecars should agree on, and
 	// ConfigError why the last reload changed nothing.
 	Config      string `json:"config,omitempty"`

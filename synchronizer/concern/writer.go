@@ -117,7 +117,7 @@ func (w *Writer) admit(ctx context.Context, ops []store.Op) error {
 
 func (w *Writer) confirm(ctx context.Context, ops []store.Op, quorums []Quorum, result store.Result) error {
 	if len(result.Seen) != len(ops) {
-		return fmt.Errorf("%s is written here, but past the log, or by a leader too old for write concerns", keyname.Of(ops[0].Path))
+		return fmt.Errorf("%s is written here, but past the log", keyname.Of(ops[0].Path))
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -50,7 +49,6 @@ type Log struct {
 	metrics *prometheus.Registry // never exported
 	life    context.Context
 	end     context.CancelCauseFunc
-	batches atomic.Bool
 }
 
 var _ wal.Log = (*Log)(nil)
@@ -68,9 +66,6 @@ func Open(options Options) (*Log, error) {
 	l.life, l.end = context.WithCancelCause(context.Background())
 	return l, nil
 }
-
-// AllowBatches lets writers put several messages in one entry from now on.
-func (l *Log) AllowBatches() { l.batches.Store(true) }
 
 // Close ends the log's readers and writers.
 func (l *Log) Close() { l.end(errClosed) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -69,20 +68,19 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 
 // writer holds the topic's exclusive producer. The library reconnects it with
 // the epoch that it first got, so the broker refuses it once there has been a
-// successor. Where it may, it sends an Append as a batch, since a broker's cost is
+// successor. It sends an Append as a batch, since a broker's cost is
 // by the entry. It flushes that itself, so nothing waits for a timer.
 type writer struct {
 	tenure
 	sending   sync.Mutex // the library panics if it is closed during a send
 	producer  pulsar.Producer
-	batches   *atomic.Bool
 	closed    chan struct{} // the producer is closed
 	quiet     chan struct{} // the library's reconnect loop has ended
 	quietOnce sync.Once
 }
 
 func (l *Log) newWriter(ctx context.Context) (*writer, error) {
-	w := &writer{tenure: l.newTenure(), batches: &l.batches, closed: make(chan struct{}), quiet: make(chan struct{})}
+	w := &writer{tenure: l.newTenure(), closed: make(chan struct{}), quiet: make(chan struct{})}
 	return w, l.start(ctx, w.tenure, w.overhear, func(client pulsar.Client) (release func(), err error) {
 		w.producer, err = client.CreateProducer(pulsar.ProducerOptions{
 			Topic: l.topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive,
@@ -155,7 +153,7 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 	w.sending.Lock()
 	defer w.sending.Unlock()
-	alone := len(messages) == 1 || !w.batches.Load()
+	alone := len(messages) == 1
 	for _, message := range messages {
 		if w.life.Err() != nil {
 			return

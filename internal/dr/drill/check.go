@@ -29,9 +29,6 @@ func (r *run) check(ctx context.Context) (err error) {
 	if err := r.obstacles(now); err != nil {
 		return err
 	}
-	if err := r.upgraded(now); err != nil {
-		return err
-	}
 	// The sidecars end the canary by their clocks, not by this one.
 	r.expires = r.began.Add(r.Lifetime)
 	r.name = canary.New(leaderOf(now, r.From).Time.Add(time.Until(r.expires)))
@@ -51,29 +48,6 @@ func (r *run) check(ctx context.Context) (err error) {
 		if s != nil && s.Config != r.report.Config {
 			r.warn("%s runs with other links or rules than this file has", c.Name)
 		}
-	}
-	return nil
-}
-
-// upgraded keeps the canary's failover decision from any sidecar that would stop at it.
-// A decision crosses every link, whatever its filter.
-func (r *run) upgraded(now report.Report) error {
-	var found []string
-	downstream := append(r.Config.Links.Downstream(r.From), r.From)
-	for _, c := range now.Clusters {
-		for _, a := range c.Sidecars {
-			switch {
-			case a.Status == nil && slices.Contains(downstream, c.Name):
-				found = append(found, fmt.Sprintf("the sidecar %s of %s must answer, to show that it can read a failover decision: %s", a.API, c.Name, a.Error))
-			case a.Status == nil:
-				r.warn("the sidecar %s of %s does not answer, so its version is not known: %s", a.API, c.Name, a.Error)
-			case !slices.Contains(a.Status.Knows, status.KnowsFailover):
-				found = append(found, fmt.Sprintf("upgrade the sidecar %s of %s, which would stop at the canary's failover decision", a.API, c.Name))
-			}
-		}
-	}
-	if len(found) > 0 {
-		return errors.New(strings.Join(found, "; "))
 	}
 	return nil
 }

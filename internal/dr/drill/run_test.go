@@ -38,7 +38,7 @@ func newFakes(t *testing.T, links string) *fakes {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { f.serve(name, w, r) }))
 		t.Cleanup(server.Close)
 		urls[name] = "'" + server.URL + "'"
-		f.statuses[name] = &status.Sidecar{Cluster: name, Role: status.Leader, Ready: true, Knows: []string{status.KnowsFailover}}
+		f.statuses[name] = &status.Sidecar{Cluster: name, Role: status.Leader, Ready: true}
 		f.answers[name+" status"], f.answers[name+" unsent"] = f.statuses[name], []keeper.Pending{}
 	}
 	f.statuses["standby"].Cluster, f.statuses["standby"].Role = "west", status.Standby
@@ -112,18 +112,20 @@ func wantText(t *testing.T, got []string, want string) {
 
 func TestCheckRefusesOrWarns(t *testing.T) {
 	const direct, filtered = "[east -> west]", "[east -> west, {link: west -> hub, include: [acme]}]"
-	silent := func(f *fakes) { f.answers["hub status"] = errors.New("no") }
+	silent := func(sidecar string) func(*fakes) {
+		return func(f *fakes) { f.answers[sidecar+" status"] = errors.New("no") }
+	}
 	for name, c := range map[string]struct {
 		links            string
 		edit             func(*fakes)
 		failure, warning string
 	}{
-		"all is well":               {filtered, func(*fakes) {}, "", ""},
-		"an old standby":            {direct, func(f *fakes) { f.statuses["standby"].Knows = nil }, "of west, which would stop", ""},
-		"old behind a filter":       {filtered, func(f *fakes) { f.statuses["hub"].Knows = []string{status.KnowsBatches} }, "of hub, which would stop", ""},
-		"silent behind a filter":    {filtered, silent, "of hub must answer", ""},
-		"silent and out of reach":   {direct, silent, "", "of hub does not answer"},
-		"a key that is not applied": {direct, func(f *fakes) { f.statuses["west"].Problems = []status.Problem{{Key: "acme", Reason: "too large"}} }, "", "acme: too large"},
+		"all is well":                 {filtered, func(*fakes) {}, "", ""},
+		"a standby is down":           {direct, silent("standby"), "", ""},
+		"silent behind a filter":      {filtered, silent("hub"), "", ""},
+		"silent and out of reach":     {direct, silent("hub"), "", ""},
+		"the target's leader is down": {direct, silent("west"), "cluster west has no leader", ""},
+		"a key that is not applied":   {direct, func(f *fakes) { f.statuses["west"].Problems = []status.Problem{{Key: "acme", Reason: "too large"}} }, "", "acme: too large"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFakes(t, c.links)

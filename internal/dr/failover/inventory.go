@@ -33,7 +33,6 @@ type inventory struct {
 	// The rest is filled in only by an inspection.
 	Bookies    int    `json:"bookies"` // 0 if unknown
 	ProbeError string `json:"probeError,omitempty"`
-	LogError   string `json:"logError,omitempty"` // why it would log no decision
 }
 
 type namespace struct {
@@ -115,9 +114,6 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 		return stock, err
 	}
 	stock.noteHolds(group.Namespaces, n.Held(group.Clusters))
-	if err := n.mayLog(); err != nil && !errors.Is(err, errUnpolled) {
-		stock.LogError = err.Error()
-	}
 	if q.Probe {
 		if err := n.probeSelf(ctx); err != nil {
 			stock.ProbeError = err.Error()

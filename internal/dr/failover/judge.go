@@ -107,9 +107,6 @@ func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Si
 	if !leader.Ready {
 		r.block("log", "run `geosync doctor`", "%s takes no writes, so it cannot log a decision: %s", r.Cluster, leader.Reason)
 	}
-	if target.LogError != "" {
-		r.block("upgrade", "run this release on every sidecar", "%s would refuse a failover: %s", r.Cluster, target.LogError)
-	}
 	if g.Automatic && len(cfg.Clusters) < configs.MinVoters {
 		r.note("group %s never fails over by itself: with two clusters there is no majority", g.Name)
 	}

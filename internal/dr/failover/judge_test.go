@@ -68,7 +68,6 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 		{"holds", func() { west.noteHolds(g.Namespaces, map[string]string{"/admin/policies/acme/unshown": "parent"}) }},
 		{"holds", func() { west.noteHolds(g.Namespaces, map[string]string{"/admin/policies/acme": "delete"}) }},
 		{"probe", func() { west.ProbeError = "no bookies" }},
-		{"upgrade", func() { west.LogError = "too old" }},
 		{"log", func() { leader.Ready = false }},
 		{"lag", func() { leader.Links[0].CurrentAsOf = leader.Time.Add(-time.Minute) }},
 		{"lag", func() { leader.Links[0].CurrentAsOf = time.Time{} }},

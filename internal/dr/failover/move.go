@@ -85,9 +85,8 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if len(o.Reason) > maxReasonBytes && votedOn == nil {
 		return Moved{}, fmt.Errorf("the reason is longer than %d bytes", maxReasonBytes)
 	}
-	until(ctx, voteLife, func(context.Context) bool { return !errors.Is(n.mayLog(), errUnpolled) })
-	if err := n.mayLog(); err != nil {
-		return Moved{}, fmt.Errorf("nobody was moved: %w", err)
+	if !until(ctx, voteLife, func(context.Context) bool { return n.hasPolled() }) {
+		return Moved{}, errors.New("nobody was moved: the sidecar has just started, and has yet to ask its peers")
 	}
 	if err := n.probeSelf(ctx); err != nil {
 		return Moved{}, fmt.Errorf("%s cannot produce and consume, so nobody was moved: %w", n.Cluster, err)

@@ -2,7 +2,6 @@ package failover
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -207,29 +206,28 @@ func TestAWriteInDoubtIsSettledOrReportedAsSuch(t *testing.T) {
 	}
 }
 
-func TestNoDecisionIsLoggedWhileAnOldSidecarAnswers(t *testing.T) {
+func TestNoDecisionIsLoggedBeforeEveryPeerIsTried(t *testing.T) {
 	w, n, o := newWest(t)
-	old := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/v1/status" {
-			http.NotFound(out, r)
-			return
-		}
-		_ = json.NewEncoder(out).Encode(status.Sidecar{Cluster: "east", Role: status.Leader, Knows: []string{status.KnowsBatches}})
-	}))
-	defer old.Close()
-	n.Config().Clusters[0].APIs = []string{old.URL}
+	mute := httptest.NewServer(http.NotFoundHandler())
+	defer mute.Close()
+	for i := range n.Config().Clusters {
+		n.Config().Clusters[i].APIs = []string{mute.URL}
+	}
+	n.board.polled = false
 	n.board.learn(time.Now(), map[string]knowledge{"other": {State: written(policy.Entry{}, "east", 10).State}})
 
-	n.poll(t.Context(), peer{"east", old.URL})
 	n.syncGroup("other")
-	if _, err := n.move(t.Context(), o, nil); err == nil || !strings.Contains(err.Error(), old.URL+" of east") || len(w.naming())+w.learned > 0 {
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if _, err := n.move(brief, o, nil); err == nil || !strings.Contains(err.Error(), "yet to ask its peers") || len(w.naming())+w.learned > 0 {
 		t.Errorf("changed %v, logged %d: %v", w.naming(), w.learned, err)
 	}
-	old.Close()
-	n.poll(t.Context(), peer{"east", old.URL})
+	for _, p := range n.otherSidecars() {
+		n.poll(t.Context(), p)
+	}
 	n.syncGroup("other")
 	if _, err := n.move(t.Context(), o, nil); err != nil || w.learned != 1 {
-		t.Errorf("once it is silent, logged %d: %v", w.learned, err)
+		t.Errorf("once it is tried, logged %d: %v", w.learned, err)
 	}
 }
 

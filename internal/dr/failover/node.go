@@ -67,9 +67,8 @@ type Node struct {
 // heard is a peer's last answer, or the zero gossip if it has given none.
 type heard struct {
 	gossip
-	at       time.Time
-	ahead    []string // the groups whose decisions were refused for their dates
-	outdated bool     // it answers, and cannot read a decision
+	at    time.Time
+	ahead []string // the groups whose decisions were refused for their dates
 }
 
 // New returns a node that does nothing until Run.
@@ -148,7 +147,7 @@ func (n *Node) syncGroup(name string) (known knowledge, logged bool) {
 	known = n.board.groups[name]
 	n.mu.Unlock()
 	if own.Lacks(known.State) {
-		if n.mayLog() == nil {
+		if n.hasPolled() {
 			n.Replica.Learn(key, known.State)
 		}
 		return known, false

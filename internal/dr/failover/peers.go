@@ -2,14 +2,10 @@ package failover
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"geosync/internal/api"
-	"geosync/internal/status"
 )
 
 // peer is another sidecar, of this cluster or not.
@@ -36,10 +32,6 @@ func (n *Node) poll(ctx context.Context, p peer) {
 	defer cancel()
 	var last heard
 	said, err := api.Call(ctx, n.client, p.api, gossipRoute, struct{}{})
-	if err != nil {
-		other, err := n.client.Status(ctx, p.api)
-		last.outdated = err == nil && other.Cluster == p.cluster && !slices.Contains(other.Knows, status.KnowsFailover)
-	}
 	own, _ := n.Config().Cluster(n.Cluster)
 	n.mu.Lock()
 	if err == nil && said.Cluster == p.cluster {
@@ -50,27 +42,12 @@ func (n *Node) poll(ctx context.Context, p peer) {
 	n.notePolled()
 }
 
-// mayLog fails while a decision's record would stop a sidecar that answers.
-func (n *Node) mayLog() error {
+// hasPolled reports whether every peer has been tried. Until then one may have a later decision, so none is logged.
+func (n *Node) hasPolled() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	var outdated []string
-	for _, p := range n.otherSidecars() {
-		if n.peers[p.api].outdated {
-			outdated = append(outdated, p.api+" of "+p.cluster)
-		}
-	}
-	switch {
-	case len(outdated) > 0:
-		return fmt.Errorf("a decision would stop sidecars that are too old to read it, so upgrade or stop them: %s", strings.Join(outdated, ", "))
-	case !n.board.polled:
-		return errUnpolled
-	default:
-		return nil
-	}
+	return n.board.polled
 }
-
-var errUnpolled = errors.New("the sidecar has just started, and has yet to ask its peers")
 
 func (n *Node) notePolled() {
 	n.mu.Lock()
