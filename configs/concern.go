@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"geosync/cluster"
@@ -74,10 +73,11 @@ func (l *loader) missWait(f field, noGateway bool) time.Duration {
 }
 
 func parseMissWait(text string) (time.Duration, *mistake) {
+	on, notBool := parseBool(text)
 	switch wait, err := time.ParseDuration(text); {
-	case strings.EqualFold(text, "true"):
+	case on:
 		return defaultMissWait, nil
-	case strings.EqualFold(text, "false"):
+	case notBool == nil:
 		return 0, nil
 	case err != nil || wait < time.Millisecond || wait > maxMissWait:
 		return 0, &mistake{what: fmt.Sprintf("is not true, false or a duration from 1ms to %v", maxMissWait)}

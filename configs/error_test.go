@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,6 +37,8 @@ func mistakes() []mistakeCase {
 		{edit("[acme/*]", "[acme/v?*]"), 18, "not valid YAML", `has "?" in quotes`},
 		{edit("[acme/*]", "[*-prod]"), 18, `unknown anchor "-prod"`, "in quotes"},
 		{edit("external", "\x1b[2J"), 13, `control character '\x1b'`, "remove"},
+		{inUTF16(sample, binary.LittleEndian), 1, `control character '\x00'`, "only with a byte-order mark"},
+		{inUTF16(sample, binary.BigEndian), 1, `control character '\x00'`, "only with a byte-order mark"},
 		{edit("/config", "/z\xfcrich"), 3, "not valid UTF-8", "UTF-8"},
 		{bomb, 6, "aliases expand too far", "fewer"},
 		{"clusters: &a {<<: *a}\n", 1, "nests too deeply", "own anchor"},
@@ -51,7 +54,8 @@ func mistakes() []mistakeCase {
 		{group("g: {clusters: [us-east, us-east]}"), 20, "twice", "once"},
 		{group("g: {clusters: [us-east, uswest]}"), 20, "not a cluster in this file", `did you mean "us-west"?`},
 		{setting("namespaces: []"), 20, "empty list", "leave the key out"},
-		{setting("automatic: yes"), 20, "not true or false", "true"},
+		{setting("automatic: 'null'"), 20, "not true or false", "true"},
+		{setting("automatic: 1"), 20, "not true or false", "true"},
 		{setting("holdDown: 30"), 20, "with a unit", "5m"},
 		{setting("serviceUrls: {dr: 'pulsar://h'}"), 20, "not in the group", "us-east"},
 		{setting("serviceUrls: {us-east: 'pulsar://h', us-west: 'pulsar://h'}"), 20, "the URL of another cluster", "its own"},

@@ -140,9 +140,8 @@ func (l *loader) group(f field, clusters []string) Group {
 		}
 		g.ServiceURLs[entry.name] = url
 	}
-	automatic, _ := scalar(l, fields["automatic"], oneOf("true or false", "true", "false"))
-	failback, _ := scalar(l, fields["failback"], oneOf("true or false", "true", "false"))
-	g.Automatic, g.Failback = automatic == "true", failback == "true"
+	g.Automatic, _ = scalar(l, fields["automatic"], parseBool)
+	g.Failback, _ = scalar(l, fields["failback"], parseBool)
 	if holdDown, ok := scalar(l, fields["holdDown"], parseFailoverTime); ok {
 		g.HoldDown = holdDown
 	}

@@ -36,8 +36,12 @@ func (l *loader) holds(f field) policy.Holds {
 		return holds
 	}
 	fields, _ := l.fields(f.value, f.line, "holds", holdsKeys)
-	retention, _ := scalar(l, fields["retention"], oneOf("true or false", "true", "false"))
-	holds.Retention = map[string]policy.Guard{"true": policy.WhereInUse, "false": policy.Nowhere}[retention]
+	switch guarded, given := scalar(l, fields["retention"], parseBool); {
+	case guarded:
+		holds.Retention = policy.WhereInUse
+	case given:
+		holds.Retention = policy.Nowhere
+	}
 	if approve := fields["approve"]; approve.value != nil && approve.value.Kind != yaml.SequenceNode {
 		l.report(approve.line, "approve is "+describe(approve.value), "it must be a list: "+approve.usage())
 	} else {

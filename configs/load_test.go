@@ -82,7 +82,6 @@ func spellings() map[string]string {
 		"CRLF":                edit("\n", "\r\n"),
 		"UTF-16LE":            inUTF16("\ufeff"+edit("\n", "\r\n"), binary.LittleEndian),
 		"UTF-16BE":            inUTF16("\ufeff"+sample, binary.BigEndian),
-		"UTF-16 with no mark": inUTF16(sample, binary.LittleEndian),
 		"Latin-1 comment":     "# Z\xfcrich\n" + sample,
 		"document markers":    "---\n" + sample + "---\n",
 		"non-breaking spaces": edit(" ", "\u00a0"),
@@ -209,4 +208,23 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryBooleanKeyTakesEverySpelling(t *testing.T) {
+	for want, words := range map[bool]string{true: "true True TRUE yes Yes YES on On ON y Y", false: "false False FALSE no No NO off Off OFF n N"} {
+		for word := range strings.FieldsSeq(words) {
+			text := edit("    gateway:", "    syncOnMiss: "+word+"\n    holds: {retention: "+word+"}\n    gateway:") +
+				"failover: {g: {clusters: [us-east, us-west], automatic: " + word + ", failback: " + word + "}}\n"
+			cfg, err := Parse("f.yaml", []byte(text))
+			if err != nil {
+				t.Errorf("%s: %v", word, err)
+				continue
+			}
+			east, group := cfg.Clusters[0], cfg.Failover[0]
+			retention := map[bool]policy.Guard{true: policy.WhereInUse, false: policy.Nowhere}[want]
+			if group.Automatic != want || group.Failback != want || (east.MissWait > 0) != want || east.Holds.Retention != retention {
+				t.Errorf("%s gives %+v and %+v", word, group, east)
+			}
+		}
+	}
 }

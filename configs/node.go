@@ -192,6 +192,16 @@ func oneOf(what string, choices ...string) func(string) (string, *mistake) {
 	}
 }
 
+// parseBool takes the spellings of YAML 1.1 too, such as yes and off, in any case.
+func parseBool(text string) (bool, *mistake) {
+	var value *bool
+	node := yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToLower(text)}
+	if node.Decode(&value) != nil || value == nil {
+		return false, &mistake{"is not true or false", display.Suggest(text, []string{"true", "false"})}
+	}
+	return *value, nil
+}
+
 // redact keeps a password that was put in a URL out of logs.
 func redact(text string) string {
 	at := strings.LastIndex(text, "@")
