@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
+	"text/tabwriter"
 
 	"geosync/internal/display"
 )
@@ -20,20 +20,18 @@ func printJSON(w io.Writer, document any) error {
 
 // table aligns rows of equal length. Cells may come from a peer, so it escapes them.
 func table(rows [][]string) string {
-	widths := make([]int, len(rows[0]))
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(display.Printable(cell)))
+		for _, cell := range row {
+			fmt.Fprint(columns, display.Printable(cell), "\t")
 		}
+		fmt.Fprintln(columns)
 	}
+	_ = columns.Flush() // a Builder never fails
 	var out strings.Builder
-	for _, row := range rows {
-		line := ""
-		for i, cell := range row {
-			cell = display.Printable(cell)
-			line += cell + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2)
-		}
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
+	for line := range strings.Lines(aligned.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
 	return out.String()
 }
