@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/invopop/jsonschema"
+
 	"geosync/configs"
 )
 
@@ -61,7 +63,7 @@ func openAPI(endpoints []endpoint) []byte {
 	for code, a := range postErrors {
 		shared[strconv.Itoa(code)] = a.response(s)
 	}
-	document, _ := json.MarshalIndent(object{ // maps of strings always encode
+	document, _ := json.MarshalIndent(object{ // maps and schemas always encode
 		"openapi": "3.1.0",
 		"info": object{
 			"title": "geosync sidecar", "version": "1",
@@ -94,7 +96,7 @@ func (e endpoint) operation(s schemas, method, path string) object {
 		operation["security"] = []object{{"token": []configs.Role{e.role}}, {"certificate": []configs.Role{e.role}}}
 	}
 	if e.in != nil {
-		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, schemas(nil).of)}
+		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, requestSchema)}
 	}
 	for code, a := range e.answers {
 		if responses[strconv.Itoa(code)] = a.response(s); a == postErrors[code] {
@@ -108,10 +110,10 @@ func (a answer) response(s schemas) object {
 	if a.document == nil {
 		return object{"description": a.means, "content": object{a.media: object{}}}
 	}
-	return object{"description": a.means, "content": content(a.document, s.orNull)}
+	return object{"description": a.means, "content": content(a.document, s.answerSchema)}
 }
 
-func content(t reflect.Type, schemaOf func(reflect.Type) object) object {
+func content(t reflect.Type, schemaOf func(reflect.Type) *jsonschema.Schema) object {
 	media := contentType(reflect.New(t).Interface())
 	if media == jsonMedia {
 		return object{media: object{"schema": schemaOf(t)}}
@@ -120,7 +122,7 @@ func content(t reflect.Type, schemaOf func(reflect.Type) object) object {
 	if options, ok := t.FieldByName("Options"); ok {
 		maps.Copy(schema, object{
 			"description": `A line of JSON, {"options": OPTIONS, "backups": N}, and then N backups, with nothing else in the line or after them. x-options is the schema of OPTIONS.`,
-			"x-options":   schemas(nil).of(options.Type),
+			"x-options":   requestSchema(options.Type),
 		})
 	}
 	return object{media: object{"schema": schema}}

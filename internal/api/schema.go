@@ -7,102 +7,101 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/invopop/jsonschema"
 )
 
-// schemas gives the JSON Schema of what encoding/json makes of a type, and keeps
-// those of named structs. A nil one is for requests: it names none, allows no unknown
-// field, and requires no field, since one that is left out is read as its zero value.
-type schemas map[string]object
+// schemas keeps the JSON Schemas of the named structs in answers.
+type schemas map[string]*jsonschema.Schema
 
-func (s schemas) of(t reflect.Type) object {
-	switch pointer := reflect.PointerTo(t); {
-	case t == reflect.TypeFor[time.Time]():
-		return object{"type": "string", "format": "date-time"}
-	case t == reflect.TypeFor[time.Duration]():
-		return object{"type": "integer", "description": "Nanoseconds."}
-	case pointer.Implements(reflect.TypeFor[json.Marshaler]()):
-		return object{} // any JSON
-	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
-		return object{"type": "string"}
-	}
-	switch zero := reflect.Zero(t); t.Kind() {
-	case reflect.Pointer:
-		return s.of(t.Elem())
-	case reflect.Bool:
-		return object{"type": "boolean"}
-	case reflect.String:
-		return object{"type": "string"}
-	case reflect.Slice, reflect.Array:
-		if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 {
-			return object{"type": "string", "contentEncoding": "base64"}
-		}
-		return object{"type": "array", "items": s.orNull(t.Elem())}
-	case reflect.Map:
-		return object{"type": "object", "additionalProperties": s.orNull(t.Elem())}
-	case reflect.Struct:
-		return s.named(t)
-	default:
-		switch {
-		case zero.CanInt():
-			return object{"type": "integer"}
-		case zero.CanUint():
-			return object{"type": "integer", "minimum": 0}
-		case zero.CanFloat():
-			return object{"type": "number"}
-		}
-		return object{}
-	}
+// requestSchema names no struct and allows no unknown field. It requires no
+// field either, since one that is left out is read as its zero value.
+func requestSchema(t reflect.Type) *jsonschema.Schema {
+	return generate(jsonschema.Reflector{RequiredFromJSONSchemaTags: true}, t)
 }
 
-// orNull allows for a value that is nil and is not left out.
-func (s schemas) orNull(t reflect.Type) object {
-	schema := s.of(t)
-	switch kind := t.Kind(); {
-	case kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Map:
-	case schema["$ref"] != nil:
-		return object{"anyOf": []object{schema, {"type": "null"}}}
-	case schema["type"] != nil:
-		schema["type"] = []any{schema["type"], "null"}
+func (s schemas) answerSchema(t reflect.Type) *jsonschema.Schema {
+	if ref := s.refer(t); ref != jsonschema.EmptyID {
+		return &jsonschema.Schema{Ref: ref.String()}
 	}
-	return schema
+	return orNull(s.define(t), t)
 }
 
-func (s schemas) named(t reflect.Type) object {
-	if s == nil || t.Name() == "" {
-		return s.fields(t)
+func (s schemas) define(t reflect.Type) *jsonschema.Schema {
+	return generate(jsonschema.Reflector{AllowAdditionalProperties: true, Lookup: s.refer}, t)
+}
+
+// refer returns where a named struct is defined, and defines it on first use.
+func (s schemas) refer(t reflect.Type) jsonschema.ID {
+	if t.Kind() != reflect.Struct || t.Name() == "" || special(t) != nil {
+		return jsonschema.EmptyID
 	}
 	name := t.String()
 	if _, ok := s[name]; !ok {
 		s[name] = nil // for a type that holds itself
-		s[name] = s.fields(t)
+		s[name] = s.define(t)
 	}
-	return object{"$ref": "#/components/schemas/" + name}
+	return jsonschema.ID("#/components/schemas/" + name)
 }
 
-func (s schemas) fields(t reflect.Type) object {
-	properties, required := object{}, []string{}
-	var add func(reflect.Type)
-	add = func(t reflect.Type) {
-		for field := range t.Fields() {
+func generate(r jsonschema.Reflector, t reflect.Type) *jsonschema.Schema {
+	r.DoNotReference = true
+	r.Mapper = special
+	schema := r.ReflectFromType(t)
+	schema.ID, schema.Version = "", "" // it is part of a larger document
+	allowNulls(schema, t)
+	return schema
+}
+
+// special has the types of which the library would say too little, or the wrong thing.
+// Their descriptions are extras, since it clears that of a field.
+func special(t reflect.Type) *jsonschema.Schema {
+	switch pointer := reflect.PointerTo(t); {
+	case t == reflect.TypeFor[time.Time]():
+		return &jsonschema.Schema{Type: "string", Format: "date-time"}
+	case t == reflect.TypeFor[time.Duration]():
+		return &jsonschema.Schema{Type: "integer", Extras: object{"description": "Nanoseconds."}}
+	case pointer.Implements(reflect.TypeFor[json.Marshaler]()), t.Kind() == reflect.Interface:
+		return &jsonschema.Schema{Extras: object{"description": "Any JSON."}}
+	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return &jsonschema.Schema{Type: "string"}
+	case reflect.Zero(t).CanUint():
+		return &jsonschema.Schema{Type: "integer", Minimum: "0"}
+	}
+	return nil
+}
+
+// allowNulls adds what the library does not know: a nil that is not left out is written as null.
+func allowNulls(schema *jsonschema.Schema, t reflect.Type) {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		allowNulls(schema, t.Elem())
+	case schema.Properties != nil:
+		for _, field := range reflect.VisibleFields(t) {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-			switch {
-			case field.Anonymous && name == "" && field.Type.Kind() == reflect.Struct:
-				add(field.Type)
-			case !field.IsExported() || name == "-":
-			case strings.Contains(options, "omit"):
-				properties[cmp.Or(name, field.Name)] = s.of(field.Type)
-			default:
-				properties[cmp.Or(name, field.Name)] = s.orNull(field.Type)
-				required = append(required, cmp.Or(name, field.Name))
+			if property, ok := schema.Properties.Get(cmp.Or(name, field.Name)); ok && field.IsExported() {
+				allowNulls(property, field.Type)
+				if !strings.Contains(options, "omit") {
+					orNull(property, field.Type)
+				}
 			}
 		}
+	case schema.Items != nil, schema.AdditionalProperties != nil:
+		element := cmp.Or(schema.Items, schema.AdditionalProperties)
+		allowNulls(element, t.Elem())
+		orNull(element, t.Elem())
 	}
-	add(t)
-	schema := object{"type": "object", "properties": properties}
-	if s == nil {
-		schema["additionalProperties"] = false
-	} else if len(required) > 0 {
-		schema["required"] = required
+}
+
+// orNull changes the schema of a type that can be nil, and returns it.
+func orNull(schema *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
+	switch kind := t.Kind(); {
+	case kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Map:
+	case schema.Ref != "":
+		*schema = jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Ref: schema.Ref}, {Type: "null"}}}
+	case schema.Type != "":
+		schema.Extras = object{"type": []string{schema.Type, "null"}}
+		schema.Type = ""
 	}
 	return schema
 }

@@ -23,11 +23,16 @@ type tree struct {
 
 func TestASchemaFollowsEncodingJSON(t *testing.T) {
 	s := schemas{}
-	s.of(reflect.TypeFor[tree]())
+	s.answerSchema(reflect.TypeFor[tree]())
 	want := `{"api.tree":{"properties":{"Untagged":{"additionalProperties":{"type":"number"},"type":["object","null"]},` +
 		`"at":{"format":"date-time","type":"string"},"bytes":{"contentEncoding":"base64","type":"string"},"count":{"minimum":0,"type":"integer"},` +
-		`"parent":{"anyOf":[{"$ref":"#/components/schemas/api.tree"},{"type":"null"}]},"raw":{}},"required":["count","raw","parent","Untagged"],"type":"object"}}`
-	if got, _ := json.Marshal(s); string(got) != want {
+		`"parent":{"anyOf":[{"$ref":"#/components/schemas/api.tree"},{"type":"null"}]},"raw":{"description":"Any JSON."}},"required":["count","raw","parent","Untagged"],"type":"object"}}`
+	var sorted any
+	written, _ := json.Marshal(s)
+	if err := json.Unmarshal(written, &sorted); err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := json.Marshal(sorted); string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
