@@ -106,8 +106,10 @@ func checkText(file string, cfg *configs.Config, findings []lint.Finding) string
 		rows = append(rows, []string{g.Name, strings.Join(g.Clusters, ", "), fmt.Sprint(g.Automatic), "/v1/failover/" + g.Name + " on any api"})
 	}
 	text += optionalTable(rows)
-	for _, finding := range findings {
-		text += fmt.Sprintf("\n%s: %s\n  fix: %s\n", finding.Type, display.Printable(finding.Message), display.Printable(finding.Fix))
+	var out prose
+	for _, f := range findings {
+		out.line("")
+		out.finding(f.Type, f.Message, f.Fix)
 	}
-	return text
+	return text + out.String()
 }

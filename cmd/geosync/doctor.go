@@ -80,8 +80,7 @@ func visit(r remote, c configs.Cluster) doctor.Visit {
 func doctorText(verdict doctor.Report) string {
 	var out prose
 	for _, f := range verdict.Findings {
-		out.line("%s: %s", f.Cluster, f.Problem)
-		out.line("  fix: %s", f.Fix)
+		out.finding(f.Cluster, f.Problem, f.Fix)
 	}
 	for _, note := range verdict.Notes {
 		out.line("note: %s", note)

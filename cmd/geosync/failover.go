@@ -11,6 +11,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/display"
 	"geosync/internal/dr/failover"
+	"geosync/internal/status"
 )
 
 const failoverTimeout = 2 * time.Minute
@@ -78,11 +79,10 @@ the exit status 1.`,
 	}
 }
 
-func (p *prose) blockers(blockers []failover.Blocker) {
+func (p *prose) blockers(blockers []status.Finding) {
 	for _, b := range blockers {
 		p.line("")
-		p.line("%s: %s", b.Check, b.Problem)
-		p.line("  fix: %s", b.Fix)
+		p.finding(b.Check, b.Problem, b.Fix)
 	}
 }
 

@@ -48,7 +48,7 @@ func TestStatusShowsTheNewestDecisionAndWhoLacksIt(t *testing.T) {
 
 func TestAMoveToAClusterThatCannotServeFails(t *testing.T) {
 	for check, exit := range map[string]int{"holds": exitOK, "cluster-records": exitFailed} {
-		moved := failover.Moved{Group: "orders", To: "west", Decision: &status.Decision{}, Blockers: []failover.Blocker{{Check: check}}}
+		moved := failover.Moved{Group: "orders", To: "west", Decision: &status.Decision{}, Blockers: []status.Finding{{Check: check}}}
 		west := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_ = json.NewEncoder(w).Encode(map[string]any{
 				"/v1/status": leading("west"), "/v1/failover/move": moved, "/v1/failover/state": status.Failover{Cluster: "west", Decision: moved.Decision},

@@ -27,11 +27,11 @@ func migrationText(r migrate.Report) string {
 			notes.line("waiting: %d more in %s", more, p.Namespace)
 		}
 	}
-	for i, findings := range [][]migrate.Finding{r.Warnings, r.Blockers} {
-		for _, finding := range findings {
-			notes.line("%s: %s", []string{"warning", "blocker"}[i], finding.Problem)
-			notes.line("    fix: %s", finding.Fix)
-		}
+	for _, f := range r.Warnings {
+		notes.finding("warning", f.Problem, f.Fix)
+	}
+	for _, f := range r.Blockers {
+		notes.finding("blocker", f.Problem, f.Fix)
 	}
 	return table(rows) + "\n" + notes.String()
 }

@@ -51,6 +51,12 @@ func (p *prose) line(format string, args ...any) {
 	p.WriteString(display.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
+// finding is how every command prints a problem and its fix.
+func (p *prose) finding(label, problem, fix string) {
+	p.line("%s: %s", label, problem)
+	p.line("  fix: %s", fix)
+}
+
 func (p *prose) section(title string, items []string) {
 	if len(items) > 0 {
 		p.line("")

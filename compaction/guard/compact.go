@@ -53,7 +53,7 @@ func (g *Guard) Compact(ctx context.Context, request Request) (Compacted, error)
 // tending checks the log whenever its shape has changed, and compacts it when that is due.
 func (g *Guard) tending() task {
 	var retryAt time.Time
-	return func(ctx context.Context, log string) ([]Finding, error) {
+	return func(ctx context.Context, log string) ([]status.Finding, error) {
 		select {
 		case g.busy <- struct{}{}:
 			defer func() { <-g.busy }()
@@ -80,7 +80,10 @@ func (g *Guard) tending() task {
 		if err == nil || errors.Is(err, errDeposed) || ctx.Err() != nil {
 			return nil, nil
 		}
-		return []Finding{{"compaction", err.Error(), "see the logs of the broker that owns " + admin.LogTopic(g.options.Cluster) + "; the leader tries again"}}, nil
+		return []status.Finding{{
+			Check: "compaction", Problem: err.Error(),
+			Fix: "see the logs of the broker that owns " + admin.LogTopic(g.options.Cluster) + "; the leader tries again",
+		}}, nil
 	}
 }
 

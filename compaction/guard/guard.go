@@ -32,13 +32,6 @@ const (
 	retryPause = 30 * time.Second
 )
 
-// Finding is something wrong, and what to do about it.
-type Finding struct {
-	Check   string `json:"check"`
-	Problem string `json:"problem"`
-	Fix     string `json:"fix"`
-}
-
 // Options connect a guard to its cluster.
 type Options struct {
 	Cluster string
@@ -61,18 +54,18 @@ type Guard struct {
 	busy    chan struct{} // held for a compaction or a check
 
 	mu       sync.Mutex
-	findings map[string][]Finding // by the task that found them
-	layout   *admin.Layout        // the latest that this leader has seen
-	checked  shape                // when the log was last found whole
-	counted  count                // by that check
-	rawSince time.Time            // the time of the oldest raw message, or zero
+	findings map[string][]status.Finding // by the task that found them
+	layout   *admin.Layout               // the latest that this leader has seen
+	checked  shape                       // when the log was last found whole
+	counted  count                       // by that check
+	rawSince time.Time                   // the time of the oldest raw message, or zero
 }
 
 // New returns a guard that does nothing until Run.
 func New(options Options) *Guard {
 	g := &Guard{
 		options: options, ledgers: &ledgers{broker: options.Broker, allowed: options.Hosts, dialer: options.Dialer},
-		busy: make(chan struct{}, 1), findings: map[string][]Finding{},
+		busy: make(chan struct{}, 1), findings: map[string][]status.Finding{},
 	}
 	g.metrics = newMetrics(g)
 	return g
@@ -90,7 +83,7 @@ func (g *Guard) Run(ctx context.Context) {
 }
 
 // task does one round on the log of this id. An error keeps the last findings.
-type task func(ctx context.Context, log string) ([]Finding, error)
+type task func(ctx context.Context, log string) ([]status.Finding, error)
 
 func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Duration, do task) {
 	for wait.Beat(ctx, interval, nil) {
@@ -104,7 +97,11 @@ func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Dur
 		}
 		findings, err := do(ctx, s.Log.ID)
 		if name == "ledgers" && errors.Is(err, auth.ErrDenied) { // one task is enough to say it
-			findings, err = []Finding{{"access", "the log is not guarded: " + err.Error(), "give the sidecar a credential whose role is in the brokers' superUserRoles"}}, nil
+			findings = []status.Finding{{
+				Check: "access", Problem: "the log is not guarded: " + err.Error(),
+				Fix: "give the sidecar a credential whose role is in the brokers' superUserRoles",
+			}}
+			err = nil
 		}
 		if err != nil {
 			g.options.Logger.Debug("the guard got no answer", "task", name, "error", err)
@@ -123,7 +120,7 @@ func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Dur
 }
 
 // Findings returns what the leader has found and could not repair. It waits on no I/O.
-func (g *Guard) Findings() (findings []Finding) {
+func (g *Guard) Findings() (findings []status.Finding) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(g.findings)) {
@@ -133,7 +130,7 @@ func (g *Guard) Findings() (findings []Finding) {
 }
 
 // watch looks for a terminated topic and for deleted ledgers.
-func (g *Guard) watch(ctx context.Context, log string) ([]Finding, error) {
+func (g *Guard) watch(ctx context.Context, log string) ([]status.Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerDeadline)
 	defer cancel()
 	layout, err := g.options.Broker.LogLayout(ctx)

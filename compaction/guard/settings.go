@@ -7,28 +7,35 @@ import (
 	"time"
 
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/status"
 )
 
 const settingsDeadline = 15 * time.Second
 
 // A survey returns the settings that can be repaired, and what cannot.
-type survey func(context.Context) ([]admin.Unsafe, []Finding, error)
+type survey func(context.Context) ([]admin.Unsafe, []status.Finding, error)
 
-func (g *Guard) policies(ctx context.Context) ([]admin.Unsafe, []Finding, error) {
+func (g *Guard) policies(ctx context.Context) ([]admin.Unsafe, []status.Finding, error) {
 	unsafe, migrated, err := g.options.Broker.UnsafePolicies(ctx)
 	if !migrated {
 		return unsafe, nil, err
 	}
-	return unsafe, []Finding{{"migration", "the log's namespace is marked as migrated, so the broker will terminate the log",
-		"pulsar-admin namespaces update-migration-state geosync/wal, without --migrated"}}, err
+	return unsafe, []status.Finding{{
+		Check:   "migration",
+		Problem: "the log's namespace is marked as migrated, so the broker will terminate the log",
+		Fix:     "pulsar-admin namespaces update-migration-state geosync/wal, without --migrated",
+	}}, err
 }
 
-func (g *Guard) overrides(ctx context.Context) (unsafe []admin.Unsafe, findings []Finding, err error) {
+func (g *Guard) overrides(ctx context.Context) (unsafe []admin.Unsafe, findings []status.Finding, err error) {
 	broker, topic := g.options.Broker, admin.LogTopic(g.options.Cluster)
 	partitions, err := broker.LogPartitions(ctx)
 	if partitions > 0 {
-		findings = append(findings, Finding{"partitions", topic + " is a partitioned topic, so no new reader or writer can open the log",
-			fmt.Sprintf("delete the znode /admin/partitioned-topics/geosync/wal/persistent/%s from the store; if the log is gone too, `geosync log rebuild --cluster %[1]s`", g.options.Cluster)})
+		findings = append(findings, status.Finding{
+			Check:   "partitions",
+			Problem: topic + " is a partitioned topic, so no new reader or writer can open the log",
+			Fix:     fmt.Sprintf("delete the znode /admin/partitioned-topics/geosync/wal/persistent/%s from the store; if the log is gone too, `geosync log rebuild --cluster %[1]s`", g.options.Cluster),
+		})
 	}
 	if err != nil || partitions > 0 {
 		return nil, findings, err
@@ -38,20 +45,27 @@ func (g *Guard) overrides(ctx context.Context) (unsafe []admin.Unsafe, findings 
 }
 
 // migration is asked only on demand: a broker logs an error each time that there is no mark.
-func (g *Guard) migration(ctx context.Context) ([]admin.Unsafe, []Finding, error) {
+func (g *Guard) migration(ctx context.Context) ([]admin.Unsafe, []status.Finding, error) {
 	if migrating, err := g.options.Broker.Migrating(ctx); !migrating {
 		return nil, nil, err
 	}
-	return nil, []Finding{{"migration", "the whole cluster is marked as migrated, so the broker will terminate the log",
-		"clear the mark with pulsar-admin clusters update-cluster-migration, and migrate namespace by namespace"}}, nil
+	return nil, []status.Finding{{
+		Check:   "migration",
+		Problem: "the whole cluster is marked as migrated, so the broker will terminate the log",
+		Fix:     "clear the mark with pulsar-admin clusters update-cluster-migration, and migrate namespace by namespace",
+	}}, nil
 }
 
-func describe(unsafe admin.Unsafe, fix string) Finding {
-	return Finding{"setting", fmt.Sprintf("the log's %s is %s at %s level, which %s", unsafe.Setting, unsafe.Value, unsafe.Level, unsafe.Harm), fix}
+func describe(unsafe admin.Unsafe, fix string) status.Finding {
+	return status.Finding{
+		Check:   "setting",
+		Problem: fmt.Sprintf("the log's %s is %s at %s level, which %s", unsafe.Setting, unsafe.Value, unsafe.Level, unsafe.Harm),
+		Fix:     fix,
+	}
 }
 
 func (g *Guard) repairing(look survey) task {
-	return func(ctx context.Context, _ string) ([]Finding, error) {
+	return func(ctx context.Context, _ string) ([]status.Finding, error) {
 		ctx, cancel := context.WithTimeout(ctx, settingsDeadline)
 		defer cancel()
 		settings, findings, err := look(ctx)
@@ -69,7 +83,7 @@ func (g *Guard) repairing(look survey) task {
 
 // Inspect looks at the log now, on any sidecar, and changes nothing. With an
 // error, the findings are those that it could make.
-func (g *Guard) Inspect(ctx context.Context) (findings []Finding, err error) {
+func (g *Guard) Inspect(ctx context.Context) (findings []status.Finding, err error) {
 	for _, finding := range g.Findings() {
 		if finding.Check == "compaction" || finding.Check == "setting" {
 			findings = append(findings, finding) // only these hold what a fresh look would not show
@@ -85,7 +99,7 @@ func (g *Guard) Inspect(ctx context.Context) (findings []Finding, err error) {
 	return findings, err
 }
 
-func appendNew(findings []Finding, next Finding) []Finding {
+func appendNew(findings []status.Finding, next status.Finding) []status.Finding {
 	for _, finding := range findings {
 		if finding.Problem == next.Problem {
 			return findings

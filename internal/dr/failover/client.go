@@ -142,7 +142,7 @@ func Check(ctx context.Context, client *api.Client, cfg *configs.Config, g confi
 		})
 	}
 	calls.Wait()
-	r := Readiness{Group: g.Name, Cluster: cluster, Namespaces: []string{}, Behind: []Behind{}, Blockers: []Blocker{}, Notes: []string{}, NotCovered: notCovered()}
+	r := Readiness{Group: g.Name, Cluster: cluster, Namespaces: []string{}, Behind: []Behind{}, Blockers: []status.Finding{}, Notes: []string{}, NotCovered: notCovered()}
 	var sources []inventory
 	for i, v := range visits {
 		if name := g.Clusters[i]; name != cluster && v.err != nil {

@@ -21,20 +21,13 @@ type Readiness struct {
 	Cluster string `json:"cluster"`
 	Ready   bool   `json:"ready"` // there are no blockers
 	// Active is where the clients are now, if known.
-	Active     string    `json:"active"`
-	Namespaces []string  `json:"namespaces"`
-	Behind     []Behind  `json:"behind"`
-	Blockers   []Blocker `json:"blockers"`
+	Active     string           `json:"active"`
+	Namespaces []string         `json:"namespaces"`
+	Behind     []Behind         `json:"behind"`
+	Blockers   []status.Finding `json:"blockers"`
 	// Notes need no action, or say what could not be checked.
 	Notes      []string `json:"notes"`
 	NotCovered []string `json:"notCovered"`
-}
-
-// Blocker is a reason why a cluster would not serve a group as its peer does.
-type Blocker struct {
-	Check   string `json:"check"`
-	Problem string `json:"problem"`
-	Fix     string `json:"fix"`
 }
 
 // Behind bounds what a cluster lacks of one source.
@@ -83,7 +76,7 @@ func notCovered() []string {
 }
 
 func (r *Readiness) block(check, fix, format string, args ...any) {
-	r.Blockers = append(r.Blockers, Blocker{check, fmt.Sprintf(format, args...), fix})
+	r.Blockers = append(r.Blockers, status.Finding{Check: check, Problem: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 func (r *Readiness) note(format string, args ...any) {
@@ -151,8 +144,8 @@ func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader stat
 }
 
 // lasting returns the blockers that a store shows, and that a failover does not mend.
-func lasting(g configs.Group, target inventory) []Blocker {
-	r := Readiness{Cluster: target.Cluster, Blockers: []Blocker{}}
+func lasting(g configs.Group, target inventory) []status.Finding {
+	r := Readiness{Cluster: target.Cluster, Blockers: []status.Finding{}}
 	r.judgeStore(g, target)
 	return r.Blockers
 }

@@ -37,7 +37,7 @@ type Moved struct {
 	Changes []change.Change `json:"changes"`
 	Behind  []Behind        `json:"behind"`
 	// Blockers are what the target's store shows to be wrong, and the move does not mend.
-	Blockers []Blocker `json:"blockers"`
+	Blockers []status.Finding `json:"blockers"`
 	// Unconfirmed are the sidecars that were not seen to give the new answer.
 	Unconfirmed []Unconfirmed `json:"unconfirmed"`
 }
@@ -146,7 +146,7 @@ func (m Moved) Skipped() (keys []string) {
 
 // Servable reports whether nothing is known to keep the target from serving a namespace of the group.
 func (m Moved) Servable() bool {
-	return len(m.Skipped()) == 0 && !slices.ContainsFunc(m.Blockers, func(b Blocker) bool { return b.Check != "holds" })
+	return len(m.Skipped()) == 0 && !slices.ContainsFunc(m.Blockers, func(b status.Finding) bool { return b.Check != "holds" })
 }
 
 // unfit says why votes must not make this move, or "". Clients leave a dead

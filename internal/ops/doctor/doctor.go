@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"geosync/compaction/guard"
 	"geosync/configs"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
@@ -25,7 +24,7 @@ const maxSkew = time.Second
 // Finding is one fault of one cluster.
 type Finding struct {
 	Cluster string `json:"cluster"`
-	guard.Finding
+	status.Finding
 }
 
 // Report is the whole verdict.
@@ -65,7 +64,7 @@ func Judge(cfg *configs.Config, visits []Visit) Report {
 }
 
 func (r *Report) find(cluster, check, fix, format string, args ...any) {
-	r.Findings = append(r.Findings, Finding{cluster, guard.Finding{Check: check, Problem: fmt.Sprintf(format, args...), Fix: fix}})
+	r.Findings = append(r.Findings, Finding{cluster, status.Finding{Check: check, Problem: fmt.Sprintf(format, args...), Fix: fix}})
 }
 
 func (r *Report) note(cluster, format string, args ...any) {

@@ -13,6 +13,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/status"
 	"geosync/policy"
 	"geosync/policy/keyname"
 )
@@ -36,7 +37,7 @@ type Inspection struct {
 	Brokers     []admin.Broker `json:"brokers"`
 	// Unrecorded maps each cluster that is named and has no record to a key that names it.
 	Unrecorded map[string]string `json:"unrecorded"`
-	Findings   []guard.Finding   `json:"findings"`
+	Findings   []status.Finding  `json:"findings"`
 	LogError   string            `json:"logError,omitempty"`
 	// Unwatched says why BookKeeper's metadata is not read, if it is not.
 	Unwatched string `json:"unwatched,omitempty"`
