@@ -5,10 +5,10 @@ import (
 	"sync"
 )
 
-// Transport reaches sidecars with TLS files that may rotate.
+// Transport is how geosync speaks HTTP with TLS files that may rotate.
 type Transport struct {
 	plain *http.Transport
-	files func(api string) TLS
+	files func(server string) TLS
 
 	mu     sync.Mutex
 	secure map[TLS]pool
@@ -20,9 +20,14 @@ type pool struct {
 	edition string
 }
 
+// UnusableError says that TLS files cannot be used, and that none could before.
+type UnusableError struct{ error }
+
+func (e UnusableError) Unwrap() error { return e.error }
+
 // NewTransport uses plain for http://, and copies of it for https://. Files
-// returns those for the sidecar at an API URL.
-func NewTransport(plain *http.Transport, files func(api string) TLS) *Transport {
+// returns those for the server at "https://host:port".
+func NewTransport(plain *http.Transport, files func(server string) TLS) *Transport {
 	return &Transport{plain: plain, files: files, secure: map[TLS]pool{}}
 }
 
@@ -69,7 +74,7 @@ func (t *Transport) current(files TLS) (*http.Transport, error) {
 	case err != nil && ok:
 		return last.Transport, nil
 	case err != nil:
-		return nil, err
+		return nil, UnusableError{err}
 	case ok:
 		last.CloseIdleConnections()
 	}

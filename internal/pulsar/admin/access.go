@@ -1,8 +1,6 @@
 package admin
 
 import (
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -20,20 +18,16 @@ const dialTimeout = 10 * time.Second
 // Brokers also answer 403 to requests that no role may make.
 var lacksPermission = regexp.MustCompile(`^$|^Unauthorized|Need to authenticate|super-user|Don't have`)
 
-// secure has each new connection read the certificates again. A proxy would be
-// handed the transport's fixed configuration instead, so none is used.
-func secure(transport *http.Transport, credentials *auth.Credentials) {
-	if !credentials.HasTLS() {
-		return
+// secure has requests use the credentials' TLS files, if there are any. They then go by HTTP/1.1, and through no proxy.
+func secure(transport *http.Transport, credentials *auth.Credentials) http.RoundTripper {
+	files := credentials.TLSFiles()
+	if files == nil {
+		return transport
 	}
 	transport.Proxy = nil
-	transport.DialTLSContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		configuration, err := credentials.TLS()
-		if err != nil {
-			return nil, err
-		}
-		return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: configuration}).DialContext(ctx, network, address)
-	}
+	transport.ForceAttemptHTTP2 = false
+	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	return secret.NewTransport(transport, func(string) secret.TLS { return *files })
 }
 
 // sign adds the token, if there is one, and returns it.
@@ -49,14 +43,14 @@ func (c *Client) sign(request *http.Request) (token string, err error) {
 	return token, nil
 }
 
-// explain turns a failure for want of access into a pulsarauth.ErrDenied. That
+// explain turns a failure for want of access into an auth.ErrDenied. That
 // is never an *Error, so no caller takes it for an answer about one topic.
 func (c *Client) explain(err error) error {
 	refusal, refused := errors.AsType[*Error](err)
 	switch {
 	case errors.Is(err, auth.ErrDenied):
 		return err
-	case !refused && secret.IsMistrust(err):
+	case !refused && secret.IsMistrust(err), errors.As(err, new(secret.UnusableError)):
 		return c.credentials.Mistrusted(err)
 	case refused && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden && lacksPermission.MatchString(refusal.Reason)):
 		c.reads.HTTPClient.CloseIdleConnections() // they may show a certificate that has been replaced

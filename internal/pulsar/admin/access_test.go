@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -89,4 +91,31 @@ func TestTheTokenFollowsARedirectOnlyToAnOwnBrokerWithTLS(t *testing.T) {
 			t.Errorf("want %v, got %v; the token arrived: %t", want, err, arrived)
 		}
 	}
+}
+
+func TestTLSFilesAreReadAgainAndNamedWhenTheyFail(t *testing.T) {
+	own := secrettest.NewAuthority(t).Issue(t, "broker")
+	other := secrettest.NewAuthority(t).Issue(t, "broker")
+	files := &secret.TLS{CAFile: filepath.Join(t.TempDir(), "ca.pem")}
+	client := withToken(t, serve(t, own, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") }).URL, files)
+	for _, c := range []struct{ authority, failure string }{{"", "no such file"}, {other.CAFile, "unknown authority"}, {own.CAFile, ""}} {
+		if c.authority != "" {
+			if err := os.WriteFile(files.CAFile, readFile(t, c.authority), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		_, err := client.ClusterRecords(t.Context())
+		named := errors.Is(err, auth.ErrDenied) && strings.Contains(err.Error(), c.failure) && strings.Contains(err.Error(), "pulsar.tls")
+		if c.failure == "" && err != nil || c.failure != "" && !named {
+			t.Errorf("want %q, got %v", c.failure, err)
+		}
+	}
+}
+
+func readFile(t *testing.T, file string) []byte {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
 }

@@ -68,7 +68,7 @@ func New(adminURL, cluster string, logger *slog.Logger) *Client {
 func NewWith(adminURL string, credentials *auth.Credentials, logger *slog.Logger) *Client {
 	logger = cmp.Or(logger, slog.New(slog.DiscardHandler))
 	shared := retryablehttp.NewClient().HTTPClient
-	secure(shared.Transport.(*http.Transport), credentials)
+	shared.Transport = secure(shared.Transport.(*http.Transport), credentials)
 	shared.Timeout = requestTimeout
 	shared.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	retrying := func(again func(*http.Response, error) bool) *retryablehttp.Client {

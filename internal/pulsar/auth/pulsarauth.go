@@ -52,8 +52,8 @@ func (c *Credentials) Cluster() string { return c.cluster }
 // HasToken reports whether a token or OAuth2 is set.
 func (c *Credentials) HasToken() bool { return c.issuer != nil || c.settings.Token.IsSet() }
 
-// HasTLS reports whether any TLS setting is made.
-func (c *Credentials) HasTLS() bool { return c.settings.TLS != nil }
+// TLSFiles is nil if no TLS setting is made.
+func (c *Credentials) TLSFiles() *secret.TLS { return c.settings.TLS }
 
 // Token returns the token to send now, or "" if there is to be none.
 func (c *Credentials) Token(ctx context.Context) (token string, err error) {
@@ -75,7 +75,7 @@ func (c *Credentials) Token(ctx context.Context) (token string, err error) {
 // TLS returns the configuration for new connections. It names no server, so
 // that each broker is checked against the name by which it is dialled.
 func (c *Credentials) TLS() (*tls.Config, error) {
-	if !c.HasTLS() {
+	if c.settings.TLS == nil {
 		return &tls.Config{MinVersion: tls.VersionTLS12}, nil
 	}
 	configuration, err := c.settings.TLS.Client("")
@@ -110,7 +110,7 @@ func (c *Credentials) proof() string {
 		return ".oauth2"
 	case c.settings.Token.IsSet():
 		return ".token"
-	case c.HasTLS() && c.settings.TLS.CertFile != "":
+	case c.settings.TLS != nil && c.settings.TLS.CertFile != "":
 		return ".tls.certFile"
 	}
 	return ""
