@@ -80,11 +80,7 @@ func newClient(cfg *configs.Config) (*api.Client, error) {
 
 // callLeader uses a route of the leader of --cluster.
 func callLeader[In, Out any](r remote, route api.Route[In, Out], in In) (out Out, err error) {
-	leader, err := r.Leader(r.cmd.Context(), r.cluster)
-	if err != nil {
-		return out, err
-	}
-	return api.Call(r.cmd.Context(), r.Client, leader.API, route, in)
+	return api.CallLeader(r.cmd.Context(), r.Client, new(api.Leaders), r.cluster, route, in)
 }
 
 // callAny uses a route of the leader of --cluster or, with none, of another sidecar.

@@ -183,21 +183,14 @@ func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
 	return later, func() { stop(); cancel() }
 }
 
-// call uses a route of a cluster's leader. After an error it looks for the leader anew.
+// call uses a route of a cluster's leader.
 func call[In, Out any](ctx context.Context, r *run, cluster string, route api.Route[In, Out], in In) (out Out, err error) {
 	if ctx.Err() != nil {
 		return out, ctx.Err()
 	}
 	ctx, cancel := lingering(ctx)
 	defer cancel()
-	url, err := r.leaders.Find(ctx, r.Client, r.cluster(cluster))
-	if err != nil {
-		return out, err
-	}
-	if out, err = api.Call(ctx, r.Client, url, route, in); err != nil {
-		r.leaders.Forget(cluster)
-	}
-	return out, err
+	return api.CallLeader(ctx, r.Client, &r.leaders, r.cluster(cluster), route, in)
 }
 
 // insist repeats a call that is safe to repeat.

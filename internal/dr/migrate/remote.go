@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -46,15 +47,11 @@ type remote struct {
 }
 
 func call[In, Out any](ctx context.Context, r *remote, route api.Route[In, Out], in In) (out Out, err error) {
-	url, err := r.leaders.Find(ctx, r.client, r.member)
-	if err != nil {
-		return out, err
+	out, err = api.CallLeader(ctx, r.client, &r.leaders, r.member, route, in)
+	if err != nil && !errors.As(err, new(api.NoLeaderError)) {
+		err = fmt.Errorf("cluster %s: %w", r.member.Name, err)
 	}
-	if out, err = api.Call(ctx, r.client, url, route, in); err != nil {
-		r.leaders.Forget(r.member.Name)
-		return out, fmt.Errorf("cluster %s: %w", r.member.Name, err)
-	}
-	return out, nil
+	return out, err
 }
 
 func (r *remote) cluster(ctx context.Context, in none) (Cluster, error) {
