@@ -15,6 +15,7 @@ import (
 	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
+	"geosync/internal/wait"
 )
 
 const (
@@ -76,27 +77,19 @@ func (s survey) once(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (s survey) watch(ctx context.Context, out io.Writer) error {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
+func (s survey) watch(ctx context.Context, out io.Writer) (err error) {
 	separator := "\n"
 	if isTerminal(out) {
 		separator = clearScreen
 	}
-	for {
+	wait.For(ctx, watchInterval, func() bool {
 		r := s.ask(ctx)
-		if ctx.Err() != nil {
-			return nil // an interrupted round would show every sidecar as dead
+		if ctx.Err() == nil { // an interrupted round would show every sidecar as dead
+			err = s.print(out, separator+time.Now().Format(time.RFC3339)+"\n\n", r)
 		}
-		if err := s.print(out, separator+time.Now().Format(time.RFC3339)+"\n\n", r); err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-	}
+		return err != nil
+	})
+	return err
 }
 
 func (s survey) ask(ctx context.Context) report.Report {

@@ -44,18 +44,17 @@ func awaitLeader(r remote, ok func(status.Sidecar) bool) error {
 	ctx, cancel := context.WithTimeout(r.cmd.Context(), min(r.Timeout, switchTimeout))
 	defer cancel()
 	last := errors.New("no answer in time")
-	for {
+	passed := wait.For(ctx, pollInterval, func() bool {
 		leader, err := r.Leader(ctx, r.cluster)
-		switch {
-		case err == nil && ok(*leader.Status):
-			return nil
-		case ctx.Err() != nil:
-			return last
-		case err != nil:
+		if err != nil && ctx.Err() == nil {
 			last = err
 		}
-		wait.Sleep(ctx, pollInterval)
+		return err == nil && ok(*leader.Status)
+	})
+	if passed {
+		return nil
 	}
+	return last
 }
 
 func isReady(s status.Sidecar) bool { return s.Ready }

@@ -30,6 +30,49 @@ func Beat(ctx context.Context, interval time.Duration, signal <-chan struct{}) b
 	return Until(ctx, interval-past, signal)
 }
 
+// For asks done at once, and then at each interval. It returns false if ctx ends first.
+func For(ctx context.Context, interval time.Duration, done func() bool) bool {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		if done() {
+			return true
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+	return false
+}
+
+// Every calls do at once, and then at each interval, until ctx ends.
+func Every(ctx context.Context, interval time.Duration, do func()) {
+	For(ctx, interval, func() bool {
+		do()
+		return false
+	})
+}
+
+// Retry repeats a try, with a pause, until it succeeds. Once the limit has passed or
+// ctx has ended, it returns the last error that was the try's own, since that names the cause.
+func Retry(ctx context.Context, limit, pause time.Duration, try func(context.Context) error) (last error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for {
+		err := try(ctx)
+		if err == nil {
+			return nil
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		if !Sleep(ctx, pause) {
+			return last
+		}
+	}
+}
+
 // Within gives a call a deadline.
 func Within[T any](ctx context.Context, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)

@@ -1,6 +1,8 @@
 package wait
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,6 +23,43 @@ func TestPollsThatStartApartWakeTogether(t *testing.T) {
 			if after := <-woke; after != time.Second {
 				t.Errorf("one woke after %v", after)
 			}
+		}
+	})
+}
+
+func TestForAsksAtOnceAndAtEachInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 3500*time.Millisecond)
+		defer cancel()
+		start := time.Now()
+		asked := 0
+		third := func() bool {
+			asked++
+			return asked == 3
+		}
+		if !For(ctx, time.Second, third) || time.Since(start) != 2*time.Second {
+			t.Errorf("asked %d times in %v", asked, time.Since(start))
+		}
+		if For(ctx, time.Second, third) || asked != 5 {
+			t.Errorf("asked %d times before the context ended", asked)
+		}
+	})
+}
+
+func TestRetryNamesTheCauseAndNotItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cause := errors.New("refused")
+		tries := 0
+		err := Retry(t.Context(), time.Minute, time.Second, func(ctx context.Context) error {
+			tries++
+			if tries < 3 {
+				return cause
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		if !errors.Is(err, cause) || tries != 3 {
+			t.Errorf("after %d tries: %v", tries, err)
 		}
 	})
 }

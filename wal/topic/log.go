@@ -152,12 +152,3 @@ type steady time.Duration
 func (s steady) Next() time.Duration       { return time.Duration(s) }
 func (s steady) IsMaxBackoffReached() bool { return false }
 func (s steady) Reset()                    {}
-
-// pause waits, unless ctx ends first.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/backoff"
 
+	"geosync/internal/wait"
 	"geosync/wal"
 )
 
@@ -54,7 +55,8 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 		case !errors.Is(err, errHeld) || evictions == maxEvictions:
 			return w, err
 		case time.Now().Before(evictAt):
-			err = pause(ctx, retryPause)
+			wait.Sleep(ctx, retryPause)
+			err = context.Cause(ctx)
 		default:
 			l.options.Logger.Debug("unloading the log to evict its holder", "topic", l.topic)
 			err = l.options.Admin.UnloadLog(ctx)
@@ -90,7 +92,7 @@ func (l *Log) newWriter(ctx context.Context) (*writer, error) {
 			BatchingMaxMessages: maxBatchMessages, MaxPendingMessages: 4 * maxBatchMessages,
 			SendTimeout: -1, // a timeout would leave a hole and go on
 			BackOffPolicyFunc: func() backoff.Policy {
-				_ = pause(w.life, headStart)
+				wait.Sleep(w.life, headStart)
 				return steady(2 * retryPause)
 			},
 		})

@@ -151,23 +151,9 @@ func (r *run) warn(format string, args ...any) {
 	r.report.Warnings = append(r.report.Warnings, fmt.Sprintf(format, args...))
 }
 
-// until repeats a try until it succeeds. When patience ends, it returns the last
-// error that was the try's own, since that names the cause.
-func (r *run) until(ctx context.Context, pause time.Duration, try func(context.Context) error) (last error) {
-	ctx, cancel := context.WithTimeout(ctx, r.Patience)
-	defer cancel()
-	for {
-		err := try(ctx)
-		if err == nil {
-			return nil
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		if !wait.Sleep(ctx, pause) {
-			return last
-		}
-	}
+// until repeats a try until it succeeds, or patience ends.
+func (r *run) until(ctx context.Context, pause time.Duration, try func(context.Context) error) error {
+	return wait.Retry(ctx, r.Patience, pause, try)
 }
 
 func (r *run) cluster(name string) configs.Cluster {

@@ -8,6 +8,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/probe"
+	"geosync/internal/wait"
 )
 
 // watch is the probing of one cluster for one group.
@@ -39,7 +40,7 @@ func (n *Node) watches() (watches []watch) {
 func (n *Node) watch(ctx context.Context, w watch) {
 	var samples window
 	var last vote
-	every(ctx, w.probe.Interval, func() {
+	wait.Every(ctx, w.probe.Interval, func() {
 		err := n.probeOnce(ctx, w)
 		now := time.Now()
 		if samples = append(samples.since(now.Add(-w.probe.Window)), sample{now, err != nil}); errors.Is(err, probe.ErrRefused) {

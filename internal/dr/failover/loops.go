@@ -9,36 +9,19 @@ import (
 	"geosync/internal/wait"
 )
 
-// every calls do at once, and then at each interval, until ctx ends.
-func every(ctx context.Context, interval time.Duration, do func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
+// often calls do at the beat of the polls. The rate may drop while do is slow.
+func often(ctx context.Context, do func()) {
 	for ctx.Err() == nil {
 		do()
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		}
-	}
-}
-
-// often is every for a poll, whose rate may drop while it is slow.
-func often(ctx context.Context, do func()) {
-	for ok := ctx.Err() == nil; ok; ok = wait.Beat(ctx, pollInterval, nil) {
-		do()
+		wait.Beat(ctx, pollInterval, nil)
 	}
 }
 
 // until reports whether done came true before the limit passed or ctx ended.
-func until(ctx context.Context, limit time.Duration, done func(context.Context) bool) (ok bool) {
+func until(ctx context.Context, limit time.Duration, done func(context.Context) bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	every(ctx, pollInterval/10, func() {
-		if ok = done(ctx); ok {
-			cancel()
-		}
-	})
-	return ok
+	return wait.For(ctx, pollInterval/10, func() bool { return done(ctx) })
 }
 
 // keepEach keeps one run going for each thing that is wanted, as reloads change them.

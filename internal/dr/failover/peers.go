@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"geosync/internal/api"
+	"geosync/internal/wait"
 )
 
 // peer is another sidecar, of this cluster or not.
@@ -24,7 +25,7 @@ func (n *Node) otherSidecars() (peers []peer) {
 
 // follow polls one peer, so that a dead one delays no other.
 func (n *Node) follow(ctx context.Context, p peer) {
-	every(ctx, pollInterval, func() { n.poll(ctx, p) }) // a motion's wait counts on this rate
+	wait.Every(ctx, pollInterval, func() { n.poll(ctx, p) }) // a motion's wait counts on this rate
 }
 
 func (n *Node) poll(ctx context.Context, p peer) {

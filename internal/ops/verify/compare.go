@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"geosync/cluster"
+	"geosync/internal/wait"
 	"geosync/policy/keyname"
 )
 
@@ -58,21 +59,23 @@ func both[T any](ctx context.Context, c *comparison, names []string, ask func(Si
 
 func (c *comparison) run(ctx context.Context) error {
 	suspects, err := c.suspects(ctx)
-	for deadline := time.Now().Add(longestWait); err == nil; {
-		if err = c.sample(ctx, suspects); err != nil {
-			break
+	if err != nil {
+		return err
+	}
+	deadline := time.Now().Add(longestWait)
+	for {
+		if err := c.sample(ctx, suspects); err != nil {
+			return err
 		}
-		if suspects = slices.DeleteFunc(suspects, c.settle); len(suspects) == 0 || time.Now().After(deadline) {
+		suspects = slices.DeleteFunc(suspects, c.settle)
+		if len(suspects) == 0 || time.Now().After(deadline) {
 			c.result.InFlight = len(suspects)
 			return nil
 		}
-		select {
-		case <-time.After(sampleInterval):
-		case <-ctx.Done():
-			err = ctx.Err()
+		if !wait.Sleep(ctx, sampleInterval) {
+			return ctx.Err()
 		}
 	}
-	return err
 }
 
 func (c *comparison) suspects(ctx context.Context) ([]*suspect, error) {
