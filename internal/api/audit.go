@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"geosync/configs"
@@ -42,7 +41,7 @@ func (routes *Routes) audit(r *http.Request, who configs.Caller, outcome string,
 		level = slog.LevelWarn
 	}
 	if outcome == refused && who.Name == "" {
-		suppressed, ok := routes.strangers.take(time.Now())
+		suppressed, ok := routes.strangers.Allow(time.Now())
 		if !ok {
 			return
 		} else if suppressed > 0 {
@@ -60,22 +59,4 @@ func (routes *Routes) audit(r *http.Request, who configs.Caller, outcome string,
 	record := slog.NewRecord(time.Now(), level, "an operator's call", 0)
 	record.Add(append(append(line, named...), "error", reason)...)
 	_ = routes.logger.Handler().Handle(r.Context(), record) // past the logger, so that no level hides it
-}
-
-// ration counts the lines of one minute.
-type ration struct {
-	mu    sync.Mutex
-	since time.Time
-	lines int
-}
-
-// take says whether a line may be logged, and how many before it were not.
-func (r *ration) take(now time.Time) (suppressed int, ok bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if now.Sub(r.since) >= time.Minute {
-		suppressed, r.since, r.lines = max(0, r.lines-maxStrangerLines), now, 0
-	}
-	r.lines++
-	return suppressed, r.lines <= maxStrangerLines
 }

@@ -12,14 +12,14 @@ import (
 )
 
 func TestStrangersGetOnlySoManyLinesAMinute(t *testing.T) {
-	var r ration
+	r := &NewRoutes(Gate{}, nil).strangers
 	now := time.Now()
 	for i := range maxStrangerLines + 7 {
-		if _, ok := r.take(now); ok != (i < maxStrangerLines) {
+		if _, ok := r.Allow(now); ok != (i < maxStrangerLines) {
 			t.Fatalf("line %d is logged: %v", i, ok)
 		}
 	}
-	if suppressed, ok := r.take(now.Add(time.Minute)); !ok || suppressed != 7 {
+	if suppressed, ok := r.Allow(now.Add(time.Minute)); !ok || suppressed != 7 {
 		t.Errorf("a minute later: %v, with %d suppressed", ok, suppressed)
 	}
 }

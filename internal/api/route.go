@@ -17,6 +17,7 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/strictjson"
+	"geosync/internal/wait"
 )
 
 const (
@@ -57,11 +58,13 @@ type Routes struct {
 	endpoints []endpoint
 	gate      Gate
 	logger    *slog.Logger
-	strangers ration
+	strangers wait.Limiter
 }
 
 // NewRoutes returns an empty set behind a gate. Add to it before NewHandler.
-func NewRoutes(gate Gate, logger *slog.Logger) *Routes { return &Routes{gate: gate, logger: logger} }
+func NewRoutes(gate Gate, logger *slog.Logger) *Routes {
+	return &Routes{gate: gate, logger: logger, strangers: wait.Limiter{Most: maxStrangerLines, Per: time.Minute}}
+}
 
 func (routes *Routes) add(e endpoint, handler http.HandlerFunc) {
 	e.handler = handler

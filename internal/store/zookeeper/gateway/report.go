@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"geosync/internal/store"
+	"geosync/internal/wait"
 )
 
 var outcomeLabels = map[store.Outcome]string{
@@ -56,34 +57,18 @@ func (m metrics) count(outcome store.Outcome) { m.writes.WithLabelValues(outcome
 
 // sparseLog logs each message at most once a second, since clients set the pace.
 type sparseLog struct {
-	logger *slog.Logger
-	mu     sync.Mutex
-	recent map[string]repeat // by message, which is always a constant
-}
-
-type repeat struct {
-	logged  time.Time
-	dropped int
+	logger   *slog.Logger
+	limiters sync.Map // by message, which is always a constant
 }
 
 func (l *sparseLog) warn(message string, args ...any) {
-	l.mu.Lock()
-	if l.recent == nil {
-		l.recent = map[string]repeat{}
-	}
-	last := l.recent[message]
-	due := time.Since(last.logged) >= time.Second
-	if due {
-		l.recent[message] = repeat{logged: time.Now()}
-	} else {
-		l.recent[message] = repeat{last.logged, last.dropped + 1}
-	}
-	l.mu.Unlock()
-	if !due {
+	limiter, _ := l.limiters.LoadOrStore(message, &wait.Limiter{Most: 1, Per: time.Second})
+	suppressed, ok := limiter.(*wait.Limiter).Allow(time.Now())
+	if !ok {
 		return
 	}
-	if last.dropped > 0 {
-		args = append(args, "suppressed", last.dropped)
+	if suppressed > 0 {
+		args = append(args, "suppressed", suppressed)
 	}
 	l.logger.Warn(message, args...)
 }
