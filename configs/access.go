@@ -20,11 +20,11 @@ const (
 
 // Caller is someone whom the sidecars' API knows, by a token, a certificate or either.
 type Caller struct {
-	Name  string
-	Role  Role
-	Token secret.Source
+	Name  string        `json:"name"`
+	Role  Role          `json:"role"`
+	Token secret.Source `json:"token,omitzero"`
 	// Certificate is the common name, or an alternative name, of a client certificate.
-	Certificate string
+	Certificate string `json:"certificate,omitempty"`
 }
 
 var callerKeys = []key{

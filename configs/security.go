@@ -21,8 +21,8 @@ type Security struct {
 
 // StoreSecurity is for the store, and for the ledgers' store.
 type StoreSecurity struct {
-	TLS    *secret.TLS
-	Digest secret.Source // user:password
+	TLS    *secret.TLS   `json:"tls,omitempty"`
+	Digest secret.Source `json:"digest,omitzero"` // user:password
 }
 
 var (

@@ -4,6 +4,8 @@ import (
 	"geosync/cluster"
 	"geosync/configs"
 	"geosync/configs/lint"
+	"geosync/internal/pulsar/auth"
+	"geosync/internal/secret"
 	"geosync/policy"
 )
 
@@ -13,7 +15,7 @@ type checked struct {
 	Links             []checkedLink    `json:"links"`
 	Replicate         []string         `json:"replicate"`
 	OperatorTokenFile string           `json:"operatorTokenFile,omitempty"`
-	Access            []checkedCaller  `json:"access,omitempty"`
+	Access            []configs.Caller `json:"access,omitempty"`
 	Failover          []checkedGroup   `json:"failover,omitempty"`
 	Findings          []lint.Finding   `json:"findings"`
 }
@@ -37,6 +39,18 @@ type checkedCluster struct {
 	WriteConcern []cluster.Concern `json:"writeConcern,omitempty"`
 	SyncOnMiss   string            `json:"syncOnMiss,omitempty"`
 	Security     checkedSecurity   `json:"security,omitzero"`
+}
+
+// checkedSecurity says where secrets are kept, and never what they are.
+type checkedSecurity struct {
+	Pulsar  auth.Settings         `json:"pulsar,omitzero"`
+	Store   configs.StoreSecurity `json:"store,omitzero"`
+	Gateway checkedServer         `json:"gateway,omitzero"`
+	API     checkedServer         `json:"api,omitzero"`
+}
+
+type checkedServer struct {
+	TLS *secret.TLS `json:"tls"`
 }
 
 type checkedGroup struct {
@@ -97,14 +111,16 @@ type checkedLink struct {
 
 func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 	list := func(items []string) []string { return append([]string{}, items...) }
-	document := checked{Links: []checkedLink{}, Replicate: list(cfg.OptIn), OperatorTokenFile: cfg.OperatorTokenFile, Findings: findings}
+	document := checked{
+		Links: []checkedLink{}, Replicate: list(cfg.OptIn), OperatorTokenFile: cfg.OperatorTokenFile, Access: cfg.Access, Findings: findings,
+	}
 	for _, c := range cfg.Clusters {
 		shown := checkedCluster{
 			Name: c.Name, Store: c.Store.String(), Pulsar: c.Pulsar, Admin: c.Admin,
 			Gateway: list(c.Gateways), API: c.APIs, ListenerName: c.ListenerName,
 			SessionTimeout: c.SessionTimeout.String(), MaxClockLead: c.MaxClockLead.String(),
 			RateLimitsFrom: c.Scope.RateLimitsFrom, Drift: checkedDrift{"adopt", "restore"}, Local: []checkedLocal{},
-			Security: checkSecurity(c.Security),
+			Security: checkedSecurity{c.Security.Pulsar, c.Security.Store, checkedServer{c.Security.Gateway}, checkedServer{c.Security.API}},
 		}
 		if len(c.LedgerHosts) > 0 {
 			shown.LedgerStore = configs.Store{Hosts: c.LedgerHosts}.String()
@@ -129,9 +145,6 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 			shown.Local = append(shown.Local, checkedLocal(rule))
 		}
 		document.Clusters = append(document.Clusters, shown)
-	}
-	for _, caller := range cfg.Access {
-		document.Access = append(document.Access, checkedCaller{caller.Name, caller.Role, checkedSecret(caller.Token), caller.Certificate})
 	}
 	for _, link := range cfg.Links {
 		filter := link.Filter

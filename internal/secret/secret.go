@@ -15,8 +15,10 @@ const maxFileBytes = 4 << 20
 
 // Source is where a secret is kept. The zero Source is not set.
 type Source struct {
-	Key       string // names the setting in errors
-	File, Env string // at most one of them
+	Key string `json:"-"` // names the setting in errors
+	// At most one of File and Env is set.
+	File string `json:"file,omitempty"`
+	Env  string `json:"env,omitempty"`
 }
 
 // IsSet reports whether there is anything to read.
@@ -65,6 +67,9 @@ func readFile(key, file string) ([]byte, error) {
 
 // OAuth2 is a client-credentials grant.
 type OAuth2 struct {
-	IssuerURL, Audience, Scope, ClientID string
-	ClientSecret                         Source
+	IssuerURL    string `json:"issuerUrl"`
+	Audience     string `json:"audience,omitempty"`
+	Scope        string `json:"scope,omitempty"`
+	ClientID     string `json:"clientId"`
+	ClientSecret Source `json:"clientSecret"`
 }

@@ -9,8 +9,10 @@ import (
 
 // TLS names the PEM files of one end of a connection. A nil *TLS is off.
 type TLS struct {
-	Key                       string // names the setting in errors
-	CAFile, CertFile, KeyFile string
+	Key      string `json:"-"` // names the setting in errors
+	CAFile   string `json:"caFile,omitempty"`
+	CertFile string `json:"certFile,omitempty"`
+	KeyFile  string `json:"keyFile,omitempty"`
 }
 
 // Authorities reads CAFile. With none it returns nil, which stands for the system's.
