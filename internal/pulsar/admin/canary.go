@@ -24,8 +24,7 @@ func (c *Client) CreateCanary(ctx context.Context, name canary.Name) error {
 
 // CreateCanaryTopic makes a topic of one partition, unless it exists.
 func (c *Client) CreateCanaryTopic(ctx context.Context, t Topic) error {
-	_, err := c.create(ctx, t.path()+"/partitions?createLocalTopicOnly=true", 1)
-	return err
+	return c.create(ctx, t.path()+"/partitions?createLocalTopicOnly=true", 1)
 }
 
 // keptSubscription never reads, so it shows whether a topic has lost messages.
@@ -33,8 +32,7 @@ const keptSubscription = "kept"
 
 // KeepCanaryMessages has a drill's topic keep its messages from now on, unless it does.
 func (c *Client) KeepCanaryMessages(ctx context.Context, t Topic) error {
-	_, err := c.create(ctx, t.Partition(0).path()+"/subscription/"+keptSubscription, nil)
-	return err
+	return c.create(ctx, t.Partition(0).path()+"/subscription/"+keptSubscription, nil)
 }
 
 // KeptCanaryMessages counts those messages.

@@ -112,6 +112,15 @@ func (c *Client) get(ctx context.Context, path string, into any) error {
 	return nil
 }
 
+// create takes what exists as created.
+func (c *Client) create(ctx context.Context, path string, document any) error {
+	_, err := c.call(ctx, http.MethodPut, path, document)
+	if refusedWith(err, http.StatusConflict, "") {
+		return nil
+	}
+	return err
+}
+
 // call follows redirects, but only within the cluster: brokers also redirect
 // to other clusters, where the same request would act on another's data, and
 // hand it the credentials.

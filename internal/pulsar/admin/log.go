@@ -60,14 +60,15 @@ type policyCall struct {
 // CreateLog makes whatever is missing of the log's tenant, namespace and
 // topic, and sets the namespace's policies. Repeating it is safe.
 func (c *Client) CreateLog(ctx context.Context) error {
-	if _, err := c.create(ctx, "/v2/tenants/"+logTenant, object{"allowedClusters": []string{c.cluster}}); err != nil {
+	if err := c.create(ctx, "/v2/tenants/"+logTenant, object{"allowedClusters": []string{c.cluster}}); err != nil {
 		return err
 	}
 	// A new namespace has its policies from the start, or a peer's waiting
 	// reader could auto-create the topic.
 	document, calls := c.logPolicies()
-	existed, err := c.create(ctx, "/v2/namespaces/"+logNamespace, document)
-	if err != nil {
+	_, err := c.call(ctx, http.MethodPut, "/v2/namespaces/"+logNamespace, document)
+	existed := refusedWith(err, http.StatusConflict, "")
+	if err != nil && !existed {
 		return err
 	}
 	if existed {
@@ -77,18 +78,10 @@ func (c *Client) CreateLog(ctx context.Context) error {
 			}
 		}
 	}
-	if _, err = c.create(ctx, c.logPath(), nil); err != nil {
+	if err := c.create(ctx, c.logPath(), nil); err != nil {
 		return err
 	}
 	return c.restoreGrants(ctx)
-}
-
-func (c *Client) create(ctx context.Context, path string, document any) (existed bool, err error) {
-	_, err = c.call(ctx, http.MethodPut, path, document)
-	if refusedWith(err, http.StatusConflict, "") {
-		return true, nil
-	}
-	return false, err
 }
 
 // UnloadLog closes the log on its broker, which disconnects its producer and readers.
@@ -99,8 +92,7 @@ func (c *Client) UnloadLog(ctx context.Context) error {
 
 // Compact starts a compaction of the log, unless one is running.
 func (c *Client) Compact(ctx context.Context) error {
-	_, err := c.create(ctx, c.logPath()+"/compaction", nil)
-	return err
+	return c.create(ctx, c.logPath()+"/compaction", nil)
 }
 
 // Compaction is the state of the log's latest compaction since its broker loaded it.

@@ -134,27 +134,18 @@ func (c *Client) HoldsMessages(ctx context.Context, t Topic) (bool, error) {
 	return live.TotalSize > 0 || live.CompactedLedger.Entries > 0, err
 }
 
-// createOnce takes what exists as created.
-func (c *Client) createOnce(ctx context.Context, path string, document any) error {
-	_, err := c.call(ctx, http.MethodPut, path, document)
-	if refusedWith(err, http.StatusConflict, "") {
-		return nil
-	}
-	return err
-}
-
 // CreatePlainTopic makes a topic with no partitions.
 func (c *Client) CreatePlainTopic(ctx context.Context, t Topic, properties map[string]string) error {
 	if len(properties) == 0 {
-		return c.createOnce(ctx, t.path(), nil)
+		return c.create(ctx, t.path(), nil)
 	}
-	return c.createOnce(ctx, t.path(), properties)
+	return c.create(ctx, t.path(), properties)
 }
 
 // Subscribe starts a subscription at a topic's earliest message, and leaves one that exists where it is.
 func (c *Client) Subscribe(ctx context.Context, t Topic, s Subscription) error {
 	name := url.QueryEscape(url.QueryEscape(s.Name)) // the broker decodes it twice
-	return c.createOnce(ctx, t.path()+"/subscription/"+name+"?replicated="+strconv.FormatBool(s.Replicated),
+	return c.create(ctx, t.path()+"/subscription/"+name+"?replicated="+strconv.FormatBool(s.Replicated),
 		object{"ledgerId": -1, "entryId": -1, "partitionIndex": -1, "properties": s.Properties})
 }
 

@@ -20,8 +20,7 @@ func ProbeTopic() Topic { return Topic{persistent, logNamespace, "_probe"} }
 
 // CreateProbeTopic makes ProbeTopic, unless it exists.
 func (c *Client) CreateProbeTopic(ctx context.Context) error {
-	_, err := c.create(ctx, ProbeTopic().path(), nil)
-	return err
+	return c.create(ctx, ProbeTopic().path(), nil)
 }
 
 // WithScratchTopic lends use a topic of its own, and deletes it afterwards,
@@ -41,7 +40,7 @@ func (c *Client) WithScratchTopic(ctx context.Context, use func(Topic) error) er
 			}
 		}
 	}()
-	if _, err := c.create(ctx, topic.path(), nil); err != nil {
+	if err := c.create(ctx, topic.path(), nil); err != nil {
 		return fmt.Errorf("create a topic: %w", err)
 	}
 	return use(topic)
