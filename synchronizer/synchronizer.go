@@ -73,8 +73,8 @@ type Synchronizer struct {
 	trouble    error // why the last campaign or term failed
 	troubledAt time.Time
 	leader     leaderView
-	changed    wait.Change // a waiting write should try again
-	progress   wait.Change // a Wait should look again
+	changed    wait.Broadcast // a waiting write should try again
+	progress   wait.Broadcast // a Wait should look again
 	exclusions map[exclusion]time.Time
 	replies    map[uint64]chan core.Reply
 	tickets    uint64

@@ -33,11 +33,11 @@ starts, and before you add a link or widen a filter.`,
 			defer cancel()
 			r.progress("Reading %s...", strings.Join(r.cfg.Names(), ", "))
 			sites, errs := make([]plan.Site, len(r.cfg.Clusters)), make([]error, len(r.cfg.Clusters))
-			var surveys sync.WaitGroup
+			var reads sync.WaitGroup
 			for i, c := range r.cfg.Clusters {
-				surveys.Go(func() { sites[i], errs[i] = plan.Survey(ctx, r.cfg, c) })
+				reads.Go(func() { sites[i], errs[i] = plan.ReadSite(ctx, r.cfg, c) })
 			}
-			if surveys.Wait(); errors.Join(errs...) != nil {
+			if reads.Wait(); errors.Join(errs...) != nil {
 				return errors.New(strings.ReplaceAll(errors.Join(errs...).Error(), "\n", "; "))
 			}
 			r.progress("Asking the brokers what is at stake...")

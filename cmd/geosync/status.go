@@ -43,7 +43,7 @@ but leave it 0.`,
 			if err != nil {
 				return err
 			}
-			s := survey{cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
+			s := statusQuery{cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
 			defer s.client.Close()
 			if watch {
 				return s.watch(cmd.Context(), cmd.OutOrStdout())
@@ -55,15 +55,15 @@ but leave it 0.`,
 	return cmd
 }
 
-// survey asks a federation's sidecars and prints the verdict.
-type survey struct {
+// statusQuery asks a federation's sidecars and prints the verdict.
+type statusQuery struct {
 	cfg     *configs.Config
 	client  *api.Client
 	timeout time.Duration
 	json    bool
 }
 
-func (s survey) once(ctx context.Context, out io.Writer) error {
+func (s statusQuery) once(ctx context.Context, out io.Writer) error {
 	r := s.ask(ctx)
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
@@ -77,7 +77,7 @@ func (s survey) once(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (s survey) watch(ctx context.Context, out io.Writer) (err error) {
+func (s statusQuery) watch(ctx context.Context, out io.Writer) (err error) {
 	separator := "\n"
 	if isTerminal(out) {
 		separator = clearScreen
@@ -92,13 +92,13 @@ func (s survey) watch(ctx context.Context, out io.Writer) (err error) {
 	return err
 }
 
-func (s survey) ask(ctx context.Context) report.Report {
+func (s statusQuery) ask(ctx context.Context) report.Report {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	return report.Judge(s.client.Survey(ctx, s.cfg.Clusters...), s.cfg.Links)
+	return report.Judge(s.client.Statuses(ctx, s.cfg.Clusters...), s.cfg.Links)
 }
 
-func (s survey) print(out io.Writer, heading string, r report.Report) error {
+func (s statusQuery) print(out io.Writer, heading string, r report.Report) error {
 	if s.json {
 		return printJSON(out, r)
 	}

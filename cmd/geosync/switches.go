@@ -25,8 +25,8 @@ const (
 	pollInterval  = 100 * time.Millisecond
 )
 
-// throw changes a switch through one sidecar, and has the others obey it at once.
-func throw(r remote, change controls.Throw) (breakglass.Switches, error) {
+// setSwitch changes a switch through one sidecar, and has the others obey it at once.
+func setSwitch(r remote, change controls.SwitchRequest) (breakglass.Switches, error) {
 	up, err := r.Sidecars(r.cmd.Context(), r.cluster)
 	if err != nil {
 		return breakglass.Switches{}, err
@@ -34,7 +34,7 @@ func throw(r remote, change controls.Throw) (breakglass.Switches, error) {
 	switches, err := api.Call(r.cmd.Context(), r.Client, up[0].API, controls.SwitchRoute, change)
 	for _, other := range up[1:] {
 		// One that misses this reads the switch within a second.
-		_, _ = api.Call(r.cmd.Context(), r.Client, other.API, controls.SwitchRoute, controls.Throw{})
+		_, _ = api.Call(r.cmd.Context(), r.Client, other.API, controls.SwitchRoute, controls.SwitchRequest{})
 	}
 	return switches, err
 }
@@ -72,13 +72,13 @@ as safe as the store. Each is journaled, and logged after "bypass off".`,
 		Args:    noArguments,
 		RunE: g.withRemote(switchTimeout, func(r remote, _ []string) error {
 			plan := fmt.Sprintf("Writes on %s will skip its log, and nothing will replicate to it or from it.\n", r.cluster.Name)
-			change, text := controls.Throw{}, ""
+			change, text := controls.SwitchRequest{}, ""
 			if proceed, err := c.ask(r, plan, "Bypass the log?"); err != nil {
 				return err
 			} else if proceed {
 				change.Bypass, text = new(true), fmt.Sprintf("The bypass is on. End it with: geosync bypass off --cluster %s\n", r.cluster.Name)
 			}
-			switches, err := throw(r, change)
+			switches, err := setSwitch(r, change)
 			if err != nil {
 				return err
 			}
@@ -92,7 +92,7 @@ as safe as the store. Each is journaled, and logged after "bypass off".`,
 		Example: "  geosync bypass off --cluster east",
 		Args:    noArguments,
 		RunE: g.withRemote(switchTimeout, func(r remote, _ []string) error {
-			switches, err := throw(r, controls.Throw{Bypass: new(false)})
+			switches, err := setSwitch(r, controls.SwitchRequest{Bypass: new(false)})
 			if err != nil {
 				return err
 			}
@@ -129,11 +129,11 @@ direction of one link: changes still arrive by any other route.`,
 				return err
 			}
 			r.cluster, _ = r.cfg.Cluster(link.To)
-			change, state := controls.Throw{Resume: link.From}, "resumed"
+			change, state := controls.SwitchRequest{Resume: link.From}, "resumed"
 			if pause {
-				change, state = controls.Throw{Pause: link.From}, "paused"
+				change, state = controls.SwitchRequest{Pause: link.From}, "paused"
 			}
-			switches, err := throw(r, change)
+			switches, err := setSwitch(r, change)
 			if err != nil {
 				return err
 			}

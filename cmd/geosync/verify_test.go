@@ -12,7 +12,7 @@ func TestVerifyListsEachDifferenceOnceAndAsText(t *testing.T) {
 		Key: "acme/orders", Cluster: "west", Cause: verify.Waiting, Reason: "why",
 		Fields: []verify.Field{{Field: "properties/\x1b[2J", Expected: "1"}},
 	}
-	got := verifyText(verify.Report{Warnings: []string{"no fields"}, Links: []verify.Link{
+	got := verifyText(verify.Report{Warnings: []string{"no fields"}, Links: []verify.LinkResult{
 		{From: "east", To: "west", Keys: 9, Held: 3, Own: 4, InFlight: 5, Differences: []verify.Difference{drift, waiting}},
 		{From: "west", To: "east", Keys: 8, Differences: []verify.Difference{drift}},
 		{From: "east", To: "dr", Error: "cluster dr is unreachable"},

@@ -12,8 +12,8 @@ import (
 
 const settingsDeadline = 15 * time.Second
 
-// A survey returns the settings that can be repaired, and what cannot.
-type survey func(context.Context) ([]admin.Unsafe, []status.Finding, error)
+// A settingsCheck returns the settings that can be repaired, and what cannot.
+type settingsCheck func(context.Context) ([]admin.Unsafe, []status.Finding, error)
 
 func (g *Guard) policies(ctx context.Context) ([]admin.Unsafe, []status.Finding, error) {
 	unsafe, migrated, err := g.options.Broker.UnsafePolicies(ctx)
@@ -64,7 +64,7 @@ func describe(unsafe admin.Unsafe, fix string) status.Finding {
 	}
 }
 
-func (g *Guard) repairing(look survey) task {
+func (g *Guard) repairing(look settingsCheck) task {
 	return func(ctx context.Context, _ string) ([]status.Finding, error) {
 		ctx, cancel := context.WithTimeout(ctx, settingsDeadline)
 		defer cancel()
@@ -89,7 +89,7 @@ func (g *Guard) Inspect(ctx context.Context) (findings []status.Finding, err err
 			findings = append(findings, finding) // only these hold what a fresh look would not show
 		}
 	}
-	for _, look := range []survey{g.policies, g.overrides, g.migration} {
+	for _, look := range []settingsCheck{g.policies, g.overrides, g.migration} {
 		settings, others, failure := look(ctx)
 		findings, err = append(findings, others...), errors.Join(err, failure)
 		for _, unsafe := range settings {

@@ -19,8 +19,8 @@ import (
 
 const (
 	maxAnswerBytes = 1 << 30
-	// surveyTimeout is how long a dead sidecar may delay the choice of another.
-	surveyTimeout = 5 * time.Second
+	// statusTimeout is how long a dead sidecar may delay the choice of another.
+	statusTimeout = 5 * time.Second
 )
 
 // Call uses a route of the sidecar at an API URL. It never repeats a request.
@@ -76,9 +76,9 @@ func plain(err error) error {
 	return err
 }
 
-// Survey asks all sidecars of these clusters at once, so that dead ones cost
+// Statuses asks all sidecars of these clusters at once, so that dead ones cost
 // one timeout between them.
-func (c *Client) Survey(ctx context.Context, clusters ...configs.Cluster) []report.Cluster {
+func (c *Client) Statuses(ctx context.Context, clusters ...configs.Cluster) []report.Cluster {
 	var calls sync.WaitGroup
 	var answered []report.Cluster
 	for _, cluster := range clusters {
@@ -101,9 +101,9 @@ func (c *Client) Survey(ctx context.Context, clusters ...configs.Cluster) []repo
 // Sidecars returns those of a cluster that answer, its leader first. It fails
 // if none does.
 func (c *Client) Sidecars(ctx context.Context, cluster configs.Cluster) ([]report.Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(c.Timeout, surveyTimeout), surveyTimeout))
+	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(c.Timeout, statusTimeout), statusTimeout))
 	defer cancel()
-	found := report.Elect(c.Survey(ctx, cluster)[0])
+	found := report.Elect(c.Statuses(ctx, cluster)[0])
 	var up []report.Answer
 	for _, answer := range found.Sidecars {
 		if answer.API == found.Leader {

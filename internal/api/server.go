@@ -54,9 +54,9 @@ func NewHandler(o Options) http.Handler {
 	get := func(path, does string, handler http.HandlerFunc, answers map[int]answer) {
 		all.add(endpoint{pattern: "GET " + path, does: does, role: anyone, answers: answers}, handler)
 	}
-	probe := map[int]answer{http.StatusOK: text("Yes."), http.StatusServiceUnavailable: text("No, and why.")}
-	get("/healthz", "Says whether the process can serve reads.", o.serveHealth, probe)
-	get("/readyz", "Says whether a write would be accepted here.", o.serveReady, probe)
+	yesOrNo := map[int]answer{http.StatusOK: text("Yes."), http.StatusServiceUnavailable: text("No, and why.")}
+	get("/healthz", "Says whether the process can serve reads.", o.serveHealth, yesOrNo)
+	get("/readyz", "Says whether a write would be accepted here.", o.serveReady, yesOrNo)
 	get(statusPath, "Gives the status document.", o.serveStatus, map[int]answer{http.StatusOK: giving[status.Sidecar]()})
 	get("/metrics", "Gives Prometheus's metrics.", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}).ServeHTTP, map[int]answer{http.StatusOK: text("The metrics.")})
 	get(openAPIPath, "Gives this description.", func(w http.ResponseWriter, _ *http.Request) {

@@ -71,7 +71,7 @@ func mistrusted(ctx context.Context, cfg *configs.Config) (faults []string) {
 			secured = append(secured, c)
 		}
 	}
-	for _, c := range client.Survey(ctx, secured...) {
+	for _, c := range client.Statuses(ctx, secured...) {
 		for _, answer := range c.Sidecars {
 			if secret.IsMistrust(errors.New(answer.Error)) {
 				faults = append(faults, "cannot verify the sidecar "+answer.API+" of "+c.Name+": "+answer.Error)

@@ -13,8 +13,8 @@ func (s *sidecar) wireDrill() {
 	k := &keeper.Keeper{
 		Cluster: s.Cluster, Links: func() cluster.Graph { return s.config().Links },
 		Replica: s.syncer, Broker: s.broker, Maker: s.maker, Now: time.Now, Logger: s.Logger,
-		Busy:  func(tenant string) bool { return s.reconciler.Busy(tenant) },
-		Probe: func(ctx context.Context, t admin.Topic) error { return s.roundTrip(ctx, s.Cluster, t.String()) },
+		Busy:      func(tenant string) bool { return s.reconciler.Busy(tenant) },
+		RoundTrip: func(ctx context.Context, t admin.Topic) error { return s.roundTrip(ctx, s.Cluster, t.String()) },
 	}
 	k.Serve(s.routes)
 	s.describers = append(s.describers, k.Warn)

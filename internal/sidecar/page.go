@@ -33,7 +33,7 @@ func (s *sidecar) wirePage() {
 		},
 		Holds: func(ctx context.Context, url, token string) ([]holds.Hold, error) {
 			if url == own {
-				return s.holdsDesk().List(ctx, holds.Query{})
+				return s.holdsService().List(ctx, holds.Query{})
 			}
 			return api.Call(ctx, bearing(url, token), url, holds.ListRoute, holds.Query{})
 		},

@@ -66,7 +66,7 @@ type sidecar struct {
 	board       breakglass.Board
 	syncer      *synchronizer.Synchronizer
 	reconciler  *topics.Reconciler
-	sync        *syncs.Desk
+	sync        *syncs.Service
 	writer      *concern.Writer  // syncer, with write concerns
 	front       *gateway.Gateway // nil in watch-only mode
 

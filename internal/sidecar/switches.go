@@ -13,7 +13,7 @@ import (
 )
 
 func (s *sidecar) wireSwitches() {
-	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, throw controls.Throw) (breakglass.Switches, error) {
+	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, throw controls.SwitchRequest) (breakglass.Switches, error) {
 		if err := s.checkThrow(throw); err != nil {
 			return breakglass.Switches{}, err
 		}
@@ -31,7 +31,7 @@ func (s *sidecar) wireSwitches() {
 	})
 }
 
-func (s *sidecar) checkThrow(throw controls.Throw) error {
+func (s *sidecar) checkThrow(throw controls.SwitchRequest) error {
 	if err := throw.Check(); err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (s *sidecar) checkThrow(throw controls.Throw) error {
 	}
 }
 
-func (s *sidecar) throw(ctx context.Context, throw controls.Throw) error {
+func (s *sidecar) throw(ctx context.Context, throw controls.SwitchRequest) error {
 	switch {
 	case throw.Bypass != nil:
 		return s.board.SetBypass(ctx, *throw.Bypass)

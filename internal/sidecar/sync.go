@@ -8,7 +8,7 @@ import (
 )
 
 func (s *sidecar) wireSync() {
-	s.sync = &syncs.Desk{
+	s.sync = &syncs.Service{
 		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: api.NewClient(s.config),
 		Holds: func() int { return s.syncer.Status().Holds },
 		Wait:  s.syncer.Wait,

@@ -21,13 +21,13 @@ func (s *sidecar) wireVerify() {
 	verify.Serve(s.routes, local)
 	client := api.NewClient(s.config)
 	client.Timeout = peerTimeout
-	patrol := &verify.Patrol{Local: local, Logger: s.Logger, Dial: func(ctx context.Context, peer configs.Cluster) (verify.Site, error) {
+	scheduler := &verify.Scheduler{Local: local, Logger: s.Logger, Dial: func(ctx context.Context, peer configs.Cluster) (verify.Site, error) {
 		return verify.Dial(ctx, client, peer)
 	}}
-	s.registry.MustRegister(patrol)
-	s.describers = append(s.describers, patrol.Warn)
+	s.registry.MustRegister(scheduler)
+	s.describers = append(s.describers, scheduler.Warn)
 	s.workers = append(s.workers, func(ctx context.Context) {
 		defer client.Close()
-		patrol.Run(ctx)
+		scheduler.Run(ctx)
 	})
 }

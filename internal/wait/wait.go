@@ -88,11 +88,11 @@ func Signal(signal chan<- struct{}) {
 	}
 }
 
-// Change wakes all who wait for it. Its owner's lock guards it.
-type Change struct{ next chan struct{} }
+// Broadcast wakes all who wait for it. Its owner's lock guards it.
+type Broadcast struct{ next chan struct{} }
 
 // Next returns a channel that the next Announce closes.
-func (c *Change) Next() <-chan struct{} {
+func (c *Broadcast) Next() <-chan struct{} {
 	if c.next == nil {
 		c.next = make(chan struct{})
 	}
@@ -100,7 +100,7 @@ func (c *Change) Next() <-chan struct{} {
 }
 
 // Announce costs nothing while nobody waits.
-func (c *Change) Announce() {
+func (c *Broadcast) Announce() {
 	if c.next != nil {
 		close(c.next)
 		c.next = nil

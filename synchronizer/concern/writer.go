@@ -42,7 +42,7 @@ type Writer struct {
 	setup   Setup
 	ledger  *Ledger
 	since   time.Time // of the ledger
-	changed wait.Change
+	changed wait.Broadcast
 }
 
 // NewWriter returns a writer with no concerns.

@@ -47,7 +47,7 @@ func (l *Log) newClient(options pulsar.ClientOptions, overhear func(line string)
 	}
 	if credentials.HasToken() {
 		// It is asked for each connection, and again when a broker finds the token expired.
-		options.Authentication = pulsar.NewAuthenticationTokenFromSupplier(func() (string, error) { return credentials.Token(l.life) })
+		options.Authentication = pulsar.NewAuthenticationTokenFromSupplier(func() (string, error) { return credentials.Token(l.ctx) })
 	} else if options.TLSConfig.GetClientCertificate != nil {
 		// This only names the method, since TLSConfig has the certificate.
 		options.Authentication = pulsar.NewAuthenticationFromTLSCertSupplier(func() (*tls.Certificate, error) { return nil, nil })

@@ -47,7 +47,7 @@ type Log struct {
 	options Options
 	topic   string
 	metrics *prometheus.Registry // never exported
-	life    context.Context
+	ctx     context.Context
 	end     context.CancelCauseFunc
 }
 
@@ -63,27 +63,27 @@ func Open(options Options) (*Log, error) {
 		return nil, fmt.Errorf("the Pulsar URL %q: %w", options.URL, err)
 	}
 	client.Close()
-	l.life, l.end = context.WithCancelCause(context.Background())
+	l.ctx, l.end = context.WithCancelCause(context.Background())
 	return l, nil
 }
 
 // Close ends the log's readers and writers.
 func (l *Log) Close() { l.end(errClosed) }
 
-// tenure is the life of a reader or writer.
-type tenure struct {
-	life     context.Context
+// lifetime is that of a reader or writer. Its context ends with the cause.
+type lifetime struct {
+	ctx      context.Context
 	end      context.CancelCauseFunc
 	released chan struct{}
 }
 
-func (l *Log) newTenure() tenure {
-	life, end := context.WithCancelCause(l.life)
-	return tenure{life, end, make(chan struct{})}
+func (l *Log) newLifetime() lifetime {
+	ctx, end := context.WithCancelCause(l.ctx)
+	return lifetime{ctx, end, make(chan struct{})}
 }
 
 // Close implements wal.Reader and wal.Writer.
-func (t tenure) Close() {
+func (t lifetime) Close() {
 	t.end(errClosed)
 	select {
 	case <-t.released:
@@ -91,10 +91,10 @@ func (t tenure) Close() {
 	}
 }
 
-// start makes a client and runs open, which may block, on it. Once the tenure
+// start makes a client and runs open, which may block, on it. Once the lifetime
 // has ended, even if that was before open returned, it calls the function that
 // open gave, and closes the client.
-func (l *Log) start(ctx context.Context, t tenure, overhear func(string), open func(pulsar.Client) (release func(), err error)) error {
+func (l *Log) start(ctx context.Context, t lifetime, overhear func(string), open func(pulsar.Client) (release func(), err error)) error {
 	opened := make(chan struct{})
 	go func() {
 		defer close(t.released)
@@ -111,15 +111,15 @@ func (l *Log) start(ctx context.Context, t tenure, overhear func(string), open f
 		}
 		defer release()
 		close(opened)
-		<-t.life.Done()
+		<-t.ctx.Done()
 	}()
 	select {
 	case <-opened:
-	case <-t.life.Done():
+	case <-t.ctx.Done():
 	case <-ctx.Done():
 		t.end(context.Cause(ctx))
 	}
-	return context.Cause(t.life)
+	return context.Cause(t.ctx)
 }
 
 func (l *Log) openPlain(client pulsar.Client, open func(pulsar.Client) (func(), error)) (func(), error) {

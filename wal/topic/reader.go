@@ -22,7 +22,7 @@ var errInterrupted = errors.New("the connection to the log's broker was interrup
 // reader ends where the library would reconnect, since the library loses
 // messages when it does.
 type reader struct {
-	tenure
+	lifetime
 	source   pulsar.Reader
 	messages chan wal.Message
 	pumped   chan struct{} // closed once nothing calls source.Next
@@ -30,12 +30,12 @@ type reader struct {
 
 // Read implements wal.Source. It fails with wal.ErrNoLog if the log is missing.
 func (l *Log) Read(ctx context.Context, from wal.Position) (wal.Reader, error) {
-	r := &reader{tenure: l.newTenure(), messages: make(chan wal.Message, 64), pumped: make(chan struct{})}
+	r := &reader{lifetime: l.newLifetime(), messages: make(chan wal.Message, 64), pumped: make(chan struct{})}
 	start := pulsar.EarliestMessageID()
 	if from != (wal.Position{}) {
 		start = pulsar.NewMessageID(from.Ledger, from.Entry, from.Slot-1, -1)
 	}
-	err := l.start(ctx, r.tenure, func(string) {}, func(client pulsar.Client) (release func(), err error) {
+	err := l.start(ctx, r.lifetime, func(string) {}, func(client pulsar.Client) (release func(), err error) {
 		r.source, err = client.CreateReader(pulsar.ReaderOptions{
 			Topic: l.topic, StartMessageID: start, StartMessageIDInclusive: true, ReadCompacted: true,
 			SubscriptionRolePrefix: "geosync", ReceiverQueueSize: prefetchMessages, BackoffPolicyFunc: r.beforeRetry,
@@ -72,11 +72,11 @@ func (r *reader) beforeRetry() backoff.Policy {
 func (r *reader) pump() {
 	defer close(r.pumped)
 	for {
-		message, err := r.source.Next(r.life)
+		message, err := r.source.Next(r.ctx)
 		if err != nil {
 			r.end(err)
 		}
-		if r.life.Err() != nil {
+		if r.ctx.Err() != nil {
 			return // the message may have come after a gap
 		}
 		if len(message.Payload()) == 0 {
@@ -84,27 +84,27 @@ func (r *reader) pump() {
 		}
 		select { // a copy, since a payload that is kept would keep its whole batch
 		case r.messages <- wal.Message{Key: message.Key(), Payload: bytes.Clone(message.Payload()), Position: position(message.ID())}:
-		case <-r.life.Done():
+		case <-r.ctx.Done():
 			return
 		}
 	}
 }
 
 func (r *reader) Next(ctx context.Context) (wal.Message, error) {
-	if r.life.Err() == nil {
+	if r.ctx.Err() == nil {
 		select {
 		case message := <-r.messages:
 			return message, nil
 		case <-ctx.Done():
 			r.end(context.Cause(ctx))
-		case <-r.life.Done():
+		case <-r.ctx.Done():
 		}
 	}
-	return wal.Message{}, context.Cause(r.life)
+	return wal.Message{}, context.Cause(r.ctx)
 }
 
 func (r *reader) Head(ctx context.Context) (wal.Position, error) {
-	if err := context.Cause(r.life); err != nil {
+	if err := context.Cause(r.ctx); err != nil {
 		return wal.Position{}, err
 	}
 	var id pulsar.MessageID
@@ -120,8 +120,8 @@ func (r *reader) Head(ctx context.Context) (wal.Position, error) {
 			return wal.Position{}, fmt.Errorf("ask for the log's head: %w", err)
 		}
 		return position(id), nil
-	case <-r.life.Done():
-		return wal.Position{}, context.Cause(r.life)
+	case <-r.ctx.Done():
+		return wal.Position{}, context.Cause(r.ctx)
 	case <-ctx.Done():
 		return wal.Position{}, context.Cause(ctx)
 	}

@@ -73,7 +73,7 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 // successor. It sends an Append as a batch, since a broker's cost is
 // by the entry. It flushes that itself, so nothing waits for a timer.
 type writer struct {
-	tenure
+	lifetime
 	sending   sync.Mutex // the library panics if it is closed during a send
 	producer  pulsar.Producer
 	closed    chan struct{} // the producer is closed
@@ -82,8 +82,8 @@ type writer struct {
 }
 
 func (l *Log) newWriter(ctx context.Context) (*writer, error) {
-	w := &writer{tenure: l.newTenure(), closed: make(chan struct{}), quiet: make(chan struct{})}
-	return w, l.start(ctx, w.tenure, w.overhear, func(client pulsar.Client) (release func(), err error) {
+	w := &writer{lifetime: l.newLifetime(), closed: make(chan struct{}), quiet: make(chan struct{})}
+	return w, l.start(ctx, w.lifetime, w.overhear, func(client pulsar.Client) (release func(), err error) {
 		w.producer, err = client.CreateProducer(pulsar.ProducerOptions{
 			Topic: l.topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive,
 			// No compression: before 4.2, a broker fails for good to compact a compressed batch.
@@ -92,7 +92,7 @@ func (l *Log) newWriter(ctx context.Context) (*writer, error) {
 			BatchingMaxMessages: maxBatchMessages, MaxPendingMessages: 4 * maxBatchMessages,
 			SendTimeout: -1, // a timeout would leave a hole and go on
 			BackOffPolicyFunc: func() backoff.Policy {
-				wait.Sleep(w.life, headStart)
+				wait.Sleep(w.ctx, headStart)
 				return steady(2 * retryPause)
 			},
 		})
@@ -142,10 +142,10 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 	for range messages {
 		select {
 		case <-stored:
-		case <-w.life.Done():
+		case <-w.ctx.Done():
 		}
 	}
-	if err := context.Cause(w.life); err != nil {
+	if err := context.Cause(w.ctx); err != nil {
 		return fmt.Errorf("append to the log: %w", err)
 	}
 	return nil
@@ -157,11 +157,11 @@ func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 	defer w.sending.Unlock()
 	alone := len(messages) == 1
 	for _, message := range messages {
-		if w.life.Err() != nil {
+		if w.ctx.Err() != nil {
 			return
 		}
 		// The library batches no message that is marked as local, which every record is.
-		w.producer.SendAsync(w.life, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, DisableReplication: alone},
+		w.producer.SendAsync(w.ctx, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, DisableReplication: alone},
 			func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 				if err != nil {
 					w.end(err)
@@ -171,6 +171,6 @@ func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 			})
 	}
 	if !alone {
-		_ = w.producer.FlushWithCtx(w.life) // it can pass over a failure, so only the callbacks count
+		_ = w.producer.FlushWithCtx(w.ctx) // it can pass over a failure, so only the callbacks count
 	}
 }

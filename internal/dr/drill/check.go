@@ -17,15 +17,15 @@ import (
 	"geosync/policy/canary"
 )
 
-// surveyTimeout is how long a dead sidecar may delay a drill.
-const surveyTimeout = 5 * time.Second
+// statusTimeout is how long a dead sidecar may delay a drill.
+const statusTimeout = 5 * time.Second
 
 func (r *run) check(ctx context.Context) (err error) {
 	if r.plan, err = newPlan(r.Config, canary.New(r.began), r.From, r.To); err != nil {
 		return err
 	}
 	r.report.Route, r.report.TwoWay = r.route, len(r.back) > 0
-	now := r.survey(ctx, r.Config.Names())
+	now := r.statuses(ctx, r.Config.Names())
 	if err := r.obstacles(now); err != nil {
 		return err
 	}
@@ -52,14 +52,14 @@ func (r *run) check(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) survey(ctx context.Context, names []string) report.Report {
-	ctx, cancel := context.WithTimeout(ctx, min(r.Patience, surveyTimeout))
+func (r *run) statuses(ctx context.Context, names []string) report.Report {
+	ctx, cancel := context.WithTimeout(ctx, min(r.Patience, statusTimeout))
 	defer cancel()
 	var clusters []configs.Cluster
 	for _, name := range names {
 		clusters = append(clusters, r.cluster(name))
 	}
-	return report.Judge(r.Client.Survey(ctx, clusters...), r.Config.Links)
+	return report.Judge(r.Client.Statuses(ctx, clusters...), r.Config.Links)
 }
 
 func leaderOf(now report.Report, cluster string) *status.Sidecar {
@@ -116,7 +116,7 @@ func (r *run) explain(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if cause := r.obstacles(r.survey(ctx, r.reach)); cause != nil {
+	if cause := r.obstacles(r.statuses(ctx, r.reach)); cause != nil {
 		return fmt.Errorf("%w; %w", err, cause)
 	}
 	return err

@@ -53,7 +53,7 @@ func tryAll(names []string, do func(string) error) []error {
 // so that no peer's delete meets a hold or the brake.
 func (r *run) cleanUp(ctx context.Context) error {
 	var up []string
-	now := r.survey(ctx, r.reach)
+	now := r.statuses(ctx, r.reach)
 	for _, cluster := range r.reach {
 		if cluster == r.From || cluster == r.To || leaderOf(now, cluster) != nil {
 			up = append(up, cluster)

@@ -87,7 +87,7 @@ func (r *run) answers(ctx context.Context, cluster, want string) error {
 
 // directions asks a sidecar just as a Pulsar client does.
 func (r *run) directions(ctx context.Context, api string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, api+"/v1/failover/"+string(r.name), nil)
 	if err != nil {

@@ -33,7 +33,7 @@ func (r *run) unsent(ctx context.Context) (keys []keeper.Pending, err error) {
 			clusters = append(clusters, link.To)
 		}
 	}
-	now := r.survey(ctx, clusters)
+	now := r.statuses(ctx, clusters)
 	// The source comes last, and so nearest to the cut.
 	for _, name := range slices.Backward(clusters) {
 		for _, link := range links {

@@ -75,12 +75,12 @@ func (d Drill) Check(ctx context.Context) Report {
 // Run rehearses. It cleans up after a failure too, and after ctx has ended.
 func (d Drill) Run(ctx context.Context) Report {
 	r := d.start()
-	living, cancel := context.WithTimeoutCause(ctx, d.Lifetime, errors.New("the canary expired; raise --expire-after"))
+	unexpired, cancel := context.WithTimeoutCause(ctx, d.Lifetime, errors.New("the canary expired; raise --expire-after"))
 	defer cancel()
 	ok := true
 	for _, s := range r.stages() {
 		if ok {
-			ok = r.perform(living, s)
+			ok = r.perform(unexpired, s)
 		} else {
 			r.skip(s)
 		}
@@ -179,8 +179,8 @@ func call[In, Out any](ctx context.Context, r *run, cluster string, route api.Ro
 	return api.CallLeader(ctx, r.Client, &r.leaders, r.cluster(cluster), route, in)
 }
 
-// insist repeats a call that is safe to repeat.
-func insist[In, Out any](ctx context.Context, r *run, cluster string, route api.Route[In, Out], in In) (out Out, err error) {
+// callRepeatedly repeats a call that is safe to repeat.
+func callRepeatedly[In, Out any](ctx context.Context, r *run, cluster string, route api.Route[In, Out], in In) (out Out, err error) {
 	err = r.until(ctx, retryPause, func(ctx context.Context) (err error) {
 		out, err = call(ctx, r, cluster, route, in)
 		return err

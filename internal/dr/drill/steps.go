@@ -116,7 +116,7 @@ func (r *run) serve(ctx context.Context) error {
 		return err
 	}
 	for _, side := range [][2]string{{r.To, sourceKey}, {r.From, targetKey}} {
-		v, err := insist(ctx, r, side[0], keeper.ViewRoute, keeper.Ref{Canary: r.name})
+		v, err := callRepeatedly(ctx, r, side[0], keeper.ViewRoute, keeper.Ref{Canary: r.name})
 		if err != nil {
 			return err
 		}
@@ -198,7 +198,7 @@ func (r *run) await(ctx context.Context, cluster string, check func(keeper.View)
 }
 
 func (r *run) write(ctx context.Context, cluster, property string) error {
-	if _, err := insist(ctx, r, cluster, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: property, Value: cluster}); err != nil {
+	if _, err := callRepeatedly(ctx, r, cluster, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: property, Value: cluster}); err != nil {
 		return fmt.Errorf("%s takes no configuration: %w", cluster, err)
 	}
 	r.note("The broker of %s took a change of the canary's namespace.", cluster)
@@ -207,7 +207,7 @@ func (r *run) write(ctx context.Context, cluster, property string) error {
 
 func (r *run) traffic(ctx context.Context, cluster string, t keeper.Traffic) (keeper.Delivered, error) {
 	t.Canary = r.name
-	delivered, err := insist(ctx, r, cluster, keeper.TrafficRoute, t)
+	delivered, err := callRepeatedly(ctx, r, cluster, keeper.TrafficRoute, t)
 	switch {
 	case err != nil:
 		return delivered, fmt.Errorf("%s takes no traffic: %w", cluster, err)

@@ -70,25 +70,25 @@ func (n *Node) probeOnce(ctx context.Context, w watch) error {
 	return err
 }
 
-// pilot moves a group here when the votes say so. Only the target acts, since it alone is known to live.
-func (n *Node) pilot(ctx context.Context, name string) {
-	var d debate
+// moveByVote moves a group here when the votes say so. Only the target acts, since it alone is known to live.
+func (n *Node) moveByVote(ctx context.Context, name string) {
+	var d proposalTimer
 	often(ctx, func() { n.consider(ctx, name, &d) })
 }
 
-func (n *Node) consider(ctx context.Context, name string, d *debate) {
+func (n *Node) consider(ctx context.Context, name string, d *proposalTimer) {
 	key, _ := Key(name)
 	cfg, voters := n.Config(), n.voters()
 	group, _ := cfg.Group(name)
 	n.mu.Lock()
-	active, err := n.board.active(cfg, name)
-	current, decided := n.board.groups[name].current(key), n.board.decided[name]
+	active, err := n.known.active(cfg, name)
+	current, decided := n.known.groups[name].current(key), n.known.decided[name]
 	n.mu.Unlock()
-	votes, m := countVotes(cfg, name, voters), motion{}
+	votes, m := countVotes(cfg, name, voters), proposal{}
 	if err == nil {
-		m = votes.motion(group, active.Cluster, current)
+		m = votes.proposal(group, active.Cluster, current)
 	}
-	if !d.carried(group, m, decided, time.Now()) || m.to != n.Cluster || !voters[0].Leads {
+	if !d.due(group, m, decided, time.Now()) || m.to != n.Cluster || !voters[0].Leads {
 		return
 	}
 	if _, err := n.move(ctx, order{Group: group, Reason: votes.reason(m), failback: m.failback}, &current); err != nil {
@@ -97,5 +97,5 @@ func (n *Node) consider(ctx context.Context, name string, d *debate) {
 		n.declined[name] = time.Now().Add(2*m.wait(group) + probeTimeout) // time for the next cluster to try
 		n.mu.Unlock()
 	}
-	*d = debate{}
+	*d = proposalTimer{}
 }

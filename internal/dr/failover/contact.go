@@ -13,7 +13,9 @@ import (
 // sightings is when something last held for each cluster.
 type sightings map[string]time.Time
 
-func (s sightings) fresh(cluster string, now time.Time) bool { return now.Sub(s[cluster]) < voteLife }
+func (s sightings) fresh(cluster string, now time.Time) bool {
+	return now.Sub(s[cluster]) < voteLifetime
+}
 
 // contact is how well a sidecar is in touch with the clusters.
 type contact struct {
@@ -42,16 +44,16 @@ func (c contact) hears(now time.Time) []string {
 // were last known to be on. Only a silent cluster of the group can have taken
 // them. It may as well be dead, so a cluster that works is still named, unless
 // this sidecar is in a minority and no decision was made there since.
-func (b *board) doubt(cfg *configs.Config, g configs.Group, active string, now time.Time) error {
-	silent := slices.DeleteFunc(slices.Clone(cfg.Names()), func(c string) bool { return c == b.cluster || b.heard.fresh(c, now) })
+func (kg *knownGroups) doubt(cfg *configs.Config, g configs.Group, active string, now time.Time) error {
+	silent := slices.DeleteFunc(slices.Clone(cfg.Names()), func(c string) bool { return c == kg.cluster || kg.heard.fresh(c, now) })
 	rivals := slices.DeleteFunc(slices.Clone(silent), func(c string) bool { return c == active || !slices.Contains(g.Clusters, c) })
-	decided := b.decided[g.Name]
-	decidedApart := decided.After(b.started) && !slices.ContainsFunc(silent, func(c string) bool { return b.heard[c].After(decided) })
+	decided := kg.decided[g.Name]
+	decidedApart := decided.After(kg.started) && !slices.ContainsFunc(silent, func(c string) bool { return kg.heard[c].After(decided) })
 	var why string
 	switch {
 	case len(rivals) == 0:
 		return nil
-	case !b.working.fresh(active, now):
+	case !kg.working.fresh(active, now):
 		why = active + " is not seen to work"
 	case 2*len(silent) > len(cfg.Clusters) && !decidedApart:
 		why = "this sidecar is cut off from most clusters; if they are dead, run `geosync failover to " + active + "`"

@@ -19,8 +19,8 @@ import (
 
 const (
 	parallelQuestions = 8
-	// surveyTimeout bounds all of an inspection's questions to the broker.
-	surveyTimeout = time.Minute
+	// inspectTimeout bounds all of an inspection's questions to the broker.
+	inspectTimeout = time.Minute
 )
 
 // inventory is what one cluster has of a group. It holds no document, and so no secret.
@@ -119,7 +119,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 			stock.ProbeError = err.Error()
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
 	// One quick question spares a dead broker all the others.
 	brief, stop := context.WithTimeout(ctx, probeTimeout/2)
@@ -130,7 +130,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	}
 	for i := range stock.Namespaces {
 		if err = silent; err == nil {
-			err = n.survey(ctx, maker.Store, &stock.Namespaces[i])
+			err = n.listTopics(ctx, maker.Store, &stock.Namespaces[i])
 		}
 		if err != nil {
 			stock.Namespaces[i].Error = err.Error()
@@ -139,8 +139,8 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	return stock, nil
 }
 
-// survey lists a namespace's topics and subscriptions, and loads only scalable ones.
-func (n *Node) survey(ctx context.Context, access store.Access, ns *namespace) error {
+// listTopics lists a namespace's topics and subscriptions, and loads only scalable ones.
+func (n *Node) listTopics(ctx context.Context, access store.Access, ns *namespace) error {
 	ns.Partitions, ns.Topics = map[string]int{}, map[string][]string{}
 	docs, err := readUnder(ctx, access, "/admin/partitioned-topics/"+ns.Name+"/persistent", 1, n.Config().OptIn)
 	if err != nil {

@@ -13,11 +13,11 @@ import (
 	"geosync/policy/canary"
 )
 
-// canaryAfterlife is how long past its expiry a drill's group is still passed on.
-const canaryAfterlife = 24 * time.Hour
+// canaryRetention is how long past its expiry a drill's group is still passed on.
+const canaryRetention = 24 * time.Hour
 
-// board is what one sidecar knows of all groups. It does no I/O.
-type board struct {
+// knownGroups is what one sidecar knows of all groups. It does no I/O.
+type knownGroups struct {
 	cluster string
 	groups  map[string]knowledge
 	// decided is when each group's newest decision was made, or learned if that was earlier.
@@ -29,35 +29,35 @@ type board struct {
 	contact
 }
 
-func newBoard(cluster string, now time.Time) *board {
-	return &board{
+func newKnownGroups(cluster string, now time.Time) *knownGroups {
+	return &knownGroups{
 		cluster: cluster, groups: map[string]knowledge{}, decided: map[string]time.Time{}, consulted: map[string]bool{},
 		contact: contact{started: now, direct: sightings{}, heard: sightings{}, working: sightings{}},
 	}
 }
 
-func (b *board) learn(now time.Time, groups map[string]knowledge, consulted ...string) {
+func (kg *knownGroups) learn(now time.Time, groups map[string]knowledge, consulted ...string) {
 	for name, heard := range groups {
 		key, ok := Key(name)
-		if expiry, err := canary.Name(name).Expiry(); !ok || err == nil && now.Sub(expiry) > canaryAfterlife {
-			delete(b.groups, name)
-			delete(b.decided, name)
+		if expiry, err := canary.Name(name).Expiry(); !ok || err == nil && now.Sub(expiry) > canaryRetention {
+			delete(kg.groups, name)
+			delete(kg.decided, name)
 			continue
 		}
-		known := b.groups[name].join(key, heard)
-		if known.Newest != b.groups[name].Newest {
-			b.decided[name] = time.UnixMilli(min(known.Newest.Time, now.UnixMilli()))
+		known := kg.groups[name].join(key, heard)
+		if known.Newest != kg.groups[name].Newest {
+			kg.decided[name] = time.UnixMilli(min(known.Newest.Time, now.UnixMilli()))
 		}
-		b.groups[name] = known
+		kg.groups[name] = known
 	}
 	for _, cluster := range consulted {
-		b.consulted[cluster] = true
+		kg.consulted[cluster] = true
 	}
 }
 
 // hear takes in a peer's gossip. As a link does, it refuses what is dated more
 // than maxLead ahead, which would stop every link once logged. It returns those groups.
-func (b *board) hear(now time.Time, said gossip, maxLead time.Duration) (ahead []string) {
+func (kg *knownGroups) hear(now time.Time, said gossip, maxLead time.Duration) (ahead []string) {
 	groups := maps.Clone(said.Groups)
 	for name, k := range said.Groups {
 		if max(k.State.Latest(), k.Newest.Time) > now.Add(maxLead).UnixMilli() {
@@ -65,23 +65,23 @@ func (b *board) hear(now time.Time, said gossip, maxLead time.Duration) (ahead [
 			delete(groups, name)
 		}
 	}
-	b.learn(now, groups, said.Consulted...)
-	b.meet(now, said)
+	kg.learn(now, groups, said.Consulted...)
+	kg.meet(now, said)
 	slices.Sort(ahead)
 	return ahead
 }
 
 // active returns the decision in force as far as is known, or one that only
 // names the first cluster.
-func (b *board) active(cfg *configs.Config, name string) (decision, error) {
+func (kg *knownGroups) active(cfg *configs.Config, name string) (decision, error) {
 	key, _ := Key(name)
-	known := b.groups[name]
+	known := kg.groups[name]
 	current := known.current(key)
 	group, inFile := cfg.Group(name)
 	switch {
 	case !inFile && (!canary.Is(name) || !current.made()):
 		return decision{}, fmt.Errorf("failover group %q: %w", name, api.ErrNotFound)
-	case !b.polled:
+	case !kg.polled:
 		return decision{}, fmt.Errorf("this sidecar has just started, and has yet to ask its peers about group %s", name)
 	case known.deleted():
 		return decision{}, fmt.Errorf("the decision for group %s was deleted; make a new one with `geosync failover to`", name)
@@ -89,7 +89,7 @@ func (b *board) active(cfg *configs.Config, name string) (decision, error) {
 		return current, nil
 	}
 	// A decision is written on its target, so only those can hide one that leads elsewhere.
-	if unheard := slices.DeleteFunc(slices.Clone(group.Clusters[1:]), func(cluster string) bool { return b.consulted[cluster] }); len(unheard) > 0 {
+	if unheard := slices.DeleteFunc(slices.Clone(group.Clusters[1:]), func(cluster string) bool { return kg.consulted[cluster] }); len(unheard) > 0 {
 		return decision{}, fmt.Errorf("group %s may have moved to %s, of which this sidecar has not heard since it started", name, strings.Join(unheard, " or "))
 	}
 	return decision{Cluster: group.Clusters[0]}, nil
@@ -97,15 +97,15 @@ func (b *board) active(cfg *configs.Config, name string) (decision, error) {
 
 // steer says where a group's clients belong. Clients ignore an error and obey
 // any URL, so in doubt it gives the error.
-func (b *board) steer(cfg *configs.Config, name string, now time.Time) (cluster, serviceURL string, err error) {
-	current, err := b.active(cfg, name)
+func (kg *knownGroups) steer(cfg *configs.Config, name string, now time.Time) (cluster, serviceURL string, err error) {
+	current, err := kg.active(cfg, name)
 	if err != nil {
 		return "", "", err
 	}
 	serviceURL = current.ServiceURL
 	if group, inFile := cfg.Group(name); inFile {
 		if serviceURL = cfg.ServiceURL(group, current.Cluster); serviceURL != "" {
-			err = b.doubt(cfg, group, current.Cluster, now)
+			err = kg.doubt(cfg, group, current.Cluster, now)
 		}
 	}
 	if serviceURL == "" {
@@ -118,10 +118,10 @@ func (b *board) steer(cfg *configs.Config, name string, now time.Time) (cluster,
 }
 
 // vet refuses a file that would move clients with no decision, or leave them on a cluster outside their group.
-func (b *board) vet(running, next *configs.Config) error {
+func (kg *knownGroups) vet(running, next *configs.Config) error {
 	for _, was := range running.Failover {
 		key, _ := Key(was.Name)
-		current := b.groups[was.Name].current(key)
+		current := kg.groups[was.Name].current(key)
 		switch is, stays := next.Group(was.Name); {
 		case !stays:
 		case !current.made() && is.Clusters[0] != was.Clusters[0]:
@@ -133,15 +133,15 @@ func (b *board) vet(running, next *configs.Config) error {
 	return nil
 }
 
-func (b *board) describe(cfg *configs.Config, name string, now time.Time) status.Failover {
+func (kg *knownGroups) describe(cfg *configs.Config, name string, now time.Time) status.Failover {
 	key, _ := Key(name)
 	group, inFile := cfg.Group(name)
-	f := status.Failover{Group: name, Automatic: group.Automatic, Overruled: b.groups[name].overruled(key)}
+	f := status.Failover{Group: name, Automatic: group.Automatic, Overruled: kg.groups[name].overruled(key)}
 	var err error
-	if f.Cluster, f.ServiceURL, err = b.steer(cfg, name, now); err != nil {
+	if f.Cluster, f.ServiceURL, err = kg.steer(cfg, name, now); err != nil {
 		f.Error = err.Error()
 	}
-	if current := b.groups[name].current(key); current.made() {
+	if current := kg.groups[name].current(key); current.made() {
 		f.Decision = new(current.shown())
 	}
 	f.Preferred = inFile && f.Cluster == group.Clusters[0]

@@ -90,7 +90,7 @@ func TestWhatASidecarOfEastAnswers(t *testing.T) {
 		"not after its delete, whatever a znode says": {drill, "west", []knowledge{gone, stored(toWest), logged(toWest)}, false, true, "not found"},
 	} {
 		now := time.Now()
-		b := newBoard("east", now)
+		b := newKnownGroups("east", now)
 		b.polled = !c.fresh
 		for cluster := range strings.FieldsSeq(c.consulted) {
 			b.hear(now, gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: c.working}, 0)
@@ -145,7 +145,7 @@ func TestWhatASidecarAnswersOnceOthersFallSilent(t *testing.T) {
 		"the rival is heard through a peer":  {"east west dr", "dr>west", "", 0, false, "pulsar://east"},
 	} {
 		cfg, _ := file(t, "", strings.Fields(c.clusters)...)
-		b := newBoard("east", start)
+		b := newKnownGroups("east", start)
 		if b.polled = true; !c.restarted {
 			for _, cluster := range cfg.Names() {
 				b.hear(at(10), gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: true}, 0)
@@ -174,7 +174,7 @@ func TestWhatASidecarAnswersOnceOthersFallSilent(t *testing.T) {
 
 func TestAClockThatIsAheadSpreadsNothingAndStretchesNoHoldDown(t *testing.T) {
 	now := time.Unix(1000, 0)
-	b, later := newBoard("east", now), written(policy.Entry{}, "west", now.Add(time.Hour).UnixMilli())
+	b, later := newKnownGroups("east", now), written(policy.Entry{}, "west", now.Add(time.Hour).UnixMilli())
 	for _, k := range []knowledge{{State: later.State}, {Newest: decode(later.Doc)}} {
 		if ahead := b.hear(now, gossip{Groups: map[string]knowledge{"orders": k}}, time.Minute); len(ahead) != 1 || len(b.groups) > 0 {
 			t.Errorf("refused %v, learned %+v", ahead, b.groups)
@@ -190,12 +190,12 @@ func TestAClockThatIsAheadSpreadsNothingAndStretchesNoHoldDown(t *testing.T) {
 
 func TestADrillsGroupLeavesTheGossipLongAfterItsExpiry(t *testing.T) {
 	now := time.Unix(1000, 0)
-	b, k := newBoard("east", now), knowledge{State: written(policy.Entry{}, "west", 10).State}
+	b, k := newKnownGroups("east", now), knowledge{State: written(policy.Entry{}, "west", 10).State}
 	said := map[string]knowledge{"orders": k, string(canary.New(now)): k}
 	if b.learn(now.Add(time.Hour), said); len(b.groups) != 2 {
 		t.Errorf("dropped too soon: %v", b.groups)
 	}
-	if b.learn(now.Add(2*canaryAfterlife), said); len(b.groups) != 1 || !b.groups["orders"].Newest.made() {
+	if b.learn(now.Add(2*canaryRetention), said); len(b.groups) != 1 || !b.groups["orders"].Newest.made() {
 		t.Errorf("kept %v", b.groups)
 	}
 }
@@ -206,7 +206,7 @@ func TestAReloadMovesNobody(t *testing.T) {
 		{"", "west east", "changes the first cluster"}, {"", "east dr", ""},
 		{"east", "west east", ""}, {"west", "east dr", "takes west out"}, {"west", "dr west", ""},
 	} {
-		b := newBoard("east", time.Now())
+		b := newKnownGroups("east", time.Now())
 		if c.decision != "" {
 			b.learn(time.Now(), map[string]knowledge{"orders": {State: written(policy.Entry{}, c.decision, 10).State}})
 		}

@@ -39,9 +39,9 @@ func keepEach[T comparable](ctx context.Context, wanted func() []T, run func(con
 		}
 		for _, thing := range things {
 			if stops[thing] == nil {
-				life, stop := context.WithCancel(ctx)
+				running, stop := context.WithCancel(ctx)
 				stops[thing] = stop
-				runs.Go(func() { run(life, thing) })
+				runs.Go(func() { run(running, thing) })
 			}
 		}
 	})

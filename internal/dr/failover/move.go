@@ -85,7 +85,7 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if len(o.Reason) > maxReasonBytes && votedOn == nil {
 		return Moved{}, fmt.Errorf("the reason is longer than %d bytes", maxReasonBytes)
 	}
-	if !until(ctx, voteLife, func(context.Context) bool { return n.hasPolled() }) {
+	if !until(ctx, voteLifetime, func(context.Context) bool { return n.hasPolled() }) {
 		return Moved{}, errors.New("nobody was moved: the sidecar has just started, and has yet to ask its peers")
 	}
 	if err := n.probeSelf(ctx); err != nil {
@@ -239,7 +239,7 @@ func (n *Node) decide(ctx context.Context, maker change.Maker, group string, d d
 		n.syncGroup(group)
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.board.learn(time.Now(), map[string]knowledge{group: {Newest: d}})
+		n.known.learn(time.Now(), map[string]knowledge{group: {Newest: d}})
 	}
 	return d, err
 }

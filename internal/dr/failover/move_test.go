@@ -105,7 +105,7 @@ func newWest(t *testing.T) (*west, *Node, order) {
 		Broker: admin.New(broker.URL, "west", nil), Logger: slog.New(slog.DiscardHandler),
 		RoundTrip: func(context.Context, configs.Cluster, string) error { return w.probe },
 	})
-	n.board.polled = true
+	n.known.polled = true
 	return w, n, order{Group: group}
 }
 
@@ -145,7 +145,7 @@ func TestAFailedProbeChangesNothingAndSweepsItsTopics(t *testing.T) {
 func TestAVoteYieldsToALaterDecisionAndAnOperatorDoesNot(t *testing.T) {
 	w, n, o := newWest(t)
 	ahead := decision{Version: formatVersion, Cluster: "east", Time: time.Now().Add(time.Hour).UnixMilli()}
-	n.board.learn(time.Now(), map[string]knowledge{"orders": {Newest: ahead}})
+	n.known.learn(time.Now(), map[string]knowledge{"orders": {Newest: ahead}})
 	if _, err := n.move(t.Context(), o, &decision{}); err == nil || w.znodes[orders.Path] != "" {
 		t.Errorf("the vote wrote %s, %v", w.znodes[orders.Path], err)
 	}
@@ -213,8 +213,8 @@ func TestNoDecisionIsLoggedBeforeEveryPeerIsTried(t *testing.T) {
 	for i := range n.Config().Clusters {
 		n.Config().Clusters[i].APIs = []string{mute.URL}
 	}
-	n.board.polled = false
-	n.board.learn(time.Now(), map[string]knowledge{"other": {State: written(policy.Entry{}, "east", 10).State}})
+	n.known.polled = false
+	n.known.learn(time.Now(), map[string]knowledge{"other": {State: written(policy.Entry{}, "east", 10).State}})
 
 	n.syncGroup("other")
 	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
@@ -235,11 +235,11 @@ func TestAFailedAutomaticMoveIsToldToThePeers(t *testing.T) {
 	w, n, _ := newWest(t)
 	cfg, g := file(t, "automatic: true", "east", "west", "dr")
 	n.Config, w.probe = func() *configs.Config { return cfg }, errors.New("no admin")
-	n.board.learn(time.Now(), nil, "west")
+	n.known.learn(time.Now(), nil, "west")
 	for _, p := range n.otherSidecars() {
 		n.peers[p.api] = heard{gossip: says(p.cluster + " down up"), at: time.Now()}
 	}
-	n.consider(t.Context(), g.Name, &debate{motion: motion{from: "east", to: "west"}})
+	n.consider(t.Context(), g.Name, &proposalTimer{proposal: proposal{from: "east", to: "west"}})
 	if said := n.gossip(); !slices.Equal(said.Declines, []string{g.Name}) {
 		t.Errorf("it declines %v", said.Declines)
 	}

@@ -23,8 +23,8 @@ import (
 const (
 	pollInterval = 500 * time.Millisecond
 	pollTimeout  = 3 * time.Second
-	// voteLife is how long a peer's votes count after it gave them.
-	voteLife = pollTimeout + 2*pollInterval
+	// voteLifetime is how long a peer's votes count after it gave them.
+	voteLifetime = pollTimeout + 2*pollInterval
 )
 
 // Replica is a sidecar's synchronizer.
@@ -58,7 +58,7 @@ type Node struct {
 	probing sync.Mutex
 
 	mu       sync.Mutex // never held for I/O
-	board    *board
+	known    *knownGroups
 	peers    map[string]heard // by API
 	windows  map[watch]window
 	declined map[string]time.Time // by group, until when
@@ -74,7 +74,7 @@ type heard struct {
 // New returns a node that does nothing until Run.
 func New(o Options) *Node {
 	return &Node{
-		Options: o, client: api.NewClient(o.Config), board: newBoard(o.Cluster, time.Now()),
+		Options: o, client: api.NewClient(o.Config), known: newKnownGroups(o.Cluster, time.Now()),
 		peers: map[string]heard{}, windows: map[watch]window{}, declined: map[string]time.Time{},
 	}
 }
@@ -87,7 +87,7 @@ func (n *Node) Run(ctx context.Context) {
 	work.Go(func() { often(ctx, n.syncLog) })
 	work.Go(func() { keepEach(ctx, n.otherSidecars, n.follow) })
 	work.Go(func() { keepEach(ctx, n.watches, n.watch) })
-	work.Go(func() { keepEach(ctx, n.automaticGroups, n.pilot) })
+	work.Go(func() { keepEach(ctx, n.automaticGroups, n.moveByVote) })
 	work.Wait()
 }
 
@@ -115,13 +115,13 @@ func (n *Node) readStore(ctx context.Context) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.board.learn(time.Now(), found, n.Cluster)
+	n.known.learn(time.Now(), found, n.Cluster)
 }
 
 // syncLog learns what this cluster's log has, and has the leader log what it lacks.
 func (n *Node) syncLog() {
 	n.mu.Lock()
-	names := slices.Collect(maps.Keys(n.board.groups))
+	names := slices.Collect(maps.Keys(n.known.groups))
 	n.mu.Unlock()
 	for _, group := range n.Config().Failover {
 		names = append(names, group.Name)
@@ -133,8 +133,8 @@ func (n *Node) syncLog() {
 	n.notePolled()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if report.Ready && n.board.consulted[n.Cluster] {
-		n.board.working[n.Cluster] = time.Now()
+	if report.Ready && n.known.consulted[n.Cluster] {
+		n.known.working[n.Cluster] = time.Now()
 	}
 }
 
@@ -143,8 +143,8 @@ func (n *Node) syncGroup(name string) (known knowledge, logged bool) {
 	key, _ := Key(name)
 	own := n.Replica.Record(key.Path).Entry.State
 	n.mu.Lock()
-	n.board.learn(time.Now(), map[string]knowledge{name: {State: own}})
-	known = n.board.groups[name]
+	n.known.learn(time.Now(), map[string]knowledge{name: {State: own}})
+	known = n.known.groups[name]
 	n.mu.Unlock()
 	if own.Lacks(known.State) {
 		if n.hasPolled() {
@@ -160,8 +160,8 @@ func (n *Node) gossip() gossip {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	said := gossip{
-		Cluster: n.Cluster, Groups: maps.Clone(n.board.groups), Consulted: slices.Sorted(maps.Keys(n.board.consulted)),
-		Leads: report.Role == status.Leader && report.Ready, Votes: map[string]map[string]vote{}, Hears: n.board.hears(time.Now()),
+		Cluster: n.Cluster, Groups: maps.Clone(n.known.groups), Consulted: slices.Sorted(maps.Keys(n.known.consulted)),
+		Leads: report.Role == status.Leader && report.Ready, Votes: map[string]map[string]vote{}, Hears: n.known.hears(time.Now()),
 	}
 	for group, until := range n.declined {
 		if time.Now().Before(until) {
@@ -183,7 +183,7 @@ func (n *Node) voters() []gossip {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, p := range n.otherSidecars() {
-		if last := n.peers[p.api]; time.Since(last.at) < voteLife {
+		if last := n.peers[p.api]; time.Since(last.at) < voteLifetime {
 			voters = append(voters, last.gossip)
 		}
 	}
@@ -193,7 +193,7 @@ func (n *Node) voters() []gossip {
 func (n *Node) state(name string) status.Failover {
 	cfg := n.Config()
 	n.mu.Lock()
-	state := n.board.describe(cfg, name, time.Now())
+	state := n.known.describe(cfg, name, time.Now())
 	n.mu.Unlock()
 	if group, _ := cfg.Group(name); group.Automatic {
 		state.Down = countVotes(cfg, name, n.voters()).down
@@ -220,5 +220,5 @@ func (n *Node) Describe(report *status.Sidecar) {
 func (n *Node) Vet(next *configs.Config) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.board.vet(n.Config(), next)
+	return n.known.vet(n.Config(), next)
 }

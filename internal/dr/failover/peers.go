@@ -25,7 +25,7 @@ func (n *Node) otherSidecars() (peers []peer) {
 
 // follow polls one peer, so that a dead one delays no other.
 func (n *Node) follow(ctx context.Context, p peer) {
-	wait.Every(ctx, pollInterval, func() { n.poll(ctx, p) }) // a motion's wait counts on this rate
+	wait.Every(ctx, pollInterval, func() { n.poll(ctx, p) }) // a proposal's wait counts on this rate
 }
 
 func (n *Node) poll(ctx context.Context, p peer) {
@@ -36,7 +36,7 @@ func (n *Node) poll(ctx context.Context, p peer) {
 	own, _ := n.Config().Cluster(n.Cluster)
 	n.mu.Lock()
 	if err == nil && said.Cluster == p.cluster {
-		last = heard{gossip: said, at: time.Now(), ahead: n.board.hear(time.Now(), said, own.MaxClockLead)}
+		last = heard{gossip: said, at: time.Now(), ahead: n.known.hear(time.Now(), said, own.MaxClockLead)}
 	}
 	n.peers[p.api] = last
 	n.mu.Unlock()
@@ -47,13 +47,13 @@ func (n *Node) poll(ctx context.Context, p peer) {
 func (n *Node) hasPolled() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.board.polled
+	return n.known.polled
 }
 
 func (n *Node) notePolled() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.board.polled = n.board.polled || !slices.ContainsFunc(n.otherSidecars(), func(p peer) bool {
+	n.known.polled = n.known.polled || !slices.ContainsFunc(n.otherSidecars(), func(p peer) bool {
 		_, tried := n.peers[p.api]
 		return !tried
 	})

@@ -20,13 +20,13 @@ const (
 	doubtPause    = 100 * time.Millisecond
 )
 
-// witness notes whether a write was left in doubt.
-type witness struct {
+// doubtRecorder notes whether a write was left in doubt.
+type doubtRecorder struct {
 	write   func(context.Context, []store.Op) store.Result
 	inDoubt bool
 }
 
-func (w *witness) Write(ctx context.Context, ops []store.Op) store.Result {
+func (w *doubtRecorder) Write(ctx context.Context, ops []store.Op) store.Result {
 	result := w.write(ctx, ops)
 	w.inDoubt = w.inDoubt || result.Outcome == store.InDoubt
 	return result
@@ -38,7 +38,7 @@ func (w *witness) Write(ctx context.Context, ops []store.Op) store.Result {
 func rewrite(ctx context.Context, maker change.Maker, key policy.Key, edit func(before []byte) ([]byte, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	writes := &witness{write: maker.Writer.Write}
+	writes := &doubtRecorder{write: maker.Writer.Write}
 	maker.Writer = writes
 	var doubt error
 	for attempt := 1; ; attempt++ {

@@ -94,7 +94,7 @@ func (n *Node) Serve(routes *api.Routes) {
 	api.HandleGet(routes, clientPath, "Gives where the clients of a failover group are to connect.", func(group string) (Directions, error) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		_, serviceURL, err := n.board.steer(n.Config(), group, time.Now())
+		_, serviceURL, err := n.known.steer(n.Config(), group, time.Now())
 		return Directions{serviceURL}, err
 	})
 	api.Handle(routes, StateRoute, func(_ context.Context, named Named) (status.Failover, error) { return n.state(named.Group), nil })

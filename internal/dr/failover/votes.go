@@ -87,13 +87,13 @@ func (t tally) majority(votes []string) bool {
 	return t.voters >= configs.MinVoters && 2*len(votes) > t.voters
 }
 
-// motion is a move that the votes call for. Its to is empty if they call for none.
-type motion struct {
+// proposal is a move that the votes call for. Its to is empty if they call for none.
+type proposal struct {
 	from, to string
 	failback bool
 }
 
-func (t tally) motion(g configs.Group, active string, current decision) motion {
+func (t tally) proposal(g configs.Group, active string, current decision) proposal {
 	able := func(c string) bool { return c != active && t.leads[c] && t.majority(t.up[c]) }
 	// One that has failed to take the group goes last, so that it blocks no other.
 	best := slices.IndexFunc(g.Clusters, func(c string) bool { return able(c) && !t.declines[c] })
@@ -102,33 +102,33 @@ func (t tally) motion(g configs.Group, active string, current decision) motion {
 	}
 	switch {
 	case best < 0:
-		return motion{}
+		return proposal{}
 	case t.majority(t.down[active]):
-		return motion{active, g.Clusters[best], false}
+		return proposal{active, g.Clusters[best], false}
 	case g.Failback && current.Automatic && best < slices.Index(g.Clusters, active):
 		// Only what the votes did is undone: an operator may have emptied a cluster on purpose.
-		return motion{active, g.Clusters[best], true}
+		return proposal{active, g.Clusters[best], true}
 	default:
-		return motion{}
+		return proposal{}
 	}
 }
 
-func (t tally) reason(m motion) string {
+func (t tally) reason(m proposal) string {
 	if m.failback {
 		return fmt.Sprintf("%s is up again, say %s", m.to, strings.Join(t.up[m.to], ", "))
 	}
 	return fmt.Sprintf("%s is down, say %s", m.from, strings.Join(t.down[m.from], ", "))
 }
 
-// debate remembers for how long the votes have called for one motion.
-type debate struct {
-	motion
+// proposalTimer remembers for how long the votes have called for one proposal.
+type proposalTimer struct {
+	proposal
 	since time.Time
 }
 
-// wait is how long a motion must last. Sidecars that meet again after a partition
+// wait is how long a proposal must last. Sidecars that meet again after a partition
 // bring votes from before it healed, so the majority must outlast one more probe by each.
-func (m motion) wait(g configs.Group) time.Duration {
+func (m proposal) wait(g configs.Group) time.Duration {
 	wait := g.Probe.Interval + g.Probe.Timeout + pollInterval
 	if m.failback {
 		return max(wait, g.HoldDown)
@@ -136,10 +136,10 @@ func (m motion) wait(g configs.Group) time.Duration {
 	return wait
 }
 
-// carried reports whether the motion is to be acted on now.
-func (d *debate) carried(g configs.Group, m motion, decided, now time.Time) bool {
-	if m != d.motion {
-		*d = debate{m, now}
+// due reports whether the proposal is to be acted on now.
+func (d *proposalTimer) due(g configs.Group, m proposal, decided, now time.Time) bool {
+	if m != d.proposal {
+		*d = proposalTimer{m, now}
 	}
 	return m.to != "" && now.Sub(d.since) >= m.wait(g) && now.Sub(decided) >= g.HoldDown
 }

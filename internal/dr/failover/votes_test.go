@@ -57,11 +57,11 @@ func TestOnlyAMajorityOfAllClustersMoves(t *testing.T) {
 			sidecars = append(sidecars, says(line))
 		}
 		votes, current := countVotes(cfg, "orders", sidecars), decision{Automatic: c.byVote}
-		m := votes.motion(g, c.active, current)
+		m := votes.proposal(g, c.active, current)
 		if m.to != c.want {
 			t.Errorf("%s: %+v, want %q", name, m, c.want)
 		}
-		if g.Failback = false; m.failback && votes.motion(g, c.active, current).to != "" {
+		if g.Failback = false; m.failback && votes.proposal(g, c.active, current).to != "" {
 			t.Errorf("%s: it fails back unasked", name)
 		}
 	}
@@ -69,21 +69,21 @@ func TestOnlyAMajorityOfAllClustersMoves(t *testing.T) {
 
 func TestAMotionMustLastAndRespectTheHoldDown(t *testing.T) {
 	_, g := file(t, "holdDown: 60s", "east", "west")
-	away, back, start := motion{"east", "west", false}, motion{"west", "east", true}, time.Unix(1000, 0)
-	var d debate
+	away, back, start := proposal{"east", "west", false}, proposal{"west", "east", true}, time.Unix(1000, 0)
+	var d proposalTimer
 	for _, c := range []struct {
 		second, decided int
-		motion
+		proposal
 		want bool
 	}{
 		{0, -900, away, false}, {10, -900, away, false}, {11, -900, away, true},
-		{12, -900, motion{}, false}, {13, -900, away, false}, {23, -900, away, false}, // a break starts it again
+		{12, -900, proposal{}, false}, {13, -900, away, false}, {23, -900, away, false}, // a break starts it again
 		{30, -20, away, false}, {40, -20, away, true},
 		{200, 40, back, false}, {259, 40, back, false}, {260, 40, back, true},
-		{300, 40, motion{}, false}, {900, 40, motion{}, false},
+		{300, 40, proposal{}, false}, {900, 40, proposal{}, false},
 	} {
 		at := func(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
-		if got := d.carried(g, c.motion, at(c.decided), at(c.second)); got != c.want {
+		if got := d.due(g, c.proposal, at(c.decided), at(c.second)); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}
@@ -99,7 +99,7 @@ func TestATargetThatFailedGoesLast(t *testing.T) {
 				sidecars[i].Declines = []string{"orders"}
 			}
 		}
-		if m := countVotes(cfg, "orders", sidecars).motion(g, "east", decision{}); m.to != want {
+		if m := countVotes(cfg, "orders", sidecars).proposal(g, "east", decision{}); m.to != want {
 			t.Errorf("with %q declining: %+v", declining, m)
 		}
 	}

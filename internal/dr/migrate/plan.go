@@ -29,7 +29,7 @@ type Migration struct {
 
 	cfg         *configs.Config
 	blue, green side
-	verify      func(context.Context, []cluster.Link) []verify.Link
+	verify      func(context.Context, []cluster.Link) []verify.LinkResult
 	pause       time.Duration
 	told        time.Time
 	astray      bool            // blue sends its clients to other URLs than this run's

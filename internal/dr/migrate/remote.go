@@ -33,7 +33,7 @@ func New(client *api.Client, cfg *configs.Config, o Options) *Migration {
 	return &Migration{
 		Options: o, cfg: cfg, pause: pollPause,
 		blue: &remote{client: client, member: o.Blue}, green: &remote{client: client, member: o.Green},
-		verify: func(ctx context.Context, links []cluster.Link) []verify.Link {
+		verify: func(ctx context.Context, links []cluster.Link) []verify.LinkResult {
 			return verifier.Verify(ctx, links).Links
 		},
 	}

@@ -65,8 +65,8 @@ func (w *world) run(ctx context.Context) (Report, error) {
 	m := &Migration{
 		Options: Options{Blue: w.cfg.Clusters[0], Green: w.cfg.Clusters[1], Patterns: []string{"acme"}, Tell: func(string, ...any) {}},
 		cfg:     w.cfg, blue: w.east, green: w.west,
-		verify: func(context.Context, []cluster.Link) []verify.Link {
-			return []verify.Link{{Differences: w.differences}}
+		verify: func(context.Context, []cluster.Link) []verify.LinkResult {
+			return []verify.LinkResult{{Differences: w.differences}}
 		},
 	}
 	err := m.Plan(ctx)

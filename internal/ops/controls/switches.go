@@ -9,17 +9,17 @@ import (
 	"geosync/synchronizer/breakglass"
 )
 
-// Throw is a change of the switches. One that names none only has the sidecar
+// SwitchRequest is a change of the switches. One that names none only has the sidecar
 // read them again.
-type Throw struct {
+type SwitchRequest struct {
 	Bypass *bool  `json:"bypass,omitempty"`
 	Pause  string `json:"pause,omitempty"` // the source of a link
 	Resume string `json:"resume,omitempty"`
 	DryRun bool   `json:"dryRun,omitempty"`
 }
 
-// Check refuses a throw of several switches, of which only one would be made.
-func (t Throw) Check() error {
+// Check refuses a request for several switches, of which only one would be made.
+func (t SwitchRequest) Check() error {
 	link := t.Pause != "" || t.Resume != ""
 	if t.Bypass != nil && link || t.Pause != "" && t.Resume != "" {
 		return errors.New("give only one of bypass, pause and resume")
@@ -27,8 +27,8 @@ func (t Throw) Check() error {
 	return nil
 }
 
-// On returns how the switches would stand after the throw.
-func (t Throw) On(s breakglass.Switches) breakglass.Switches {
+// On returns how the switches would stand after the request.
+func (t SwitchRequest) On(s breakglass.Switches) breakglass.Switches {
 	if t.Bypass != nil {
 		s.Bypass = *t.Bypass
 	}
@@ -40,7 +40,7 @@ func (t Throw) On(s breakglass.Switches) breakglass.Switches {
 	return s
 }
 
-func (t Throw) names(breakglass.Switches) (names []any) {
+func (t SwitchRequest) names(breakglass.Switches) (names []any) {
 	if t.Bypass != nil {
 		names = append(names, "bypass", *t.Bypass)
 	}
@@ -53,8 +53,8 @@ func (t Throw) names(breakglass.Switches) (names []any) {
 	return append(names, "dryRun", t.DryRun)
 }
 
-// SwitchRoute throws a switch, on any sidecar.
-var SwitchRoute = api.Route[Throw, breakglass.Switches]{
+// SwitchRoute sets a switch, on any sidecar.
+var SwitchRoute = api.Route[SwitchRequest, breakglass.Switches]{
 	Path: "/v1/switches", Does: "Turns the bypass on or off, or pauses or resumes the link from a source.",
-	Names: Throw.names,
+	Names: SwitchRequest.names,
 }

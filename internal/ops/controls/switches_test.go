@@ -7,28 +7,28 @@ import (
 	"geosync/synchronizer/breakglass"
 )
 
-func TestAThrowIsForeseen(t *testing.T) {
+func TestARequestIsForeseen(t *testing.T) {
 	now := breakglass.Switches{Paused: []string{"north", "west"}}
 	for _, c := range []struct {
-		throw Throw
-		want  string
+		request SwitchRequest
+		want    string
 	}{
-		{Throw{Resume: "north"}, "{false [west]}"},
-		{Throw{Bypass: new(true)}, "{true [north west]}"},
-		{Throw{Pause: "south"}, "{false [north south west]}"},
-		{Throw{Pause: "west"}, "{false [north west]}"},
-		{Throw{}, "{false [north west]}"},
+		{SwitchRequest{Resume: "north"}, "{false [west]}"},
+		{SwitchRequest{Bypass: new(true)}, "{true [north west]}"},
+		{SwitchRequest{Pause: "south"}, "{false [north south west]}"},
+		{SwitchRequest{Pause: "west"}, "{false [north west]}"},
+		{SwitchRequest{}, "{false [north west]}"},
 	} {
-		if got := fmt.Sprint(c.throw.On(now)); got != c.want || c.throw.Check() != nil {
-			t.Errorf("%+v gives %s and %v, want %s", c.throw, got, c.throw.Check(), c.want)
+		if got := fmt.Sprint(c.request.On(now)); got != c.want || c.request.Check() != nil {
+			t.Errorf("%+v gives %s and %v, want %s", c.request, got, c.request.Check(), c.want)
 		}
 	}
 }
 
-func TestAThrowOfSeveralSwitchesIsRefused(t *testing.T) {
-	for _, throw := range []Throw{{Bypass: new(false), Pause: "a"}, {Bypass: new(true), Resume: "a"}, {Pause: "a", Resume: "b"}} {
-		if throw.Check() == nil {
-			t.Errorf("%+v passes", throw)
+func TestARequestOfSeveralSwitchesIsRefused(t *testing.T) {
+	for _, request := range []SwitchRequest{{Bypass: new(false), Pause: "a"}, {Bypass: new(true), Resume: "a"}, {Pause: "a", Resume: "b"}} {
+		if request.Check() == nil {
+			t.Errorf("%+v passes", request)
 		}
 	}
 }

@@ -103,8 +103,8 @@ type Replica interface {
 	Order(context.Context, core.Ordered) store.Result
 }
 
-// Desk is a leader's part in deciding holds.
-type Desk struct {
+// Service is a leader's part in deciding holds.
+type Service struct {
 	Cluster string
 	Scope   policy.Scope
 	Config  func() *configs.Config
@@ -113,14 +113,14 @@ type Desk struct {
 }
 
 // trial is the author of a write that is only looked at.
-func (d Desk) trial() policy.Author {
-	return policy.Author{Stamp: merge.Stamp{Actor: d.Cluster + "/"}}
+func (svc Service) trial() policy.Author {
+	return policy.Author{Stamp: merge.Stamp{Actor: svc.Cluster + "/"}}
 }
 
 // List describes the held keys that a pattern chooses, parents first.
-func (d Desk) List(ctx context.Context, q Query) ([]Hold, error) {
-	fold := d.Replica.Snapshot()
-	list := d.describe(ctx, fold, fold.Held(func(key policy.Key) bool { return Matches(q.Pattern, key) }), q.Prefer)
+func (svc Service) List(ctx context.Context, q Query) ([]Hold, error) {
+	fold := svc.Replica.Snapshot()
+	list := svc.describe(ctx, fold, fold.Held(func(key policy.Key) bool { return Matches(q.Pattern, key) }), q.Prefer)
 	if !q.Separated {
 		return list, nil
 	}
@@ -129,25 +129,25 @@ func (d Desk) List(ctx context.Context, q Query) ([]Hold, error) {
 		if clusters := entry.SeparatedOn(); len(clusters) > 0 && Matches(q.Pattern, keyname.At(path)) {
 			list = append(list, Hold{
 				Key: keyname.Of(path), Path: path, Reason: hold.Separated, SeparatedOn: clusters, Seen: core.SeenID(entry.State), Fields: []document.Difference{},
-				Effect: "is kept apart on " + strings.Join(clusters, " and ") + ", with all under it", Rejection: "cannot be rejected on " + d.Cluster,
+				Effect: "is kept apart on " + strings.Join(clusters, " and ") + ", with all under it", Rejection: "cannot be rejected on " + svc.Cluster,
 			})
 		}
 	}
 	return list, nil
 }
 
-func (d Desk) describe(ctx context.Context, fold *compaction.Snapshot, keys []policy.Key, prefer string) []Hold {
+func (svc Service) describe(ctx context.Context, fold *compaction.Snapshot, keys []policy.Key, prefer string) []Hold {
 	ctx, cancel := context.WithTimeout(ctx, weighingTime)
 	defer cancel()
-	list, assess := make([]Hold, len(keys)), Assessor(ctx, d.Broker, d.Config())
+	list, assess := make([]Hold, len(keys)), Assessor(ctx, svc.Broker, svc.Config())
 	var group errgroup.Group
 	group.SetLimit(parallelQuestions)
 	for i, key := range keys {
 		group.Go(func() error {
-			place, entry := fold.Place(key, d.Cluster, d.Scope), fold.Get(key.Path).Entry
+			place, entry := fold.Place(key, svc.Cluster, svc.Scope), fold.Get(key.Path).Entry
 			seen := core.SeenID(entry.State)
 			if prefer != "" {
-				entry, _ = place.Approve(entry, prefer, d.trial()) // where that is refused, it is as it was
+				entry, _ = place.Approve(entry, prefer, svc.trial()) // where that is refused, it is as it was
 			}
 			list[i] = Describe(place, entry, assess(place, entry))
 			list[i].Seen = seen
@@ -159,30 +159,30 @@ func (d Desk) describe(ctx context.Context, fold *compaction.Snapshot, keys []po
 }
 
 // Decide approves or rejects holds.
-func (d Desk) Decide(ctx context.Context, decision Decision) ([]Outcome, error) {
+func (svc Service) Decide(ctx context.Context, decision Decision) ([]Outcome, error) {
 	order := core.Ordered{Action: core.Reject, Prefer: decision.Prefer}
 	if decision.Approve {
 		order.Action = core.Approve
 	} else if decision.Prefer != "" {
 		return nil, errors.New("prefer goes only with approve")
 	}
-	return d.carryOut(ctx, order, decision.Seen, decision.DryRun)
+	return svc.carryOut(ctx, order, decision.Seen, decision.DryRun)
 }
 
 // Separate answers first joins, or undoes that.
-func (d Desk) Separate(ctx context.Context, s Separation) ([]Outcome, error) {
+func (svc Service) Separate(ctx context.Context, s Separation) ([]Outcome, error) {
 	order := core.Ordered{Action: core.Separate}
 	if s.Undo {
 		order.Action = core.Rejoin
 	}
-	return d.carryOut(ctx, order, s.Seen, s.DryRun)
+	return svc.carryOut(ctx, order, s.Seen, s.DryRun)
 }
 
 // carryOut goes parents first, so that a child that waited only for its parent needs no decision.
-func (d Desk) carryOut(ctx context.Context, order core.Ordered, seen map[string]string, dryRun bool) ([]Outcome, error) {
+func (svc Service) carryOut(ctx context.Context, order core.Ordered, seen map[string]string, dryRun bool) ([]Outcome, error) {
 	var orders []core.Ordered
 	for path, id := range seen {
-		key, err := keyname.Parse(path, d.Scope.OptIn...)
+		key, err := keyname.Parse(path, svc.Scope.OptIn...)
 		if err != nil {
 			return nil, err
 		}
@@ -191,7 +191,7 @@ func (d Desk) carryOut(ctx context.Context, order core.Ordered, seen map[string]
 	}
 	slices.SortFunc(orders, func(a, b core.Ordered) int { return a.Key.Compare(b.Key) })
 	if dryRun {
-		return d.rehearse(ctx, orders), nil
+		return svc.rehearse(ctx, orders), nil
 	}
 	outcomes := make([]Outcome, len(orders))
 	var group errgroup.Group
@@ -201,8 +201,8 @@ func (d Desk) carryOut(ctx context.Context, order core.Ordered, seen map[string]
 			_ = group.Wait() // none fails
 		}
 		group.Go(func() error {
-			outcomes[i] = Outcome{Key: keyname.Of(order.Key.Path), Path: order.Key.Path, Error: d.Replica.Order(ctx, order).Reason}
-			if isDone(order, d.Replica.Record(order.Key.Path).Entry) {
+			outcomes[i] = Outcome{Key: keyname.Of(order.Key.Path), Path: order.Key.Path, Error: svc.Replica.Order(ctx, order).Reason}
+			if isDone(order, svc.Replica.Record(order.Key.Path).Entry) {
 				outcomes[i].Error = ""
 			}
 			return nil
@@ -210,7 +210,7 @@ func (d Desk) carryOut(ctx context.Context, order core.Ordered, seen map[string]
 	}
 	_ = group.Wait()
 	for i, order := range orders {
-		outcomes[i].Hold = d.Replica.Record(order.Key.Path).Entry.Hold
+		outcomes[i].Hold = svc.Replica.Record(order.Key.Path).Entry.Hold
 	}
 	return outcomes, nil
 }
@@ -225,14 +225,14 @@ func isDone(order core.Ordered, now policy.Entry) bool {
 }
 
 // rehearse makes the checks of a real call, on a copy of the log's fold.
-func (d Desk) rehearse(ctx context.Context, orders []core.Ordered) []Outcome {
-	fold, outcomes := d.Replica.Snapshot(), make([]Outcome, len(orders))
+func (svc Service) rehearse(ctx context.Context, orders []core.Ordered) []Outcome {
+	fold, outcomes := svc.Replica.Snapshot(), make([]Outcome, len(orders))
 	var approved []policy.Key
 	var places []int
 	for i, order := range orders {
-		place, entry := fold.Place(order.Key, d.Cluster, d.Scope), fold.Get(order.Key.Path).Entry
+		place, entry := fold.Place(order.Key, svc.Cluster, svc.Scope), fold.Get(order.Key.Path).Entry
 		outcomes[i] = Outcome{Key: keyname.Of(order.Key.Path), Path: order.Key.Path, Hold: entry.Hold}
-		switch _, err := order.Carry(place, entry, d.trial()); {
+		switch _, err := order.Carry(place, entry, svc.trial()); {
 		case isDone(order, entry):
 		case err != nil:
 			outcomes[i].Error = err.Error()
@@ -241,11 +241,11 @@ func (d Desk) rehearse(ctx context.Context, orders []core.Ordered) []Outcome {
 		case order.Action == core.Reject:
 			outcomes[i].Effect = rejection(place, entry, place.View(entry))
 		default:
-			outcomes[i].Effect = SeparationEffect(d.Cluster, order.Action == core.Rejoin)
+			outcomes[i].Effect = SeparationEffect(svc.Cluster, order.Action == core.Rejoin)
 		}
 	}
 	if len(approved) > 0 {
-		for i, h := range d.describe(ctx, fold, approved, orders[0].Prefer) {
+		for i, h := range svc.describe(ctx, fold, approved, orders[0].Prefer) {
 			outcomes[places[i]].Effect = h.Effect
 		}
 	}

@@ -31,11 +31,11 @@ func (r *replica) Order(context.Context, core.Ordered) store.Result {
 	return store.Result{}
 }
 
-// deskOf has one record, and no broker that answers.
-func deskOf(key policy.Key, entry policy.Entry) (Desk, *replica) {
+// serviceOf has one record, and no broker that answers.
+func serviceOf(key policy.Key, entry policy.Entry) (Service, *replica) {
 	record, r := wal.Record{Header: wal.Header{Seq: 1}, Path: key.Path, Entry: entry}, &replica{fold: compaction.NewSnapshot()}
 	r.fold.Add(record, record.Encode().Payload)
-	return Desk{Cluster: "west", Config: func() *configs.Config { return &configs.Config{} }, Broker: silent{}, Replica: r}, r
+	return Service{Cluster: "west", Config: func() *configs.Config { return &configs.Config{} }, Broker: silent{}, Replica: r}, r
 }
 
 type silent struct{ Broker }
@@ -47,18 +47,18 @@ func (silent) Usage(context.Context, policy.Key) (admin.Usage, error) { return a
 func TestADryRunChecksAndOrdersNothing(t *testing.T) {
 	own := write(t, policy.Entry{}, "west", 1, `{"replication_clusters":["west"]}`)
 	held := receive(own, write(t, own, "east", 7, ""))
-	desk, replica := deskOf(west.Key, held)
+	service, replica := serviceOf(west.Key, held)
 	seen, stale := map[string]string{west.Key.Path: core.SeenID(held.State)}, map[string]string{west.Key.Path: "0"}
 	for want, decision := range map[string]Decision{
 		"would delete an unknown number": {Approve: true, Seen: seen, DryRun: true},
 		"would be made anew":             {Seen: seen, DryRun: true},
 		"has moved on":                   {Approve: true, Seen: stale, DryRun: true},
 	} {
-		if got, err := desk.Decide(t.Context(), decision); err != nil || !strings.Contains(got[0].Effect+got[0].Error, want) {
+		if got, err := service.Decide(t.Context(), decision); err != nil || !strings.Contains(got[0].Effect+got[0].Error, want) {
 			t.Errorf("got %+v, %v; want %q", got, err, want)
 		}
 	}
-	if got, err := desk.Separate(t.Context(), Separation{Seen: seen, DryRun: true}); err != nil || !strings.Contains(got[0].Error, "only a first join") {
+	if got, err := service.Separate(t.Context(), Separation{Seen: seen, DryRun: true}); err != nil || !strings.Contains(got[0].Error, "only a first join") {
 		t.Errorf("separating a delete: %+v, %v", got, err)
 	}
 	if replica.orders > 0 {
@@ -76,9 +76,9 @@ func TestAListingShowsWhatThePreferredValuesAndARejectionWouldDo(t *testing.T) {
 	entry := create("west", 1, "864000")
 	entry.State = entry.State.Join(create("east", 2, "5").State)
 	entry, _ = policy.Place{Key: key, Cluster: "west"}.Decide(entry, policy.Facts{Answer: policy.Answer{AtStake: true}})
-	desk, _ := deskOf(key, entry)
+	service, _ := serviceOf(key, entry)
 	for prefer, lowers := range map[string]bool{"": false, "west": false, "east": true} {
-		list, _ := desk.List(t.Context(), Query{Prefer: prefer})
+		list, _ := service.List(t.Context(), Query{Prefer: prefer})
 		h := list[0]
 		if strings.Contains(fmt.Sprint(h.Fields), "864000 5") != lowers || h.Seen != core.SeenID(entry.State) || !strings.Contains(h.Rejection, "anew") {
 			t.Errorf("preferring %q: %+v", prefer, h)

@@ -74,8 +74,8 @@ type Written struct {
 	Token string `json:"token,omitempty"`
 }
 
-// Desk serves one cluster's keys.
-type Desk struct {
+// Service serves one cluster's keys.
+type Service struct {
 	change.Maker
 	OptIn  []string
 	Latest func(ctx context.Context, path string) ([]merge.Stamp, error)
@@ -84,11 +84,11 @@ type Desk struct {
 	Sync    func(context.Context, syncs.Sync) (syncs.Synced, error)
 }
 
-func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int32, err error) {
-	if key, err = keyname.Parse(name, d.OptIn...); err != nil {
+func (svc Service) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int32, err error) {
+	if key, err = keyname.Parse(name, svc.OptIn...); err != nil {
 		return key, nil, Absent, err
 	}
-	nodes, err := d.Store.Read(ctx, []string{key.Path})
+	nodes, err := svc.Store.Read(ctx, []string{key.Path})
 	switch {
 	case err != nil:
 		return key, nil, Absent, fmt.Errorf("cannot read the store: %w", err)
@@ -102,22 +102,22 @@ func (d Desk) read(ctx context.Context, name string) (key policy.Key, znode []by
 }
 
 // Get reads the store itself, so it needs no leader.
-func (d Desk) Get(ctx context.Context, get Get) (Document, error) {
+func (svc Service) Get(ctx context.Context, get Get) (Document, error) {
 	if get.Token != nil {
-		if _, err := d.Sync(ctx, get.Sync); err != nil {
+		if _, err := svc.Sync(ctx, get.Sync); err != nil {
 			return Document{}, err
 		}
 	}
-	key, znode, version, err := d.read(ctx, get.Key)
+	key, znode, version, err := svc.read(ctx, get.Key)
 	if err == nil && znode == nil {
-		err = fmt.Errorf("%s does not exist on %s", keyname.Of(key.Path), d.Cluster)
+		err = fmt.Errorf("%s does not exist on %s", keyname.Of(key.Path), svc.Cluster)
 	}
 	return Document{keyname.Of(key.Path), key.Path, version, document.Redact(znode)}, err
 }
 
 // Write goes through the log, like a broker's write.
-func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
-	key, before, version, err := d.read(ctx, w.Key)
+func (svc Service) Write(ctx context.Context, w Write) (result Written, err error) {
+	key, before, version, err := svc.read(ctx, w.Key)
 	if err != nil {
 		return result, err
 	}
@@ -129,7 +129,7 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 		return result, fmt.Errorf("%s steers clients, so only `geosync failover to` changes it", name)
 	}
 	if w.Version != nil && *w.Version != version {
-		return result, fmt.Errorf("%s has version %d on %s, not %d; get it again", name, version, d.Cluster, *w.Version)
+		return result, fmt.Errorf("%s has version %d on %s, not %d; get it again", name, version, svc.Cluster, *w.Version)
 	}
 	var after []byte
 	if !w.Delete {
@@ -137,7 +137,7 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 			err = validate(key, after, before)
 		}
 		if err == nil {
-			err = d.checkClusters(ctx, after, before)
+			err = svc.checkClusters(ctx, after, before)
 		}
 		if err != nil {
 			return result, fmt.Errorf("the document for %s: %w", name, api.Unlogged{Err: err})
@@ -146,21 +146,21 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 	result.Version = version
 	if result.Change, result.Changed = change.Describe(key, before, after); !result.Changed {
 		if !w.DryRun {
-			result.Token, err = d.unchanged(ctx, key)
+			result.Token, err = svc.unchanged(ctx, key)
 		}
 		return result, err
 	}
 	// No topic can lie under a name that brokers refuse, and they cannot be asked about it.
 	if !w.Delete || legalName.MatchString(strings.ReplaceAll(key.Namespace, "/", "")) {
-		err = d.Endangers(ctx, key, before, after)
+		err = svc.Endangers(ctx, key, before, after)
 	}
 	if err == nil {
-		err = d.checkFamily(ctx, key, after != nil)
+		err = svc.checkFamily(ctx, key, after != nil)
 	}
 	if err == nil && !w.DryRun {
 		var made change.Made
-		made, err = d.Make(ctx, key, before, after)
-		if result.Version, result.Token = made.Version, causal.NewToken(d.Cluster, key.Path, made.Seen).String(); w.Delete {
+		made, err = svc.Make(ctx, key, before, after)
+		if result.Version, result.Token = made.Version, causal.NewToken(svc.Cluster, key.Path, made.Seen).String(); w.Delete {
 			result.Version = Absent
 		}
 	}
@@ -172,32 +172,32 @@ func (d Desk) Write(ctx context.Context, w Write) (result Written, err error) {
 
 // unchanged returns the token of a key that is as asked. The call may repeat a
 // write that was in doubt, and must not pass for more than that one is.
-func (d Desk) unchanged(ctx context.Context, key policy.Key) (string, error) {
-	if err := d.Confirm(ctx, key.Path); err != nil {
-		return "", fmt.Errorf("%s is as asked on %s, but %w", keyname.Of(key.Path), d.Cluster, err)
+func (svc Service) unchanged(ctx context.Context, key policy.Key) (string, error) {
+	if err := svc.Confirm(ctx, key.Path); err != nil {
+		return "", fmt.Errorf("%s is as asked on %s, but %w", keyname.Of(key.Path), svc.Cluster, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, leaderPatience)
 	defer cancel()
-	seen, _ := d.Latest(ctx, key.Path) // with no leader there is no token, and still nothing to do
-	return causal.NewToken(d.Cluster, key.Path, seen).String(), nil
+	seen, _ := svc.Latest(ctx, key.Path) // with no leader there is no token, and still nothing to do
+	return causal.NewToken(svc.Cluster, key.Path, seen).String(), nil
 }
 
 // checkClusters refuses a document that newly names a cluster with no record here.
-func (d Desk) checkClusters(ctx context.Context, after, before []byte) error {
-	records, err := d.Store.List(ctx, "/admin/clusters", 1)
+func (svc Service) checkClusters(ctx context.Context, after, before []byte) error {
+	records, err := svc.Store.List(ctx, "/admin/clusters", 1)
 	named := policy.ReadPolicies(before).Clusters()
 	for _, name := range policy.ReadPolicies(after).Clusters() {
 		if err == nil && !slices.Contains(records, "/admin/clusters/"+name) && !slices.Contains(named, name) {
-			err = fmt.Errorf("it names the cluster %q, of which %s has no record", name, d.Cluster)
+			err = fmt.Errorf("it names the cluster %q, of which %s has no record", name, svc.Cluster)
 		}
 	}
 	return err
 }
 
 // checkFamily refuses a key without its parent, and a delete above other keys.
-func (d Desk) checkFamily(ctx context.Context, key policy.Key, exists bool) error {
+func (svc Service) checkFamily(ctx context.Context, key policy.Key, exists bool) error {
 	if exists && key.Parent() != "" {
-		if _, parent, _, err := d.read(ctx, key.Parent()); err != nil || parent != nil {
+		if _, parent, _, err := svc.read(ctx, key.Parent()); err != nil || parent != nil {
 			return err
 		}
 		return fmt.Errorf("its parent %s does not exist", keyname.Of(key.Parent()))
@@ -209,9 +209,9 @@ func (d Desk) checkFamily(ctx context.Context, key policy.Key, exists bool) erro
 	if key.Kind == policy.Namespace { // its partitioned topics lie in a tree of their own
 		root, depth = "/admin/partitioned-topics/"+key.Namespace, 2
 	}
-	paths, err := d.Store.List(ctx, root, depth)
+	paths, err := svc.Store.List(ctx, root, depth)
 	for _, path := range paths {
-		if child, ok := policy.ParseKey(path, d.OptIn...); ok && child.Parent() == key.Path {
+		if child, ok := policy.ParseKey(path, svc.OptIn...); ok && child.Parent() == key.Path {
 			return fmt.Errorf("%s lies under it", keyname.Of(path))
 		}
 	}

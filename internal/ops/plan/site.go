@@ -25,10 +25,10 @@ import (
 // answerTime is how long a store or a broker may take to show that it is there.
 const answerTime = 10 * time.Second
 
-// Survey reads a cluster: its store, its broker and, if a sidecar has run, its
+// ReadSite reads a cluster: its store, its broker and, if a sidecar has run, its
 // log, since only that tells a delete from an absence. The site's questions
 // last as long as ctx.
-func Survey(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, error) {
+func ReadSite(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, error) {
 	credentials := auth.New(c.Name, c.Security.Pulsar)
 	broker := &topics.Broker{Client: admin.NewWith(c.Admin, credentials, nil)}
 	s := Site{Cluster: c, Znodes: map[string][]byte{}, Made: map[string]int64{}, Entries: map[string]policy.Entry{}}

@@ -54,8 +54,8 @@ type Synced struct {
 	Holds int `json:"holds"`
 }
 
-// Desk serves one sidecar's syncs.
-type Desk struct {
+// Service serves one sidecar's syncs.
+type Service struct {
 	Cluster string
 	Replica int
 	Config  func() *configs.Config
@@ -69,32 +69,32 @@ type Desk struct {
 }
 
 // Serve adds the routes.
-func (d *Desk) Serve(routes *api.Routes) {
-	api.Handle(routes, SyncRoute, d.Sync)
+func (svc *Service) Serve(routes *api.Routes) {
+	api.Handle(routes, SyncRoute, svc.Sync)
 	api.Handle(routes, HopRoute, func(ctx context.Context, w causal.Wait) (causal.Verdict, error) {
 		// The leader looks at a wait under its lock, and anybody may call.
-		if w.Latest != "" || len(w.Sources) > len(d.Config().Clusters) || w.Token != nil && len(w.Token.Stamps) > causal.MaxStamps {
+		if w.Latest != "" || len(w.Sources) > len(svc.Config().Clusters) || w.Token != nil && len(w.Token.Stamps) > causal.MaxStamps {
 			return causal.Verdict{}, errors.New("no sidecar asks for that")
 		}
-		if err := d.enter(); err != nil {
+		if err := svc.enter(); err != nil {
 			return causal.Verdict{}, err
 		}
-		defer d.waiting.Add(-1)
+		defer svc.waiting.Add(-1)
 		ctx, cancel := causal.Limit(ctx, w.Seconds)
 		defer cancel()
-		return verdictOf(d.Wait(ctx, w)), nil
+		return verdictOf(svc.Wait(ctx, w)), nil
 	})
 	api.Handle(routes, NotifyRoute, func(ctx context.Context, _ struct{}) (struct{}, error) {
-		ctx, cancel := context.WithTimeout(ctx, d.notifyLimit(d.Config()))
+		ctx, cancel := context.WithTimeout(ctx, svc.notifyLimit(svc.Config()))
 		defer cancel()
-		d.Notify(ctx)
+		svc.Notify(ctx)
 		return struct{}{}, nil
 	})
 }
 
-func (d *Desk) enter() error {
-	if d.waiting.Add(1) > maxWaiting {
-		d.waiting.Add(-1)
+func (svc *Service) enter() error {
+	if svc.waiting.Add(1) > maxWaiting {
+		svc.waiting.Add(-1)
 		return fmt.Errorf("%d syncs are waiting already", maxWaiting)
 	}
 	return nil
@@ -110,44 +110,44 @@ func verdictOf(err error) causal.Verdict {
 }
 
 // Sync returns once the store shows what was asked for, and the brokers have been told.
-func (d *Desk) Sync(ctx context.Context, request Sync) (result Synced, err error) {
-	if err := d.enter(); err != nil {
+func (svc *Service) Sync(ctx context.Context, request Sync) (result Synced, err error) {
+	if err := svc.enter(); err != nil {
 		return result, err
 	}
-	defer d.waiting.Add(-1)
-	began, cfg := time.Now(), d.Config()
+	defer svc.waiting.Add(-1)
+	began, cfg := time.Now(), svc.Config()
 	waiting, cancel := causal.Limit(ctx, request.TimeoutSeconds)
 	defer cancel()
 	if request.Token == nil {
-		err = d.everything(waiting, cfg)
+		err = svc.everything(waiting, cfg)
 	} else {
 		var token causal.Token
 		if token, err = causal.ParseToken(*request.Token); err == nil {
-			result.Key, err = keyname.Of(token.Path), d.write(waiting, cfg, token)
+			result.Key, err = keyname.Of(token.Path), svc.write(waiting, cfg, token)
 		}
 	}
 	if err != nil {
 		return result, err
 	}
-	d.notify(ctx, cfg)
-	result.Cluster, result.Holds, result.Seconds = d.Cluster, d.Holds(), time.Since(began).Seconds()
+	svc.notify(ctx, cfg)
+	result.Cluster, result.Holds, result.Seconds = svc.Cluster, svc.Holds(), time.Since(began).Seconds()
 	return result, nil
 }
 
-func (d *Desk) write(ctx context.Context, cfg *configs.Config, token causal.Token) error {
-	route := cfg.Links.Carrying(token.Key()).Between(token.Origin, d.Cluster)
+func (svc *Service) write(ctx context.Context, cfg *configs.Config, token causal.Token) error {
+	route := cfg.Links.Carrying(token.Key()).Between(token.Origin, svc.Cluster)
 	w := causal.Wait{Token: &token}
 	if route == nil { // it may have come before the links were changed
-		if verdict := d.peek(ctx, cfg, d.Cluster, w); !verdict.Final && !verdict.Done {
-			return fmt.Errorf("filtered out: no links carry %s from %s to %s; see `geosync check --explain`", keyname.Of(token.Path), token.Origin, d.Cluster)
+		if verdict := svc.peek(ctx, cfg, svc.Cluster, w); !verdict.Final && !verdict.Done {
+			return fmt.Errorf("filtered out: no links carry %s from %s to %s; see `geosync check --explain`", keyname.Of(token.Path), token.Origin, svc.Cluster)
 		}
 	} else if len(route) > 1 {
 		w.Sources = route[len(route)-2 : len(route)-1]
 	}
-	err := d.Wait(ctx, w)
+	err := svc.Wait(ctx, w)
 	if _, late := errors.AsType[causal.Timeout](err); late {
 		for hop := 1; hop < len(route)-1; hop++ { // the first relay that lacks it is the one to name
-			if verdict := d.peek(ctx, cfg, route[hop], causal.Wait{Token: &token, Sources: route[hop-1 : hop]}); !verdict.Final && !verdict.Done {
+			if verdict := svc.peek(ctx, cfg, route[hop], causal.Wait{Token: &token, Sources: route[hop-1 : hop]}); !verdict.Final && !verdict.Done {
 				return causal.Timeout(verdict.Reason)
 			}
 		}
@@ -156,17 +156,17 @@ func (d *Desk) write(ctx context.Context, cfg *configs.Config, token causal.Toke
 }
 
 // peek asks how a wait stands now.
-func (d *Desk) peek(ctx context.Context, cfg *configs.Config, cluster string, w causal.Wait) causal.Verdict {
+func (svc *Service) peek(ctx context.Context, cfg *configs.Config, cluster string, w causal.Wait) causal.Verdict {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Millisecond)
 	defer cancel()
-	return d.on(ctx, cfg, cluster, w)
+	return svc.on(ctx, cfg, cluster, w)
 }
 
 // everything has the links catch up from the far end, so that relays are covered.
-func (d *Desk) everything(ctx context.Context, cfg *configs.Config) error {
+func (svc *Service) everything(ctx context.Context, cfg *configs.Config) error {
 	direct := map[string]causal.Wait{}
 	steps := []map[string]causal.Wait{direct}
-	for _, round := range cfg.Links.Rounds(d.Cluster) {
+	for _, round := range cfg.Links.Rounds(svc.Cluster) {
 		step := map[string]causal.Wait{}
 		for _, link := range round {
 			step[link.To] = causal.Wait{Sources: append(step[link.To].Sources, link.From)}
@@ -178,7 +178,7 @@ func (d *Desk) everything(ctx context.Context, cfg *configs.Config) error {
 		steps = append(steps, step)
 	}
 	for _, step := range steps {
-		if err := d.together(ctx, cfg, step); err != nil {
+		if err := svc.together(ctx, cfg, step); err != nil {
 			return err
 		}
 	}
@@ -186,12 +186,12 @@ func (d *Desk) everything(ctx context.Context, cfg *configs.Config) error {
 }
 
 // together runs one wait on each of several clusters.
-func (d *Desk) together(ctx context.Context, cfg *configs.Config, waits map[string]causal.Wait) error {
+func (svc *Service) together(ctx context.Context, cfg *configs.Config, waits map[string]causal.Wait) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	verdicts := make(chan causal.Verdict, len(waits))
 	for cluster, w := range waits {
-		go func() { verdicts <- d.on(ctx, cfg, cluster, w) }()
+		go func() { verdicts <- svc.on(ctx, cfg, cluster, w) }()
 	}
 	var missing []string
 	for range waits {
@@ -208,9 +208,9 @@ func (d *Desk) together(ctx context.Context, cfg *configs.Config, waits map[stri
 }
 
 // on runs a wait on any cluster. It asks all its sidecars, since one may be frozen.
-func (d *Desk) on(ctx context.Context, cfg *configs.Config, cluster string, w causal.Wait) (verdict causal.Verdict) {
-	if cluster == d.Cluster {
-		return verdictOf(d.Wait(ctx, w))
+func (svc *Service) on(ctx context.Context, cfg *configs.Config, cluster string, w causal.Wait) (verdict causal.Verdict) {
+	if cluster == svc.Cluster {
+		return verdictOf(svc.Wait(ctx, w))
 	}
 	peer, _ := cfg.Cluster(cluster)
 	for again := true; again; again = wait.Sleep(ctx, retryPause) {
@@ -218,7 +218,7 @@ func (d *Desk) on(ctx context.Context, cfg *configs.Config, cluster string, w ca
 		answers, failures := make(chan causal.Verdict, len(peer.APIs)), make(chan error, len(peer.APIs))
 		for _, url := range peer.APIs {
 			go func() {
-				if answer, err := api.Call(call, d.Client, url, HopRoute, w); err != nil {
+				if answer, err := api.Call(call, svc.Client, url, HopRoute, w); err != nil {
 					failures <- err
 				} else {
 					answers <- answer
@@ -247,21 +247,21 @@ func about(w causal.Wait, cluster string) string {
 }
 
 // notifyLimit allows for events that wait behind a miss.
-func (d *Desk) notifyLimit(cfg *configs.Config) time.Duration {
-	own, _ := cfg.Cluster(d.Cluster)
+func (svc *Service) notifyLimit(cfg *configs.Config) time.Duration {
+	own, _ := cfg.Cluster(svc.Cluster)
 	return notifyLimit + own.MissWait
 }
 
-func (d *Desk) notify(ctx context.Context, cfg *configs.Config) {
-	ctx, cancel := context.WithTimeout(ctx, d.notifyLimit(cfg))
+func (svc *Service) notify(ctx context.Context, cfg *configs.Config) {
+	ctx, cancel := context.WithTimeout(ctx, svc.notifyLimit(cfg))
 	defer cancel()
 	var calls sync.WaitGroup
-	own, _ := cfg.Cluster(d.Cluster)
+	own, _ := cfg.Cluster(svc.Cluster)
 	for replica := range own.Gateways {
-		if replica != d.Replica {
-			calls.Go(func() { _, _ = api.Call(ctx, d.Client, own.APIs[replica], NotifyRoute, struct{}{}) })
+		if replica != svc.Replica {
+			calls.Go(func() { _, _ = api.Call(ctx, svc.Client, own.APIs[replica], NotifyRoute, struct{}{}) })
 		}
 	}
-	d.Notify(ctx)
+	svc.Notify(ctx)
 	calls.Wait()
 }

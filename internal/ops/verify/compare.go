@@ -29,7 +29,7 @@ type comparison struct {
 	link           cluster.Link
 	source, target Site
 	patience       time.Duration
-	result         Link
+	result         LinkResult
 }
 
 // suspect is a key whose marks differed.

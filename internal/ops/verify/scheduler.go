@@ -25,23 +25,23 @@ const (
 	leaderPoll    = 500 * time.Millisecond
 )
 
-// Patrol has a leader verify and repair the links into its cluster.
-type Patrol struct {
+// Scheduler has a leader verify and repair the links into its cluster.
+type Scheduler struct {
 	Local  *Local
 	Dial   func(context.Context, configs.Cluster) (Site, error)
 	Logger *slog.Logger
 
 	mu    sync.Mutex
-	links map[string]finding // by source
+	links map[string]lastResult // by source
 }
 
-type finding struct {
+type lastResult struct {
 	differences []Difference
 	proved      time.Time
 }
 
 // Run works until ctx ends.
-func (p *Patrol) Run(ctx context.Context) {
+func (p *Scheduler) Run(ctx context.Context) {
 	var due time.Time
 	var covered string // the configuration that due was set under; empty in a standby
 	retry := retryInterval
@@ -73,7 +73,7 @@ func isBusy(l status.Link) bool {
 }
 
 // round reports whether it proved every link.
-func (p *Patrol) round(ctx context.Context, cfg *configs.Config) bool {
+func (p *Scheduler) round(ctx context.Context, cfg *configs.Config) bool {
 	own, began := p.Local.Cluster, time.Now()
 	v := Verifier{Graph: cfg.Links, Open: func(ctx context.Context, name string) (Site, error) {
 		if name == own {
@@ -91,9 +91,9 @@ func (p *Patrol) round(ctx context.Context, cfg *configs.Config) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	found, all := map[string]finding{}, true
+	found, all := map[string]lastResult{}, true
 	for _, link := range report.Links {
-		f := finding{link.Differences, p.links[link.From].proved}
+		f := lastResult{link.Differences, p.links[link.From].proved}
 		if link.Error == "" && len(link.Differences)+link.InFlight == 0 {
 			f.proved = began
 		} else if all = false; link.Error != "" && ctx.Err() == nil {
@@ -105,14 +105,14 @@ func (p *Patrol) round(ctx context.Context, cfg *configs.Config) bool {
 	return all
 }
 
-func (p *Patrol) forget() {
+func (p *Scheduler) forget() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.links = nil
 }
 
 // each visits the last findings of the links that are still configured.
-func (p *Patrol) each(visit func(cluster.Link, finding)) {
+func (p *Scheduler) each(visit func(cluster.Link, lastResult)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, link := range p.Local.Config().Links.Into(p.Local.Cluster) {
@@ -123,8 +123,8 @@ func (p *Patrol) each(visit func(cluster.Link, finding)) {
 }
 
 // Warn adds what stays different to a status.
-func (p *Patrol) Warn(s *status.Sidecar) {
-	p.each(func(link cluster.Link, f finding) {
+func (p *Scheduler) Warn(s *status.Sidecar) {
+	p.each(func(link cluster.Link, f lastResult) {
 		if len(f.differences) == 0 {
 			return
 		}
@@ -144,14 +144,14 @@ var (
 )
 
 // Describe is part of prometheus.Collector.
-func (p *Patrol) Describe(out chan<- *prometheus.Desc) {
+func (p *Scheduler) Describe(out chan<- *prometheus.Desc) {
 	out <- provedMetric
 	out <- differencesMetric
 }
 
 // Collect is part of prometheus.Collector.
-func (p *Patrol) Collect(out chan<- prometheus.Metric) {
-	p.each(func(link cluster.Link, f finding) {
+func (p *Scheduler) Collect(out chan<- prometheus.Metric) {
+	p.each(func(link cluster.Link, f lastResult) {
 		out <- prometheus.MustNewConstMetric(differencesMetric, prometheus.GaugeValue, float64(len(f.differences)), link.From, link.To)
 		if !f.proved.IsZero() {
 			out <- prometheus.MustNewConstMetric(provedMetric, prometheus.GaugeValue, float64(f.proved.UnixMilli())/1000, link.From, link.To)

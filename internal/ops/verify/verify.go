@@ -14,15 +14,15 @@ import (
 // Report is the outcome of a verification. The JSON names are a contract with scripts.
 type Report struct {
 	// Equal says that every link was compared, and none has a difference.
-	Equal bool   `json:"equal"`
-	Links []Link `json:"links"`
+	Equal bool         `json:"equal"`
+	Links []LinkResult `json:"links"`
 	// Repairs are those that were made or, in a dry run, would be.
 	Repairs  []Repair `json:"repairs"`
 	Warnings []string `json:"warnings"`
 }
 
-// Link is the outcome for one direction.
-type Link struct {
+// LinkResult is the outcome for one direction.
+type LinkResult struct {
 	From  string `json:"from"`
 	To    string `json:"to"`
 	Error string `json:"error,omitempty"` // why it could not be compared
@@ -75,12 +75,12 @@ func (v Verifier) verify(ctx context.Context, links []cluster.Link, patience tim
 			sites[name] = sync.OnceValues(func() (Site, error) { return v.Open(ctx, name) })
 		}
 	}
-	report := Report{Links: make([]Link, len(links)), Repairs: []Repair{}}
+	report := Report{Links: make([]LinkResult, len(links)), Repairs: []Repair{}}
 	warnings := make([]string, len(links))
 	var work sync.WaitGroup
 	for i, link := range links {
 		work.Go(func() {
-			c := comparison{graph: v.Graph, link: link, patience: patience, result: Link{From: link.From, To: link.To, Differences: []Difference{}}}
+			c := comparison{graph: v.Graph, link: link, patience: patience, result: LinkResult{From: link.From, To: link.To, Differences: []Difference{}}}
 			var err error
 			if c.source, err = sites[link.From](); err == nil {
 				c.target, err = sites[link.To]()
@@ -101,6 +101,6 @@ func (v Verifier) verify(ctx context.Context, links []cluster.Link, patience tim
 	}
 	work.Wait()
 	report.Warnings = slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
-	report.Equal = !slices.ContainsFunc(report.Links, func(l Link) bool { return l.Error != "" || len(l.Differences) > 0 })
+	report.Equal = !slices.ContainsFunc(report.Links, func(l LinkResult) bool { return l.Error != "" || len(l.Differences) > 0 })
 	return report
 }

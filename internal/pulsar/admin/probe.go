@@ -11,8 +11,8 @@ import (
 // No cluster's name starts with "_", so theirs is never a log's.
 const (
 	scratchFormat = "_check-%d-%s"
-	// scratchLife is far longer than any probe.
-	scratchLife = 10 * time.Minute
+	// scratchLifetime is far longer than any probe.
+	scratchLifetime = 10 * time.Minute
 )
 
 // ProbeTopic returns the topic on which a cluster is probed for automatic failover.
@@ -35,7 +35,7 @@ func (c *Client) WithScratchTopic(ctx context.Context, use func(Topic) error) er
 		names, _ := c.topics(ctx, persistent, logNamespace)
 		for _, name := range names {
 			var made int64
-			if _, err := fmt.Sscanf(name, scratchFormat, &made, new(string)); err == nil && time.Since(time.Unix(made, 0)) > scratchLife {
+			if _, err := fmt.Sscanf(name, scratchFormat, &made, new(string)); err == nil && time.Since(time.Unix(made, 0)) > scratchLifetime {
 				_ = c.DeleteTopic(ctx, Topic{persistent, logNamespace, name}, true)
 			}
 		}

@@ -28,8 +28,8 @@ const (
 	fetchPause = 2 * time.Second
 	// doubtPause is longer, since a broker may refuse every token, and issuers ration them.
 	doubtPause = time.Minute
-	// assumedLife is for a token whose issuer names none.
-	assumedLife       = 10 * time.Minute
+	// assumedLifetime is for a token whose issuer names none.
+	assumedLifetime   = 10 * time.Minute
 	maxDiscoveryBytes = 1 << 20
 )
 
@@ -82,7 +82,7 @@ func (i *issuer) renew() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.failure, i.fetched = err, time.Now(); err == nil {
-		i.current, i.expires = token.AccessToken, cmp.Or(token.Expiry, i.fetched.Add(assumedLife))
+		i.current, i.expires = token.AccessToken, cmp.Or(token.Expiry, i.fetched.Add(assumedLifetime))
 		i.renewAt = i.fetched.Add(i.expires.Sub(i.fetched) / 2)
 	}
 	close(i.fetching)

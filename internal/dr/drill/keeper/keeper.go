@@ -69,10 +69,10 @@ type Keeper struct {
 	Maker   func() (change.Maker, error)
 	// Busy reports whether the reconciler is at work on a tenant's topics.
 	Busy func(tenant string) bool
-	// Probe sends a message through a topic, and receives it.
-	Probe  func(context.Context, admin.Topic) error
-	Now    func() time.Time
-	Logger *slog.Logger
+	// RoundTrip sends a message through a topic, and receives it.
+	RoundTrip func(context.Context, admin.Topic) error
+	Now       func() time.Time
+	Logger    *slog.Logger
 
 	mu       sync.Mutex
 	excluded map[canary.Name]exclusion
@@ -158,7 +158,7 @@ func (k *Keeper) Traffic(ctx context.Context, t Traffic) (none Delivered, err er
 	if err := k.Broker.KeepCanaryMessages(ctx, topic); err != nil {
 		return none, err
 	}
-	if err := k.Probe(ctx, topic); err != nil {
+	if err := k.RoundTrip(ctx, topic); err != nil {
 		return none, err
 	}
 	kept, err := k.Broker.KeptCanaryMessages(ctx, topic)

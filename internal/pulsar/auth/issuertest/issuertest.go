@@ -24,7 +24,7 @@ type Issuer struct {
 }
 
 // Start serves, with this certificate, the tokens that sign makes.
-func Start(t testing.TB, files *secret.TLS, life time.Duration, sign func() string) *Issuer {
+func Start(t testing.TB, files *secret.TLS, lifetime time.Duration, sign func() string) *Issuer {
 	t.Helper()
 	i := &Issuer{Settings: secret.OAuth2{
 		Audience: "urn:pulsar", Scope: "read write", ClientID: "geosync",
@@ -46,7 +46,7 @@ func Start(t testing.TB, files *secret.TLS, life time.Duration, sign func() stri
 			return
 		}
 		i.Issued.Add(1)
-		_ = json.NewEncoder(w).Encode(map[string]any{"access_token": sign(), "token_type": "Bearer", "expires_in": int(life.Seconds())})
+		_ = json.NewEncoder(w).Encode(map[string]any{"access_token": sign(), "token_type": "Bearer", "expires_in": int(lifetime.Seconds())})
 	})
 	server := httptest.NewUnstartedServer(routes)
 	var err error

@@ -15,9 +15,9 @@ import (
 	"geosync/internal/status"
 )
 
-// patrolWest runs west's patrol, and returns a way to let time pass and look at it.
-func patrolWest(t *testing.T, w *world) func(pass time.Duration, warnings ...string) (provedAgo time.Duration) {
-	p := &Patrol{Local: w.west.Local, Logger: slog.New(slog.DiscardHandler), Dial: func(ctx context.Context, c configs.Cluster) (Site, error) {
+// scheduleWest runs west's scheduler, and returns a way to let time pass and look at it.
+func scheduleWest(t *testing.T, w *world) func(pass time.Duration, warnings ...string) (provedAgo time.Duration) {
+	p := &Scheduler{Local: w.west.Local, Logger: slog.New(slog.DiscardHandler), Dial: func(ctx context.Context, c configs.Cluster) (Site, error) {
 		return w.open(ctx, c.Name)
 	}}
 	registry := prometheus.NewPedanticRegistry()
@@ -46,10 +46,10 @@ func patrolWest(t *testing.T, w *world) func(pass time.Duration, warnings ...str
 
 const never = time.Duration(-1)
 
-func TestPatrol(t *testing.T) {
+func TestScheduler(t *testing.T) {
 	stories(t, oneWay, map[string]func(*testing.T, *world){
 		"proves soon in each term, and then every few minutes": func(t *testing.T, w *world) {
-			after := patrolWest(t, w)
+			after := scheduleWest(t, w)
 			if ago := after(5 * time.Second); ago == never {
 				t.Error("no proof at the start")
 			}
@@ -68,14 +68,14 @@ func TestPatrol(t *testing.T) {
 		"mends its own cluster": func(t *testing.T, w *world) {
 			w.west.put(orders, "")
 			w.west.onRescan = func() { w.west.put(orders, ttl(1)) }
-			if patrolWest(t, w)(10*time.Second) == never {
+			if scheduleWest(t, w)(10*time.Second) == never {
 				t.Error("no proof after the repair")
 			}
 		},
 		"warns until a peer has mended itself": func(t *testing.T, w *world) {
 			w.east.put(orders, "")
 			w.east.onRescan = func() { t.Error("it has no rights on a peer") }
-			after := patrolWest(t, w)
+			after := scheduleWest(t, w)
 			if after(10*time.Second, "link east:west differs in acme/orders (drift); see `geosync verify`") != never {
 				t.Error("a difference counts as a proof")
 			}
@@ -87,14 +87,14 @@ func TestPatrol(t *testing.T) {
 		"reads a source again less and less often": func(t *testing.T, w *world) {
 			w.east.write(orders, ttl(2))
 			w.west.link("east", status.Up, 2)
-			patrolWest(t, w)(10*time.Minute, "link east:west differs in acme/orders (skipped); see `geosync verify`")
+			scheduleWest(t, w)(10*time.Minute, "link east:west differs in acme/orders (skipped); see `geosync verify`")
 			if got := fmt.Sprint(w.west.rereads); got != "[east east east east east east]" {
 				t.Errorf("it read again %s", got)
 			}
 		},
 		"takes neither silence nor a backlog for a proof": func(t *testing.T, w *world) {
 			w.east.down = true
-			after := patrolWest(t, w)
+			after := scheduleWest(t, w)
 			if after(time.Minute) != never {
 				t.Error("a proof with no peer")
 			}
