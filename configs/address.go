@@ -24,7 +24,8 @@ var (
 func parseHostPort(text, defaultPort string) (string, *mistake) {
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {
-		if host, port, err = net.SplitHostPort(text + ":" + defaultPort); err != nil {
+		host, port, err = net.SplitHostPort(text + ":" + defaultPort)
+		if err != nil {
 			return "", &mistake{what: "is not in the form host:port"}
 		}
 	}

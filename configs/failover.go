@@ -113,7 +113,8 @@ func (l *loader) groups(f field, clusters []string) (groups []Group) {
 
 func (l *loader) group(f field, clusters []string) Group {
 	fields, _ := l.fields(f.value, f.line, "group "+display.Quote(f.name), groupKeys)
-	members, before := fields["clusters"], len(l.problems)
+	members := fields["clusters"]
+	before := len(l.problems)
 	g := Group{Name: f.name, Clusters: list(l, members, oneOf("a cluster in this file", clusters...)), HoldDown: defaultHoldDown}
 	switch {
 	case members.value == nil || len(l.problems) > before:

@@ -53,7 +53,9 @@ func (l *loader) entries(mapping *yaml.Node) []field {
 	var own, merged []field
 	lines := map[string]int{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		name, value, line := resolve(pair[0]), resolve(pair[1]), pair[0].Line
+		name := resolve(pair[0])
+		value := resolve(pair[1])
+		line := pair[0].Line
 		if name.Kind != yaml.ScalarNode {
 			l.report(line, "a key is "+describe(name), "use a plain word; if this is a template, fill it in first")
 			continue
@@ -101,7 +103,8 @@ func (l *loader) fields(node *yaml.Node, line int, owner string, keys []key) (ma
 		l.report(line, owner+" is "+describe(node), "it must be a mapping with the keys "+strings.Join(names, ", "))
 		return nil, false
 	}
-	fields, misspelt := map[string]field{}, map[string]bool{}
+	fields := map[string]field{}
+	misspelt := map[string]bool{}
 	for _, entry := range l.entries(node) {
 		switch at := slices.IndexFunc(keys, func(k key) bool { return k.name == entry.name }); {
 		case at < 0:

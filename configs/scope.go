@@ -79,7 +79,8 @@ func (l *loader) localRule(item field, all []string) (policy.Local, []string) {
 	if f, ok := fields["clusters"]; ok && len(all) > 0 {
 		clusters = set(list(l, f, oneOf("a cluster in this file", all...)))
 	}
-	replication, allowed := slices.Contains(rule.Fields, "replication_clusters"), slices.Contains(rule.Fields, "allowed_clusters")
+	replication := slices.Contains(rule.Fields, "replication_clusters")
+	allowed := slices.Contains(rule.Fields, "allowed_clusters")
 	switch {
 	case len(l.problems) > before: // what is left of a rule with mistakes means little
 	case replication != allowed:

@@ -82,7 +82,8 @@ func (l *loader) part(f field, path string, keys []key) map[string]field {
 
 // security takes the cluster's own fields, and what has been made of them.
 func (l *loader) security(own map[string]field, c Cluster) (s Security) {
-	path, before := "clusters."+c.Name+".security", len(l.problems)
+	path := "clusters." + c.Name + ".security"
+	before := len(l.problems)
 	parts := l.part(own["security"], path, securityKeys)
 
 	pulsar := l.part(parts["pulsar"], path+".pulsar", pulsarSecurityKeys)
@@ -148,7 +149,8 @@ func (l *loader) secret(f field, path string) secret.Source {
 		return secret.Source{}
 	}
 	source := secret.Source{Key: path, File: l.fileOf(fields["file"])}
-	if source.Env, _ = scalar(l, fields["env"], parseText); source.Env != "" && !variableName.MatchString(source.Env) {
+	source.Env, _ = scalar(l, fields["env"], parseText)
+	if source.Env != "" && !variableName.MatchString(source.Env) {
 		l.report(fields["env"].line, path+".env is not the name of a variable", "write only the name, with no $")
 	}
 	if len(l.problems) == before && len(fields) != 1 {

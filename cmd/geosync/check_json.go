@@ -125,7 +125,8 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 		if len(c.LedgerHosts) > 0 {
 			shown.LedgerStore = configs.Store{Hosts: c.LedgerHosts}.String()
 		}
-		if shown.WriteConcern = c.Concerns; c.MissWait > 0 {
+		shown.WriteConcern = c.Concerns
+		if c.MissWait > 0 {
 			shown.SyncOnMiss = c.MissWait.String()
 		}
 		if c.RevertEdits {
@@ -151,7 +152,8 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 		document.Links = append(document.Links, checkedLink{link.From, link.To, list(filter.Include), list(filter.Exclude), lint.KindNames(filter)})
 	}
 	for _, g := range cfg.Failover {
-		urls, p := map[string]string{}, g.Probe
+		urls := map[string]string{}
+		p := g.Probe
 		for _, name := range g.Clusters {
 			urls[name] = cfg.ServiceURL(g, name)
 		}

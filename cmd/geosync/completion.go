@@ -18,7 +18,8 @@ func newCompletionCommand() *cobra.Command {
   geosync completion fish > ~/.config/fish/completions/geosync.fish`,
 		ValidArgs: shells,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			root, out := cmd.Root(), cmd.OutOrStdout()
+			root := cmd.Root()
+			out := cmd.OutOrStdout()
 			switch shell := strings.Join(args, " "); shell {
 			case "bash":
 				return root.GenBashCompletionV2(out, true)

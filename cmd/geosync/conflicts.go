@@ -49,10 +49,12 @@ that setting changes it.
 }
 
 func gatherConflicts(r remote, names []string, q holds.Query) ([]listedConflict, error) {
-	list, byPath := []listedConflict{}, map[string][]int{}
+	list := []listedConflict{}
+	byPath := map[string][]int{}
 	for _, name := range names {
 		var err error
-		if r.cluster, err = findCluster(r.cfg, name); err != nil {
+		r.cluster, err = findCluster(r.cfg, name)
+		if err != nil {
 			return nil, err
 		}
 		conflicts, err := callLeader(r, holds.ConflictsRoute, q)
@@ -65,7 +67,8 @@ func gatherConflicts(r remote, names []string, q holds.Query) ([]listedConflict,
 		for _, c := range conflicts {
 			at := slices.IndexFunc(byPath[c.Path], func(i int) bool { return reflect.DeepEqual(list[i].Conflict, c) })
 			if at < 0 {
-				at, byPath[c.Path] = len(byPath[c.Path]), append(byPath[c.Path], len(list))
+				at = len(byPath[c.Path])
+				byPath[c.Path] = append(byPath[c.Path], len(list))
 				list = append(list, listedConflict{Conflict: c})
 			}
 			listed := &list[byPath[c.Path][at]]
@@ -81,7 +84,8 @@ func conflictsText(list []listedConflict, asked int) string {
 		return fmt.Sprintf("%s, from %s, %s", valueText(e.Value), e.Cluster, when(e.Time))
 	}
 	for _, c := range list {
-		heading, winner := c.Key+" "+c.Field, "a delete of the key"
+		heading := c.Key + " " + c.Field
+		winner := "a delete of the key"
 		if len(c.Clusters) < asked {
 			heading += " (on " + strings.Join(c.Clusters, ", ") + ")"
 		}

@@ -51,7 +51,8 @@ It changes nothing, needs no leader, and exits with 1 if it finds anything.`,
 func visit(r remote, c configs.Cluster) doctor.Visit {
 	ctx, cancel := context.WithTimeout(r.cmd.Context(), min(r.Timeout, greetingTimeout))
 	defer cancel()
-	answers, clocks := make([]report.Answer, len(c.APIs)), make([]doctor.Clock, len(c.APIs))
+	answers := make([]report.Answer, len(c.APIs))
+	clocks := make([]doctor.Clock, len(c.APIs))
 	var calls sync.WaitGroup
 	for i, url := range c.APIs {
 		calls.Go(func() {
@@ -59,7 +60,8 @@ func visit(r remote, c configs.Cluster) doctor.Visit {
 			if s, err := r.Status(ctx, url); err != nil {
 				answers[i] = report.Answer{API: url, Error: err.Error()}
 			} else {
-				answers[i], clocks[i] = report.Answer{API: url, Status: &s}, doctor.Clock{AtLeast: time.Until(s.Time), AtMost: s.Time.Sub(asked)}
+				answers[i] = report.Answer{API: url, Status: &s}
+				clocks[i] = doctor.Clock{AtLeast: time.Until(s.Time), AtMost: s.Time.Sub(asked)}
 			}
 		})
 	}

@@ -113,9 +113,11 @@ func (f drillFlags) run(r remote, d drill.Drill) error {
 		perform = d.Check
 	}
 	report := perform(ctx)
-	text, saved := drillText(&report), error(nil)
+	text := drillText(&report)
+	saved := error(nil)
 	if f.report != "" && !f.dryRun {
-		if saved = report.Save(f.report); saved == nil {
+		saved = report.Save(f.report)
+		if saved == nil {
 			text += "The report is in " + display.Printable(f.report) + ".\n"
 		}
 	}

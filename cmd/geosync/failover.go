@@ -17,7 +17,8 @@ import (
 const failoverTimeout = 2 * time.Minute
 
 func newFailoverCommand(g *globals) *cobra.Command {
-	check, to := newFailoverCheckCommand(g), newFailoverToCommand(g)
+	check := newFailoverCheckCommand(g)
+	to := newFailoverToCommand(g)
 	for _, cmd := range []*cobra.Command{check, to} {
 		cmd.Args = oneArgument("cluster")
 		cmd.Flags().String("group", "", "the `NAME` of the group, if the file has several")
@@ -138,12 +139,15 @@ status is 1.`,
 				} else if !proceed {
 					return r.print(moved, "Nothing was changed.\n")
 				}
-				move.DryRun, text = false, ""
-				if moved, err = failover.To(r.cmd.Context(), r.Client, r.cfg, move); err != nil {
+				move.DryRun = false
+				text = ""
+				moved, err = failover.To(r.cmd.Context(), r.Client, r.cfg, move)
+				if err != nil {
 					return err
 				}
 			}
-			if err = r.print(moved, text+movedText(moved)); err == nil && !moved.Servable() {
+			err = r.print(moved, text+movedText(moved))
+			if err == nil && !moved.Servable() {
 				return errReported
 			}
 			return err

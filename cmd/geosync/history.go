@@ -56,7 +56,8 @@ func historyText(past history.History) string {
 				origins = append(origins, write.Cluster)
 			}
 		}
-		action, hold := e.Action, ""
+		action := e.Action
+		hold := ""
 		if action == "compacted" {
 			action = "last written"
 		}

@@ -124,7 +124,8 @@ func holdsText(list []holds.Hold) (text string) {
 
 // when gives a time in the caller's zone, with its date unless that is today's.
 func when(t time.Time) string {
-	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+	t = t.Local()
+	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format(time.DateTime)
@@ -171,7 +172,8 @@ type decision struct {
 }
 
 func (d *decision) command(g *globals, cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.RunE = oneArgument("PATTERN; quote a glob"), g.withRemote(holdsTimeout, d.run)
+	cmd.Args = oneArgument("PATTERN; quote a glob")
+	cmd.RunE = g.withRemote(holdsTimeout, d.run)
 	cmd.Flags().StringVar(&d.seen, "seen", "", "refuse unless the holds are still those that the listing gave this `ID`")
 	return addCluster(d.addTo(cmd))
 }
@@ -235,12 +237,14 @@ func (d *decision) planText(list []holds.Hold) (text string) {
 }
 
 func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
-	text, failed := "", false
+	text := ""
+	failed := false
 	for _, o := range outcomes {
 		line := done + " " + o.Key + "."
 		switch {
 		case o.Error != "":
-			line, failed = "Left "+o.Key+": "+o.Error+".", true
+			line = "Left " + o.Key + ": " + o.Error + "."
+			failed = true
 		case hold.Clearing(o.Hold):
 			line += " It goes once its topics are deleted."
 		case o.Hold == hold.Delete:

@@ -162,7 +162,8 @@ refused while topics under the key are in use: delete those with pulsar-admin.
 }
 
 func (w *keyWrite) run(r remote, write keys.Write) error {
-	if write.DryRun = true; r.cmd.Flags().Changed("version") {
+	write.DryRun = true
+	if r.cmd.Flags().Changed("version") {
 		write.Version = &w.version
 	}
 	result, err := callAny(r, keys.WriteRoute, write)
@@ -170,8 +171,11 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		return err
 	}
 	if !result.Changed {
-		if write.DryRun, write.Version = false, new(result.Version); !w.dryRun { // for its token and its write concern
-			if result, err = callAny(r, keys.WriteRoute, write); err != nil {
+		write.DryRun = false
+		write.Version = new(result.Version)
+		if !w.dryRun { // for its token and its write concern
+			result, err = callAny(r, keys.WriteRoute, write)
+			if err != nil {
 				return err
 			}
 		}
@@ -181,15 +185,18 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		}
 		return r.print(result, display.Printable(result.Key)+state+tokenText(result.Token))
 	}
-	text, plan := "", changesText([]change.Change{result.Change})
+	text := ""
+	plan := changesText([]change.Change{result.Change})
 	if heading, rest, _ := strings.Cut(plan, "\n"); result.Action == change.Create {
 		plan = heading + "\n" + fieldsText("      ", result.Fields) + rest
 	}
 	if proceed, err := w.ask(r, plan, "Write this on "+r.cluster.Name+", and to its peers?"); err != nil {
 		return err
 	} else if proceed {
-		write.DryRun, write.Version = false, new(result.Version) // so that it is the change that was shown
-		if result, err = callAny(r, keys.WriteRoute, write); err != nil {
+		write.DryRun = false
+		write.Version = new(result.Version) // so that it is the change that was shown
+		result, err = callAny(r, keys.WriteRoute, write)
+		if err != nil {
 			return err
 		}
 		text = "Done.\n" + tokenText(result.Token)

@@ -53,7 +53,10 @@ func dump(r remote, sidecar string, span history.Range) error {
 	if err != nil {
 		return err
 	}
-	out, head, limit, printed := bufio.NewWriter(r.cmd.OutOrStdout()), page.Head, span.Limit, 0
+	out := bufio.NewWriter(r.cmd.OutOrStdout())
+	head := page.Head
+	limit := span.Limit
+	printed := 0
 	if r.json {
 		fmt.Fprintf(out, `{"cluster":%q,"messages":[`, r.cluster.Name)
 	} else {
@@ -65,10 +68,12 @@ func dump(r remote, sidecar string, span history.Range) error {
 			printMessage(out, m, r.json, printed == 0)
 			printed++
 		}
-		if next = page.Next; next != nil && head.Before(*next) {
+		next = page.Next
+		if next != nil && head.Before(*next) {
 			next = nil
 		}
-		if err = out.Flush(); err != nil || next == nil || printed == limit {
+		err = out.Flush()
+		if err != nil || next == nil || printed == limit {
 			break
 		}
 		page, err = api.Call(r.cmd.Context(), r.Client, sidecar, history.DumpRoute, history.Range{From: *next, Limit: max(limit-printed, 0)})
@@ -96,7 +101,9 @@ func printMessage(out *bufio.Writer, m history.Message, asJSON, first bool) {
 		fmt.Fprintf(out, "%s", bytes.TrimSpace(line.Bytes()))
 		return
 	}
-	record, when, what := "-", "-", cmp.Or(m.Key, m.Term, m.Error)
+	record := "-"
+	when := "-"
+	what := cmp.Or(m.Key, m.Term, m.Error)
 	if m.Sequence > 0 {
 		record = fmt.Sprint(m.Sequence)
 	}

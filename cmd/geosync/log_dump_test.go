@@ -33,7 +33,8 @@ func TestDumpEndsAtTheHeadThatItStartedWith(t *testing.T) {
 		t.Errorf("want one document with 3 messages: %v", o)
 	}
 	limited := invoke(t, append(args, "--limit", "2")...)
-	if limited.expect(t, exitOK, "0:1:0", "go on with --from 0:2:0"); strings.Contains(limited.stdout, "\x1b") {
+	limited.expect(t, exitOK, "0:1:0", "go on with --from 0:2:0")
+	if strings.Contains(limited.stdout, "\x1b") {
 		t.Errorf("a key reached the terminal unescaped: %q", limited.stdout)
 	}
 	invoke(t, append(args, "--from", "12:3")...).expect(t, exitUsage, "is not a position")

@@ -85,7 +85,8 @@ func (b *rebuild) plan(from string, peers []string) (plan recovery.Rebuilt, err 
 	}
 	b.progress("Comparing with the store...")
 	if from == "" {
-		if plan, err = b.call(); err != nil || len(plan.Needs) == 0 {
+		plan, err = b.call()
+		if err != nil || len(plan.Needs) == 0 {
 			return plan, err
 		}
 	}
@@ -111,7 +112,8 @@ func (b *rebuild) run(c consent, result recovery.Rebuilt) error {
 	}
 	b.progress("Writing the new log...")
 	b.request.Options.DryRun = false
-	if result, err = b.call(); err != nil {
+	result, err = b.call()
+	if err != nil {
 		return err
 	}
 	text := fmt.Sprintf("Log %s of %s holds %s.\n", result.Log, b.cluster.Name, count(result.Keys, "key"))

@@ -52,7 +52,8 @@ Run it again to resume. The log and system namespaces are never migrated.`,
 }
 
 func (f *migrateFlags) options(cfg *configs.Config) (o migrate.Options, err error) {
-	if o.Blue, o.Green, err = findEnds(cfg, f.from, f.to); err != nil {
+	o.Blue, o.Green, err = findEnds(cfg, f.from, f.to)
+	if err != nil {
 		return o, err
 	}
 	switch {
@@ -100,7 +101,8 @@ func (f *migrateFlags) run(r remote) error {
 
 // agree shows the plan, and asks if it would mark a namespace.
 func (f *migrateFlags) agree(r remote, report migrate.Report) (bool, error) {
-	asked, plan := f.consent, migrationPlanText(report, f.prepare)
+	asked := f.consent
+	plan := migrationPlanText(report, f.prepare)
 	asked.yes = asked.yes || f.prepare || !hasNewWork(report)
 	if r.json && asked.yes && !asked.dryRun {
 		fmt.Fprint(r.cmd.ErrOrStderr(), plan) // the document comes too late for its URLs and warnings

@@ -32,12 +32,14 @@ starts, and before you add a link or widen a filter.`,
 			ctx, cancel := context.WithTimeout(r.cmd.Context(), r.Timeout)
 			defer cancel()
 			r.progress("Reading %s...", strings.Join(r.cfg.Names(), ", "))
-			sites, errs := make([]plan.Site, len(r.cfg.Clusters)), make([]error, len(r.cfg.Clusters))
+			sites := make([]plan.Site, len(r.cfg.Clusters))
+			errs := make([]error, len(r.cfg.Clusters))
 			var reads sync.WaitGroup
 			for i, c := range r.cfg.Clusters {
 				reads.Go(func() { sites[i], errs[i] = plan.ReadSite(ctx, r.cfg, c) })
 			}
-			if reads.Wait(); errors.Join(errs...) != nil {
+			reads.Wait()
+			if errors.Join(errs...) != nil {
 				return errors.New(strings.ReplaceAll(errors.Join(errs...).Error(), "\n", "; "))
 			}
 			r.progress("Asking the brokers what is at stake...")

@@ -38,15 +38,18 @@ func addCluster(cmd *cobra.Command) *cobra.Command {
 func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
 		r := remote{cmd: cmd, json: g.json()}
-		if r.cfg, err = g.loadConfig(); err != nil {
+		r.cfg, err = g.loadConfig()
+		if err != nil {
 			return err
 		}
 		if flag := cmd.Flags().Lookup("cluster"); flag != nil && flag.Value.Type() == "string" {
-			if r.cluster, err = findCluster(r.cfg, flag.Value.String()); err != nil {
+			r.cluster, err = findCluster(r.cfg, flag.Value.String())
+			if err != nil {
 				return err
 			}
 		}
-		if r.Client, err = newClient(r.cfg); err != nil {
+		r.Client, err = newClient(r.cfg)
+		if err != nil {
 			return err
 		}
 		defer r.Close()
@@ -58,7 +61,8 @@ func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []st
 // newClient returns a client with the user's credentials. It fails with exit status 2.
 func newClient(cfg *configs.Config) (*api.Client, error) {
 	client := api.NewClient(func() *configs.Config { return cfg })
-	client.Token, client.CertFile = strings.TrimSpace(os.Getenv("GEOSYNC_TOKEN")), os.Getenv("GEOSYNC_CERT_FILE")
+	client.Token = strings.TrimSpace(os.Getenv("GEOSYNC_TOKEN"))
+	client.CertFile = os.Getenv("GEOSYNC_CERT_FILE")
 	client.KeyFile = cmp.Or(os.Getenv("GEOSYNC_KEY_FILE"), client.CertFile)
 	switch {
 	case strings.ContainsAny(client.Token, "\r\n"):

@@ -61,11 +61,13 @@ func restore(r remote, c consent, request backup.Bundle[recovery.RestoreOptions]
 	if proceed, err := c.ask(r, plan, "Write these changes on "+r.cluster.Name+", and to its peers?"); err != nil {
 		return err
 	} else if proceed {
-		if request.Options.DryRun = false; !c.yes {
+		request.Options.DryRun = false
+		if !c.yes {
 			request.Options.Reviewed = result.Plan
 		}
 		r.progress("Writing...")
-		if result, err = callAny(r, recovery.RestoreRoute, request); err != nil {
+		result, err = callAny(r, recovery.RestoreRoute, request)
+		if err != nil {
 			return err
 		}
 		text = fmt.Sprintf("Restored %s.\n", count(result.Written, "key"))

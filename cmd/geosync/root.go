@@ -137,7 +137,8 @@ func findEnds(cfg *configs.Config, from, to string) (source, target configs.Clus
 	case from == to:
 		return source, target, usageErrorf("--from and --to are both %s; name two clusters", from)
 	}
-	if source, err = findCluster(cfg, from); err == nil {
+	source, err = findCluster(cfg, from)
+	if err == nil {
 		target, err = findCluster(cfg, to)
 	}
 	return source, target, err

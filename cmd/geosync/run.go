@@ -46,7 +46,8 @@ It logs to standard error, as JSON with --output json.`,
 			reloads := make(chan os.Signal, 1)
 			signal.Notify(reloads, syscall.SIGHUP)
 			defer signal.Stop(reloads)
-			options.Reloads, options.Load = reloads, g.loadConfig
+			options.Reloads = reloads
+			options.Load = g.loadConfig
 			if err := f.listen(&options); err != nil {
 				return err
 			}
@@ -65,10 +66,12 @@ It logs to standard error, as JSON with --output json.`,
 }
 
 func (f *runFlags) options(g *globals, logs io.Writer) (o sidecar.Options, err error) {
-	if o.Config, err = g.loadConfig(); err != nil {
+	o.Config, err = g.loadConfig()
+	if err != nil {
 		return o, err
 	}
-	if o.Cluster, err = findCluster(o.Config, f.cluster); err != nil {
+	o.Cluster, err = findCluster(o.Config, f.cluster)
+	if err != nil {
 		return o, err
 	}
 	if n := len(o.Cluster.APIs); f.replica < 0 || f.replica >= n {
@@ -90,18 +93,22 @@ func (f *runFlags) options(g *globals, logs io.Writer) (o sidecar.Options, err e
 	if g.json() {
 		handler = slog.NewJSONHandler(logs, &slog.HandlerOptions{Level: level})
 	}
-	o.Replica, o.Version, o.Logger = f.replica, buildVersion(), slog.New(handler).With("cluster", o.Cluster.Name, "replica", f.replica)
+	o.Replica = f.replica
+	o.Version = buildVersion()
+	o.Logger = slog.New(handler).With("cluster", o.Cluster.Name, "replica", f.replica)
 	return o, nil
 }
 
 func (f *runFlags) listen(o *sidecar.Options) (err error) {
 	_, address, _ := strings.Cut(o.Cluster.APIs[f.replica], "://")
-	if o.API, err = listen("api", f.apiListen, address); err != nil {
+	o.API, err = listen("api", f.apiListen, address)
+	if err != nil {
 		return err
 	}
 	gateway := "none"
 	if len(o.Cluster.Gateways) > 0 {
-		if o.Gateway, err = listen("gateway", f.gatewayListen, o.Cluster.Gateways[f.replica]); err != nil {
+		o.Gateway, err = listen("gateway", f.gatewayListen, o.Cluster.Gateways[f.replica])
+		if err != nil {
 			o.API.Close()
 			return err
 		}

@@ -156,12 +156,15 @@ func peerRows(r report.Report) [][]string {
 func failoverRows(groups []status.Failover, now time.Time) [][]string {
 	rows := [][]string{{"GROUP", "CLIENTS ON", "MODE", "DECIDED", "REASON"}}
 	for _, f := range groups {
-		mode, decided, reason := "manual", "never", ""
+		mode := "manual"
+		decided := "never"
+		reason := ""
 		if f.Automatic {
 			mode = "automatic"
 		}
 		if d := f.Decision; d != nil {
-			decided, reason = brief(now.Sub(d.Time))+" ago, "+map[bool]string{true: "by vote", false: "by hand"}[d.Automatic], d.Reason
+			decided = brief(now.Sub(d.Time)) + " ago, " + map[bool]string{true: "by vote", false: "by hand"}[d.Automatic]
+			reason = d.Reason
 		}
 		rows = append(rows, []string{f.Group, cmp.Or(f.Cluster, "unknown"), mode, decided, reason})
 	}

@@ -72,11 +72,13 @@ as safe as the store. Each is journaled, and logged after "bypass off".`,
 		Args:    noArguments,
 		RunE: g.withRemote(switchTimeout, func(r remote, _ []string) error {
 			plan := fmt.Sprintf("Writes on %s will skip its log, and nothing will replicate to it or from it.\n", r.cluster.Name)
-			change, text := controls.SwitchRequest{}, ""
+			change := controls.SwitchRequest{}
+			text := ""
 			if proceed, err := c.ask(r, plan, "Bypass the log?"); err != nil {
 				return err
 			} else if proceed {
-				change.Bypass, text = new(true), fmt.Sprintf("The bypass is on. End it with: geosync bypass off --cluster %s\n", r.cluster.Name)
+				change.Bypass = new(true)
+				text = fmt.Sprintf("The bypass is on. End it with: geosync bypass off --cluster %s\n", r.cluster.Name)
 			}
 			switches, err := setSwitch(r, change)
 			if err != nil {
@@ -129,9 +131,11 @@ direction of one link: changes still arrive by any other route.`,
 				return err
 			}
 			r.cluster, _ = r.cfg.Cluster(link.To)
-			change, state := controls.SwitchRequest{Resume: link.From}, "resumed"
+			change := controls.SwitchRequest{Resume: link.From}
+			state := "resumed"
 			if pause {
-				change, state = controls.SwitchRequest{Pause: link.From}, "paused"
+				change = controls.SwitchRequest{Pause: link.From}
+				state = "paused"
 			}
 			switches, err := setSwitch(r, change)
 			if err != nil {

@@ -38,16 +38,19 @@ are not differences. A repair deletes no key and overrides no hold.`,
 				return verify.Dial(ctx, r.Client, cluster)
 			}}
 			r.progress("Comparing %s...", count(len(r.cfg.Links), "link"))
-			report, text := v.Verify(r.cmd.Context(), r.cfg.Links), ""
+			report := v.Verify(r.cmd.Context(), r.cfg.Links)
+			text := ""
 			switch plan := verify.Plan(report); {
 			case len(plan) == 0:
-				if text = verifyText(report); repair && !report.Equal {
+				text = verifyText(report)
+				if repair && !report.Equal {
 					text += "No repair can mend this.\n"
 				}
 			case !repair:
 				text = verifyText(report) + "To mend: geosync verify --repair, once every cluster has a leader and no bypass is on\n"
 			case dryRun:
-				report.Repairs, text = plan, verifyText(report)+repairsText("would have", plan)
+				text = verifyText(report) + repairsText("would have", plan)
+				report.Repairs = plan
 			default:
 				r.progress("Repairing, and comparing again...")
 				found := differencesText(report)
@@ -69,7 +72,8 @@ func verifyText(report verify.Report) string {
 	if len(report.Links) == 0 {
 		return "The file has no links, so there is nothing to compare.\n"
 	}
-	rows, notes := [][]string{{"LINK", "KEYS", "DIFFERENT", "HELD", "OWN", "IN FLIGHT"}}, ""
+	rows := [][]string{{"LINK", "KEYS", "DIFFERENT", "HELD", "OWN", "IN FLIGHT"}}
+	notes := ""
 	for _, link := range report.Links {
 		row := []string{link.From + ":" + link.To, "-", "-", "-", "-", "-"}
 		if link.Error != "" {
@@ -96,7 +100,8 @@ func differencesText(report verify.Report) string {
 	listed := map[string]bool{}
 	for _, link := range report.Links {
 		for _, d := range link.Differences {
-			text, right := display.Printable(fmt.Sprintf("%s (%s): %s", d.Key, d.Cause, d.Reason))+"\n", link.From
+			text := display.Printable(fmt.Sprintf("%s (%s): %s", d.Key, d.Cause, d.Reason)) + "\n"
+			right := link.From
 			if d.Cause == verify.Drift {
 				right = "the log"
 			}

@@ -96,8 +96,10 @@ func (b *Backup) Decode(r io.Reader) error {
 	}
 	read, err := decodeBody(in)
 	if err == nil {
-		want, got := sum.Sum(nil), make([]byte, sha256.Size)
-		if _, err = io.ReadFull(r, got); err == nil && !bytes.Equal(got, want) {
+		want := sum.Sum(nil)
+		got := make([]byte, sha256.Size)
+		_, err = io.ReadFull(r, got)
+		if err == nil && !bytes.Equal(got, want) {
 			err = errDamaged
 		}
 	}

@@ -104,7 +104,8 @@ func TestSaveIsPrivateAndReplacesOnlyABackup(t *testing.T) {
 	if b.Save(other) == nil || b.Save(dir) == nil {
 		t.Error("it replaced what is no backup")
 	}
-	if b.Cluster = "west"; b.Save(earlier) == nil {
+	b.Cluster = "west"
+	if b.Save(earlier) == nil {
 		t.Error("it replaced another cluster's backup")
 	}
 	if left, _ := os.ReadDir(dir); len(left) != 2 {

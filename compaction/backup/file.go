@@ -19,8 +19,10 @@ func Load(file string) (b Backup, err error) {
 	}
 	defer f.Close()
 	in := bufio.NewReader(f)
-	if err = b.Decode(in); err == nil {
-		if _, err = in.ReadByte(); errors.Is(err, io.EOF) {
+	err = b.Decode(in)
+	if err == nil {
+		_, err = in.ReadByte()
+		if errors.Is(err, io.EOF) {
 			return b, nil
 		} else if err == nil {
 			err = errors.New("something follows its end")

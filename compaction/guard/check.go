@@ -37,16 +37,22 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 			return false
 		}
 		if entry := (wal.Position{Ledger: m.Position.Ledger, Entry: m.Position.Entry, Slot: 1}); !layout.Horizon.Before(entry) {
-			if r.compacted++; entry != last {
-				covered, last = covered+1, entry
+			r.compacted++
+			if entry != last {
+				covered = covered + 1
+				last = entry
 			}
-		} else if r.raw++; r.rawSince.IsZero() {
-			r.rawSince = time.UnixMilli(record.Time)
+		} else {
+			r.raw++
+			if r.rawSince.IsZero() {
+				r.rawSince = time.UnixMilli(record.Time)
+			}
 		}
 		fold.add(record)
 		return true
 	})
-	r.sequence, r.taken = fold.head.Seq, true
+	r.sequence = fold.head.Seq
+	r.taken = true
 	switch head := fold.head; {
 	case err != nil || unreadable != nil:
 		return r, errors.Join(err, unreadable)
@@ -67,7 +73,8 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
 	const maxReads = 6
 	layout, err := g.options.Broker.LogLayout(ctx)
-	for reads, flawed := 0, 0; err == nil; reads++ {
+	flawed := 0
+	for reads := 0; err == nil; reads++ {
 		s := g.options.Status()
 		if s.Role != status.Leader || s.Log.ID != log {
 			return layout, errDeposed
@@ -76,20 +83,28 @@ func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
 			return layout, errors.New("the broker keeps compacting the log while it is read")
 		}
 		var r reading
-		if r, err = read(ctx, g.options.Log, layout, s.Log); err != nil {
+		r, err = read(ctx, g.options.Log, layout, s.Log)
+		if err != nil {
 			break
 		}
 		if r.flaw == "" {
 			g.mu.Lock()
-			g.checked, g.counted, g.rawSince, g.layout = shapeOf(log, layout), r.count, r.rawSince, &layout
+			g.checked = shapeOf(log, layout)
+			g.counted = r.count
+			g.rawSince = r.rawSince
+			g.layout = &layout
 			g.mu.Unlock()
 			g.metrics.checked.SetToCurrentTime()
 			return layout, nil
 		}
 		before := layout
-		if layout, err = g.options.Broker.LogLayout(ctx); err != nil || layout.Compacted != before.Compacted {
+		layout, err = g.options.Broker.LogLayout(ctx)
+		if err != nil || layout.Compacted != before.Compacted {
 			flawed = 0
-		} else if flawed++; flawed == 2 {
+		} else {
+			flawed++
+		}
+		if flawed == 2 {
 			g.condemn(log, r.flaw)
 			return layout, fmt.Errorf("the log is lost: %s", r.flaw)
 		}

@@ -31,7 +31,8 @@ type Compacted struct {
 
 // Compact has the broker compact the log now, and checks the result.
 func (g *Guard) Compact(ctx context.Context, request Request) (Compacted, error) {
-	result, s := Compacted{Cluster: g.options.Cluster}, g.options.Status()
+	result := Compacted{Cluster: g.options.Cluster}
+	s := g.options.Status()
 	if s.Role != status.Leader {
 		return result, errors.New("this sidecar does not lead")
 	}
@@ -42,7 +43,8 @@ func (g *Guard) Compact(ctx context.Context, request Request) (Compacted, error)
 		return result, ctx.Err()
 	}
 	layout, err := g.options.Broker.LogLayout(ctx)
-	if result.Before = g.measure(layout); err != nil || request.DryRun {
+	result.Before = g.measure(layout)
+	if err != nil || request.DryRun {
 		return result, err
 	}
 	layout, err = g.compact(ctx, s.Log.ID)
@@ -67,7 +69,8 @@ func (g *Guard) tending() task {
 		switch {
 		case layout == nil:
 		case shapeOf(log, *layout) != checked:
-			if _, err = g.check(ctx, log); err != nil {
+			_, err = g.check(ctx, log)
+			if err != nil {
 				wait.Sleep(ctx, watchInterval) // a loss must not wait for retryPause
 			}
 		case layout.Pinned && !due(g.size(), g.age()):
@@ -93,7 +96,8 @@ func (g *Guard) compact(ctx context.Context, log string) (layout admin.Layout, e
 	defer cancel()
 	began := time.Now()
 	// One that is already running would leave out the latest records.
-	if _, err = g.awaitCompaction(ctx); err == nil {
+	_, err = g.awaitCompaction(ctx)
+	if err == nil {
 		err = g.options.Broker.Compact(ctx)
 	}
 	var state admin.Compaction

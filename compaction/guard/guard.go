@@ -155,7 +155,8 @@ func (g *Guard) loss(ctx context.Context, layout admin.Layout) (string, error) {
 		return "", err
 	}
 	// A broker stops listing a ledger before it deletes it.
-	if layout, err = g.options.Broker.LogLayout(ctx); err != nil {
+	layout, err = g.options.Broker.LogLayout(ctx)
+	if err != nil {
 		return "", err
 	}
 	for _, id := range needed(layout) {

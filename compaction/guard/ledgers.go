@@ -72,11 +72,13 @@ func (l *ledgers) missing(ctx context.Context, ids []int64) (missing []int64, er
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer func() {
-		if l.watched.Store(err == nil); err != nil {
+		l.watched.Store(err == nil)
+		if err != nil {
 			l.disconnect()
 		}
 	}()
-	if missing, err = l.look(ctx, ids); err != nil || len(missing) == 0 {
+	missing, err = l.look(ctx, ids)
+	if err != nil || len(missing) == 0 {
 		return nil, err
 	}
 	// BookKeeper may have moved since it was located.
@@ -106,7 +108,8 @@ func (l *ledgers) look(ctx context.Context, ids []int64) (missing []int64, err e
 		if err != nil {
 			return nil, err
 		}
-		if l.proven = true; !found {
+		l.proven = true
+		if !found {
 			missing = append(missing, id)
 		}
 	}
@@ -131,7 +134,9 @@ func (l *ledgers) connect(ctx context.Context) error {
 			return err
 		}
 		place := locate(stores, l.allowed)
-		l.place, l.located, l.proven = place, time.Now(), l.proven && place.root == l.place.root
+		l.proven = l.proven && place.root == l.place.root
+		l.place = place
+		l.located = time.Now()
 	}
 	if len(l.place.hosts) == 0 {
 		return errors.New("BookKeeper's metadata is on no host of this cluster's store; set ledgerStore to its ZooKeeper, spelt as the brokers do")

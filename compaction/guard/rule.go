@@ -56,7 +56,8 @@ func measure(layout admin.Layout, counted count, log status.Log) (size Size) {
 	if counted.taken && counted.sequence <= log.Sequence {
 		size.RawMessages = max(size.RawMessages, counted.raw+int64(log.Sequence-counted.sequence))
 	}
-	size.Messages, size.CompactedBytes = max(layout.Compacted.Entries, counted.compacted)+size.RawMessages, max(layout.Compacted.Bytes, 0)
+	size.Messages = max(layout.Compacted.Entries, counted.compacted) + size.RawMessages
+	size.CompactedBytes = max(layout.Compacted.Bytes, 0)
 	size.Superseded = max(size.Messages-int64(log.Keys)-1, 0) // one barrier stays
 	return size
 }

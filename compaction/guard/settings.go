@@ -28,7 +28,8 @@ func (g *Guard) policies(ctx context.Context) ([]admin.Unsafe, []status.Finding,
 }
 
 func (g *Guard) overrides(ctx context.Context) (unsafe []admin.Unsafe, findings []status.Finding, err error) {
-	broker, topic := g.options.Broker, admin.LogTopic(g.options.Cluster)
+	broker := g.options.Broker
+	topic := admin.LogTopic(g.options.Cluster)
 	partitions, err := broker.LogPartitions(ctx)
 	if partitions > 0 {
 		findings = append(findings, status.Finding{
@@ -91,7 +92,8 @@ func (g *Guard) Inspect(ctx context.Context) (findings []status.Finding, err err
 	}
 	for _, look := range []settingsCheck{g.policies, g.overrides, g.migration} {
 		settings, others, failure := look(ctx)
-		findings, err = append(findings, others...), errors.Join(err, failure)
+		findings = append(findings, others...)
+		err = errors.Join(err, failure)
 		for _, unsafe := range settings {
 			findings = appendNew(findings, describe(unsafe, "a leader repairs it within "+overrideInterval.String()+"; find out what set it"))
 		}

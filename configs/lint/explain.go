@@ -63,7 +63,8 @@ func Explain(cfg *configs.Config, name string) (Explanation, error) {
 	for _, link := range cfg.Links {
 		e.Links = append(e.Links, Decision{link.From, link.To, link.Filter.Allows(key), rule(link.Filter, key)})
 	}
-	open, into := cfg.Links.Carrying(key), map[string]map[string]cluster.Route{}
+	open := cfg.Links.Carrying(key)
+	into := map[string]map[string]cluster.Route{}
 	for _, to := range cfg.Names() {
 		into[to] = open.RoutesTo(to, "")
 	}

@@ -94,7 +94,8 @@ func (c *checker) addresses() {
 				return other.cluster != member.Name && (other.Key != own.Key || other.Path == own.Path)
 			})
 			if at >= 0 {
-				other, fix := users[own.Address][at], "give each cluster its own address"
+				other := users[own.Address][at]
+				fix := "give each cluster its own address"
 				if own.Key == "store" && other.Key == "store" {
 					fix = "give each cluster its own ensemble or chroot"
 				}

@@ -84,7 +84,8 @@ func (s *search) names(groups [][]string) ([]string, error) {
 	seen, sorts := map[string]bool{}, map[string]bool{}
 	for queue := []state{{"", start}}; len(queue) > 0; queue = queue[1:] {
 		from := queue[0]
-		if s.steps += len(from.at); s.steps > maxSteps {
+		s.steps += len(from.at)
+		if s.steps > maxSteps {
 			return nil, errTooIntricate
 		}
 		for letter := range len(alphabet) {
@@ -144,7 +145,8 @@ func (a automaton) step(at []int, letter int) []int {
 // settle forgets the rest of a group that has reached a final star, since it
 // matches whatever follows. A long list of *word* then makes few states.
 func (a automaton) settle(at []int) []int {
-	kept, settled := make([]int, 0, len(at)), -1
+	kept := make([]int, 0, len(at))
+	settled := -1
 	for _, i := range at {
 		switch group := a[i].group; {
 		case group == settled:
@@ -152,7 +154,8 @@ func (a automaton) settle(at []int) []int {
 			for len(kept) > 0 && a[kept[len(kept)-1]].group == group {
 				kept = kept[:len(kept)-1]
 			}
-			kept, settled = append(kept, i, i+1), group
+			kept = append(kept, i, i+1)
+			settled = group
 		default:
 			kept = append(kept, i)
 		}

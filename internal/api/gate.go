@@ -145,7 +145,8 @@ func (g Gate) byCertificate(callers []configs.Caller, chain []*x509.Certificate)
 	if err != nil {
 		return configs.Caller{}, &refusal{http.StatusInternalServerError, err}
 	}
-	leaf, options := chain[0], x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	leaf := chain[0]
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}

@@ -106,7 +106,8 @@ func newSite(t *testing.T) *site {
 func (s *site) client(t *testing.T, token string, files *secret.TLS) *Client {
 	client := NewClient(func() *configs.Config { return s.cfg })
 	t.Cleanup(client.Close)
-	if client.Token = token; files != nil {
+	client.Token = token
+	if files != nil {
 		client.CertFile, client.KeyFile = files.CertFile, files.KeyFile
 	}
 	return client
@@ -143,7 +144,8 @@ func TestWithNoCallersOnlyThisHostIsAdmitted(t *testing.T) {
 		request, answer := httptest.NewRequest(method, path, strings.NewReader("{}")), httptest.NewRecorder()
 		request.RemoteAddr, request.Host = c.caller, c.host
 		request.Header.Set("Origin", c.origin)
-		if handler.ServeHTTP(answer, request); answer.Code != c.want {
+		handler.ServeHTTP(answer, request)
+		if answer.Code != c.want {
 			t.Errorf("%+v: got %d %s", c, answer.Code, answer.Body)
 		}
 	}
@@ -201,14 +203,16 @@ func TestABrowserCanReadPagesAndCallNothing(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(c.route, " ")
 		request, _ := http.NewRequestWithContext(t.Context(), method, s.url+path, strings.NewReader("{}"))
-		if request.Header.Set("Origin", c.origin); c.password != "" {
+		request.Header.Set("Origin", c.origin)
+		if c.password != "" {
 			request.SetBasicAuth("anyone", c.password)
 		}
 		response, err := c.client.Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if response.Body.Close(); response.StatusCode != c.want {
+		response.Body.Close()
+		if response.StatusCode != c.want {
 			t.Errorf("%+v: got %d", c, response.StatusCode)
 		}
 	}

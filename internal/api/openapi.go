@@ -52,7 +52,9 @@ var postErrors = map[int]answer{
 
 // openAPI describes these endpoints, from the types that their handlers use.
 func openAPI(endpoints []endpoint) []byte {
-	s, paths, shared := schemas{}, map[string]object{}, object{}
+	s := schemas{}
+	paths := map[string]object{}
+	shared := object{}
 	for _, e := range endpoints {
 		method, path, _ := strings.Cut(strings.TrimSuffix(e.pattern, "{$}"), " ")
 		if paths[path] == nil {
@@ -80,16 +82,19 @@ func openAPI(endpoints []endpoint) []byte {
 }
 
 func (e endpoint) operation(s schemas, method, path string) object {
-	id, responses := strings.ToLower(method), object{}
+	id := strings.ToLower(method)
+	responses := object{}
 	operation := object{"summary": e.does, "x-role": e.role, "security": []object{}, "responses": responses}
 	var parameters []object
 	for word := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '.' }) {
 		name := strings.Trim(word, "{}")
-		if id += strings.ToUpper(name[:1]) + name[1:]; name != word {
+		id += strings.ToUpper(name[:1]) + name[1:]
+		if name != word {
 			parameters = append(parameters, object{"name": name, "in": "path", "required": true, "schema": object{"type": "string"}})
 		}
 	}
-	if operation["operationId"] = id; parameters != nil {
+	operation["operationId"] = id
+	if parameters != nil {
 		operation["parameters"] = parameters
 	}
 	if e.role != anyone {
@@ -99,7 +104,8 @@ func (e endpoint) operation(s schemas, method, path string) object {
 		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, requestSchema)}
 	}
 	for code, a := range e.answers {
-		if responses[strconv.Itoa(code)] = a.response(s); a == postErrors[code] {
+		responses[strconv.Itoa(code)] = a.response(s)
+		if a == postErrors[code] {
 			responses[strconv.Itoa(code)] = object{"$ref": "#/components/responses/" + strconv.Itoa(code)}
 		}
 	}

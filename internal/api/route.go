@@ -103,7 +103,8 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 		var who configs.Caller
 		if !route.Open {
 			var no *refusal
-			if who, no = routes.gate.admit(r, bearer(r), e.role); no != nil {
+			who, no = routes.gate.admit(r, bearer(r), e.role)
+			if no != nil {
 				routes.audit(r, who, refused, route.refusedNames(r.Body), no)
 				if no.code == http.StatusUnauthorized {
 					w.Header().Set("WWW-Authenticate", "Bearer")
@@ -183,8 +184,10 @@ func (route Route[In, Out]) read(w http.ResponseWriter, r *http.Request, in *In)
 }
 
 func extend(w http.ResponseWriter) {
-	control, deadline := http.NewResponseController(w), time.Now().Add(longestCall)
-	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // these fail only where there is none
+	control := http.NewResponseController(w)
+	deadline := time.Now().Add(longestCall)
+	_ = control.SetReadDeadline(deadline) // these fail only where there is none
+	_ = control.SetWriteDeadline(deadline)
 }
 
 // ErrNotFound, inside an error of HandleGet's serve, is answered with 404.

@@ -24,13 +24,15 @@ func Nearest(word string, choices []string) string {
 	if len(word) > maxWordBytes {
 		return ""
 	}
-	best, least := "", max(1, min(3, len(word)/3))+1
+	best := ""
+	least := max(1, min(3, len(word)/3)) + 1
 	for _, choice := range choices {
 		if len(choice) > maxWordBytes {
 			continue
 		}
 		if d := distance(word, strings.ToLower(choice)); d < least {
-			best, least = choice, d
+			best = choice
+			least = d
 		}
 	}
 	return best
@@ -38,7 +40,9 @@ func Nearest(word string, choices []string) string {
 
 // distance counts the insertions, deletions, changes and swaps between two words.
 func distance(a, b string) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	old := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}

@@ -26,7 +26,8 @@ func (s Source) IsSet() bool { return s.File != "" || s.Env != "" }
 
 // Read returns the secret as it is now, without the space around it. It is never empty.
 func (s Source) Read() (string, error) {
-	text, place := os.Getenv(s.Env), "the environment variable "+s.Env
+	text := os.Getenv(s.Env)
+	place := "the environment variable " + s.Env
 	switch {
 	case !s.IsSet():
 		return "", fmt.Errorf("%s is not set", s.Key)
@@ -35,11 +36,13 @@ func (s Source) Read() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		text, place = string(data), s.File
+		text = string(data)
+		place = s.File
 	case text == "":
 		return "", fmt.Errorf("%s: %s is not set", s.Key, place)
 	}
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case text == "":
 		return "", fmt.Errorf("%s: %s is empty", s.Key, place)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):

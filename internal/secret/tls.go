@@ -98,7 +98,8 @@ func (t *TLS) server(clients tls.ClientAuthType) (*tls.Config, error) {
 	}
 	// A resumed session would outlive the certificates that it began with.
 	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, SessionTicketsDisabled: true}
-	if config.ClientCAs, err = t.Authorities(); config.ClientCAs != nil {
+	config.ClientCAs, err = t.Authorities()
+	if config.ClientCAs != nil {
 		config.ClientAuth = clients
 	}
 	return config, err

@@ -42,7 +42,8 @@ func (l *Log) clientOptions(timeout, keepAlive time.Duration) pulsar.ClientOptio
 func (l *Log) newClient(options pulsar.ClientOptions, overhear func(line string), denied func(error)) (_ pulsar.Client, err error) {
 	credentials := l.options.Credentials
 	// The library's own TLS options would check every broker against the URL's first host.
-	if options.TLSConfig, err = credentials.TLS(); err != nil {
+	options.TLSConfig, err = credentials.TLS()
+	if err != nil {
 		return nil, err
 	}
 	if credentials.HasToken() {
@@ -64,9 +65,11 @@ func (l *Log) newClient(options pulsar.ClientOptions, overhear func(line string)
 
 // noteRequests tells whether a broker has asked for a client certificate.
 func noteRequests(configuration *tls.Config) *atomic.Bool {
-	asked, own := new(atomic.Bool), configuration.GetClientCertificate
+	asked := new(atomic.Bool)
+	own := configuration.GetClientCertificate
 	configuration.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		if asked.Store(true); own == nil {
+		asked.Store(true)
+		if own == nil {
 			return &tls.Certificate{}, nil
 		}
 		return own(request)
@@ -110,7 +113,8 @@ func (h libraryLog) Enabled(_ context.Context, level slog.Level) bool { return l
 
 func (h libraryLog) Handle(ctx context.Context, record slog.Record) error {
 	h.overhear(record.Message, h.cause)
-	if record.Level = slog.LevelDebug; !h.next.Enabled(ctx, record.Level) {
+	record.Level = slog.LevelDebug
+	if !h.next.Enabled(ctx, record.Level) {
 		return nil
 	}
 	return h.next.Handle(ctx, record)

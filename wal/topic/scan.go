@@ -23,7 +23,8 @@ func Scan(ctx context.Context, source wal.Source, from wal.Position, visit func(
 		return head, err
 	}
 	defer reader.Close()
-	if head, err = reader.Head(ctx); err != nil || head == (wal.Position{}) || head.Before(from) {
+	head, err = reader.Head(ctx)
+	if err != nil || head == (wal.Position{}) || head.Before(from) {
 		return head, err
 	}
 	for {

@@ -49,7 +49,8 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 		}
 	}
 	evictAt := time.Now().Add(grace)
-	for evictions := 0; ; {
+	evictions := 0
+	for {
 		w, err := l.newWriter(ctx)
 		switch {
 		case !errors.Is(err, errHeld) || evictions == maxEvictions:

@@ -21,10 +21,12 @@ import (
 const statusTimeout = 5 * time.Second
 
 func (r *run) check(ctx context.Context) (err error) {
-	if r.plan, err = newPlan(r.Config, canary.New(r.began), r.From, r.To); err != nil {
+	r.plan, err = newPlan(r.Config, canary.New(r.began), r.From, r.To)
+	if err != nil {
 		return err
 	}
-	r.report.Route, r.report.TwoWay = r.route, len(r.back) > 0
+	r.report.Route = r.route
+	r.report.TwoWay = len(r.back) > 0
 	now := r.statuses(ctx, r.Config.Names())
 	if err := r.obstacles(now); err != nil {
 		return err

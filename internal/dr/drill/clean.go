@@ -19,7 +19,8 @@ import (
 // It returns the leader's view, and a time just after it.
 func (r *run) exclude(ctx context.Context, cluster string, on bool) (v keeper.View, at time.Time, err error) {
 	order := keeper.Exclusion{Canary: r.name, On: on}
-	if v, err = call(ctx, r, cluster, keeper.ExcludeRoute, order); err != nil {
+	v, err = call(ctx, r, cluster, keeper.ExcludeRoute, order)
+	if err != nil {
 		err = fmt.Errorf("cannot tell %s of the isolation: %w", cluster, err)
 	}
 	at = time.Now()

@@ -22,11 +22,13 @@ func held(cluster string, v keeper.View) error {
 // agree returns an error unless the target has every key and setting that it
 // should. With a way back, it must also have no other.
 func (p plan) agree(name canary.Name, source, target keeper.View) error {
-	from, to := p.route[0], p.route[len(p.route)-1]
+	from := p.route[0]
+	to := p.route[len(p.route)-1]
 	for _, key := range []string{string(name), name.Namespace(), keeper.Topic(name).String(), keeper.FreshTopic(name).String()} {
 		ours, theirs := source.Keys[key], target.Keys[key]
 		isTopic := strings.Contains(key, "://")
-		there, back := p.topics || !isTopic, len(p.back) > 0 && (p.topicsBack || !isTopic)
+		there := p.topics || !isTopic
+		back := len(p.back) > 0 && (p.topicsBack || !isTopic)
 		switch {
 		case there && ours != nil && theirs == nil:
 			return fmt.Errorf("%s lacks %s", to, key)

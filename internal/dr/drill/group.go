@@ -59,7 +59,8 @@ func (r *run) decide(ctx context.Context, to string, dead ...string) error {
 
 // answers waits until every sidecar of a cluster that is up sends clients to the one wanted.
 func (r *run) answers(ctx context.Context, cluster, want string) error {
-	url, up := r.group().ServiceURLs[want], 0
+	url := r.group().ServiceURLs[want]
+	up := 0
 	err := r.until(ctx, lookPause, func(ctx context.Context) (wrong error) {
 		apis := r.cluster(cluster).APIs
 		errs := tryAll(apis, func(api string) error {

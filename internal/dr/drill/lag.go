@@ -27,7 +27,8 @@ func ways(graph cluster.Graph, from, to string) cluster.Graph {
 // unsent returns the other keys that the target may lack. Every position is read
 // before any list, so that a key which crosses a link meanwhile is still in one.
 func (r *run) unsent(ctx context.Context) (keys []keeper.Pending, err error) {
-	links, clusters := ways(r.Config.Links, r.From, r.To), []string{r.From}
+	links := ways(r.Config.Links, r.From, r.To)
+	clusters := []string{r.From}
 	for _, link := range links {
 		if !slices.Contains(clusters, link.To) {
 			clusters = append(clusters, link.To)
@@ -68,7 +69,8 @@ func (r *run) behind(ctx context.Context, link cluster.Link, source, target *sta
 	if !state.CurrentAsOf.IsZero() {
 		text += ", and last confirmed as current at " + state.CurrentAsOf.UTC().Format("15:04:05.000 UTC")
 	}
-	if r.note("%s.", text); !state.Flowing() {
+	r.note("%s.", text)
+	if !state.Flowing() {
 		r.warn("the link %s was %s at the isolation", link, state.State)
 	}
 	return slices.DeleteFunc(keys, func(p keeper.Pending) bool {
@@ -86,7 +88,8 @@ func (r *run) lacked(ctx context.Context, keys []keeper.Pending) (names []string
 			return nil, 0, fmt.Errorf("cannot measure what %s lacked: %w", r.To, err)
 		}
 		for _, p := range missing {
-			names, oldest = append(names, keyname.Of(p.Path)), max(oldest, time.Duration(p.AgeSeconds*float64(time.Second)))
+			names = append(names, keyname.Of(p.Path))
+			oldest = max(oldest, time.Duration(p.AgeSeconds*float64(time.Second)))
 		}
 	}
 	return names, oldest, nil

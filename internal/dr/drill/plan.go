@@ -35,7 +35,8 @@ func newPlan(cfg *configs.Config, name canary.Name, from, to string) (p plan, er
 		return p, obstacle(cfg, namespace, from, to)
 	}
 	topic := explain(keeper.Topic(name).String())
-	p.topics, p.topicsBack = len(routeOf(topic, from, to)) > 0, len(routeOf(topic, to, from)) > 0
+	p.topics = len(routeOf(topic, from, to)) > 0
+	p.topicsBack = len(routeOf(topic, to, from)) > 0
 	tenant := explain(string(name))
 	for _, c := range cfg.Clusters {
 		if c.Name == from || len(routeOf(tenant, from, c.Name)) > 0 {
@@ -62,7 +63,9 @@ func obstacle(cfg *configs.Config, namespace lint.Explanation, from, to string) 
 	open := *cfg
 	open.Links = slices.Clone(cfg.Links)
 	for i := range open.Links {
-		open.Links[i].Filter.Include, open.Links[i].Filter.Exclude, open.Links[i].Filter.Without = nil, nil, nil
+		open.Links[i].Filter.Include = nil
+		open.Links[i].Filter.Exclude = nil
+		open.Links[i].Filter.Without = nil
 	}
 	unfiltered, _ := lint.Explain(&open, namespace.Key)
 	route := routeOf(unfiltered, from, to)

@@ -35,7 +35,8 @@ func recoveryPoint(beats []beat, arrived int, isolated time.Time, others []strin
 			p.CanaryWrites++
 		}
 	}
-	if p.Changes = p.CanaryWrites + p.OtherKeys; p.Changes > 0 {
+	p.Changes = p.CanaryWrites + p.OtherKeys
+	if p.Changes > 0 {
 		p.Seconds = seconds(isolated.Sub(beats[arrived].sent))
 	}
 	return p

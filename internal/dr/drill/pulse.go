@@ -35,12 +35,14 @@ func (r *run) startPulse(ctx context.Context, created beat) {
 	r.pulse = p
 	go func() {
 		defer close(p.done)
-		for sent := time.Now(); ; {
+		sent := time.Now()
+		for {
 			_, err := call(ctx, r, r.From, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats))})
 			if err == nil {
 				p.beats = append(p.beats, beat{sent, time.Now()})
 			} else {
-				p.failures, p.failure = p.failures+1, err
+				p.failures = p.failures + 1
+				p.failure = err
 			}
 			select {
 			case <-p.quit:
@@ -66,10 +68,12 @@ func (p *pulse) stop() []beat {
 
 // doubt says how a pulse that has stopped fell short, if it did.
 func (p *pulse) doubt(cut time.Time) string {
-	last, longest := p.beats[0].acknowledged, time.Duration(0)
+	last := p.beats[0].acknowledged
+	longest := time.Duration(0)
 	for _, b := range p.beats {
 		if !b.acknowledged.After(cut) {
-			last, longest = b.acknowledged, max(longest, b.acknowledged.Sub(last))
+			longest = max(longest, b.acknowledged.Sub(last))
+			last = b.acknowledged
 		}
 	}
 	switch silence := cut.Sub(last); {

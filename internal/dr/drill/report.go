@@ -82,7 +82,8 @@ func (r *Report) Judge() {
 		if o == nil {
 			return
 		}
-		if o.Met = measured != nil && *measured <= o.Seconds; measured != nil && !o.Met {
+		o.Met = measured != nil && *measured <= o.Seconds
+		if measured != nil && !o.Met {
 			r.Failures = append(r.Failures, fmt.Sprintf("the %s of %s misses %s %s", what, Duration(*measured), flag, Duration(o.Seconds)))
 		}
 	}

@@ -35,7 +35,8 @@ func TestJudge(t *testing.T) {
 	} {
 		r := sample()
 		c.edit(r)
-		if r.Judge(); r.Passed != c.passed || !slices.Equal(r.Failures, c.failures) || r.RecoveryTimeSeconds == nil && r.RTO.Met {
+		r.Judge()
+		if r.Passed != c.passed || !slices.Equal(r.Failures, c.failures) || r.RecoveryTimeSeconds == nil && r.RTO.Met {
 			t.Errorf("%s: got %t, %q, %+v", name, r.Passed, r.Failures, r.RTO)
 		}
 	}

@@ -131,8 +131,10 @@ func (r *run) perform(ctx context.Context, s stage) bool {
 	case err != nil && ctx.Err() != nil:
 		err = fmt.Errorf("%w: %w", context.Cause(ctx), err)
 	}
-	if r.step.Seconds = seconds(time.Since(began)); err != nil {
-		r.step.Outcome, r.step.Error = Failed, err.Error()
+	r.step.Seconds = seconds(time.Since(began))
+	if err != nil {
+		r.step.Outcome = Failed
+		r.step.Error = err.Error()
 	}
 	r.report.Steps = append(r.report.Steps, *r.step)
 	r.End(*r.step)

@@ -32,7 +32,8 @@ func (r *run) stages() []stage {
 }
 
 func (r *run) prepare(ctx context.Context) error {
-	r.created, r.report.Canary = true, string(r.name)
+	r.created = true
+	r.report.Canary = string(r.name)
 	sent := time.Now()
 	if _, err := call(ctx, r, r.From, keeper.CreateRoute, keeper.Ref{Canary: r.name}); err != nil {
 		return fmt.Errorf("%s cannot create the canary: %w", r.From, err)
@@ -139,7 +140,8 @@ func (r *run) heal(ctx context.Context) error {
 		return err
 	}
 	r.report.ConvergenceSeconds = new(seconds(time.Since(began)))
-	if r.note("%s has what %s changed meanwhile.", r.To, r.From); len(r.back) > 0 {
+	r.note("%s has what %s changed meanwhile.", r.To, r.From)
+	if len(r.back) > 0 {
 		r.note("%s has what %s changed meanwhile.", r.From, r.To)
 	}
 	return r.answers(ctx, r.From, r.To)

@@ -43,7 +43,8 @@ func (n *Node) watch(ctx context.Context, w watch) {
 	wait.Every(ctx, w.probe.Interval, func() {
 		err := n.probeOnce(ctx, w)
 		now := time.Now()
-		if samples = append(samples.since(now.Add(-w.probe.Window)), sample{now, err != nil}); errors.Is(err, probe.ErrRefused) {
+		samples = append(samples.since(now.Add(-w.probe.Window)), sample{now, err != nil})
+		if errors.Is(err, probe.ErrRefused) {
 			samples = nil // the broker lives, and nothing more is known
 		}
 		if next := samples.vote(w.probe, now); next != last && ctx.Err() == nil {
@@ -78,13 +79,16 @@ func (n *Node) moveByVote(ctx context.Context, name string) {
 
 func (n *Node) consider(ctx context.Context, name string, d *proposalTimer) {
 	key, _ := Key(name)
-	cfg, voters := n.Config(), n.voters()
+	cfg := n.Config()
+	voters := n.voters()
 	group, _ := cfg.Group(name)
 	n.mu.Lock()
 	active, err := n.known.active(cfg, name)
-	current, decided := n.known.groups[name].current(key), n.known.decided[name]
+	current := n.known.groups[name].current(key)
+	decided := n.known.decided[name]
 	n.mu.Unlock()
-	votes, m := countVotes(cfg, name, voters), proposal{}
+	votes := countVotes(cfg, name, voters)
+	m := proposal{}
 	if err == nil {
 		m = votes.proposal(group, active.Cluster, current)
 	}

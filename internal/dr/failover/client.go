@@ -121,14 +121,16 @@ func Check(ctx context.Context, client *api.Client, cfg *configs.Config, g confi
 		stock   inventory
 		err     error
 	}
-	visits, peers := make([]visit, len(g.Clusters)), sidecars(cfg, nil)
+	visits := make([]visit, len(g.Clusters))
+	peers := sidecars(cfg, nil)
 	states := make([]status.Failover, len(peers))
 	var calls sync.WaitGroup
 	for i, name := range g.Clusters {
 		calls.Go(func() {
 			c, _ := cfg.Cluster(name)
 			up, err := client.Sidecars(ctx, c)
-			if visits[i].err = err; err == nil {
+			visits[i].err = err
+			if err == nil {
 				visits[i].sidecar = *up[0].Status
 				visits[i].stock, visits[i].err = api.Call(ctx, client, up[0].API, inspectRoute, inspection{g, name == cluster})
 			}

@@ -54,7 +54,8 @@ func (ns namespace) key() policy.Key {
 }
 
 func describeNamespace(key policy.Key, znode []byte) namespace {
-	units, p := key.Settings(znode), policy.ReadPolicies(znode)
+	units := key.Settings(znode)
+	p := policy.ReadPolicies(znode)
 	ns := namespace{
 		Name: key.Namespace, Replication: entries(units, policy.ReplicationList), Allowed: entries(units, policy.AllowedList),
 		RateLimits: map[string][]string{}, Ensemble: p.Persistence.Bookies, Migrated: p.Migrated,
@@ -125,11 +126,13 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	brief, stop := context.WithTimeout(ctx, probeTimeout/2)
 	defer stop()
 	var silent error
-	if stock.Bookies, err = n.Broker.BookieCount(brief); err != nil && !errors.As(err, new(*admin.Error)) {
+	stock.Bookies, err = n.Broker.BookieCount(brief)
+	if err != nil && !errors.As(err, new(*admin.Error)) {
 		silent = err
 	}
 	for i := range stock.Namespaces {
-		if err = silent; err == nil {
+		err = silent
+		if err == nil {
 			err = n.listTopics(ctx, maker.Store, &stock.Namespaces[i])
 		}
 		if err != nil {
@@ -141,7 +144,8 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 
 // listTopics lists a namespace's topics and subscriptions, and loads only scalable ones.
 func (n *Node) listTopics(ctx context.Context, access store.Access, ns *namespace) error {
-	ns.Partitions, ns.Topics = map[string]int{}, map[string][]string{}
+	ns.Partitions = map[string]int{}
+	ns.Topics = map[string][]string{}
 	docs, err := readUnder(ctx, access, "/admin/partitioned-topics/"+ns.Name+"/persistent", 1, n.Config().OptIn)
 	if err != nil {
 		return err

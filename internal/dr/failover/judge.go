@@ -124,7 +124,8 @@ func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Si
 }
 
 func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader status.Sidecar) {
-	if r.Behind = behind(cfg, leader); len(r.Behind) == 0 {
+	r.Behind = behind(cfg, leader)
+	if len(r.Behind) == 0 {
 		r.note("no link leads to %s, so it has none of the changes made elsewhere", r.Cluster)
 	}
 	for _, peer := range g.Clusters {

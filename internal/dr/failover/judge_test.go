@@ -108,7 +108,8 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 
 func TestSidecarsThatSplitTheClientsBlock(t *testing.T) {
 	var r Readiness
-	if r.judgeAnswers([]status.Failover{{Cluster: "east"}, {}, {Cluster: "west"}}); len(r.Blockers) != 1 || r.Active != "" {
+	r.judgeAnswers([]status.Failover{{Cluster: "east"}, {}, {Cluster: "west"}})
+	if len(r.Blockers) != 1 || r.Active != "" {
 		t.Errorf("%+v", r)
 	}
 }

@@ -104,7 +104,8 @@ func (kg *knownGroups) steer(cfg *configs.Config, name string, now time.Time) (c
 	}
 	serviceURL = current.ServiceURL
 	if group, inFile := cfg.Group(name); inFile {
-		if serviceURL = cfg.ServiceURL(group, current.Cluster); serviceURL != "" {
+		serviceURL = cfg.ServiceURL(group, current.Cluster)
+		if serviceURL != "" {
 			err = kg.doubt(cfg, group, current.Cluster, now)
 		}
 	}
@@ -138,7 +139,8 @@ func (kg *knownGroups) describe(cfg *configs.Config, name string, now time.Time)
 	group, inFile := cfg.Group(name)
 	f := status.Failover{Group: name, Automatic: group.Automatic, Overruled: kg.groups[name].overruled(key)}
 	var err error
-	if f.Cluster, f.ServiceURL, err = kg.steer(cfg, name, now); err != nil {
+	f.Cluster, f.ServiceURL, err = kg.steer(cfg, name, now)
+	if err != nil {
 		f.Error = err.Error()
 	}
 	if current := kg.groups[name].current(key); current.made() {

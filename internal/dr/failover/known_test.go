@@ -146,7 +146,8 @@ func TestWhatASidecarAnswersOnceOthersFallSilent(t *testing.T) {
 	} {
 		cfg, _ := file(t, "", strings.Fields(c.clusters)...)
 		b := newKnownGroups("east", start)
-		if b.polled = true; !c.restarted {
+		b.polled = true
+		if !c.restarted {
 			for _, cluster := range cfg.Names() {
 				b.hear(at(10), gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: true}, 0)
 			}
@@ -192,10 +193,12 @@ func TestADrillsGroupLeavesTheGossipLongAfterItsExpiry(t *testing.T) {
 	now := time.Unix(1000, 0)
 	b, k := newKnownGroups("east", now), knowledge{State: written(policy.Entry{}, "west", 10).State}
 	said := map[string]knowledge{"orders": k, string(canary.New(now)): k}
-	if b.learn(now.Add(time.Hour), said); len(b.groups) != 2 {
+	b.learn(now.Add(time.Hour), said)
+	if len(b.groups) != 2 {
 		t.Errorf("dropped too soon: %v", b.groups)
 	}
-	if b.learn(now.Add(2*canaryRetention), said); len(b.groups) != 1 || !b.groups["orders"].Newest.made() {
+	b.learn(now.Add(2*canaryRetention), said)
+	if len(b.groups) != 1 || !b.groups["orders"].Newest.made() {
 		t.Errorf("kept %v", b.groups)
 	}
 }

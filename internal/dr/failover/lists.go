@@ -35,7 +35,8 @@ func serves(cluster string, replication, allowed []string) bool {
 // or nil if it is already. It only adds: a cluster that leaves both lists
 // deletes its topics, and one that leaves replication_clusters its backlog.
 func admit(key policy.Key, znode []byte, cluster string) []byte {
-	units, edits := key.Settings(znode), merge.Units{}
+	units := key.Settings(znode)
+	edits := merge.Units{}
 	replication := entries(units, policy.ReplicationList)
 	switch {
 	case units[document.Opaque] != "":

@@ -53,7 +53,8 @@ type Unconfirmed struct {
 func (n *Node) ownGroup(asked configs.Group) (configs.Group, error) {
 	group, ok := n.Config().Group(asked.Name)
 	if _, legal := Key(asked.Name); legal && canary.Is(asked.Name) {
-		group, ok = asked, true
+		group = asked
+		ok = true
 	}
 	switch {
 	case !ok:
@@ -91,7 +92,8 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if err := n.probeSelf(ctx); err != nil {
 		return Moved{}, fmt.Errorf("%s cannot produce and consume, so nobody was moved: %w", n.Cluster, err)
 	}
-	cfg, report := n.Config(), n.Replica.Status()
+	cfg := n.Config()
+	report := n.Replica.Status()
 	if !report.Ready {
 		return Moved{}, fmt.Errorf("%s takes no writes, so nobody was moved: %s", n.Cluster, report.Reason)
 	}
@@ -125,7 +127,8 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if canary.Is(group.Name) {
 		d.ServiceURL = moved.ServiceURL
 	}
-	if d, err = n.decide(ctx, maker, group.Name, d, votedOn); err != nil {
+	d, err = n.decide(ctx, maker, group.Name, d, votedOn)
+	if err != nil {
 		return moved, fmt.Errorf("the decision for group %s: %w", group.Name, err)
 	}
 	moved.Decision = new(d.shown())
@@ -189,13 +192,15 @@ func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents,
 				continue
 			}
 			described, _ := change.Describe(key, docs[key], after)
-			if changes = append(changes, described); dryRun {
+			changes = append(changes, described)
+			if dryRun {
 				continue
 			}
 			c := &changes[len(changes)-1]
 			writes.Go(func() error {
 				if err := Admit(ctx, maker, key, n.Cluster); err != nil {
-					c.Action, c.Note = change.Skip, err.Error()
+					c.Action = change.Skip
+					c.Note = err.Error()
 				}
 				return nil
 			})

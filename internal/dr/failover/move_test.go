@@ -173,7 +173,8 @@ func TestWhichFaultsStopWhichMoves(t *testing.T) {
 			w.links = []status.Link{{From: "east", State: status.Up, CurrentAsOf: time.Now().Add(time.Hour)}}
 			c.fault(w)
 			votedOn := &decision{}
-			if o.failback = how == "failback"; how == "hand" {
+			o.failback = how == "failback"
+			if how == "hand" {
 				votedOn = nil
 			}
 			moved, err := n.move(t.Context(), o, votedOn)

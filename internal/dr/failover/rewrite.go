@@ -53,7 +53,8 @@ func rewrite(ctx context.Context, maker change.Maker, key policy.Key, edit func(
 		if slices.Equal(after, nodes[0].Data) {
 			return nil
 		}
-		if _, err = maker.Make(ctx, key, nodes[0].Data, after); err == nil {
+		_, err = maker.Make(ctx, key, nodes[0].Data, after)
+		if err == nil {
 			return nil
 		}
 		if doubt == nil && writes.inDoubt {

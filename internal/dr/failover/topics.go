@@ -78,7 +78,8 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 				topic, theirs.Partitions[topic], source, ours.Partitions[topic], r.Cluster)
 		}
 	}
-	missing, plain := map[string][]string{}, []string{}
+	missing := map[string][]string{}
+	plain := []string{}
 	for _, topic := range slices.Sorted(maps.Keys(theirs.Topics)) {
 		whole := policy.WholeTopic(topic)
 		if _, has := ours.Topics[topic]; !has && whole == topic {

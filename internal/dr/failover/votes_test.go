@@ -61,7 +61,8 @@ func TestOnlyAMajorityOfAllClustersMoves(t *testing.T) {
 		if m.to != c.want {
 			t.Errorf("%s: %+v, want %q", name, m, c.want)
 		}
-		if g.Failback = false; m.failback && votes.proposal(g, c.active, current).to != "" {
+		g.Failback = false
+		if m.failback && votes.proposal(g, c.active, current).to != "" {
 			t.Errorf("%s: it fails back unasked", name)
 		}
 	}
@@ -95,7 +96,8 @@ func TestATargetThatFailedGoesLast(t *testing.T) {
 	for declining, want := range map[string]string{"": "west", "west": "dr", "west dr": "west"} {
 		sidecars := []gossip{says("west down up"), says("dr down up")}
 		for i, s := range sidecars {
-			if s.Votes["orders"]["dr"] = up; strings.Contains(declining, s.Cluster) {
+			s.Votes["orders"]["dr"] = up
+			if strings.Contains(declining, s.Cluster) {
 				sidecars[i].Declines = []string{"orders"}
 			}
 		}

@@ -54,7 +54,8 @@ func choose(patterns, namespaces []string, cluster string) (chosen []policy.Key,
 		found := false
 		for _, name := range namespaces {
 			if key, err := movable(name); err == nil && key.Under(pattern) {
-				if found = true; !slices.Contains(chosen, key) {
+				found = true
+				if !slices.Contains(chosen, key) {
 					chosen = append(chosen, key)
 				}
 			}

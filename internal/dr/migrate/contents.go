@@ -123,12 +123,15 @@ func (n Namespace) onlyScalableLeft() bool {
 // progress needs a live answer if the namespace is marked.
 func (n Namespace) progress() Progress {
 	p := Progress{Namespace: n.Namespace, Stage: Pending, Topics: len(n.wholeTopics()), Waiting: []Backlog{}}
-	subscriptions, open, scalable := map[[2]string]bool{}, false, false
+	subscriptions := map[[2]string]bool{}
+	open := false
+	scalable := false
 	for _, state := range n.Topics {
 		topic := n.topic(state)
 		wait := func(subscription string, entries int64) {
 			if entries > 0 && n.Placement.Migrated {
-				p.Backlog, p.Waiting = p.Backlog+entries, append(p.Waiting, Backlog{topic.String(), subscription, entries})
+				p.Backlog = p.Backlog + entries
+				p.Waiting = append(p.Waiting, Backlog{topic.String(), subscription, entries})
 			}
 		}
 		for _, s := range state.Subscriptions {

@@ -69,7 +69,8 @@ func (l *Local) namespace(ctx context.Context, q Query) (n Namespace, err error)
 		return n, err
 	}
 	n.Namespace = q.Namespace
-	if n.Placement, err = l.Broker.Placement(ctx, q.Namespace); err != nil || !n.Placement.Exists || !q.Topics {
+	n.Placement, err = l.Broker.Placement(ctx, q.Namespace)
+	if err != nil || !n.Placement.Exists || !q.Topics {
 		return n, err
 	}
 	topics, err := l.Broker.PersistentTopics(ctx, q.Namespace)

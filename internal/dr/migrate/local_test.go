@@ -61,7 +61,8 @@ func newBroker(t *testing.T) (*broker, *Local) {
 		return json.RawMessage(`{"cursors":{"pulsar.repl.west":{}},"terminatedPosition":{}}`)
 	})
 	handle("GET", "persistent/acme/a/t/stats", func(*http.Request) any {
-		if b.loaded = b.loaded || !b.marked["a"]; !b.loaded {
+		b.loaded = b.loaded || !b.marked["a"]
+		if !b.loaded {
 			return errors.New("topic already migrated")
 		}
 		return json.RawMessage(`{"replication":{"west":{"replicationBacklog":7}}}`)
@@ -80,7 +81,8 @@ func TestGeoReplicationIsABacklogLikeAnyOther(t *testing.T) {
 		}
 		return n
 	}
-	if look(); !b.loaded {
+	look()
+	if !b.loaded {
 		t.Error("the topic is not loaded before the mark")
 	}
 	b.marked["a"], b.loaded = true, false
@@ -117,7 +119,8 @@ func TestReopenPutsTheMarkBack(t *testing.T) {
 	defer cancel()
 	refusals := 2
 	b.marked["a"], b.onMark = true, func(mark bool) bool {
-		if cancel(); mark {
+		cancel()
+		if mark {
 			refusals--
 		}
 		return mark && refusals >= 0

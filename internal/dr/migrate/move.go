@@ -88,7 +88,8 @@ func (m *Migration) Prepare(ctx context.Context) error {
 // answer, and the name of something that was lacking.
 func (m *Migration) copy(ctx context.Context, q Query) (blue Namespace, lacked string, err error) {
 	q.Topics = true
-	if blue, err = m.blue.namespace(ctx, q); err != nil {
+	blue, err = m.blue.namespace(ctx, q)
+	if err != nil {
 		return blue, "", err
 	}
 	q.Live = false
@@ -100,10 +101,12 @@ func (m *Migration) copy(ctx context.Context, q Query) (blue Namespace, lacked s
 		return blue, "", fmt.Errorf("%s does not serve %s; see geosync get %[2]s --cluster %[1]s", m.Green.Name, q.Namespace)
 	}
 	lacking := blue.without(green.Contents)
-	if lacked = lacking.first(); lacked == "" {
+	lacked = lacking.first()
+	if lacked == "" {
 		return blue, "", nil
 	}
-	if _, err = m.green.create(ctx, lacking); err != nil && m.green.sync(ctx) == nil {
+	_, err = m.green.create(ctx, lacking)
+	if err != nil && m.green.sync(ctx) == nil {
 		// The metadata of a new partitioned topic may have been on its way.
 		_, err = m.green.create(ctx, lacking)
 	}
@@ -112,10 +115,12 @@ func (m *Migration) copy(ctx context.Context, q Query) (blue Namespace, lacked s
 
 // copyAll returns once a look at both clusters has found nothing lacking.
 func (m *Migration) copyAll(ctx context.Context, i int) (err error) {
-	name, lacked := m.keys[i].Namespace, ""
+	name := m.keys[i].Namespace
+	lacked := ""
 	for range maxCopies {
 		var blue Namespace
-		if blue, lacked, err = m.copy(ctx, Query{Namespace: name, Schemas: true, Live: true}); err != nil {
+		blue, lacked, err = m.copy(ctx, Query{Namespace: name, Schemas: true, Live: true})
+		if err != nil {
 			return err
 		}
 		m.Report.judgeScalable(blue)
@@ -139,14 +144,19 @@ func (m *Migration) move(ctx context.Context, trouble error) error {
 	m.level, m.stuck = map[string]bool{}, map[string]bool{}
 	m.Report.Done = false
 	m.tellTrouble(trouble)
-	for failures := 0; ; {
+	failures := 0
+	for {
 		began := time.Now()
 		if err := m.followAll(ctx); err == nil {
 			failures = 0
-		} else if failures++; failures >= maxFailures || ctx.Err() != nil {
-			return err
-		} else if failures == 1 {
-			m.Tell("Trying again: %v", err)
+		} else {
+			failures++
+			if failures >= maxFailures || ctx.Err() != nil {
+				return err
+			}
+			if failures == 1 {
+				m.Tell("Trying again: %v", err)
+			}
 		}
 		if trouble == nil && len(m.Report.Blockers) > 0 {
 			trouble = ErrBlocked
@@ -154,7 +164,8 @@ func (m *Migration) move(ctx context.Context, trouble error) error {
 		}
 		next := slices.IndexFunc(m.Report.Namespaces, func(p Progress) bool { return p.Stage == Prepared })
 		if next >= 0 && trouble == nil && failures == 0 && !m.Report.Any(Switching) {
-			if trouble = m.switchOver(ctx, next); trouble != nil && (ctx.Err() != nil || !m.Underway()) {
+			trouble = m.switchOver(ctx, next)
+			if trouble != nil && (ctx.Err() != nil || !m.Underway()) {
 				return trouble
 			}
 			m.tellTrouble(trouble)
@@ -241,13 +252,15 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 	m.Report.judgeScalable(blue)
 	m.stuck[name] = lacked == "" && blue.onlyScalableLeft()
 	now := blue.progress()
-	if m.level[name] = lacked == ""; lacked != "" {
+	m.level[name] = lacked == ""
+	if lacked != "" {
 		m.Tell("%s: copied %s, which %s lacked.", name, lacked, m.Green.Name)
 		if now.Stage == Drained {
 			now.Stage = Draining // until a look finds it there
 		}
 	}
-	if m.Report.Namespaces[i] = now; now.Stage != before.Stage || now.Backlog != before.Backlog && time.Since(m.told) > tellInterval {
+	m.Report.Namespaces[i] = now
+	if now.Stage != before.Stage || now.Backlog != before.Backlog && time.Since(m.told) > tellInterval {
 		m.told = time.Now()
 		m.Tell("%s: %s, with a backlog of %d on %s.", name, now.Stage, now.Backlog, m.Blue.Name)
 	}

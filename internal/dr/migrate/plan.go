@@ -45,7 +45,8 @@ func (m *Migration) Plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if m.keys, err = choose(m.Patterns, blue.Namespaces, m.Blue.Name); err != nil {
+	m.keys, err = choose(m.Patterns, blue.Namespaces, m.Blue.Name)
+	if err != nil {
 		return err
 	}
 	m.Report.URLs = urlsOf(m.URLs, green.URLs, m.Green)
@@ -67,7 +68,8 @@ func (m *Migration) Plan(ctx context.Context) error {
 }
 
 func (m *Migration) clusters(ctx context.Context) (blue, green Cluster, err error) {
-	if blue, err = m.blue.cluster(ctx, none{}); err == nil {
+	blue, err = m.blue.cluster(ctx, none{})
+	if err == nil {
 		green, err = m.green.cluster(ctx, none{})
 	}
 	return blue, green, err

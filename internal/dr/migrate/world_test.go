@@ -77,7 +77,8 @@ func (w *world) run(ctx context.Context) (Report, error) {
 }
 
 func (w *world) call(ctx context.Context, name string) error {
-	if w.calls++; w.calls > 1000 {
+	w.calls++
+	if w.calls > 1000 {
 		panic("the migration does not end")
 	}
 	if name == w.refused {

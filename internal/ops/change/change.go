@@ -44,7 +44,8 @@ func Describe(key policy.Key, before, after []byte) (Change, bool) {
 	case before == nil && after != nil:
 		c.Action = Create
 	case before != nil && after == nil:
-		c.Action, c.Fields = Delete, []document.Difference{}
+		c.Action = Delete
+		c.Fields = []document.Difference{}
 	}
 	return c, c.Action != Update || len(c.Fields) > 0
 }
@@ -62,9 +63,11 @@ type Maker struct {
 // Endangers returns an error if a change could destroy or orphan topics here.
 // A local write meets no hold rule, so this is the only guard.
 func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []byte) error {
-	danger, ask := policy.Place{Key: key, Cluster: m.Cluster}.Danger(before, after), m.AtStake
+	danger := policy.Place{Key: key, Cluster: m.Cluster}.Danger(before, after)
+	ask := m.AtStake
 	if key.Kind == policy.PartitionedTopic && before == nil && after != nil {
-		danger, ask = "would hide a plain topic of that name", m.HasPlainTopic
+		danger = "would hide a plain topic of that name"
+		ask = m.HasPlainTopic
 	}
 	if danger == "" {
 		return nil

@@ -82,12 +82,14 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 	var reasons []string
 	bypass := false
 	for replica, answer := range v.Sidecars {
-		name, s := fmt.Sprintf("sidecar %d (%s)", replica, answer.API), answer.Status
+		name := fmt.Sprintf("sidecar %d (%s)", replica, answer.API)
+		s := answer.Status
 		if s == nil {
 			r.find(v.Name, "unreachable", reachFix(v.Name, replica, answer.Error), "%s does not answer: %s", name, answer.Error)
 			continue
 		}
-		if bypass = bypass || s.Bypass; s.Reason != "" && !slices.Contains(reasons, s.Reason) {
+		bypass = bypass || s.Bypass
+		if s.Reason != "" && !slices.Contains(reasons, s.Reason) {
 			reasons = append(reasons, s.Reason)
 		}
 		if s.Replica != replica {
@@ -110,7 +112,9 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 			r.find(v.Name, "watch", "restart those brokers", "%s has brokers with no watch, which serve stale configuration: %s", name, strings.Join(s.Gateway.BrokersWithoutWatch, ", "))
 		}
 	}
-	switch leader, reason := v.LeaderStatus(), strings.Join(reasons, "; "); {
+	leader := v.LeaderStatus()
+	reason := strings.Join(reasons, "; ")
+	switch {
 	case v.Up() == 0:
 	case bypass:
 		r.find(v.Name, "bypass", "geosync bypass off --cluster "+v.Name, "its writes bypass the log, so nothing replicates to it or from it")

@@ -65,7 +65,8 @@ func TestJudge(t *testing.T) {
 		verdict := Judge(cfg, []Visit{east, healthy(cfg, "west")})
 		var checks []string
 		for _, finding := range verdict.Findings {
-			if checks = append(checks, finding.Check); finding.Fix == "" {
+			checks = append(checks, finding.Check)
+			if finding.Fix == "" {
 				t.Errorf("%s: %q has no fix", name, finding.Problem)
 			}
 		}

@@ -69,7 +69,8 @@ func (i *Inspector) Inspect(ctx context.Context, _ struct{}) (Inspection, error)
 		seen.BrokerError = err.Error()
 		return seen, nil
 	}
-	if seen.Findings, err = i.Guard.Inspect(ctx); err != nil {
+	seen.Findings, err = i.Guard.Inspect(ctx)
+	if err != nil {
 		seen.LogError = err.Error()
 	}
 	if err := i.Guard.Unwatched(ctx); err != nil {

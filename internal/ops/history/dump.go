@@ -56,10 +56,13 @@ type Message struct {
 // Dump serves DumpRoute.
 func (r Reader) Dump(ctx context.Context, span Range) (page Page, err error) {
 	page.Messages = []Message{}
-	limit, bytes := min(cmp.Or(max(span.Limit, 0), maxPageMessages), maxPageMessages), 0
+	limit := min(cmp.Or(max(span.Limit, 0), maxPageMessages), maxPageMessages)
+	bytes := 0
 	var last wal.Position
 	page.Head, err = topic.Scan(ctx, r.Log, span.From, func(m wal.Message) bool {
-		page.Messages, last, bytes = append(page.Messages, show(m)), m.Position, bytes+len(m.Payload)
+		page.Messages = append(page.Messages, show(m))
+		last = m.Position
+		bytes = bytes + len(m.Payload)
 		return len(page.Messages) < limit && bytes < maxPageBytes
 	})
 	if err != nil {
@@ -75,18 +78,25 @@ func show(m wal.Message) Message {
 	shown := Message{Position: m.Position.String(), Bytes: len(m.Payload)}
 	record, err := wal.Decode(m)
 	if err != nil {
-		shown.Kind, shown.Error = "unreadable", err.Error()
+		shown.Kind = "unreadable"
+		shown.Error = err.Error()
 		return shown
 	}
-	shown.Log, shown.Term, shown.Sequence, shown.Time = record.Log, record.Term, record.Seq, time.UnixMilli(record.Time).UTC()
+	shown.Log = record.Log
+	shown.Term = record.Term
+	shown.Sequence = record.Seq
+	shown.Time = time.UnixMilli(record.Time).UTC()
 	if record.IsBarrier() {
 		shown.Kind = "barrier"
 		return shown
 	}
-	shown.Key, shown.Path, shown.Hold = keyname.Of(record.Path), record.Path, record.Entry.Hold
+	shown.Key = keyname.Of(record.Path)
+	shown.Path = record.Path
+	shown.Hold = record.Entry.Hold
 	switch {
 	case record.Entry.Doc != nil:
-		shown.Kind, shown.Document = "document", document.Redact(record.Entry.Doc)
+		shown.Kind = "document"
+		shown.Document = document.Redact(record.Entry.Doc)
 	case len(record.Entry.State.Living()) == 0:
 		shown.Kind = "tombstone"
 	default:

@@ -34,7 +34,8 @@ func TestPagesOfADumpCoverABatch(t *testing.T) {
 	var got []string
 	for from := (&wal.Position{}); from != nil; {
 		page, err := Reader{Log: log}.Dump(t.Context(), Range{From: *from, Limit: 2})
-		if from = page.Next; err != nil {
+		from = page.Next
+		if err != nil {
 			t.Fatal(err)
 		}
 		for _, m := range page.Messages {

@@ -106,20 +106,24 @@ func (t *tracer) add(record wal.Record, at wal.Position) {
 		return // a barrier or a repeat
 	}
 	t.gap = t.gap || len(t.events) == 0 && record.Seq > t.seq+1
-	if t.seq = record.Seq; record.Path != t.key.Path {
+	t.seq = record.Seq
+	if record.Path != t.key.Path {
 		return
 	}
 	if len(t.events) == 0 {
-		t.first, t.start = record, at
+		t.first = record
+		t.start = at
 	}
-	t.events, t.last = append(t.events, event(t.key, t.last, record)), record.Entry
+	t.events = append(t.events, event(t.key, t.last, record))
+	t.last = record.Entry
 }
 
 // history takes the position up to which the log is compacted. A key that
 // first shows beyond it has lost nothing, since compaction keeps every key.
 func (t *tracer) history(horizon wal.Position) History {
 	h := History{Key: keyname.Of(t.key.Path), Path: t.key.Path, Events: append([]Event{}, t.events...)}
-	if h.Compacted = len(h.Events) > 0 && t.gap && !horizon.Before(t.start); h.Compacted {
+	h.Compacted = len(h.Events) > 0 && t.gap && !horizon.Before(t.start)
+	if h.Compacted {
 		// The record holds every actor's last write, and only the latest led to it.
 		first := &h.Events[0]
 		first.Writes = first.Writes[max(len(first.Writes)-1, 0):]

@@ -34,7 +34,8 @@ func edit(cell merge.Cell) Edit {
 // Conflicts lists the edits that lost. It reads only replicated state, so
 // clusters that have the same writes give the same list.
 func Conflicts(fold *compaction.Snapshot, pattern string) []Conflict {
-	conflicts, paths := []Conflict{}, fold.Conflicted()
+	conflicts := []Conflict{}
+	paths := fold.Conflicted()
 	slices.Sort(paths)
 	for _, path := range paths {
 		key := keyname.At(path)

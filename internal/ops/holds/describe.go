@@ -28,12 +28,14 @@ func Describe(p policy.Place, e policy.Entry, stakes Stakes) Hold {
 		h.Fields = document.Differences(shown, wanted)
 	}
 	if stamp := origin(e, shown.Diff(wanted), p.Cluster); stamp.Actor != "" {
-		h.From, h.Time = stamp.Cluster(), time.UnixMilli(stamp.Time).UTC()
+		h.From = stamp.Cluster()
+		h.Time = time.UnixMilli(stamp.Time).UTC()
 	}
 	for _, missing := range stakes.Missing {
 		h.Fix = append(h.Fix, missing.Fix)
 	}
-	h.Effect, h.Rejection = effect(p, e, view, stakes), rejection(p, e, view)
+	h.Effect = effect(p, e, view, stakes)
+	h.Rejection = rejection(p, e, view)
 	return h
 }
 
@@ -214,7 +216,9 @@ func topicsText(usage *admin.Usage) string {
 }
 
 func sizeText(bytes int64) string {
-	size, unit, units := float64(bytes), 0, []string{"B", "kB", "MB", "GB", "TB", "PB"}
+	size := float64(bytes)
+	unit := 0
+	units := []string{"B", "kB", "MB", "GB", "TB", "PB"}
 	for ; size >= 999.5 && unit < len(units)-1; unit++ {
 		size /= 1000
 	}

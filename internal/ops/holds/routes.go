@@ -139,12 +139,14 @@ func (svc Service) List(ctx context.Context, q Query) ([]Hold, error) {
 func (svc Service) describe(ctx context.Context, fold *compaction.Snapshot, keys []policy.Key, prefer string) []Hold {
 	ctx, cancel := context.WithTimeout(ctx, weighingTime)
 	defer cancel()
-	list, assess := make([]Hold, len(keys)), Assessor(ctx, svc.Broker, svc.Config())
+	list := make([]Hold, len(keys))
+	assess := Assessor(ctx, svc.Broker, svc.Config())
 	var group errgroup.Group
 	group.SetLimit(parallelQuestions)
 	for i, key := range keys {
 		group.Go(func() error {
-			place, entry := fold.Place(key, svc.Cluster, svc.Scope), fold.Get(key.Path).Entry
+			place := fold.Place(key, svc.Cluster, svc.Scope)
+			entry := fold.Get(key.Path).Entry
 			seen := core.SeenID(entry.State)
 			if prefer != "" {
 				entry, _ = place.Approve(entry, prefer, svc.trial()) // where that is refused, it is as it was
@@ -186,7 +188,8 @@ func (svc Service) carryOut(ctx context.Context, order core.Ordered, seen map[st
 		if err != nil {
 			return nil, err
 		}
-		order.Key, order.Seen = key, id
+		order.Key = key
+		order.Seen = id
 		orders = append(orders, order)
 	}
 	slices.SortFunc(orders, func(a, b core.Ordered) int { return a.Key.Compare(b.Key) })
@@ -226,18 +229,21 @@ func isDone(order core.Ordered, now policy.Entry) bool {
 
 // rehearse makes the checks of a real call, on a copy of the log's fold.
 func (svc Service) rehearse(ctx context.Context, orders []core.Ordered) []Outcome {
-	fold, outcomes := svc.Replica.Snapshot(), make([]Outcome, len(orders))
+	fold := svc.Replica.Snapshot()
+	outcomes := make([]Outcome, len(orders))
 	var approved []policy.Key
 	var places []int
 	for i, order := range orders {
-		place, entry := fold.Place(order.Key, svc.Cluster, svc.Scope), fold.Get(order.Key.Path).Entry
+		place := fold.Place(order.Key, svc.Cluster, svc.Scope)
+		entry := fold.Get(order.Key.Path).Entry
 		outcomes[i] = Outcome{Key: keyname.Of(order.Key.Path), Path: order.Key.Path, Hold: entry.Hold}
 		switch _, err := order.Carry(place, entry, svc.trial()); {
 		case isDone(order, entry):
 		case err != nil:
 			outcomes[i].Error = err.Error()
 		case order.Action == core.Approve:
-			approved, places = append(approved, order.Key), append(places, i)
+			approved = append(approved, order.Key)
+			places = append(places, i)
 		case order.Action == core.Reject:
 			outcomes[i].Effect = rejection(place, entry, place.View(entry))
 		default:

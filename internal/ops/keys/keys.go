@@ -85,7 +85,8 @@ type Service struct {
 }
 
 func (svc Service) read(ctx context.Context, name string) (key policy.Key, znode []byte, version int32, err error) {
-	if key, err = keyname.Parse(name, svc.OptIn...); err != nil {
+	key, err = keyname.Parse(name, svc.OptIn...)
+	if err != nil {
 		return key, nil, Absent, err
 	}
 	nodes, err := svc.Store.Read(ctx, []string{key.Path})
@@ -133,7 +134,8 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 	}
 	var after []byte
 	if !w.Delete {
-		if after, err = document.Unredact(w.Document, before); err == nil {
+		after, err = document.Unredact(w.Document, before)
+		if err == nil {
 			err = validate(key, after, before)
 		}
 		if err == nil {
@@ -144,7 +146,8 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 		}
 	}
 	result.Version = version
-	if result.Change, result.Changed = change.Describe(key, before, after); !result.Changed {
+	result.Change, result.Changed = change.Describe(key, before, after)
+	if !result.Changed {
 		if !w.DryRun {
 			result.Token, err = svc.unchanged(ctx, key)
 		}
@@ -160,7 +163,9 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 	if err == nil && !w.DryRun {
 		var made change.Made
 		made, err = svc.Make(ctx, key, before, after)
-		if result.Version, result.Token = made.Version, causal.NewToken(svc.Cluster, key.Path, made.Seen).String(); w.Delete {
+		result.Version = made.Version
+		result.Token = causal.NewToken(svc.Cluster, key.Path, made.Seen).String()
+		if w.Delete {
 			result.Version = Absent
 		}
 	}
@@ -205,9 +210,11 @@ func (svc Service) checkFamily(ctx context.Context, key policy.Key, exists bool)
 	if exists {
 		return nil
 	}
-	root, depth := key.Path, 1
+	root := key.Path
+	depth := 1
 	if key.Kind == policy.Namespace { // its partitioned topics lie in a tree of their own
-		root, depth = "/admin/partitioned-topics/"+key.Namespace, 2
+		root = "/admin/partitioned-topics/" + key.Namespace
+		depth = 2
 	}
 	paths, err := svc.Store.List(ctx, root, depth)
 	for _, path := range paths {

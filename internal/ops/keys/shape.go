@@ -36,7 +36,8 @@ func typeOf(value any) policy.Type {
 }
 
 func fitsType(name string, value any, f *policy.Field) error {
-	want, got := typeNames[f.Type], typeNames[typeOf(value)]
+	want := typeNames[f.Type]
+	got := typeNames[typeOf(value)]
 	if want != got && (f.Type != policy.Real || typeOf(value) != policy.Long) {
 		return fmt.Errorf("%s must be %s, not %s", name, want, got)
 	}
@@ -100,7 +101,8 @@ func fitsWord(name, text string, f *policy.Field) error {
 
 func fitsFields(name string, fields map[string]any, f *policy.Field, stored map[string]any) error {
 	for _, field := range slices.Sorted(maps.Keys(fields)) {
-		path, part := strings.TrimPrefix(name+"/"+field, "/"), f.Part(field)
+		path := strings.TrimPrefix(name+"/"+field, "/")
+		part := f.Part(field)
 		if _, isStored := stored[field]; part == nil && !f.Open && !isStored {
 			known := slices.Concat(f.Names(), slices.Sorted(maps.Keys(stored)))
 			return fmt.Errorf("unknown field %q; %s", path, display.Suggest(field, known))

@@ -51,10 +51,12 @@ func (c *cache[T]) get(ctx context.Context, api string, version int, call func(c
 	}
 	within := func(age time.Duration) bool { return s.version == version && time.Since(s.answered) < age }
 	if s.done == nil && !within(c.pace.fresh) {
-		s.asked, s.done = time.Now(), make(chan struct{})
+		s.asked = time.Now()
+		s.done = make(chan struct{})
 		go c.ask(context.WithoutCancel(ctx), s, version, call) // others may be waiting when this viewer leaves
 	}
-	done, deadline := s.done, s.asked.Add(c.pace.patience)
+	done := s.done
+	deadline := s.asked.Add(c.pace.patience)
 	if s.err != nil && within(c.pace.usable) {
 		deadline = s.asked.Add(c.pace.haste)
 	}

@@ -58,7 +58,8 @@ func (p *Page) gather(ctx context.Context, mayRead bool, token string) facts {
 		if c.Name == p.options.Cluster {
 			api = p.options.API // a standby has the lists too, and needs no rights to ask itself
 		}
-		if f.holds[i].keys, f.conflicts[i].keys = s.Holds, s.Conflicts; mayRead {
+		f.holds[i].keys, f.conflicts[i].keys = s.Holds, s.Conflicts
+		if mayRead {
 			calls.Go(func() { f.holds[i].fetch(ctx, p.holds, p.options.Holds, api, token, maxFetchedHolds) })
 			calls.Go(func() { f.conflicts[i].fetch(ctx, p.conflicts, p.options.Conflicts, api, token, maxFetchedConflicts) })
 		}
@@ -76,7 +77,8 @@ func (p *Page) answer(ctx context.Context, api string) report.Answer {
 }
 
 func (l *list[T]) fetch(ctx context.Context, from *cache[[]T], call func(context.Context, string, string) ([]T, error), api, token string, most int) {
-	if l.tooMany = l.keys > most; l.keys > 0 && !l.tooMany {
+	l.tooMany = l.keys > most
+	if l.keys > 0 && !l.tooMany {
 		l.items, l.err = from.get(ctx, api, l.keys, func(ctx context.Context) ([]T, error) { return call(ctx, api, token) })
 	}
 }

@@ -37,17 +37,20 @@ func (b box) Size() point { return b.Half.times(2) }
 func (b box) grown(by float64) box { return box{b.Middle, b.Half.plus(point{by, by})} }
 
 func (b box) overlaps(c box) bool {
-	d, reach := b.Middle.minus(c.Middle), b.Half.plus(c.Half)
+	d := b.Middle.minus(c.Middle)
+	reach := b.Half.plus(c.Half)
 	return math.Abs(d.X) < reach.X && math.Abs(d.Y) < reach.Y
 }
 
 // cut returns the shares of a line at which it enters and leaves the box.
 func (b box) cut(l line) (enter, leave float64) {
 	slab := func(from, step, half float64) (float64, float64) {
-		one, other := (-half-from)/step, (half-from)/step // infinite if the line runs along the slab
+		one := (-half - from) / step
+		other := (half - from) / step // infinite if the line runs along the slab
 		return min(one, other), max(one, other)
 	}
-	from, step := l.From.minus(b.Middle), l.To.minus(l.From)
+	from := l.From.minus(b.Middle)
+	step := l.To.minus(l.From)
 	enterX, leaveX := slab(from.X, step.X, b.Half.X)
 	enterY, leaveY := slab(from.Y, step.Y, b.Half.Y)
 	return max(0, enterX, enterY), min(1, leaveX, leaveY)

@@ -52,13 +52,16 @@ type label struct {
 
 // draw takes the links with the worst first, and so gives those the best places for their labels.
 func draw(clusters []clusterView, links []linkView) graph {
-	g, n := graph{Large: len(clusters) > maxSmallClusters}, float64(len(clusters))
-	boxes, taken := map[string]box{}, []box{}
+	g := graph{Large: len(clusters) > maxSmallClusters}
+	n := float64(len(clusters))
+	boxes := map[string]box{}
+	taken := []box{}
 	for i, c := range clusters {
 		// The first two lie side by side at the top. Up to ten, these radii keep each line clear of third clusters.
 		sin, cos := math.Sincos((2*float64(i)-1)*math.Pi/n - math.Pi/2)
 		b := box{point{cos * (90 + 33*n), sin * (60 + 20*n)}, point{nodeWidth / 2, nodeHeight / 2}}
-		boxes[c.Name], taken = b, append(taken, b)
+		boxes[c.Name] = b
+		taken = append(taken, b)
 		g.Nodes = append(g.Nodes, node{b, c, shorten(c.Name)})
 	}
 	for _, link := range links {
@@ -70,7 +73,8 @@ func draw(clusters []clusterView, links []linkView) graph {
 			continue
 		}
 		if l := place(e, g.Edges, taken); l != nil {
-			g.Edges[i].Label, taken = l, append(taken, l.box)
+			g.Edges[i].Label = l
+			taken = append(taken, l.box)
 		}
 	}
 	slices.Reverse(g.Edges)
@@ -95,7 +99,8 @@ func connect(link linkView, from, to box, twoWay bool) edge {
 	_, start := from.grown(3).cut(l)
 	end, _ := to.grown(3).cut(l)
 	tip := l.at(end)
-	base, wing := tip.minus(along.times(arrowLength)), left.times(arrowWidth/2)
+	base := tip.minus(along.times(arrowLength))
+	wing := left.times(arrowWidth / 2)
 	return edge{linkView: link, Line: line{l.at(start), base}, Head: [3]point{tip, base.plus(wing), base.minus(wing)}}
 }
 
@@ -123,7 +128,8 @@ func place(e edge, edges []edge, taken []box) (best *label) {
 			}
 		}
 		if crossings < fewest {
-			best, fewest = &label{b, words}, crossings
+			best = &label{b, words}
+			fewest = crossings
 		}
 	}
 	return best
@@ -131,12 +137,14 @@ func place(e edge, edges []edge, taken []box) (best *label) {
 
 // frame fits the picture around these boxes.
 func (g *graph) frame(boxes []box) {
-	low, high := point{math.Inf(1), math.Inf(1)}, point{math.Inf(-1), math.Inf(-1)}
+	low := point{math.Inf(1), math.Inf(1)}
+	high := point{math.Inf(-1), math.Inf(-1)}
 	for _, b := range boxes {
 		b = b.grown(graphMargin)
 		low = point{min(low.X, b.Middle.X-b.Half.X), min(low.Y, b.Middle.Y-b.Half.Y)}
 		high = point{max(high.X, b.Middle.X+b.Half.X), max(high.Y, b.Middle.Y+b.Half.Y)}
 	}
 	size := high.minus(low)
-	g.ViewBox, g.Width = fmt.Sprintf("%.0f %.0f %.0f %.0f", low.X, low.Y, size.X, size.Y), int(size.X)
+	g.ViewBox = fmt.Sprintf("%.0f %.0f %.0f %.0f", low.X, low.Y, size.X, size.Y)
+	g.Width = int(size.X)
 }

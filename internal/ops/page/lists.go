@@ -102,7 +102,9 @@ func viewConflicts(f facts) (v conflictsView) {
 			id := identity{c.Path, c.Field, c.Loser, *cmp.Or(c.Winner, &holds.Edit{})}
 			place, known := places[id]
 			if !known {
-				place, places[id], all = len(all), len(all), append(all, conflictView{Conflict: c})
+				place = len(all)
+				places[id] = len(all)
+				all = append(all, conflictView{Conflict: c})
 			}
 			all[place].Clusters = append(all[place].Clusters, f.Clusters[i].Name)
 		}

@@ -75,7 +75,9 @@ func (p *Page) Serve(w http.ResponseWriter, r *http.Request, mayRead bool) {
 		return
 	}
 	v := newView(p.gather(r.Context(), mayRead, token(r)), time.Now())
-	v.Cluster, v.Version, v.MayRead = p.options.Cluster, p.options.Version, mayRead
+	v.Cluster = p.options.Cluster
+	v.Version = p.options.Version
+	v.MayRead = mayRead
 	if !r.URL.Query().Has("paused") {
 		v.RefreshSeconds = refreshSeconds
 	}

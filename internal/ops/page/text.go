@@ -17,7 +17,8 @@ const (
 func clip(s string, most int) string {
 	runes := 0
 	for i := range s {
-		if runes++; runes > most {
+		runes++
+		if runes > most {
 			return display.Printable(s[:i]) + "…"
 		}
 	}

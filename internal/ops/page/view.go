@@ -90,7 +90,8 @@ func newView(f facts, now time.Time) view {
 	statuses := map[string]*status.Sidecar{}
 	for _, c := range f.Clusters {
 		_, statuses[c.Name] = informant(c)
-		if v.Clusters = append(v.Clusters, viewCluster(c)); c.Up() == 0 || c.Leader == "" && statuses[c.Name].Log.Sequence == 0 {
+		v.Clusters = append(v.Clusters, viewCluster(c))
+		if c.Up() == 0 || c.Leader == "" && statuses[c.Name].Log.Sequence == 0 {
 			v.Silent = append(v.Silent, c.Name)
 		}
 	}
@@ -103,8 +104,12 @@ func newView(f facts, now time.Time) view {
 	for _, group := range f.Failover {
 		groups = append(groups, viewGroup(group, now))
 	}
-	v.Graph, v.Links, v.Failover = draw(v.Clusters, links), first(maxLinks, links), first(maxGroups, groups)
-	v.Holds, v.Conflicts, v.Verdict = viewHolds(f), viewConflicts(f), verdict(f)
+	v.Graph = draw(v.Clusters, links)
+	v.Links = first(maxLinks, links)
+	v.Failover = first(maxGroups, groups)
+	v.Holds = viewHolds(f)
+	v.Conflicts = viewConflicts(f)
+	v.Verdict = verdict(f)
 	return v
 }
 
@@ -132,12 +137,14 @@ func viewCluster(c report.Cluster) clusterView {
 	for _, a := range c.Sidecars {
 		s := state{bad, "no answer"}
 		if a.Status != nil {
-			s, bypassed = state{good, string(a.Status.Role)}, bypassed || a.Status.Bypass
+			s = state{good, string(a.Status.Role)}
+			bypassed = bypassed || a.Status.Bypass
 			if !a.Status.Ready {
 				s = state{warn, s.Word + ", not ready"}
 			}
 		}
-		v.Sidecars, degraded = append(v.Sidecars, sidecarView{a.API, s}), degraded || s.Tone != good
+		v.Sidecars = append(v.Sidecars, sidecarView{a.API, s})
+		degraded = degraded || s.Tone != good
 	}
 	switch {
 	case v.Status == nil:

@@ -53,9 +53,12 @@ func keysOf[V any](byPath map[string]V) []policy.Key {
 // adopt takes in the znodes that the log lacks, as a sidecar's scan would.
 func (f *forecast) adopt() {
 	for _, key := range keysOf(f.Znodes) {
-		entry, znode, by := f.Entries[key.Path], f.Znodes[key.Path], f.by
+		entry := f.Entries[key.Path]
+		znode := f.Znodes[key.Path]
+		by := f.by
 		if string(entry.Doc) != string(znode) {
-			by.Direct, by.Made = true, f.Made[key.Path]
+			by.Direct = true
+			by.Made = f.Made[key.Path]
 			f.Entries[key.Path] = f.place(key).Adopt(entry, entry.Doc, znode, by)
 		}
 	}
@@ -77,7 +80,8 @@ func carry(all map[string]*forecast, graph cluster.Graph) {
 			}
 			for path, state := range all[link.From].incoming {
 				if to.incoming[path].Lacks(state) && link.Filter.Allows(keyname.At(path)) {
-					to.incoming[path], moved = to.incoming[path].Join(state), true
+					to.incoming[path] = to.incoming[path].Join(state)
+					moved = true
 				}
 			}
 		}
@@ -90,9 +94,12 @@ func (f *forecast) step() (changed bool) {
 	maps.DeleteFunc(due, func(path string, state merge.State) bool {
 		return !f.Entries[path].State.Lacks(state) && f.Entries[path].Hold == ""
 	})
-	keys, dead := keysOf(due), func(key policy.Key) bool { return len(due[key.Path].Living()) == 0 }
+	keys := keysOf(due)
+	dead := func(key policy.Key) bool { return len(due[key.Path].Living()) == 0 }
 	slices.SortFunc(keys, func(a, b policy.Key) int { return policy.ApplyOrder(a, dead(a), b, dead(b)) })
-	children, shown, deletes := map[string]int{}, 0, 0
+	children := map[string]int{}
+	shown := 0
+	deletes := 0
 	for path, entry := range f.Entries {
 		if entry.Doc == nil {
 			continue
@@ -113,7 +120,8 @@ func (f *forecast) step() (changed bool) {
 		if before.Doc != nil && after.Doc == nil {
 			children[key.Parent()]--
 		}
-		f.Entries[key.Path], changed = after, changed || !after.Equal(before)
+		f.Entries[key.Path] = after
+		changed = changed || !after.Equal(before)
 	}
 	return changed
 }

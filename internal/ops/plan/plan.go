@@ -86,11 +86,13 @@ func (f *forecast) plan() Plan {
 	if unfit := f.Brokers.Unfit(); unfit != nil {
 		p.Unfit = unfit.Error()
 	}
-	keys, docs := keysOf(f.Entries), map[string][]byte{}
+	keys := keysOf(f.Entries)
+	docs := map[string][]byte{}
 	dead := func(key policy.Key) bool { return len(f.Entries[key.Path].State.Living()) == 0 }
 	slices.SortFunc(keys, func(a, b policy.Key) int { return policy.ApplyOrder(a, dead(a), b, dead(b)) })
 	for _, key := range keys {
-		place, entry := f.place(key), f.Entries[key.Path]
+		place := f.place(key)
+		entry := f.Entries[key.Path]
 		docs[key.Path] = entry.Doc
 		if entry.Hold == hold.Missing {
 			docs[key.Path] = place.View(entry)
@@ -115,17 +117,20 @@ func (s Site) describe(p *Plan, place policy.Place, before []byte, after policy.
 	}
 	if after.Hold != "" {
 		h := holds.Describe(place, after, s.Assess(place, after))
-		h.Seen, h.Time = "", time.Time{} // its stamps are the plan's own
+		h.Seen = ""
+		h.Time = time.Time{} // its stamps are the plan's own
 		p.Holds = append(p.Holds, h)
 	}
 }
 
 func (s Site) missingRecords(docs map[string][]byte) []MissingRecord {
-	missing, known := []MissingRecord{}, slices.Clone(s.Records)
+	missing := []MissingRecord{}
+	known := slices.Clone(s.Records)
 	for _, path := range slices.Sorted(maps.Keys(docs)) {
 		for _, name := range policy.ReadPolicies(docs[path]).Clusters() {
 			if !slices.Contains(known, name) && docs["/admin/clusters/"+name] == nil {
-				missing, known = append(missing, MissingRecord{name, keyname.Of(path)}), append(known, name)
+				missing = append(missing, MissingRecord{name, keyname.Of(path)})
+				known = append(known, name)
 			}
 		}
 	}

@@ -52,7 +52,8 @@ func ReadSite(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site
 	}
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	if s.Brokers, err = broker.Describe(brief); err != nil {
+	s.Brokers, err = broker.Describe(brief)
+	if err != nil {
 		return s, fmt.Errorf("cannot ask the brokers of cluster %s at %s: %w", c.Name, c.Admin, err)
 	}
 	if hasLog {
@@ -87,7 +88,8 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 		return false, err
 	}
 	return checkpoint != nil, store.Nodes(ctx, access, s.Scope.OptIn, func(key policy.Key, node store.Node) {
-		s.Znodes[key.Path], s.Made[key.Path] = node.Data, node.Stat.Ctime
+		s.Znodes[key.Path] = node.Data
+		s.Made[key.Path] = node.Stat.Ctime
 	})
 }
 

@@ -49,7 +49,8 @@ func (r Rebuilder) observe(ctx context.Context, access store.Access, request bac
 	if err != nil {
 		return s, fmt.Errorf("cannot read the checkpoint: %w", err)
 	}
-	if s.checkpoint, err = core.DecodeCheckpoint(data); err != nil {
+	s.checkpoint, err = core.DecodeCheckpoint(data)
+	if err != nil {
 		if s.checkpoint.IsNewer() {
 			return s, err
 		}
@@ -62,7 +63,8 @@ func (r Rebuilder) observe(ctx context.Context, access store.Access, request bac
 	// last, so that it covers every one that the znodes show.
 	journal, err := r.Journal(ctx, access)
 	for _, entry := range journal {
-		if s.znodes[entry.Path] = entry.Base; entry.Base == nil {
+		s.znodes[entry.Path] = entry.Base
+		if entry.Base == nil {
 			delete(s.znodes, entry.Path)
 		}
 	}
@@ -85,8 +87,10 @@ func (r Rebuilder) Rebuild(ctx context.Context, lease store.Access, request back
 	if err != nil {
 		return Rebuilt{}, err
 	}
-	before, after := s.checkpoint, core.Checkpoint{Log: seed.Log, Applied: uint64(len(seed.applied))}
-	if before.Lost = "a rebuild of it was cut short"; before.Log == "" {
+	before := s.checkpoint
+	after := core.Checkpoint{Log: seed.Log, Applied: uint64(len(seed.applied))}
+	before.Lost = "a rebuild of it was cut short"
+	if before.Log == "" {
 		before.Log = unfinished
 	}
 	if seed.Complete {
@@ -111,7 +115,8 @@ func (r Rebuilder) Rebuild(ctx context.Context, lease store.Access, request back
 		// Once it has begun, a caller that leaves does not cut it short.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepDeadline)
 		err := step(ctx)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return Rebuilt{}, fmt.Errorf("the rebuild was cut short, and can be run again: %w", err)
 		}
 	}
@@ -120,11 +125,13 @@ func (r Rebuilder) Rebuild(ctx context.Context, lease store.Access, request back
 
 func (s seed) encode(term string) ([]wal.Message, error) {
 	var messages []wal.Message
-	head, empty := wal.Header{Log: s.Log, Term: term, Time: time.Now().UnixMilli()}, compaction.NewSnapshot()
+	head := wal.Header{Log: s.Log, Term: term, Time: time.Now().UnixMilli()}
+	empty := compaction.NewSnapshot()
 	for _, record := range slices.Concat(s.applied, s.unapplied) {
 		head.Seq++
 		head.Checksum = empty.Checksum(head.Checksum, record.Path, head.Seq)
-		record.Header, record.Basis = head, nil // it names a checkpoint of the old log
+		record.Header = head
+		record.Basis = nil // it names a checkpoint of the old log
 		message := record.Encode()
 		if len(message.Payload) > wal.MaxPayloadBytes {
 			return nil, fmt.Errorf("nothing was changed, since the record of %q would be over the limit of %d bytes", record.Path, wal.MaxPayloadBytes)

@@ -34,7 +34,8 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 	planned := map[string]bool{}
 	var add func(key policy.Key)
 	add = func(key policy.Key) {
-		before, after := znodes[key.Path], b.Get(key.Path).Entry.Doc
+		before := znodes[key.Path]
+		after := b.Get(key.Path).Entry.Doc
 		if after != nil {
 			// These flags say what a broker is doing now, and are no settings.
 			after = document.Carry(after, before, "deleted", "migrated")
@@ -43,7 +44,8 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 		if !differs || planned[key.Path] {
 			return
 		}
-		if planned[key.Path] = true; after == nil && !o.Prune {
+		planned[key.Path] = true
+		if after == nil && !o.Prune {
 			newer++
 			return
 		}
@@ -67,14 +69,16 @@ func Restore(ctx context.Context, m change.Maker, optIn []string, request backup
 	if len(request.Backups) != 1 {
 		return Restored{}, errors.New("a restore takes one backup")
 	}
-	b, o := request.Backups[0], request.Options
+	b := request.Backups[0]
+	o := request.Options
 	switch {
 	case b.Cluster != m.Cluster:
 		return Restored{}, fmt.Errorf("the backup is of cluster %q, not of %s", b.Cluster, m.Cluster)
 	case !b.Whole():
 		return Restored{}, errors.New("records are missing from the backup")
 	}
-	znodes, chosen := map[string][]byte{}, o.Only == ""
+	znodes := map[string][]byte{}
+	chosen := o.Only == ""
 	if err := store.Documents(ctx, m.Store, optIn, func(key policy.Key, data []byte) { znodes[key.Path] = data }); err != nil {
 		return Restored{}, fmt.Errorf("cannot read the store: %w", err)
 	}
@@ -99,8 +103,10 @@ func Restore(ctx context.Context, m change.Maker, optIn []string, request backup
 		}
 		_ = group.Wait() // each step holds its own failure
 		for _, s := range level {
-			if result.Changes = append(result.Changes, s.Change); s.Action == change.Skip {
-				kept[s.key.Parent()], missing[s.Path] = true, s.before == nil
+			result.Changes = append(result.Changes, s.Change)
+			if s.Action == change.Skip {
+				kept[s.key.Parent()] = true
+				missing[s.Path] = s.before == nil
 			} else if !o.DryRun {
 				result.Written++
 			}
@@ -123,7 +129,8 @@ func (s *step) take(ctx context.Context, m change.Maker, hasChildren, orphan, dr
 		_, err = m.Make(ctx, s.key, s.before, s.after)
 	}
 	if err != nil {
-		s.Action, s.Note = change.Skip, err.Error()
+		s.Action = change.Skip
+		s.Note = err.Error()
 	}
 }
 
@@ -132,9 +139,13 @@ func levels(steps []*step) (runs [][]*step) {
 	var paths, parents map[string]bool
 	for _, s := range steps {
 		if len(runs) == 0 || paths[s.key.Parent()] || parents[s.Path] {
-			runs, paths, parents = append(runs, nil), map[string]bool{}, map[string]bool{}
+			runs = append(runs, nil)
+			paths = map[string]bool{}
+			parents = map[string]bool{}
 		}
-		runs[len(runs)-1], paths[s.Path], parents[s.key.Parent()] = append(runs[len(runs)-1], s), true, true
+		runs[len(runs)-1] = append(runs[len(runs)-1], s)
+		paths[s.Path] = true
+		parents[s.key.Parent()] = true
 	}
 	return runs
 }

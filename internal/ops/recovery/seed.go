@@ -53,7 +53,8 @@ func (s situation) plan() seed {
 	p.sortSources()
 	paths := slices.Collect(maps.Keys(s.znodes))
 	for _, source := range slices.Concat(p.own, p.peers) {
-		p.Sources, paths = append(p.Sources, source.Header), append(paths, source.All()...)
+		p.Sources = append(p.Sources, source.Header)
+		paths = append(paths, source.All()...)
 	}
 	slices.Sort(paths)
 	var keys []policy.Key
@@ -131,7 +132,8 @@ func (p *planner) gather(key policy.Key) (state merge.State, editedOn string, st
 }
 
 func (p *planner) planKey(key policy.Key) {
-	place, znode := policy.Place{Key: key, Cluster: p.cluster, Scope: p.scope}, p.znodes[key.Path]
+	place := policy.Place{Key: key, Cluster: p.cluster, Scope: p.scope}
+	znode := p.znodes[key.Path]
 	state, editedOn, stale := p.gather(key)
 	record := wal.Record{Path: key.Path}
 	basis := slices.IndexFunc(p.own, func(b backup.Backup) bool { return b.Payload(key.Path) != nil })
@@ -147,7 +149,8 @@ func (p *planner) planKey(key policy.Key) {
 	// With no checkpoint, a missing znode says nothing: the store itself is new.
 	trusted := p.Complete || znode == nil && (p.checkpoint.Log == "" || p.checkpoint.Log == unfinished)
 	if stale {
-		record.Entry, trusted = policy.Entry{}, false
+		record.Entry = policy.Entry{}
+		trusted = false
 	}
 	if len(state.Seen) == 0 && (trusted || znode == nil || editedOn == "" && len(p.without) == 0) {
 		if znode == nil && editedOn != "" {
@@ -174,7 +177,8 @@ func (p *planner) planKey(key policy.Key) {
 	if parent := key.Parent(); due && znode == nil && record.Entry.Doc != nil && !p.shown[parent] && p.znodes[parent] == nil {
 		record.Entry = place.Keep(record.Entry, nil) // until its parent is shown
 	}
-	if p.shown[key.Path] = record.Entry.Doc != nil; due {
+	p.shown[key.Path] = record.Entry.Doc != nil
+	if due {
 		p.unapplied = append(p.unapplied, record)
 	} else {
 		p.applied = append(p.applied, record)
@@ -203,7 +207,8 @@ func (p *planner) describe(place policy.Place, e policy.Entry, znode []byte, due
 
 func (p *planner) note(key policy.Key, before, after []byte, action, note string) {
 	if c, differs := change.Describe(key, before, after); differs || action == change.Hold || action == change.Skip {
-		c.Action, c.Note = cmp.Or(action, c.Action), note
+		c.Action = cmp.Or(action, c.Action)
+		c.Note = note
 		p.Changes = append(p.Changes, c)
 	}
 }

@@ -102,7 +102,8 @@ func TestCompleteMemoryNeedsNoPeerAndKeepsWhatIsUnapplied(t *testing.T) {
 	east.set("edited", "b")
 	s.sources = []backup.Backup{east.backup()}
 	got := s.plan()
-	if expectChanges(t, got.Changes, "update edited"); !got.Complete || len(got.Needs) > 0 || len(got.applied) != 1 || len(got.unapplied) != 1 {
+	expectChanges(t, got.Changes, "update edited")
+	if !got.Complete || len(got.Needs) > 0 || len(got.applied) != 1 || len(got.unapplied) != 1 {
 		t.Errorf("got %+v", got)
 	}
 	messages, err := got.encode("east/b")
@@ -212,7 +213,8 @@ func TestARestoreBringsAMissingParentAndPrunesOnlyOnRequest(t *testing.T) {
 	changes, _ := describe(RestoreOptions{Only: "acme/orders"})
 	expectChanges(t, changes, "create acme", "create acme/orders")
 	changes, newer := describe(RestoreOptions{Only: "other"})
-	if expectChanges(t, changes, "update other"); newer != 1 {
+	expectChanges(t, changes, "update other")
+	if newer != 1 {
 		t.Errorf("%d newer keys, want 1", newer)
 	}
 	changes, _ = describe(RestoreOptions{Only: "other", Prune: true})

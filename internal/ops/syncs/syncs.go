@@ -115,22 +115,27 @@ func (svc *Service) Sync(ctx context.Context, request Sync) (result Synced, err 
 		return result, err
 	}
 	defer svc.waiting.Add(-1)
-	began, cfg := time.Now(), svc.Config()
+	began := time.Now()
+	cfg := svc.Config()
 	waiting, cancel := causal.Limit(ctx, request.TimeoutSeconds)
 	defer cancel()
 	if request.Token == nil {
 		err = svc.everything(waiting, cfg)
 	} else {
 		var token causal.Token
-		if token, err = causal.ParseToken(*request.Token); err == nil {
-			result.Key, err = keyname.Of(token.Path), svc.write(waiting, cfg, token)
+		token, err = causal.ParseToken(*request.Token)
+		if err == nil {
+			result.Key = keyname.Of(token.Path)
+			err = svc.write(waiting, cfg, token)
 		}
 	}
 	if err != nil {
 		return result, err
 	}
 	svc.notify(ctx, cfg)
-	result.Cluster, result.Holds, result.Seconds = svc.Cluster, svc.Holds(), time.Since(began).Seconds()
+	result.Cluster = svc.Cluster
+	result.Holds = svc.Holds()
+	result.Seconds = time.Since(began).Seconds()
 	return result, nil
 }
 
@@ -201,7 +206,8 @@ func (svc *Service) together(ctx context.Context, cfg *configs.Config, waits map
 			missing = append(missing, verdict.Reason)
 		}
 	}
-	if slices.Sort(missing); len(missing) > 0 {
+	slices.Sort(missing)
+	if len(missing) > 0 {
 		return causal.Timeout(strings.Join(missing, "; "))
 	}
 	return nil
@@ -215,7 +221,8 @@ func (svc *Service) on(ctx context.Context, cfg *configs.Config, cluster string,
 	peer, _ := cfg.Cluster(cluster)
 	for again := true; again; again = wait.Sleep(ctx, retryPause) {
 		call, w, cancel := causal.Relay(ctx, w)
-		answers, failures := make(chan causal.Verdict, len(peer.APIs)), make(chan error, len(peer.APIs))
+		answers := make(chan causal.Verdict, len(peer.APIs))
+		failures := make(chan error, len(peer.APIs))
 		for _, url := range peer.APIs {
 			go func() {
 				if answer, err := api.Call(call, svc.Client, url, HopRoute, w); err != nil {

@@ -45,7 +45,8 @@ func both[T any](ctx context.Context, c *comparison, names []string, ask func(Si
 	group, ctx := errgroup.WithContext(ctx)
 	start := func(name string, site Site, answer *T) {
 		group.Go(func() (err error) {
-			if *answer, err = ask(site, ctx, question{c.link.String(), names}); err != nil {
+			*answer, err = ask(site, ctx, question{c.link.String(), names})
+			if err != nil {
 				return fmt.Errorf("cluster %s: %w", name, err)
 			}
 			return nil
@@ -118,13 +119,15 @@ func (c *comparison) sample(ctx context.Context, suspects []*suspect) error {
 }
 
 func (s *suspect) observe(now pair, at time.Time) {
-	if s.now = now; s.since.IsZero() {
+	s.now = now
+	if s.since.IsZero() {
 		s.first = now
 	} else if s.first.source.drifted() && !now.source.drifted() {
 		s.first.source = now.source // the write is in its log now, and has yet to cross
 	}
 	if verdict := judge(s.first, now); verdict != s.verdict {
-		s.verdict, s.since = verdict, at
+		s.verdict = verdict
+		s.since = at
 	}
 }
 
@@ -150,20 +153,25 @@ func (c *comparison) settle(s *suspect) bool {
 
 func (c *comparison) difference(s *suspect) Difference {
 	d := Difference{Key: keyname.Of(s.path), Path: s.path, Cluster: c.link.To, Cause: s.cause, Fields: []Field{}}
-	wrong, expected := s.now.target, s.now.source.Stored
+	wrong := s.now.target
+	expected := s.now.source.Stored
 	if s.atSource {
-		d.Cluster, wrong = c.link.From, s.now.source
+		d.Cluster = c.link.From
+		wrong = s.now.source
 	}
 	switch s.cause {
 	case Drift:
-		d.Reason, expected = fmt.Sprintf("the store of %s disagrees with its log", d.Cluster), wrong.Logged
+		d.Reason = fmt.Sprintf("the store of %s disagrees with its log", d.Cluster)
+		expected = wrong.Logged
 	case Skipped:
-		d.Reason, d.deletes = fmt.Sprintf("link %s has passed a change and not merged it", c.link), s.now.wouldDelete()
+		d.Reason = fmt.Sprintf("link %s has passed a change and not merged it", c.link)
+		d.deletes = s.now.wouldDelete()
 		if d.deletes {
 			d.Reason += "; it is a delete, which no repair makes, so delete the key on " + d.Cluster
 		}
 	case Waiting:
-		if d.Reason = fmt.Sprintf("link %s is %s", c.link, s.now.link.State); s.now.link.Error != "" {
+		d.Reason = fmt.Sprintf("link %s is %s", c.link, s.now.link.State)
+		if s.now.link.Error != "" {
 			d.Reason += ": " + s.now.link.Error
 		}
 	case Unreadable:
@@ -172,7 +180,8 @@ func (c *comparison) difference(s *suspect) Difference {
 	default:
 		d.Reason = "both clusters have the same changes, yet their documents differ"
 	}
-	d.Missing, d.Extra = expected != "" && wrong.Stored == "", expected == "" && wrong.Stored != ""
+	d.Missing = expected != "" && wrong.Stored == ""
+	d.Extra = expected == "" && wrong.Stored != ""
 	return d
 }
 

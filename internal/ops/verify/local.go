@@ -54,7 +54,8 @@ type linkReading struct {
 }
 
 func (l *Local) links() map[string]*linkReading {
-	cfg, links := l.Config(), map[string]*linkReading{}
+	cfg := l.Config()
+	links := map[string]*linkReading{}
 	for _, link := range cfg.Links {
 		if link.From == l.Cluster || link.To == l.Cluster {
 			links[link.String()] = &linkReading{rules: rulesOf(cfg, link), marks: marks{}}
@@ -74,11 +75,13 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 	if latest := l.latest.Load(); latest != nil && latest.number > asked {
 		return latest, nil
 	}
-	next, snapshot := &reading{l.begun.Add(1), l.links()}, l.Replica.Snapshot()
+	next := &reading{l.begun.Add(1), l.links()}
+	snapshot := l.Replica.Snapshot()
 	visited := map[string]bool{}
 	visit := func(key policy.Key, znode []byte) {
 		visited[key.Path] = true
-		record, stored := snapshot.Get(key.Path), settings(key, znode)
+		record := snapshot.Get(key.Path)
+		stored := settings(key, znode)
 		logged := stored
 		if !slices.Equal(record.Entry.Doc, znode) {
 			logged = settings(key, record.Entry.Doc)
@@ -87,7 +90,8 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 			if !link.Filter.Allows(key) {
 				continue
 			}
-			if link.marks.add(key, link.sample(key, record, logged, stored).mark(l.Cluster)); stored != nil {
+			link.marks.add(key, link.sample(key, record, logged, stored).mark(l.Cluster))
+			if stored != nil {
 				link.keys++
 			}
 		}
@@ -148,13 +152,15 @@ func (l *Local) look(ctx context.Context, q question, visit func(rules, policy.K
 	if len(q.Names) > maxPaths {
 		return fmt.Errorf("a question takes at most %d keys", maxPaths)
 	}
-	keys, records := make([]policy.Key, len(q.Names)), make([]wal.Record, len(q.Names))
+	keys := make([]policy.Key, len(q.Names))
+	records := make([]wal.Record, len(q.Names))
 	for i, path := range q.Names {
 		key, ok := policy.ParseKey(path, policy.Optional()...)
 		if !ok || !link.Filter.Allows(key) {
 			return fmt.Errorf("the link does not carry %q", path)
 		}
-		keys[i], records[i] = key, l.Replica.Record(path)
+		keys[i] = key
+		records[i] = l.Replica.Record(path)
 	}
 	var nodes []store.Node
 	access, err := l.Store()

@@ -25,14 +25,17 @@ func Plan(report Report) []Repair {
 	on := func(cluster string) *Repair {
 		i := slices.IndexFunc(repairs, func(r Repair) bool { return r.Cluster == cluster })
 		if i < 0 {
-			i, repairs = len(repairs), append(repairs, Repair{Cluster: cluster, Reread: []string{}})
+			i = len(repairs)
+			repairs = append(repairs, Repair{Cluster: cluster, Reread: []string{}})
 		}
 		return &repairs[i]
 	}
 	for _, link := range report.Links {
 		skipped, deletes := false, false
 		for _, d := range link.Differences {
-			if skipped, deletes = skipped || d.Cause == Skipped, deletes || d.deletes; d.Cause == Drift {
+			skipped = skipped || d.Cause == Skipped
+			deletes = deletes || d.deletes
+			if d.Cause == Drift {
 				on(d.Cluster).Rescan = true
 			}
 		}
@@ -65,6 +68,7 @@ func (v Verifier) Repair(ctx context.Context, links []cluster.Link, plan []Repai
 		wait = repairPatience
 	}
 	report := v.verify(ctx, links, wait)
-	report.Repairs, report.Warnings = append(report.Repairs, made...), append(report.Warnings, warnings...)
+	report.Repairs = append(report.Repairs, made...)
+	report.Warnings = append(report.Warnings, warnings...)
 	return report
 }

@@ -46,7 +46,8 @@ func settings(key policy.Key, doc []byte) merge.Units {
 
 // shared drops the settings that either end keeps to itself.
 func (r rules) shared(key policy.Key, units merge.Units) merge.Units {
-	from, to := policy.Place{Key: key, Cluster: r.From, Scope: r.from}, policy.Place{Key: key, Cluster: r.To, Scope: r.to}
+	from := policy.Place{Key: key, Cluster: r.From, Scope: r.from}
+	to := policy.Place{Key: key, Cluster: r.To, Scope: r.to}
 	units = maps.Clone(units)
 	maps.DeleteFunc(units, func(unit, _ string) bool { return !from.Shares(unit) || !to.Shares(unit) })
 	return units
@@ -91,7 +92,8 @@ func (r rules) sample(key policy.Key, record wal.Record, logged, stored merge.Un
 	state.Cells = state.Cells[:len(state.Living())]
 	s := sample{Seq: record.Seq, State: state, Held: record.Entry.Hold != "", Stored: r.digest(key, stored)}
 	s.Apart = record.Entry.Apart || slices.ContainsFunc(record.Entry.ApartClusters(), func(name string) bool { return name == r.From || name == r.To })
-	if s.Logged = s.Stored; (logged == nil) != (stored == nil) || !maps.Equal(logged, stored) {
+	s.Logged = s.Stored
+	if (logged == nil) != (stored == nil) || !maps.Equal(logged, stored) {
 		s.Logged = r.digest(key, logged)
 	}
 	return s

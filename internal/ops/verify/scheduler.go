@@ -49,20 +49,25 @@ func (p *Scheduler) Run(ctx context.Context) {
 	var fingerprint string
 	for wait.Beat(ctx, leaderPoll, nil) {
 		if next := p.Local.Config(); next != cfg {
-			cfg, fingerprint = next, next.Fingerprint()
+			cfg = next
+			fingerprint = next.Fingerprint()
 		}
 		switch s := p.Local.Replica.Status(); {
 		case s.Role != status.Leader:
 			covered = ""
 			p.forget()
 		case covered != fingerprint:
-			covered, due, retry = fingerprint, time.Now().Add(firstRound), retryInterval
+			covered = fingerprint
+			due = time.Now().Add(firstRound)
+			retry = retryInterval
 		case time.Now().Before(due):
 		case time.Since(due) < roundInterval && slices.ContainsFunc(s.Links, isBusy):
 		case p.round(ctx, cfg):
-			due, retry = time.Now().Add(roundInterval), retryInterval
+			due = time.Now().Add(roundInterval)
+			retry = retryInterval
 		default:
-			due, retry = time.Now().Add(retry), min(2*retry, roundInterval)
+			due = time.Now().Add(retry)
+			retry = min(2*retry, roundInterval)
 		}
 	}
 }
@@ -74,7 +79,8 @@ func isBusy(l status.Link) bool {
 
 // round reports whether it proved every link.
 func (p *Scheduler) round(ctx context.Context, cfg *configs.Config) bool {
-	own, began := p.Local.Cluster, time.Now()
+	own := p.Local.Cluster
+	began := time.Now()
 	v := Verifier{Graph: cfg.Links, Open: func(ctx context.Context, name string) (Site, error) {
 		if name == own {
 			return p.Local, nil
@@ -91,13 +97,17 @@ func (p *Scheduler) round(ctx context.Context, cfg *configs.Config) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	found, all := map[string]lastResult{}, true
+	found := map[string]lastResult{}
+	all := true
 	for _, link := range report.Links {
 		f := lastResult{link.Differences, p.links[link.From].proved}
 		if link.Error == "" && len(link.Differences)+link.InFlight == 0 {
 			f.proved = began
-		} else if all = false; link.Error != "" && ctx.Err() == nil {
-			p.Logger.Info("cannot verify a link", "link", link.From+":"+own, "reason", link.Error)
+		} else {
+			all = false
+			if link.Error != "" && ctx.Err() == nil {
+				p.Logger.Info("cannot verify a link", "link", link.From+":"+own, "reason", link.Error)
+			}
 		}
 		found[link.From] = f
 	}
@@ -128,7 +138,8 @@ func (p *Scheduler) Warn(s *status.Sidecar) {
 		if len(f.differences) == 0 {
 			return
 		}
-		first, more := f.differences[0], ""
+		first := f.differences[0]
+		more := ""
 		if len(f.differences) > 1 {
 			more = fmt.Sprintf(" and %d more", len(f.differences)-1)
 		}

@@ -28,7 +28,8 @@ func scheduleWest(t *testing.T, w *world) func(pass time.Duration, warnings ...s
 		time.Sleep(pass)
 		synctest.Wait()
 		var s status.Sidecar
-		if p.Warn(&s); !slices.Equal(s.Warnings, warnings) {
+		p.Warn(&s)
+		if !slices.Equal(s.Warnings, warnings) {
 			t.Errorf("warnings %q, want %q", s.Warnings, warnings)
 		}
 		families, err := registry.Gather()

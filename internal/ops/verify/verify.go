@@ -82,7 +82,8 @@ func (v Verifier) verify(ctx context.Context, links []cluster.Link, patience tim
 		work.Go(func() {
 			c := comparison{graph: v.Graph, link: link, patience: patience, result: LinkResult{From: link.From, To: link.To, Differences: []Difference{}}}
 			var err error
-			if c.source, err = sites[link.From](); err == nil {
+			c.source, err = sites[link.From]()
+			if err == nil {
 				c.target, err = sites[link.To]()
 			}
 			if err == nil {

@@ -32,7 +32,8 @@ func secure(transport *http.Transport, credentials *auth.Credentials) http.Round
 
 // sign adds the token, if there is one, and returns it.
 func (c *Client) sign(request *http.Request) (token string, err error) {
-	if token, err = c.credentials.Token(request.Context()); token == "" {
+	token, err = c.credentials.Token(request.Context())
+	if token == "" {
 		return "", err
 	}
 	if request.URL.Scheme != "https" && strings.HasPrefix(c.base, "https:") {

@@ -26,7 +26,8 @@ func serve(t *testing.T, files *secret.TLS, handler http.HandlerFunc) *httptest.
 		return server
 	}
 	var err error
-	if server.TLS, err = files.Server(tls.NoClientCert); err != nil {
+	server.TLS, err = files.Server(tls.NoClientCert)
+	if err != nil {
 		t.Fatal(err)
 	}
 	server.StartTLS()

@@ -147,7 +147,8 @@ func (c *Client) call(ctx context.Context, method, path string, document any) ([
 func (c *Client) send(ctx context.Context, method, target string, document any) (body []byte, redirect *url.URL, err error) {
 	defer func() { err = c.explain(err) }()
 	if document != nil {
-		if body, err = json.Marshal(document); err != nil {
+		body, err = json.Marshal(document)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -91,7 +91,8 @@ func (c *Client) contents(ctx context.Context, t Topic) (policy.Contents, error)
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(s.Cursors)), hasBacklog) {
 		var err error
 		found.Stored, err = c.storedBytes(ctx, t, s)
-		if found.Retained = found.Stored; found.Stored > 0 || err != nil {
+		found.Retained = found.Stored
+		if found.Stored > 0 || err != nil {
 			return found, err
 		}
 	}
@@ -115,8 +116,10 @@ func hasBacklog(cursor string) bool {
 }
 
 func (live topicStats) complete(found policy.Contents, s stored) policy.Contents {
-	found.Producers, found.Inflow = len(live.Publishers) > 0, live.MsgThroughputIn
-	found.Stored, found.Retained = live.StorageSize, max(0, live.StorageSize-live.BacklogSize)
+	found.Producers = len(live.Publishers) > 0
+	found.Inflow = live.MsgThroughputIn
+	found.Stored = live.StorageSize
+	found.Retained = max(0, live.StorageSize-live.BacklogSize)
 	for name, sub := range live.Subscriptions {
 		if !sub.IsDurable || !isSubscription(name) {
 			continue

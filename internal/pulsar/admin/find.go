@@ -18,7 +18,8 @@ const maxDated = 50
 // Find returns those of a namespace's topics that exist here, by their full names,
 // each with when it was made if that is known. It loads none.
 func (c *Client) Find(ctx context.Context, namespace string, names []string) (map[string]int64, error) {
-	listed, asked := map[string]Topic{}, map[string]bool{}
+	listed := map[string]Topic{}
+	asked := map[string]bool{}
 	for _, name := range names {
 		domain, _, _ := strings.Cut(name, "://")
 		if asked[domain] {

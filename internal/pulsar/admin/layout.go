@@ -47,10 +47,12 @@ func (c *Client) LogLayout(ctx context.Context) (Layout, error) {
 	layout := Layout{Raw: stats.Ledgers, Compacted: stats.CompactedLedger, Terminated: stats.State == "Terminated"}
 	if last := len(layout.Raw) - 1; last >= 0 && layout.Raw[last].Entries == 0 {
 		// The list counts a ledger's entries only once it is closed.
-		layout.Raw[last].Entries, layout.Raw[last].Bytes = stats.CurrentLedgerEntries, stats.CurrentLedgerSize
+		layout.Raw[last].Entries = stats.CurrentLedgerEntries
+		layout.Raw[last].Bytes = stats.CurrentLedgerSize
 	}
 	if cursor, ok := stats.Cursors["__compaction"]; ok {
-		layout.Pinned, layout.Horizon.Slot = true, 1
+		layout.Pinned = true
+		layout.Horizon.Slot = 1
 		if id := cursor.Properties.CompactedTopicLedger; id != nil && layout.Compacted.ID < 0 {
 			layout.Compacted = Ledger{ID: *id, Entries: -1}
 		}

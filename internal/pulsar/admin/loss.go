@@ -53,7 +53,8 @@ func (c *Client) Loss(ctx context.Context, namespace string, before, after polic
 			})
 		}
 	}
-	if err = errors.Join(group.Wait(), err, unlisted); err == nil || errors.Is(err, errEnough) {
+	err = errors.Join(group.Wait(), err, unlisted)
+	if err == nil || errors.Is(err, errEnough) {
 		return total, nil
 	}
 	return total.Add(unknown), err

@@ -40,7 +40,8 @@ type Redirection struct {
 
 // Redirection is zero for a cluster that has never had one.
 func (c *Client) Redirection(ctx context.Context) (r Redirection, err error) {
-	if err = c.get(ctx, c.ownRecord()+"/migrate", &r); isAbsent(err) {
+	err = c.get(ctx, c.ownRecord()+"/migrate", &r)
+	if isAbsent(err) {
 		err = nil
 	}
 	return r, err
@@ -101,7 +102,8 @@ func (c *Client) MigrationSettings(ctx context.Context) ([]MigrationSettings, er
 		if err != nil {
 			// Behind a proxy, the admin URL's answer has to stand in.
 			unasked := err
-			if all[i], err = c.migrationSettings(ctx, c.base); err != nil {
+			all[i], err = c.migrationSettings(ctx, c.base)
+			if err != nil {
 				return nil, err
 			}
 			all[i].Error = unasked.Error()

@@ -55,15 +55,18 @@ func (t Topic) IsSystem() bool {
 // Topics returns a namespace's topics and partitions, system and scalable topics
 // included, or a partitioned topic's partitions. With an error, it returns those it knows.
 func (c *Client) Topics(ctx context.Context, key policy.Key) (topics []Topic, err error) {
-	domains, whole := []string{persistent, nonPersistent}, Topic{}
+	domains := []string{persistent, nonPersistent}
+	whole := Topic{}
 	switch key.Kind {
 	case policy.Namespace:
-		if topics, err = c.ScalableTopics(ctx, key.Namespace); err != nil {
+		topics, err = c.ScalableTopics(ctx, key.Namespace)
+		if err != nil {
 			return nil, err
 		}
 	case policy.PartitionedTopic:
 		domains = []string{key.Domain}
-		if whole, err = TopicOf(key); err != nil {
+		whole, err = TopicOf(key)
+		if err != nil {
 			return nil, err
 		}
 	default:

@@ -34,19 +34,22 @@ func (c *Client) Usage(ctx context.Context, key policy.Key) (Usage, error) {
 		more, err = c.ScalableTopics(ctx, key.Namespace)
 		topics = append(topics, more...)
 	}
-	counted, weighed := map[string]bool{}, 0
+	counted := map[string]bool{}
+	weighed := 0
 	for _, topic := range topics {
 		name := topic.Whole().Name // a topic that was converted to a scalable one keeps it
 		if topic.IsSystem() || only != "" && name != only {
 			continue
 		}
 		counted[name] = true
-		if weighed++; weighed > maxWeighed {
+		weighed++
+		if weighed > maxWeighed {
 			usage.Partial = true
 			continue
 		}
 		bytes, err := c.weigh(ctx, topic)
-		usage.Bytes, usage.Partial = usage.Bytes+bytes, usage.Partial || err != nil
+		usage.Bytes = usage.Bytes + bytes
+		usage.Partial = usage.Partial || err != nil
 	}
 	usage.Topics = len(counted)
 	return usage, err

@@ -67,7 +67,8 @@ func TestOAuth2(t *testing.T) {
 		step.prepare()
 		token, err := age(t, cache.Of("east", settings), step.by)
 		got := map[bool]string{true: "same", false: "new"}[token == last]
-		if last = token; err != nil {
+		last = token
+		if err != nil {
 			got = err.Error()
 		}
 		if !strings.HasSuffix(got, step.want) {

@@ -81,8 +81,11 @@ func (i *issuer) renew() {
 	token, err := i.fetch()
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.failure, i.fetched = err, time.Now(); err == nil {
-		i.current, i.expires = token.AccessToken, cmp.Or(token.Expiry, i.fetched.Add(assumedLifetime))
+	i.failure = err
+	i.fetched = time.Now()
+	if err == nil {
+		i.current = token.AccessToken
+		i.expires = cmp.Or(token.Expiry, i.fetched.Add(assumedLifetime))
 		i.renewAt = i.fetched.Add(i.expires.Sub(i.fetched) / 2)
 	}
 	close(i.fetching)
@@ -105,7 +108,8 @@ func (i *issuer) fetch() (*oauth2.Token, error) {
 	if i.settings.Audience != "" {
 		grant.EndpointParams = url.Values{"audience": {i.settings.Audience}}
 	}
-	if grant.TokenURL, err = i.discover(ctx, client); err != nil {
+	grant.TokenURL, err = i.discover(ctx, client)
+	if err != nil {
 		return nil, err
 	}
 	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))

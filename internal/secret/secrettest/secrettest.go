@@ -60,7 +60,8 @@ func (a *Authority) sign(t testing.TB, file string, template *x509.Certificate) 
 	must(t, err)
 	parent, signer := a.certificate, a.key
 	if parent == nil {
-		parent, signer = template, key
+		parent = template
+		signer = key
 	}
 	template.NotBefore = time.Now().Add(-time.Hour)
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)

@@ -85,7 +85,8 @@ func Elect(c Cluster) Cluster {
 		case s.Cluster != c.Name:
 			c.Sidecars[i] = Answer{API: answer.API, Error: fmt.Sprintf("it answers as cluster %q; check its --cluster and the file's api", s.Cluster)}
 		case s.Role == status.Leader && (leader == nil || s.Log.Sequence > leader.Log.Sequence):
-			c.Leader, leader = answer.API, s
+			c.Leader = answer.API
+			leader = s
 		}
 	}
 	return c

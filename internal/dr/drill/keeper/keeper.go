@@ -187,7 +187,8 @@ func (k *Keeper) exclude(name canary.Name) error {
 	defer k.mu.Unlock()
 	e.sources, e.had = k.excluded[name].sources, k.excluded[name].had
 	for _, link := range k.Links().Into(k.Cluster.Name) {
-		if k.Replica.Exclude(link.From, string(name), e.until); !slices.Contains(e.sources, link.From) {
+		k.Replica.Exclude(link.From, string(name), e.until)
+		if !slices.Contains(e.sources, link.From) {
 			e.sources = append(e.sources, link.From)
 		}
 	}
@@ -217,7 +218,8 @@ func (k *Keeper) View(_ context.Context, ref Ref) (View, error) {
 	v := View{Keys: map[string]merge.Units{}, Holds: map[string]string{}, Links: k.Replica.Status().Links}
 	for _, keyName := range []string{string(name), name.Namespace(), Topic(name).String(), FreshTopic(name).String()} {
 		key, _ := keyname.Parse(keyName) // a canary's names are well formed
-		place, e := policy.Place{Key: key, Cluster: k.Cluster.Name, Scope: k.Cluster.Scope}, k.entry(keyName)
+		place := policy.Place{Key: key, Cluster: k.Cluster.Name, Scope: k.Cluster.Scope}
+		e := k.entry(keyName)
 		if e.Hold != "" {
 			v.Holds[keyName] = e.Hold
 		}

@@ -85,7 +85,8 @@ func (s *site) end(how, key string) error {
 }
 
 func (s *site) want(did ...string) {
-	if s.Helper(); !slices.Equal(s.did, did) {
+	s.Helper()
+	if !slices.Equal(s.did, did) {
 		s.Errorf("it did %q, want %q", s.did, did)
 	}
 }
@@ -104,7 +105,8 @@ func (s *site) Snapshot() *compaction.Snapshot {
 }
 
 func (s *site) Exclude(source, tenant string, until time.Time) {
-	if s.excluded[source+" "+tenant] = until; !until.After(s.now) {
+	s.excluded[source+" "+tenant] = until
+	if !until.After(s.now) {
 		delete(s.excluded, source+" "+tenant)
 	}
 }
@@ -157,7 +159,8 @@ func TestNoRouteOrSweepTouchesWhatNoDrillMade(t *testing.T) {
 		}
 		s.now = expiry.Add(time.Hour)
 		k.Sweep(t.Context())
-		if s.want(); len(s.excluded) > 0 {
+		s.want()
+		if len(s.excluded) > 0 {
 			t.Errorf("it excludes %v", s.excluded)
 		}
 	}
@@ -183,7 +186,8 @@ func TestTheSweepExcludesThenRemovesThenHeals(t *testing.T) {
 	}{{-time.Second, status.Leader, 0}, {0, status.Leader, 1}, {sweepGrace, status.Standby, 1}} {
 		s.now, s.role = expiry.Add(c.age), c.role
 		k.Sweep(t.Context())
-		if s.want(); len(s.excluded) != c.excluded {
+		s.want()
+		if len(s.excluded) != c.excluded {
 			t.Errorf("at %v it excludes %v", c.age, s.excluded)
 		}
 	}
@@ -205,7 +209,8 @@ func TestARemovalWaitsForTheReconciler(t *testing.T) {
 		return looks < 3
 	}
 	s.now = expiry.Add(sweepGrace)
-	if k.Sweep(t.Context()); looks < 3 {
+	k.Sweep(t.Context())
+	if looks < 3 {
 		t.Errorf("it looked %d times", looks)
 	}
 	s.want(`set {"replication_clusters":["west"]}`, "delete C/canary", "delete C", "drop /geosync-failover/C")
@@ -239,7 +244,8 @@ func TestACanaryThatStaysEarnsAWarning(t *testing.T) {
 	s.now, s.refusal = expiry.Add(time.Hour), errors.New("the broker says no")
 	k.Sweep(t.Context())
 	var report status.Sidecar
-	if k.Warn(&report); !strings.Contains(fmt.Sprint(report.Warnings), "cannot be removed: "+name.Namespace()+": the broker says no") {
+	k.Warn(&report)
+	if !strings.Contains(fmt.Sprint(report.Warnings), "cannot be removed: "+name.Namespace()+": the broker says no") {
 		t.Errorf("the warnings are %q", report.Warnings)
 	}
 }

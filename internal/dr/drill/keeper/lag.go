@@ -19,7 +19,9 @@ func (k *Keeper) Unsent(_ context.Context, u Unsent) ([]Pending, error) {
 	if at < 0 {
 		return nil, fmt.Errorf("this sidecar's configuration has no link from %s to %q", k.Cluster.Name, u.To)
 	}
-	fold, now, keys := k.Replica.Snapshot(), k.Now(), []Pending{}
+	fold := k.Replica.Snapshot()
+	now := k.Now()
+	keys := []Pending{}
 	for _, path := range fold.After(u.After) {
 		key, ok := policy.ParseKey(path, policy.Optional()...)
 		if !ok || !links[at].Filter.Allows(key) || canary.Is(key.Tenant) || key.Kind == policy.FailoverDecision {

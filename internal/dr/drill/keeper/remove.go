@@ -148,11 +148,13 @@ func (k *Keeper) approve(ctx context.Context, key policy.Key, e policy.Entry) er
 // alone reports whether a namespace lists this cluster. Unless it lists no other,
 // it also returns a document that does not, since a broker deletes only such a one.
 func (k *Keeper) alone(namespace policy.Key, doc []byte) (listed bool, alone []byte) {
-	here, edits := document.Unit(policy.ReplicationList, k.Cluster.Name), merge.Units{}
+	here := document.Unit(policy.ReplicationList, k.Cluster.Name)
+	edits := merge.Units{}
 	settings := namespace.Settings(doc)
 	for unit := range settings {
 		if path := document.Path(unit); len(path) == 2 && (path[0] == policy.ReplicationList || path[0] == policy.AllowedList) {
-			if listed = listed || path[1] == k.Cluster.Name; unit != here {
+			listed = listed || path[1] == k.Cluster.Name
+			if unit != here {
 				edits[unit] = ""
 			}
 		}

@@ -50,7 +50,8 @@ func Start(t testing.TB, files *secret.TLS, lifetime time.Duration, sign func() 
 	})
 	server := httptest.NewUnstartedServer(routes)
 	var err error
-	if server.TLS, err = files.Server(tls.NoClientCert); err != nil {
+	server.TLS, err = files.Server(tls.NoClientCert)
+	if err != nil {
 		t.Fatal(err)
 	}
 	server.StartTLS()
