@@ -43,7 +43,8 @@ func (l *loader) access(f field, clusters []Cluster) (callers []Caller) {
 		l.report(f.line, "access is an empty list", "name a caller, or leave the key out to admit only those on a sidecar's own host")
 	}
 	// A cluster that was misread may have an authority all the same.
-	verifiable := len(l.problems) > 0 || slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Security.API != nil && c.Security.API.CAFile != "" })
+	verifiable := len(l.problems) > 0 ||
+		slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Security.API != nil && c.Security.API.CAFile != "" })
 	for _, item := range f.items() {
 		before := len(l.problems)
 		c := l.caller(item)
@@ -51,10 +52,12 @@ func (l *loader) access(f field, clusters []Cluster) (callers []Caller) {
 			continue
 		}
 		if !c.Token.IsSet() && c.Certificate == "" {
-			l.report(item.line, "caller "+display.Quote(c.Name)+" has no token and no certificate", "add one, like `token: {file: alice.token}`")
+			l.report(item.line, "caller "+display.Quote(c.Name)+" has no token and no certificate",
+				"add one, like `token: {file: alice.token}`")
 		}
 		if c.Certificate != "" && !verifiable {
-			l.report(item.line, "no sidecar could verify the certificate of caller "+display.Quote(c.Name), "give the clusters an https:// api, and security.api.tls.caFile")
+			l.report(item.line, "no sidecar could verify the certificate of caller "+display.Quote(c.Name),
+				"give the clusters an https:// api, and security.api.tls.caFile")
 		}
 		for _, other := range callers {
 			switch {
@@ -62,7 +65,8 @@ func (l *loader) access(f field, clusters []Cluster) (callers []Caller) {
 				l.report(item.line, "caller "+display.Quote(c.Name)+" is listed twice", "give each its own name")
 			case c.Certificate != "" && other.Certificate == c.Certificate,
 				c.Token.IsSet() && other.Token.File == c.Token.File && other.Token.Env == c.Token.Env:
-				l.report(item.line, "caller "+display.Quote(c.Name)+" has the credential of "+display.Quote(other.Name), "give each its own")
+				l.report(item.line, "caller "+display.Quote(c.Name)+" has the credential of "+display.Quote(other.Name),
+					"give each its own")
 			}
 		}
 		callers = append(callers, c)

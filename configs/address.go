@@ -75,7 +75,9 @@ func parseStore(text string) (Store, *mistake) {
 	}
 	rest, ok := cutScheme(text, "zk:")
 	if match := otherStore.FindStringSubmatch(text); !ok && match != nil {
-		return Store{}, &mistake{"has the scheme " + display.Quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`"}
+		return Store{}, &mistake{
+			"has the scheme " + display.Quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`",
+		}
 	}
 	list, chroot, _ := strings.Cut(strings.TrimPrefix(rest, "//"), "/")
 	hosts, wrong := parseHosts(list, "2181")

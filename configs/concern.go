@@ -55,7 +55,10 @@ func parsePeers(most int) func(string) (string, *mistake) {
 		case err != nil || count < 0:
 			return "", &mistake{"is not a write concern", "use local, a number of peers, majority or all"}
 		case count > most && most >= 0:
-			return "", &mistake{fmt.Sprintf("is more than the %d that a cluster in this file can have", most), "the cluster that takes the write does not count"}
+			return "", &mistake{
+				fmt.Sprintf("is more than the %d that a cluster in this file can have", most),
+				"the cluster that takes the write does not count",
+			}
 		case count == 0:
 			return cluster.LocalConcern, nil
 		default:

@@ -85,7 +85,8 @@ func (c *Config) Names() []string {
 func (c *Config) Fingerprint() string {
 	lines := []string{fmt.Sprintf("%q", slices.Sorted(slices.Values(c.OptIn)))}
 	for _, member := range c.Clusters {
-		lines = append(lines, fmt.Sprintf("%q %q %q %t %t %v", member.Name, member.Scope.Local, member.Scope.RateLimitsFrom, member.RevertEdits, member.TrustDeletes, member.Holds))
+		lines = append(lines, fmt.Sprintf("%q %q %q %t %t %v",
+			member.Name, member.Scope.Local, member.Scope.RateLimitsFrom, member.RevertEdits, member.TrustDeletes, member.Holds))
 		if len(member.Concerns) > 0 {
 			lines = append(lines, fmt.Sprintf("%q %q", member.Name, member.Concerns))
 		}

@@ -129,7 +129,8 @@ func (l *loader) group(f field, clusters []string) Group {
 	g.Namespaces = set(l.globs(fields["namespaces"]))
 	for _, entry := range l.named(fields["serviceUrls"]) {
 		if !slices.Contains(g.Clusters, entry.name) {
-			l.report(entry.line, "serviceUrls names "+display.Quote(entry.name)+", which is not in the group", display.Suggest(entry.name, g.Clusters))
+			l.report(entry.line, "serviceUrls names "+display.Quote(entry.name)+", which is not in the group",
+				display.Suggest(entry.name, g.Clusters))
 		}
 		if g.ServiceURLs == nil {
 			g.ServiceURLs = map[string]string{}
@@ -137,7 +138,8 @@ func (l *loader) group(f field, clusters []string) Group {
 		entry.example = "pulsar://broker.example:6650"
 		url, ok := scalar(l, entry, parseServiceURL)
 		if ok && slices.Contains(slices.Collect(maps.Values(g.ServiceURLs)), url) {
-			l.report(entry.line, "serviceUrls gives "+display.Quote(entry.name)+" the URL of another cluster", "a failover would move nobody; give each its own")
+			l.report(entry.line, "serviceUrls gives "+display.Quote(entry.name)+" the URL of another cluster",
+				"a failover would move nobody; give each its own")
 		}
 		g.ServiceURLs[entry.name] = url
 	}

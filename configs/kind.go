@@ -35,7 +35,8 @@ func within(kind, other policy.Kind) bool {
 // without returns the kinds that a link leaves behind.
 func (l *loader) without(include, exclude field) []policy.Kind {
 	if include.isEmptyList() {
-		l.report(include.line, "includeKinds is an empty list", "leave the key out to include every kind, or remove the link to send nothing")
+		l.report(include.line, "includeKinds is an empty list",
+			"leave the key out to include every kind, or remove the link to send nothing")
 	}
 	included, excluded := l.kinds(include), l.kinds(exclude)
 	var without []policy.Kind

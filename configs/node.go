@@ -177,7 +177,8 @@ func list(l *loader, f field, parse func(string) (string, *mistake)) []string {
 			break
 		}
 		if item.value.Kind == yaml.ScalarNode && strings.Contains(item.value.Value, ",") {
-			l.report(item.line, f.name+" "+display.Quote(redact(item.value.Value))+" holds several values", "write them as a list, in [brackets]")
+			l.report(item.line, f.name+" "+display.Quote(redact(item.value.Value))+" holds several values",
+				"write them as a list, in [brackets]")
 		} else if value, ok := scalar(l, item, parse); ok {
 			values = append(values, value)
 		}

@@ -36,7 +36,9 @@ func parseOptIn(text string) (string, *mistake) {
 	case optional:
 		return "", &mistake{"is only part of an optional path", "use one of: " + strings.Join(policy.Optional(), ", ")}
 	case key.Tenant == "geosync":
-		return "", &mistake{"cannot replicate: the geosync tenant holds each cluster's own log, and a peer's policies could destroy it", remove}
+		return "", &mistake{
+			"cannot replicate: the geosync tenant holds each cluster's own log, and a peer's policies could destroy it", remove,
+		}
 	case key.Tenant == "pulsar" || policy.IsSystemTopic(key.Topic):
 		return "", &mistake{"cannot replicate: brokers make it for their own use, and must never wait on the log for it", remove}
 	default:

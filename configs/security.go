@@ -104,14 +104,17 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 		l.report(pulsar["oauth2"].line, path+".pulsar has both token and oauth2", "keep the one that the brokers expect")
 	}
 	if s.Pulsar.TLS != nil && strings.HasPrefix(c.Pulsar, "pulsar://") && strings.HasPrefix(c.Admin, "http://") {
-		l.report(pulsar["tls"].line, path+".pulsar.tls would not be used, since pulsar and admin are plain URLs", "use the brokers' pulsar+ssl:// and https:// URLs")
+		l.report(pulsar["tls"].line, path+".pulsar.tls would not be used, since pulsar and admin are plain URLs",
+			"use the brokers' pulsar+ssl:// and https:// URLs")
 	}
 	if s.Gateway != nil && own["gateway"].value == nil {
-		l.report(parts["gateway"].line, path+".gateway would not be used, since the cluster has no gateway", "add a gateway, or leave it out")
+		l.report(parts["gateway"].line, path+".gateway would not be used, since the cluster has no gateway",
+			"add a gateway, or leave it out")
 	}
 	for _, api := range c.APIs {
 		if secure := strings.HasPrefix(api, "https://"); secure && s.API == nil {
-			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS", "add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
+			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS",
+				"add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
 		} else if !secure && s.API != nil {
 			l.report(own["api"].line, "api "+display.Quote(api)+" is plain, though "+path+".api has TLS", "use an https:// URL")
 		}
@@ -125,7 +128,9 @@ func (l *loader) tls(f field, path string, keys []key) *secret.TLS {
 	if fields == nil {
 		return nil
 	}
-	t := &secret.TLS{Key: path, CAFile: l.fileOf(fields["caFile"]), CertFile: l.fileOf(fields["certFile"]), KeyFile: l.fileOf(fields["keyFile"])}
+	t := &secret.TLS{
+		Key: path, CAFile: l.fileOf(fields["caFile"]), CertFile: l.fileOf(fields["certFile"]), KeyFile: l.fileOf(fields["keyFile"]),
+	}
 	if len(l.problems) == before && (t.CertFile == "") != (t.KeyFile == "") {
 		l.report(f.line, path+" has only one of certFile and keyFile", "give both; they may name one file")
 	}

@@ -13,7 +13,9 @@ import (
 // maxValueRunes keeps one long setting from filling the screen. JSON has it all.
 const maxValueRunes = 120
 
-var actionMarks = map[string]string{change.Create: "+", change.Update: "~", change.Delete: "-", change.Hold: "!", change.Skip: "x", change.Adopt: "="}
+var actionMarks = map[string]string{
+	change.Create: "+", change.Update: "~", change.Delete: "-", change.Hold: "!", change.Skip: "x", change.Adopt: "=",
+}
 
 const noDifference = "Nothing differs from the store.\n"
 

@@ -70,7 +70,8 @@ Findings do not stop a sidecar, and --explain and --graph do not look for them.`
 	}
 	cmd.Flags().StringVar(&key, "explain", "", "show where this `KEY` flows, and the rule that decides on each link")
 	cmd.Flags().StringVar(&format, "graph", "", "draw the links in this `FORMAT`: mermaid")
-	_ = cmd.RegisterFlagCompletionFunc("graph", cobra.FixedCompletions([]string{"mermaid"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("graph",
+		cobra.FixedCompletions([]string{"mermaid"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
@@ -79,7 +80,8 @@ func checkText(file string, cfg *configs.Config, findings []lint.Finding) string
 	if len(findings) > 0 {
 		verdict += ", with " + count(len(findings), "finding")
 	}
-	text := fmt.Sprintf("%s %s: %s, %s\n\n", display.Printable(file), verdict, count(len(cfg.Clusters), "cluster"), count(len(cfg.Links), "link"))
+	text := fmt.Sprintf("%s %s: %s, %s\n\n",
+		display.Printable(file), verdict, count(len(cfg.Clusters), "cluster"), count(len(cfg.Links), "link"))
 	rows := [][]string{{"CLUSTER", "SIDECARS", "STORE URL FOR BROKERS"}}
 	for _, c := range cfg.Clusters {
 		url := c.Store.String() + " (only watched)"
@@ -103,7 +105,9 @@ func checkText(file string, cfg *configs.Config, findings []lint.Finding) string
 	text += optionalTable(rows)
 	rows = [][]string{{"GROUP", "CLUSTERS", "AUTOMATIC", "URL FOR CLIENTS"}}
 	for _, g := range cfg.Failover {
-		rows = append(rows, []string{g.Name, strings.Join(g.Clusters, ", "), fmt.Sprint(g.Automatic), "/v1/failover/" + g.Name + " on any api"})
+		rows = append(rows, []string{
+			g.Name, strings.Join(g.Clusters, ", "), fmt.Sprint(g.Automatic), "/v1/failover/" + g.Name + " on any api",
+		})
 	}
 	text += optionalTable(rows)
 	var out prose

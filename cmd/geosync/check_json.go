@@ -112,7 +112,8 @@ type checkedLink struct {
 func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 	list := func(items []string) []string { return append([]string{}, items...) }
 	document := checked{
-		Links: []checkedLink{}, Replicate: list(cfg.OptIn), OperatorTokenFile: cfg.OperatorTokenFile, Access: cfg.Access, Findings: findings,
+		Links: []checkedLink{}, Replicate: list(cfg.OptIn),
+		OperatorTokenFile: cfg.OperatorTokenFile, Access: cfg.Access, Findings: findings,
 	}
 	for _, c := range cfg.Clusters {
 		shown := checkedCluster{
@@ -120,7 +121,9 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 			Gateway: list(c.Gateways), API: c.APIs, ListenerName: c.ListenerName,
 			SessionTimeout: c.SessionTimeout.String(), MaxClockLead: c.MaxClockLead.String(),
 			RateLimitsFrom: c.Scope.RateLimitsFrom, Drift: checkedDrift{"adopt", "restore"}, Local: []checkedLocal{},
-			Security: checkedSecurity{c.Security.Pulsar, c.Security.Store, checkedServer{c.Security.Gateway}, checkedServer{c.Security.API}},
+			Security: checkedSecurity{
+				c.Security.Pulsar, c.Security.Store, checkedServer{c.Security.Gateway}, checkedServer{c.Security.API},
+			},
 		}
 		if len(c.LedgerHosts) > 0 {
 			shown.LedgerStore = configs.Store{Hosts: c.LedgerHosts}.String()
@@ -149,7 +152,9 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 	}
 	for _, link := range cfg.Links {
 		filter := link.Filter
-		document.Links = append(document.Links, checkedLink{link.From, link.To, list(filter.Include), list(filter.Exclude), lint.KindNames(filter)})
+		document.Links = append(document.Links, checkedLink{
+			link.From, link.To, list(filter.Include), list(filter.Exclude), lint.KindNames(filter),
+		})
 	}
 	for _, g := range cfg.Failover {
 		urls := map[string]string{}

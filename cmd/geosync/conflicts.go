@@ -41,7 +41,8 @@ that setting changes it.
 			if err != nil {
 				return err
 			}
-			return r.print(map[string]any{"conflicts": list}, cmp.Or(conflictsText(list, len(only)), "No edit has lost"+chosenBy(args)+".\n"))
+			return r.print(map[string]any{"conflicts": list},
+				cmp.Or(conflictsText(list, len(only)), "No edit has lost"+chosenBy(args)+".\n"))
 		}),
 	}
 	cmd.Flags().StringSliceVar(&only, "cluster", nil, "ask only the cluster of this `NAME`")

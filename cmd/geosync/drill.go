@@ -114,7 +114,7 @@ func (f drillFlags) run(r remote, d drill.Drill) error {
 	}
 	report := perform(ctx)
 	text := drillText(&report)
-	saved := error(nil)
+	var saved error
 	if f.report != "" && !f.dryRun {
 		saved = report.Save(f.report)
 		if saved == nil {

@@ -23,7 +23,8 @@ func newFailoverCommand(g *globals) *cobra.Command {
 		cmd.Args = oneArgument("cluster")
 		cmd.Flags().String("group", "", "the `NAME` of the group, if the file has several")
 	}
-	return group("failover", "Check a standby, and move clients to it", "  geosync failover check west\n  geosync failover to west", check, to)
+	return group("failover", "Check a standby, and move clients to it",
+		"  geosync failover check west\n  geosync failover to west", check, to)
 }
 
 // findGroup resolves --group and a cluster of it, and fails with exit status 2.
@@ -90,7 +91,8 @@ func (p *prose) blockers(blockers []status.Finding) {
 func readinessText(r failover.Readiness) string {
 	var p prose
 	if r.Ready {
-		p.line("%s can serve group %s: it produced and consumed, and nothing blocks its %s.", r.Cluster, r.Group, count(len(r.Namespaces), "namespace"))
+		p.line("%s can serve group %s: it produced and consumed, and nothing blocks its %s.",
+			r.Cluster, r.Group, count(len(r.Namespaces), "namespace"))
 	} else {
 		p.line("%s is not ready for group %s: %s.", r.Cluster, r.Group, count(len(r.Blockers), "blocker"))
 	}

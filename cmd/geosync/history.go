@@ -64,7 +64,8 @@ func historyText(past history.History) string {
 		if e.Hold != "" {
 			hold = " (hold: " + e.Hold + ")"
 		}
-		out.line("%s  record %d  %s from %s%s", e.Time.Format(logTimeLayout), e.Sequence, action, cmp.Or(strings.Join(origins, " and "), past.Cluster), hold)
+		out.line("%s  record %d  %s from %s%s",
+			e.Time.Format(logTimeLayout), e.Sequence, action, cmp.Or(strings.Join(origins, " and "), past.Cluster), hold)
 		for _, change := range e.Changes {
 			switch e.Action {
 			case "deleted":

@@ -197,7 +197,8 @@ func (d *decision) run(r remote, args []string) error {
 	if len(list) > 1 { // these follow from the decisions on the others
 		list = slices.DeleteFunc(slices.Clone(list), func(h holds.Hold) bool { return h.Reason == hold.Parent || hold.Clearing(h.Reason) })
 	}
-	question := fmt.Sprintf("%s %s on %s?", map[bool]string{true: "Approve", false: "Reject"}[d.Approve], count(len(list), "change"), r.cluster.Name)
+	question := fmt.Sprintf("%s %s on %s?",
+		map[bool]string{true: "Approve", false: "Reject"}[d.Approve], count(len(list), "change"), r.cluster.Name)
 	if proceed, err := d.ask(r, d.planText(list), question); err != nil {
 		return err
 	} else if !proceed {

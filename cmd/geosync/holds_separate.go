@@ -85,7 +85,8 @@ func (s *separation) choose(listed listedHolds, args []string) ([]holds.Hold, er
 		return joins, nil
 	case len(listed.Holds) > 0:
 		h := listed.Holds[0]
-		return nil, fmt.Errorf("%s is held for %s, and only the first join of a tenant or a namespace that %s made can be separated", h.Key, h.Reason, listed.Cluster)
+		return nil, fmt.Errorf("%s is held for %s, and only the first join of a tenant or a namespace that %s made can be separated",
+			h.Key, h.Reason, listed.Cluster)
 	case len(listed.Separated) > 0:
 		return nil, fmt.Errorf("%s %s already", listed.Separated[0].Key, listed.Separated[0].Effect)
 	default:

@@ -31,9 +31,11 @@ Every key keeps its latest record, so "history" is all that gets shorter.`,
 			if err != nil {
 				return err
 			}
-			text := fmt.Sprintf("The log of %s holds %s, %d of them superseded.\n", done.Cluster, count(int(done.Before.Messages), "message"), done.Before.Superseded)
+			text := fmt.Sprintf("The log of %s holds %s, %d of them superseded.\n",
+				done.Cluster, count(int(done.Before.Messages), "message"), done.Before.Superseded)
 			if done.After != nil {
-				text = fmt.Sprintf("Compacted the log of %s from %s to %d, and its checksum is right.\n", done.Cluster, count(int(done.Before.Messages), "message"), done.After.Messages)
+				text = fmt.Sprintf("Compacted the log of %s from %s to %d, and its checksum is right.\n",
+					done.Cluster, count(int(done.Before.Messages), "message"), done.After.Messages)
 			}
 			return r.print(done, text)
 		}),

@@ -28,7 +28,8 @@ It needs no leader. JSON output adds each record's document, with credentials re
 		Args:    noArguments,
 		RunE: g.withRemote(readLogTimeout, func(r remote, _ []string) error {
 			var start wal.Position
-			if _, err := fmt.Sscanf(from, "%d:%d:%d", &start.Ledger, &start.Entry, &start.Slot); from != "" && (err != nil || start.String() != from || strings.Contains(from, "-")) {
+			_, err := fmt.Sscanf(from, "%d:%d:%d", &start.Ledger, &start.Entry, &start.Slot)
+			if from != "" && (err != nil || start.String() != from || strings.Contains(from, "-")) {
 				return usageErrorf("--from %q is not a position; copy one from a dump, like 12:300:1", from)
 			}
 			if limit < 0 {
@@ -76,7 +77,8 @@ func dump(r remote, sidecar string, span history.Range) error {
 		if err != nil || next == nil || printed == limit {
 			break
 		}
-		page, err = api.Call(r.cmd.Context(), r.Client, sidecar, history.DumpRoute, history.Range{From: *next, Limit: max(limit-printed, 0)})
+		page, err = api.Call(r.cmd.Context(), r.Client, sidecar, history.DumpRoute,
+			history.Range{From: *next, Limit: max(limit-printed, 0)})
 	}
 	switch {
 	case r.json && next != nil:

@@ -38,7 +38,9 @@ Where the store may then be ahead of them, a key is held as it is: see "geosync 
 					return usageErrorf("--without %q is not a cluster that is linked with %s", name, r.cluster.Name)
 				}
 			}
-			b := &rebuild{remote: r, request: backup.Bundle[recovery.RebuildOptions]{Options: recovery.RebuildOptions{DryRun: true, Without: without}}}
+			b := &rebuild{
+				remote: r, request: backup.Bundle[recovery.RebuildOptions]{Options: recovery.RebuildOptions{DryRun: true, Without: without}},
+			}
 			plan, err := b.plan(from, slices.DeleteFunc(linked, func(name string) bool { return slices.Contains(without, name) }))
 			if err != nil {
 				return err
@@ -139,7 +141,8 @@ func (b *rebuild) planText(plan recovery.Rebuilt) string {
 	if plan.Complete {
 		text += "These hold every write that the store has applied.\n"
 	} else if without := b.request.Options.Without; len(without) > 0 {
-		text += fmt.Sprintf("A key that was deleted here comes back if its delete never reached %s and no source has it.\n", strings.Join(without, " or "))
+		text += fmt.Sprintf("A key that was deleted here comes back if its delete never reached %s and no source has it.\n",
+			strings.Join(without, " or "))
 	}
 	return text + "\n" + cmp.Or(changesText(plan.Changes), noDifference)
 }

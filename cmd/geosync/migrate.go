@@ -45,7 +45,8 @@ Run it again to resume. The log and system namespaces are never migrated.`,
 	cmd.Flags().StringVar(&f.from, "from", "", "the `BLUE` cluster, which the clients leave")
 	cmd.Flags().StringVar(&f.to, "to", "", "the `GREEN` cluster")
 	cmd.Flags().StringSliceVar(&f.namespaces, "namespace", nil, "a namespace, a tenant or a glob; repeat the `PATTERN` for more, in order")
-	cmd.Flags().StringArrayVar(&f.urls, "url", nil, "a `URL` of GREEN as clients reach it, one for each scheme (default: its own cluster record's)")
+	cmd.Flags().StringArrayVar(&f.urls, "url", nil,
+		"a `URL` of GREEN as clients reach it, one for each scheme (default: its own cluster record's)")
 	cmd.Flags().BoolVar(&f.prepare, "prepare", false, "stop before the step that cannot be undone")
 	cmd.Flags().DurationVar(&f.wait, "wait", 0, "give up if it is not drained this `DURATION` after it is prepared (default: no limit)")
 	return cmd
@@ -141,7 +142,8 @@ func (f *migrateFlags) conclude(r remote, report migrate.Report, failure error) 
 	case f.prepare:
 		text += display.Printable(f.to) + " is prepared. To move the clients, run it again without --prepare.\n"
 	default:
-		text += display.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.", f.from, f.to)) + "\n"
+		text += display.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.",
+			f.from, f.to)) + "\n"
 	}
 	if err := r.print(outcome, text); err != nil || failure == nil {
 		return err

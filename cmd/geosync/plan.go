@@ -75,7 +75,8 @@ func planText(plans []plan.Plan) string {
 			text.WriteString("It would take no change from a peer: " + p.Unfit + ".\n")
 		}
 		for _, r := range p.Replication {
-			text.WriteString(display.Printable(fmt.Sprintf("Geo-replication starts: messages in %s go to %s.", r.Namespace, strings.Join(r.To, ", "))) + "\n")
+			text.WriteString(display.Printable(fmt.Sprintf("Geo-replication starts: messages in %s go to %s.",
+				r.Namespace, strings.Join(r.To, ", "))) + "\n")
 		}
 		for _, m := range p.MissingRecords {
 			text.WriteString(display.Printable(fmt.Sprintf("Missing cluster record: %s names %q. Add it on %s with `pulsar-admin clusters create`.", m.NamedBy, m.Cluster, p.Cluster)) + "\n")

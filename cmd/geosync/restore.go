@@ -50,7 +50,8 @@ func restore(r remote, c consent, request backup.Bundle[recovery.RestoreOptions]
 	if err != nil {
 		return err
 	}
-	plan := display.Printable("Restoring from "+describeBackup(result.Backup)+":") + "\n\n" + cmp.Or(changesText(result.Changes), noDifference)
+	plan := display.Printable("Restoring from "+describeBackup(result.Backup)+":") +
+		"\n\n" + cmp.Or(changesText(result.Changes), noDifference)
 	if result.Newer > 0 {
 		plan += fmt.Sprintf("Newer than the backup, and kept without --prune: %s.\n", count(result.Newer, "key"))
 	}

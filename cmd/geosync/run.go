@@ -75,7 +75,8 @@ func (f *runFlags) options(g *globals, logs io.Writer) (o sidecar.Options, err e
 		return o, err
 	}
 	if n := len(o.Cluster.APIs); f.replica < 0 || f.replica >= n {
-		return o, usageErrorf("--replica %d is out of range: cluster %s lists %s, and replicas count from 0", f.replica, o.Cluster.Name, count(n, "sidecar"))
+		return o, usageErrorf("--replica %d is out of range: cluster %s lists %s, and replicas count from 0",
+			f.replica, o.Cluster.Name, count(n, "sidecar"))
 	}
 	if f.gatewayListen != "" && len(o.Cluster.Gateways) == 0 {
 		return o, usageErrorf("--gateway-listen needs a gateway for cluster %s in the file", o.Cluster.Name)

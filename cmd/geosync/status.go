@@ -43,7 +43,10 @@ but leave it 0.`,
 			if err != nil {
 				return err
 			}
-			s := statusQuery{cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
+			s := statusQuery{
+				cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }),
+				timeout: cmp.Or(g.timeout, statusTimeout), json: g.json(),
+			}
 			defer s.client.Close()
 			if watch {
 				return s.watch(cmd.Context(), cmd.OutOrStdout())
@@ -146,7 +149,9 @@ func peerRows(r report.Report) [][]string {
 	for _, c := range r.Clusters {
 		if s := c.LeaderStatus(); s != nil {
 			for _, peer := range s.Peers {
-				rows = append(rows, []string{c.Name, peer.Cluster, map[bool]string{true: "yes", false: "no"}[peer.InSync], fmt.Sprint(peer.Lacks)})
+				rows = append(rows, []string{
+					c.Name, peer.Cluster, map[bool]string{true: "yes", false: "no"}[peer.InSync], fmt.Sprint(peer.Lacks),
+				})
 			}
 		}
 	}

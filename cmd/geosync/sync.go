@@ -46,9 +46,11 @@ It fails at once if the token's write is held or filtered out there. After
 			if synced.Key != "" {
 				what = "the write of " + display.Printable(synced.Key)
 			}
-			text := fmt.Sprintf("%s has %s (waited %v).\n", r.cluster.Name, what, time.Duration(synced.Seconds*float64(time.Second)).Round(time.Millisecond))
+			text := fmt.Sprintf("%s has %s (waited %v).\n",
+				r.cluster.Name, what, time.Duration(synced.Seconds*float64(time.Second)).Round(time.Millisecond))
 			if synced.Key == "" && synced.Holds > 0 {
-				text += fmt.Sprintf("Held changes do not show there; `geosync holds --cluster %s` lists %d.\n", r.cluster.Name, synced.Holds)
+				text += fmt.Sprintf("Held changes do not show there; `geosync holds --cluster %s` lists %d.\n",
+					r.cluster.Name, synced.Holds)
 			}
 			return r.print(synced, text)
 		}),

@@ -39,7 +39,7 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 		if entry := (wal.Position{Ledger: m.Position.Ledger, Entry: m.Position.Entry, Slot: 1}); !layout.Horizon.Before(entry) {
 			r.compacted++
 			if entry != last {
-				covered = covered + 1
+				covered++
 				last = entry
 			}
 		} else {
@@ -62,7 +62,8 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
 	case covered > max(layout.Compacted.Entries, 0):
 		// They can be read only until the broker next loads, trims or compacts the topic.
-		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped at least %d messages that were never compacted", covered-max(layout.Compacted.Entries, 0))
+		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped at least %d messages that were never compacted",
+			covered-max(layout.Compacted.Entries, 0))
 	}
 	return r, nil
 }

@@ -19,7 +19,9 @@ func newMetrics(g *Guard) metrics {
 	gauge("superseded_messages", "Messages that compaction would remove.", func() float64 { return float64(g.size().Superseded) })
 	gauge("compacted_bytes", "Size of the compacted ledger.", func() float64 { return float64(g.size().CompactedBytes) })
 	gauge("raw_bytes", "Size of the messages that no compaction has covered.", func() float64 { return float64(g.size().RawBytes) })
-	gauge("compaction_age_seconds", "Age of the oldest message that no compaction has covered.", func() float64 { return g.age().Seconds() })
+	gauge("compaction_age_seconds", "Age of the oldest message that no compaction has covered.", func() float64 {
+		return g.age().Seconds()
+	})
 	gauge("findings", "Faults of the log that the leader cannot repair.", func() float64 { return float64(len(g.Findings())) })
 	gauge("ledgers_watched", "1 if the last look at BookKeeper's metadata got an answer.", func() float64 {
 		if g.ledgers.watched.Load() {
@@ -35,7 +37,8 @@ func newMetrics(g *Guard) metrics {
 			Name: "geosync_log_compactions_total", Help: "Compactions that this sidecar has asked for.",
 		}, []string{"result"}),
 		checked: factory.NewGauge(prometheus.GaugeOpts{
-			Name: "geosync_log_checked_timestamp_seconds", Help: "When this sidecar last read the whole log and found it whole, in Unix time.",
+			Name: "geosync_log_checked_timestamp_seconds",
+			Help: "When this sidecar last read the whole log and found it whole, in Unix time.",
 		}),
 	}
 	m.compactions.WithLabelValues("checked")

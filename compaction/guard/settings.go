@@ -76,7 +76,8 @@ func (g *Guard) repairing(look settingsCheck) task {
 				continue
 			}
 			g.metrics.repairs.WithLabelValues(unsafe.Setting).Inc()
-			g.options.Logger.Warn("repaired an unsafe setting of the log", "setting", unsafe.Setting, "on", unsafe.Level, "was", unsafe.Value)
+			g.options.Logger.Warn("repaired an unsafe setting of the log",
+				"setting", unsafe.Setting, "on", unsafe.Level, "was", unsafe.Value)
 		}
 		return findings, err
 	}
@@ -95,7 +96,8 @@ func (g *Guard) Inspect(ctx context.Context) (findings []status.Finding, err err
 		findings = append(findings, others...)
 		err = errors.Join(err, failure)
 		for _, unsafe := range settings {
-			findings = appendNew(findings, describe(unsafe, "a leader repairs it within "+overrideInterval.String()+"; find out what set it"))
+			findings = appendNew(findings,
+				describe(unsafe, "a leader repairs it within "+overrideInterval.String()+"; find out what set it"))
 		}
 	}
 	return findings, err

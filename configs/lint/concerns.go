@@ -31,10 +31,12 @@ func (c *checker) concerns() {
 				}
 			}
 			if peers == 0 && concern.Need(peers) == 0 {
-				c.report(unmetConcern, fmt.Sprintf("writes of %s on %s flow to no peer, so `peers: %s` waits for none", globs, member.Name, concern.Peers),
+				c.report(unmetConcern, fmt.Sprintf("writes of %s on %s flow to no peer, so `peers: %s` waits for none",
+					globs, member.Name, concern.Peers),
 					"add a link, or leave "+member.Name+" out with `clusters:`")
 			} else if concern.Need(peers) > peers {
-				c.report(unmetConcern, fmt.Sprintf("%s would refuse writes of %s: `peers: %s` is more than the %d that they flow to", member.Name, globs, concern.Peers, peers),
+				c.report(unmetConcern, fmt.Sprintf("%s would refuse writes of %s: `peers: %s` is more than the %d that they flow to",
+					member.Name, globs, concern.Peers, peers),
 					"add a link, lower the concern, or leave "+member.Name+" out with `clusters:`")
 			}
 		}
@@ -49,7 +51,8 @@ func (c *checker) shadowed(concern cluster.Concern, earlier []cluster.Concern) {
 		covers := func(other string) bool { return other == glob || !strings.ContainsAny(other, "?[") && key.Under(other) }
 		at := slices.IndexFunc(earlier, func(e cluster.Concern) bool { return slices.ContainsFunc(e.Namespaces, covers) })
 		if at >= 0 && earlier[at].Peers != concern.Peers {
-			c.report(unmetConcern, fmt.Sprintf("`peers: %s` never applies to %s, since an earlier rule with `peers: %s` covers it", concern.Peers, glob, earlier[at].Peers),
+			c.report(unmetConcern, fmt.Sprintf("`peers: %s` never applies to %s, since an earlier rule with `peers: %s` covers it",
+				concern.Peers, glob, earlier[at].Peers),
 				"put the narrower rule first")
 		}
 	}

@@ -55,7 +55,8 @@ func (c *checker) report(kind, message, fix string) {
 
 // gaveUp keeps a search that was cut short from passing for a clean result.
 func (c *checker) gaveUp(what string, err error) {
-	c.report(unchecked, fmt.Sprintf("%s could not be checked: %v", what, err), "use fewer globs that start with *, or try keys with --explain")
+	c.report(unchecked, fmt.Sprintf("%s could not be checked: %v", what, err),
+		"use fewer globs that start with *, or try keys with --explain")
 }
 
 func (c *checker) unlinked() {
@@ -99,7 +100,8 @@ func (c *checker) addresses() {
 				if own.Key == "store" && other.Key == "store" {
 					fix = "give each cluster its own ensemble or chroot"
 				}
-				c.report(sharedAddress, fmt.Sprintf("%s of %s and %s of %s are both at %s", other.Key, other.cluster, own.Key, member.Name, own.Address), fix)
+				c.report(sharedAddress, fmt.Sprintf("%s of %s and %s of %s are both at %s",
+					other.Key, other.cluster, own.Key, member.Name, own.Address), fix)
 			}
 			users[own.Address] = append(users[own.Address], user{member.Name, own})
 		}

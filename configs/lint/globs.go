@@ -30,14 +30,16 @@ func (c *checker) filter(name string, filter cluster.Filter) {
 		return
 	}
 	if len(filter.Include)+len(filter.Exclude) > 0 && slices.Contains(filter.Without, policy.Tenant) {
-		c.report(matchesNothing, "the globs of "+name+" match nothing, since it leaves out tenants and all under them", "remove them, or include those kinds")
+		c.report(matchesNothing, "the globs of "+name+" match nothing, since it leaves out tenants and all under them",
+			"remove them, or include those kinds")
 		return
 	}
 	excludes := cluster.Filter{Exclude: filter.Exclude, OptIn: filter.OptIn}
 	for _, glob := range filter.Include {
 		what := fmt.Sprintf("include %q of %s", glob, name)
 		if keys := c.under(what, glob, filter.Exclude); len(keys) > 0 && !slices.ContainsFunc(keys, excludes.Allows) {
-			c.report(matchesNothing, fmt.Sprintf("%s matches only keys that the link excludes, as with %q", what, excludedBy(filter, keys[0])),
+			c.report(matchesNothing, fmt.Sprintf("%s matches only keys that the link excludes, as with %q",
+				what, excludedBy(filter, keys[0])),
 				"exclude wins, so narrow the exclude or remove the include")
 		}
 	}

@@ -125,7 +125,8 @@ func (c *Client) Leader(ctx context.Context, cluster configs.Cluster) (report.An
 		return report.Answer{}, err
 	}
 	if s := up[0].Status; s.Role != status.Leader {
-		return report.Answer{}, fmt.Errorf("cluster %s has no leader: %s", cluster.Name, cmp.Or(s.Reason, "its standby names "+s.Leader+", which does not answer or is not in this file"))
+		return report.Answer{}, fmt.Errorf("cluster %s has no leader: %s",
+			cluster.Name, cmp.Or(s.Reason, "its standby names "+s.Leader+", which does not answer or is not in this file"))
 	}
 	return up[0], nil
 }

@@ -93,7 +93,8 @@ func (g Gate) admit(r *http.Request, token string, needed configs.Role) (caller 
 	browser := r.Header.Get("Origin") != ""
 	switch callers := g.callers(); {
 	case len(callers) == 0 && (browser || !fromThisHost(r) || r.Method != http.MethodPost && !g.isOwnName(r.Host)):
-		refused = refuse(http.StatusForbidden, "with no access and no operatorTokenFile in its configuration, a sidecar takes this call only from its own host")
+		refused = refuse(http.StatusForbidden,
+			"with no access and no operatorTokenFile in its configuration, a sidecar takes this call only from its own host")
 	case len(callers) == 0:
 		caller = configs.Caller{Name: "this host", Role: configs.Operator}
 	case token != "":
@@ -132,7 +133,8 @@ func byToken(callers []configs.Caller, shown string) (configs.Caller, *refusal) 
 			}
 		}
 	}
-	return configs.Caller{}, refuse(http.StatusUnauthorized, "this sidecar does not know the token; check GEOSYNC_TOKEN, and the warnings of `geosync status`")
+	return configs.Caller{}, refuse(http.StatusUnauthorized,
+		"this sidecar does not know the token; check GEOSYNC_TOKEN, and the warnings of `geosync status`")
 }
 
 // byCertificate verifies on each call, not in the handshake. So an open connection
@@ -146,12 +148,15 @@ func (g Gate) byCertificate(callers []configs.Caller, chain []*x509.Certificate)
 		return configs.Caller{}, &refusal{http.StatusInternalServerError, err}
 	}
 	leaf := chain[0]
-	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	options := x509.VerifyOptions{
+		Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}
 	if _, err := leaf.Verify(options); err != nil {
-		return configs.Caller{}, refuse(http.StatusUnauthorized, "the certificate of %.100q is not valid here: %w", leaf.Subject.CommonName, err)
+		return configs.Caller{}, refuse(http.StatusUnauthorized,
+			"the certificate of %.100q is not valid here: %w", leaf.Subject.CommonName, err)
 	}
 	names := slices.Concat([]string{leaf.Subject.CommonName}, leaf.DNSNames, leaf.EmailAddresses)
 	for _, uri := range leaf.URIs {

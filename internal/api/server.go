@@ -58,7 +58,8 @@ func NewHandler(o Options) http.Handler {
 	get("/healthz", "Says whether the process can serve reads.", o.serveHealth, yesOrNo)
 	get("/readyz", "Says whether a write would be accepted here.", o.serveReady, yesOrNo)
 	get(statusPath, "Gives the status document.", o.serveStatus, map[int]answer{http.StatusOK: giving[status.Sidecar]()})
-	get("/metrics", "Gives Prometheus's metrics.", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}).ServeHTTP, map[int]answer{http.StatusOK: text("The metrics.")})
+	get("/metrics", "Gives Prometheus's metrics.", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}).ServeHTTP,
+		map[int]answer{http.StatusOK: text("The metrics.")})
 	get(openAPIPath, "Gives this description.", func(w http.ResponseWriter, _ *http.Request) {
 		write(w, http.StatusOK, jsonMedia, slices.Clip(description))
 	}, map[int]answer{http.StatusOK: giving[json.RawMessage]()})

@@ -42,7 +42,8 @@ func (t *TLS) certificate() (tls.Certificate, error) {
 	}
 	pair, err := tls.X509KeyPair(chain, key)
 	if err != nil {
-		return pair, fmt.Errorf("%s: %s and %s are not a certificate and its unencrypted key, in PEM: %w", t.Key, t.CertFile, t.KeyFile, err)
+		return pair, fmt.Errorf("%s: %s and %s are not a certificate and its unencrypted key, in PEM: %w",
+			t.Key, t.CertFile, t.KeyFile, err)
 	}
 	return pair, nil
 }

@@ -39,13 +39,15 @@ func (r *run) check(ctx context.Context) (err error) {
 		r.note("No link carries the canary back, so what %s changes stays there.", r.To)
 	}
 	if holds := leaderOf(now, r.To).Holds; holds > 0 {
-		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, display.Count(holds, "change"))
+		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`",
+			r.To, display.Count(holds, "change"))
 	}
 	for _, c := range now.Clusters {
 		s := c.LeaderStatus()
 		onAWay := slices.ContainsFunc(ways(r.Config.Links, r.From, r.To), func(l cluster.Link) bool { return l.To == c.Name })
 		if s != nil && onAWay && len(s.Problems) > 0 {
-			r.warn("%s has keys that it cannot apply, which the recovery point does not count, such as %s: %s; see `geosync status`", c.Name, s.Problems[0].Key, s.Problems[0].Reason)
+			r.warn("%s has keys that it cannot apply, which the recovery point does not count, such as %s: %s; see `geosync status`",
+				c.Name, s.Problems[0].Key, s.Problems[0].Reason)
 		}
 		if s != nil && s.Config != r.report.Config {
 			r.warn("%s runs with other links or rules than this file has", c.Name)
@@ -88,7 +90,8 @@ func (p plan) obstacles(now report.Report) error {
 			continue
 		}
 		if at := slices.IndexFunc(c.Sidecars, func(a report.Answer) bool { return a.Status != nil }); at >= 0 {
-			found = append(found, fmt.Sprintf("cluster %s has no leader: %s", c.Name, cmp.Or(c.Sidecars[at].Status.Reason, "its leader does not answer")))
+			found = append(found, fmt.Sprintf("cluster %s has no leader: %s",
+				c.Name, cmp.Or(c.Sidecars[at].Status.Reason, "its leader does not answer")))
 		} else {
 			found = append(found, fmt.Sprintf("cluster %s is unreachable: %s: %s", c.Name, c.Sidecars[0].API, c.Sidecars[0].Error))
 		}
@@ -103,7 +106,8 @@ func (p plan) obstacles(now report.Report) error {
 				found = append(found, fmt.Sprintf("cluster %s takes no writes: %s", route[i], target.Reason))
 			}
 			if link := linkOf(target.Links, route[i-1], route[i]); !link.Flowing() {
-				found = append(found, strings.TrimSuffix(fmt.Sprintf("the link %s:%s is %s: %s", link.From, link.To, link.State, link.Error), ": "))
+				found = append(found, strings.TrimSuffix(fmt.Sprintf("the link %s:%s is %s: %s",
+					link.From, link.To, link.State, link.Error), ": "))
 			}
 		}
 	}

@@ -84,7 +84,8 @@ func (r *run) cleanUp(ctx context.Context) error {
 	}
 	if len(failures) > 0 {
 		expiry, _ := r.name.Expiry() // it was made here
-		return fmt.Errorf("%s; the sidecars remove the rest by themselves after %s", strings.Join(failures, "; "), expiry.Format(time.RFC3339))
+		return fmt.Errorf("%s; the sidecars remove the rest by themselves after %s",
+			strings.Join(failures, "; "), expiry.Format(time.RFC3339))
 	}
 	r.note("No tenant, topic, group, hold or exclusion of the canary is left on %s.", strings.Join(up, ", "))
 	return nil

@@ -43,7 +43,8 @@ func newPlan(cfg *configs.Config, name canary.Name, from, to string) (p plan, er
 			p.reach = append(p.reach, c.Name)
 		}
 		key, _ := policy.ParseKey(namespace.Path)
-		if (c.Name == from || c.Name == to) && !(policy.Place{Key: key, Cluster: c.Name, Scope: c.Scope}).Shares(document.Unit("properties", beatKey)) {
+		if (c.Name == from || c.Name == to) &&
+			!(policy.Place{Key: key, Cluster: c.Name, Scope: c.Scope}).Shares(document.Unit("properties", beatKey)) {
 			return p, fmt.Errorf("a drill measures with its namespace's properties, which are local on %s; narrow that rule under `local` so that it leaves out %s*", c.Name, canary.Prefix)
 		}
 	}
@@ -83,7 +84,8 @@ func obstacle(cfg *configs.Config, namespace lint.Explanation, from, to string) 
 			fixes = append(fixes, fmt.Sprintf("let the kind namespaces cross the link %s", link))
 		}
 		if at := slices.IndexFunc(f.Exclude, key.Under); at >= 0 {
-			fixes = append(fixes, fmt.Sprintf("narrow the exclude %q of the link %s, so that it leaves out %s*", f.Exclude[at], link, canary.Prefix))
+			fixes = append(fixes, fmt.Sprintf("narrow the exclude %q of the link %s, so that it leaves out %s*",
+				f.Exclude[at], link, canary.Prefix))
 		}
 		if len(f.Include) > 0 && !slices.ContainsFunc(f.Include, key.Under) {
 			fixes = append(fixes, fmt.Sprintf("add %s* to the include of the link %s", canary.Prefix, link))

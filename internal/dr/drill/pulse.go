@@ -37,11 +37,13 @@ func (r *run) startPulse(ctx context.Context, created beat) {
 		defer close(p.done)
 		sent := time.Now()
 		for {
-			_, err := call(ctx, r, r.From, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats))})
+			_, err := call(ctx, r, r.From, keeper.WriteRoute, keeper.Write{
+				Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats)),
+			})
 			if err == nil {
 				p.beats = append(p.beats, beat{sent, time.Now()})
 			} else {
-				p.failures = p.failures + 1
+				p.failures++
 				p.failure = err
 			}
 			select {
@@ -78,7 +80,8 @@ func (p *pulse) doubt(cut time.Time) string {
 	}
 	switch silence := cut.Sub(last); {
 	case p.failures > 0:
-		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", display.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
+		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v",
+			display.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
 	case silence > longSilence:
 		return fmt.Sprintf("took no write of the canary in the last %s before the isolation", Duration(seconds(silence)))
 	default:

@@ -89,7 +89,8 @@ func (r *run) isolate(ctx context.Context) error {
 		r.warn("the recovery point is less exact than usual: %s %s", r.From, doubt)
 	}
 	r.report.RecoveryPoint = &point
-	r.note("%s lacked %s of the canary, and %s.", r.To, display.Count(point.CanaryWrites, "write"), display.Count(point.OtherKeys, "other key"))
+	r.note("%s lacked %s of the canary, and %s.",
+		r.To, display.Count(point.CanaryWrites, "write"), display.Count(point.OtherKeys, "other key"))
 	if len(point.Keys) > 0 {
 		r.note("Among the keys: %s.", strings.Join(point.Keys, ", "))
 	}
@@ -200,7 +201,8 @@ func (r *run) await(ctx context.Context, cluster string, check func(keeper.View)
 }
 
 func (r *run) write(ctx context.Context, cluster, property string) error {
-	if _, err := callRepeatedly(ctx, r, cluster, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: property, Value: cluster}); err != nil {
+	write := keeper.Write{Canary: r.name, Property: property, Value: cluster}
+	if _, err := callRepeatedly(ctx, r, cluster, keeper.WriteRoute, write); err != nil {
 		return fmt.Errorf("%s takes no configuration: %w", cluster, err)
 	}
 	r.note("The broker of %s took a change of the canary's namespace.", cluster)

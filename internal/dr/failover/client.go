@@ -144,7 +144,10 @@ func Check(ctx context.Context, client *api.Client, cfg *configs.Config, g confi
 		})
 	}
 	calls.Wait()
-	r := Readiness{Group: g.Name, Cluster: cluster, Namespaces: []string{}, Behind: []Behind{}, Blockers: []status.Finding{}, Notes: []string{}, NotCovered: notCovered()}
+	r := Readiness{
+		Group: g.Name, Cluster: cluster, Namespaces: []string{}, Behind: []Behind{},
+		Blockers: []status.Finding{}, Notes: []string{}, NotCovered: notCovered(),
+	}
 	var sources []inventory
 	for i, v := range visits {
 		if name := g.Clusters[i]; name != cluster && v.err != nil {
@@ -179,7 +182,8 @@ func (r *Readiness) judgeAnswers(states []status.Failover) {
 	}
 	switch {
 	case len(clusters) > 1:
-		r.block("answers", "open the way between the sidecars' api addresses", "sidecars send clients to different clusters: %s", some(clusters))
+		r.block("answers", "open the way between the sidecars' api addresses",
+			"sidecars send clients to different clusters: %s", some(clusters))
 	case len(urls) > 1:
 		r.note("sidecars give different URLs for %s, which the group's serviceUrls would settle: %s", clusters[0], some(urls))
 	}

@@ -44,7 +44,8 @@ func (b Behind) String() string {
 	if b.Seconds == nil {
 		return fmt.Sprintf("may lack any of %s's changes: the link is %s, and has not caught up under this leader", b.From, b.State)
 	}
-	return fmt.Sprintf("may lack %s's changes of the last %.1fs, since %s: the link is %s", b.From, *b.Seconds, b.CurrentAsOf.UTC().Format(time.RFC3339), b.State)
+	return fmt.Sprintf("may lack %s's changes of the last %.1fs, since %s: the link is %s",
+		b.From, *b.Seconds, b.CurrentAsOf.UTC().Format(time.RFC3339), b.State)
 }
 
 func (b Behind) lags() bool {
@@ -95,7 +96,8 @@ func some(names []string) string {
 // judge does no I/O. The sources are the group's other clusters that answered.
 func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Sidecar, target inventory, sources []inventory) {
 	if target.ProbeError != "" {
-		r.block("probe", "look at its brokers and bookies, and run `geosync doctor`", "%s cannot produce and consume: %s", r.Cluster, target.ProbeError)
+		r.block("probe", "look at its brokers and bookies, and run `geosync doctor`",
+			"%s cannot produce and consume: %s", r.Cluster, target.ProbeError)
 	}
 	if !leader.Ready {
 		r.block("log", "run `geosync doctor`", "%s takes no writes, so it cannot log a decision: %s", r.Cluster, leader.Reason)
@@ -115,7 +117,8 @@ func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Si
 	}
 	for _, source := range sources {
 		if !slices.Contains(source.Records, r.Cluster) {
-			r.block("cluster-records", createRecord(source.Cluster, r.Cluster), "%s has no record of %s, which the group's namespaces name after a failover", source.Cluster, r.Cluster)
+			r.block("cluster-records", createRecord(source.Cluster, r.Cluster),
+				"%s has no record of %s, which the group's namespaces name after a failover", source.Cluster, r.Cluster)
 		}
 		for _, theirs := range source.Namespaces {
 			r.compare(source.Cluster, theirs, target)
@@ -130,7 +133,8 @@ func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader stat
 	}
 	for _, peer := range g.Clusters {
 		if peer != r.Cluster && len(r.Behind) > 0 && !slices.ContainsFunc(r.Behind, func(b Behind) bool { return b.From == peer }) {
-			r.note("no link leads straight from %s to %s, so it may lack any change made there; `geosync status` shows the links between", peer, r.Cluster)
+			r.note("no link leads straight from %s to %s, so it may lack any change made there; `geosync status` shows the links between",
+				peer, r.Cluster)
 		}
 	}
 	for _, b := range r.Behind {
@@ -154,14 +158,17 @@ func lasting(g configs.Group, target inventory) []status.Finding {
 func (r *Readiness) judgeStore(g configs.Group, target inventory) {
 	for _, key := range slices.Sorted(maps.Keys(target.Holds)) {
 		if target.Holds[key] == hold.Separated {
-			r.block("holds", "take it out of the group, or see `geosync holds separate --undo`", "%s is separated, so it is not the same thing on every cluster", key)
+			r.block("holds", "take it out of the group, or see `geosync holds separate --undo`",
+				"%s is separated, so it is not the same thing on every cluster", key)
 			continue
 		}
-		r.block("holds", "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it", "a change of %s is held (%s)", key, target.Holds[key])
+		r.block("holds", "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it",
+			"a change of %s is held (%s)", key, target.Holds[key])
 	}
 	for _, glob := range g.Namespaces {
 		if !slices.ContainsFunc(target.Namespaces, func(ns namespace) bool { return ns.key().Under(glob) }) {
-			r.block("namespaces", "create it, or see with `geosync check --explain` which filter stops it", "%s has no namespace that matches %s", r.Cluster, glob)
+			r.block("namespaces", "create it, or see with `geosync check --explain` which filter stops it",
+				"%s has no namespace that matches %s", r.Cluster, glob)
 		}
 	}
 	named := map[string][]string{}
@@ -170,15 +177,18 @@ func (r *Readiness) judgeStore(g configs.Group, target inventory) {
 			named[cluster] = append(named[cluster], ns.Name)
 		}
 		if ns.Migrated {
-			r.block("migrated", "choose the cluster that it was migrated to", "%s was migrated away from %s, whose brokers send its clients on", ns.Name, r.Cluster)
+			r.block("migrated", "choose the cluster that it was migrated to",
+				"%s was migrated away from %s, whose brokers send its clients on", ns.Name, r.Cluster)
 		}
 		if len(ns.Replication) == 0 {
-			r.block("namespace-lists", "pulsar-admin namespaces set-clusters "+ns.Name, "%s has no replication cluster, so no cluster serves it", ns.Name)
+			r.block("namespace-lists", "pulsar-admin namespaces set-clusters "+ns.Name,
+				"%s has no replication cluster, so no cluster serves it", ns.Name)
 		}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(named)) {
 		if !slices.Contains(target.Records, cluster) {
-			r.block("cluster-records", createRecord(r.Cluster, cluster), "%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, some(named[cluster]))
+			r.block("cluster-records", createRecord(r.Cluster, cluster),
+				"%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, some(named[cluster]))
 		}
 	}
 }
@@ -194,7 +204,8 @@ func (r *Readiness) judgeLists(target inventory) {
 	}
 	for _, tenant := range slices.Sorted(maps.Keys(target.Tenants)) {
 		if allowed := target.Tenants[tenant]; !slices.Contains(allowed, r.Cluster) {
-			r.block("tenant-list", mended+"tenants update "+tenant+" --allowed-clusters "+with(allowed), "the tenant %s does not allow %s", tenant, r.Cluster)
+			r.block("tenant-list", mended+"tenants update "+tenant+" --allowed-clusters "+with(allowed),
+				"the tenant %s does not allow %s", tenant, r.Cluster)
 		}
 	}
 	for _, ns := range target.Namespaces {

@@ -89,8 +89,10 @@ func (kg *knownGroups) active(cfg *configs.Config, name string) (decision, error
 		return current, nil
 	}
 	// A decision is written on its target, so only those can hide one that leads elsewhere.
-	if unheard := slices.DeleteFunc(slices.Clone(group.Clusters[1:]), func(cluster string) bool { return kg.consulted[cluster] }); len(unheard) > 0 {
-		return decision{}, fmt.Errorf("group %s may have moved to %s, of which this sidecar has not heard since it started", name, strings.Join(unheard, " or "))
+	unheard := slices.DeleteFunc(slices.Clone(group.Clusters[1:]), func(cluster string) bool { return kg.consulted[cluster] })
+	if len(unheard) > 0 {
+		return decision{}, fmt.Errorf("group %s may have moved to %s, of which this sidecar has not heard since it started",
+			name, strings.Join(unheard, " or "))
 	}
 	return decision{Cluster: group.Clusters[0]}, nil
 }
@@ -128,7 +130,8 @@ func (kg *knownGroups) vet(running, next *configs.Config) error {
 		case !current.made() && is.Clusters[0] != was.Clusters[0]:
 			return fmt.Errorf("it changes the first cluster of group %s, which would move its clients unchecked; first run `geosync failover to` with the cluster that they are to use", was.Name)
 		case slices.Contains(was.Clusters, current.Cluster) && !slices.Contains(is.Clusters, current.Cluster):
-			return fmt.Errorf("it takes %s out of group %s, whose clients are there; first move them with `geosync failover to`", current.Cluster, was.Name)
+			return fmt.Errorf("it takes %s out of group %s, whose clients are there; first move them with `geosync failover to`",
+				current.Cluster, was.Name)
 		}
 	}
 	return nil

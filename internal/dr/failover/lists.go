@@ -61,7 +61,8 @@ func belongs(g configs.Group, key policy.Key, znode []byte) bool {
 	}
 	units := key.Settings(znode)
 	replication, allowed := entries(units, policy.ReplicationList), entries(units, policy.AllowedList)
-	return !canary.Is(key.Tenant) && !canary.Is(g.Name) && slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
+	return !canary.Is(key.Tenant) && !canary.Is(g.Name) &&
+		slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
 }
 
 // documents is znodes by their keys.

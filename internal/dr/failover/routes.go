@@ -23,7 +23,8 @@ var (
 		Path: "/v1/failover/gossip", Open: true, Does: "Gives the decisions and votes that this sidecar knows, for its peers.",
 	}
 	inspectRoute = api.Route[inspection, inventory]{
-		Path: "/v1/failover/inspect", Reads: true, Does: "Gives what this cluster has of a group's namespaces, and can probe a scratch topic.",
+		Path: "/v1/failover/inspect", Reads: true,
+		Does: "Gives what this cluster has of a group's namespaces, and can probe a scratch topic.",
 	}
 	moveRoute = api.Route[order, Moved]{
 		Path: "/v1/failover/move", Does: "Has this cluster take a group's clients.",

@@ -64,7 +64,8 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 	}
 	at := slices.IndexFunc(target.Namespaces, func(ns namespace) bool { return ns.Name == theirs.Name })
 	if at < 0 {
-		r.block("namespaces", "see with `geosync check --explain "+theirs.Name+"` whether a link carries it", "%s has the namespace %s, and %s does not", source, theirs.Name, r.Cluster)
+		r.block("namespaces", "see with `geosync check --explain "+theirs.Name+"` whether a link carries it",
+			"%s has the namespace %s, and %s does not", source, theirs.Name, r.Cluster)
 		return
 	}
 	ours := target.Namespaces[at]
@@ -97,6 +98,7 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 	for _, topic := range slices.Sorted(maps.Keys(missing)) {
 		slices.Sort(missing[topic])
 		r.block("subscriptions", fmt.Sprintf("on %s, for each: %s", r.Cluster, subscribeTo(topic)),
-			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s", topic, source, some(missing[topic]))
+			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s",
+			topic, source, some(missing[topic]))
 	}
 }

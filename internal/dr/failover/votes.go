@@ -62,7 +62,10 @@ type tally struct {
 
 // countVotes gives each cluster one vote, and none if its sidecars contradict each other.
 func countVotes(cfg *configs.Config, group string, sidecars []gossip) tally {
-	t := tally{up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{}, declines: map[string]bool{}, voters: len(cfg.Clusters)}
+	t := tally{
+		up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{},
+		declines: map[string]bool{}, voters: len(cfg.Clusters),
+	}
 	for _, voter := range cfg.Names() {
 		for _, subject := range cfg.Names() {
 			said := map[vote]bool{}

@@ -38,13 +38,14 @@ func movable(namespace string) (policy.Key, error) {
 
 // CheckPattern refuses a glob that can choose nothing.
 func CheckPattern(pattern string) error {
-	if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") > 1 || slices.Contains(strings.Split(pattern, "/"), "") {
+	_, err := path.Match(pattern, "")
+	if err != nil || strings.Count(pattern, "/") > 1 || slices.Contains(strings.Split(pattern, "/"), "") {
 		return fmt.Errorf("%q chooses no namespace; write it like acme/orders or 'acme/*'", pattern)
 	}
 	if !strings.Contains(pattern, "/") {
 		pattern += "/*"
 	}
-	_, err := movable(pattern)
+	_, err = movable(pattern)
 	return err
 }
 

@@ -47,7 +47,9 @@ func (c Contents) without(other Contents) Contents {
 	}
 	for name, versions := range c.Schemas {
 		has := func(s admin.Schema) bool {
-			return slices.ContainsFunc(other.Schemas[name], func(their admin.Schema) bool { return their.Type == s.Type && their.Data == s.Data })
+			return slices.ContainsFunc(other.Schemas[name], func(their admin.Schema) bool {
+				return their.Type == s.Type && their.Data == s.Data
+			})
 		}
 		// An older version added after a newer one would become the latest.
 		next := len(versions)
@@ -130,7 +132,7 @@ func (n Namespace) progress() Progress {
 		topic := n.topic(state)
 		wait := func(subscription string, entries int64) {
 			if entries > 0 && n.Placement.Migrated {
-				p.Backlog = p.Backlog + entries
+				p.Backlog += entries
 				p.Waiting = append(p.Waiting, Backlog{topic.String(), subscription, entries})
 			}
 		}

@@ -73,7 +73,8 @@ func leadsTo(urls admin.ClusterURLs, others ...string) bool {
 		}
 		return all
 	}
-	return slices.ContainsFunc(hosts(urls.Broker, urls.BrokerTLS), func(host string) bool { return slices.Contains(hosts(others...), host) })
+	own := hosts(urls.Broker, urls.BrokerTLS)
+	return slices.ContainsFunc(own, func(host string) bool { return slices.Contains(hosts(others...), host) })
 }
 
 const keepCopies = "set the namespace's subscription expiration time to 0 until it is drained"
@@ -83,9 +84,11 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 	var release [2]int
 	_, _ = fmt.Sscanf(blue.Release, "%d.%d", &release[0], &release[1]) // the sidecar has parsed it
 	if slices.Compare(release[:], []int{3, 2}) < 0 {
-		r.block("upgrade its brokers to 3.2 or later", "%s has a broker of Pulsar %s, which cannot migrate a namespace", r.From, blue.Release)
+		r.block("upgrade its brokers to 3.2 or later",
+			"%s has a broker of Pulsar %s, which cannot migrate a namespace", r.From, blue.Release)
 	} else if slices.Compare(release[:], []int{4, 2}) < 0 {
-		r.warn("try a namespace that you can spare first", "%s has a broker of Pulsar %s, and migration is tested only with 4.2", r.From, blue.Release)
+		r.warn("try a namespace that you can spare first",
+			"%s has a broker of Pulsar %s, and migration is tested only with 4.2", r.From, blue.Release)
 	}
 	for _, broker := range blue.Brokers {
 		if broker.CheckSeconds <= 0 {
@@ -93,7 +96,8 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 				"the broker %s of %s never looks for topics to migrate", broker.Broker, r.From)
 		}
 		if broker.Error != "" {
-			r.warn("make sure that its clusterMigrationCheckDurationSeconds is above 0", "the broker %s of %s cannot be asked: %s", broker.Broker, r.From, broker.Error)
+			r.warn("make sure that its clusterMigrationCheckDurationSeconds is above 0",
+				"the broker %s of %s cannot be asked: %s", broker.Broker, r.From, broker.Error)
 		}
 		if !broker.CopiesSubscriptions {
 			r.warn("make no new subscription until it is drained, or set clusterMigrationAutoResourceCreation=true on its brokers",
@@ -105,7 +109,8 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 	}
 	for _, broker := range green.Brokers {
 		if broker.ExpiryMinutes > 0 {
-			r.warn(keepCopies, "by default, %s deletes a copied subscription that has had no consumer for %d min", r.To, broker.ExpiryMinutes)
+			r.warn(keepCopies, "by default, %s deletes a copied subscription that has had no consumer for %d min",
+				r.To, broker.ExpiryMinutes)
 		}
 	}
 	for _, side := range []struct {
@@ -113,10 +118,12 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 		name, other string
 	}{{blue, r.From, r.To}, {green, r.To, r.From}} {
 		if side.Redirection.WholeCluster {
-			r.block("clear the mark with pulsar-admin clusters update-cluster-migration", "all of %s is marked as migrated, which terminates its log", side.name)
+			r.block("clear the mark with pulsar-admin clusters update-cluster-migration",
+				"all of %s is marked as migrated, which terminates its log", side.name)
 		}
 		if !slices.Contains(side.Records, side.other) {
-			r.block("run pulsar-admin clusters create "+side.other+" on "+side.name, "%s has no record of the cluster %s", side.name, side.other)
+			r.block("run pulsar-admin clusters create "+side.other+" on "+side.name,
+				"%s has no record of the cluster %s", side.name, side.other)
 		}
 	}
 	const giveURL = "give --url, as the clients reach "
@@ -133,7 +140,8 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 	}
 	if sentElsewhere != "" {
 		r.block("give those with --url, or change them with pulsar-admin clusters update-cluster-migration, without --migrated",
-			"%s has one set of URLs for all that it migrates, and sends the clients of %s to %s", r.From, sentElsewhere, blue.Redirection.To)
+			"%s has one set of URLs for all that it migrates, and sends the clients of %s to %s",
+			r.From, sentElsewhere, blue.Redirection.To)
 	}
 }
 
@@ -165,7 +173,8 @@ func (r *Report) judgeNamespace(cfg *configs.Config, key policy.Key, blue, green
 	}
 	if at := slices.IndexFunc(needed, func(k policy.Key) bool { return cfg.Links.Carrying(k).Between(r.From, r.To) == nil }); at >= 0 {
 		stays := keyname.Of(needed[at].Path)
-		r.block("add a link or widen its filter; geosync check --explain "+stays+" shows the rules", "no link carries %s from %s to %s", stays, r.From, r.To)
+		r.block("add a link or widen its filter; geosync check --explain "+stays+" shows the rules",
+			"no link carries %s from %s to %s", stays, r.From, r.To)
 	}
 	if !blue.Placement.Serves(r.From) {
 		r.block("leave it out", "%s does not serve %s", r.From, name)
@@ -178,17 +187,21 @@ func (r *Report) judgeNamespace(cfg *configs.Config, key policy.Key, blue, green
 	switch replicas := blue.Placement.Replication; {
 	case !sharesLists(member, key):
 		if !green.Placement.Serves(r.To) {
-			r.block("on "+r.To+", run pulsar-admin namespaces set-clusters "+name+" --clusters "+r.To, "the cluster lists of %s are local, and %s does not serve it", name, r.To)
+			r.block("on "+r.To+", run pulsar-admin namespaces set-clusters "+name+" --clusters "+r.To,
+				"the cluster lists of %s are local, and %s does not serve it", name, r.To)
 		}
 	case len(replicas) > 1 && !slices.Contains(replicas, r.To):
 		r.block("add "+r.To+" to its replication clusters, or end its geo-replication",
 			"%s is geo-replicated between %s, so %s would start to replicate to them", name, strings.Join(replicas, " and "), r.To)
 	case len(replicas) > 1:
-		r.warn("make sure that its consumers tolerate duplicates", "%s is geo-replicated, so consumers may read on %s what they have read on %s", name, r.To, r.From)
+		r.warn("make sure that its consumers tolerate duplicates",
+			"%s is geo-replicated, so consumers may read on %s what they have read on %s", name, r.To, r.From)
 	}
-	unread := Contents{Namespace: name, Topics: slices.DeleteFunc(slices.Clone(blue.Topics), func(t admin.TopicState) bool { return len(t.Subscriptions) > 0 })}
+	subscribed := func(t admin.TopicState) bool { return len(t.Subscriptions) > 0 }
+	unread := Contents{Namespace: name, Topics: slices.DeleteFunc(slices.Clone(blue.Topics), subscribed)}
 	if names := unread.wholeTopics(); len(names) > 0 {
-		r.warn("subscribe to those whose messages you still need", "%s has topics with no subscription, such as %s: their messages stay on %s, out of readers' reach", name, names[0], r.From)
+		r.warn("subscribe to those whose messages you still need",
+			"%s has topics with no subscription, such as %s: their messages stay on %s, out of readers' reach", name, names[0], r.From)
 	}
 }
 
@@ -226,7 +239,8 @@ func (r *Report) judgeHolds(cluster string, held []holds.Hold, namespaces []poli
 		case h.Reason == hold.Separated:
 			r.block("see geosync holds separate --undo", "%s %s", h.Key, h.Effect)
 		default:
-			r.block("decide it; see geosync holds "+keyname.Of(h.Path)+" --cluster "+cluster, "%s holds a change of %s (%s)", cluster, h.Key, h.Reason)
+			r.block("decide it; see geosync holds "+keyname.Of(h.Path)+" --cluster "+cluster,
+				"%s holds a change of %s (%s)", cluster, h.Key, h.Reason)
 		}
 	}
 }

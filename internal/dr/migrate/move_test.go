@@ -83,8 +83,12 @@ func TestFollowingOutlastsARestartOfBlue(t *testing.T) {
 	w, down := newWorld(), 0
 	w.before = func(call string) error {
 		if call == "mark acme/b" {
-			w.east.namespaces["acme/a"].Topics[0].Shut, down = true, 10
-		} else if down--; down > 0 {
+			w.east.namespaces["acme/a"].Topics[0].Shut = true
+			down = 10
+			return nil
+		}
+		down--
+		if down > 0 {
 			return errors.New("connection refused")
 		}
 		return nil

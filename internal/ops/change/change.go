@@ -39,7 +39,9 @@ type Change struct {
 // Describe compares two znodes, either of which may be nil. It returns false if
 // no setting differs.
 func Describe(key policy.Key, before, after []byte) (Change, bool) {
-	c := Change{Key: keyname.Of(key.Path), Path: key.Path, Action: Update, Fields: document.Differences(key.Settings(before), key.Settings(after))}
+	c := Change{
+		Key: keyname.Of(key.Path), Path: key.Path, Action: Update, Fields: document.Differences(key.Settings(before), key.Settings(after)),
+	}
 	switch {
 	case before == nil && after != nil:
 		c.Action = Create

@@ -16,20 +16,23 @@ func (r *Report) inspection(v Visit) {
 		r.find(v.Name, "access", ownAccessFix, "its sidecar may not use its brokers: %s", seen.BrokerError)
 		return
 	} else if seen.BrokerError != "" {
-		r.find(v.Name, "unreachable", "start its brokers, or correct its admin in the file", "its brokers do not answer its sidecar: %s", seen.BrokerError)
+		r.find(v.Name, "unreachable", "start its brokers, or correct its admin in the file",
+			"its brokers do not answer its sidecar: %s", seen.BrokerError)
 		return
 	}
 	for _, finding := range seen.Findings {
 		r.Findings = append(r.Findings, Finding{v.Name, finding})
 	}
 	if seen.LogError != "" && v.Leader != "" { // with no leader, its reason has said it
-		r.find(v.Name, "log", "see the logs of the broker that owns "+admin.LogTopic(v.Name), "the log's settings cannot be read: %s", seen.LogError)
+		r.find(v.Name, "log", "see the logs of the broker that owns "+admin.LogTopic(v.Name),
+			"the log's settings cannot be read: %s", seen.LogError)
 	}
 	if seen.Unwatched != "" && seen.LogError == "" {
 		r.note(v.Name, "a deleted ledger is noticed only when the log is next read whole: %s", seen.Unwatched)
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen.Unrecorded)) {
-		r.find(v.Name, "cluster-record", fmt.Sprintf("on %s: pulsar-admin clusters create %s --url ADMIN_URL --broker-url PULSAR_URL", v.Name, name),
+		r.find(v.Name, "cluster-record",
+			fmt.Sprintf("on %s: pulsar-admin clusters create %s --url ADMIN_URL --broker-url PULSAR_URL", v.Name, name),
 			"it has no record of cluster %s, which %s names", name, seen.Unrecorded[name])
 	}
 	r.releases(v)
@@ -71,16 +74,19 @@ func (r *Report) routes(v Visit) {
 		switch {
 		case broker.Error != "":
 		case len(hosts) == 0 || path != chroot:
-			r.find(v.Name, "store", fix+"; or correct store in the file", "broker %s keeps its configuration in %s, which is not %s", broker.Address, broker.ConfigurationStore, seen.Store)
+			r.find(v.Name, "store", fix+"; or correct store in the file",
+				"broker %s keeps its configuration in %s, which is not %s", broker.Address, broker.ConfigurationStore, seen.Store)
 		case len(gateways) == 0:
 			direct++
 		case !slices.ContainsFunc(hosts, func(host string) bool { return !slices.Contains(gateways, host) }):
 			through++
 		case slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(store, host) }) || gatewaysAreIdle(v):
 			direct++
-			r.find(v.Name, "gateway", fix, "broker %s bypasses the gateway, so its writes are logged only afterwards: it uses %s", broker.Address, broker.ConfigurationStore)
+			r.find(v.Name, "gateway", fix, "broker %s bypasses the gateway, so its writes are logged only afterwards: it uses %s",
+				broker.Address, broker.ConfigurationStore)
 		default:
-			r.note(v.Name, "broker %s uses %s, which the file names neither as the gateway nor as the store", broker.Address, broker.ConfigurationStore)
+			r.note(v.Name, "broker %s uses %s, which the file names neither as the gateway nor as the store",
+				broker.Address, broker.ConfigurationStore)
 		}
 	}
 	switch {

@@ -55,7 +55,8 @@ func Judge(cfg *configs.Config, visits []Visit) Report {
 		if v.Inspection != nil {
 			r.inspection(v)
 		} else if v.Error != "" {
-			r.find(v.Name, "sidecar", "run the same release of geosync everywhere, or give a longer --timeout", "its sidecar cannot inspect it: %s", v.Error)
+			r.find(v.Name, "sidecar", "run the same release of geosync everywhere, or give a longer --timeout",
+				"its sidecar cannot inspect it: %s", v.Error)
 		}
 	}
 	r.clocks(visits)
@@ -96,7 +97,8 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 			r.find(v.Name, "configuration", fmt.Sprintf("start it with --replica %d", replica), "%s runs as replica %d", name, s.Replica)
 		}
 		if s.ConfigError != "" {
-			r.find(v.Name, "configuration", "correct its file, with the help of `geosync check`, and send it SIGHUP", "%s refused its last reload: %s", name, s.ConfigError)
+			r.find(v.Name, "configuration", "correct its file, with the help of `geosync check`, and send it SIGHUP",
+				"%s refused its last reload: %s", name, s.ConfigError)
 		}
 		if s.Config != cfg.Fingerprint() {
 			r.find(v.Name, "configuration", "give every sidecar the same clusters, links and policies, and send each SIGHUP",
@@ -109,7 +111,8 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 			}
 		}
 		if s.Gateway != nil && len(s.Gateway.BrokersWithoutWatch) > 0 {
-			r.find(v.Name, "watch", "restart those brokers", "%s has brokers with no watch, which serve stale configuration: %s", name, strings.Join(s.Gateway.BrokersWithoutWatch, ", "))
+			r.find(v.Name, "watch", "restart those brokers", "%s has brokers with no watch, which serve stale configuration: %s",
+				name, strings.Join(s.Gateway.BrokersWithoutWatch, ", "))
 		}
 	}
 	leader := v.LeaderStatus()
@@ -117,9 +120,11 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 	switch {
 	case v.Up() == 0:
 	case bypass:
-		r.find(v.Name, "bypass", "geosync bypass off --cluster "+v.Name, "its writes bypass the log, so nothing replicates to it or from it")
+		r.find(v.Name, "bypass", "geosync bypass off --cluster "+v.Name,
+			"its writes bypass the log, so nothing replicates to it or from it")
 	case leader == nil:
-		r.find(v.Name, "leader", leaderFix(v.Name, reason), "it has no leader: %s", cmp.Or(reason, "the sidecar that leads does not answer"))
+		r.find(v.Name, "leader", leaderFix(v.Name, reason), "it has no leader: %s",
+			cmp.Or(reason, "the sidecar that leads does not answer"))
 	default:
 		if reason != "" {
 			r.find(v.Name, "leader", leaderFix(v.Name, reason), "a sidecar refuses writes: %s", reason)
@@ -136,7 +141,8 @@ const ownAccessFix = "correct that setting or its files on the sidecars' hosts, 
 func isDenial(text string) bool { return strings.Contains(text, auth.ErrDenied.Error()) }
 
 func leaderFix(cluster, reason string) string {
-	if slices.ContainsFunc([]string{"log is lost", "terminated", "not written by geosync", "is damaged"}, func(sign string) bool { return strings.Contains(reason, sign) }) {
+	signs := []string{"log is lost", "terminated", "not written by geosync", "is damaged"}
+	if slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(reason, sign) }) {
 		return "geosync log rebuild --cluster " + cluster
 	}
 	if isDenial(reason) {
@@ -144,7 +150,8 @@ func leaderFix(cluster, reason string) string {
 	} else if strings.Contains(reason, "security.store") {
 		return "correct the setting that is named, or its files, on the sidecars' hosts"
 	}
-	return "let its sidecars reach its store and its brokers; until then `geosync bypass on --cluster " + cluster + "` lets writes past the log"
+	return "let its sidecars reach its store and its brokers; until then `geosync bypass on --cluster " +
+		cluster + "` lets writes past the log"
 }
 
 func (r *Report) links(cfg *configs.Config, v Visit) {
@@ -168,7 +175,8 @@ func (r *Report) links(cfg *configs.Config, v Visit) {
 			r.find(v.Name, "link", fmt.Sprintf("start the sidecars of %s or, if its log is lost, `geosync log rebuild --cluster %[1]s`", link.From),
 				"its peer %s has no log", link.From)
 		default:
-			r.find(v.Name, "link", fmt.Sprintf("let the sidecars of %s reach %s and the addresses that its brokers advertise", v.Name, cmp.Or(source.Pulsar, link.From)),
+			r.find(v.Name, "link", fmt.Sprintf("let the sidecars of %s reach %s and the addresses that its brokers advertise",
+				v.Name, cmp.Or(source.Pulsar, link.From)),
 				"it cannot read its peer %s: %s", link.From, cmp.Or(link.Error, "no contact yet"))
 		}
 	}
@@ -195,7 +203,8 @@ func (r *Report) clocks(visits []Visit) {
 	fast := slices.MaxFunc(all, func(a, b sidecar) int { return cmp.Compare(a.AtLeast, b.AtLeast) })
 	slow := slices.MinFunc(all, func(a, b sidecar) int { return cmp.Compare(a.AtMost, b.AtMost) })
 	if skew := fast.AtLeast - slow.AtMost; skew > maxSkew {
-		r.find(fast.cluster, "clock", "synchronize both hosts with NTP", "the clock of %s is at least %s ahead of that of %s (%s), so its edits win over later ones",
+		r.find(fast.cluster, "clock", "synchronize both hosts with NTP",
+			"the clock of %s is at least %s ahead of that of %s (%s), so its edits win over later ones",
 			fast.api, skew.Truncate(100*time.Millisecond), slow.api, slow.cluster)
 	}
 }

@@ -62,7 +62,7 @@ func (r Reader) Dump(ctx context.Context, span Range) (page Page, err error) {
 	page.Head, err = topic.Scan(ctx, r.Log, span.From, func(m wal.Message) bool {
 		page.Messages = append(page.Messages, show(m))
 		last = m.Position
-		bytes = bytes + len(m.Payload)
+		bytes += len(m.Payload)
 		return len(page.Messages) < limit && bytes < maxPageBytes
 	})
 	if err != nil {

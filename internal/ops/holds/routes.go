@@ -128,8 +128,10 @@ func (svc Service) List(ctx context.Context, q Query) ([]Hold, error) {
 		entry := fold.Get(path).Entry
 		if clusters := entry.SeparatedOn(); len(clusters) > 0 && Matches(q.Pattern, keyname.At(path)) {
 			list = append(list, Hold{
-				Key: keyname.Of(path), Path: path, Reason: hold.Separated, SeparatedOn: clusters, Seen: core.SeenID(entry.State), Fields: []document.Difference{},
-				Effect: "is kept apart on " + strings.Join(clusters, " and ") + ", with all under it", Rejection: "cannot be rejected on " + svc.Cluster,
+				Key: keyname.Of(path), Path: path, Reason: hold.Separated, SeparatedOn: clusters,
+				Seen: core.SeenID(entry.State), Fields: []document.Difference{},
+				Effect:    "is kept apart on " + strings.Join(clusters, " and ") + ", with all under it",
+				Rejection: "cannot be rejected on " + svc.Cluster,
 			})
 		}
 	}
@@ -263,5 +265,6 @@ func SeparationEffect(cluster string, undo bool) string {
 	if undo {
 		return "would meet the peers' key of the same name again, as in a first join"
 	}
-	return "would stay as " + cluster + " has it, with all under it; none of that would leave " + cluster + ", and nothing from the peers enter"
+	return "would stay as " + cluster + " has it, with all under it; none of that would leave " +
+		cluster + ", and nothing from the peers enter"
 }

@@ -78,11 +78,19 @@ func describeMissing(r policy.Reference, cluster string, cfg *configs.Config) Mi
 		}
 		return Missing{"a record of the cluster " + name, fmt.Sprintf("on %s: pulsar-admin clusters create %s %s", cluster, name, urls)}
 	case policy.NeedsGroup:
-		return Missing{"the resource group " + name, fmt.Sprintf("let a link carry resourceGroups, or on %s: pulsar-admin resourcegroups create %s", cluster, name)}
+		return Missing{
+			"the resource group " + name,
+			fmt.Sprintf("let a link carry resourceGroups, or on %s: pulsar-admin resourcegroups create %s", cluster, name),
+		}
 	case policy.NeedsStorage:
-		return Missing{"the storage class " + name, fmt.Sprintf("give the brokers of %s a storage that has it, or name persistence under `local` in geosync's file", cluster)}
+		return Missing{
+			"the storage class " + name,
+			fmt.Sprintf("give the brokers of %s a storage that has it, or name persistence under `local` in geosync's file", cluster),
+		}
 	case policy.NeedsFilter:
-		return Missing{"the entry filter " + name, fmt.Sprintf("put it in the entryFiltersDirectory of each broker of %s, and restart them", cluster)}
+		return Missing{
+			"the entry filter " + name, fmt.Sprintf("put it in the entryFiltersDirectory of each broker of %s, and restart them", cluster),
+		}
 	default:
 		return Missing{r.Name + " bookies", fmt.Sprintf("add bookies to %s, or name persistence under `local` in geosync's file", cluster)}
 	}

@@ -18,8 +18,12 @@ const (
 
 var (
 	// Patience outlasts the timeout, so that a sidecar that has begun to hang never shows as well.
-	statusPace = pace{timeout: 2 * time.Second, fresh: time.Second, usable: time.Minute, patience: 2500 * time.Millisecond, haste: 250 * time.Millisecond}
-	listPace   = pace{timeout: 30 * time.Second, fresh: 15 * time.Second, usable: time.Minute, patience: time.Second, haste: 250 * time.Millisecond}
+	statusPace = pace{
+		timeout: 2 * time.Second, fresh: time.Second, usable: time.Minute, patience: 2500 * time.Millisecond, haste: 250 * time.Millisecond,
+	}
+	listPace = pace{
+		timeout: 30 * time.Second, fresh: 15 * time.Second, usable: time.Minute, patience: time.Second, haste: 250 * time.Millisecond,
+	}
 )
 
 // facts is all that one view of the page is made from.

@@ -82,7 +82,9 @@ func Make(sites []Site, graph cluster.Graph, now time.Time) []Plan {
 }
 
 func (f *forecast) plan() Plan {
-	p := Plan{Cluster: f.Name, Changes: []change.Change{}, Holds: []holds.Hold{}, Replication: []Replication{}, MissingRecords: []MissingRecord{}}
+	p := Plan{
+		Cluster: f.Name, Changes: []change.Change{}, Holds: []holds.Hold{}, Replication: []Replication{}, MissingRecords: []MissingRecord{},
+	}
 	if unfit := f.Brokers.Unfit(); unfit != nil {
 		p.Unfit = unfit.Error()
 	}
@@ -117,8 +119,9 @@ func (s Site) describe(p *Plan, place policy.Place, before []byte, after policy.
 	}
 	if after.Hold != "" {
 		h := holds.Describe(place, after, s.Assess(place, after))
+		// Its stamps are the plan's own.
 		h.Seen = ""
-		h.Time = time.Time{} // its stamps are the plan's own
+		h.Time = time.Time{}
 		p.Holds = append(p.Holds, h)
 	}
 }

@@ -65,7 +65,9 @@ func ReadSite(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site
 }
 
 func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
-	zk := zookeeper.Open(zookeeper.Options{Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: wire.Dialer(s.Security.Store)})
+	zk := zookeeper.Open(zookeeper.Options{
+		Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: wire.Dialer(s.Security.Store),
+	})
 	defer zk.Close()
 	access, err := zk.Beside(zk.Home())
 	if err != nil {

@@ -44,7 +44,10 @@ func (r Rebuilder) Plan(ctx context.Context, access store.Access, request backup
 }
 
 func (r Rebuilder) observe(ctx context.Context, access store.Access, request backup.Bundle[RebuildOptions]) (s situation, err error) {
-	s = situation{cluster: r.Cluster, scope: r.Scope, graph: r.Graph, sources: request.Backups, without: request.Options.Without, znodes: map[string][]byte{}}
+	s = situation{
+		cluster: r.Cluster, scope: r.Scope, graph: r.Graph, sources: request.Backups,
+		without: request.Options.Without, znodes: map[string][]byte{},
+	}
 	data, err := access.Checkpoint(ctx)
 	if err != nil {
 		return s, fmt.Errorf("cannot read the checkpoint: %w", err)
@@ -80,7 +83,8 @@ func (r Rebuilder) Rebuild(ctx context.Context, lease store.Access, request back
 	}
 	seed := s.plan()
 	if len(seed.Needs) > 0 {
-		return Rebuilt{}, fmt.Errorf("nothing was changed, since the rebuild needs the records of %s; run it again", strings.Join(seed.Needs, ", "))
+		return Rebuilt{}, fmt.Errorf("nothing was changed, since the rebuild needs the records of %s; run it again",
+			strings.Join(seed.Needs, ", "))
 	}
 	seed.Log = strings.ToLower(rand.Text()[:13])
 	messages, err := seed.encode(r.Cluster + "/" + seed.Log)
@@ -134,7 +138,8 @@ func (s seed) encode(term string) ([]wal.Message, error) {
 		record.Basis = nil // it names a checkpoint of the old log
 		message := record.Encode()
 		if len(message.Payload) > wal.MaxPayloadBytes {
-			return nil, fmt.Errorf("nothing was changed, since the record of %q would be over the limit of %d bytes", record.Path, wal.MaxPayloadBytes)
+			return nil, fmt.Errorf("nothing was changed, since the record of %q would be over the limit of %d bytes",
+				record.Path, wal.MaxPayloadBytes)
 		}
 		messages = append(messages, message)
 	}

@@ -122,7 +122,8 @@ func (p *planner) gather(key policy.Key) (state merge.State, editedOn string, st
 			state = state.Join(theirs)
 		case carries(p.cluster, peer.Cluster) && ours:
 			editedOn = peer.Cluster
-			known = known.Join(merge.State{Seen: slices.DeleteFunc(theirs.Seen, func(s merge.Stamp) bool { return !slices.Contains(p.upstream, s.Cluster()) })})
+			fromUpstream := slices.DeleteFunc(theirs.Seen, func(s merge.Stamp) bool { return !slices.Contains(p.upstream, s.Cluster()) })
+			known = known.Join(merge.State{Seen: fromUpstream})
 		}
 	}
 	if len(state.Seen) > 0 && known.Latest() > state.Latest() {
@@ -154,7 +155,8 @@ func (p *planner) planKey(key policy.Key) {
 	}
 	if len(state.Seen) == 0 && (trusted || znode == nil || editedOn == "" && len(p.without) == 0) {
 		if znode == nil && editedOn != "" {
-			p.note(key, nil, nil, change.Skip, "only "+editedOn+" has its latest state, mixed with its own writes; a link from there would bring it")
+			p.note(key, nil, nil, change.Skip,
+				"only "+editedOn+" has its latest state, mixed with its own writes; a link from there would bring it")
 		}
 		if znode != nil {
 			p.note(key, nil, znode, change.Adopt, "only the store has it, so it counts as new")

@@ -144,7 +144,8 @@ func (svc *Service) write(ctx context.Context, cfg *configs.Config, token causal
 	w := causal.Wait{Token: &token}
 	if route == nil { // it may have come before the links were changed
 		if verdict := svc.peek(ctx, cfg, svc.Cluster, w); !verdict.Final && !verdict.Done {
-			return fmt.Errorf("filtered out: no links carry %s from %s to %s; see `geosync check --explain`", keyname.Of(token.Path), token.Origin, svc.Cluster)
+			return fmt.Errorf("filtered out: no links carry %s from %s to %s; see `geosync check --explain`",
+				keyname.Of(token.Path), token.Origin, svc.Cluster)
 		}
 	} else if len(route) > 1 {
 		w.Sources = route[len(route)-2 : len(route)-1]
@@ -152,7 +153,8 @@ func (svc *Service) write(ctx context.Context, cfg *configs.Config, token causal
 	err := svc.Wait(ctx, w)
 	if _, late := errors.AsType[causal.Timeout](err); late {
 		for hop := 1; hop < len(route)-1; hop++ { // the first relay that lacks it is the one to name
-			if verdict := svc.peek(ctx, cfg, route[hop], causal.Wait{Token: &token, Sources: route[hop-1 : hop]}); !verdict.Final && !verdict.Done {
+			verdict := svc.peek(ctx, cfg, route[hop], causal.Wait{Token: &token, Sources: route[hop-1 : hop]})
+			if !verdict.Final && !verdict.Done {
 				return causal.Timeout(verdict.Reason)
 			}
 		}
@@ -219,7 +221,7 @@ func (svc *Service) on(ctx context.Context, cfg *configs.Config, cluster string,
 		return verdictOf(svc.Wait(ctx, w))
 	}
 	peer, _ := cfg.Cluster(cluster)
-	for again := true; again; again = wait.Sleep(ctx, retryPause) {
+	for {
 		call, w, cancel := causal.Relay(ctx, w)
 		answers := make(chan causal.Verdict, len(peer.APIs))
 		failures := make(chan error, len(peer.APIs))
@@ -242,8 +244,10 @@ func (svc *Service) on(ctx context.Context, cfg *configs.Config, cluster string,
 			}
 		}
 		cancel()
+		if !wait.Sleep(ctx, retryPause) {
+			return verdict
+		}
 	}
-	return verdict
 }
 
 func about(w causal.Wait, cluster string) string {

@@ -91,7 +91,8 @@ func (r rules) sample(key policy.Key, record wal.Record, logged, stored merge.Un
 	state := record.Entry.State
 	state.Cells = state.Cells[:len(state.Living())]
 	s := sample{Seq: record.Seq, State: state, Held: record.Entry.Hold != "", Stored: r.digest(key, stored)}
-	s.Apart = record.Entry.Apart || slices.ContainsFunc(record.Entry.ApartClusters(), func(name string) bool { return name == r.From || name == r.To })
+	s.Apart = record.Entry.Apart ||
+		slices.ContainsFunc(record.Entry.ApartClusters(), func(name string) bool { return name == r.From || name == r.To })
 	s.Logged = s.Stored
 	if (logged == nil) != (stored == nil) || !maps.Equal(logged, stored) {
 		s.Logged = r.digest(key, logged)

@@ -143,7 +143,8 @@ func (p *Scheduler) Warn(s *status.Sidecar) {
 		if len(f.differences) > 1 {
 			more = fmt.Sprintf(" and %d more", len(f.differences)-1)
 		}
-		s.Warnings = append(s.Warnings, fmt.Sprintf("link %s differs in %s (%s)%s; see `geosync verify`", link, first.Key, first.Cause, more))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("link %s differs in %s (%s)%s; see `geosync verify`",
+			link, first.Key, first.Cause, more))
 	})
 }
 
@@ -165,7 +166,8 @@ func (p *Scheduler) Collect(out chan<- prometheus.Metric) {
 	p.each(func(link cluster.Link, f lastResult) {
 		out <- prometheus.MustNewConstMetric(differencesMetric, prometheus.GaugeValue, float64(len(f.differences)), link.From, link.To)
 		if !f.proved.IsZero() {
-			out <- prometheus.MustNewConstMetric(provedMetric, prometheus.GaugeValue, float64(f.proved.UnixMilli())/1000, link.From, link.To)
+			out <- prometheus.MustNewConstMetric(provedMetric, prometheus.GaugeValue,
+				float64(f.proved.UnixMilli())/1000, link.From, link.To)
 		}
 	})
 }

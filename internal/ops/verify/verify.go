@@ -80,7 +80,10 @@ func (v Verifier) verify(ctx context.Context, links []cluster.Link, patience tim
 	var work sync.WaitGroup
 	for i, link := range links {
 		work.Go(func() {
-			c := comparison{graph: v.Graph, link: link, patience: patience, result: LinkResult{From: link.From, To: link.To, Differences: []Difference{}}}
+			c := comparison{
+				graph: v.Graph, link: link, patience: patience,
+				result: LinkResult{From: link.From, To: link.To, Differences: []Difference{}},
+			}
 			var err error
 			c.source, err = sites[link.From]()
 			if err == nil {

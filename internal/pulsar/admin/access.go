@@ -37,7 +37,8 @@ func (c *Client) sign(request *http.Request) (token string, err error) {
 		return "", err
 	}
 	if request.URL.Scheme != "https" && strings.HasPrefix(c.base, "https:") {
-		return "", c.credentials.Mistrusted(fmt.Errorf("a broker redirects to %s, which has no TLS; give it a webServicePortTls", request.URL.Host))
+		return "", c.credentials.Mistrusted(fmt.Errorf("a broker redirects to %s, which has no TLS; give it a webServicePortTls",
+			request.URL.Host))
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("X-Pulsar-Auth-Method-Name", "token") // or a broker may take the certificate's role
@@ -53,7 +54,8 @@ func (c *Client) explain(err error) error {
 		return err
 	case !refused && secret.IsMistrust(err), errors.As(err, new(secret.UnusableError)):
 		return c.credentials.Mistrusted(err)
-	case refused && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden && lacksPermission.MatchString(refusal.Reason)):
+	case refused && (refusal.Status == http.StatusUnauthorized ||
+		refusal.Status == http.StatusForbidden && lacksPermission.MatchString(refusal.Reason)):
 		c.reads.HTTPClient.CloseIdleConnections() // they may show a certificate that has been replaced
 		return c.credentials.Refused(errors.New(refusal.Error()))
 	}

@@ -18,7 +18,8 @@ func (c *Client) brokerURL(ctx context.Context, broker string) (string, error) {
 		return "http://" + broker, nil
 	}
 	// Any other broker redirects a question about this one to it.
-	_, redirect, err := c.send(ctx, http.MethodGet, c.base+"/admin/v2/brokers/"+url.PathEscape(c.cluster)+"/"+url.PathEscape(broker)+"/ownedNamespaces", nil)
+	_, redirect, err := c.send(ctx, http.MethodGet,
+		c.base+"/admin/v2/brokers/"+url.PathEscape(c.cluster)+"/"+url.PathEscape(broker)+"/ownedNamespaces", nil)
 	if redirect != nil && redirect.Scheme == "https" {
 		return "https://" + redirect.Host, nil
 	} else if err != nil && !errors.As(err, new(*Error)) {

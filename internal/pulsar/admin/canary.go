@@ -12,7 +12,8 @@ import (
 // It takes over no tenant that exists.
 func (c *Client) CreateCanary(ctx context.Context, name canary.Name) error {
 	here := []string{c.cluster}
-	if _, err := c.call(ctx, http.MethodPut, canaryPath(name), object{"allowedClusters": here, "adminRoles": []string{name.Mark()}}); err != nil {
+	tenant := object{"allowedClusters": here, "adminRoles": []string{name.Mark()}}
+	if _, err := c.call(ctx, http.MethodPut, canaryPath(name), tenant); err != nil {
 		return err
 	}
 	_, err := c.call(ctx, http.MethodPut, namespacePath("namespaces", name.Namespace()), object{
@@ -46,7 +47,8 @@ func (c *Client) KeptCanaryMessages(ctx context.Context, t Topic) (int, error) {
 
 // SetCanaryProperty sets a property of a drill's namespace.
 func (c *Client) SetCanaryProperty(ctx context.Context, name canary.Name, key, value string) error {
-	_, err := c.call(ctx, http.MethodPut, namespacePath("namespaces", name.Namespace())+"/property/"+url.PathEscape(key)+"/"+url.PathEscape(value), nil)
+	_, err := c.call(ctx, http.MethodPut,
+		namespacePath("namespaces", name.Namespace())+"/property/"+url.PathEscape(key)+"/"+url.PathEscape(value), nil)
 	return err
 }
 

@@ -47,16 +47,23 @@ func (s runtimeSettings) limits() policy.Limits {
 	if gigabytes := s.number("backlogQuotaDefaultLimitGB"); gigabytes > 0 {
 		size = gigabytes * (1 << 30)
 	}
-	quota := policy.Quota{Bytes: &size, Seconds: s.number("backlogQuotaDefaultLimitSecond"), Policy: s["backlogQuotaDefaultRetentionPolicy"]}
-	limits := policy.Limits{NeverEvicts: s["backlogQuotaCheckEnabled"] == "false", NeverCollects: s["brokerDeleteInactiveTopicsEnabled"] == "false"}
+	quota := policy.Quota{
+		Bytes: &size, Seconds: s.number("backlogQuotaDefaultLimitSecond"), Policy: s["backlogQuotaDefaultRetentionPolicy"],
+	}
+	limits := policy.Limits{
+		NeverEvicts: s["backlogQuotaCheckEnabled"] == "false", NeverCollects: s["brokerDeleteInactiveTopicsEnabled"] == "false",
+	}
 	return limits.With(policy.Policies{
 		TTLSeconds:    new(s.number("ttlDurationDefaultInSeconds")),
 		ExpiryMinutes: new(s.number("subscriptionExpirationTimeMinutes")),
 		Quotas:        map[string]policy.Quota{policy.QuotaOfSize: quota, policy.QuotaOfAge: quota},
-		Retention:     &policy.Retention{Minutes: s.number("defaultRetentionTimeInMinutes"), Megabytes: s.number("defaultRetentionSizeInMB")},
+		Retention: &policy.Retention{
+			Minutes: s.number("defaultRetentionTimeInMinutes"), Megabytes: s.number("defaultRetentionSizeInMB"),
+		},
 		Inactivity: &policy.Inactivity{
 			Deletes: true, Mode: s["brokerDeleteInactiveTopicsMode"],
-			Seconds: cmp.Or(s.number("brokerDeleteInactiveTopicsMaxInactiveDurationSeconds"), s.number("brokerDeleteInactiveTopicsFrequencySeconds")),
+			Seconds: cmp.Or(s.number("brokerDeleteInactiveTopicsMaxInactiveDurationSeconds"),
+				s.number("brokerDeleteInactiveTopicsFrequencySeconds")),
 		},
 	})
 }

@@ -29,7 +29,9 @@ type object = map[string]any
 func (c *Client) logPolicies() (document object, calls []policyCall) {
 	clusters := []string{c.cluster}
 	noCreation := object{"allowAutoTopicCreation": false}
-	noDeletion := object{"deleteWhileInactive": false, "inactiveTopicDeleteMode": "delete_when_no_subscriptions", "maxInactiveDurationSeconds": 86400}
+	noDeletion := object{
+		"deleteWhileInactive": false, "inactiveTopicDeleteMode": "delete_when_no_subscriptions", "maxInactiveDurationSeconds": 86400,
+	}
 	noQuota := object{"limitSize": -1, "limitTime": -1, "policy": "producer_request_hold"}
 	return object{
 			"bundles":                              object{"numBundles": 1, "boundaries": []string{"0x00000000", "0xffffffff"}},

@@ -35,7 +35,8 @@ func (c *Client) WithScratchTopic(ctx context.Context, use func(Topic) error) er
 		names, _ := c.topics(ctx, persistent, logNamespace)
 		for _, name := range names {
 			var made int64
-			if _, err := fmt.Sscanf(name, scratchFormat, &made, new(string)); err == nil && time.Since(time.Unix(made, 0)) > scratchLifetime {
+			_, err := fmt.Sscanf(name, scratchFormat, &made, new(string))
+			if err == nil && time.Since(time.Unix(made, 0)) > scratchLifetime {
 				_ = c.DeleteTopic(ctx, Topic{persistent, logNamespace, name}, true)
 			}
 		}

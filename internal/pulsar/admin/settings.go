@@ -39,13 +39,16 @@ func is[T any](safe func(value T, cluster string) bool) func([]byte, string) boo
 type quota struct{ LimitSize, LimitTime int64 }
 
 var rules = []rule{
-	{"compaction threshold", "lets the broker trim records that were never compacted", "compaction_threshold", "compactionThreshold", "compactionThreshold",
+	{"compaction threshold", "lets the broker trim records that were never compacted",
+		"compaction_threshold", "compactionThreshold", "compactionThreshold",
 		is(func(bytes int64, _ string) bool { return bytes > 0 })},
-	{"inactive topic policy", "lets the broker delete the log while no sidecar runs", "inactive_topic_policies", "inactiveTopicPolicies", "inactiveTopicPolicies",
+	{"inactive topic policy", "lets the broker delete the log while no sidecar runs",
+		"inactive_topic_policies", "inactiveTopicPolicies", "inactiveTopicPolicies",
 		is(func(p struct{ DeleteWhileInactive bool }, _ string) bool { return !p.DeleteWhileInactive })},
 	{"message TTL", "lets records expire", "message_ttl_in_seconds", "messageTTL", "messageTTL",
 		is(func(seconds int64, _ string) bool { return seconds == 0 })},
-	{"subscription expiry", "lets the broker drop the subscription that keeps the records", "subscription_expiration_time_minutes", "subscriptionExpirationTime", "",
+	{"subscription expiry", "lets the broker drop the subscription that keeps the records",
+		"subscription_expiration_time_minutes", "subscriptionExpirationTime", "",
 		is(func(minutes int64, _ string) bool { return minutes == 0 })},
 	{"backlog quota", "lets the broker evict records or block the writer", "backlog_quota_map", "backlogQuota", "backlogQuotaMap",
 		is(func(quotas map[string]quota, _ string) bool {
@@ -55,7 +58,8 @@ var rules = []rule{
 		})},
 	{"topic auto-creation", "lets a reader make a deleted log again, empty", "autoTopicCreationOverride", "autoTopicCreation", "",
 		is(func(p struct{ AllowAutoTopicCreation bool }, _ string) bool { return !p.AllowAutoTopicCreation })},
-	{"geo-replication", "copies the log to another cluster, or takes it from this one", "replication_clusters", "replication", "replication",
+	{"geo-replication", "copies the log to another cluster, or takes it from this one",
+		"replication_clusters", "replication", "replication",
 		is(func(clusters []string, own string) bool { return slices.Equal(clusters, []string{own}) })},
 }
 

@@ -48,7 +48,7 @@ func (c *Client) Usage(ctx context.Context, key policy.Key) (Usage, error) {
 			continue
 		}
 		bytes, err := c.weigh(ctx, topic)
-		usage.Bytes = usage.Bytes + bytes
+		usage.Bytes += bytes
 		usage.Partial = usage.Partial || err != nil
 	}
 	usage.Topics = len(counted)

@@ -65,7 +65,8 @@ func (i *issuer) token(ctx context.Context) (string, error) {
 	if time.Now().Before(i.expires) {
 		return i.current, nil
 	}
-	return "", fmt.Errorf("no token from %s: %w", i.settings.IssuerURL, cmp.Or(i.failure, ctx.Err(), errors.New("its token expires at once")))
+	return "", fmt.Errorf("no token from %s: %w",
+		i.settings.IssuerURL, cmp.Or(i.failure, ctx.Err(), errors.New("its token expires at once")))
 }
 
 // doubt has the token renewed soon: the issuer's key may have been replaced.
@@ -134,7 +135,9 @@ func (i *issuer) client() (*http.Client, error) {
 		roots.AppendCertsFromPEM(pem)
 	}
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
 }

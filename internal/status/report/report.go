@@ -83,7 +83,9 @@ func Elect(c Cluster) Cluster {
 		switch s := answer.Status; {
 		case s == nil:
 		case s.Cluster != c.Name:
-			c.Sidecars[i] = Answer{API: answer.API, Error: fmt.Sprintf("it answers as cluster %q; check its --cluster and the file's api", s.Cluster)}
+			c.Sidecars[i] = Answer{
+				API: answer.API, Error: fmt.Sprintf("it answers as cluster %q; check its --cluster and the file's api", s.Cluster),
+			}
 		case s.Role == status.Leader && (leader == nil || s.Log.Sequence > leader.Log.Sequence):
 			c.Leader = answer.API
 			leader = s

@@ -35,7 +35,8 @@ var (
 		Path: "/v1/drill/unsent", Reads: true, Does: "Gives the keys that a link has yet to bring to its target.",
 	}
 	LackedRoute = api.Route[Lacked, []Pending]{
-		Path: "/v1/drill/lacked", Reads: true, Does: "Gives those of some changes that this sidecar lacked when a canary's exclusion began.",
+		Path: "/v1/drill/lacked", Reads: true,
+		Does: "Gives those of some changes that this sidecar lacked when a canary's exclusion began.",
 	}
 	RemoveRoute = api.Route[Removal, Removed]{
 		Path: "/v1/drill/remove", Does: "Removes a canary.",
