@@ -19,7 +19,7 @@ import (
 	"geosync/integration/internal/lab"
 	"geosync/internal/api"
 	"geosync/internal/dr/drill"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/policy/canary"
 )
 
@@ -90,10 +90,10 @@ func (f federation) stalledDrill(t *testing.T) {
 	east, proxy, client := f.Cluster("east"), f.Route("west", "hub").Brokers[0], api.NewClient(nil)
 	defer client.Close()
 	defer func() { lab.Must(t, proxy.Heal()) }()
-	var ref keeper.Ref
+	var ref canaries.Ref
 	beat := func() int {
-		var v keeper.View
-		lab.Must(t, east.Sidecars[0].API.Call(t.Context(), http.MethodPost, keeper.ViewRoute.Path, ref, &v))
+		var v canaries.View
+		lab.Must(t, east.Sidecars[0].API.Call(t.Context(), http.MethodPost, canaries.ViewRoute.Path, ref, &v))
 		n, err := strconv.Atoi(v.Properties["beat"])
 		lab.Must(t, err)
 		return n

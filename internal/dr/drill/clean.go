@@ -11,15 +11,15 @@ import (
 	"time"
 
 	"geosync/internal/api"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/internal/dr/failover"
 )
 
 // exclude tells every sidecar of a cluster, so that a takeover changes nothing.
 // It returns the leader's view, and a time just after it.
-func (r *run) exclude(ctx context.Context, cluster string, on bool) (v keeper.View, at time.Time, err error) {
-	order := keeper.Exclusion{Canary: r.name, On: on}
-	v, err = call(ctx, r, cluster, keeper.ExcludeRoute, order)
+func (r *run) exclude(ctx context.Context, cluster string, on bool) (v canaries.View, at time.Time, err error) {
+	order := canaries.Exclusion{Canary: r.name, On: on}
+	v, err = call(ctx, r, cluster, canaries.ExcludeRoute, order)
 	if err != nil {
 		err = fmt.Errorf("cannot tell %s of the isolation: %w", cluster, err)
 	}
@@ -29,7 +29,7 @@ func (r *run) exclude(ctx context.Context, cluster string, on bool) (v keeper.Vi
 		brief, cancel := context.WithTimeout(ctx, standbyTimeout)
 		defer cancel()
 		_ = tryAll(apis, func(url string) error {
-			_, err := api.Call(brief, r.Client, url, keeper.ExcludeRoute, order)
+			_, err := api.Call(brief, r.Client, url, canaries.ExcludeRoute, order)
 			return err
 		})
 	}
@@ -108,6 +108,6 @@ func (r *run) remove(ctx context.Context, cluster string) error {
 	if err := failover.Forget(ctx, r.Client, r.cluster(cluster), string(r.name)); err != nil {
 		return err
 	}
-	_, err := call(ctx, r, cluster, keeper.RemoveRoute, keeper.Removal{Canary: r.name})
+	_, err := call(ctx, r, cluster, canaries.RemoveRoute, canaries.Removal{Canary: r.name})
 	return err
 }

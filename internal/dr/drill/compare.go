@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/policy/canary"
 	"geosync/policy/document"
 )
 
 // held names the first of a canary's keys that a cluster holds.
-func held(cluster string, v keeper.View) error {
+func held(cluster string, v canaries.View) error {
 	if keys := slices.Sorted(maps.Keys(v.Holds)); len(keys) > 0 {
 		return fmt.Errorf("%s holds %s for %s", cluster, keys[0], v.Holds[keys[0]])
 	}
@@ -21,10 +21,10 @@ func held(cluster string, v keeper.View) error {
 
 // agree returns an error unless the target has every key and setting that it
 // should. With a way back, it must also have no other.
-func (p plan) agree(name canary.Name, source, target keeper.View) error {
+func (p plan) agree(name canary.Name, source, target canaries.View) error {
 	from := p.route[0]
 	to := p.route[len(p.route)-1]
-	for _, key := range []string{string(name), name.Namespace(), keeper.Topic(name).String(), keeper.FreshTopic(name).String()} {
+	for _, key := range []string{string(name), name.Namespace(), canaries.Topic(name).String(), canaries.FreshTopic(name).String()} {
 		ours, theirs := source.Keys[key], target.Keys[key]
 		isTopic := strings.Contains(key, "://")
 		there := p.topics || !isTopic
@@ -47,7 +47,7 @@ func (p plan) agree(name canary.Name, source, target keeper.View) error {
 }
 
 // leftovers names what a sidecar still has of a canary.
-func leftovers(v keeper.View) (left []string) {
+func leftovers(v canaries.View) (left []string) {
 	left = slices.Sorted(maps.Keys(v.Keys))
 	for _, key := range slices.Sorted(maps.Keys(v.Holds)) {
 		left = append(left, "a hold of "+key)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"geosync/cluster"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/internal/status"
 	"geosync/policy/keyname"
 )
@@ -26,7 +26,7 @@ func ways(graph cluster.Graph, from, to string) cluster.Graph {
 
 // unsent returns the other keys that the target may lack. Every position is read
 // before any list, so that a key which crosses a link meanwhile is still in one.
-func (r *run) unsent(ctx context.Context) (keys []keeper.Pending, err error) {
+func (r *run) unsent(ctx context.Context) (keys []canaries.Pending, err error) {
 	links := ways(r.Config.Links, r.From, r.To)
 	clusters := []string{r.From}
 	for _, link := range links {
@@ -54,14 +54,14 @@ func (r *run) unsent(ctx context.Context) (keys []keeper.Pending, err error) {
 }
 
 // behind returns the keys that a link has yet to read, of those that flow from the source to the target.
-func (r *run) behind(ctx context.Context, link cluster.Link, source, target *status.Sidecar) ([]keeper.Pending, error) {
+func (r *run) behind(ctx context.Context, link cluster.Link, source, target *status.Sidecar) ([]canaries.Pending, error) {
 	for name, leader := range map[string]*status.Sidecar{link.From: source, link.To: target} {
 		if leader == nil {
 			return nil, fmt.Errorf("no leader of %s answers", name)
 		}
 	}
 	state := linkOf(target.Links, link.From, link.To)
-	keys, err := call(ctx, r, link.From, keeper.UnsentRoute, keeper.Unsent{To: link.To, After: state.Sequence})
+	keys, err := call(ctx, r, link.From, canaries.UnsentRoute, canaries.Unsent{To: link.To, After: state.Sequence})
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (r *run) behind(ctx context.Context, link cluster.Link, source, target *sta
 	if !state.Flowing() {
 		r.warn("the link %s was %s at the isolation", link, state.State)
 	}
-	return slices.DeleteFunc(keys, func(p keeper.Pending) bool {
+	return slices.DeleteFunc(keys, func(p canaries.Pending) bool {
 		key := keyname.At(p.Path)
 		flows := func(from string) bool { return from == r.To || r.Config.Links.Carrying(key).Between(from, r.To) != nil }
 		return !flows(r.From) || !flows(link.To)
@@ -81,9 +81,9 @@ func (r *run) behind(ctx context.Context, link cluster.Link, source, target *sta
 }
 
 // lacked names the keys whose changes the target did not have at the cut, and gives the age of the oldest.
-func (r *run) lacked(ctx context.Context, keys []keeper.Pending) (names []string, oldest time.Duration, err error) {
+func (r *run) lacked(ctx context.Context, keys []canaries.Pending) (names []string, oldest time.Duration, err error) {
 	for some := range slices.Chunk(keys, keysPerCall) {
-		missing, err := call(ctx, r, r.To, keeper.LackedRoute, keeper.Lacked{Canary: r.name, Keys: some})
+		missing, err := call(ctx, r, r.To, canaries.LackedRoute, canaries.Lacked{Canary: r.name, Keys: some})
 		if err != nil {
 			return nil, 0, fmt.Errorf("cannot measure what %s lacked: %w", r.To, err)
 		}

@@ -8,7 +8,7 @@ import (
 	"geosync/cluster"
 	"geosync/configs"
 	"geosync/configs/lint"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/policy"
 	"geosync/policy/canary"
 	"geosync/policy/document"
@@ -34,7 +34,7 @@ func newPlan(cfg *configs.Config, name canary.Name, from, to string) (p plan, er
 	if len(p.route) == 0 {
 		return p, obstacle(cfg, namespace, from, to)
 	}
-	topic := explain(keeper.Topic(name).String())
+	topic := explain(canaries.Topic(name).String())
 	p.topics = len(routeOf(topic, from, to)) > 0
 	p.topicsBack = len(routeOf(topic, to, from)) > 0
 	tenant := explain(string(name))

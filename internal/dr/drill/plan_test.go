@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"geosync/configs"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/policy/canary"
 	"geosync/policy/merge"
 )
@@ -51,8 +51,8 @@ func TestPlanFollowsTheLinksOrSaysWhatToAdd(t *testing.T) {
 }
 
 func TestAgreementDependsOnTheWayBack(t *testing.T) {
-	view := func(units merge.Units, topics ...string) keeper.View {
-		v := keeper.View{Keys: map[string]merge.Units{testName.Namespace(): units}}
+	view := func(units merge.Units, topics ...string) canaries.View {
+		v := canaries.View{Keys: map[string]merge.Units{testName.Namespace(): units}}
 		for _, topic := range topics {
 			v.Keys[topic] = merge.Units{"/partitions": "1"}
 		}
@@ -60,15 +60,15 @@ func TestAgreementDependsOnTheWayBack(t *testing.T) {
 	}
 	base := merge.Units{"/properties/a": "1", "/replication_clusters/east": "true"}
 	for name, c := range map[string]struct {
-		source, target keeper.View
+		source, target canaries.View
 		oneWay, twoWay bool
 	}{
 		"equal":                    {view(base), view(base), true, true},
 		"the target's own setting": {view(merge.Units{}), view(base), true, false},
 		"the target's own lists":   {view(base), view(merge.Units{"/properties/a": "1"}), true, false},
-		"the target's own topic":   {view(base), view(base, keeper.FreshTopic(testName).String()), true, false},
+		"the target's own topic":   {view(base), view(base, canaries.FreshTopic(testName).String()), true, false},
 		"a missing setting":        {view(base), view(merge.Units{}), false, false},
-		"a missing topic":          {view(base, keeper.Topic(testName).String()), view(base), false, false},
+		"a missing topic":          {view(base, canaries.Topic(testName).String()), view(base), false, false},
 	} {
 		for links, want := range map[string]bool{"[east -> west]": c.oneWay, "[east <-> west]": c.twoWay} {
 			p, _ := planFor(t, links)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"geosync/internal/display"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/internal/wait"
 )
 
@@ -37,7 +37,7 @@ func (r *run) startPulse(ctx context.Context, created beat) {
 		defer close(p.done)
 		sent := time.Now()
 		for {
-			_, err := call(ctx, r, r.From, keeper.WriteRoute, keeper.Write{
+			_, err := call(ctx, r, r.From, canaries.WriteRoute, canaries.Write{
 				Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats)),
 			})
 			if err == nil {
@@ -90,7 +90,7 @@ func (p *pulse) doubt(cut time.Time) string {
 }
 
 // arrived returns the number of the last beat in a view.
-func arrived(v keeper.View) int {
+func arrived(v canaries.View) int {
 	n, _ := strconv.Atoi(v.Properties[beatKey]) // none is the creation
 	return max(n, 0)
 }

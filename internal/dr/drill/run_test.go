@@ -15,7 +15,7 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/internal/dr/failover"
 	"geosync/internal/status"
 	"geosync/policy/keyname"
@@ -39,7 +39,7 @@ func newFakes(t *testing.T, links string) *fakes {
 		t.Cleanup(server.Close)
 		urls[name] = "'" + server.URL + "'"
 		f.statuses[name] = &status.Sidecar{Cluster: name, Role: status.Leader, Ready: true}
-		f.answers[name+" status"], f.answers[name+" unsent"] = f.statuses[name], []keeper.Pending{}
+		f.answers[name+" status"], f.answers[name+" unsent"] = f.statuses[name], []canaries.Pending{}
 	}
 	f.statuses["standby"].Cluster, f.statuses["standby"].Role = "west", status.Standby
 	urls["west"] = "[" + urls["west"] + ", " + urls["standby"] + "]"
@@ -73,9 +73,9 @@ func (f *fakes) serve(name string, w http.ResponseWriter, r *http.Request) {
 		answer = do()
 	}
 	if call == "west lacked" {
-		var asked keeper.Lacked
+		var asked canaries.Lacked
 		_ = json.NewDecoder(r.Body).Decode(&asked) // the test misses the keys
-		answer = slices.DeleteFunc(asked.Keys, func(p keeper.Pending) bool { return strings.HasSuffix(p.Path, "arrived") })
+		answer = slices.DeleteFunc(asked.Keys, func(p canaries.Pending) bool { return strings.HasSuffix(p.Path, "arrived") })
 	}
 	if err, ok := answer.(error); ok {
 		w.WriteHeader(http.StatusConflict)
@@ -148,13 +148,13 @@ const twoWays = "[{link: east -> west, include: [geosync-drill-*]}, east <-> hub
 
 func TestTheRecoveryPointCoversEveryWayToTheTarget(t *testing.T) {
 	f := newFakes(t, twoWays)
-	pending := func(key string, age float64) keeper.Pending {
-		return keeper.Pending{Path: keyname.Path(key), AgeSeconds: age}
+	pending := func(key string, age float64) canaries.Pending {
+		return canaries.Pending{Path: keyname.Path(key), AgeSeconds: age}
 	}
 	r := f.isolated(t, func() {
 		f.statuses["west"].Links[1].State = status.Paused
-		f.answers["hub unsent"] = []keeper.Pending{pending("acme", 7200), pending("arrived", 9000)}
-		f.answers["east unsent"] = []keeper.Pending{pending("private", 9000)}
+		f.answers["hub unsent"] = []canaries.Pending{pending("acme", 7200), pending("arrived", 9000)}
+		f.answers["east unsent"] = []canaries.Pending{pending("private", 9000)}
 	})
 	if p := r.report.RecoveryPoint; p.Seconds != 7200 || !slices.Equal(p.Keys, []string{"acme"}) {
 		t.Errorf("got %+v", p)

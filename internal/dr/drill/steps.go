@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"geosync/internal/display"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 )
 
 // The properties that each side sets while the source is isolated.
@@ -35,12 +35,12 @@ func (r *run) prepare(ctx context.Context) error {
 	r.created = true
 	r.report.Canary = string(r.name)
 	sent := time.Now()
-	if _, err := call(ctx, r, r.From, keeper.CreateRoute, keeper.Ref{Canary: r.name}); err != nil {
+	if _, err := call(ctx, r, r.From, canaries.CreateRoute, canaries.Ref{Canary: r.name}); err != nil {
 		return fmt.Errorf("%s cannot create the canary: %w", r.From, err)
 	}
 	r.startPulse(ctx, beat{sent, time.Now()})
 	r.note("Created the tenant %s, which expires by itself after %v.", r.name, r.Lifetime)
-	delivered, err := r.traffic(ctx, r.From, keeper.Traffic{Create: true})
+	delivered, err := r.traffic(ctx, r.From, canaries.Traffic{Create: true})
 	if err != nil {
 		return err
 	}
@@ -51,8 +51,8 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.answers(ctx, r.From, r.From); err != nil {
 		return err
 	}
-	err = r.await(ctx, r.To, func(v keeper.View) error {
-		if arrived(v) == 0 || r.topics && v.Keys[keeper.Topic(r.name).String()] == nil {
+	err = r.await(ctx, r.To, func(v canaries.View) error {
+		if arrived(v) == 0 || r.topics && v.Keys[canaries.Topic(r.name).String()] == nil {
 			return fmt.Errorf("the canary has not reached %s within %v", r.To, r.Patience)
 		}
 		return nil
@@ -110,15 +110,15 @@ func (r *run) serve(ctx context.Context) error {
 	if err := r.write(ctx, r.To, targetKey); err != nil {
 		return err
 	}
-	if _, err := r.traffic(ctx, r.To, keeper.Traffic{Create: !r.topics}); err != nil {
+	if _, err := r.traffic(ctx, r.To, canaries.Traffic{Create: !r.topics}); err != nil {
 		return err
 	}
 	r.report.RecoveryTimeSeconds = new(seconds(time.Since(r.isolated)))
-	if _, err := r.traffic(ctx, r.To, keeper.Traffic{Fresh: true}); err != nil {
+	if _, err := r.traffic(ctx, r.To, canaries.Traffic{Fresh: true}); err != nil {
 		return err
 	}
 	for _, side := range [][2]string{{r.To, sourceKey}, {r.From, targetKey}} {
-		v, err := callRepeatedly(ctx, r, side[0], keeper.ViewRoute, keeper.Ref{Canary: r.name})
+		v, err := callRepeatedly(ctx, r, side[0], canaries.ViewRoute, canaries.Ref{Canary: r.name})
 		if err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func (r *run) failBack(ctx context.Context) error {
 }
 
 func (r *run) verify(ctx context.Context) error {
-	delivered, err := r.traffic(ctx, r.From, keeper.Traffic{})
+	delivered, err := r.traffic(ctx, r.From, canaries.Traffic{})
 	if err != nil {
 		return err
 	}
@@ -181,11 +181,11 @@ func (r *run) verify(ctx context.Context) error {
 // converge waits until both sides' changes are where the links take them.
 func (r *run) converge(ctx context.Context) error {
 	return r.explain(ctx, r.until(ctx, lookPause, func(ctx context.Context) error {
-		source, err := call(ctx, r, r.From, keeper.ViewRoute, keeper.Ref{Canary: r.name})
+		source, err := call(ctx, r, r.From, canaries.ViewRoute, canaries.Ref{Canary: r.name})
 		if err != nil {
 			return err
 		}
-		target, err := call(ctx, r, r.To, keeper.ViewRoute, keeper.Ref{Canary: r.name})
+		target, err := call(ctx, r, r.To, canaries.ViewRoute, canaries.Ref{Canary: r.name})
 		if err == nil && (target.Properties[sourceKey] == "" || target.Properties[targetKey] == "") {
 			err = fmt.Errorf("%s lacks a change that was made during the isolation", r.To)
 		}
@@ -193,25 +193,25 @@ func (r *run) converge(ctx context.Context) error {
 	}))
 }
 
-func (r *run) await(ctx context.Context, cluster string, check func(keeper.View) error) error {
+func (r *run) await(ctx context.Context, cluster string, check func(canaries.View) error) error {
 	return r.explain(ctx, r.until(ctx, lookPause, func(ctx context.Context) error {
-		v, err := call(ctx, r, cluster, keeper.ViewRoute, keeper.Ref{Canary: r.name})
+		v, err := call(ctx, r, cluster, canaries.ViewRoute, canaries.Ref{Canary: r.name})
 		return cmp.Or(err, held(cluster, v), check(v))
 	}))
 }
 
 func (r *run) write(ctx context.Context, cluster, property string) error {
-	write := keeper.Write{Canary: r.name, Property: property, Value: cluster}
-	if _, err := callRepeatedly(ctx, r, cluster, keeper.WriteRoute, write); err != nil {
+	write := canaries.Write{Canary: r.name, Property: property, Value: cluster}
+	if _, err := callRepeatedly(ctx, r, cluster, canaries.WriteRoute, write); err != nil {
 		return fmt.Errorf("%s takes no configuration: %w", cluster, err)
 	}
 	r.note("The broker of %s took a change of the canary's namespace.", cluster)
 	return nil
 }
 
-func (r *run) traffic(ctx context.Context, cluster string, t keeper.Traffic) (keeper.Delivered, error) {
+func (r *run) traffic(ctx context.Context, cluster string, t canaries.Traffic) (canaries.Delivered, error) {
 	t.Canary = r.name
-	delivered, err := callRepeatedly(ctx, r, cluster, keeper.TrafficRoute, t)
+	delivered, err := callRepeatedly(ctx, r, cluster, canaries.TrafficRoute, t)
 	switch {
 	case err != nil:
 		return delivered, fmt.Errorf("%s takes no traffic: %w", cluster, err)

@@ -1,4 +1,4 @@
-package keeper
+package canaries
 
 import (
 	"context"
@@ -13,14 +13,14 @@ import (
 )
 
 // Unsent leaves out canaries, decisions, and what the link filters.
-func (k *Keeper) Unsent(_ context.Context, u Unsent) ([]Pending, error) {
-	links := k.Links().Into(u.To)
-	at := slices.IndexFunc(links, func(link cluster.Link) bool { return link.From == k.Cluster.Name })
+func (svc *Service) Unsent(_ context.Context, u Unsent) ([]Pending, error) {
+	links := svc.Links().Into(u.To)
+	at := slices.IndexFunc(links, func(link cluster.Link) bool { return link.From == svc.Cluster.Name })
 	if at < 0 {
-		return nil, fmt.Errorf("this sidecar's configuration has no link from %s to %q", k.Cluster.Name, u.To)
+		return nil, fmt.Errorf("this sidecar's configuration has no link from %s to %q", svc.Cluster.Name, u.To)
 	}
-	fold := k.Replica.Snapshot()
-	now := k.Now()
+	fold := svc.Replica.Snapshot()
+	now := svc.Now()
 	keys := []Pending{}
 	for _, path := range fold.After(u.After) {
 		key, ok := policy.ParseKey(path, policy.Optional()...)
@@ -34,22 +34,22 @@ func (k *Keeper) Unsent(_ context.Context, u Unsent) ([]Pending, error) {
 }
 
 // remember keeps the log's fold, since other tenants' changes go on arriving.
-func (k *Keeper) remember(name canary.Name) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if e, ok := k.excluded[name]; ok && e.had == nil {
-		e.had = k.Replica.Snapshot()
-		k.excluded[name] = e
+func (svc *Service) remember(name canary.Name) {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	if e, ok := svc.excluded[name]; ok && e.had == nil {
+		e.had = svc.Replica.Snapshot()
+		svc.excluded[name] = e
 	}
 }
 
 // Lacked goes by stamps, so neither an echo nor what came by another link counts.
-func (k *Keeper) Lacked(_ context.Context, l Lacked) ([]Pending, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	had := k.excluded[l.Canary].had
+func (svc *Service) Lacked(_ context.Context, l Lacked) ([]Pending, error) {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	had := svc.excluded[l.Canary].had
 	if had == nil {
-		return nil, fmt.Errorf("this sidecar of %s has not isolated the canary, as after a restart", k.Cluster.Name)
+		return nil, fmt.Errorf("this sidecar of %s has not isolated the canary, as after a restart", svc.Cluster.Name)
 	}
 	return slices.DeleteFunc(append([]Pending{}, l.Keys...), func(p Pending) bool {
 		return !had.Get(p.Path).Entry.State.Lacks(merge.State{Seen: p.Seen})

@@ -1,4 +1,4 @@
-package keeper
+package canaries
 
 import (
 	"cmp"
@@ -60,8 +60,8 @@ type Broker interface {
 	DeleteCanaryTenant(context.Context, canary.Name) error
 }
 
-// Keeper looks after the canaries of one sidecar.
-type Keeper struct {
+// Service looks after the canaries of one sidecar.
+type Service struct {
 	Cluster configs.Cluster
 	Links   func() cluster.Graph
 	Replica Replica
@@ -85,7 +85,9 @@ type exclusion struct {
 	had     *compaction.Snapshot // as it began; nil if the sweep began it
 }
 
-func (k *Keeper) entry(name string) policy.Entry { return k.Replica.Record(keyname.Path(name)).Entry }
+func (svc *Service) entry(name string) policy.Entry {
+	return svc.Replica.Record(keyname.Path(name)).Entry
+}
 
 // groupKey takes a name that has an expiry, or the bare prefix.
 func groupKey(name canary.Name) policy.Key {
@@ -94,13 +96,13 @@ func groupKey(name canary.Name) policy.Key {
 }
 
 // own is the guard of all that changes a tenant.
-func (k *Keeper) own(name canary.Name) error {
+func (svc *Service) own(name canary.Name) error {
 	if _, err := name.Expiry(); err != nil {
 		return err
 	}
-	switch doc := k.entry(string(name)).Doc; {
+	switch doc := svc.entry(string(name)).Doc; {
 	case doc == nil:
-		return fmt.Errorf("%s does not exist on %s", name, k.Cluster.Name)
+		return fmt.Errorf("%s does not exist on %s", name, svc.Cluster.Name)
 	case !name.Made(doc):
 		return fmt.Errorf("no drill made the tenant %s, so it is left alone", name)
 	default:
@@ -109,39 +111,39 @@ func (k *Keeper) own(name canary.Name) error {
 }
 
 // unexpired keeps a slow drill from working against the sweep.
-func (k *Keeper) unexpired(name canary.Name) error {
+func (svc *Service) unexpired(name canary.Name) error {
 	expiry, err := name.Expiry()
-	switch left := expiry.Sub(k.Now()); {
+	switch left := expiry.Sub(svc.Now()); {
 	case err != nil:
 		return err
 	case left <= 0:
-		return fmt.Errorf("the canary has expired, by the clock of %s", k.Cluster.Name)
+		return fmt.Errorf("the canary has expired, by the clock of %s", svc.Cluster.Name)
 	case left > canary.MaxLifetime+clockSlack:
-		return fmt.Errorf("the canary would live for more than %v, by the clock of %s", canary.MaxLifetime, k.Cluster.Name)
+		return fmt.Errorf("the canary would live for more than %v, by the clock of %s", canary.MaxLifetime, svc.Cluster.Name)
 	default:
 		return nil
 	}
 }
 
 // Create makes a canary's tenant and namespace.
-func (k *Keeper) Create(ctx context.Context, ref Ref) (none struct{}, err error) {
-	if err := k.unexpired(ref.Canary); err != nil {
+func (svc *Service) Create(ctx context.Context, ref Ref) (none struct{}, err error) {
+	if err := svc.unexpired(ref.Canary); err != nil {
 		return none, err
 	}
-	return none, k.Broker.CreateCanary(ctx, ref.Canary)
+	return none, svc.Broker.CreateCanary(ctx, ref.Canary)
 }
 
 // Write changes a canary's configuration.
-func (k *Keeper) Write(ctx context.Context, w Write) (none struct{}, err error) {
-	if err := cmp.Or(k.unexpired(w.Canary), k.own(w.Canary)); err != nil {
+func (svc *Service) Write(ctx context.Context, w Write) (none struct{}, err error) {
+	if err := cmp.Or(svc.unexpired(w.Canary), svc.own(w.Canary)); err != nil {
 		return none, err
 	}
-	return none, k.Broker.SetCanaryProperty(ctx, w.Canary, w.Property, w.Value)
+	return none, svc.Broker.SetCanaryProperty(ctx, w.Canary, w.Property, w.Value)
 }
 
 // Traffic proves that a canary's topic serves clients.
-func (k *Keeper) Traffic(ctx context.Context, t Traffic) (none Delivered, err error) {
-	if err := cmp.Or(k.unexpired(t.Canary), k.own(t.Canary)); err != nil {
+func (svc *Service) Traffic(ctx context.Context, t Traffic) (none Delivered, err error) {
+	if err := cmp.Or(svc.unexpired(t.Canary), svc.own(t.Canary)); err != nil {
 		return none, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, trafficTimeout)
@@ -151,75 +153,75 @@ func (k *Keeper) Traffic(ctx context.Context, t Traffic) (none Delivered, err er
 		topic = FreshTopic(t.Canary)
 	}
 	if t.Fresh || t.Create {
-		if err := k.Broker.CreateCanaryTopic(ctx, topic); err != nil {
+		if err := svc.Broker.CreateCanaryTopic(ctx, topic); err != nil {
 			return none, err
 		}
 	}
-	if err := k.Broker.KeepCanaryMessages(ctx, topic); err != nil {
+	if err := svc.Broker.KeepCanaryMessages(ctx, topic); err != nil {
 		return none, err
 	}
-	if err := k.RoundTrip(ctx, topic); err != nil {
+	if err := svc.RoundTrip(ctx, topic); err != nil {
 		return none, err
 	}
-	kept, err := k.Broker.KeptCanaryMessages(ctx, topic)
+	kept, err := svc.Broker.KeptCanaryMessages(ctx, topic)
 	return Delivered{kept}, err
 }
 
 // Exclude returns what the sidecar had as the exclusion began or ended.
-func (k *Keeper) Exclude(ctx context.Context, e Exclusion) (View, error) {
+func (svc *Service) Exclude(ctx context.Context, e Exclusion) (View, error) {
 	if !e.On {
-		k.heal(e.Canary)
-	} else if err := k.exclude(e.Canary); err != nil {
+		svc.heal(e.Canary)
+	} else if err := svc.exclude(e.Canary); err != nil {
 		return View{}, err
 	} else {
-		k.remember(e.Canary)
+		svc.remember(e.Canary)
 	}
-	return k.View(ctx, Ref{e.Canary})
+	return svc.View(ctx, Ref{e.Canary})
 }
 
-func (k *Keeper) exclude(name canary.Name) error {
-	if err := k.own(name); err != nil {
+func (svc *Service) exclude(name canary.Name) error {
+	if err := svc.own(name); err != nil {
 		return err
 	}
 	expiry, _ := name.Expiry() // own has read it
-	e := exclusion{until: k.Now().Add(min(max(expiry.Sub(k.Now()), 0), canary.MaxLifetime) + exclusionSlack)}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	e.sources, e.had = k.excluded[name].sources, k.excluded[name].had
-	for _, link := range k.Links().Into(k.Cluster.Name) {
-		k.Replica.Exclude(link.From, string(name), e.until)
+	e := exclusion{until: svc.Now().Add(min(max(expiry.Sub(svc.Now()), 0), canary.MaxLifetime) + exclusionSlack)}
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	e.sources, e.had = svc.excluded[name].sources, svc.excluded[name].had
+	for _, link := range svc.Links().Into(svc.Cluster.Name) {
+		svc.Replica.Exclude(link.From, string(name), e.until)
 		if !slices.Contains(e.sources, link.From) {
 			e.sources = append(e.sources, link.From)
 		}
 	}
-	if k.excluded == nil {
-		k.excluded = map[canary.Name]exclusion{}
+	if svc.excluded == nil {
+		svc.excluded = map[canary.Name]exclusion{}
 	}
-	k.excluded[name] = e
+	svc.excluded[name] = e
 	return nil
 }
 
 // heal needs no guard, since it ends only what exclude began.
-func (k *Keeper) heal(name canary.Name) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, source := range k.excluded[name].sources {
-		k.Replica.Exclude(source, string(name), time.Time{})
+func (svc *Service) heal(name canary.Name) {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	for _, source := range svc.excluded[name].sources {
+		svc.Replica.Exclude(source, string(name), time.Time{})
 	}
-	delete(k.excluded, name)
+	delete(svc.excluded, name)
 }
 
 // View reads the sidecar's memory, and waits on nothing.
-func (k *Keeper) View(_ context.Context, ref Ref) (View, error) {
+func (svc *Service) View(_ context.Context, ref Ref) (View, error) {
 	name := ref.Canary
 	if _, err := name.Expiry(); err != nil {
 		return View{}, err
 	}
-	v := View{Keys: map[string]merge.Units{}, Holds: map[string]string{}, Links: k.Replica.Status().Links}
+	v := View{Keys: map[string]merge.Units{}, Holds: map[string]string{}, Links: svc.Replica.Status().Links}
 	for _, keyName := range []string{string(name), name.Namespace(), Topic(name).String(), FreshTopic(name).String()} {
 		key, _ := keyname.Parse(keyName) // a canary's names are well formed
-		place := policy.Place{Key: key, Cluster: k.Cluster.Name, Scope: k.Cluster.Scope}
-		e := k.entry(keyName)
+		place := policy.Place{Key: key, Cluster: svc.Cluster.Name, Scope: svc.Cluster.Scope}
+		e := svc.entry(keyName)
 		if e.Hold != "" {
 			v.Holds[keyName] = e.Hold
 		}
@@ -234,9 +236,9 @@ func (k *Keeper) View(_ context.Context, ref Ref) (View, error) {
 			v.Properties = fields.Properties
 		}
 	}
-	v.Group = k.Replica.Record(groupKey(name).Path).Entry.Doc != nil
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	v.Excluded = k.Now().Before(k.excluded[name].until)
+	v.Group = svc.Replica.Record(groupKey(name).Path).Entry.Doc != nil
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	v.Excluded = svc.Now().Before(svc.excluded[name].until)
 	return v, nil
 }

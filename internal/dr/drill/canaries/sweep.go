@@ -1,4 +1,4 @@
-package keeper
+package canaries
 
 import (
 	"context"
@@ -24,56 +24,56 @@ const (
 )
 
 // Run ends expired canaries, until ctx ends.
-func (k *Keeper) Run(ctx context.Context) {
+func (svc *Service) Run(ctx context.Context) {
 	for wait.Beat(ctx, sweepInterval, nil) {
 		round, cancel := context.WithTimeout(ctx, sweepDeadline)
-		k.Sweep(round)
+		svc.Sweep(round)
 		cancel()
 	}
 }
 
 // Sweep is one round. A standby only excludes, since it may come to lead.
-func (k *Keeper) Sweep(ctx context.Context) {
+func (svc *Service) Sweep(ctx context.Context) {
 	leftover := map[canary.Name]string{}
-	for _, name := range k.candidates(ctx) {
+	for _, name := range svc.candidates(ctx) {
 		expiry, err := name.Expiry()
-		age := k.Now().Sub(expiry)
+		age := svc.Now().Sub(expiry)
 		if err != nil || age < 0 {
 			continue
 		}
-		if k.entry(string(name)).Doc != nil && k.exclude(name) != nil {
+		if svc.entry(string(name)).Doc != nil && svc.exclude(name) != nil {
 			continue // no drill made it
 		}
-		if age < sweepGrace || k.Replica.Status().Role != status.Leader {
+		if age < sweepGrace || svc.Replica.Status().Role != status.Leader {
 			continue
 		}
-		if _, err := k.Remove(ctx, Removal{Canary: name}); err == nil {
-			k.Logger.Info("removed the canary of a drill that did not finish", "canary", name)
+		if _, err := svc.Remove(ctx, Removal{Canary: name}); err == nil {
+			svc.Logger.Info("removed the canary of a drill that did not finish", "canary", name)
 		} else if age > overdue {
 			leftover[name] = err.Error()
 		}
 	}
-	k.mu.Lock()
-	k.leftover = leftover
-	excluded := slices.Collect(maps.Keys(k.excluded))
-	k.mu.Unlock()
+	svc.mu.Lock()
+	svc.leftover = leftover
+	excluded := slices.Collect(maps.Keys(svc.excluded))
+	svc.mu.Unlock()
 	for _, name := range excluded {
-		if k.own(name) != nil {
-			k.heal(name)
+		if svc.own(name) != nil {
+			svc.heal(name)
 		}
 	}
 }
 
 // candidates lists the tenants and groups that are shown here with a canary's prefix.
-func (k *Keeper) candidates(ctx context.Context) (names []canary.Name) {
-	maker, err := k.Maker()
+func (svc *Service) candidates(ctx context.Context) (names []canary.Name) {
+	maker, err := svc.Maker()
 	if err != nil {
 		return nil // the election reports a store that is out of reach
 	}
 	for _, example := range []string{keyname.Path(canary.Prefix), groupKey(canary.Prefix).Path} {
 		paths, _ := maker.Store.List(ctx, path.Dir(example), 1)
 		for _, found := range paths {
-			if name := path.Base(found); canary.Is(name) && k.Replica.Record(found).Entry.Doc != nil {
+			if name := path.Base(found); canary.Is(name) && svc.Replica.Record(found).Entry.Doc != nil {
 				names = append(names, canary.Name(name))
 			}
 		}
@@ -83,15 +83,15 @@ func (k *Keeper) candidates(ctx context.Context) (names []canary.Name) {
 }
 
 // Warn tells operators of each exclusion, and of what the sweep cannot remove.
-func (k *Keeper) Warn(report *status.Sidecar) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(k.excluded)) {
-		if until := k.excluded[name].until; k.Now().Before(until) {
+func (svc *Service) Warn(report *status.Sidecar) {
+	svc.mu.Lock()
+	defer svc.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(svc.excluded)) {
+		if until := svc.excluded[name].until; svc.Now().Before(until) {
 			report.Warnings = append(report.Warnings, fmt.Sprintf("a drill withholds the peers' changes of its canary %s, until %s at the latest", name, until.UTC().Format(time.RFC3339)))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(k.leftover)) {
-		report.Warnings = append(report.Warnings, fmt.Sprintf("the expired canary %s cannot be removed: %s", name, k.leftover[name]))
+	for _, name := range slices.Sorted(maps.Keys(svc.leftover)) {
+		report.Warnings = append(report.Warnings, fmt.Sprintf("the expired canary %s cannot be removed: %s", name, svc.leftover[name]))
 	}
 }

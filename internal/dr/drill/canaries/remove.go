@@ -1,4 +1,4 @@
-package keeper
+package canaries
 
 import (
 	"context"
@@ -22,55 +22,55 @@ import (
 //
 // Every cluster does so while it excludes the canary. Links then join tombstones
 // with tombstones, which holds nothing and counts toward no brake.
-func (k *Keeper) Remove(ctx context.Context, r Removal) (Removed, error) {
+func (svc *Service) Remove(ctx context.Context, r Removal) (Removed, error) {
 	name := r.Canary
 	if _, err := name.Expiry(); err != nil {
 		return Removed{}, err
 	}
-	maker, err := k.Maker()
+	maker, err := svc.Maker()
 	if err != nil {
 		return Removed{}, err
 	}
 	var keys []policy.Key
-	if k.entry(string(name)).Doc != nil {
+	if svc.entry(string(name)).Doc != nil {
 		if r.DryRun {
-			err = k.own(name)
+			err = svc.own(name)
 		} else {
-			err = k.exclude(name) // before the keys are listed, so that no link adds one
+			err = svc.exclude(name) // before the keys are listed, so that no link adds one
 		}
 		if err != nil {
 			return Removed{}, err
 		}
-		keys = k.keysOf(name)
+		keys = svc.keysOf(name)
 	}
 	group := groupKey(name)
-	removed := Removed{Changes: k.deletes(append(keys, group))}
+	removed := Removed{Changes: svc.deletes(append(keys, group))}
 	if r.DryRun {
 		return removed, nil
 	}
 	// A topic that loads while its namespace is deleted leaves znodes behind.
-	for k.Busy(string(name)) {
+	for svc.Busy(string(name)) {
 		if !wait.Sleep(ctx, busyPause) {
 			return Removed{}, ctx.Err()
 		}
 	}
 	for _, key := range keys {
-		if err := k.removeKey(ctx, maker, name, key); err != nil {
+		if err := svc.removeKey(ctx, maker, name, key); err != nil {
 			return Removed{}, fmt.Errorf("%s: %w", keyname.Of(key.Path), err)
 		}
 	}
-	if doc := k.Replica.Record(group.Path).Entry.Doc; doc != nil {
-		maker.Writer = k.Replica // so that no write concern waits for a dead peer
+	if doc := svc.Replica.Record(group.Path).Entry.Doc; doc != nil {
+		maker.Writer = svc.Replica // so that no write concern waits for a dead peer
 		_, err = maker.Make(ctx, group, doc, nil)
 	}
 	return removed, err
 }
 
 // deletes describes the deletes of those keys that exist here.
-func (k *Keeper) deletes(keys []policy.Key) []change.Change {
+func (svc *Service) deletes(keys []policy.Key) []change.Change {
 	changes := []change.Change{}
 	for _, key := range keys {
-		if doc := k.Replica.Record(key.Path).Entry.Doc; doc != nil {
+		if doc := svc.Replica.Record(key.Path).Entry.Doc; doc != nil {
 			deleted, _ := change.Describe(key, doc, nil)
 			changes = append(changes, deleted)
 		}
@@ -79,8 +79,8 @@ func (k *Keeper) deletes(keys []policy.Key) []change.Change {
 }
 
 // keysOf returns the keys of a tenant that are shown here, children first.
-func (k *Keeper) keysOf(name canary.Name) (keys []policy.Key) {
-	for _, path := range k.Replica.Snapshot().Paths(func(_ uint64, shown bool) bool { return shown }) {
+func (svc *Service) keysOf(name canary.Name) (keys []policy.Key) {
+	for _, path := range svc.Replica.Snapshot().Paths(func(_ uint64, shown bool) bool { return shown }) {
 		if key, ok := policy.ParseKey(path); ok && key.Tenant == string(name) {
 			keys = append(keys, key)
 		}
@@ -89,29 +89,29 @@ func (k *Keeper) keysOf(name canary.Name) (keys []policy.Key) {
 	return keys
 }
 
-func (k *Keeper) removeKey(ctx context.Context, maker change.Maker, name canary.Name, key policy.Key) error {
-	e := k.Replica.Record(key.Path).Entry
+func (svc *Service) removeKey(ctx context.Context, maker change.Maker, name canary.Name, key policy.Key) error {
+	e := svc.Replica.Record(key.Path).Entry
 	switch {
 	case e.Doc == nil:
 		return nil
 	case len(e.State.Living()) == 0:
-		return k.approve(ctx, key, e)
+		return svc.approve(ctx, key, e)
 	case key.Kind == policy.Tenant:
-		return k.Broker.DeleteCanaryTenant(ctx, name)
+		return svc.Broker.DeleteCanaryTenant(ctx, name)
 	}
 	namespace, _ := keyname.Parse(key.Namespace) // it is the key's own
-	topics, err := k.Broker.Topics(ctx, namespace)
+	topics, err := svc.Broker.Topics(ctx, namespace)
 	if err != nil {
 		return err
 	}
-	before := k.Replica.Record(namespace.Path).Entry.Doc
-	listed, alone := k.alone(namespace, before)
+	before := svc.Replica.Record(namespace.Path).Entry.Doc
+	listed, alone := svc.alone(namespace, before)
 	if key.Kind == policy.PartitionedTopic && !listed && len(topics) == 0 {
 		// Before the namespace lists this cluster, or the reconciler would make its partitions.
 		_, err := maker.Make(ctx, key, e.Doc, nil)
 		return err
 	}
-	if alone != nil && !hold.Clearing(k.Replica.Record(namespace.Path).Entry.Hold) {
+	if alone != nil && !hold.Clearing(svc.Replica.Record(namespace.Path).Entry.Hold) {
 		if _, err := maker.Make(ctx, namespace, before, alone); err != nil {
 			return err
 		}
@@ -121,25 +121,25 @@ func (k *Keeper) removeKey(ctx context.Context, maker change.Maker, name canary.
 		if err != nil {
 			return err
 		}
-		return k.Broker.DeletePartitioned(ctx, topic)
+		return svc.Broker.DeletePartitioned(ctx, topic)
 	}
 	for _, topic := range slices.DeleteFunc(topics, admin.Topic.IsSystem) {
-		if err := k.Broker.DeleteTopic(ctx, topic, true); err != nil {
+		if err := svc.Broker.DeleteTopic(ctx, topic, true); err != nil {
 			return err
 		}
 	}
-	return k.Broker.DeleteNamespace(ctx, key.Namespace)
+	return svc.Broker.DeleteNamespace(ctx, key.Namespace)
 }
 
 // approve ends the hold of a peer's delete that came before the exclusion, as
 // on a cluster that was down. The reconciler then does the work.
-func (k *Keeper) approve(ctx context.Context, key policy.Key, e policy.Entry) error {
+func (svc *Service) approve(ctx context.Context, key policy.Key, e policy.Entry) error {
 	if hold.Approvable(e.Hold) {
-		if result := k.Replica.Order(ctx, core.Ordered{Key: key, Action: core.Approve, Seen: core.SeenID(e.State)}); result.Reason != "" {
+		if result := svc.Replica.Order(ctx, core.Ordered{Key: key, Action: core.Approve, Seen: core.SeenID(e.State)}); result.Reason != "" {
 			return fmt.Errorf("cannot approve its delete: %s", result.Reason)
 		}
 	}
-	if now := k.Replica.Record(key.Path).Entry; now.Doc != nil {
+	if now := svc.Replica.Record(key.Path).Entry; now.Doc != nil {
 		return fmt.Errorf("its delete is under way (%s)", now.Hold)
 	}
 	return nil
@@ -147,13 +147,13 @@ func (k *Keeper) approve(ctx context.Context, key policy.Key, e policy.Entry) er
 
 // alone reports whether a namespace lists this cluster. Unless it lists no other,
 // it also returns a document that does not, since a broker deletes only such a one.
-func (k *Keeper) alone(namespace policy.Key, doc []byte) (listed bool, alone []byte) {
-	here := document.Unit(policy.ReplicationList, k.Cluster.Name)
+func (svc *Service) alone(namespace policy.Key, doc []byte) (listed bool, alone []byte) {
+	here := document.Unit(policy.ReplicationList, svc.Cluster.Name)
 	edits := merge.Units{}
 	settings := namespace.Settings(doc)
 	for unit := range settings {
 		if path := document.Path(unit); len(path) == 2 && (path[0] == policy.ReplicationList || path[0] == policy.AllowedList) {
-			listed = listed || path[1] == k.Cluster.Name
+			listed = listed || path[1] == svc.Cluster.Name
 			if unit != here {
 				edits[unit] = ""
 			}

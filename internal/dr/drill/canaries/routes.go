@@ -1,6 +1,6 @@
-// Package keeper is a sidecar's part in drills: it makes, isolates and removes
+// Package canaries is a sidecar's part in drills: it makes, isolates and removes
 // canaries, and touches no tenant that a drill did not make.
-package keeper
+package canaries
 
 import (
 	"geosync/internal/api"
@@ -132,13 +132,13 @@ func FreshTopic(name canary.Name) admin.Topic {
 }
 
 // Serve adds the routes to a sidecar's API.
-func (k *Keeper) Serve(routes *api.Routes) {
-	api.Handle(routes, CreateRoute, k.Create)
-	api.Handle(routes, WriteRoute, k.Write)
-	api.Handle(routes, TrafficRoute, k.Traffic)
-	api.Handle(routes, ExcludeRoute, k.Exclude)
-	api.Handle(routes, ViewRoute, k.View)
-	api.Handle(routes, UnsentRoute, k.Unsent)
-	api.Handle(routes, LackedRoute, k.Lacked)
-	api.Handle(routes, RemoveRoute, k.Remove)
+func (svc *Service) Serve(routes *api.Routes) {
+	api.Handle(routes, CreateRoute, svc.Create)
+	api.Handle(routes, WriteRoute, svc.Write)
+	api.Handle(routes, TrafficRoute, svc.Traffic)
+	api.Handle(routes, ExcludeRoute, svc.Exclude)
+	api.Handle(routes, ViewRoute, svc.View)
+	api.Handle(routes, UnsentRoute, svc.Unsent)
+	api.Handle(routes, LackedRoute, svc.Lacked)
+	api.Handle(routes, RemoveRoute, svc.Remove)
 }

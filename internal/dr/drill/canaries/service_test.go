@@ -1,4 +1,4 @@
-package keeper
+package canaries
 
 import (
 	"context"
@@ -45,9 +45,9 @@ type site struct {
 	refusal  error
 }
 
-func newSite(t *testing.T) (*site, *Keeper) {
+func newSite(t *testing.T) (*site, *Service) {
 	s := &site{T: t, entries: map[string]policy.Entry{}, excluded: map[string]time.Time{}, now: expiry.Add(-time.Minute), role: status.Leader}
-	return s, &Keeper{
+	return s, &Service{
 		Cluster: configs.Cluster{Name: "west"}, Replica: s, Broker: s, Now: func() time.Time { return s.now }, Logger: slog.New(slog.DiscardHandler),
 		Busy: func(string) bool { return false },
 		Links: func() cluster.Graph {
