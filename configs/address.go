@@ -24,7 +24,8 @@ var (
 func parseHostPort(text, defaultPort string) (string, *mistake) {
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {
-		if host, port, err = net.SplitHostPort(text + ":" + defaultPort); err != nil {
+		host, port, err = net.SplitHostPort(text + ":" + defaultPort)
+		if err != nil {
 			return "", &mistake{what: "is not in the form host:port"}
 		}
 	}
@@ -74,7 +75,9 @@ func parseStore(text string) (Store, *mistake) {
 	}
 	rest, ok := cutScheme(text, "zk:")
 	if match := otherStore.FindStringSubmatch(text); !ok && match != nil {
-		return Store{}, &mistake{"has the scheme " + display.Quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`"}
+		return Store{}, &mistake{
+			"has the scheme " + display.Quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`",
+		}
 	}
 	list, chroot, _ := strings.Cut(strings.TrimPrefix(rest, "//"), "/")
 	hosts, wrong := parseHosts(list, "2181")

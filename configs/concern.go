@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"geosync/cluster"
@@ -56,7 +55,10 @@ func parsePeers(most int) func(string) (string, *mistake) {
 		case err != nil || count < 0:
 			return "", &mistake{"is not a write concern", "use local, a number of peers, majority or all"}
 		case count > most && most >= 0:
-			return "", &mistake{fmt.Sprintf("is more than the %d that a cluster in this file can have", most), "the cluster that takes the write does not count"}
+			return "", &mistake{
+				fmt.Sprintf("is more than the %d that a cluster in this file can have", most),
+				"the cluster that takes the write does not count",
+			}
 		case count == 0:
 			return cluster.LocalConcern, nil
 		default:
@@ -74,10 +76,11 @@ func (l *loader) missWait(f field, noGateway bool) time.Duration {
 }
 
 func parseMissWait(text string) (time.Duration, *mistake) {
+	on, notBool := parseBool(text)
 	switch wait, err := time.ParseDuration(text); {
-	case strings.EqualFold(text, "true"):
+	case on:
 		return defaultMissWait, nil
-	case strings.EqualFold(text, "false"):
+	case notBool == nil:
 		return 0, nil
 	case err != nil || wait < time.Millisecond || wait > maxMissWait:
 		return 0, &mistake{what: fmt.Sprintf("is not true, false or a duration from 1ms to %v", maxMissWait)}

@@ -113,7 +113,8 @@ func (l *loader) groups(f field, clusters []string) (groups []Group) {
 
 func (l *loader) group(f field, clusters []string) Group {
 	fields, _ := l.fields(f.value, f.line, "group "+display.Quote(f.name), groupKeys)
-	members, before := fields["clusters"], len(l.problems)
+	members := fields["clusters"]
+	before := len(l.problems)
 	g := Group{Name: f.name, Clusters: list(l, members, oneOf("a cluster in this file", clusters...)), HoldDown: defaultHoldDown}
 	switch {
 	case members.value == nil || len(l.problems) > before:
@@ -128,7 +129,8 @@ func (l *loader) group(f field, clusters []string) Group {
 	g.Namespaces = set(l.globs(fields["namespaces"]))
 	for _, entry := range l.named(fields["serviceUrls"]) {
 		if !slices.Contains(g.Clusters, entry.name) {
-			l.report(entry.line, "serviceUrls names "+display.Quote(entry.name)+", which is not in the group", display.Suggest(entry.name, g.Clusters))
+			l.report(entry.line, "serviceUrls names "+display.Quote(entry.name)+", which is not in the group",
+				display.Suggest(entry.name, g.Clusters))
 		}
 		if g.ServiceURLs == nil {
 			g.ServiceURLs = map[string]string{}
@@ -136,13 +138,13 @@ func (l *loader) group(f field, clusters []string) Group {
 		entry.example = "pulsar://broker.example:6650"
 		url, ok := scalar(l, entry, parseServiceURL)
 		if ok && slices.Contains(slices.Collect(maps.Values(g.ServiceURLs)), url) {
-			l.report(entry.line, "serviceUrls gives "+display.Quote(entry.name)+" the URL of another cluster", "a failover would move nobody; give each its own")
+			l.report(entry.line, "serviceUrls gives "+display.Quote(entry.name)+" the URL of another cluster",
+				"a failover would move nobody; give each its own")
 		}
 		g.ServiceURLs[entry.name] = url
 	}
-	automatic, _ := scalar(l, fields["automatic"], oneOf("true or false", "true", "false"))
-	failback, _ := scalar(l, fields["failback"], oneOf("true or false", "true", "false"))
-	g.Automatic, g.Failback = automatic == "true", failback == "true"
+	g.Automatic, _ = scalar(l, fields["automatic"], parseBool)
+	g.Failback, _ = scalar(l, fields["failback"], parseBool)
 	if holdDown, ok := scalar(l, fields["holdDown"], parseFailoverTime); ok {
 		g.HoldDown = holdDown
 	}

@@ -53,7 +53,9 @@ func (l *loader) entries(mapping *yaml.Node) []field {
 	var own, merged []field
 	lines := map[string]int{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		name, value, line := resolve(pair[0]), resolve(pair[1]), pair[0].Line
+		name := resolve(pair[0])
+		value := resolve(pair[1])
+		line := pair[0].Line
 		if name.Kind != yaml.ScalarNode {
 			l.report(line, "a key is "+describe(name), "use a plain word; if this is a template, fill it in first")
 			continue
@@ -101,7 +103,8 @@ func (l *loader) fields(node *yaml.Node, line int, owner string, keys []key) (ma
 		l.report(line, owner+" is "+describe(node), "it must be a mapping with the keys "+strings.Join(names, ", "))
 		return nil, false
 	}
-	fields, misspelt := map[string]field{}, map[string]bool{}
+	fields := map[string]field{}
+	misspelt := map[string]bool{}
 	for _, entry := range l.entries(node) {
 		switch at := slices.IndexFunc(keys, func(k key) bool { return k.name == entry.name }); {
 		case at < 0:
@@ -174,7 +177,8 @@ func list(l *loader, f field, parse func(string) (string, *mistake)) []string {
 			break
 		}
 		if item.value.Kind == yaml.ScalarNode && strings.Contains(item.value.Value, ",") {
-			l.report(item.line, f.name+" "+display.Quote(redact(item.value.Value))+" holds several values", "write them as a list, in [brackets]")
+			l.report(item.line, f.name+" "+display.Quote(redact(item.value.Value))+" holds several values",
+				"write them as a list, in [brackets]")
 		} else if value, ok := scalar(l, item, parse); ok {
 			values = append(values, value)
 		}
@@ -190,6 +194,16 @@ func oneOf(what string, choices ...string) func(string) (string, *mistake) {
 		}
 		return "", &mistake{"is not " + what, display.Suggest(text, choices)}
 	}
+}
+
+// parseBool takes the spellings of YAML 1.1 too, such as yes and off, in any case.
+func parseBool(text string) (bool, *mistake) {
+	var value *bool
+	node := yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToLower(text)}
+	if node.Decode(&value) != nil || value == nil {
+		return false, &mistake{"is not true or false", display.Suggest(text, []string{"true", "false"})}
+	}
+	return *value, nil
 }
 
 // redact keeps a password that was put in a URL out of logs.

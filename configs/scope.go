@@ -36,7 +36,9 @@ func parseOptIn(text string) (string, *mistake) {
 	case optional:
 		return "", &mistake{"is only part of an optional path", "use one of: " + strings.Join(policy.Optional(), ", ")}
 	case key.Tenant == "geosync":
-		return "", &mistake{"cannot replicate: the geosync tenant holds each cluster's own log, and a peer's policies could destroy it", remove}
+		return "", &mistake{
+			"cannot replicate: the geosync tenant holds each cluster's own log, and a peer's policies could destroy it", remove,
+		}
 	case key.Tenant == "pulsar" || policy.IsSystemTopic(key.Topic):
 		return "", &mistake{"cannot replicate: brokers make it for their own use, and must never wait on the log for it", remove}
 	default:
@@ -79,7 +81,8 @@ func (l *loader) localRule(item field, all []string) (policy.Local, []string) {
 	if f, ok := fields["clusters"]; ok && len(all) > 0 {
 		clusters = set(list(l, f, oneOf("a cluster in this file", all...)))
 	}
-	replication, allowed := slices.Contains(rule.Fields, "replication_clusters"), slices.Contains(rule.Fields, "allowed_clusters")
+	replication := slices.Contains(rule.Fields, "replication_clusters")
+	allowed := slices.Contains(rule.Fields, "allowed_clusters")
 	switch {
 	case len(l.problems) > before: // what is left of a rule with mistakes means little
 	case replication != allowed:

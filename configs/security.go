@@ -21,8 +21,8 @@ type Security struct {
 
 // StoreSecurity is for the store, and for the ledgers' store.
 type StoreSecurity struct {
-	TLS    *secret.TLS
-	Digest secret.Source // user:password
+	TLS    *secret.TLS   `json:"tls,omitempty"`
+	Digest secret.Source `json:"digest,omitzero"` // user:password
 }
 
 var (
@@ -82,7 +82,8 @@ func (l *loader) part(f field, path string, keys []key) map[string]field {
 
 // security takes the cluster's own fields, and what has been made of them.
 func (l *loader) security(own map[string]field, c Cluster) (s Security) {
-	path, before := "clusters."+c.Name+".security", len(l.problems)
+	path := "clusters." + c.Name + ".security"
+	before := len(l.problems)
 	parts := l.part(own["security"], path, securityKeys)
 
 	pulsar := l.part(parts["pulsar"], path+".pulsar", pulsarSecurityKeys)
@@ -103,14 +104,17 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 		l.report(pulsar["oauth2"].line, path+".pulsar has both token and oauth2", "keep the one that the brokers expect")
 	}
 	if s.Pulsar.TLS != nil && strings.HasPrefix(c.Pulsar, "pulsar://") && strings.HasPrefix(c.Admin, "http://") {
-		l.report(pulsar["tls"].line, path+".pulsar.tls would not be used, since pulsar and admin are plain URLs", "use the brokers' pulsar+ssl:// and https:// URLs")
+		l.report(pulsar["tls"].line, path+".pulsar.tls would not be used, since pulsar and admin are plain URLs",
+			"use the brokers' pulsar+ssl:// and https:// URLs")
 	}
 	if s.Gateway != nil && own["gateway"].value == nil {
-		l.report(parts["gateway"].line, path+".gateway would not be used, since the cluster has no gateway", "add a gateway, or leave it out")
+		l.report(parts["gateway"].line, path+".gateway would not be used, since the cluster has no gateway",
+			"add a gateway, or leave it out")
 	}
 	for _, api := range c.APIs {
 		if secure := strings.HasPrefix(api, "https://"); secure && s.API == nil {
-			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS", "add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
+			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS",
+				"add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
 		} else if !secure && s.API != nil {
 			l.report(own["api"].line, "api "+display.Quote(api)+" is plain, though "+path+".api has TLS", "use an https:// URL")
 		}
@@ -124,7 +128,9 @@ func (l *loader) tls(f field, path string, keys []key) *secret.TLS {
 	if fields == nil {
 		return nil
 	}
-	t := &secret.TLS{Key: path, CAFile: l.fileOf(fields["caFile"]), CertFile: l.fileOf(fields["certFile"]), KeyFile: l.fileOf(fields["keyFile"])}
+	t := &secret.TLS{
+		Key: path, CAFile: l.fileOf(fields["caFile"]), CertFile: l.fileOf(fields["certFile"]), KeyFile: l.fileOf(fields["keyFile"]),
+	}
 	if len(l.problems) == before && (t.CertFile == "") != (t.KeyFile == "") {
 		l.report(f.line, path+" has only one of certFile and keyFile", "give both; they may name one file")
 	}
@@ -148,7 +154,8 @@ func (l *loader) secret(f field, path string) secret.Source {
 		return secret.Source{}
 	}
 	source := secret.Source{Key: path, File: l.fileOf(fields["file"])}
-	if source.Env, _ = scalar(l, fields["env"], parseText); source.Env != "" && !variableName.MatchString(source.Env) {
+	source.Env, _ = scalar(l, fields["env"], parseText)
+	if source.Env != "" && !variableName.MatchString(source.Env) {
 		l.report(fields["env"].line, path+".env is not the name of a variable", "write only the name, with no $")
 	}
 	if len(l.problems) == before && len(fields) != 1 {

@@ -41,7 +41,8 @@ that setting changes it.
 			if err != nil {
 				return err
 			}
-			return r.print(map[string]any{"conflicts": list}, cmp.Or(conflictsText(list, len(only)), "No edit has lost"+chosenBy(args)+".\n"))
+			return r.print(map[string]any{"conflicts": list},
+				cmp.Or(conflictsText(list, len(only)), "No edit has lost"+chosenBy(args)+".\n"))
 		}),
 	}
 	cmd.Flags().StringSliceVar(&only, "cluster", nil, "ask only the cluster of this `NAME`")
@@ -49,10 +50,12 @@ that setting changes it.
 }
 
 func gatherConflicts(r remote, names []string, q holds.Query) ([]listedConflict, error) {
-	list, byPath := []listedConflict{}, map[string][]int{}
+	list := []listedConflict{}
+	byPath := map[string][]int{}
 	for _, name := range names {
 		var err error
-		if r.cluster, err = findCluster(r.cfg, name); err != nil {
+		r.cluster, err = findCluster(r.cfg, name)
+		if err != nil {
 			return nil, err
 		}
 		conflicts, err := callLeader(r, holds.ConflictsRoute, q)
@@ -65,7 +68,8 @@ func gatherConflicts(r remote, names []string, q holds.Query) ([]listedConflict,
 		for _, c := range conflicts {
 			at := slices.IndexFunc(byPath[c.Path], func(i int) bool { return reflect.DeepEqual(list[i].Conflict, c) })
 			if at < 0 {
-				at, byPath[c.Path] = len(byPath[c.Path]), append(byPath[c.Path], len(list))
+				at = len(byPath[c.Path])
+				byPath[c.Path] = append(byPath[c.Path], len(list))
 				list = append(list, listedConflict{Conflict: c})
 			}
 			listed := &list[byPath[c.Path][at]]
@@ -81,7 +85,8 @@ func conflictsText(list []listedConflict, asked int) string {
 		return fmt.Sprintf("%s, from %s, %s", valueText(e.Value), e.Cluster, when(e.Time))
 	}
 	for _, c := range list {
-		heading, winner := c.Key+" "+c.Field, "a delete of the key"
+		heading := c.Key + " " + c.Field
+		winner := "a delete of the key"
 		if len(c.Clusters) < asked {
 			heading += " (on " + strings.Join(c.Clusters, ", ") + ")"
 		}

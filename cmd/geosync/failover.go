@@ -11,17 +11,20 @@ import (
 	"geosync/configs"
 	"geosync/internal/display"
 	"geosync/internal/dr/failover"
+	"geosync/internal/status"
 )
 
 const failoverTimeout = 2 * time.Minute
 
 func newFailoverCommand(g *globals) *cobra.Command {
-	check, to := newFailoverCheckCommand(g), newFailoverToCommand(g)
+	check := newFailoverCheckCommand(g)
+	to := newFailoverToCommand(g)
 	for _, cmd := range []*cobra.Command{check, to} {
 		cmd.Args = oneArgument("cluster")
 		cmd.Flags().String("group", "", "the `NAME` of the group, if the file has several")
 	}
-	return group("failover", "Check a standby, and move clients to it", "  geosync failover check west\n  geosync failover to west", check, to)
+	return group("failover", "Check a standby, and move clients to it",
+		"  geosync failover check west\n  geosync failover to west", check, to)
 }
 
 // findGroup resolves --group and a cluster of it, and fails with exit status 2.
@@ -78,18 +81,18 @@ the exit status 1.`,
 	}
 }
 
-func (p *prose) blockers(blockers []failover.Blocker) {
+func (p *prose) blockers(blockers []status.Finding) {
 	for _, b := range blockers {
 		p.line("")
-		p.line("%s: %s", b.Check, b.Problem)
-		p.line("  fix: %s", b.Fix)
+		p.finding(b.Check, b.Problem, b.Fix)
 	}
 }
 
 func readinessText(r failover.Readiness) string {
 	var p prose
 	if r.Ready {
-		p.line("%s can serve group %s: it produced and consumed, and nothing blocks its %s.", r.Cluster, r.Group, count(len(r.Namespaces), "namespace"))
+		p.line("%s can serve group %s: it produced and consumed, and nothing blocks its %s.",
+			r.Cluster, r.Group, count(len(r.Namespaces), "namespace"))
 	} else {
 		p.line("%s is not ready for group %s: %s.", r.Cluster, r.Group, count(len(r.Blockers), "blocker"))
 	}
@@ -138,12 +141,15 @@ status is 1.`,
 				} else if !proceed {
 					return r.print(moved, "Nothing was changed.\n")
 				}
-				move.DryRun, text = false, ""
-				if moved, err = failover.To(r.cmd.Context(), r.Client, r.cfg, move); err != nil {
+				move.DryRun = false
+				text = ""
+				moved, err = failover.To(r.cmd.Context(), r.Client, r.cfg, move)
+				if err != nil {
 					return err
 				}
 			}
-			if err = r.print(moved, text+movedText(moved)); err == nil && !moved.Servable() {
+			err = r.print(moved, text+movedText(moved))
+			if err == nil && !moved.Servable() {
 				return errReported
 			}
 			return err

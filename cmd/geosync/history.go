@@ -56,14 +56,16 @@ func historyText(past history.History) string {
 				origins = append(origins, write.Cluster)
 			}
 		}
-		action, hold := e.Action, ""
+		action := e.Action
+		hold := ""
 		if action == "compacted" {
 			action = "last written"
 		}
 		if e.Hold != "" {
 			hold = " (hold: " + e.Hold + ")"
 		}
-		out.line("%s  record %d  %s from %s%s", e.Time.Format(logTimeLayout), e.Sequence, action, cmp.Or(strings.Join(origins, " and "), past.Cluster), hold)
+		out.line("%s  record %d  %s from %s%s",
+			e.Time.Format(logTimeLayout), e.Sequence, action, cmp.Or(strings.Join(origins, " and "), past.Cluster), hold)
 		for _, change := range e.Changes {
 			switch e.Action {
 			case "deleted":

@@ -43,19 +43,24 @@ func newGetCommand(g *globals) *cobra.Command {
 			if err := checkKey(r, args[0]); err != nil {
 				return err
 			}
-			// Its own call, since an old sidecar would pass over a token in the read.
-			if r.cmd.Flags().Changed("token") {
-				if _, err := syncCluster(r); err != nil {
-					return err
-				}
-			}
-			doc, err := callAny(r, keys.GetRoute, keys.Get{Key: args[0]})
+			doc, err := getKey(r, args[0])
 			if err != nil {
 				return err
 			}
 			return r.print(doc, indented(doc.Document))
 		}),
 	}))
+}
+
+func getKey(r remote, key string) (keys.Document, error) {
+	if !r.cmd.Flags().Changed("token") {
+		return callAny(r, keys.GetRoute, keys.Get{Key: key})
+	}
+	request, err := syncRequest(r)
+	if err != nil {
+		return keys.Document{}, err
+	}
+	return callWaiting(r, keys.GetRoute, keys.Get{Key: key, Sync: request})
 }
 
 // indented returns JSON that is the same JSON, and safe on a terminal.
@@ -157,7 +162,8 @@ refused while topics under the key are in use: delete those with pulsar-admin.
 }
 
 func (w *keyWrite) run(r remote, write keys.Write) error {
-	if write.DryRun = true; r.cmd.Flags().Changed("version") {
+	write.DryRun = true
+	if r.cmd.Flags().Changed("version") {
 		write.Version = &w.version
 	}
 	result, err := callAny(r, keys.WriteRoute, write)
@@ -165,8 +171,11 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		return err
 	}
 	if !result.Changed {
-		if write.DryRun, write.Version = false, new(result.Version); !w.dryRun { // for its token and its write concern
-			if result, err = callAny(r, keys.WriteRoute, write); err != nil {
+		write.DryRun = false
+		write.Version = new(result.Version)
+		if !w.dryRun { // for its token and its write concern
+			result, err = callAny(r, keys.WriteRoute, write)
+			if err != nil {
 				return err
 			}
 		}
@@ -176,15 +185,18 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 		}
 		return r.print(result, display.Printable(result.Key)+state+tokenText(result.Token))
 	}
-	text, plan := "", changesText([]change.Change{result.Change})
+	text := ""
+	plan := changesText([]change.Change{result.Change})
 	if heading, rest, _ := strings.Cut(plan, "\n"); result.Action == change.Create {
 		plan = heading + "\n" + fieldsText("      ", result.Fields) + rest
 	}
 	if proceed, err := w.ask(r, plan, "Write this on "+r.cluster.Name+", and to its peers?"); err != nil {
 		return err
 	} else if proceed {
-		write.DryRun, write.Version = false, new(result.Version) // so that it is the change that was shown
-		if result, err = callAny(r, keys.WriteRoute, write); err != nil {
+		write.DryRun = false
+		write.Version = new(result.Version) // so that it is the change that was shown
+		result, err = callAny(r, keys.WriteRoute, write)
+		if err != nil {
 			return err
 		}
 		text = "Done.\n" + tokenText(result.Token)

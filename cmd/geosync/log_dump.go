@@ -28,7 +28,8 @@ It needs no leader. JSON output adds each record's document, with credentials re
 		Args:    noArguments,
 		RunE: g.withRemote(readLogTimeout, func(r remote, _ []string) error {
 			var start wal.Position
-			if _, err := fmt.Sscanf(from, "%d:%d:%d", &start.Ledger, &start.Entry, &start.Slot); from != "" && (err != nil || start.String() != from || strings.Contains(from, "-")) {
+			_, err := fmt.Sscanf(from, "%d:%d:%d", &start.Ledger, &start.Entry, &start.Slot)
+			if from != "" && (err != nil || start.String() != from || strings.Contains(from, "-")) {
 				return usageErrorf("--from %q is not a position; copy one from a dump, like 12:300:1", from)
 			}
 			if limit < 0 {
@@ -53,7 +54,10 @@ func dump(r remote, sidecar string, span history.Range) error {
 	if err != nil {
 		return err
 	}
-	out, head, limit, printed := bufio.NewWriter(r.cmd.OutOrStdout()), page.Head, span.Limit, 0
+	out := bufio.NewWriter(r.cmd.OutOrStdout())
+	head := page.Head
+	limit := span.Limit
+	printed := 0
 	if r.json {
 		fmt.Fprintf(out, `{"cluster":%q,"messages":[`, r.cluster.Name)
 	} else {
@@ -65,13 +69,16 @@ func dump(r remote, sidecar string, span history.Range) error {
 			printMessage(out, m, r.json, printed == 0)
 			printed++
 		}
-		if next = page.Next; next != nil && head.Before(*next) {
+		next = page.Next
+		if next != nil && head.Before(*next) {
 			next = nil
 		}
-		if err = out.Flush(); err != nil || next == nil || printed == limit {
+		err = out.Flush()
+		if err != nil || next == nil || printed == limit {
 			break
 		}
-		page, err = api.Call(r.cmd.Context(), r.Client, sidecar, history.DumpRoute, history.Range{From: *next, Limit: max(limit-printed, 0)})
+		page, err = api.Call(r.cmd.Context(), r.Client, sidecar, history.DumpRoute,
+			history.Range{From: *next, Limit: max(limit-printed, 0)})
 	}
 	switch {
 	case r.json && next != nil:
@@ -96,7 +103,9 @@ func printMessage(out *bufio.Writer, m history.Message, asJSON, first bool) {
 		fmt.Fprintf(out, "%s", bytes.TrimSpace(line.Bytes()))
 		return
 	}
-	record, when, what := "-", "-", cmp.Or(m.Key, m.Term, m.Error)
+	record := "-"
+	when := "-"
+	what := cmp.Or(m.Key, m.Term, m.Error)
 	if m.Sequence > 0 {
 		record = fmt.Sprint(m.Sequence)
 	}

@@ -38,7 +38,9 @@ Where the store may then be ahead of them, a key is held as it is: see "geosync 
 					return usageErrorf("--without %q is not a cluster that is linked with %s", name, r.cluster.Name)
 				}
 			}
-			b := &rebuild{remote: r, request: backup.Bundle[recovery.RebuildOptions]{Options: recovery.RebuildOptions{DryRun: true, Without: without}}}
+			b := &rebuild{
+				remote: r, request: backup.Bundle[recovery.RebuildOptions]{Options: recovery.RebuildOptions{DryRun: true, Without: without}},
+			}
 			plan, err := b.plan(from, slices.DeleteFunc(linked, func(name string) bool { return slices.Contains(without, name) }))
 			if err != nil {
 				return err
@@ -85,7 +87,8 @@ func (b *rebuild) plan(from string, peers []string) (plan recovery.Rebuilt, err 
 	}
 	b.progress("Comparing with the store...")
 	if from == "" {
-		if plan, err = b.call(); err != nil || len(plan.Needs) == 0 {
+		plan, err = b.call()
+		if err != nil || len(plan.Needs) == 0 {
 			return plan, err
 		}
 	}
@@ -111,7 +114,8 @@ func (b *rebuild) run(c consent, result recovery.Rebuilt) error {
 	}
 	b.progress("Writing the new log...")
 	b.request.Options.DryRun = false
-	if result, err = b.call(); err != nil {
+	result, err = b.call()
+	if err != nil {
 		return err
 	}
 	text := fmt.Sprintf("Log %s of %s holds %s.\n", result.Log, b.cluster.Name, count(result.Keys, "key"))
@@ -137,7 +141,8 @@ func (b *rebuild) planText(plan recovery.Rebuilt) string {
 	if plan.Complete {
 		text += "These hold every write that the store has applied.\n"
 	} else if without := b.request.Options.Without; len(without) > 0 {
-		text += fmt.Sprintf("A key that was deleted here comes back if its delete never reached %s and no source has it.\n", strings.Join(without, " or "))
+		text += fmt.Sprintf("A key that was deleted here comes back if its delete never reached %s and no source has it.\n",
+			strings.Join(without, " or "))
 	}
 	return text + "\n" + cmp.Or(changesText(plan.Changes), noDifference)
 }

@@ -46,14 +46,16 @@ The exit status is 1 after a blocker, an error or the end of --wait.`,
 	cmd.Flags().StringVar(&f.from, "from", "", "the `BLUE` cluster, which the clients leave")
 	cmd.Flags().StringVar(&f.to, "to", "", "the `GREEN` cluster")
 	cmd.Flags().StringSliceVar(&f.namespaces, "namespace", nil, "a namespace, a tenant or a glob; repeat the `PATTERN` for more, in order")
-	cmd.Flags().StringArrayVar(&f.urls, "url", nil, "a `URL` of GREEN as clients reach it, one for each scheme (default: its own cluster record's)")
+	cmd.Flags().StringArrayVar(&f.urls, "url", nil,
+		"a `URL` of GREEN as clients reach it, one for each scheme (default: its own cluster record's)")
 	cmd.Flags().BoolVar(&f.prepare, "prepare", false, "stop before the step that cannot be undone")
 	cmd.Flags().DurationVar(&f.wait, "wait", 0, "give up if it is not drained this `DURATION` after it is prepared (default: no limit)")
 	return cmd
 }
 
 func (f *migrateFlags) options(cfg *configs.Config) (o migrate.Options, err error) {
-	if o.Blue, o.Green, err = findEnds(cfg, f.from, f.to); err != nil {
+	o.Blue, o.Green, err = findEnds(cfg, f.from, f.to)
+	if err != nil {
 		return o, err
 	}
 	switch {
@@ -101,7 +103,8 @@ func (f *migrateFlags) run(r remote) error {
 
 // agree shows the plan, and asks if it would mark a namespace.
 func (f *migrateFlags) agree(r remote, report migrate.Report) (bool, error) {
-	asked, plan := f.consent, migrationPlanText(report, f.prepare)
+	asked := f.consent
+	plan := migrationPlanText(report, f.prepare)
 	asked.yes = asked.yes || f.prepare || !hasNewWork(report)
 	if r.json && asked.yes && !asked.dryRun {
 		fmt.Fprint(r.cmd.ErrOrStderr(), plan) // the document comes too late for its URLs and warnings
@@ -140,7 +143,8 @@ func (f *migrateFlags) conclude(r remote, report migrate.Report, failure error) 
 	case f.prepare:
 		text += display.Printable(f.to) + " is prepared. To move the clients, run it again without --prepare.\n"
 	default:
-		text += display.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.", f.from, f.to)) + "\n"
+		text += display.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.",
+			f.from, f.to)) + "\n"
 	}
 	if err := r.print(outcome, text); err != nil || failure == nil {
 		return err

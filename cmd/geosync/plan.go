@@ -32,12 +32,14 @@ starts, and before you add a link or widen a filter. It exits with 0 whatever th
 			ctx, cancel := context.WithTimeout(r.cmd.Context(), r.Timeout)
 			defer cancel()
 			r.progress("Reading %s...", strings.Join(r.cfg.Names(), ", "))
-			sites, errs := make([]plan.Site, len(r.cfg.Clusters)), make([]error, len(r.cfg.Clusters))
-			var surveys sync.WaitGroup
+			sites := make([]plan.Site, len(r.cfg.Clusters))
+			errs := make([]error, len(r.cfg.Clusters))
+			var reads sync.WaitGroup
 			for i, c := range r.cfg.Clusters {
-				surveys.Go(func() { sites[i], errs[i] = plan.Survey(ctx, r.cfg, c) })
+				reads.Go(func() { sites[i], errs[i] = plan.ReadSite(ctx, r.cfg, c) })
 			}
-			if surveys.Wait(); errors.Join(errs...) != nil {
+			reads.Wait()
+			if errors.Join(errs...) != nil {
 				return errors.New(strings.ReplaceAll(errors.Join(errs...).Error(), "\n", "; "))
 			}
 			r.progress("Asking the brokers what is at stake...")
@@ -73,7 +75,8 @@ func planText(plans []plan.Plan) string {
 			text.WriteString("It would take no change from a peer: " + p.Unfit + ".\n")
 		}
 		for _, r := range p.Replication {
-			text.WriteString(display.Printable(fmt.Sprintf("Geo-replication starts: messages in %s go to %s.", r.Namespace, strings.Join(r.To, ", "))) + "\n")
+			text.WriteString(display.Printable(fmt.Sprintf("Geo-replication starts: messages in %s go to %s.",
+				r.Namespace, strings.Join(r.To, ", "))) + "\n")
 		}
 		for _, m := range p.MissingRecords {
 			text.WriteString(display.Printable(fmt.Sprintf("Missing cluster record: %s names %q. Add it on %s with `pulsar-admin clusters create`.", m.NamedBy, m.Cluster, p.Cluster)) + "\n")

@@ -15,6 +15,7 @@ import (
 	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
+	"geosync/internal/wait"
 )
 
 const (
@@ -42,7 +43,10 @@ but leave it 0.`,
 			if err != nil {
 				return err
 			}
-			s := survey{cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }), timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
+			s := statusQuery{
+				cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }),
+				timeout: cmp.Or(g.timeout, statusTimeout), json: g.json(),
+			}
 			defer s.client.Close()
 			if watch {
 				return s.watch(cmd.Context(), cmd.OutOrStdout())
@@ -54,15 +58,15 @@ but leave it 0.`,
 	return cmd
 }
 
-// survey asks a federation's sidecars and prints the verdict.
-type survey struct {
+// statusQuery asks a federation's sidecars and prints the verdict.
+type statusQuery struct {
 	cfg     *configs.Config
 	client  *api.Client
 	timeout time.Duration
 	json    bool
 }
 
-func (s survey) once(ctx context.Context, out io.Writer) error {
+func (s statusQuery) once(ctx context.Context, out io.Writer) error {
 	r := s.ask(ctx)
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
@@ -76,36 +80,28 @@ func (s survey) once(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (s survey) watch(ctx context.Context, out io.Writer) error {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
+func (s statusQuery) watch(ctx context.Context, out io.Writer) (err error) {
 	separator := "\n"
 	if isTerminal(out) {
 		separator = clearScreen
 	}
-	for {
+	wait.For(ctx, watchInterval, func() bool {
 		r := s.ask(ctx)
-		if ctx.Err() != nil {
-			return nil // an interrupted round would show every sidecar as dead
+		if ctx.Err() == nil { // an interrupted round would show every sidecar as dead
+			err = s.print(out, separator+time.Now().Format(time.RFC3339)+"\n\n", r)
 		}
-		if err := s.print(out, separator+time.Now().Format(time.RFC3339)+"\n\n", r); err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-	}
+		return err != nil
+	})
+	return err
 }
 
-func (s survey) ask(ctx context.Context) report.Report {
+func (s statusQuery) ask(ctx context.Context) report.Report {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	return report.Judge(s.client.Survey(ctx, s.cfg.Clusters...), s.cfg.Links)
+	return report.Judge(s.client.Statuses(ctx, s.cfg.Clusters...), s.cfg.Links)
 }
 
-func (s survey) print(out io.Writer, heading string, r report.Report) error {
+func (s statusQuery) print(out io.Writer, heading string, r report.Report) error {
 	if s.json {
 		return printJSON(out, r)
 	}
@@ -153,7 +149,9 @@ func peerRows(r report.Report) [][]string {
 	for _, c := range r.Clusters {
 		if s := c.LeaderStatus(); s != nil {
 			for _, peer := range s.Peers {
-				rows = append(rows, []string{c.Name, peer.Cluster, map[bool]string{true: "yes", false: "no"}[peer.InSync], fmt.Sprint(peer.Lacks)})
+				rows = append(rows, []string{
+					c.Name, peer.Cluster, map[bool]string{true: "yes", false: "no"}[peer.InSync], fmt.Sprint(peer.Lacks),
+				})
 			}
 		}
 	}
@@ -163,12 +161,15 @@ func peerRows(r report.Report) [][]string {
 func failoverRows(groups []status.Failover, now time.Time) [][]string {
 	rows := [][]string{{"GROUP", "CLIENTS ON", "MODE", "DECIDED", "REASON"}}
 	for _, f := range groups {
-		mode, decided, reason := "manual", "never", ""
+		mode := "manual"
+		decided := "never"
+		reason := ""
 		if f.Automatic {
 			mode = "automatic"
 		}
 		if d := f.Decision; d != nil {
-			decided, reason = brief(now.Sub(d.Time))+" ago, "+map[bool]string{true: "by vote", false: "by hand"}[d.Automatic], d.Reason
+			decided = brief(now.Sub(d.Time)) + " ago, " + map[bool]string{true: "by vote", false: "by hand"}[d.Automatic]
+			reason = d.Reason
 		}
 		rows = append(rows, []string{f.Group, cmp.Or(f.Cluster, "unknown"), mode, decided, reason})
 	}

@@ -55,7 +55,8 @@ func (c *checker) report(kind, message, fix string) {
 
 // gaveUp keeps a search that was cut short from passing for a clean result.
 func (c *checker) gaveUp(what string, err error) {
-	c.report(unchecked, fmt.Sprintf("%s could not be checked: %v", what, err), "use fewer globs that start with *, or try keys with --explain")
+	c.report(unchecked, fmt.Sprintf("%s could not be checked: %v", what, err),
+		"use fewer globs that start with *, or try keys with --explain")
 }
 
 func (c *checker) unlinked() {
@@ -94,11 +95,13 @@ func (c *checker) addresses() {
 				return other.cluster != member.Name && (other.Key != own.Key || other.Path == own.Path)
 			})
 			if at >= 0 {
-				other, fix := users[own.Address][at], "give each cluster its own address"
+				other := users[own.Address][at]
+				fix := "give each cluster its own address"
 				if own.Key == "store" && other.Key == "store" {
 					fix = "give each cluster its own ensemble or chroot"
 				}
-				c.report(sharedAddress, fmt.Sprintf("%s of %s and %s of %s are both at %s", other.Key, other.cluster, own.Key, member.Name, own.Address), fix)
+				c.report(sharedAddress, fmt.Sprintf("%s of %s and %s of %s are both at %s",
+					other.Key, other.cluster, own.Key, member.Name, own.Address), fix)
 			}
 			users[own.Address] = append(users[own.Address], user{member.Name, own})
 		}

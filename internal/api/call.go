@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,8 +19,8 @@ import (
 
 const (
 	maxAnswerBytes = 1 << 30
-	// surveyTimeout is how long a dead sidecar may delay the choice of another.
-	surveyTimeout = 5 * time.Second
+	// statusTimeout is how long a dead sidecar may delay the choice of another.
+	statusTimeout = 5 * time.Second
 )
 
 // Call uses a route of the sidecar at an API URL. It never repeats a request.
@@ -47,13 +48,21 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		var f failure
-		_ = decode(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
+		_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
 		return out, errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
 	}
-	if err := decode(response.Body, &out, maxAnswerBytes); err != nil {
+	if err := readAnswer(response.Body, &out, maxAnswerBytes); err != nil {
 		return out, fmt.Errorf("%s: cannot read the answer: %w", api, plain(err))
 	}
 	return out, nil
+}
+
+// readAnswer passes over unknown fields, since a later release may add some.
+func readAnswer(r io.Reader, document any, limit int64) error {
+	if stream, ok := document.(Stream); ok {
+		return stream.Decode(r)
+	}
+	return json.NewDecoder(io.LimitReader(r, limit)).Decode(document)
 }
 
 // plain drops what a transport's error repeats of the request.
@@ -67,9 +76,9 @@ func plain(err error) error {
 	return err
 }
 
-// Survey asks all sidecars of these clusters at once, so that dead ones cost
+// Statuses asks all sidecars of these clusters at once, so that dead ones cost
 // one timeout between them.
-func (c *Client) Survey(ctx context.Context, clusters ...configs.Cluster) []report.Cluster {
+func (c *Client) Statuses(ctx context.Context, clusters ...configs.Cluster) []report.Cluster {
 	var calls sync.WaitGroup
 	var answered []report.Cluster
 	for _, cluster := range clusters {
@@ -92,9 +101,9 @@ func (c *Client) Survey(ctx context.Context, clusters ...configs.Cluster) []repo
 // Sidecars returns those of a cluster that answer, its leader first. It fails
 // if none does.
 func (c *Client) Sidecars(ctx context.Context, cluster configs.Cluster) ([]report.Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(c.Timeout, surveyTimeout), surveyTimeout))
+	ctx, cancel := context.WithTimeout(ctx, min(cmp.Or(c.Timeout, statusTimeout), statusTimeout))
 	defer cancel()
-	found := report.Elect(c.Survey(ctx, cluster)[0])
+	found := report.Elect(c.Statuses(ctx, cluster)[0])
 	var up []report.Answer
 	for _, answer := range found.Sidecars {
 		if answer.API == found.Leader {
@@ -116,7 +125,8 @@ func (c *Client) Leader(ctx context.Context, cluster configs.Cluster) (report.An
 		return report.Answer{}, err
 	}
 	if s := up[0].Status; s.Role != status.Leader {
-		return report.Answer{}, fmt.Errorf("cluster %s has no leader: %s", cluster.Name, cmp.Or(s.Reason, "its standby names "+s.Leader+", which does not answer or is not in this file"))
+		return report.Answer{}, fmt.Errorf("cluster %s has no leader: %s",
+			cluster.Name, cmp.Or(s.Reason, "its standby names "+s.Leader+", which does not answer or is not in this file"))
 	}
 	return up[0], nil
 }

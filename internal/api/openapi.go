@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/invopop/jsonschema"
+
 	"geosync/configs"
 )
 
@@ -50,7 +52,9 @@ var postErrors = map[int]answer{
 
 // openAPI describes these endpoints, from the types that their handlers use.
 func openAPI(endpoints []endpoint) []byte {
-	s, paths, shared := schemas{}, map[string]object{}, object{}
+	s := schemas{}
+	paths := map[string]object{}
+	shared := object{}
 	for _, e := range endpoints {
 		method, path, _ := strings.Cut(strings.TrimSuffix(e.pattern, "{$}"), " ")
 		if paths[path] == nil {
@@ -61,7 +65,7 @@ func openAPI(endpoints []endpoint) []byte {
 	for code, a := range postErrors {
 		shared[strconv.Itoa(code)] = a.response(s)
 	}
-	document, _ := json.MarshalIndent(object{ // maps of strings always encode
+	document, _ := json.MarshalIndent(object{ // maps and schemas always encode
 		"openapi": "3.1.0",
 		"info": object{
 			"title": "geosync sidecar", "version": "1",
@@ -78,26 +82,30 @@ func openAPI(endpoints []endpoint) []byte {
 }
 
 func (e endpoint) operation(s schemas, method, path string) object {
-	id, responses := strings.ToLower(method), object{}
+	id := strings.ToLower(method)
+	responses := object{}
 	operation := object{"summary": e.does, "x-role": e.role, "security": []object{}, "responses": responses}
 	var parameters []object
 	for word := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '.' }) {
 		name := strings.Trim(word, "{}")
-		if id += strings.ToUpper(name[:1]) + name[1:]; name != word {
+		id += strings.ToUpper(name[:1]) + name[1:]
+		if name != word {
 			parameters = append(parameters, object{"name": name, "in": "path", "required": true, "schema": object{"type": "string"}})
 		}
 	}
-	if operation["operationId"] = id; parameters != nil {
+	operation["operationId"] = id
+	if parameters != nil {
 		operation["parameters"] = parameters
 	}
 	if e.role != anyone {
 		operation["security"] = []object{{"token": []configs.Role{e.role}}, {"certificate": []configs.Role{e.role}}}
 	}
 	if e.in != nil {
-		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, schemas(nil).of)}
+		operation["requestBody"] = object{"required": !e.optional, "content": content(e.in, requestSchema)}
 	}
 	for code, a := range e.answers {
-		if responses[strconv.Itoa(code)] = a.response(s); a == postErrors[code] {
+		responses[strconv.Itoa(code)] = a.response(s)
+		if a == postErrors[code] {
 			responses[strconv.Itoa(code)] = object{"$ref": "#/components/responses/" + strconv.Itoa(code)}
 		}
 	}
@@ -108,10 +116,10 @@ func (a answer) response(s schemas) object {
 	if a.document == nil {
 		return object{"description": a.means, "content": object{a.media: object{}}}
 	}
-	return object{"description": a.means, "content": content(a.document, s.orNull)}
+	return object{"description": a.means, "content": content(a.document, s.answerSchema)}
 }
 
-func content(t reflect.Type, schemaOf func(reflect.Type) object) object {
+func content(t reflect.Type, schemaOf func(reflect.Type) *jsonschema.Schema) object {
 	media := contentType(reflect.New(t).Interface())
 	if media == jsonMedia {
 		return object{media: object{"schema": schemaOf(t)}}
@@ -120,7 +128,7 @@ func content(t reflect.Type, schemaOf func(reflect.Type) object) object {
 	if options, ok := t.FieldByName("Options"); ok {
 		maps.Copy(schema, object{
 			"description": `A line of JSON, {"options": OPTIONS, "backups": N}, and then N backups, with nothing else in the line or after them. x-options is the schema of OPTIONS.`,
-			"x-options":   schemas(nil).of(options.Type),
+			"x-options":   requestSchema(options.Type),
 		})
 	}
 	return object{media: object{"schema": schema}}

@@ -17,6 +17,7 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/strictjson"
+	"geosync/internal/wait"
 )
 
 const (
@@ -57,11 +58,13 @@ type Routes struct {
 	endpoints []endpoint
 	gate      Gate
 	logger    *slog.Logger
-	strangers ration
+	strangers wait.Limiter
 }
 
 // NewRoutes returns an empty set behind a gate. Add to it before NewHandler.
-func NewRoutes(gate Gate, logger *slog.Logger) *Routes { return &Routes{gate: gate, logger: logger} }
+func NewRoutes(gate Gate, logger *slog.Logger) *Routes {
+	return &Routes{gate: gate, logger: logger, strangers: wait.Limiter{Most: maxStrangerLines, Per: time.Minute}}
+}
 
 func (routes *Routes) add(e endpoint, handler http.HandlerFunc) {
 	e.handler = handler
@@ -100,8 +103,9 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 		var who configs.Caller
 		if !route.Open {
 			var no *refusal
-			if who, no = routes.gate.admit(r, bearer(r), e.role); no != nil {
-				routes.audit(r, who, refused, route.glimpse(r.Body), no)
+			who, no = routes.gate.admit(r, bearer(r), e.role)
+			if no != nil {
+				routes.audit(r, who, refused, route.refusedNames(r.Body), no)
 				if no.code == http.StatusUnauthorized {
 					w.Header().Set("WWW-Authenticate", "Bearer")
 				}
@@ -147,10 +151,14 @@ func (route Route[In, Out]) names(in In, out Out) []any {
 	return route.Names(in, out)
 }
 
-// glimpse returns what a refused request names, if it is small and JSON.
-func (route Route[In, Out]) glimpse(body io.Reader) []any {
+// refusedNames returns what a refused request names, if it is small and JSON.
+func (route Route[In, Out]) refusedNames(body io.Reader) []any {
 	var in In
-	if route.Names == nil || contentType(&in) != jsonMedia || decode(body, &in, maxRefusedBytes) != nil {
+	if route.Names == nil || contentType(&in) != jsonMedia {
+		return nil
+	}
+	data, err := io.ReadAll(io.LimitReader(body, maxRefusedBytes))
+	if err != nil || strictjson.Unmarshal(data, &in) != nil {
 		return nil
 	}
 	return route.Names(in, *new(Out))
@@ -176,8 +184,10 @@ func (route Route[In, Out]) read(w http.ResponseWriter, r *http.Request, in *In)
 }
 
 func extend(w http.ResponseWriter) {
-	control, deadline := http.NewResponseController(w), time.Now().Add(longestCall)
-	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline) // these fail only where there is none
+	control := http.NewResponseController(w)
+	deadline := time.Now().Add(longestCall)
+	_ = control.SetReadDeadline(deadline) // these fail only where there is none
+	_ = control.SetWriteDeadline(deadline)
 }
 
 // ErrNotFound, inside an error of HandleGet's serve, is answered with 404.
@@ -240,12 +250,4 @@ func encode(w io.Writer, document any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(document)
-}
-
-// decode passes over unknown fields, so no route acts on what it reads.
-func decode(r io.Reader, document any, limit int64) error {
-	if stream, ok := document.(Stream); ok {
-		return stream.Decode(r)
-	}
-	return json.NewDecoder(io.LimitReader(r, limit)).Decode(document)
 }

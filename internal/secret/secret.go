@@ -15,8 +15,10 @@ const maxFileBytes = 4 << 20
 
 // Source is where a secret is kept. The zero Source is not set.
 type Source struct {
-	Key       string // names the setting in errors
-	File, Env string // at most one of them
+	Key string `json:"-"` // names the setting in errors
+	// At most one of File and Env is set.
+	File string `json:"file,omitempty"`
+	Env  string `json:"env,omitempty"`
 }
 
 // IsSet reports whether there is anything to read.
@@ -24,7 +26,8 @@ func (s Source) IsSet() bool { return s.File != "" || s.Env != "" }
 
 // Read returns the secret as it is now, without the space around it. It is never empty.
 func (s Source) Read() (string, error) {
-	text, place := os.Getenv(s.Env), "the environment variable "+s.Env
+	text := os.Getenv(s.Env)
+	place := "the environment variable " + s.Env
 	switch {
 	case !s.IsSet():
 		return "", fmt.Errorf("%s is not set", s.Key)
@@ -33,11 +36,13 @@ func (s Source) Read() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		text, place = string(data), s.File
+		text = string(data)
+		place = s.File
 	case text == "":
 		return "", fmt.Errorf("%s: %s is not set", s.Key, place)
 	}
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case text == "":
 		return "", fmt.Errorf("%s: %s is empty", s.Key, place)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
@@ -65,6 +70,9 @@ func readFile(key, file string) ([]byte, error) {
 
 // OAuth2 is a client-credentials grant.
 type OAuth2 struct {
-	IssuerURL, Audience, Scope, ClientID string
-	ClientSecret                         Source
+	IssuerURL    string `json:"issuerUrl"`
+	Audience     string `json:"audience,omitempty"`
+	Scope        string `json:"scope,omitempty"`
+	ClientID     string `json:"clientId"`
+	ClientSecret Source `json:"clientSecret"`
 }

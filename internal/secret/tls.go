@@ -9,8 +9,10 @@ import (
 
 // TLS names the PEM files of one end of a connection. A nil *TLS is off.
 type TLS struct {
-	Key                       string // names the setting in errors
-	CAFile, CertFile, KeyFile string
+	Key      string `json:"-"` // names the setting in errors
+	CAFile   string `json:"caFile,omitempty"`
+	CertFile string `json:"certFile,omitempty"`
+	KeyFile  string `json:"keyFile,omitempty"`
 }
 
 // Authorities reads CAFile. With none it returns nil, which stands for the system's.
@@ -40,7 +42,8 @@ func (t *TLS) certificate() (tls.Certificate, error) {
 	}
 	pair, err := tls.X509KeyPair(chain, key)
 	if err != nil {
-		return pair, fmt.Errorf("%s: %s and %s are not a certificate and its unencrypted key, in PEM: %w", t.Key, t.CertFile, t.KeyFile, err)
+		return pair, fmt.Errorf("%s: %s and %s are not a certificate and its unencrypted key, in PEM: %w",
+			t.Key, t.CertFile, t.KeyFile, err)
 	}
 	return pair, nil
 }
@@ -96,7 +99,8 @@ func (t *TLS) server(clients tls.ClientAuthType) (*tls.Config, error) {
 	}
 	// A resumed session would outlive the certificates that it began with.
 	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, SessionTicketsDisabled: true}
-	if config.ClientCAs, err = t.Authorities(); config.ClientCAs != nil {
+	config.ClientCAs, err = t.Authorities()
+	if config.ClientCAs != nil {
 		config.ClientAuth = clients
 	}
 	return config, err

@@ -65,7 +65,7 @@ type sidecar struct {
 	switches    breakglass.Switches
 	syncer      *synchronizer.Synchronizer
 	reconciler  *topics.Reconciler
-	sync        *syncs.Desk
+	sync        *syncs.Service
 	writer      *concern.Writer  // syncer, with write concerns
 	front       *gateway.Gateway // nil in watch-only mode
 
@@ -117,7 +117,7 @@ func Run(ctx context.Context, o Options) (err error) {
 			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
 		})
 	}
-	s.workers = append(s.workers, s.reloadOnSignal, s.allowBatches, paceGC)
+	s.workers = append(s.workers, s.reloadOnSignal, paceGC)
 	s.wireGuard()
 	s.wireRecovery()
 	s.wireVerify()
@@ -171,7 +171,7 @@ func (s *sidecar) openLog(c configs.Cluster, broker *admin.Client) (*topic.Log, 
 
 func (s *sidecar) describe() status.Sidecar {
 	report, loaded := s.syncer.Status(), s.loaded.Load()
-	report.Replica, report.Version, report.Knows = s.Replica, s.Version, []string{status.KnowsBatches, status.KnowsFailover}
+	report.Replica, report.Version = s.Replica, s.Version
 	report.Config, report.ConfigError = loaded.fingerprint, loaded.failure
 	if s.front != nil {
 		stats := s.front.Stats()

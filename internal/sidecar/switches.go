@@ -13,15 +13,15 @@ import (
 )
 
 func (s *sidecar) wireSwitches() {
-	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, throw controls.Throw) (breakglass.State, error) {
-		if err := s.checkThrow(throw); err != nil {
+	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, request controls.SwitchRequest) (breakglass.State, error) {
+		if err := s.checkSwitch(request); err != nil {
 			return breakglass.State{}, err
 		}
-		if throw.DryRun {
+		if request.DryRun {
 			now, err := s.switches.Read(ctx)
-			return throw.On(now), err
+			return request.On(now), err
 		}
-		if err := s.throw(ctx, throw); err != nil {
+		if err := s.setSwitch(ctx, request); err != nil {
 			return breakglass.State{}, err
 		}
 		if err := s.syncer.ReadSwitches(ctx); err != nil {
@@ -31,14 +31,14 @@ func (s *sidecar) wireSwitches() {
 	})
 }
 
-func (s *sidecar) checkThrow(throw controls.Throw) error {
-	if err := throw.Check(); err != nil {
+func (s *sidecar) checkSwitch(request controls.SwitchRequest) error {
+	if err := request.Check(); err != nil {
 		return err
 	}
-	source := cmp.Or(throw.Pause, throw.Resume)
+	source := cmp.Or(request.Pause, request.Resume)
 	linked := slices.ContainsFunc(s.config().Links.Into(s.Cluster.Name), func(link cluster.Link) bool { return link.From == source })
 	switch {
-	case throw.Bypass != nil && *throw.Bypass && s.front == nil:
+	case request.Bypass != nil && *request.Bypass && s.front == nil:
 		return fmt.Errorf("cluster %s has no gateway, so its writes already go straight to the store", s.Cluster.Name)
 	case source != "" && !linked:
 		return fmt.Errorf("this sidecar's configuration has no link from %q to %s", source, s.Cluster.Name)
@@ -47,14 +47,14 @@ func (s *sidecar) checkThrow(throw controls.Throw) error {
 	}
 }
 
-func (s *sidecar) throw(ctx context.Context, throw controls.Throw) error {
+func (s *sidecar) setSwitch(ctx context.Context, request controls.SwitchRequest) error {
 	switch {
-	case throw.Bypass != nil:
-		return s.switches.SetBypass(ctx, *throw.Bypass)
-	case throw.Pause != "":
-		return s.switches.SetPaused(ctx, throw.Pause, true)
-	case throw.Resume != "":
-		return s.switches.SetPaused(ctx, throw.Resume, false)
+	case request.Bypass != nil:
+		return s.switches.SetBypass(ctx, *request.Bypass)
+	case request.Pause != "":
+		return s.switches.SetPaused(ctx, request.Pause, true)
+	case request.Resume != "":
+		return s.switches.SetPaused(ctx, request.Resume, false)
 	default:
 		return nil
 	}

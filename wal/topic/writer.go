@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/backoff"
 
+	"geosync/internal/wait"
 	"geosync/wal"
 )
 
@@ -49,13 +49,15 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 		}
 	}
 	evictAt := time.Now().Add(grace)
-	for evictions := 0; ; {
+	evictions := 0
+	for {
 		w, err := l.newWriter(ctx)
 		switch {
 		case !errors.Is(err, errHeld) || evictions == maxEvictions:
 			return w, err
 		case time.Now().Before(evictAt):
-			err = pause(ctx, retryPause)
+			wait.Sleep(ctx, retryPause)
+			err = context.Cause(ctx)
 		default:
 			l.options.Logger.Debug("unloading the log to evict its holder", "topic", l.topic)
 			err = l.options.Admin.UnloadLog(ctx)
@@ -69,21 +71,20 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 
 // writer holds the topic's exclusive producer. The library reconnects it with
 // the epoch that it first got, so the broker refuses it once there has been a
-// successor. Where it may, it sends an Append as a batch, since a broker's cost is
+// successor. It sends an Append as a batch, since a broker's cost is
 // by the entry. It flushes that itself, so nothing waits for a timer.
 type writer struct {
-	tenure
+	lifetime
 	sending   sync.Mutex // the library panics if it is closed during a send
 	producer  pulsar.Producer
-	batches   *atomic.Bool
 	closed    chan struct{} // the producer is closed
 	quiet     chan struct{} // the library's reconnect loop has ended
 	quietOnce sync.Once
 }
 
 func (l *Log) newWriter(ctx context.Context) (*writer, error) {
-	w := &writer{tenure: l.newTenure(), batches: &l.batches, closed: make(chan struct{}), quiet: make(chan struct{})}
-	return w, l.start(ctx, w.tenure, w.overhear, func(client pulsar.Client) (release func(), err error) {
+	w := &writer{lifetime: l.newLifetime(), closed: make(chan struct{}), quiet: make(chan struct{})}
+	return w, l.start(ctx, w.lifetime, w.overhear, func(client pulsar.Client) (release func(), err error) {
 		w.producer, err = client.CreateProducer(pulsar.ProducerOptions{
 			Topic: l.topic, ProducerAccessMode: pulsar.ProducerAccessModeExclusive,
 			// No compression: before 4.2, a broker fails for good to compact a compressed batch.
@@ -92,7 +93,7 @@ func (l *Log) newWriter(ctx context.Context) (*writer, error) {
 			BatchingMaxMessages: maxBatchMessages, MaxPendingMessages: 4 * maxBatchMessages,
 			SendTimeout: -1, // a timeout would leave a hole and go on
 			BackOffPolicyFunc: func() backoff.Policy {
-				_ = pause(w.life, headStart)
+				wait.Sleep(w.ctx, headStart)
 				return steady(2 * retryPause)
 			},
 		})
@@ -142,10 +143,10 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 	for range messages {
 		select {
 		case <-stored:
-		case <-w.life.Done():
+		case <-w.ctx.Done():
 		}
 	}
-	if err := context.Cause(w.life); err != nil {
+	if err := context.Cause(w.ctx); err != nil {
 		return fmt.Errorf("append to the log: %w", err)
 	}
 	return nil
@@ -155,13 +156,13 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 	w.sending.Lock()
 	defer w.sending.Unlock()
-	alone := len(messages) == 1 || !w.batches.Load()
+	alone := len(messages) == 1
 	for _, message := range messages {
-		if w.life.Err() != nil {
+		if w.ctx.Err() != nil {
 			return
 		}
 		// The library batches no message that is marked as local, which every record is.
-		w.producer.SendAsync(w.life, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, DisableReplication: alone},
+		w.producer.SendAsync(w.ctx, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, DisableReplication: alone},
 			func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 				if err != nil {
 					w.end(err)
@@ -171,6 +172,6 @@ func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 			})
 	}
 	if !alone {
-		_ = w.producer.FlushWithCtx(w.life) // it can pass over a failure, so only the callbacks count
+		_ = w.producer.FlushWithCtx(w.ctx) // it can pass over a failure, so only the callbacks count
 	}
 }

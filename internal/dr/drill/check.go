@@ -17,19 +17,18 @@ import (
 	"geosync/policy/canary"
 )
 
-// surveyTimeout is how long a dead sidecar may delay a drill.
-const surveyTimeout = 5 * time.Second
+// statusTimeout is how long a dead sidecar may delay a drill.
+const statusTimeout = 5 * time.Second
 
 func (r *run) check(ctx context.Context) (err error) {
-	if r.plan, err = newPlan(r.Config, canary.New(r.began), r.From, r.To); err != nil {
+	r.plan, err = newPlan(r.Config, canary.New(r.began), r.From, r.To)
+	if err != nil {
 		return err
 	}
-	r.report.Route, r.report.TwoWay = r.route, len(r.back) > 0
-	now := r.survey(ctx, r.Config.Names())
+	r.report.Route = r.route
+	r.report.TwoWay = len(r.back) > 0
+	now := r.statuses(ctx, r.Config.Names())
 	if err := r.obstacles(now); err != nil {
-		return err
-	}
-	if err := r.upgraded(now); err != nil {
 		return err
 	}
 	// The sidecars end the canary by their clocks, not by this one.
@@ -40,13 +39,15 @@ func (r *run) check(ctx context.Context) (err error) {
 		r.note("No link carries the canary back, so what %s changes stays there.", r.To)
 	}
 	if holds := leaderOf(now, r.To).Holds; holds > 0 {
-		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`", r.To, display.Count(holds, "change"))
+		r.warn("%s holds back %s of its peers, which the recovery point does not count; see `geosync holds --cluster %[1]s`",
+			r.To, display.Count(holds, "change"))
 	}
 	for _, c := range now.Clusters {
 		s := c.LeaderStatus()
 		onAWay := slices.ContainsFunc(ways(r.Config.Links, r.From, r.To), func(l cluster.Link) bool { return l.To == c.Name })
 		if s != nil && onAWay && len(s.Problems) > 0 {
-			r.warn("%s has keys that it cannot apply, which the recovery point does not count, such as %s: %s; see `geosync status`", c.Name, s.Problems[0].Key, s.Problems[0].Reason)
+			r.warn("%s has keys that it cannot apply, which the recovery point does not count, such as %s: %s; see `geosync status`",
+				c.Name, s.Problems[0].Key, s.Problems[0].Reason)
 		}
 		if s != nil && s.Config != r.report.Config {
 			r.warn("%s runs with other links or rules than this file has", c.Name)
@@ -55,37 +56,14 @@ func (r *run) check(ctx context.Context) (err error) {
 	return nil
 }
 
-// upgraded keeps the canary's failover decision from any sidecar that would stop at it.
-// A decision crosses every link, whatever its filter.
-func (r *run) upgraded(now report.Report) error {
-	var found []string
-	downstream := append(r.Config.Links.Downstream(r.From), r.From)
-	for _, c := range now.Clusters {
-		for _, a := range c.Sidecars {
-			switch {
-			case a.Status == nil && slices.Contains(downstream, c.Name):
-				found = append(found, fmt.Sprintf("the sidecar %s of %s must answer, to show that it can read a failover decision: %s", a.API, c.Name, a.Error))
-			case a.Status == nil:
-				r.warn("the sidecar %s of %s does not answer, so its version is not known: %s", a.API, c.Name, a.Error)
-			case !slices.Contains(a.Status.Knows, status.KnowsFailover):
-				found = append(found, fmt.Sprintf("upgrade the sidecar %s of %s, which would stop at the canary's failover decision", a.API, c.Name))
-			}
-		}
-	}
-	if len(found) > 0 {
-		return errors.New(strings.Join(found, "; "))
-	}
-	return nil
-}
-
-func (r *run) survey(ctx context.Context, names []string) report.Report {
-	ctx, cancel := context.WithTimeout(ctx, min(r.Patience, surveyTimeout))
+func (r *run) statuses(ctx context.Context, names []string) report.Report {
+	ctx, cancel := context.WithTimeout(ctx, min(r.Patience, statusTimeout))
 	defer cancel()
 	var clusters []configs.Cluster
 	for _, name := range names {
 		clusters = append(clusters, r.cluster(name))
 	}
-	return report.Judge(r.Client.Survey(ctx, clusters...), r.Config.Links)
+	return report.Judge(r.Client.Statuses(ctx, clusters...), r.Config.Links)
 }
 
 func leaderOf(now report.Report, cluster string) *status.Sidecar {
@@ -112,7 +90,8 @@ func (p plan) obstacles(now report.Report) error {
 			continue
 		}
 		if at := slices.IndexFunc(c.Sidecars, func(a report.Answer) bool { return a.Status != nil }); at >= 0 {
-			found = append(found, fmt.Sprintf("cluster %s has no leader: %s", c.Name, cmp.Or(c.Sidecars[at].Status.Reason, "its leader does not answer")))
+			found = append(found, fmt.Sprintf("cluster %s has no leader: %s",
+				c.Name, cmp.Or(c.Sidecars[at].Status.Reason, "its leader does not answer")))
 		} else {
 			found = append(found, fmt.Sprintf("cluster %s is unreachable: %s: %s", c.Name, c.Sidecars[0].API, c.Sidecars[0].Error))
 		}
@@ -127,7 +106,8 @@ func (p plan) obstacles(now report.Report) error {
 				found = append(found, fmt.Sprintf("cluster %s takes no writes: %s", route[i], target.Reason))
 			}
 			if link := linkOf(target.Links, route[i-1], route[i]); !link.Flowing() {
-				found = append(found, strings.TrimSuffix(fmt.Sprintf("the link %s:%s is %s: %s", link.From, link.To, link.State, link.Error), ": "))
+				found = append(found, strings.TrimSuffix(fmt.Sprintf("the link %s:%s is %s: %s",
+					link.From, link.To, link.State, link.Error), ": "))
 			}
 		}
 	}
@@ -142,7 +122,7 @@ func (r *run) explain(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if cause := r.obstacles(r.survey(ctx, r.reach)); cause != nil {
+	if cause := r.obstacles(r.statuses(ctx, r.reach)); cause != nil {
 		return fmt.Errorf("%w; %w", err, cause)
 	}
 	return err

@@ -8,7 +8,7 @@ import (
 	"geosync/cluster"
 	"geosync/configs"
 	"geosync/configs/lint"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/policy"
 	"geosync/policy/canary"
 	"geosync/policy/document"
@@ -34,15 +34,17 @@ func newPlan(cfg *configs.Config, name canary.Name, from, to string) (p plan, er
 	if len(p.route) == 0 {
 		return p, obstacle(cfg, namespace, from, to)
 	}
-	topic := explain(keeper.Topic(name).String())
-	p.topics, p.topicsBack = len(routeOf(topic, from, to)) > 0, len(routeOf(topic, to, from)) > 0
+	topic := explain(canaries.Topic(name).String())
+	p.topics = len(routeOf(topic, from, to)) > 0
+	p.topicsBack = len(routeOf(topic, to, from)) > 0
 	tenant := explain(string(name))
 	for _, c := range cfg.Clusters {
 		if c.Name == from || len(routeOf(tenant, from, c.Name)) > 0 {
 			p.reach = append(p.reach, c.Name)
 		}
 		key, _ := policy.ParseKey(namespace.Path)
-		if (c.Name == from || c.Name == to) && !(policy.Place{Key: key, Cluster: c.Name, Scope: c.Scope}).Shares(document.Unit("properties", beatKey)) {
+		if (c.Name == from || c.Name == to) &&
+			!(policy.Place{Key: key, Cluster: c.Name, Scope: c.Scope}).Shares(document.Unit("properties", beatKey)) {
 			return p, fmt.Errorf("a drill measures with its namespace's properties, which are local on %s; narrow that rule under `local` so that it leaves out %s*", c.Name, canary.Prefix)
 		}
 	}
@@ -62,7 +64,9 @@ func obstacle(cfg *configs.Config, namespace lint.Explanation, from, to string) 
 	open := *cfg
 	open.Links = slices.Clone(cfg.Links)
 	for i := range open.Links {
-		open.Links[i].Filter.Include, open.Links[i].Filter.Exclude, open.Links[i].Filter.Without = nil, nil, nil
+		open.Links[i].Filter.Include = nil
+		open.Links[i].Filter.Exclude = nil
+		open.Links[i].Filter.Without = nil
 	}
 	unfiltered, _ := lint.Explain(&open, namespace.Key)
 	route := routeOf(unfiltered, from, to)
@@ -80,7 +84,8 @@ func obstacle(cfg *configs.Config, namespace lint.Explanation, from, to string) 
 			fixes = append(fixes, fmt.Sprintf("let the kind namespaces cross the link %s", link))
 		}
 		if at := slices.IndexFunc(f.Exclude, key.Under); at >= 0 {
-			fixes = append(fixes, fmt.Sprintf("narrow the exclude %q of the link %s, so that it leaves out %s*", f.Exclude[at], link, canary.Prefix))
+			fixes = append(fixes, fmt.Sprintf("narrow the exclude %q of the link %s, so that it leaves out %s*",
+				f.Exclude[at], link, canary.Prefix))
 		}
 		if len(f.Include) > 0 && !slices.ContainsFunc(f.Include, key.Under) {
 			fixes = append(fixes, fmt.Sprintf("add %s* to the include of the link %s", canary.Prefix, link))

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"geosync/internal/display"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/internal/wait"
 )
 
@@ -35,12 +35,16 @@ func (r *run) startPulse(ctx context.Context, created beat) {
 	r.pulse = p
 	go func() {
 		defer close(p.done)
-		for sent := time.Now(); ; {
-			_, err := call(ctx, r, r.From, keeper.WriteRoute, keeper.Write{Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats))})
+		sent := time.Now()
+		for {
+			_, err := call(ctx, r, r.From, canaries.WriteRoute, canaries.Write{
+				Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats)),
+			})
 			if err == nil {
 				p.beats = append(p.beats, beat{sent, time.Now()})
 			} else {
-				p.failures, p.failure = p.failures+1, err
+				p.failures++
+				p.failure = err
 			}
 			select {
 			case <-p.quit:
@@ -66,15 +70,18 @@ func (p *pulse) stop() []beat {
 
 // doubt says how a pulse that has stopped fell short, if it did.
 func (p *pulse) doubt(cut time.Time) string {
-	last, longest := p.beats[0].acknowledged, time.Duration(0)
+	last := p.beats[0].acknowledged
+	longest := time.Duration(0)
 	for _, b := range p.beats {
 		if !b.acknowledged.After(cut) {
-			last, longest = b.acknowledged, max(longest, b.acknowledged.Sub(last))
+			longest = max(longest, b.acknowledged.Sub(last))
+			last = b.acknowledged
 		}
 	}
 	switch silence := cut.Sub(last); {
 	case p.failures > 0:
-		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v", display.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
+		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v",
+			display.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
 	case silence > longSilence:
 		return fmt.Sprintf("took no write of the canary in the last %s before the isolation", Duration(seconds(silence)))
 	default:
@@ -83,7 +90,7 @@ func (p *pulse) doubt(cut time.Time) string {
 }
 
 // arrived returns the number of the last beat in a view.
-func arrived(v keeper.View) int {
+func arrived(v canaries.View) int {
 	n, _ := strconv.Atoi(v.Properties[beatKey]) // none is the creation
 	return max(n, 0)
 }

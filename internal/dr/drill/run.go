@@ -75,12 +75,12 @@ func (d Drill) Check(ctx context.Context) Report {
 // Run rehearses. It cleans up after a failure too, and after ctx has ended.
 func (d Drill) Run(ctx context.Context) Report {
 	r := d.start()
-	living, cancel := context.WithTimeoutCause(ctx, d.Lifetime, errors.New("the canary expired; raise --expire-after"))
+	unexpired, cancel := context.WithTimeoutCause(ctx, d.Lifetime, errors.New("the canary expired; raise --expire-after"))
 	defer cancel()
 	ok := true
 	for _, s := range r.stages() {
 		if ok {
-			ok = r.perform(living, s)
+			ok = r.perform(unexpired, s)
 		} else {
 			r.skip(s)
 		}
@@ -131,8 +131,10 @@ func (r *run) perform(ctx context.Context, s stage) bool {
 	case err != nil && ctx.Err() != nil:
 		err = fmt.Errorf("%w: %w", context.Cause(ctx), err)
 	}
-	if r.step.Seconds = seconds(time.Since(began)); err != nil {
-		r.step.Outcome, r.step.Error = Failed, err.Error()
+	r.step.Seconds = seconds(time.Since(began))
+	if err != nil {
+		r.step.Outcome = Failed
+		r.step.Error = err.Error()
 	}
 	r.report.Steps = append(r.report.Steps, *r.step)
 	r.End(*r.step)
@@ -151,23 +153,9 @@ func (r *run) warn(format string, args ...any) {
 	r.report.Warnings = append(r.report.Warnings, fmt.Sprintf(format, args...))
 }
 
-// until repeats a try until it succeeds. When patience ends, it returns the last
-// error that was the try's own, since that names the cause.
-func (r *run) until(ctx context.Context, pause time.Duration, try func(context.Context) error) (last error) {
-	ctx, cancel := context.WithTimeout(ctx, r.Patience)
-	defer cancel()
-	for {
-		err := try(ctx)
-		if err == nil {
-			return nil
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		if !wait.Sleep(ctx, pause) {
-			return last
-		}
-	}
+// until repeats a try until it succeeds, or patience ends.
+func (r *run) until(ctx context.Context, pause time.Duration, try func(context.Context) error) error {
+	return wait.Retry(ctx, r.Patience, pause, try)
 }
 
 func (r *run) cluster(name string) configs.Cluster {
@@ -183,25 +171,18 @@ func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
 	return later, func() { stop(); cancel() }
 }
 
-// call uses a route of a cluster's leader. After an error it looks for the leader anew.
+// call uses a route of a cluster's leader.
 func call[In, Out any](ctx context.Context, r *run, cluster string, route api.Route[In, Out], in In) (out Out, err error) {
 	if ctx.Err() != nil {
 		return out, ctx.Err()
 	}
 	ctx, cancel := lingering(ctx)
 	defer cancel()
-	url, err := r.leaders.Find(ctx, r.Client, r.cluster(cluster))
-	if err != nil {
-		return out, err
-	}
-	if out, err = api.Call(ctx, r.Client, url, route, in); err != nil {
-		r.leaders.Forget(cluster)
-	}
-	return out, err
+	return api.CallLeader(ctx, r.Client, &r.leaders, r.cluster(cluster), route, in)
 }
 
-// insist repeats a call that is safe to repeat.
-func insist[In, Out any](ctx context.Context, r *run, cluster string, route api.Route[In, Out], in In) (out Out, err error) {
+// callRepeatedly repeats a call that is safe to repeat.
+func callRepeatedly[In, Out any](ctx context.Context, r *run, cluster string, route api.Route[In, Out], in In) (out Out, err error) {
 	err = r.until(ctx, retryPause, func(ctx context.Context) (err error) {
 		out, err = call(ctx, r, cluster, route, in)
 		return err

@@ -15,7 +15,7 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/dr/drill/keeper"
+	"geosync/internal/dr/drill/canaries"
 	"geosync/internal/dr/failover"
 	"geosync/internal/status"
 	"geosync/policy/keyname"
@@ -38,8 +38,8 @@ func newFakes(t *testing.T, links string) *fakes {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { f.serve(name, w, r) }))
 		t.Cleanup(server.Close)
 		urls[name] = "'" + server.URL + "'"
-		f.statuses[name] = &status.Sidecar{Cluster: name, Role: status.Leader, Ready: true, Knows: []string{status.KnowsFailover}}
-		f.answers[name+" status"], f.answers[name+" unsent"] = f.statuses[name], []keeper.Pending{}
+		f.statuses[name] = &status.Sidecar{Cluster: name, Role: status.Leader, Ready: true}
+		f.answers[name+" status"], f.answers[name+" unsent"] = f.statuses[name], []canaries.Pending{}
 	}
 	f.statuses["standby"].Cluster, f.statuses["standby"].Role = "west", status.Standby
 	urls["west"] = "[" + urls["west"] + ", " + urls["standby"] + "]"
@@ -73,9 +73,9 @@ func (f *fakes) serve(name string, w http.ResponseWriter, r *http.Request) {
 		answer = do()
 	}
 	if call == "west lacked" {
-		var asked keeper.Lacked
+		var asked canaries.Lacked
 		_ = json.NewDecoder(r.Body).Decode(&asked) // the test misses the keys
-		answer = slices.DeleteFunc(asked.Keys, func(p keeper.Pending) bool { return strings.HasSuffix(p.Path, "arrived") })
+		answer = slices.DeleteFunc(asked.Keys, func(p canaries.Pending) bool { return strings.HasSuffix(p.Path, "arrived") })
 	}
 	if err, ok := answer.(error); ok {
 		w.WriteHeader(http.StatusConflict)
@@ -112,18 +112,20 @@ func wantText(t *testing.T, got []string, want string) {
 
 func TestCheckRefusesOrWarns(t *testing.T) {
 	const direct, filtered = "[east -> west]", "[east -> west, {link: west -> hub, include: [acme]}]"
-	silent := func(f *fakes) { f.answers["hub status"] = errors.New("no") }
+	silent := func(sidecar string) func(*fakes) {
+		return func(f *fakes) { f.answers[sidecar+" status"] = errors.New("no") }
+	}
 	for name, c := range map[string]struct {
 		links            string
 		edit             func(*fakes)
 		failure, warning string
 	}{
-		"all is well":               {filtered, func(*fakes) {}, "", ""},
-		"an old standby":            {direct, func(f *fakes) { f.statuses["standby"].Knows = nil }, "of west, which would stop", ""},
-		"old behind a filter":       {filtered, func(f *fakes) { f.statuses["hub"].Knows = []string{status.KnowsBatches} }, "of hub, which would stop", ""},
-		"silent behind a filter":    {filtered, silent, "of hub must answer", ""},
-		"silent and out of reach":   {direct, silent, "", "of hub does not answer"},
-		"a key that is not applied": {direct, func(f *fakes) { f.statuses["west"].Problems = []status.Problem{{Key: "acme", Reason: "too large"}} }, "", "acme: too large"},
+		"all is well":                 {filtered, func(*fakes) {}, "", ""},
+		"a standby is down":           {direct, silent("standby"), "", ""},
+		"silent behind a filter":      {filtered, silent("hub"), "", ""},
+		"silent and out of reach":     {direct, silent("hub"), "", ""},
+		"the target's leader is down": {direct, silent("west"), "cluster west has no leader", ""},
+		"a key that is not applied":   {direct, func(f *fakes) { f.statuses["west"].Problems = []status.Problem{{Key: "acme", Reason: "too large"}} }, "", "acme: too large"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFakes(t, c.links)
@@ -146,13 +148,13 @@ const twoWays = "[{link: east -> west, include: [geosync-drill-*]}, east <-> hub
 
 func TestTheRecoveryPointCoversEveryWayToTheTarget(t *testing.T) {
 	f := newFakes(t, twoWays)
-	pending := func(key string, age float64) keeper.Pending {
-		return keeper.Pending{Path: keyname.Path(key), AgeSeconds: age}
+	pending := func(key string, age float64) canaries.Pending {
+		return canaries.Pending{Path: keyname.Path(key), AgeSeconds: age}
 	}
 	r := f.isolated(t, func() {
 		f.statuses["west"].Links[1].State = status.Paused
-		f.answers["hub unsent"] = []keeper.Pending{pending("acme", 7200), pending("arrived", 9000)}
-		f.answers["east unsent"] = []keeper.Pending{pending("private", 9000)}
+		f.answers["hub unsent"] = []canaries.Pending{pending("acme", 7200), pending("arrived", 9000)}
+		f.answers["east unsent"] = []canaries.Pending{pending("private", 9000)}
 	})
 	if p := r.report.RecoveryPoint; p.Seconds != 7200 || !slices.Equal(p.Keys, []string{"acme"}) {
 		t.Errorf("got %+v", p)

@@ -19,8 +19,8 @@ import (
 
 const (
 	parallelQuestions = 8
-	// surveyTimeout bounds all of an inspection's questions to the broker.
-	surveyTimeout = time.Minute
+	// inspectTimeout bounds all of an inspection's questions to the broker.
+	inspectTimeout = time.Minute
 )
 
 // inventory is what one cluster has of a group. It holds no document, and so no secret.
@@ -33,7 +33,6 @@ type inventory struct {
 	// The rest is filled in only by an inspection.
 	Bookies    int    `json:"bookies"` // 0 if unknown
 	ProbeError string `json:"probeError,omitempty"`
-	LogError   string `json:"logError,omitempty"` // why it would log no decision
 }
 
 type namespace struct {
@@ -55,7 +54,8 @@ func (ns namespace) key() policy.Key {
 }
 
 func describeNamespace(key policy.Key, znode []byte) namespace {
-	units, p := key.Settings(znode), policy.ReadPolicies(znode)
+	units := key.Settings(znode)
+	p := policy.ReadPolicies(znode)
 	ns := namespace{
 		Name: key.Namespace, Replication: entries(units, policy.ReplicationList), Allowed: entries(units, policy.AllowedList),
 		RateLimits: map[string][]string{}, Ensemble: p.Persistence.Bookies, Migrated: p.Migrated,
@@ -115,26 +115,25 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 		return stock, err
 	}
 	stock.noteHolds(group.Namespaces, n.Held(group.Clusters))
-	if err := n.mayLog(); err != nil && !errors.Is(err, errUnpolled) {
-		stock.LogError = err.Error()
-	}
 	if q.Probe {
 		if err := n.probeSelf(ctx); err != nil {
 			stock.ProbeError = err.Error()
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
 	// One quick question spares a dead broker all the others.
 	brief, stop := context.WithTimeout(ctx, probeTimeout/2)
 	defer stop()
 	var silent error
-	if stock.Bookies, err = n.Broker.BookieCount(brief); err != nil && !errors.As(err, new(*admin.Error)) {
+	stock.Bookies, err = n.Broker.BookieCount(brief)
+	if err != nil && !errors.As(err, new(*admin.Error)) {
 		silent = err
 	}
 	for i := range stock.Namespaces {
-		if err = silent; err == nil {
-			err = n.survey(ctx, maker.Store, &stock.Namespaces[i])
+		err = silent
+		if err == nil {
+			err = n.listTopics(ctx, maker.Store, &stock.Namespaces[i])
 		}
 		if err != nil {
 			stock.Namespaces[i].Error = err.Error()
@@ -143,9 +142,10 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	return stock, nil
 }
 
-// survey lists a namespace's topics and subscriptions, and loads only scalable ones.
-func (n *Node) survey(ctx context.Context, access store.Reader, ns *namespace) error {
-	ns.Partitions, ns.Topics = map[string]int{}, map[string][]string{}
+// listTopics lists a namespace's topics and subscriptions, and loads only scalable ones.
+func (n *Node) listTopics(ctx context.Context, access store.Reader, ns *namespace) error {
+	ns.Partitions = map[string]int{}
+	ns.Topics = map[string][]string{}
 	docs, err := readUnder(ctx, access, "/admin/partitioned-topics/"+ns.Name+"/persistent", 1, n.Config().OptIn)
 	if err != nil {
 		return err

@@ -35,7 +35,8 @@ func serves(cluster string, replication, allowed []string) bool {
 // or nil if it is already. It only adds: a cluster that leaves both lists
 // deletes its topics, and one that leaves replication_clusters its backlog.
 func admit(key policy.Key, znode []byte, cluster string) []byte {
-	units, edits := key.Settings(znode), merge.Units{}
+	units := key.Settings(znode)
+	edits := merge.Units{}
 	replication := entries(units, policy.ReplicationList)
 	switch {
 	case units[document.Opaque] != "":
@@ -60,7 +61,8 @@ func belongs(g configs.Group, key policy.Key, znode []byte) bool {
 	}
 	units := key.Settings(znode)
 	replication, allowed := entries(units, policy.ReplicationList), entries(units, policy.AllowedList)
-	return !canary.Is(key.Tenant) && !canary.Is(g.Name) && slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
+	return !canary.Is(key.Tenant) && !canary.Is(g.Name) &&
+		slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
 }
 
 // documents is znodes by their keys.

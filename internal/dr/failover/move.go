@@ -37,7 +37,7 @@ type Moved struct {
 	Changes []change.Change `json:"changes"`
 	Behind  []Behind        `json:"behind"`
 	// Blockers are what the target's store shows to be wrong, and the move does not mend.
-	Blockers []Blocker `json:"blockers"`
+	Blockers []status.Finding `json:"blockers"`
 	// Unconfirmed are the sidecars that were not seen to give the new answer.
 	Unconfirmed []Unconfirmed `json:"unconfirmed"`
 }
@@ -53,7 +53,8 @@ type Unconfirmed struct {
 func (n *Node) ownGroup(asked configs.Group) (configs.Group, error) {
 	group, ok := n.Config().Group(asked.Name)
 	if _, legal := Key(asked.Name); legal && canary.Is(asked.Name) {
-		group, ok = asked, true
+		group = asked
+		ok = true
 	}
 	switch {
 	case !ok:
@@ -85,14 +86,14 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if len(o.Reason) > maxReasonBytes && votedOn == nil {
 		return Moved{}, fmt.Errorf("the reason is longer than %d bytes", maxReasonBytes)
 	}
-	until(ctx, voteLife, func(context.Context) bool { return !errors.Is(n.mayLog(), errUnpolled) })
-	if err := n.mayLog(); err != nil {
-		return Moved{}, fmt.Errorf("nobody was moved: %w", err)
+	if !until(ctx, voteLifetime, func(context.Context) bool { return n.hasPolled() }) {
+		return Moved{}, errors.New("nobody was moved: the sidecar has just started, and has yet to ask its peers")
 	}
 	if err := n.probeSelf(ctx); err != nil {
 		return Moved{}, fmt.Errorf("%s cannot produce and consume, so nobody was moved: %w", n.Cluster, err)
 	}
-	cfg, report := n.Config(), n.Replica.Status()
+	cfg := n.Config()
+	report := n.Replica.Status()
 	if !report.Ready {
 		return Moved{}, fmt.Errorf("%s takes no writes, so nobody was moved: %s", n.Cluster, report.Reason)
 	}
@@ -126,7 +127,8 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if canary.Is(group.Name) {
 		d.ServiceURL = moved.ServiceURL
 	}
-	if d, err = n.decide(ctx, maker, group.Name, d, votedOn); err != nil {
+	d, err = n.decide(ctx, maker, group.Name, d, votedOn)
+	if err != nil {
 		return moved, fmt.Errorf("the decision for group %s: %w", group.Name, err)
 	}
 	moved.Decision = new(d.shown())
@@ -147,7 +149,7 @@ func (m Moved) Skipped() (keys []string) {
 
 // Servable reports whether nothing is known to keep the target from serving a namespace of the group.
 func (m Moved) Servable() bool {
-	return len(m.Skipped()) == 0 && !slices.ContainsFunc(m.Blockers, func(b Blocker) bool { return b.Check != "holds" })
+	return len(m.Skipped()) == 0 && !slices.ContainsFunc(m.Blockers, func(b status.Finding) bool { return b.Check != "holds" })
 }
 
 // unfit says why votes must not make this move, or "". Clients leave a dead
@@ -190,13 +192,15 @@ func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents,
 				continue
 			}
 			described, _ := change.Describe(key, docs[key], after)
-			if changes = append(changes, described); dryRun {
+			changes = append(changes, described)
+			if dryRun {
 				continue
 			}
 			c := &changes[len(changes)-1]
 			writes.Go(func() error {
 				if err := Admit(ctx, maker, key, n.Cluster); err != nil {
-					c.Action, c.Note = change.Skip, err.Error()
+					c.Action = change.Skip
+					c.Note = err.Error()
 				}
 				return nil
 			})
@@ -240,7 +244,7 @@ func (n *Node) decide(ctx context.Context, maker change.Maker, group string, d d
 		n.syncGroup(group)
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.board.learn(time.Now(), map[string]knowledge{group: {Newest: d}})
+		n.known.learn(time.Now(), map[string]knowledge{group: {Newest: d}})
 	}
 	return d, err
 }

@@ -2,7 +2,6 @@ package failover
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -106,7 +105,7 @@ func newWest(t *testing.T) (*west, *Node, order) {
 		Broker: admin.New(broker.URL, "west", nil), Logger: slog.New(slog.DiscardHandler),
 		RoundTrip: func(context.Context, configs.Cluster, string) error { return w.probe },
 	})
-	n.board.polled = true
+	n.known.polled = true
 	return w, n, order{Group: group}
 }
 
@@ -146,7 +145,7 @@ func TestAFailedProbeChangesNothingAndSweepsItsTopics(t *testing.T) {
 func TestAVoteYieldsToALaterDecisionAndAnOperatorDoesNot(t *testing.T) {
 	w, n, o := newWest(t)
 	ahead := decision{Version: formatVersion, Cluster: "east", Time: time.Now().Add(time.Hour).UnixMilli()}
-	n.board.learn(time.Now(), map[string]knowledge{"orders": {Newest: ahead}})
+	n.known.learn(time.Now(), map[string]knowledge{"orders": {Newest: ahead}})
 	if _, err := n.move(t.Context(), o, &decision{}); err == nil || w.znodes[orders.Path] != "" {
 		t.Errorf("the vote wrote %s, %v", w.znodes[orders.Path], err)
 	}
@@ -174,7 +173,8 @@ func TestWhichFaultsStopWhichMoves(t *testing.T) {
 			w.links = []status.Link{{From: "east", State: status.Up, CurrentAsOf: time.Now().Add(time.Hour)}}
 			c.fault(w)
 			votedOn := &decision{}
-			if o.failback = how == "failback"; how == "hand" {
+			o.failback = how == "failback"
+			if how == "hand" {
 				votedOn = nil
 			}
 			moved, err := n.move(t.Context(), o, votedOn)
@@ -207,29 +207,28 @@ func TestAWriteInDoubtIsSettledOrReportedAsSuch(t *testing.T) {
 	}
 }
 
-func TestNoDecisionIsLoggedWhileAnOldSidecarAnswers(t *testing.T) {
+func TestNoDecisionIsLoggedBeforeEveryPeerIsTried(t *testing.T) {
 	w, n, o := newWest(t)
-	old := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/v1/status" {
-			http.NotFound(out, r)
-			return
-		}
-		_ = json.NewEncoder(out).Encode(status.Sidecar{Cluster: "east", Role: status.Leader, Knows: []string{status.KnowsBatches}})
-	}))
-	defer old.Close()
-	n.Config().Clusters[0].APIs = []string{old.URL}
-	n.board.learn(time.Now(), map[string]knowledge{"other": {State: written(policy.Entry{}, "east", 10).State}})
+	mute := httptest.NewServer(http.NotFoundHandler())
+	defer mute.Close()
+	for i := range n.Config().Clusters {
+		n.Config().Clusters[i].APIs = []string{mute.URL}
+	}
+	n.known.polled = false
+	n.known.learn(time.Now(), map[string]knowledge{"other": {State: written(policy.Entry{}, "east", 10).State}})
 
-	n.poll(t.Context(), peer{"east", old.URL})
 	n.syncGroup("other")
-	if _, err := n.move(t.Context(), o, nil); err == nil || !strings.Contains(err.Error(), old.URL+" of east") || len(w.naming())+w.learned > 0 {
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if _, err := n.move(brief, o, nil); err == nil || !strings.Contains(err.Error(), "yet to ask its peers") || len(w.naming())+w.learned > 0 {
 		t.Errorf("changed %v, logged %d: %v", w.naming(), w.learned, err)
 	}
-	old.Close()
-	n.poll(t.Context(), peer{"east", old.URL})
+	for _, p := range n.otherSidecars() {
+		n.poll(t.Context(), p)
+	}
 	n.syncGroup("other")
 	if _, err := n.move(t.Context(), o, nil); err != nil || w.learned != 1 {
-		t.Errorf("once it is silent, logged %d: %v", w.learned, err)
+		t.Errorf("once it is tried, logged %d: %v", w.learned, err)
 	}
 }
 
@@ -237,11 +236,11 @@ func TestAFailedAutomaticMoveIsToldToThePeers(t *testing.T) {
 	w, n, _ := newWest(t)
 	cfg, g := file(t, "automatic: true", "east", "west", "dr")
 	n.Config, w.probe = func() *configs.Config { return cfg }, errors.New("no admin")
-	n.board.learn(time.Now(), nil, "west")
+	n.known.learn(time.Now(), nil, "west")
 	for _, p := range n.otherSidecars() {
 		n.peers[p.api] = heard{gossip: says(p.cluster + " down up"), at: time.Now()}
 	}
-	n.consider(t.Context(), g.Name, &debate{motion: motion{from: "east", to: "west"}})
+	n.consider(t.Context(), g.Name, &proposalTimer{proposal: proposal{from: "east", to: "west"}})
 	if said := n.gossip(); !slices.Equal(said.Declines, []string{g.Name}) {
 		t.Errorf("it declines %v", said.Declines)
 	}

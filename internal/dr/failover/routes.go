@@ -23,7 +23,8 @@ var (
 		Path: "/v1/failover/gossip", Open: true, Does: "Gives the decisions and votes that this sidecar knows, for its peers.",
 	}
 	inspectRoute = api.Route[inspection, inventory]{
-		Path: "/v1/failover/inspect", Reads: true, Does: "Gives what this cluster has of a group's namespaces, and can probe a scratch topic.",
+		Path: "/v1/failover/inspect", Reads: true,
+		Does: "Gives what this cluster has of a group's namespaces, and can probe a scratch topic.",
 	}
 	moveRoute = api.Route[order, Moved]{
 		Path: "/v1/failover/move", Does: "Has this cluster take a group's clients.",
@@ -94,7 +95,7 @@ func (n *Node) Serve(routes *api.Routes) {
 	api.HandleGet(routes, clientPath, "Gives where the clients of a failover group are to connect.", func(group string) (Directions, error) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		_, serviceURL, err := n.board.steer(n.Config(), group, time.Now())
+		_, serviceURL, err := n.known.steer(n.Config(), group, time.Now())
 		return Directions{serviceURL}, err
 	})
 	api.Handle(routes, StateRoute, func(_ context.Context, named Named) (status.Failover, error) { return n.state(named.Group), nil })

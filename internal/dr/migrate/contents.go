@@ -47,7 +47,9 @@ func (c Contents) without(other Contents) Contents {
 	}
 	for name, versions := range c.Schemas {
 		has := func(s admin.Schema) bool {
-			return slices.ContainsFunc(other.Schemas[name], func(their admin.Schema) bool { return their.Type == s.Type && their.Data == s.Data })
+			return slices.ContainsFunc(other.Schemas[name], func(their admin.Schema) bool {
+				return their.Type == s.Type && their.Data == s.Data
+			})
 		}
 		// An older version added after a newer one would become the latest.
 		next := len(versions)
@@ -123,12 +125,15 @@ func (n Namespace) onlyScalableLeft() bool {
 // progress needs a live answer if the namespace is marked.
 func (n Namespace) progress() Progress {
 	p := Progress{Namespace: n.Namespace, Stage: Pending, Topics: len(n.wholeTopics()), Waiting: []Backlog{}}
-	subscriptions, open, scalable := map[[2]string]bool{}, false, false
+	subscriptions := map[[2]string]bool{}
+	open := false
+	scalable := false
 	for _, state := range n.Topics {
 		topic := n.topic(state)
 		wait := func(subscription string, entries int64) {
 			if entries > 0 && n.Placement.Migrated {
-				p.Backlog, p.Waiting = p.Backlog+entries, append(p.Waiting, Backlog{topic.String(), subscription, entries})
+				p.Backlog += entries
+				p.Waiting = append(p.Waiting, Backlog{topic.String(), subscription, entries})
 			}
 		}
 		for _, s := range state.Subscriptions {

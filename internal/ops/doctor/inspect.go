@@ -13,6 +13,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/status"
 	"geosync/policy"
 	"geosync/policy/keyname"
 )
@@ -36,7 +37,7 @@ type Inspection struct {
 	Brokers     []admin.Broker `json:"brokers"`
 	// Unrecorded maps each cluster that is named and has no record to a key that names it.
 	Unrecorded map[string]string `json:"unrecorded"`
-	Findings   []guard.Finding   `json:"findings"`
+	Findings   []status.Finding  `json:"findings"`
 	LogError   string            `json:"logError,omitempty"`
 	// Unwatched says why BookKeeper's metadata is not read, if it is not.
 	Unwatched string `json:"unwatched,omitempty"`
@@ -68,7 +69,8 @@ func (i *Inspector) Inspect(ctx context.Context, _ struct{}) (Inspection, error)
 		seen.BrokerError = err.Error()
 		return seen, nil
 	}
-	if seen.Findings, err = i.Guard.Inspect(ctx); err != nil {
+	seen.Findings, err = i.Guard.Inspect(ctx)
+	if err != nil {
 		seen.LogError = err.Error()
 	}
 	if err := i.Guard.Unwatched(ctx); err != nil {

@@ -12,7 +12,8 @@ import (
 // It takes over no tenant that exists.
 func (c *Client) CreateCanary(ctx context.Context, name canary.Name) error {
 	here := []string{c.cluster}
-	if _, err := c.call(ctx, http.MethodPut, canaryPath(name), object{"allowedClusters": here, "adminRoles": []string{name.Mark()}}); err != nil {
+	tenant := object{"allowedClusters": here, "adminRoles": []string{name.Mark()}}
+	if _, err := c.call(ctx, http.MethodPut, canaryPath(name), tenant); err != nil {
 		return err
 	}
 	_, err := c.call(ctx, http.MethodPut, namespacePath("namespaces", name.Namespace()), object{
@@ -24,8 +25,7 @@ func (c *Client) CreateCanary(ctx context.Context, name canary.Name) error {
 
 // CreateCanaryTopic makes a topic of one partition, unless it exists.
 func (c *Client) CreateCanaryTopic(ctx context.Context, t Topic) error {
-	_, err := c.create(ctx, t.path()+"/partitions?createLocalTopicOnly=true", 1)
-	return err
+	return c.create(ctx, t.path()+"/partitions?createLocalTopicOnly=true", 1)
 }
 
 // keptSubscription never reads, so it shows whether a topic has lost messages.
@@ -33,8 +33,7 @@ const keptSubscription = "kept"
 
 // KeepCanaryMessages has a drill's topic keep its messages from now on, unless it does.
 func (c *Client) KeepCanaryMessages(ctx context.Context, t Topic) error {
-	_, err := c.create(ctx, t.Partition(0).path()+"/subscription/"+keptSubscription, nil)
-	return err
+	return c.create(ctx, t.Partition(0).path()+"/subscription/"+keptSubscription, nil)
 }
 
 // KeptCanaryMessages counts those messages.
@@ -48,7 +47,8 @@ func (c *Client) KeptCanaryMessages(ctx context.Context, t Topic) (int, error) {
 
 // SetCanaryProperty sets a property of a drill's namespace.
 func (c *Client) SetCanaryProperty(ctx context.Context, name canary.Name, key, value string) error {
-	_, err := c.call(ctx, http.MethodPut, namespacePath("namespaces", name.Namespace())+"/property/"+url.PathEscape(key)+"/"+url.PathEscape(value), nil)
+	_, err := c.call(ctx, http.MethodPut,
+		namespacePath("namespaces", name.Namespace())+"/property/"+url.PathEscape(key)+"/"+url.PathEscape(value), nil)
 	return err
 }
 

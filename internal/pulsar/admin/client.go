@@ -68,7 +68,7 @@ func New(adminURL, cluster string, logger *slog.Logger) *Client {
 func NewWith(adminURL string, credentials *auth.Credentials, logger *slog.Logger) *Client {
 	logger = cmp.Or(logger, slog.New(slog.DiscardHandler))
 	shared := retryablehttp.NewClient().HTTPClient
-	secure(shared.Transport.(*http.Transport), credentials)
+	shared.Transport = secure(shared.Transport.(*http.Transport), credentials)
 	shared.Timeout = requestTimeout
 	shared.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	retrying := func(again func(*http.Response, error) bool) *retryablehttp.Client {
@@ -112,6 +112,15 @@ func (c *Client) get(ctx context.Context, path string, into any) error {
 	return nil
 }
 
+// create takes what exists as created.
+func (c *Client) create(ctx context.Context, path string, document any) error {
+	_, err := c.call(ctx, http.MethodPut, path, document)
+	if refusedWith(err, http.StatusConflict, "") {
+		return nil
+	}
+	return err
+}
+
 // call follows redirects, but only within the cluster: brokers also redirect
 // to other clusters, where the same request would act on another's data, and
 // hand it the credentials.
@@ -138,7 +147,8 @@ func (c *Client) call(ctx context.Context, method, path string, document any) ([
 func (c *Client) send(ctx context.Context, method, target string, document any) (body []byte, redirect *url.URL, err error) {
 	defer func() { err = c.explain(err) }()
 	if document != nil {
-		if body, err = json.Marshal(document); err != nil {
+		body, err = json.Marshal(document)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

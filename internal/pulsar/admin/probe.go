@@ -11,8 +11,8 @@ import (
 // No cluster's name starts with "_", so theirs is never a log's.
 const (
 	scratchFormat = "_check-%d-%s"
-	// scratchLife is far longer than any probe.
-	scratchLife = 10 * time.Minute
+	// scratchLifetime is far longer than any probe.
+	scratchLifetime = 10 * time.Minute
 )
 
 // ProbeTopic returns the topic on which a cluster is probed for automatic failover.
@@ -20,8 +20,7 @@ func ProbeTopic() Topic { return Topic{persistent, logNamespace, "_probe"} }
 
 // CreateProbeTopic makes ProbeTopic, unless it exists.
 func (c *Client) CreateProbeTopic(ctx context.Context) error {
-	_, err := c.create(ctx, ProbeTopic().path(), nil)
-	return err
+	return c.create(ctx, ProbeTopic().path(), nil)
 }
 
 // WithScratchTopic lends use a topic of its own, and deletes it afterwards,
@@ -36,12 +35,13 @@ func (c *Client) WithScratchTopic(ctx context.Context, use func(Topic) error) er
 		names, _ := c.topics(ctx, persistent, logNamespace)
 		for _, name := range names {
 			var made int64
-			if _, err := fmt.Sscanf(name, scratchFormat, &made, new(string)); err == nil && time.Since(time.Unix(made, 0)) > scratchLife {
+			_, err := fmt.Sscanf(name, scratchFormat, &made, new(string))
+			if err == nil && time.Since(time.Unix(made, 0)) > scratchLifetime {
 				_ = c.DeleteTopic(ctx, Topic{persistent, logNamespace, name}, true)
 			}
 		}
 	}()
-	if _, err := c.create(ctx, topic.path(), nil); err != nil {
+	if err := c.create(ctx, topic.path(), nil); err != nil {
 		return fmt.Errorf("create a topic: %w", err)
 	}
 	return use(topic)

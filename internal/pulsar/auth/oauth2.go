@@ -28,8 +28,8 @@ const (
 	fetchPause = 2 * time.Second
 	// doubtPause is longer, since a broker may refuse every token, and issuers ration them.
 	doubtPause = time.Minute
-	// assumedLife is for a token whose issuer names none.
-	assumedLife       = 10 * time.Minute
+	// assumedLifetime is for a token whose issuer names none.
+	assumedLifetime   = 10 * time.Minute
 	maxDiscoveryBytes = 1 << 20
 )
 
@@ -65,7 +65,8 @@ func (i *issuer) token(ctx context.Context) (string, error) {
 	if time.Now().Before(i.expires) {
 		return i.current, nil
 	}
-	return "", fmt.Errorf("no token from %s: %w", i.settings.IssuerURL, cmp.Or(i.failure, ctx.Err(), errors.New("its token expires at once")))
+	return "", fmt.Errorf("no token from %s: %w",
+		i.settings.IssuerURL, cmp.Or(i.failure, ctx.Err(), errors.New("its token expires at once")))
 }
 
 // doubt has the token renewed soon: the issuer's key may have been replaced.
@@ -81,8 +82,11 @@ func (i *issuer) renew() {
 	token, err := i.fetch()
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.failure, i.fetched = err, time.Now(); err == nil {
-		i.current, i.expires = token.AccessToken, cmp.Or(token.Expiry, i.fetched.Add(assumedLife))
+	i.failure = err
+	i.fetched = time.Now()
+	if err == nil {
+		i.current = token.AccessToken
+		i.expires = cmp.Or(token.Expiry, i.fetched.Add(assumedLifetime))
 		i.renewAt = i.fetched.Add(i.expires.Sub(i.fetched) / 2)
 	}
 	close(i.fetching)
@@ -105,7 +109,8 @@ func (i *issuer) fetch() (*oauth2.Token, error) {
 	if i.settings.Audience != "" {
 		grant.EndpointParams = url.Values{"audience": {i.settings.Audience}}
 	}
-	if grant.TokenURL, err = i.discover(ctx, client); err != nil {
+	grant.TokenURL, err = i.discover(ctx, client)
+	if err != nil {
 		return nil, err
 	}
 	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
@@ -130,7 +135,9 @@ func (i *issuer) client() (*http.Client, error) {
 		roots.AppendCertsFromPEM(pem)
 	}
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
 }

@@ -25,10 +25,10 @@ import (
 // answerTime is how long a store or a broker may take to show that it is there.
 const answerTime = 10 * time.Second
 
-// Survey reads a cluster: its store, its broker and, if a sidecar has run, its
+// ReadSite reads a cluster: its store, its broker and, if a sidecar has run, its
 // log, since only that tells a delete from an absence. The site's questions
 // last as long as ctx.
-func Survey(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, error) {
+func ReadSite(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, error) {
 	credentials := auth.New(c.Name, c.Security.Pulsar)
 	broker := &topics.Broker{Client: admin.NewWith(c.Admin, credentials, nil)}
 	s := Site{Cluster: c, Znodes: map[string][]byte{}, Made: map[string]int64{}, Entries: map[string]policy.Entry{}}
@@ -52,7 +52,8 @@ func Survey(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, 
 	}
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	if s.Brokers, err = broker.Describe(brief); err != nil {
+	s.Brokers, err = broker.Describe(brief)
+	if err != nil {
 		return s, fmt.Errorf("cannot ask the brokers of cluster %s at %s: %w", c.Name, c.Admin, err)
 	}
 	if hasLog {
@@ -64,7 +65,9 @@ func Survey(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site, 
 }
 
 func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
-	zk := zookeeper.Open(zookeeper.Options{Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: wire.Dialer(s.Security.Store)})
+	zk := zookeeper.Open(zookeeper.Options{
+		Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: wire.Dialer(s.Security.Store),
+	})
 	defer zk.Close()
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
@@ -83,7 +86,8 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 		return false, err
 	}
 	return checkpoint != nil, store.Nodes(ctx, zk, s.Scope.OptIn, func(key policy.Key, node store.Node) {
-		s.Znodes[key.Path], s.Made[key.Path] = node.Data, node.Stat.CreatedAt
+		s.Znodes[key.Path] = node.Data
+		s.Made[key.Path] = node.Stat.CreatedAt
 	})
 }
 
