@@ -21,8 +21,8 @@ const (
 	stoppedPause = 3 * time.Second
 )
 
-// card is what a candidate tells the other sidecars, through the store.
-type card struct {
+// Card is what a candidate tells the other sidecars, through the store.
+type Card struct {
 	API  string `json:"api"`
 	Term string `json:"term"`
 	// Token admits forwarded writes, so only those who can read the store can send them.
@@ -35,7 +35,7 @@ func randomID() string { return strings.ToLower(rand.Text()[:13]) }
 // gives a healthier sidecar its turn.
 func (s *Synchronizer) campaign(ctx context.Context) {
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
-		candidate := card{API: s.options.API, Term: s.options.Cluster + "/" + randomID(), Token: rand.Text()}
+		candidate := Card{API: s.options.API, Term: s.options.Cluster + "/" + randomID(), Token: rand.Text()}
 		data, _ := json.Marshal(candidate) // strings always encode
 		lease, err := s.options.Store.Campaign(ctx, data)
 		if err != nil {
@@ -65,7 +65,7 @@ func (s *Synchronizer) noteTrouble(err error) {
 }
 
 // lead runs one term, and returns once nothing of it is left.
-func (s *Synchronizer) lead(ctx context.Context, candidate card, lease store.Lease) *term {
+func (s *Synchronizer) lead(ctx context.Context, candidate Card, lease store.Lease) *term {
 	t := &term{Synchronizer: s, card: candidate, lease: lease, questions: newTurns()}
 	// Only the core ends a term, so that every write in it gets its reply.
 	t.ctx, t.cancel = context.WithCancel(context.WithoutCancel(ctx))

@@ -21,7 +21,7 @@ const (
 // leaderView is what a sidecar knows of another that leads. Its Term is empty
 // if none is known.
 type leaderView struct {
-	card
+	Card
 	ready  bool
 	reason string // why a write would not be accepted there
 	// untilReplaced ends when somebody else is seen to lead.
@@ -36,16 +36,16 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 	for wait.Sleep(ctx, leaderPollFloor) {
 		leader, err := s.findLeader(ctx)
 		// While the store is out of reach, the last leader is still the best guess.
-		if err == nil && leader != view.card {
+		if err == nil && leader != view.Card {
 			replace()
 			untilReplaced, cancel := context.WithCancel(ctx)
-			view, replace = leaderView{card: leader, untilReplaced: untilReplaced, reason: "the leader has not answered yet"}, cancel
+			view, replace = leaderView{Card: leader, untilReplaced: untilReplaced, reason: "the leader has not answered yet"}, cancel
 			s.setLeader(view)
 		}
 		if err == nil && view.Term != "" {
-			var answer readiness
-			_, err = wait.Within(ctx, leaderPollDeadline, func(ctx context.Context) (any, error) {
-				return nil, s.leaders.call(ctx, view.card, readyRoute, nil, &answer)
+			var answer Readiness
+			answer, err = wait.Within(ctx, leaderPollDeadline, func(ctx context.Context) (Readiness, error) {
+				return s.options.Siblings.Ready(ctx, view.Card)
 			})
 			view.ready, view.reason = answer.Ready, answer.Reason
 		}
@@ -68,23 +68,23 @@ func (s *Synchronizer) setLeader(view leaderView) {
 }
 
 // findLeader returns the card of another sidecar that leads, or an empty one.
-func (s *Synchronizer) findLeader(ctx context.Context) (card, error) {
+func (s *Synchronizer) findLeader(ctx context.Context) (Card, error) {
 	s.mu.Lock()
 	leading := s.term != nil
 	s.mu.Unlock()
 	if leading {
-		return card{}, nil
+		return Card{}, nil
 	}
-	var leader card
+	var leader Card
 	data, err := wait.Within(ctx, leaderPollDeadline, s.options.Store.Leader)
 	if err == nil {
 		err = json.Unmarshal(data, &leader)
 	}
 	switch {
 	case errors.Is(err, store.ErrNoLeader) || err == nil && leader.API == s.options.API:
-		return card{}, nil // its own card is from before a restart, or is about to become a term
+		return Card{}, nil // its own card is from before a restart, or is about to become a term
 	case err != nil:
-		return card{}, fmt.Errorf("cannot learn from the store who leads: %w", err)
+		return Card{}, fmt.Errorf("cannot learn from the store who leads: %w", err)
 	default:
 		return leader, nil
 	}

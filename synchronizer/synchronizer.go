@@ -12,7 +12,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"geosync/internal/secret"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/policy"
@@ -36,9 +35,8 @@ type broker interface {
 type Options struct {
 	Cluster string
 	// API is the URL at which the cluster's other sidecars reach this one.
-	API string
-	// TLS, if set, has the authorities that vouch for those sidecars.
-	TLS      *secret.TLS
+	API      string
+	Siblings Siblings
 	Store    store.Store
 	Log      wal.Log
 	Broker   broker
@@ -54,7 +52,6 @@ type Options struct {
 type Synchronizer struct {
 	options       Options
 	metrics       metrics
-	leaders       leaderClient
 	nudge         chan struct{} // asks for a look at who leads
 	hurried       chan struct{} // asks for a campaign
 	exclusiveJobs chan exclusiveJob
@@ -84,7 +81,7 @@ type Synchronizer struct {
 // New returns a synchronizer that does nothing until Run.
 func New(options Options) *Synchronizer {
 	s := &Synchronizer{
-		options: options, metrics: newMetrics(options.Registerer), leaders: newLeaderClient(options.TLS),
+		options: options, metrics: newMetrics(options.Registerer),
 		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
 		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
 		stopTail: func() {}, hurried: make(chan struct{}, 1), exclusiveJobs: make(chan exclusiveJob),
@@ -112,7 +109,6 @@ func (s *Synchronizer) Run(ctx context.Context) {
 	})
 	s.campaign(ctx)
 	s.workers.Wait()
-	s.leaders.close()
 }
 
 // Touch has the leader look at a key, whose znode may have changed.

@@ -26,7 +26,7 @@ const (
 // term does the I/O of one spell as leader.
 type term struct {
 	*Synchronizer
-	card      card
+	card      Card
 	lease     store.Lease
 	writer    wal.Writer // set before Acquired is reported
 	ctx       context.Context

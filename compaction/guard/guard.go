@@ -61,7 +61,7 @@ type Guard struct {
 	rawSince time.Time                   // the time of the oldest raw message, or zero
 }
 
-// New returns a guard that does nothing until Run.
+// New returns a guard that does nothing until Lead.
 func New(options Options) *Guard {
 	g := &Guard{
 		options: options, ledgers: &ledgers{broker: options.Broker, allowed: options.Hosts, dialer: options.Dialer},
@@ -71,31 +71,28 @@ func New(options Options) *Guard {
 	return g
 }
 
-// Run works until ctx ends.
-func (g *Guard) Run(ctx context.Context) {
+// Lead works for one term of its sidecar, which ends with ctx.
+func (g *Guard) Lead(ctx context.Context) {
 	defer g.ledgers.close()
 	var tasks sync.WaitGroup
-	tasks.Go(func() { g.whileLeading(ctx, "ledgers", watchInterval, g.watch) })
-	tasks.Go(func() { g.whileLeading(ctx, "policies", policyInterval, g.repairing(g.policies)) })
-	tasks.Go(func() { g.whileLeading(ctx, "overrides", overrideInterval, g.repairing(g.overrides)) })
-	tasks.Go(func() { g.whileLeading(ctx, "compaction", watchInterval/4, g.tending()) })
+	tasks.Go(func() { g.repeat(ctx, "ledgers", watchInterval, g.watch) })
+	tasks.Go(func() { g.repeat(ctx, "policies", policyInterval, g.repairing(g.policies)) })
+	tasks.Go(func() { g.repeat(ctx, "overrides", overrideInterval, g.repairing(g.overrides)) })
+	tasks.Go(func() { g.repeat(ctx, "compaction", watchInterval/4, g.tending()) })
 	tasks.Wait()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.layout = nil
+	clear(g.findings)
 }
 
 // task does one round on the log of this id. An error keeps the last findings.
 type task func(ctx context.Context, log string) ([]status.Finding, error)
 
-func (g *Guard) whileLeading(ctx context.Context, name string, interval time.Duration, do task) {
+func (g *Guard) repeat(ctx context.Context, name string, interval time.Duration, do task) {
+	log := g.options.Status().Log.ID // a term has one
 	for wait.Beat(ctx, interval, nil) {
-		s := g.options.Status()
-		if s.Role != status.Leader {
-			g.mu.Lock()
-			g.layout = nil
-			delete(g.findings, name)
-			g.mu.Unlock()
-			continue
-		}
-		findings, err := do(ctx, s.Log.ID)
+		findings, err := do(ctx, log)
 		if name == "ledgers" && errors.Is(err, auth.ErrDenied) { // one task is enough to say it
 			findings = []status.Finding{{
 				Check: "access", Problem: "the log is not guarded: " + err.Error(),

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -30,9 +31,13 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
 		defer cancel()
 	}
-	body, send := io.Pipe()
-	defer body.Close()
-	go func() { send.CloseWithError(encode(send, &in)) }()
+	body, err := requestBody(&in)
+	if err != nil {
+		return out, err
+	}
+	if stream, ok := body.(io.Closer); ok {
+		defer stream.Close()
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, api+route.Path, body)
 	if err != nil {
 		return out, err
@@ -49,12 +54,30 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	if response.StatusCode != http.StatusOK {
 		var f failure
 		_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
-		return out, errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
+		err := errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
+		if response.StatusCode == http.StatusForbidden {
+			return out, Forbidden{err}
+		}
+		return out, err
 	}
 	if err := readAnswer(response.Body, &out, maxAnswerBytes); err != nil {
 		return out, fmt.Errorf("%s: cannot read the answer: %w", api, plain(err))
 	}
 	return out, nil
+}
+
+// Forbidden is the error of a call that was not admitted.
+type Forbidden struct{ error }
+
+// requestBody keeps JSON in memory, so that it has a length and goes out with its headers.
+func requestBody(in any) (io.Reader, error) {
+	if _, ok := in.(Stream); !ok {
+		body := new(bytes.Buffer)
+		return body, encode(body, in)
+	}
+	body, send := io.Pipe()
+	go func() { send.CloseWithError(encode(send, in)) }()
+	return body, nil
 }
 
 // readAnswer passes over unknown fields, since a later release may add some.

@@ -54,6 +54,15 @@ func NewClient(cfg func() *configs.Config) *Client {
 	return c
 }
 
+// NewSiblingClient returns a client of the sidecars that serve with these TLS files.
+// It uses no proxy, since they are in the caller's own cluster.
+func NewSiblingClient(server *secret.TLS) *Client {
+	c := NewClient(nil)
+	direct := &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 20 * time.Second, TLSHandshakeTimeout: statusTimeout}
+	c.http.HTTPClient.Transport = secret.NewTransport(direct, func(string) secret.TLS { return secret.Trust(server) })
+	return c
+}
+
 func serverAt(cfg func() *configs.Config, api string) *secret.TLS {
 	if cfg != nil {
 		for _, cluster := range cfg().Clusters {

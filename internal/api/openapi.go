@@ -22,6 +22,7 @@ type endpoint struct {
 	pattern string // "METHOD /path"
 	handler http.Handler
 	does    string
+	private bool // only for the sidecars of one cluster
 	role    configs.Role
 	// in is nil for no body, and optional if an empty one will do.
 	in       reflect.Type

@@ -98,8 +98,12 @@ func (route Route[In, Out]) endpoint() endpoint {
 
 // Handle adds a route. An error from serve is answered with 409 and its text.
 func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(context.Context, In) (Out, error)) {
+	routes.add(route.endpoint(), handler(routes, route, serve))
+}
+
+func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(context.Context, In) (Out, error)) http.HandlerFunc {
 	e := route.endpoint()
-	routes.add(e, func(w http.ResponseWriter, r *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		var who configs.Caller
 		if !route.Open {
 			var no *refusal
@@ -141,6 +145,19 @@ func Handle[In, Out any](routes *Routes, route Route[In, Out], serve func(contex
 		}
 		setHeaders(w, contentType(&out))
 		_ = encode(w, &out) // a caller that gets only a part cannot decode it
+	}
+}
+
+// HandleSibling adds a route for the other sidecars of this cluster, which show a token of their own.
+func HandleSibling[In, Out any](routes *Routes, route Route[In, Out], admits func(token string) bool, serve func(context.Context, In) (Out, error)) {
+	route.Open = true
+	open := handler(routes, route, serve)
+	routes.add(endpoint{pattern: "POST " + route.Path, private: true}, func(w http.ResponseWriter, r *http.Request) {
+		if !admits(bearer(r)) {
+			fail(w, http.StatusForbidden, errors.New("it does not lead in that term"))
+			return
+		}
+		open(w, r)
 	})
 }
 

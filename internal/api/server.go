@@ -34,8 +34,6 @@ type Options struct {
 	Health func(context.Context) error
 	// Registry, if set, is served beside the gauges derived from Status.
 	Registry *prometheus.Registry
-	// Internal, if set, gets every POST under /internal/, with its whole path, and must check the caller.
-	Internal http.Handler
 	// Routes, if set, serves the pages and the rest of /v1/.
 	Routes *Routes
 }
@@ -48,7 +46,7 @@ func NewHandler(o Options) http.Handler {
 	if o.Registry != nil {
 		metrics = append(metrics, o.Registry)
 	}
-	// Only what is in this list is served, so OpenAPI leaves nothing out.
+	// Only what is in this list is served, so OpenAPI leaves out nothing that others may call.
 	var all Routes
 	var description []byte
 	get := func(path, does string, handler http.HandlerFunc, answers map[int]answer) {
@@ -66,13 +64,10 @@ func NewHandler(o Options) http.Handler {
 	if o.Routes != nil {
 		all.endpoints = append(all.endpoints, o.Routes.endpoints...)
 	}
-	description = openAPI(all.endpoints)
+	description = openAPI(slices.DeleteFunc(slices.Clone(all.endpoints), func(e endpoint) bool { return e.private }))
 	mux := http.NewServeMux()
 	for _, e := range all.endpoints {
 		mux.Handle(e.pattern, e.handler)
-	}
-	if o.Internal != nil {
-		mux.Handle("POST /internal/", o.Internal)
 	}
 	return mux
 }

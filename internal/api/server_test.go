@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -44,7 +43,6 @@ func call(o Options, route string) (int, string) {
 
 func TestRoutes(t *testing.T) {
 	well := saying(busyLeader)
-	well.Internal = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.URL.Path) })
 	sick := saying(status.Sidecar{Cluster: "east", Role: status.Starting, Reason: "no log", Gateway: &status.Gateway{}})
 	sick.Health = func(context.Context) error { return errors.New("no store") }
 	for _, c := range []struct {
@@ -57,8 +55,6 @@ func TestRoutes(t *testing.T) {
 		{sick, "GET /healthz", 503, "no store"},
 		{well, "GET /readyz", 200, "ok"},
 		{sick, "GET /readyz", 503, "no log"},
-		{well, "POST /internal/write", 200, "/internal/write"},
-		{sick, "POST /internal/write", 404, "404 page not found"},
 		{well, "POST /v1/status", 405, "Method Not Allowed"},
 		{well, "GET /v1/status", 200, `{"cluster":"east","replica":1,"version":"v1","role":"leader","bypass":false,"ready":true,"leader":"http://e:7070",` +
 			`"log":{"id":"id","sequence":30,"keys":7},"holds":3,"conflicts":4,"problems":[{"key":"/k","reason":"why"}],` +

@@ -158,8 +158,10 @@ func TestEveryRouteAdmitsItsRoleAndNoLess(t *testing.T) {
 	for path := range described.Paths {
 		t.Errorf("%s is not in leastRoles", path)
 	}
-	if code, _ := s.do(t, plain, "POST /internal/write", "operator", "{}"); code != http.StatusForbidden {
-		t.Errorf("an operator's token forwards a write: %d", code)
+	for _, path := range []string{writeRoute.Path, waitRoute.Path, readyRoute.Path} {
+		if code, _ := s.do(t, plain, "POST "+path, "operator", "{}"); code != http.StatusForbidden {
+			t.Errorf("an operator's token opens %s: %d", path, code)
+		}
 	}
 }
 

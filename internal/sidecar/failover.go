@@ -7,7 +7,6 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/dr/failover"
-	"geosync/internal/ops/change"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/probe"
 	"geosync/policy"
@@ -15,14 +14,12 @@ import (
 )
 
 func (s *sidecar) wireFailover() {
+	maker := s.maker()
+	maker.Writer = s.syncer // so that no write concern can block a failover
 	node := failover.New(failover.Options{
 		Cluster: s.Cluster.Name, API: s.Cluster.APIs[s.Replica], Config: s.config, Replica: s.syncer, Broker: s.broker,
 		RoundTrip: s.roundTrip, Logger: s.Logger,
-		Maker: func() (change.Maker, error) {
-			maker, err := s.maker()
-			maker.Writer = s.syncer // so that no write concern can block a failover
-			return maker, err
-		},
+		Maker: maker,
 		Held: func(clusters []string) map[string]string {
 			fold, reasons := s.syncer.Snapshot(), map[string]string{}
 			for _, key := range fold.Held(func(policy.Key) bool { return true }) {

@@ -17,7 +17,7 @@ func (s *sidecar) wireGuard() {
 		Cluster: s.Cluster.Name, Broker: s.broker, Log: s.log, Hosts: slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerHosts), Dialer: s.dialer(),
 		Status: s.syncer.Status, Condemn: s.syncer.Condemn, Logger: s.Logger, Registerer: s.registry,
 	})
-	s.workers = append(s.workers, g.Run)
+	s.whileLeading(g.Lead)
 	s.describers = append(s.describers, func(report *status.Sidecar) {
 		for _, finding := range g.Findings() {
 			report.Warnings = append(report.Warnings, finding.Problem)

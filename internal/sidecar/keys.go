@@ -26,10 +26,7 @@ func (s *sidecar) holdsService() holds.Service {
 
 func onKeys[In, Out any](s *sidecar, serve func(keys.Service, context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (out Out, err error) {
-		maker, err := s.maker()
-		if err != nil {
-			return out, err
-		}
+		maker := s.maker()
 		return serve(keys.Service{Maker: maker, OptIn: s.Cluster.Scope.OptIn, Latest: s.syncer.Latest, Confirm: s.writer.Confirm, Sync: s.sync.Sync}, ctx, in)
 	}
 }

@@ -9,5 +9,5 @@ func (s *sidecar) wireReconcile(broker *topics.Broker) {
 		Cluster: s.Cluster.Name, OptIn: s.Cluster.Scope.OptIn, Replica: s.syncer, Broker: broker, Logger: s.Logger, Registerer: s.registry,
 	})
 	s.describers = append(s.describers, s.reconciler.Warn)
-	s.workers = append(s.workers, s.reconciler.Run)
+	s.whileLeading(s.reconciler.Lead)
 }

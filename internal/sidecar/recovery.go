@@ -29,19 +29,16 @@ func (s *sidecar) wireRecovery() {
 	})
 	api.Handle(s.routes, recovery.RebuildRoute, s.rebuild)
 	api.Handle(s.routes, recovery.RestoreRoute, func(ctx context.Context, request backup.Bundle[recovery.RestoreOptions]) (recovery.Restored, error) {
-		maker, err := s.maker()
-		if err != nil {
-			return recovery.Restored{}, err
-		}
+		maker := s.maker()
 		return recovery.Restore(ctx, maker, s.Cluster.Scope.OptIn, request)
 	})
 }
 
-func (s *sidecar) maker() (change.Maker, error) {
+func (s *sidecar) maker() change.Maker {
 	return change.Maker{
 		Cluster: s.Cluster.Name, Store: s.store, Writer: s.writer,
 		AtStake: s.broker.AtStake, HasPlainTopic: s.broker.HasPlainTopic, Wrote: s.reconciler.Adopt,
-	}, nil
+	}
 }
 
 func (s *sidecar) foldsAsBackups() (backups []backup.Backup) {

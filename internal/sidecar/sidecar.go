@@ -100,8 +100,10 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer s.store.Close()
 	s.switches = breakglass.Switches{Store: s.store, Cluster: own.Name}
 	broker := &topics.Broker{Client: s.broker}
+	siblingClient := api.NewSiblingClient(own.Security.API)
+	defer siblingClient.Close()
 	s.syncer = synchronizer.New(synchronizer.Options{
-		Cluster: own.Name, API: own.APIs[o.Replica], TLS: own.Security.API, Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
+		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: siblings{siblingClient}, Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
 		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 	})
 	s.wireConcerns()
@@ -118,6 +120,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		})
 	}
 	s.workers = append(s.workers, s.reloadOnSignal, paceGC)
+	s.wireSiblings()
 	s.wireGuard()
 	s.wireRecovery()
 	s.wireVerify()
@@ -131,8 +134,13 @@ func Run(ctx context.Context, o Options) (err error) {
 	return s.serve(ctx)
 }
 
+// whileLeading adds a worker that runs once for each term that this sidecar serves.
+func (s *sidecar) whileLeading(work func(context.Context)) {
+	s.workers = append(s.workers, func(ctx context.Context) { s.syncer.WhileLeading(ctx, work) })
+}
+
 func (s *sidecar) serve(ctx context.Context) error {
-	handler := api.NewHandler(api.Options{Status: s.describe, Health: s.store.Ping, Registry: s.registry, Internal: s.syncer, Routes: s.routes})
+	handler := api.NewHandler(api.Options{Status: s.describe, Health: s.store.Ping, Registry: s.registry, Routes: s.routes})
 	// Each part outlives those that need it: the gateway's writes need the
 	// synchronizer, whose last replies to other sidecars need the API.
 	group, stopping := errgroup.WithContext(ctx)

@@ -25,8 +25,8 @@ func (s *sidecar) wireVerify() {
 	}}
 	s.registry.MustRegister(scheduler)
 	s.describers = append(s.describers, scheduler.Warn)
-	s.workers = append(s.workers, func(ctx context.Context) {
+	s.whileLeading(func(ctx context.Context) {
 		defer client.Close()
-		scheduler.Run(ctx)
+		scheduler.Lead(ctx)
 	})
 }

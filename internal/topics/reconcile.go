@@ -28,7 +28,6 @@ const (
 
 // replica is the synchronizer.
 type replica interface {
-	WhileLeading(context.Context, func(context.Context))
 	Committed(ctx context.Context, after uint64) iter.Seq[wal.Record]
 	Snapshot() *compaction.Snapshot
 	Record(path string) wal.Record
@@ -55,7 +54,7 @@ type Reconciler struct {
 	term *term      // nil unless this sidecar leads
 }
 
-// New returns a reconciler that does nothing until Run.
+// New returns a reconciler that does nothing until Lead.
 func New(options Options) *Reconciler {
 	r := &Reconciler{options: options, nudge: make(chan struct{}, 1)}
 	r.register(options.Registerer)
@@ -98,10 +97,8 @@ func (r *Reconciler) locked(do func()) {
 	do()
 }
 
-// Run works until ctx ends.
-func (r *Reconciler) Run(ctx context.Context) { r.options.Replica.WhileLeading(ctx, r.lead) }
-
-func (r *Reconciler) lead(ctx context.Context) {
+// Lead works for one term of its sidecar, which ends with ctx.
+func (r *Reconciler) Lead(ctx context.Context) {
 	t := &term{Reconciler: r, ctx: ctx, queue: newQueue(), counts: map[string]map[string]int{}, namespaces: map[string]namespace{}}
 	r.locked(func() { r.term = t })
 	defer t.workers.Wait()

@@ -102,15 +102,11 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	if err != nil {
 		return inventory{}, err
 	}
-	maker, err := n.Maker()
+	docs, err := readGroup(ctx, n.Maker.Store, group, n.Config().OptIn)
 	if err != nil {
 		return inventory{}, err
 	}
-	docs, err := readGroup(ctx, maker.Store, group, n.Config().OptIn)
-	if err != nil {
-		return inventory{}, err
-	}
-	stock, err := n.takeStock(ctx, maker.Store, docs)
+	stock, err := n.takeStock(ctx, n.Maker.Store, docs)
 	if err != nil {
 		return stock, err
 	}
@@ -133,7 +129,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	for i := range stock.Namespaces {
 		err = silent
 		if err == nil {
-			err = n.listTopics(ctx, maker.Store, &stock.Namespaces[i])
+			err = n.listTopics(ctx, n.Maker.Store, &stock.Namespaces[i])
 		}
 		if err != nil {
 			stock.Namespaces[i].Error = err.Error()

@@ -97,15 +97,11 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if !report.Ready {
 		return Moved{}, fmt.Errorf("%s takes no writes, so nobody was moved: %s", n.Cluster, report.Reason)
 	}
-	maker, err := n.Maker()
+	docs, err := readGroup(ctx, n.Maker.Store, group, cfg.OptIn)
 	if err != nil {
 		return Moved{}, err
 	}
-	docs, err := readGroup(ctx, maker.Store, group, cfg.OptIn)
-	if err != nil {
-		return Moved{}, err
-	}
-	stock, err := n.takeStock(ctx, maker.Store, docs)
+	stock, err := n.takeStock(ctx, n.Maker.Store, docs)
 	if err != nil {
 		return Moved{}, err
 	}
@@ -114,7 +110,7 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 		Group: group.Name, From: n.state(group.Name).Cluster, To: n.Cluster, ServiceURL: cfg.ServiceURL(group, n.Cluster),
 		Behind: behind(cfg, report), Blockers: lasting(group, stock), Unconfirmed: []Unconfirmed{},
 	}
-	moved.Changes = n.admitAll(ctx, maker, docs, o.DryRun)
+	moved.Changes = n.admitAll(ctx, n.Maker, docs, o.DryRun)
 	if o.DryRun {
 		return moved, nil
 	}
@@ -127,7 +123,7 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if canary.Is(group.Name) {
 		d.ServiceURL = moved.ServiceURL
 	}
-	d, err = n.decide(ctx, maker, group.Name, d, votedOn)
+	d, err = n.decide(ctx, n.Maker, group.Name, d, votedOn)
 	if err != nil {
 		return moved, fmt.Errorf("the decision for group %s: %w", group.Name, err)
 	}
@@ -256,17 +252,13 @@ func (n *Node) forget(ctx context.Context, f forgetting) (Forgotten, error) {
 	if !ok || !canary.Is(f.Group) {
 		return forgotten, fmt.Errorf("%q is not a drill's group, so its decision stays", f.Group)
 	}
-	maker, err := n.Maker()
-	if err != nil {
-		return forgotten, err
-	}
 	n.moving.Lock()
 	defer n.moving.Unlock()
 	if !f.DryRun { // both can write to the log
 		n.catchUp(ctx, f.Group)
 		defer n.syncGroup(f.Group)
 	}
-	err = rewrite(ctx, maker, key, func(before []byte) ([]byte, error) {
+	err := rewrite(ctx, n.Maker, key, func(before []byte) ([]byte, error) {
 		if len(before) > 0 {
 			deleted, _ := change.Describe(key, before, nil)
 			forgotten.Changes = []change.Change{deleted}

@@ -99,9 +99,7 @@ func newWest(t *testing.T) (*west, *Node, order) {
 	cfg, group := file(t, "namespaces: [acme]", "east", "west")
 	n := New(Options{
 		Cluster: "west", Config: func() *configs.Config { return cfg }, Replica: w, Held: func([]string) map[string]string { return nil },
-		Maker: func() (change.Maker, error) {
-			return change.Maker{Store: w, Writer: w, Wrote: func(policy.Key) {}}, nil
-		},
+		Maker:  change.Maker{Store: w, Writer: w, Wrote: func(policy.Key) {}},
 		Broker: admin.New(broker.URL, "west", nil), Logger: slog.New(slog.DiscardHandler),
 		RoundTrip: func(context.Context, configs.Cluster, string) error { return w.probe },
 	})
@@ -187,7 +185,7 @@ func TestWhichFaultsStopWhichMoves(t *testing.T) {
 
 func TestAWriteInDoubtIsSettledOrReportedAsSuch(t *testing.T) {
 	w, n, _ := newWest(t)
-	maker, _ := n.Maker()
+	maker := n.Maker
 	edit := func([]byte) ([]byte, error) { return []byte("{}"), nil }
 	w.outcomes = []store.Outcome{store.InDoubt, store.Refused, store.Refused, store.Refused}
 	if err := rewrite(t.Context(), maker, orders, edit); err != nil || w.znodes[orders.Path] != "{}" {

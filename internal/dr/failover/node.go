@@ -42,7 +42,7 @@ type Options struct {
 	// Held returns the reason of each hold, and of each key that one of these clusters has separated, by path.
 	Held func(clusters []string) map[string]string
 	// Maker must write with no write concern, which a dead peer would block.
-	Maker  func() (change.Maker, error)
+	Maker  change.Maker
 	Broker *admin.Client
 	// RoundTrip produces and consumes on a topic of any cluster.
 	RoundTrip func(ctx context.Context, cluster configs.Cluster, topic string) error
@@ -95,17 +95,13 @@ func (n *Node) Run(ctx context.Context) {
 func (n *Node) readStore(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	maker, err := n.Maker()
-	if err != nil {
-		return
-	}
-	paths, err := maker.Store.List(ctx, root, 1)
+	paths, err := n.Maker.Store.List(ctx, root, 1)
 	if err != nil {
 		return
 	}
 	found := map[string]knowledge{}
 	if len(paths) > 0 {
-		nodes, err := maker.Store.Read(ctx, paths)
+		nodes, err := n.Maker.Store.Read(ctx, paths)
 		if err != nil {
 			return
 		}

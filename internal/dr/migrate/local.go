@@ -21,7 +21,7 @@ const parallelCalls = 8
 // Local is a sidecar's own cluster.
 type Local struct {
 	Broker *admin.Client
-	Maker  func() (change.Maker, error)
+	Maker  change.Maker
 
 	// marks keeps one run from acting on what another is about to change.
 	marks sync.Mutex
@@ -40,11 +40,7 @@ func (l *Local) cluster(ctx context.Context, _ none) (c Cluster, err error) {
 }
 
 func (l *Local) namespaces(ctx context.Context) (names []string, err error) {
-	maker, err := l.Maker()
-	if err != nil {
-		return nil, err
-	}
-	paths, err := maker.Store.List(ctx, "/admin/policies", 2)
+	paths, err := l.Maker.Store.List(ctx, "/admin/policies", 2)
 	for _, path := range paths {
 		if key, _ := policy.ParseKey(path); key.Kind == policy.Namespace {
 			names = append(names, key.Namespace)
@@ -151,13 +147,9 @@ func (l *Local) admit(ctx context.Context, a Admission) (none, error) {
 	if err != nil {
 		return none{}, err
 	}
-	maker, err := l.Maker()
-	if err != nil {
-		return none{}, err
-	}
 	tenant, _ := policy.ParseKey(namespace.Parent())
 	for _, key := range []policy.Key{tenant, namespace} {
-		if err := failover.Admit(ctx, maker, key, a.Cluster); err != nil {
+		if err := failover.Admit(ctx, l.Maker, key, a.Cluster); err != nil {
 			return none{}, fmt.Errorf("let %s serve %s: %w", a.Cluster, keyname.Of(key.Path), err)
 		}
 	}

@@ -69,7 +69,7 @@ func newBroker(t *testing.T) (*broker, *Local) {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	return b, &Local{Broker: admin.New(server.URL, "east", nil), Maker: func() (change.Maker, error) { return change.Maker{Store: b}, nil }}
+	return b, &Local{Broker: admin.New(server.URL, "east", nil), Maker: change.Maker{Store: b}}
 }
 
 func TestGeoReplicationIsABacklogLikeAnyOther(t *testing.T) {

@@ -22,7 +22,8 @@ const (
 	roundInterval = 5 * time.Minute
 	// retryInterval follows a round that proved too little, and doubles.
 	retryInterval = 10 * time.Second
-	leaderPoll    = 500 * time.Millisecond
+	// recheck is how soon a reload, or the end of a catch-up, brings a round forward.
+	recheck = time.Second
 )
 
 // Scheduler has a leader verify and repair the links into its cluster.
@@ -40,28 +41,21 @@ type lastResult struct {
 	proved      time.Time
 }
 
-// Run works until ctx ends.
-func (p *Scheduler) Run(ctx context.Context) {
-	var due time.Time
-	var covered string // the configuration that due was set under; empty in a standby
+// Lead works for one term of its sidecar, which ends with ctx.
+func (p *Scheduler) Lead(ctx context.Context) {
+	defer p.forget()
+	cfg := p.Local.Config()
+	due := time.Now().Add(firstRound)
 	retry := retryInterval
-	var cfg *configs.Config
-	var fingerprint string
-	for wait.Beat(ctx, leaderPoll, nil) {
-		if next := p.Local.Config(); next != cfg {
-			cfg = next
-			fingerprint = next.Fingerprint()
-		}
-		switch s := p.Local.Replica.Status(); {
-		case s.Role != status.Leader:
-			covered = ""
-			p.forget()
-		case covered != fingerprint:
-			covered = fingerprint
+	for wait.Sleep(ctx, recheck) {
+		before := cfg
+		cfg = p.Local.Config()
+		switch {
+		case cfg != before && cfg.Fingerprint() != before.Fingerprint():
 			due = time.Now().Add(firstRound)
 			retry = retryInterval
 		case time.Now().Before(due):
-		case time.Since(due) < roundInterval && slices.ContainsFunc(s.Links, isBusy):
+		case time.Since(due) < roundInterval && slices.ContainsFunc(p.Local.Replica.Status().Links, isBusy):
 		case p.round(ctx, cfg):
 			due = time.Now().Add(roundInterval)
 			retry = retryInterval

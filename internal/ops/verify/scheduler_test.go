@@ -22,9 +22,17 @@ func scheduleWest(t *testing.T, w *world) func(pass time.Duration, warnings ...s
 	}}
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(p)
-	go p.Run(t.Context())
+	var term context.Context
+	endTerm := func() {}
 	return func(pass time.Duration, warnings ...string) time.Duration {
 		t.Helper()
+		if w.west.Status().Role != status.Leader {
+			endTerm()
+		} else if term == nil || term.Err() != nil {
+			next, cancel := context.WithCancel(t.Context())
+			term, endTerm = next, cancel
+			go p.Lead(term)
+		}
 		time.Sleep(pass)
 		synctest.Wait()
 		var s status.Sidecar

@@ -22,13 +22,9 @@ import (
 //
 // Every cluster does so while it excludes the canary. Links then join tombstones
 // with tombstones, which holds nothing and counts toward no brake.
-func (svc *Service) Remove(ctx context.Context, r Removal) (Removed, error) {
+func (svc *Service) Remove(ctx context.Context, r Removal) (_ Removed, err error) {
 	name := r.Canary
 	if _, err := name.Expiry(); err != nil {
-		return Removed{}, err
-	}
-	maker, err := svc.Maker()
-	if err != nil {
 		return Removed{}, err
 	}
 	var keys []policy.Key
@@ -55,13 +51,13 @@ func (svc *Service) Remove(ctx context.Context, r Removal) (Removed, error) {
 		}
 	}
 	for _, key := range keys {
-		if err := svc.removeKey(ctx, maker, name, key); err != nil {
+		if err := svc.removeKey(ctx, svc.Maker, name, key); err != nil {
 			return Removed{}, fmt.Errorf("%s: %w", keyname.Of(key.Path), err)
 		}
 	}
 	if doc := svc.Replica.Record(group.Path).Entry.Doc; doc != nil {
-		maker.Writer = svc.Replica // so that no write concern waits for a dead peer
-		_, err = maker.Make(ctx, group, doc, nil)
+		svc.Maker.Writer = svc.Replica // so that no write concern waits for a dead peer
+		_, err = svc.Maker.Make(ctx, group, doc, nil)
 	}
 	return removed, err
 }

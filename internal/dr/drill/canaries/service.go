@@ -66,7 +66,7 @@ type Service struct {
 	Links   func() cluster.Graph
 	Replica Replica
 	Broker  Broker
-	Maker   func() (change.Maker, error)
+	Maker   change.Maker
 	// Busy reports whether the reconciler is at work on a tenant's topics.
 	Busy func(tenant string) bool
 	// RoundTrip sends a message through a topic, and receives it.

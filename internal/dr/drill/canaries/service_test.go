@@ -53,9 +53,7 @@ func newSite(t *testing.T) (*site, *Service) {
 		Links: func() cluster.Graph {
 			return cluster.Graph{{From: "east", To: "west"}, {From: "west", To: "east", Filter: cluster.Filter{Exclude: []string{"local"}}}}
 		},
-		Maker: func() (change.Maker, error) {
-			return change.Maker{Cluster: "west", Store: s, Writer: s, Wrote: func(policy.Key) {}}, nil
-		},
+		Maker: change.Maker{Cluster: "west", Store: s, Writer: s, Wrote: func(policy.Key) {}},
 	}
 }
 

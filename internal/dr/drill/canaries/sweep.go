@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"geosync/internal/status"
@@ -35,7 +36,7 @@ func (svc *Service) Run(ctx context.Context) {
 // Sweep is one round. A standby only excludes, since it may come to lead.
 func (svc *Service) Sweep(ctx context.Context) {
 	leftover := map[canary.Name]string{}
-	for _, name := range svc.candidates(ctx) {
+	for _, name := range svc.candidates() {
 		expiry, err := name.Expiry()
 		age := svc.Now().Sub(expiry)
 		if err != nil || age < 0 {
@@ -65,16 +66,15 @@ func (svc *Service) Sweep(ctx context.Context) {
 }
 
 // candidates lists the tenants and groups that are shown here with a canary's prefix.
-func (svc *Service) candidates(ctx context.Context) (names []canary.Name) {
-	maker, err := svc.Maker()
-	if err != nil {
-		return nil // the election reports a store that is out of reach
-	}
-	for _, example := range []string{keyname.Path(canary.Prefix), groupKey(canary.Prefix).Path} {
-		paths, _ := maker.Store.List(ctx, path.Dir(example), 1)
-		for _, found := range paths {
-			if name := path.Base(found); canary.Is(name) && svc.Replica.Record(found).Entry.Doc != nil {
-				names = append(names, canary.Name(name))
+func (svc *Service) candidates() (names []canary.Name) {
+	fold := svc.Replica.Snapshot()
+	for _, prefix := range []string{keyname.Path(canary.Prefix), groupKey(canary.Prefix).Path} {
+		for found := range fold.From(prefix) {
+			if !strings.HasPrefix(found, prefix) {
+				break
+			}
+			if path.Dir(found) == path.Dir(prefix) && fold.Shown(found) {
+				names = append(names, canary.Name(path.Base(found)))
 			}
 		}
 	}
