@@ -30,17 +30,22 @@ const (
 
 // look is what a term has seen of a topic since this cluster's note on its grant.
 type look struct {
-	since time.Time
-	// early: the broker had no reply by the first look, so it had deleted nothing.
-	early         bool
-	tried         bool // a first look has been taken, whether or not it was answered
-	seen, existed bool
-	made          int64       // when the topic that the first look found was made
-	lives         merge.Lives // or those of the partitioned one
-	went          bool
-	lingered      bool // it was still there after promptTime
-	marked        bool // its partitions were set to be deleted
-	leaving       bool
+	since   time.Time
+	leaving bool // the namespace's lists had just dropped this cluster
+
+	// The first look.
+	tried bool // it has been taken, whether or not it was answered
+	seen  bool // it was answered
+	// early: the broker had no reply to its write by then, so it had deleted nothing.
+	early   bool
+	existed bool
+	made    int64       // when the topic that it found was made
+	lives   merge.Lives // or those of the partitioned one
+
+	// What came after.
+	went     bool
+	lingered bool // it was still there after promptTime
+	marked   bool // its partitions were set to be deleted
 }
 
 // grantWatch is the looks in one namespace.

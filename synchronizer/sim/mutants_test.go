@@ -1,11 +1,7 @@
-//go:build slow
-
 package sim
 
 import (
-	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,26 +9,28 @@ import (
 	"geosync/synchronizer/sim/check"
 )
 
-// mutants are bugs in the product. Each replaces text that occurs once in its file.
-var mutants = []struct {
+// mutant is a bug in the product. It replaces text that occurs once in its file.
+type mutant struct {
 	promise          check.Promise
 	name             string
 	file, text, with string
-}{
-	{check.LogFirst, "records are applied and never appended", "synchronizer/core/group.go",
-		"t.emit(Append{Messages: g.messages})", "t.appended()"},
+}
+
+var mutants = []mutant{
+	{check.LogFirst, "records are applied and never appended", "synchronizer/core/batch.go",
+		"t.emit(Append{Messages: b.messages})", "t.appended()"},
 	{check.LogFirst, "a peer's edit is applied and never logged", "synchronizer/core/draft.go",
 		"!d.record.Entry.Equal(d.logged)", "d.logged.Doc == nil && !d.record.Entry.Equal(d.logged)"},
 
 	{check.NeverRetracted, "a term that ends refuses its logged writes", "synchronizer/core/term.go",
 		"fail(w.Ticket, store.InDoubt)", "fail(w.Ticket, store.Refused)"},
 	{check.NeverRetracted, "recovery skips a record", "synchronizer/core/term.go",
-		"After(checkpoint.Applied)", "After(checkpoint.Applied+1)"},
+		"t.snapshot.After(after)", "t.snapshot.After(after + 1)"},
 	{check.NeverRetracted, "a second attempt is not recognized", "synchronizer/core/writes.go",
 		"if slices.Contains(d.record.Requests, w.ID) {", "if false {"},
 
 	{check.OneWriter, "a term serves without proving its lease", "synchronizer/core/term.go",
-		"t.phase, t.group = recovering, &group{}\n\tt.apply()", "if t.phase = recovering; len(t.lagging) == 0 { t.settle() }"},
+		"t.phase, t.batch = recovering, &batch{}\n\tt.apply()", "if t.phase = recovering; len(t.unapplied) == 0 { t.endBatch() }"},
 
 	{check.Convergence, "a fold keeps the first record of a key", "cluster/follower.go",
 		"r.Seq > f.backlog[r.Path].seq", "f.backlog[r.Path].seq == 0"},
@@ -88,17 +86,17 @@ var mutants = []struct {
 		" || r.Seq > c.term.checkpoint.Applied", ""},
 	{check.ReadYourWrites, "a wait keeps quiet about a hold", "synchronizer/core/arrival.go",
 		"return true, r.Entry.Hold", `return true, ""`},
-	{check.ReadYourWrites, "a touch counts as adopted once a group has taken it", "synchronizer/core/arrival.go",
-		"slices.ContainsFunc(t.group.tasks, open)", "slices.ContainsFunc(t.group.tasks[:0], open)"},
+	{check.ReadYourWrites, "a touch counts as adopted once a batch has taken it", "synchronizer/core/arrival.go",
+		"slices.ContainsFunc(t.batch.tasks, open)", "slices.ContainsFunc(t.batch.tasks[:0], open)"},
 	{check.ReadYourWrites, "a link is as of a head that it did not adopt", "cluster/follower.go",
 		"if !f.polled || f.reached {", "if f.asked = asked; !f.polled || f.reached {"},
 	{check.ReadYourWrites, "a head from before a compaction counts", "cluster/follower.go",
 		"f.skipped = now", ""},
 	{check.ReadYourWrites, "a change that another link brought counts before it is applied", "synchronizer/core/agenda.go",
 		"own.Seq > t.checkpoint.Applied", "false"},
-	{check.ReadYourWrites, "a sync leaves out relays", "configs/lint/reach.go",
+	{check.ReadYourWrites, "a sync leaves out relays", "cluster/routes.go",
 		"slices.Reverse(rounds)", "rounds = rounds[:min(len(rounds), 1)]"},
-	{check.ReadYourWrites, "a sync starts at the near end", "configs/lint/reach.go",
+	{check.ReadYourWrites, "a sync starts at the near end", "cluster/routes.go",
 		"slices.Reverse(rounds)", ""},
 
 	{check.Access, "a broker's housekeeping counts as a revocation", "policy/write.go",
@@ -117,42 +115,28 @@ var mutants = []struct {
 		"p.Key.update(e.State, e.Accepted, edits, by)", "p.Key.update(e.State, e.State.Living(), edits, by)"},
 	{check.WriteConcern, "one peer too few confirms a write", "synchronizer/concern/ledger.go",
 		"len(q.Peers)-len(lacking) < q.Need", "len(q.Peers)-len(lacking) < q.Need-1"},
-	{check.WriteConcern, "half of the clusters pass for a majority", "configs/concern.go",
+	{check.WriteConcern, "half of the clusters pass for a majority", "cluster/concern.go",
 		"(peers + 1) / 2", "peers / 2"},
 	{check.WriteConcern, "a peer's debt is never paid", "synchronizer/concern/ledger.go",
 		"l.pay(from, path)", ""},
 }
 
-func TestMutantsAreCaught(t *testing.T) {
-	for _, m := range mutants {
-		t.Run(m.name, func(t *testing.T) {
-			file, err := filepath.Abs(filepath.Join("..", "..", m.file))
-			if err != nil {
-				t.Fatal(err)
-			}
-			source, err := os.ReadFile(file)
-			if n := strings.Count(string(source), m.text); err != nil || n != 1 {
-				t.Fatalf("%s has %q %d times, not once (%v): bring the mutant up to date", m.file, m.text, n, err)
-			}
-			mutated := scratch(t, "mutant.go", []byte(strings.Replace(string(source), m.text, m.with, 1)))
-			overlay, _ := json.Marshal(map[string]any{"Replace": map[string]string{file: mutated}})
-			out, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-count=1", "-timeout=0", "-v", "-overlay", scratch(t, "overlay.json", overlay),
-				"-run", "^TestSeedsKeepThePromises$", ".", "-seeds", "20000", "-until", m.promise.String()).CombinedOutput()
-			for line := range strings.Lines(string(out)) {
-				if strings.Contains(line, m.promise.String()) {
-					t.Log(strings.TrimSpace(line))
-					return
-				}
-			}
-			t.Fatalf("no run broke %v:\n%s", m.promise, out)
-		})
-	}
-}
-
-func scratch(t *testing.T, name string, data []byte) string {
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, data, 0o600); err != nil {
+// source returns the path and the text of the mutant's file.
+func (m mutant) source(t *testing.T) (path, text string) {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	if err != nil {
 		t.Fatal(err)
 	}
-	return path
+	data, err := os.ReadFile(path)
+	if n := strings.Count(string(data), m.text); err != nil || n != 1 {
+		t.Fatalf("%s has %q %d times, not once (%v): bring the mutant up to date", m.file, m.text, n, err)
+	}
+	return path, string(data)
+}
+
+func TestMutantsFitTheCode(t *testing.T) {
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) { m.source(t) })
+	}
 }
