@@ -77,13 +77,17 @@ func NewFollower(link Link, at Cursor, maxLead time.Duration) *Follower {
 	f := &Follower{link: link, maxLead: maxLead}
 	f.restart()
 	if at.Filter == link.Filter.Fingerprint() && (at.Kinds == 0 || at.Kinds >= policy.LastKind) {
-		f.trail, f.delivered, f.kinds = wal.NewTrail(at.Cursor), at, min(at.Kinds, policy.LastKind)
+		f.trail = wal.NewTrail(at.Cursor)
+		f.delivered = at
+		f.kinds = min(at.Kinds, policy.LastKind)
 	}
 	return f
 }
 
 func (f *Follower) restart() {
-	f.trail, f.backlog, f.ready = wal.NewTrail(wal.Cursor{}), map[string]folded{}, nil
+	f.trail = wal.NewTrail(wal.Cursor{})
+	f.backlog = map[string]folded{}
+	f.ready = nil
 	f.delivered, f.reached = Cursor{Filter: f.link.Filter.Fingerprint()}, false
 	f.kinds = 0
 }
@@ -101,7 +105,9 @@ func (f *Follower) Head(head wal.Position) error { return f.HeadAt(head, time.Ti
 func (f *Follower) HeadAt(head wal.Position, asked time.Time) error {
 	// A target that moved with every poll might never be reached.
 	if !f.polled || f.reached {
-		f.target, f.polled, f.asked = head, true, asked
+		f.target = head
+		f.polled = true
+		f.asked = asked
 	}
 	return f.advance()
 }
@@ -185,7 +191,9 @@ func (f *Follower) Take() (Delivery, bool) {
 	}
 	f.ready = f.ready[count:]
 	if len(f.ready) == 0 {
-		f.ready, f.delivered, f.asOf = nil, f.readyAt, f.readyAsOf
+		f.ready = nil
+		f.delivered = f.readyAt
+		f.asOf = f.readyAsOf
 	}
 	return Delivery{f.link.From, changes, f.delivered}, true
 }

@@ -58,8 +58,12 @@ func NewSnapshot() *Snapshot {
 // held keys alone: the rest is shared until either side changes it.
 func (s *Snapshot) Clone() *Snapshot {
 	clone := *s
-	clone.slots, clone.children, clone.recent = s.slots.Copy(), s.children.Copy(), slices.Clip(s.recent)
-	clone.held, clone.reasons, clone.packers = maps.Clone(s.held), maps.Clone(s.reasons), map[policy.Kind]*packer{}
+	clone.slots = s.slots.Copy()
+	clone.children = s.children.Copy()
+	clone.recent = slices.Clip(s.recent)
+	clone.held = maps.Clone(s.held)
+	clone.reasons = maps.Clone(s.reasons)
+	clone.packers = map[policy.Kind]*packer{}
 	clone.withdrawing = maps.Clone(s.withdrawing)
 	return &clone
 }

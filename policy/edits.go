@@ -42,7 +42,8 @@ func (k Key) edits(changes, before, after merge.Units) merge.Edits {
 		if k.has(incidental, unit) {
 			edit.Kind = merge.Incidental
 		}
-		edits[unit], joins = edit, joins || k.IsJoint(unit)
+		edits[unit] = edit
+		joins = joins || k.IsJoint(unit)
 	}
 	if !joins {
 		return edits

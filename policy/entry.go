@@ -110,7 +110,8 @@ func sameUnits(a, b document.Doc) bool {
 // show returns e with doc as its znode: not held if doc is the target of all
 // living lives, and otherwise held for this reason.
 func (p Place) show(e Entry, doc, target document.Doc, accepted merge.Lives, reason string) Entry {
-	e.Doc, e.WasShown = doc.Data, e.WasShown || doc.Exists()
+	e.Doc = doc.Data
+	e.WasShown = e.WasShown || doc.Exists()
 	e.Accepted, e.Hold = accepted, reason
 	if p.Joins(e) || !sameUnits(doc, target) {
 		return e

@@ -142,7 +142,8 @@ func (k Key) has(r role, unit string) bool {
 func (k Key) IsJoint(unit string) bool {
 	whole, name := k.Document(), field(unit)
 	if k.has(joint, unit) && whole.Fields[name].shape.Form == document.Entries {
-		whole, name = whole.Fields[name], field(unit[1+len(name):])
+		whole = whole.Fields[name]
+		name = field(unit[1+len(name):])
 	}
 	part := whole.Fields[name]
 	return whole.roles&joint != 0 && name != "" && (part == nil || part.roles&joint != 0)

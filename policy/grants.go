@@ -253,7 +253,8 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 		if w.Cluster == s.Cluster {
 			own = w
 		} else if w.Stage != Unknown {
-			othersUnsure, voted = othersUnsure || w.Stage == Unsure, append(voted, w.Cluster)
+			othersUnsure = othersUnsure || w.Stage == Unsure
+			voted = append(voted, w.Cluster)
 		}
 	}
 	stage := own.Stage

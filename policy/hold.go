@@ -29,7 +29,8 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 		return e, Question{}
 	}
 	d := &decision{Place: p, entry: e, facts: facts, shown: p.Key.shape().Read(e.Doc), living: p.Living(e)}
-	d.known, d.whole = e.Accepted.Intersect(d.living), p.target(e, d.living, d.shown)
+	d.known = e.Accepted.Intersect(d.living)
+	d.whole = p.target(e, d.living, d.shown)
 	if facts.Brokers.Unfit() != nil && !p.Key.Kind.IsControl() {
 		return d.withhold(), Question{}
 	}
@@ -157,7 +158,8 @@ func (d *decision) safeParts(next document.Doc, lives merge.Lives) (_ document.D
 	}
 	waiting = d.destructive(next)
 	if len(waiting) > 0 {
-		next, reason = d.withFields(next, d.shown, waiting...), cmp.Or(reason, hold.Retention)
+		next = d.withFields(next, d.shown, waiting...)
+		reason = cmp.Or(reason, hold.Retention)
 	}
 	return next, reason
 }

@@ -31,7 +31,8 @@ func (h Holds) approves(key Key, reason string) bool {
 
 // Decide applies the hold rules, with the approvals that were given in advance.
 func (h Holds) Decide(p Place, e Entry, facts Facts) (Entry, Question) {
-	facts.Retention, facts.Braked = h.Retention, facts.Braked && h.BrakeCovers(p.Key)
+	facts.Retention = h.Retention
+	facts.Braked = facts.Braked && h.BrakeCovers(p.Key)
 	if len(h.Approve) > 0 {
 		facts.Waived = slices.DeleteFunc(hold.Routine(), func(reason string) bool { return !h.approves(p.Key, reason) })
 	}

@@ -176,7 +176,8 @@ func (k Key) shutOut(view merge.Units, state merge.State, lives, waiting merge.L
 		crosses := false
 		for _, cell := range cells {
 			if cell.BelongsTo(lives) {
-				newest, crosses = cell, crosses || cell.BelongsTo(waiting)
+				newest = cell
+				crosses = crosses || cell.BelongsTo(waiting)
 			}
 		}
 		value := newest.Value

@@ -54,7 +54,8 @@ func (l Limits) With(p Policies) Limits {
 		l.Expiry = ifPositive(*p.ExpiryMinutes * 60)
 	}
 	if p.Retention != nil {
-		l.RetainFor, l.RetainBytes = unlessNegative(p.Retention.Minutes*60), unlessNegative(p.Retention.Megabytes*(1<<20))
+		l.RetainFor = unlessNegative(p.Retention.Minutes * 60)
+		l.RetainBytes = unlessNegative(p.Retention.Megabytes * (1 << 20))
 	}
 	if quota, set := p.Quotas[QuotaOfSize]; set {
 		l.EvictBytes = l.evictsAt(quota, unlessNegative(quota.bytes()))
@@ -65,7 +66,8 @@ func (l Limits) With(p Policies) Limits {
 	if p.Inactivity != nil {
 		l.Inactive, l.WhenCaughtUp = never, false
 		if p.Inactivity.Deletes && !l.NeverCollects {
-			l.Inactive, l.WhenCaughtUp = p.Inactivity.Seconds, p.Inactivity.Mode == whenCaughtUp
+			l.Inactive = p.Inactivity.Seconds
+			l.WhenCaughtUp = p.Inactivity.Mode == whenCaughtUp
 		}
 	}
 	return l

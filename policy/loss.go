@@ -104,7 +104,8 @@ func (c Contents) MayLose(before, after Limits) bool {
 
 // Loss returns what the topic would lose if its namespace's limits changed.
 func (c Contents) Loss(before, after Limits) (loss Loss) {
-	before, after = before.With(c.Own), after.With(c.Own)
+	before = before.With(c.Own)
+	after = after.With(c.Own)
 	for _, cursor := range c.Cursors {
 		loss = loss.Add(cursor.loss(before, after, c.Inflow))
 	}
@@ -141,7 +142,8 @@ func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
 		loss.Fields = append(loss.Fields, quotas)
 	}
 	if c.Expires && after.Expiry < before.Expiry && c.Idle+horizon > after.Expiry {
-		loss.Fields, loss.Subscriptions = append(loss.Fields, expiry), 1
+		loss.Fields = append(loss.Fields, expiry)
+		loss.Subscriptions = 1
 	}
 	if len(loss.Fields) > 0 {
 		loss.Backlog = c.Backlog

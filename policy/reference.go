@@ -100,7 +100,8 @@ func (d *decision) lacks(r Reference) bool {
 func (d *decision) withoutUnknown(next document.Doc) (_ document.Doc, reason string) {
 	for _, r := range d.NewReferences(d.shown.Data, next.Data) {
 		if d.lacks(r) {
-			next, reason = d.Key.shape().Render(next.Units.With(merge.Units{document.Unit(TenantList, r.Name): ""}), next.Data), hold.Missing
+			next = d.Key.shape().Render(next.Units.With(merge.Units{document.Unit(TenantList, r.Name): ""}), next.Data)
+			reason = hold.Missing
 		}
 	}
 	return next, reason

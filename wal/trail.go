@@ -36,7 +36,8 @@ func (t *Trail) Cursor() Cursor { return t.cursor }
 
 // Resume returns where the next reader is to start.
 func (t *Trail) Resume() Position {
-	t.last, t.proven = Position{}, t.cursor.Seq == 0
+	t.last = Position{}
+	t.proven = t.cursor.Seq == 0
 	return t.cursor.Position
 }
 

@@ -74,7 +74,8 @@ func (s *sidecar) adopt(next *configs.Config) error {
 		return err
 	}
 	s.writer.Set(concerns)
-	s.syncer.SetRules(core.RulesChosen{Drift: core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}, Holds: own.Holds, Graph: next.Links})
+	drift := core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}
+	s.syncer.SetRules(core.RulesChosen{Drift: drift, Holds: own.Holds, Graph: next.Links})
 	s.syncer.SetLinks(feeds)
 	s.loaded.Store(&loaded{config: next, fingerprint: next.Fingerprint()})
 	return nil

@@ -24,10 +24,8 @@ import (
 	"geosync/internal/store/zookeeper"
 	"geosync/internal/store/zookeeper/gateway"
 	"geosync/internal/topics"
-	"geosync/policy"
 	"geosync/synchronizer"
 	"geosync/synchronizer/breakglass"
-	"geosync/synchronizer/causal"
 	"geosync/synchronizer/concern"
 	"geosync/wal/topic"
 )
@@ -103,7 +101,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	siblingClient := api.NewSiblingClient(own.Security.API)
 	defer siblingClient.Close()
 	s.syncer = synchronizer.New(synchronizer.Options{
-		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: siblings{siblingClient}, Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
+		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: siblings{siblingClient},
+		Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
 		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 	})
 	s.wireConcerns()
@@ -112,12 +111,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	s.wireReconcile(broker)
 	if o.Gateway != nil {
-		s.front = gateway.New(gateway.Options{
-			Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, TLS: own.Security.Store.TLS, Writer: s.writer, Deleted: s.syncer.Tombstones, Journal: s.store.Journal(),
-			Logged:  func(path string) bool { _, ok := policy.ParseKey(path, own.Scope.OptIn...); return ok },
-			Confirm: s.writer.Confirm, MissWait: own.MissWait, CatchUp: func(ctx context.Context) error { return s.syncer.Wait(ctx, causal.Wait{IfHealthy: true}) },
-			Solo: len(own.Gateways) == 1, Logger: o.Logger, Registerer: s.registry,
-		})
+		s.wireGateway()
 	}
 	s.workers = append(s.workers, s.reloadOnSignal, paceGC)
 	s.wireSiblings()
@@ -169,7 +163,8 @@ func (s *sidecar) serve(ctx context.Context) error {
 
 func (s *sidecar) openLog(c configs.Cluster, broker *admin.Client) (*topic.Log, error) {
 	log, err := topic.Open(topic.Options{
-		Cluster: c.Name, URL: c.Pulsar, ListenerName: c.ListenerName, Admin: broker, Credentials: s.credentials.Of(c.Name, c.Security.Pulsar), Logger: s.Logger,
+		Cluster: c.Name, URL: c.Pulsar, ListenerName: c.ListenerName, Admin: broker,
+		Credentials: s.credentials.Of(c.Name, c.Security.Pulsar), Logger: s.Logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the log of cluster %s: %w", c.Name, err)

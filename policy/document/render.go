@@ -40,7 +40,8 @@ func (s *Shape) Render(units merge.Units, template []byte) Doc {
 	}
 	object, ok := parseObject(template)
 	if !ok {
-		object, template = map[string]any{}, []byte("{}")
+		object = map[string]any{}
+		template = []byte("{}")
 	}
 	edits := s.units(object).Diff(units)
 	if len(edits) == 0 {

@@ -152,7 +152,8 @@ func (l *Ledger) Review(now time.Time) {
 			reason = "its log lacks a write of " + keyname.Of(oldest)
 		}
 		if l.own.asOf.IsZero() {
-			behind, reason = time.Time{}, "the log of "+l.rules.Cluster+" has not been read to its end"
+			behind = time.Time{}
+			reason = "the log of " + l.rules.Cluster + " has not been read to its end"
 		}
 		limit, verdict := rejoinLag, status.Peer{Cluster: name, Lacks: len(peer.owed)}
 		if peer.verdict.InSync {

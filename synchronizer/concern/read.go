@@ -36,7 +36,9 @@ func (w *Writer) Set(setup Setup) {
 	defer w.mu.Unlock()
 	sameLogs := maps.EqualFunc(w.setup.Logs, setup.Logs, func(a, b Log) bool { return a.Address == b.Address })
 	if !sameLogs || !reflect.DeepEqual(w.setup.Rules, setup.Rules) {
-		w.setup, w.ledger, w.since = setup, NewLedger(setup.Rules), time.Now()
+		w.setup = setup
+		w.ledger = NewLedger(setup.Rules)
+		w.since = time.Now()
 		wait.Signal(w.replaced)
 	}
 }

@@ -75,7 +75,8 @@ func (a *agenda) add(key policy.Key) *task {
 	k := a.tasks[key.Path]
 	if k == nil {
 		k = &task{key: key}
-		a.tasks[key.Path], a.queue = k, append(a.queue, k)
+		a.tasks[key.Path] = k
+		a.queue = append(a.queue, k)
 	}
 	return k
 }
@@ -88,9 +89,12 @@ func (a *agenda) restore(k *task) bool {
 		a.tasks[k.key.Path] = k
 		return true
 	}
-	later.incoming, later.sources = later.incoming.Join(k.incoming), append(later.sources, k.sources...)
-	later.touched, later.orders = later.touched || k.touched, append(k.orders, later.orders...)
-	later.due, later.released = later.due || k.due, append(k.released, later.released...)
+	later.incoming = later.incoming.Join(k.incoming)
+	later.sources = append(later.sources, k.sources...)
+	later.touched = later.touched || k.touched
+	later.orders = append(k.orders, later.orders...)
+	later.due = later.due || k.due
+	later.released = append(k.released, later.released...)
 	later.firstTouch = earlier(later.firstTouch, k.firstTouch)
 	return false
 }
@@ -115,7 +119,8 @@ func (t *term) schedule(event Event) {
 	case Answered:
 		k := a.tasks[e.Key.Path]
 		a.asking--
-		k.answer, a.urgent = e.Answer, append(a.urgent, k)
+		k.answer = e.Answer
+		a.urgent = append(a.urgent, k)
 	case Touched:
 		t.touch(e.Key, t.touches)
 	case WatchResumed, ScanAsked:
@@ -132,7 +137,8 @@ func (t *term) touch(key policy.Key, touch uint64) {
 	t.ownTouches[key.Path]--
 	if t.ownTouches[key.Path] < 0 {
 		k := t.agenda.add(key)
-		k.touched, k.firstTouch = true, earlier(k.firstTouch, touch)
+		k.touched = true
+		k.firstTouch = earlier(k.firstTouch, touch)
 	} else if t.batch != nil { // it was a direct write's, if the Apply turns out to conflict
 		t.batch.firstTouch = earlier(t.batch.firstTouch, touch)
 	}
@@ -155,7 +161,8 @@ func (t *term) deliver(d cluster.Delivery) {
 				deletes++
 			}
 			k := t.agenda.add(change.Key)
-			k.incoming, k.sources = k.incoming.Join(change.State), append(k.sources, d.Source)
+			k.incoming = k.incoming.Join(change.State)
+			k.sources = append(k.sources, d.Source)
 			s.pending++
 		} else if own.Seq > t.checkpoint.Applied { // it came by another link, and is not yet applied
 			t.waiters.sources = append(t.waiters.sources, d.Source)
@@ -195,9 +202,11 @@ func (t *term) review() {
 	if t.batch == nil && len(t.unapplied) == 0 {
 		t.answerOrders()
 	}
-	a.queue, a.grace = append(a.queue, a.grace...), nil
+	a.queue = append(a.queue, a.grace...)
+	a.grace = nil
 	if len(a.round) == 0 && t.now.Sub(a.roundAt) >= holdRoundInterval {
-		a.round, a.roundAt = append(t.snapshot.Held(t.replicates), t.snapshot.Withdrawing()...), t.now
+		a.round = append(t.snapshot.Held(t.replicates), t.snapshot.Withdrawing()...)
+		a.roundAt = t.now
 	}
 	count := min(len(a.round), max(0, holdsPerTick-a.asking))
 	for _, key := range a.round[:count] {

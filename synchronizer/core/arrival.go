@@ -40,7 +40,10 @@ func (c *Core) Adopted(touches uint64) bool {
 	t := c.term
 	early := func(touch uint64) bool { return touch > 0 && touch <= max(touches, beforeAnyTouch) }
 	open := func(k *task) bool { return early(k.firstTouch) }
-	if t.agenda.listing || len(t.agenda.scan) > 0 || len(t.unapplied) > 0 || t.batch != nil && (early(t.batch.firstTouch) || slices.ContainsFunc(t.batch.tasks, open)) {
+	if t.agenda.listing || len(t.agenda.scan) > 0 || len(t.unapplied) > 0 {
+		return false
+	}
+	if t.batch != nil && (early(t.batch.firstTouch) || slices.ContainsFunc(t.batch.tasks, open)) {
 		return false
 	}
 	for _, k := range t.agenda.tasks {

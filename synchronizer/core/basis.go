@@ -63,7 +63,8 @@ func (t *term) wasMadeAgain(d *draft) bool {
 func (t *term) adopt(d *draft) bool {
 	base := d.logged.Doc
 	if t.TrustDeletes && t.wasMadeAgain(d) && d.znode != nil && !same(d.znode, base) {
-		d.record.Entry, base = d.Forget(d.record.Entry, t.author()), nil
+		d.record.Entry = d.Forget(d.record.Entry, t.author())
+		base = nil
 	}
 	return d.adopt(base, t.author())
 }

@@ -36,7 +36,9 @@ func (f *footprint) take(key policy.Key) bool {
 		return false
 	}
 	f.paths = append(f.paths, key.Path)
-	f.has[key.Path], f.parents[key.Parent()], f.parents[path.Dir(key.Path)] = true, true, true
+	f.has[key.Path] = true
+	f.parents[key.Parent()] = true
+	f.parents[path.Dir(key.Path)] = true
 	return true
 }
 
@@ -117,7 +119,8 @@ func (t *term) gatherTasks(b *batch) {
 	a := &t.agenda
 	for _, queue := range []*[]*task{&a.urgent, &a.queue} {
 		for len(*queue) > 0 && b.take((*queue)[0].key) {
-			b.tasks, *queue = append(b.tasks, (*queue)[0]), (*queue)[1:]
+			b.tasks = append(b.tasks, (*queue)[0])
+			*queue = (*queue)[1:]
 			delete(a.tasks, b.paths[len(b.paths)-1])
 		}
 	}
@@ -130,7 +133,9 @@ func (t *term) plan(observed []store.Node) {
 		nodes[b.paths[i]] = node
 	}
 	b.head = t.snapshot.Head()
-	b.head.Log, b.head.Term, b.head.Time = t.checkpoint.Log, t.actor, t.millis()
+	b.head.Log = t.checkpoint.Log
+	b.head.Term = t.actor
+	b.head.Time = t.millis()
 	t.planUnapplied(b, nodes)
 	t.planWrites(b, nodes)
 	t.planTasks(b, nodes)
@@ -165,7 +170,9 @@ func (t *term) apply() {
 	if len(t.unapplied) == 0 {
 		next.Applied = t.snapshot.Head().Seq
 	}
-	t.applyDue, t.links.moved, t.links.savedAt = false, false, t.now
+	t.applyDue = false
+	t.links.moved = false
+	t.links.savedAt = t.now
 	for _, op := range t.batch.ops {
 		if op.Verb == store.Create && t.snapshot.Sequence(op.Path) <= t.inherited.applied {
 			t.inherited.putBack[op.Path] = true

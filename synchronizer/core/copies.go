@@ -53,7 +53,10 @@ func (c copies) see(topic string, l *look, written int64) {
 		return
 	}
 	if !l.seen {
-		l.seen, l.existed, l.made, l.lives = true, exists, made, lives
+		l.seen = true
+		l.existed = exists
+		l.made = made
+		l.lives = lives
 		l.went = !l.early && written > 0 && made > written // it is younger than the namespace's last write
 	}
 	madeAgain := made != l.made && made != 0 && l.made != 0 || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0

@@ -91,7 +91,9 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 	case BrokersLearned:
 		c.brokers = e.Brokers
 	case RulesChosen:
-		c.Drift, c.Holds, c.graph = e.Drift, e.Holds, e.Graph
+		c.Drift = e.Drift
+		c.Holds = e.Holds
+		c.graph = e.Graph
 	case Ordered:
 		if c.serving() {
 			c.term.order(e)
@@ -182,7 +184,8 @@ func (c *Core) restartTail(err error) {
 	}
 	if replaced {
 		c.lostFolds.keep(c.snapshot)
-		c.snapshot, c.trail = compaction.NewSnapshot(), wal.NewTrail(wal.Cursor{})
+		c.snapshot = compaction.NewSnapshot()
+		c.trail = wal.NewTrail(wal.Cursor{})
 	}
 	c.tailErr = err
 	c.emit(Tail{From: c.trail.Resume(), Pause: !replaced})

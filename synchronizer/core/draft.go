@@ -112,7 +112,8 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 			if len(message.Payload) > wal.MaxPayloadBytes {
 				return oversized
 			}
-			next.records, next.messages = append(next.records, d.record), append(next.messages, message)
+			next.records = append(next.records, d.record)
+			next.messages = append(next.messages, message)
 			next.replaced = append(next.replaced, d.logged.Doc)
 			next.logBytes += len(message.Payload)
 			if (d.logged.Doc == nil) != (d.record.Entry.Doc == nil) {
@@ -123,7 +124,8 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 			next.parentChanges = append(next.parentChanges, s)
 		}
 		if op, needed := d.op(); needed && d.obstacle() == "" {
-			next.ops, next.opBytes = append(next.ops, op), next.opBytes+op.Bytes()
+			next.ops = append(next.ops, op)
+			next.opBytes = next.opBytes + op.Bytes()
 			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
 		}
 	}

@@ -11,7 +11,9 @@ type Drifted struct{ Created, Edited, Deleted uint64 }
 func (c *Core) Drifted() Drifted { return c.drifted }
 
 func (a *Drifted) add(b Drifted) {
-	a.Created, a.Edited, a.Deleted = a.Created+b.Created, a.Edited+b.Edited, a.Deleted+b.Deleted
+	a.Created = a.Created + b.Created
+	a.Edited = a.Edited + b.Edited
+	a.Deleted = a.Deleted + b.Deleted
 }
 
 // drift compares a fresh draft's znode with its record, if that is applied.

@@ -126,7 +126,8 @@ func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
 	gone := e.Doc == nil && e.Hold == "" && before != nil
 	if topic := keyname.Of(key.Path); gone && policy.MayGrant(t.snapshot.Doc(key.Parent()), topic) {
 		k := t.agenda.add(keyname.At(key.Parent()))
-		k.released, k.due = append(k.released, topic), true
+		k.released = append(k.released, topic)
+		k.due = true
 	}
 }
 

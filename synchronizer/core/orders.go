@@ -72,7 +72,8 @@ func (t *term) order(e Ordered) {
 		return
 	}
 	o, k := &order{Ordered: e}, t.agenda.add(e.Key)
-	t.orders, k.orders = append(t.orders, o), append(k.orders, o)
+	t.orders = append(t.orders, o)
+	k.orders = append(k.orders, o)
 }
 
 // obey carries out a task's first valid order, and says whether that approves
@@ -91,7 +92,9 @@ func (t *term) obey(k *task, d *draft, e policy.Entry) (_ policy.Entry, approved
 		case err != nil:
 			o.refusal = err.Error()
 		default:
-			e, approved, o.refusal = next, liftsRules, ""
+			e = next
+			approved = liftsRules
+			o.refusal = ""
 		}
 	}
 	if approved && e.Hold == hold.Brake {

@@ -26,7 +26,8 @@ func (c *Core) Report() Report {
 	r := Report{Log: head.Log, Sequence: head.Seq, Unreadable: c.tailErr}
 	r.Keys, r.Holds, r.Conflicts = c.snapshot.Counts()
 	if c.serving() {
-		r.Log, r.Problems = c.term.checkpoint.Log, maps.Clone(c.term.problems)
+		r.Log = c.term.checkpoint.Log
+		r.Problems = maps.Clone(c.term.problems)
 	}
 	return r
 }

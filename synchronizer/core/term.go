@@ -83,7 +83,8 @@ func (t *term) step(event Event) {
 			t.end(t.lost("%s", t.checkpoint.Lost))
 			return
 		}
-		t.bypassed, t.fresh = e.Bypassed, e.Data == nil
+		t.bypassed = e.Bypassed
+		t.fresh = e.Data == nil
 		t.inherited = inheritance{t.checkpoint.Applied, e.Revision, map[string]bool{}}
 		t.emit(Acquire{Create: e.Data == nil})
 	case Condemned:

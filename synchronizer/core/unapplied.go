@@ -37,7 +37,8 @@ func (t *term) gatherUnapplied(b *batch) {
 		if alone && len(b.unapplied) > 0 || !b.take(next.key) {
 			return
 		}
-		b.unapplied, t.unapplied = append(b.unapplied, next), t.unapplied[1:]
+		b.unapplied = append(b.unapplied, next)
+		t.unapplied = t.unapplied[1:]
 		if alone {
 			return
 		}
@@ -60,7 +61,8 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 			d.record.Entry = d.Keep(d.record.Entry, nil) // its parent was deleted in a bypass
 		}
 		if l.conflicts >= conflictsToGiveUp {
-			t.givenUp[l.key.Path], obstacle = true, cmp.Or(obstacle, givenUpReason)
+			t.givenUp[l.key.Path] = true
+			obstacle = cmp.Or(obstacle, givenUpReason)
 		}
 		if obstacle != "" {
 			t.block(d, d.record.Entry, obstacle)
@@ -99,7 +101,8 @@ func (t *term) takeIn(l *unapplied, d *draft) bool {
 	}
 	remade := l.bypassed > 0 && base != nil && d.znode != nil && d.node.Stat.Created > l.bypassed
 	if remade && (entry.Hold != "" || !same(d.znode, entry.Doc)) {
-		*entry, base = d.Forget(*entry, t.author()), nil
+		*entry = d.Forget(*entry, t.author())
+		base = nil
 	}
 	if !known || !d.adopt(base, t.author()) {
 		return false
@@ -122,7 +125,9 @@ func (t *term) block(d *draft, before policy.Entry, reason string) {
 		// A record without its doc would forget which cluster lists were safe here.
 		doc = before.Doc
 	}
-	d.record.Entry, d.rewrite, d.znode = d.Keep(before, doc), false, doc
+	d.record.Entry = d.Keep(before, doc)
+	d.rewrite = false
+	d.znode = doc
 	t.waiters.blocked[d.Key.Path] = true
 }
 

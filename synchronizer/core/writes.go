@@ -157,7 +157,8 @@ func (t *term) result(w Submitted) store.Result {
 		if op.Verb == store.Delete {
 			stat = store.Stat{}
 		}
-		result.Stats, result.Seen = append(result.Stats, stat), append(result.Seen, t.snapshot.Get(op.Path).Entry.State.Seen)
+		result.Stats = append(result.Stats, stat)
+		result.Seen = append(result.Seen, t.snapshot.Get(op.Path).Entry.State.Seen)
 	}
 	return result
 }
