@@ -138,7 +138,7 @@ func (k Key) has(r role, unit string) bool {
 	return f != nil && f.roles&r != 0
 }
 
-// IsJoint implements lattice.Rules. In an object that is joint, so is every field that the table lacks.
+// IsJoint implements merge.Rules. In an object that is joint, so is every field that the table lacks.
 func (k Key) IsJoint(unit string) bool {
 	whole, name := k.Document(), field(unit)
 	if k.has(joint, unit) && whole.Fields[name].shape.Form == document.Entries {
@@ -149,7 +149,7 @@ func (k Key) IsJoint(unit string) bool {
 	return whole.roles&joint != 0 && name != "" && (part == nil || part.roles&joint != 0)
 }
 
-// Safety implements lattice.Rules. It prefers the largest partition count, and a
+// Safety implements merge.Rules. It prefers the largest partition count, and a
 // listed cluster to a removed one: the other choice loses messages. Of failover
 // decisions it prefers the newest, even between two creates.
 func (k Key) Safety(unit, value string) int64 {

@@ -9,7 +9,7 @@ import (
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
 	"geosync/wal"
-	"geosync/wal/topic"
+	"geosync/wal/follow"
 )
 
 var errDeposed = errors.New("this sidecar does not lead on that log any more")
@@ -30,7 +30,7 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 	var unreadable error
 	var covered int64 // entries up to the horizon
 	var last wal.Position
-	_, err = topic.Scan(ctx, source, wal.Position{}, func(m wal.Message) bool {
+	_, err = follow.Scan(ctx, source, wal.Position{}, func(m wal.Message) bool {
 		record, err := wal.Decode(m)
 		if err != nil {
 			unreadable = fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)

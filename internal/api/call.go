@@ -55,8 +55,8 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 		var f failure
 		_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
 		err := errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
-		if response.StatusCode == http.StatusForbidden {
-			return out, Forbidden{err}
+		if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusNotFound {
+			return out, TurnedAway{err}
 		}
 		return out, err
 	}
@@ -66,8 +66,8 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	return out, nil
 }
 
-// Forbidden is the error of a call that was not admitted.
-type Forbidden struct{ error }
+// TurnedAway is the error of a call that was not admitted, or that has no route there.
+type TurnedAway struct{ error }
 
 // requestBody keeps JSON in memory, so that it has a length and goes out with its headers.
 func requestBody(in any) (io.Reader, error) {

@@ -13,11 +13,12 @@ import (
 	"geosync/synchronizer/causal"
 )
 
-// The routes on which a standby calls its cluster's leader.
+// The routes on which a standby calls its cluster's leader. The version in their paths
+// changes with their bodies, so that no release misreads another's.
 var (
-	writeRoute = api.Route[synchronizer.Forwarded, synchronizer.ForwardedReply]{Path: "/internal/write"}
-	waitRoute  = api.Route[causal.Wait, causal.Verdict]{Path: "/internal/wait"}
-	readyRoute = api.Route[struct{}, synchronizer.Readiness]{Path: "/internal/ready"}
+	writeRoute = api.Route[synchronizer.Forwarded, synchronizer.ForwardedReply]{Path: "/internal/v2/write"}
+	waitRoute  = api.Route[causal.Wait, causal.Verdict]{Path: "/internal/v2/wait"}
+	readyRoute = api.Route[struct{}, synchronizer.Readiness]{Path: "/internal/v2/ready"}
 )
 
 func (s *sidecar) wireSiblings() {
@@ -53,7 +54,7 @@ func callSibling[In, Out any](ctx context.Context, s siblings, leader synchroniz
 	err = fmt.Errorf("cannot reach the leader: %w", err)
 	network, _ := errors.AsType[*net.OpError](err)
 	// With no connection, as after a failed handshake, nothing was sent.
-	if errors.As(err, new(api.Forbidden)) || !connected.Load() || network != nil && network.Op == "dial" {
+	if errors.As(err, new(api.TurnedAway)) || !connected.Load() || network != nil && network.Op == "dial" {
 		return out, synchronizer.Undelivered{Err: err}
 	}
 	return out, err

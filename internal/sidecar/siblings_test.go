@@ -27,6 +27,8 @@ func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T
 			panic(http.ErrAbortHandler)
 		case "Bearer old":
 			w.WriteHeader(http.StatusForbidden)
+		case "Bearer another release":
+			w.WriteHeader(http.StatusNotFound)
 		case "Bearer redirect":
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 		default:
@@ -50,6 +52,7 @@ func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T
 		{secrettest.NewAuthority(t).File, "token", true, "unknown authority"},
 		{authority.File + ".none", "token", true, "cannot read"},
 		{authority.File, "old", true, "403"},
+		{authority.File, "another release", true, "404"},
 		{authority.File, "die", false, "EOF"},
 		{authority.File, "redirect", false, "307"},
 	} {

@@ -165,11 +165,17 @@ func (t *term) appended() {
 	t.apply()
 }
 
-func (t *term) apply() {
+// nextCheckpoint returns the checkpoint as it is once the batch is applied.
+func (t *term) nextCheckpoint() Checkpoint {
 	next := t.checkpoint
 	if len(t.unapplied) == 0 {
 		next.Applied = t.snapshot.Head().Seq
+		next.Skipped = t.skipped
 	}
+	return next
+}
+
+func (t *term) apply() {
 	t.applyDue = false
 	t.links.moved = false
 	t.links.savedAt = t.now
@@ -182,7 +188,7 @@ func (t *term) apply() {
 			t.ownTouches[op.Path]++
 		}
 	}
-	t.emit(Apply{Ops: t.batch.ops, Checkpoint: next.Encode()})
+	t.emit(Apply{Ops: t.batch.ops, Checkpoint: t.nextCheckpoint().Encode()})
 }
 
 func (t *term) applied(stats []store.Stat) {
@@ -191,9 +197,7 @@ func (t *term) applied(stats []store.Stat) {
 			t.waiters.stats[op.Path] = stats[i]
 		}
 	}
-	if len(t.unapplied) == 0 {
-		t.checkpoint.Applied = t.snapshot.Head().Seq
-	}
+	t.checkpoint = t.nextCheckpoint()
 	t.endBatch()
 }
 

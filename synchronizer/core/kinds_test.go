@@ -56,6 +56,9 @@ func TestAnUpgradeAppliesWhatTheReleaseBeforeSkipped(t *testing.T) {
 	r.must(err)
 	lease.Resign()
 
+	r.delays = is[core.Observe]
+	r.elect() // this term ends after its first checkpoint
+	r.delays, r.delayed = nil, nil
 	r.elect()
 	r.shows(gold, `{"publishRateInMsgs":2}`, "")
 	if got := r.checkpoint().Skipped; got != (core.Skipped{}) {

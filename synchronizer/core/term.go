@@ -36,6 +36,7 @@ type term struct {
 	fenced          bool      // the reader has met this term's barrier
 	lastRead        time.Time // when it last met anything
 	checkpoint      Checkpoint
+	skipped         Skipped // for the checkpoint, once nothing is unapplied
 	inherited       inheritance
 	fresh           bool   // the store had no checkpoint
 	applyDue        bool   // write the checkpoint even if no key needs it
@@ -172,19 +173,18 @@ func (t *term) recover() {
 }
 
 // unappliedKeys returns those with a record above the checkpoint, and those that an earlier
-// release had to skip. It notes in the checkpoint what this one must skip in turn.
+// release had to skip. It notes what this one must skip in turn.
 func (t *term) unappliedKeys() (keys []policy.Key) {
 	applied, skipped := t.checkpoint.Applied, t.checkpoint.Skipped
 	after := applied
 	if skipped.Kinds != 0 {
 		after = min(applied, skipped.After)
 	}
-	t.checkpoint.Skipped = Skipped{}
 	for _, path := range t.snapshot.After(after) {
 		key, known := policy.ParseKey(path, policy.Optional()...)
 		switch {
 		case !known:
-			t.checkpoint.Skipped = Skipped{after, policy.LastKind}
+			t.skipped = Skipped{after, policy.LastKind}
 		case t.replicates(key) && (key.Kind > skipped.Kinds || t.snapshot.Sequence(path) > applied):
 			keys = append(keys, key)
 		}

@@ -33,8 +33,8 @@ func (s *site) chooseConcerns() {
 	s.tracef(s.name, "has a write concern of %s", peers)
 }
 
-// tally stands in for concern.Writer: it keeps one sidecar's ledger.
-type tally struct {
+// concernCount stands in for concern.Writer: it keeps one sidecar's ledger.
+type concernCount struct {
 	*sidecar
 	ledger  *concern.Ledger
 	since   time.Duration
@@ -44,8 +44,8 @@ type tally struct {
 }
 
 func (p *sidecar) keepTally() {
-	t := &tally{sidecar: p, ledger: concern.NewLedger(p.rules), since: p.now, inSync: map[string]bool{}}
-	p.tally = t
+	t := &concernCount{sidecar: p, ledger: concern.NewLedger(p.rules), since: p.now, inSync: map[string]bool{}}
+	p.concernCount = t
 	if peers := p.rules.Peers(); len(peers) > 0 {
 		for _, name := range append(peers, p.name) {
 			t.read(p.named(name), cluster.NewFollower(cluster.Link{From: name, Filter: p.rules.Filter()}, cluster.Cursor{}, math.MaxInt64), 0)
@@ -54,7 +54,7 @@ func (p *sidecar) keepTally() {
 	}
 }
 
-func (t *tally) read(source *site, follower *cluster.Follower, pause time.Duration) {
+func (t *concernCount) read(source *site, follower *cluster.Follower, pause time.Duration) {
 	feed := func(err error) error {
 		for more := err == nil; more; {
 			before := follower.AsOf()
@@ -89,7 +89,7 @@ func (t *tally) read(source *site, follower *cluster.Follower, pause time.Durati
 	r.open(pause, follower.Resume())
 }
 
-func (t *tally) review() {
+func (t *concernCount) review() {
 	t.ledger.Review(t.clock(t.now))
 	for _, peer := range t.ledger.Peers() {
 		was, known := t.inSync[peer.Cluster]
@@ -106,7 +106,7 @@ func (t *tally) review() {
 	t.after(reviewInterval, t.review)
 }
 
-func (t *tally) announce() {
+func (t *concernCount) announce() {
 	t.pending = slices.DeleteFunc(t.pending, func(try func() bool) bool { return try() })
 }
 
@@ -129,7 +129,7 @@ func (w *write) until(passes func(i int, q concern.Quorum) error, then func()) {
 		return true
 	}
 	if !try() {
-		w.tally.pending = append(w.tally.pending, try)
+		w.concernCount.pending = append(w.concernCount.pending, try)
 	}
 }
 
@@ -137,8 +137,8 @@ func (w *write) until(passes func(i int, q concern.Quorum) error, then func()) {
 func (w *write) admit() {
 	grace := w.child()
 	w.giveUp = w.refuse
-	grace.after(max(w.tally.since+startGrace-w.now, 0), w.refuse)
-	w.until(func(_ int, q concern.Quorum) error { return w.tally.ledger.Admit(q) }, func() {
+	grace.after(max(w.concernCount.since+startGrace-w.now, 0), w.refuse)
+	w.until(func(_ int, q concern.Quorum) error { return w.concernCount.ledger.Admit(q) }, func() {
 		grace.ended, w.giveUp = true, w.stopOffering
 		w.offer()
 	})
@@ -163,7 +163,7 @@ func (w *write) confirm(result store.Result) {
 		w.checker.Met["write in doubt for its concern"]++
 		w.answer(store.Result{Outcome: store.InDoubt, Reason: "too few peers have it"})
 	}
-	w.until(func(i int, q concern.Quorum) error { return w.tally.ledger.Confirm(q, w.ops[i].Path, result.Seen[i]) }, func() {
+	w.until(func(i int, q concern.Quorum) error { return w.concernCount.ledger.Confirm(q, w.ops[i].Path, result.Seen[i]) }, func() {
 		w.answer(result)
 		w.readBack(w.request, w.ops, result)
 	})

@@ -54,7 +54,7 @@ type sidecar struct {
 	candidate   *term // the latest, whether or not it leads
 	term        *term // nil in a standby
 	replies     map[uint64]func(core.Reply)
-	tally       *tally
+	concernCount       *concernCount
 	unreported  int // events that the watch has yet to give the core
 }
 

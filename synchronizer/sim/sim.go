@@ -130,7 +130,7 @@ func (w *world) finish() {
 	for _, s := range w.sites {
 		for _, p := range s.sidecars {
 			if s.watch.Concerns != nil {
-				s.watch.InSync(p.tally.inSync)
+				s.watch.InSync(p.concernCount.inSync)
 			}
 		}
 	}

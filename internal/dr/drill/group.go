@@ -30,7 +30,7 @@ func (r *run) group() configs.Group {
 // decide moves the canary's group as `failover to` does. What would hinder a
 // real group's clients fails the drill.
 func (r *run) decide(ctx context.Context, to string, dead ...string) error {
-	ctx, cancel := lingering(ctx)
+	ctx, cancel := outlasting(ctx)
 	defer cancel()
 	moved, err := failover.To(ctx, r.Client, r.Config, failover.Move{Group: r.group(), To: to, Dead: dead, Reason: "a drill"})
 	if err != nil {

@@ -51,9 +51,9 @@ type run struct {
 	expires time.Time // by this clock
 	created bool      // or perhaps so
 
-	pulse    *pulse
-	isolated time.Time
-	kept     int // messages that wait on the source
+	heartbeat *heartbeat
+	isolated  time.Time
+	kept      int // messages that wait on the source
 
 	leaders api.Leaders
 }
@@ -85,7 +85,7 @@ func (d Drill) Run(ctx context.Context) Report {
 			r.skip(s)
 		}
 	}
-	r.pulse.stop()
+	r.heartbeat.stop()
 	if clean := (stage{"clean up", "Remove the canary from every cluster", r.cleanUp}); r.created {
 		r.perform(context.WithoutCancel(ctx), clean)
 	} else {
@@ -163,9 +163,9 @@ func (r *run) cluster(name string) configs.Cluster {
 	return c
 }
 
-// lingering ends a while after ctx. A broker goes on with a request that was cut
+// outlasting ends a while after ctx. A broker goes on with a request that was cut
 // off, and could then make something behind the clean-up's back.
-func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { wait.Sleep(later, lingerTime); cancel() })
 	return later, func() { stop(); cancel() }
@@ -176,7 +176,7 @@ func call[In, Out any](ctx context.Context, r *run, cluster string, route api.Ro
 	if ctx.Err() != nil {
 		return out, ctx.Err()
 	}
-	ctx, cancel := lingering(ctx)
+	ctx, cancel := outlasting(ctx)
 	defer cancel()
 	return api.CallLeader(ctx, r.Client, &r.leaders, r.cluster(cluster), route, in)
 }

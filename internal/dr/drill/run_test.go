@@ -95,8 +95,8 @@ func (f *fakes) isolated(t *testing.T, change func()) *run {
 	change()
 	f.calls = nil
 	f.mu.Unlock()
-	r.startPulse(t.Context(), beat{time.Now(), time.Now()})
-	defer r.pulse.stop()
+	r.startHeartbeat(t.Context(), beat{time.Now(), time.Now()})
+	defer r.heartbeat.stop()
 	if !r.perform(t.Context(), r.stages()[2]) {
 		t.Fatal(r.step.Error)
 	}
@@ -208,9 +208,9 @@ func TestAFailedBeatEarnsAWarning(t *testing.T) {
 	wantText(t, r.report.Warnings, "the broker says no")
 }
 
-func TestAPulseThatFellSilentIsInDoubt(t *testing.T) {
+func TestAHeartbeatThatFellSilentIsInDoubt(t *testing.T) {
 	at := time.UnixMilli
-	p := &pulse{beats: []beat{{at(0), at(10)}, {at(100), at(3000)}, {at(3100), at(9000)}}}
+	p := &heartbeat{beats: []beat{{at(0), at(10)}, {at(100), at(3000)}, {at(3100), at(9000)}}}
 	for cut, want := range map[int64]string{3200: "", 5000: "took no write of the canary in the last 2s before the isolation"} {
 		if got := p.doubt(at(cut)); got != want {
 			t.Errorf("at %d: got %q, want %q", cut, got, want)

@@ -38,7 +38,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if _, err := call(ctx, r, r.From, canaries.CreateRoute, canaries.Ref{Canary: r.name}); err != nil {
 		return fmt.Errorf("%s cannot create the canary: %w", r.From, err)
 	}
-	r.startPulse(ctx, beat{sent, time.Now()})
+	r.startHeartbeat(ctx, beat{sent, time.Now()})
 	r.note("Created the tenant %s, which expires by itself after %v.", r.name, r.Lifetime)
 	delivered, err := r.traffic(ctx, r.From, canaries.Traffic{Create: true})
 	if err != nil {
@@ -82,10 +82,10 @@ func (r *run) isolate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	point := recoveryPoint(r.pulse.stop(), arrived(target), cut, others)
+	point := recoveryPoint(r.heartbeat.stop(), arrived(target), cut, others)
 	// A key that goes another way than the canary can be further behind.
 	point.Seconds = max(point.Seconds, seconds(oldest))
-	if doubt := r.pulse.doubt(cut); doubt != "" {
+	if doubt := r.heartbeat.doubt(cut); doubt != "" {
 		r.warn("the recovery point is less exact than usual: %s %s", r.From, doubt)
 	}
 	r.report.RecoveryPoint = &point

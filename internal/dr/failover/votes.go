@@ -52,8 +52,8 @@ func (w window) vote(p configs.Probe, now time.Time) vote {
 	}
 }
 
-// tally lists, for each cluster of a group, the clusters that vote it up and down.
-type tally struct {
+// voteCount lists, for each cluster of a group, the clusters that vote it up and down.
+type voteCount struct {
 	up, down map[string][]string
 	leads    map[string]bool
 	declines map[string]bool
@@ -61,8 +61,8 @@ type tally struct {
 }
 
 // countVotes gives each cluster one vote, and none if its sidecars contradict each other.
-func countVotes(cfg *configs.Config, group string, sidecars []gossip) tally {
-	t := tally{
+func countVotes(cfg *configs.Config, group string, sidecars []gossip) voteCount {
+	t := voteCount{
 		up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{},
 		declines: map[string]bool{}, voters: len(cfg.Clusters),
 	}
@@ -86,7 +86,7 @@ func countVotes(cfg *configs.Config, group string, sidecars []gossip) tally {
 	return t
 }
 
-func (t tally) majority(votes []string) bool {
+func (t voteCount) majority(votes []string) bool {
 	return t.voters >= configs.MinVoters && 2*len(votes) > t.voters
 }
 
@@ -96,7 +96,7 @@ type proposal struct {
 	failback bool
 }
 
-func (t tally) proposal(g configs.Group, active string, current decision) proposal {
+func (t voteCount) proposal(g configs.Group, active string, current decision) proposal {
 	able := func(c string) bool { return c != active && t.leads[c] && t.majority(t.up[c]) }
 	// One that has failed to take the group goes last, so that it blocks no other.
 	best := slices.IndexFunc(g.Clusters, func(c string) bool { return able(c) && !t.declines[c] })
@@ -116,7 +116,7 @@ func (t tally) proposal(g configs.Group, active string, current decision) propos
 	}
 }
 
-func (t tally) reason(m proposal) string {
+func (t voteCount) reason(m proposal) string {
 	if m.failback {
 		return fmt.Sprintf("%s is up again, say %s", m.to, strings.Join(t.up[m.to], ", "))
 	}

@@ -11,7 +11,7 @@ import (
 	"geosync/policy/document"
 	"geosync/policy/keyname"
 	"geosync/wal"
-	"geosync/wal/topic"
+	"geosync/wal/follow"
 )
 
 const (
@@ -59,7 +59,7 @@ func (r Reader) Dump(ctx context.Context, span Range) (page Page, err error) {
 	limit := min(cmp.Or(max(span.Limit, 0), maxPageMessages), maxPageMessages)
 	bytes := 0
 	var last wal.Position
-	page.Head, err = topic.Scan(ctx, r.Log, span.From, func(m wal.Message) bool {
+	page.Head, err = follow.Scan(ctx, r.Log, span.From, func(m wal.Message) bool {
 		page.Messages = append(page.Messages, show(m))
 		last = m.Position
 		bytes += len(m.Payload)

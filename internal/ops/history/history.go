@@ -16,7 +16,7 @@ import (
 	"geosync/policy/keyname"
 	"geosync/policy/merge"
 	"geosync/wal"
-	"geosync/wal/topic"
+	"geosync/wal/follow"
 )
 
 // Route gives a key's history. Any sidecar serves it.
@@ -72,7 +72,7 @@ func (r Reader) History(ctx context.Context, query Query) (History, error) {
 		return History{}, err
 	}
 	t := tracer{key: key}
-	_, err = topic.Scan(ctx, r.Log, wal.Position{}, func(m wal.Message) bool {
+	_, err = follow.Scan(ctx, r.Log, wal.Position{}, func(m wal.Message) bool {
 		if record, err := wal.Decode(m); err == nil { // a stranger's message is no part of any history
 			t.add(record, m.Position)
 		}

@@ -15,15 +15,15 @@ const (
 	maxConflicts = 20
 )
 
-// tally is how many keys a cluster has in a list, and why they are not shown.
-type tally struct {
+// keyCount is how many keys a cluster has in a list, and why they are not shown.
+type keyCount struct {
 	Cluster string
 	Keys    int
 	Note    string
 }
 
 type heldView struct {
-	tally
+	keyCount
 	Holds bounded[holdView]
 }
 
@@ -35,7 +35,7 @@ type holdView struct {
 }
 
 type conflictsView struct {
-	Tallies []tally
+	Tallies []keyCount
 	bounded[conflictView]
 }
 
@@ -44,8 +44,8 @@ type conflictView struct {
 	Clusters []string // those that list it
 }
 
-func (l list[T]) tally(cluster string) tally {
-	t := tally{Cluster: cluster, Keys: l.keys}
+func (l list[T]) keyCount(cluster string) keyCount {
+	t := keyCount{Cluster: cluster, Keys: l.keys}
 	if l.tooMany {
 		t.Note = "too many to list here"
 	} else if l.err != nil {
@@ -63,7 +63,7 @@ func viewHolds(f facts) (views []heldView) {
 		for _, h := range l.items {
 			held = append(held, viewHold(h, f.Clusters[i].Name))
 		}
-		views = append(views, heldView{l.tally(f.Clusters[i].Name), first(maxHolds, held)})
+		views = append(views, heldView{l.keyCount(f.Clusters[i].Name), first(maxHolds, held)})
 	}
 	return views
 }
@@ -96,7 +96,7 @@ func viewConflicts(f facts) (v conflictsView) {
 	places := map[identity]int{}
 	for i, l := range f.conflicts {
 		if l.keys > 0 {
-			v.Tallies = append(v.Tallies, l.tally(f.Clusters[i].Name))
+			v.Tallies = append(v.Tallies, l.keyCount(f.Clusters[i].Name))
 		}
 		for _, c := range l.items {
 			id := identity{c.Path, c.Field, c.Loser, *cmp.Or(c.Winner, &holds.Edit{})}

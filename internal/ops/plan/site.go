@@ -19,6 +19,7 @@ import (
 	"geosync/internal/topics"
 	"geosync/policy"
 	"geosync/wal"
+	"geosync/wal/follow"
 	"geosync/wal/topic"
 )
 
@@ -99,7 +100,7 @@ func (s *Site) readLog(ctx context.Context, credentials *auth.Credentials) error
 	defer log.Close()
 	var unreadable error
 	latest := map[string]uint64{}
-	_, err = topic.Scan(ctx, log, wal.Position{}, func(m wal.Message) bool {
+	_, err = follow.Scan(ctx, log, wal.Position{}, func(m wal.Message) bool {
 		var record wal.Record
 		record, unreadable = wal.Decode(m)
 		if _, ok := policy.ParseKey(record.Path, s.Scope.OptIn...); ok && record.Seq > latest[record.Path] {

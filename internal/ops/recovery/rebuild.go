@@ -49,8 +49,8 @@ func (r Rebuilder) observe(ctx context.Context, access store.Reader, request bac
 		without: request.Options.Without, znodes: map[string][]byte{},
 	}
 	for _, source := range s.sources {
-		if unknown := source.Unknown(); len(unknown) > 0 {
-			return s, fmt.Errorf("the log of %s has keys of a kind that this geosync does not know, such as %q: upgrade it", source.Cluster, unknown[0])
+		if unknown := source.Unknown(); len(unknown) > 0 && source.Cluster == r.Cluster { // a peer's are read again
+			return s, fmt.Errorf("the log has keys of a kind that this geosync does not know, such as %q: upgrade it", unknown[0])
 		}
 	}
 	data, err := access.Checkpoint(ctx)

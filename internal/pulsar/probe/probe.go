@@ -19,7 +19,7 @@ import (
 // messageKey lets compaction, which some brokers spare messages with no key, drop all probes but the last.
 const messageKey = "probe"
 
-// Connect makes a new client, as pulsarlog.Log.Connect does.
+// Connect makes a new client, as topic.Log.Connect does.
 type Connect func(timeout time.Duration, denied func(error)) (pulsar.Client, error)
 
 // ErrRefused means that a broker lacks the topic, or that the probe has no

@@ -56,8 +56,9 @@ func (svc *Service) Remove(ctx context.Context, r Removal) (_ Removed, err error
 		}
 	}
 	if doc := svc.Replica.Record(group.Path).Entry.Doc; doc != nil {
-		svc.Maker.Writer = svc.Replica // so that no write concern waits for a dead peer
-		_, err = svc.Maker.Make(ctx, group, doc, nil)
+		maker := svc.Maker
+		maker.Writer = svc.Replica // so that no write concern waits for a dead peer
+		_, err = maker.Make(ctx, group, doc, nil)
 	}
 	return removed, err
 }

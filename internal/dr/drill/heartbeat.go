@@ -19,8 +19,8 @@ const (
 	longSilence = time.Second
 )
 
-// pulse keeps changing the canary on the source, as production would up to a disaster.
-type pulse struct {
+// heartbeat keeps changing the canary on the source, as production would up to a disaster.
+type heartbeat struct {
 	quit, done chan struct{}
 	// Its goroutine's, until done closes.
 	beats    []beat
@@ -28,11 +28,11 @@ type pulse struct {
 	failure  error // the last
 }
 
-// startPulse takes the canary's creation as beat 0. A beat that fails is sent
+// startHeartbeat takes the canary's creation as beat 0. A beat that fails is sent
 // again, and keeps the time of its first try.
-func (r *run) startPulse(ctx context.Context, created beat) {
-	p := &pulse{beats: []beat{created}, quit: make(chan struct{}, 1), done: make(chan struct{})}
-	r.pulse = p
+func (r *run) startHeartbeat(ctx context.Context, created beat) {
+	p := &heartbeat{beats: []beat{created}, quit: make(chan struct{}, 1), done: make(chan struct{})}
+	r.heartbeat = p
 	go func() {
 		defer close(p.done)
 		sent := time.Now()
@@ -58,8 +58,8 @@ func (r *run) startPulse(ctx context.Context, created beat) {
 	}()
 }
 
-// stop may be called again, and with no pulse.
-func (p *pulse) stop() []beat {
+// stop may be called again, and with no heartbeat.
+func (p *heartbeat) stop() []beat {
 	if p == nil {
 		return nil
 	}
@@ -68,8 +68,8 @@ func (p *pulse) stop() []beat {
 	return p.beats
 }
 
-// doubt says how a pulse that has stopped fell short, if it did.
-func (p *pulse) doubt(cut time.Time) string {
+// doubt says how a heartbeat that has stopped fell short, if it did.
+func (p *heartbeat) doubt(cut time.Time) string {
 	last := p.beats[0].acknowledged
 	longest := time.Duration(0)
 	for _, b := range p.beats {
