@@ -163,7 +163,9 @@ func (w *write) confirm(result store.Result) {
 		w.checker.Met["write in doubt for its concern"]++
 		w.answer(store.Result{Outcome: store.InDoubt, Reason: "too few peers have it"})
 	}
-	w.until(func(i int, q concern.Quorum) error { return w.concernCount.ledger.Confirm(q, w.ops[i].Path, result.Seen[i]) }, func() {
+	w.until(func(i int, q concern.Quorum) error {
+		return w.concernCount.ledger.Confirm(q, w.ops[i].Path, result.Seen[i])
+	}, func() {
 		w.answer(result)
 		w.readBack(w.request, w.ops, result)
 	})

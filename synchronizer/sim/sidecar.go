@@ -45,17 +45,17 @@ func (s *scope) after(delay time.Duration, f func()) {
 type sidecar struct {
 	*site
 	*scope
-	id          string
-	replica     int
-	core        *core.Core
-	skew        time.Duration
-	pausedUntil time.Duration
-	tail        *scope
-	candidate   *term // the latest, whether or not it leads
-	term        *term // nil in a standby
-	replies     map[uint64]func(core.Reply)
-	concernCount       *concernCount
-	unreported  int // events that the watch has yet to give the core
+	id           string
+	replica      int
+	core         *core.Core
+	skew         time.Duration
+	pausedUntil  time.Duration
+	tail         *scope
+	candidate    *term // the latest, whether or not it leads
+	term         *term // nil in a standby
+	replies      map[uint64]func(core.Reply)
+	concernCount *concernCount
+	unreported   int // events that the watch has yet to give the core
 }
 
 func (s *site) start(replica int) {
