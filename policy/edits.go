@@ -10,7 +10,8 @@ import (
 	"geosync/policy/merge"
 )
 
-// The removals that a key remembers, of entries that users name.
+// The removals that a key remembers, of entries that users name. Without a bound they would
+// outgrow a record. Seen keeps a forgotten one removed, and a change has nothing left to amend.
 const (
 	maxRemovals = 256
 	// A cluster that only listens learns from a lapse that it may keep the grant, so more of those stay.

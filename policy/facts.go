@@ -15,6 +15,7 @@ const (
 )
 
 // Facts is all else that a decision depends on. None of it is stored.
+// The rules say which facts they drew on, and the core asks the broker for just those.
 type Facts struct {
 	Answer
 	Brokers Brokers

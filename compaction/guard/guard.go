@@ -1,6 +1,10 @@
 // Package guard looks after a cluster's log while its sidecar leads: it repairs
 // unsafe settings, compacts the log, and condemns it on proof that it has lost
 // records. A broker that does not answer proves nothing.
+//
+// Every 2s it looks for a terminated topic and for deleted ledgers. Whenever the broker
+// may have dropped messages, it reads the log whole. A deleted topic and a stranger's
+// message are noticed by the leader's own reader instead.
 package guard
 
 import (

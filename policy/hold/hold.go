@@ -13,8 +13,8 @@ const (
 	Shadow     = "plain-topic" // its partitions would hide a topic of that name
 	Brake      = "brake"       // it is one of too many deletes
 	Frozen     = "frozen"      // the log was rebuilt, and the store may be ahead
-	Opaque     = "not-json"
-	Vanished   = "vanished" // its znode went while no sidecar watched
+	Opaque     = "not-json"    // no rule can judge bytes that it cannot parse
+	Vanished   = "vanished"    // its znode went while no sidecar watched
 
 	// These end by themselves, and an approval ends them sooner.
 	JoinElsewhere = "join-elsewhere" // another cluster holds its first join
@@ -24,7 +24,7 @@ const (
 	Parent    = "parent"           // its parent is not shown here, or waits in a first join
 	Invalid   = "invalid-clusters" // its cluster lists would stop service
 	Missing   = "missing"          // it refers to something that this cluster lacks
-	Store     = "store"            // the store does not let geosync change it
+	Store     = "store"            // the store refuses it, and one znode must not block a link
 	Undecided = "undecided"        // the rules have yet to look at it
 	Cleanup   = "clean-up"         // its delete is approved, and its topics are going
 	Sweep     = "sweep"            // it is deleted, and what the broker keeps of it is going

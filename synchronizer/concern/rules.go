@@ -1,5 +1,6 @@
 // Package concern makes a write wait until enough peers have it in their logs.
-// Peers send no acknowledgement: every sidecar reads their logs to see.
+// Peers send no acknowledgement: every sidecar reads their logs to see, so the
+// in-sync set survives a takeover. It keeps the stamps of each key with a concern in memory.
 package concern
 
 import (

@@ -1,5 +1,6 @@
 // Package follow reads a log and polls its head, which is how a reader learns
-// of lag and of silence: logs carry no heartbeats.
+// of lag and of silence: logs carry no heartbeats. The poll takes the same path as
+// the records, and needs no sidecar at the source.
 package follow
 
 import (

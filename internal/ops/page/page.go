@@ -1,5 +1,6 @@
 // Package page serves the status page: one HTML document, with no script, that
-// shows the whole federation as one sidecar sees it.
+// shows the whole federation as one sidecar sees it. Its policy can so forbid all
+// scripts, and no user's text can run. Its viewers share one call to each peer.
 package page
 
 import (

@@ -59,7 +59,7 @@ type Field struct {
 type Verifier struct {
 	Graph cluster.Graph
 	Open  func(ctx context.Context, cluster string) (Site, error)
-	// Fields asks for the differing settings, which takes an operator's rights.
+	// Fields asks for the differing settings, which takes a reader's rights.
 	Fields bool
 }
 
