@@ -32,7 +32,8 @@ const commandsIntroduction = `
 ## Commands
 
 Each entry is the command's help, followed by the fields of its JSON output. A field marked ? can be absent.
-[Scripts and the API](api.md) explains the fields whose meaning is not plain.
+Where commands share a field, such as the action of a change, the first of them explains it.
+A setting's value is JSON text with secrets redacted, or empty if it is unset.
 `
 
 type printedOutcomes struct {
@@ -43,8 +44,8 @@ type printedOutcomes struct {
 // printed has what each command prints with --output json, or nil if it prints no document.
 var printed = map[string]any{
 	"backup":         backup.Header{},
-	"bypass off":     breakglass.Switches{},
-	"bypass on":      breakglass.Switches{},
+	"bypass off":     breakglass.State{},
+	"bypass on":      breakglass.State{},
 	"check":          checked{},
 	"completion":     nil,
 	"delete":         keys.Written{},
@@ -60,10 +61,10 @@ var printed = map[string]any{
 	"holds separate": printedOutcomes{},
 	"log compact":    guard.Compacted{},
 	"log rebuild":    recovery.Rebuilt{},
-	"pause":          breakglass.Switches{},
+	"pause":          breakglass.State{},
 	"put":            keys.Written{},
 	"restore":        recovery.Restored{},
-	"resume":         breakglass.Switches{},
+	"resume":         breakglass.State{},
 	"run":            nil,
 	"status":         report.Report{},
 	"sync":           syncs.Synced{},
@@ -96,6 +97,11 @@ var repeatedHelp = regexp.MustCompile(`(?m)^Global flags:\n(.+\n)+\n|^Flags:\n  
 func writeCommands(t *testing.T, page *strings.Builder) {
 	page.WriteString(commandsIntroduction)
 	writeCommand(t, page, newRootCommand(&globals{}))
+	for name := range meanings {
+		if printed[name] == nil {
+			t.Errorf("meanings has the command %s, which prints no document", name)
+		}
+	}
 }
 
 func writeCommand(t *testing.T, page *strings.Builder, cmd *cobra.Command) {
@@ -111,10 +117,12 @@ func writeCommand(t *testing.T, page *strings.Builder, cmd *cobra.Command) {
 		fmt.Fprintf(page, "\n### %s\n\n```text\n%s```\n", cmd.CommandPath(), repeatedHelp.ReplaceAllString(help.stdout, ""))
 	}
 	if document != nil {
-		fmt.Fprintf(page, "\nJSON: `%s`\n", shape(reflect.TypeOf(document)))
+		outline := shape(reflect.TypeOf(document))
+		fmt.Fprintf(page, "\nJSON: `%s`\n", outline)
+		writeMeanings(t, page, name, outline)
 	}
 	if name == "check" {
-		fmt.Fprintf(page, "\nWith `--explain`: `%s`\n\nWith `--graph`: `{format, graph}`\n", shape(reflect.TypeFor[lint.Explanation]()))
+		fmt.Fprintf(page, "\nWith `--explain`: `%s`, where `local` says why a key does not replicate\n\nWith `--graph`: `{format, graph}`\n", shape(reflect.TypeFor[lint.Explanation]()))
 	}
 	for _, sub := range cmd.Commands() {
 		writeCommand(t, page, sub)

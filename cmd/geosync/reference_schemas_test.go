@@ -80,6 +80,7 @@ func writeRoutes(t *testing.T, page *strings.Builder) {
 	startTable(page, "Routes",
 		"Each route needs at least the [role](security.md#callers-of-the-api) that is shown. [openapi.json](openapi.json) has the types of the requests and answers.",
 		"Route", "Role", "What it does", "Fields of the request")
+	var withDryRun []string
 	for _, route := range slices.Sorted(maps.Keys(description.Paths)) {
 		for _, method := range slices.Sorted(maps.Keys(description.Paths[route])) {
 			operation := description.Paths[route][method]
@@ -88,9 +89,13 @@ func writeRoutes(t *testing.T, page *strings.Builder) {
 				fields = append(fields, requestFields(body.Schema)...)
 			}
 			slices.Sort(fields)
+			if slices.Contains(fields, code("dryRun")) || slices.Contains(fields, code("options.dryRun")) {
+				withDryRun = append(withDryRun, route)
+			}
 			writeRow(page, code(strings.ToUpper(method)+" "+route), operation.Role, plainText(operation.Summary), strings.Join(fields, ", "))
 		}
 	}
+	writeDryRuns(t, page, withDryRun)
 }
 
 func requestFields(s schema) (fields []string) {
