@@ -18,13 +18,25 @@ func newCheckCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Validate the configuration file, offline",
-		Long: `Validate the configuration file and show how it was read. Nothing is contacted.
+		Long: `Validate the configuration file and show how it was read. Nothing is contacted,
+and no secret is read.
 
-Every mistake is listed with its line and a likely fix, and the exit status is 2.
+Up to 50 mistakes are listed with their lines and likely fixes, and the exit status
+is 2. A valid file can still have findings, which make it 1:
 
-A valid file can still have findings: a key that is relayed around a filter, a
-filter that can match nothing, a cluster with no link, two clusters with one
-address, or automatic failover with no majority. The exit status is then 1.
+  relayed          a link stops a key that reaches its target by another route; a
+                   key that an include only omits does not count if the link that
+                   delivers it has an include too
+  matches-nothing  a link carries no kind, an include is wholly excluded, an exclude
+                   lies outside the includes, or a glob names nothing that replicates
+  unlinked         no link reaches or leaves a cluster
+  shared-address   two clusters have one host and port, and no chroot or path tells
+                   them apart; host names are not resolved
+  unmet-concern    a write concern needs more peers than its keys flow to, waits for
+                   none, is hidden by an earlier rule, or covers no gateway
+  no-majority      a failover group is automatic, and there are only two clusters
+  unchecked        the globs overlap in too many ways to search
+
 Findings do not stop a sidecar, and --explain and --graph do not look for them.`,
 		Example: `  geosync check --config geosync.yaml
   geosync check --config geosync.yaml --explain acme/orders

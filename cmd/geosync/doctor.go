@@ -28,7 +28,31 @@ func newDoctorCommand(g *globals) *cobra.Command {
 cluster records, the brokers' releases, brokers that bypass the gateway, and
 sidecars whose configuration differs from this file.
 
-It changes nothing, needs no leader, and exits with 1 if it finds anything.`,
+It changes nothing, needs no leader, and exits with 1 if it finds anything.
+Each finding names its check:
+
+  unreachable     a sidecar or brokers that do not answer
+  sidecar         a sidecar that cannot inspect its cluster
+  leader          no leader, refused writes or a lost log
+  bypass          a bypass that is on
+  link            a peer that cannot be read, or a paused or stopped link
+  access          a credential that a broker refuses, or that cannot be read
+  key             a key that cannot be applied or logged
+  setting         an unsafe policy of the log that is not repaired
+  migration       a migration mark on the log's namespace or the cluster
+  partitions      partitioned metadata under the log's name
+  compaction      a compaction of the log that fails
+  log             a log that cannot be read or checked
+  clock           sidecars whose clocks are more than 1s apart
+  configuration   a sidecar with other links, rules or callers than this file,
+                  a refused reload, or the wrong --replica
+  cluster-record  a cluster that a tenant or namespace names, with no record
+  release         a broker of an unsupported release
+  gateway         a broker that goes straight to the store
+  store           a broker that uses another store
+  watch           a broker that has no watch
+  drift           deletes are not trusted while a broker skips the gateway, or
+                  still are once none does`,
 		Example: "  geosync doctor\n  geosync doctor --output json",
 		Args:    noArguments,
 		RunE: g.withRemote(doctorTimeout, func(r remote, _ []string) error {

@@ -32,9 +32,21 @@ func newDrillCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drill --from C --to D",
 		Short: "Rehearse a failover on a canary, and measure it",
-		Long: `Rehearse a disaster on a canary tenant and group that exist only for this run:
-isolate the source, fail over, prove that the target takes configuration and
-traffic, heal, fail back, verify and clean up. No other tenant or group moves.
+		Long: `Rehearse a disaster on a canary tenant and group that exist only for this run.
+No other tenant or group moves. After a step fails, only the last one runs:
+
+  check      needs leaders and flowing links from C to D, and on any way back
+  prepare    makes the canary on C, sends a message, and edits it every 100ms
+  isolate    has the sidecars of C and D withhold the canary's changes
+  fail over  does what "failover to" does, with C taken for dead
+  serve      edits the canary on D, and uses its topic and a new one there
+  heal       ends the isolation, and waits for both sides' changes to cross
+  fail back  moves the group back to C
+  verify     checks C's earlier messages and a new one, and compares the settings
+  clean up   removes the canary from every cluster
+
+Where partitioned topics do not cross, D makes the canary's topic itself. A failed
+or interrupted drill writes its --report too, which replaces only an earlier report.
 
 The exit status is 1 if a step fails, or if --rto or --rpo is missed. Ctrl-C cleans
 up at once. After a crash, the sidecars remove the canary when it expires.

@@ -58,10 +58,28 @@ func newFailoverCheckCommand(g *globals) *cobra.Command {
 		Short: "Find out whether a cluster can serve a group",
 		Long: `Find out whether a cluster can serve a group's clients.
 
-It looks at lag, holds, cluster records, the tenants' and namespaces' lists,
-partitions, subscriptions, rate limits and bookies. It produces and consumes on
-a topic of its own, which it deletes. Each blocker comes with its fix, and makes
-the exit status 1.`,
+It produces and consumes on one broker, on a topic geosync/wal/_check-* that it
+or a later check deletes. It compares C with the peers that answer. Each blocker
+comes with its fix, and makes the exit status 1:
+
+  probe            C cannot create a topic, produce and consume
+  sidecar          no sidecar of C answers
+  log              C takes no writes
+  lag              a link into C is not flowing, or is over 10s behind
+  holds            a key of the group is held on C, or separated in the group
+  namespaces       a glob matches nothing on C, or C lacks a peer's namespace
+  cluster-records  C lacks the record of a cluster that a namespace names, or a
+                   peer lacks C's
+  tenant-list      a tenant does not allow C; "failover to" mends that
+  namespace-lists  a namespace does not allow C; "failover to" mends that
+  migrated         a namespace was migrated away from C
+  partitions       partitions are missing
+  topics           the broker cannot list the topics
+  subscriptions    only a peer has a subscription, whose consumers would miss
+                   what is produced before they arrive
+  rate-limits      a limit is set for a peer and not for C
+  bookies          persistence needs more bookies than C has
+  answers          sidecars send the group to different clusters`,
 		Example: "  geosync failover check west\n  geosync failover check west --group orders --output json",
 		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
 			group, err := findGroup(r, args[0])
@@ -120,8 +138,11 @@ It is probed first, and nobody moves if it cannot produce and consume. It is
 then added to the allowed clusters of the group's tenants and namespaces; no
 cluster is ever removed. The same command fails back.
 
+It then waits up to 5s for the other sidecars, and names those that did not confirm.
+
 If clients were moved and it cannot serve all of their namespaces, the exit
-status is 1.`,
+status is 1. That is when a list cannot be changed, as in a held namespace, or a
+namespaces, cluster-records, namespace-lists or migrated blocker remains.`,
 		Example: "  geosync failover to west --dry-run\n  geosync failover to west --group orders --reason 'east lost power' --yes",
 		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
 			group, err := findGroup(r, args[0])

@@ -19,6 +19,7 @@ func newCompactCommand(g *globals) *cobra.Command {
 		Short: "Compact a cluster's log now, and check the result",
 		Long: `Compact a cluster's log now, wait for the broker, and check the result against
 the log's running checksum. The leader also does so by itself.
+It leaves 30s between two compactions of its own.
 
 Every key keeps its latest record, so "history" is all that gets shorter.`,
 		Example: "  geosync log compact --cluster east",

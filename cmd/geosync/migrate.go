@@ -36,6 +36,21 @@ topics, subscriptions and schemas. Then it marks one namespace after another as
 migrated on BLUE, which cannot be undone: producers move at once, and consumers
 when they have read their backlog. It ends when every backlog is drained.
 
+Each namespace is in one of these stages:
+
+  pending    it is not marked
+  prepared   GREEN is allowed, passes verify and has the copies; no
+             geo-replication starts
+  switching  it is marked, and BLUE takes messages until the broker's next
+             check; the next namespace waits
+  draining   producers are on GREEN, and BLUE has a backlog or a scalable topic
+  drained    BLUE has neither
+
+After a blocker or an error it marks no more, but follows those that are marked,
+unless its URLs are not those that BLUE has stored. BLUE goes on migrating them
+after --wait ends. It does not ask with --prepare, or when only backlogs are left.
+If GREEN has no record of itself, the default URL is its pulsar in the file.
+
 Run it again to resume. The log and system namespaces are never migrated.
 The exit status is 1 after a blocker, an error or the end of --wait.`,
 		Example: `  geosync migrate --from east --to west --namespace 'acme/*' --dry-run

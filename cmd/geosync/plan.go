@@ -24,7 +24,10 @@ func newPlanCommand(g *globals) *cobra.Command {
 
 It needs no sidecar and writes nothing. It reads each cluster's store and admin
 API, and the log of a cluster that has one. Run it before the first sidecar
-starts, and before you add a link or widen a filter. It exits with 0 whatever the plan holds.`,
+starts, and before you add a link or widen a filter. It exits with 0 whatever the plan holds.
+
+It uses the sidecars' own rules, so they give this result in whatever order they
+start. A broker may load a topic to say what it holds.`,
 		Example: `  geosync plan --config geosync.yaml
   geosync plan --output json | jq '.clusters[].holds[].key'`,
 		Args: noArguments,

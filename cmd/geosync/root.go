@@ -51,7 +51,11 @@ Exit status: 0 done or healthy; 1 failed, or the check found something;
 2 wrong usage or configuration.
 
 Commands show sidecars the token in GEOSYNC_TOKEN, or the certificate in
-GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or else the token in operatorTokenFile.`,
+GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or else the token in operatorTokenFile.
+
+--timeout defaults to 5s for status; 15s for doctor; 30s for get, put, delete,
+sync, bypass, pause and resume; 1m for verify and drill; 10m for migrate; 15m for
+backup, restore, plan and log rebuild; 30m for log compact; and otherwise 2m.`,
 		Example: `  export GEOSYNC_CONFIG=geosync.yaml
   geosync check
   geosync run --cluster east

@@ -33,7 +33,8 @@ func newStatusCommand(g *globals) *cobra.Command {
 
 The exit status is 1 if a cluster is unreachable, has no leader or bypasses its log, or if a link is
 down, stopped, paused or still connecting. Holds, conflicts and a dead standby are shown,
-but leave it 0.`,
+but leave it 0. A link that its target's leader does not report counts as down.
+--watch exits with 0 when it is interrupted.`,
 		Example: `  geosync status --config geosync.yaml
   geosync status --watch
   geosync status --output json | jq '.links[] | {from, to, lagSeconds}'`,

@@ -67,7 +67,8 @@ func newBypassCommand(g *globals) *cobra.Command {
 		Long: `Let the brokers' writes go straight to the store, for when the log is down.
 
 Nothing replicates to the cluster or from it meanwhile, and such a write is only
-as safe as the store. Each is journaled, and logged after "bypass off".`,
+as safe as the store. Each is journaled, and logged after "bypass off".
+The sidecar warns of each.`,
 		Example: "  geosync bypass on --cluster east",
 		Args:    noArguments,
 		RunE: g.withRemote(switchTimeout, func(r remote, _ []string) error {
@@ -122,7 +123,8 @@ func newLinkSwitch(g *globals, verb, short string, pause bool) *cobra.Command {
 		Long: short + `.
 
 The switch is kept in the store of TO, so it outlasts restarts. It covers one
-direction of one link: changes still arrive by any other route.`,
+direction of one link: changes still arrive by any other route.
+"pause" returns once the link has stopped.`,
 		Example: "  geosync " + verb + " east:west",
 		Args:    oneArgument("LINK, as FROM:TO"),
 		RunE: g.withRemote(switchTimeout, func(r remote, args []string) error {

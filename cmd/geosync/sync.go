@@ -25,8 +25,11 @@ func newSyncCommand(g *globals) *cobra.Command {
 		Long: `Wait until a cluster has applied everything that its sources had when the command
 began, relayed changes too. With --token, wait for that one write.
 
-It fails at once if the token's write is held or filtered out there. After
---timeout (30s by default) it fails, and names the link that lags.`,
+Its error starts with one of these, if it applies:
+
+  held:          the token's write has arrived, and a change of its key is held
+  filtered out:  no links carry the token's key to this cluster
+  timed out:     --timeout (30s by default) has passed; it names the link that lags`,
 		Example: `  pulsar-admin --admin-url http://east.example:8080 namespaces create acme/orders
   geosync sync --cluster west
 

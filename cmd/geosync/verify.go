@@ -23,10 +23,14 @@ func newVerifyCommand(g *globals) *cobra.Command {
 		Use:   "verify [--repair]",
 		Short: "Compare the clusters' real stores along every link",
 		Long: `Compare the clusters' real stores along every link, and name each key and field
-that differs. The exit status is 1 if one does, or if a cluster is out of reach.
+that differs. The exit status is 1 if one does, or if a link cannot be compared:
+a cluster is out of reach, or its ends run different filters or local fields.
+Without a reader's rights, it names the keys but not the fields.
 
 Filters, local fields, holds, changes in flight and a one-way target's own edits
-are not differences. A repair deletes no key and overrides no hold.`,
+are not differences. A repair deletes no key and overrides no hold.
+It scans the store for drift, reads a source's log again for a skipped change, and
+waits up to 15s for each key to be mended.`,
 		Example: "  geosync verify\n  geosync verify --repair --dry-run",
 		Args:    noArguments,
 		RunE: g.withRemote(verifyTimeout, func(r remote, _ []string) error {
