@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +33,7 @@ type ledgers struct {
 	place   place
 	located time.Time
 	proven  bool // ledgers have been seen there
-	link    *wire.Link
+	session *wire.Session
 }
 
 // place is where the ledgers' znodes are.
@@ -92,18 +91,14 @@ func (l *ledgers) look(ctx context.Context, ids []int64) (missing []int64, err e
 		return nil, err
 	}
 	// Without a sync, a server that lags could lack a new ledger.
-	if _, err := l.link.Call(ctx, wire.OpSync, wire.Encoder(nil).Text(l.place.root)); err != nil {
+	if err := l.session.Sync(ctx); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
 		path := ledgerPath(id)
-		found, err := l.exists(ctx, path)
+		found, err := l.session.Exists(ctx, l.place.root+path)
 		if !found && err == nil && !l.proven {
-			// In another layout, or another place, every ledger would seem to be missing.
-			top := path[:1+strings.Index(path[1:], "/")]
-			if ok, err := l.exists(ctx, top); !ok {
-				return nil, cmp.Or(err, fmt.Errorf("%s does not hold ledgers in BookKeeper's hierarchical layout", l.place.root))
-			}
+			err = l.checkLayout(ctx, path)
 		}
 		if err != nil {
 			return nil, err
@@ -116,16 +111,19 @@ func (l *ledgers) look(ctx context.Context, ids []int64) (missing []int64, err e
 	return missing, nil
 }
 
-func (l *ledgers) exists(ctx context.Context, path string) (bool, error) {
-	reply, err := l.link.Call(ctx, wire.OpExists, wire.Encoder(nil).Text(l.place.root+path).Bool(false))
-	if err == nil && reply.Code != wire.OK && reply.Code != wire.NoNode {
-		err = fmt.Errorf("ZooKeeper answers error %d for %s", reply.Code, l.place.root+path)
+// checkLayout looks for the top of a missing ledger's path. In another layout,
+// or another place, every ledger would seem to be missing.
+func (l *ledgers) checkLayout(ctx context.Context, path string) error {
+	top := path[:1+strings.Index(path[1:], "/")]
+	found, err := l.session.Exists(ctx, l.place.root+top)
+	if err == nil && !found {
+		return fmt.Errorf("%s does not hold ledgers in BookKeeper's hierarchical layout", l.place.root)
 	}
-	return err == nil && reply.Code == wire.OK, err
+	return err
 }
 
 func (l *ledgers) connect(ctx context.Context) error {
-	if l.link != nil {
+	if l.session != nil {
 		return nil
 	}
 	if time.Since(l.located) > relocateAfter {
@@ -141,21 +139,15 @@ func (l *ledgers) connect(ctx context.Context) error {
 	if len(l.place.hosts) == 0 {
 		return errors.New("BookKeeper's metadata is on no host of this cluster's store; set ledgerStore to its ZooKeeper, spelt as the brokers do")
 	}
-	link, err := l.dialer.Dial(ctx, l.place.hosts, wire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
-	if err != nil {
-		return err
-	}
-	l.link = link
-	// Both end with the link, and the next call reports why.
-	go func() { _ = link.Receive(sessionTimeout, func(wire.Reply) error { return nil }) }()
-	go func() { _ = link.KeepAlive(max(min(link.Granted.Timeout, sessionTimeout)/3, time.Millisecond)) }()
-	return nil
+	var err error
+	l.session, err = l.dialer.Open(ctx, wire.SessionOptions{Hosts: l.place.hosts, Timeout: sessionTimeout})
+	return err
 }
 
 func (l *ledgers) disconnect() {
-	if l.link != nil {
-		l.link.Close()
-		l.link = nil
+	if l.session != nil {
+		l.session.Close()
+		l.session = nil
 	}
 }
 

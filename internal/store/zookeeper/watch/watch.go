@@ -3,15 +3,16 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/wait"
 )
 
 // Root is the subtree that is watched.
@@ -38,7 +39,7 @@ type Watcher struct {
 	opts    Options
 	chroot  wire.Chroot
 	journal journal
-	link    atomic.Pointer[wire.Link] // nil unless the watch is set
+	session atomic.Pointer[wire.Session] // nil unless the watch is set
 }
 
 // New returns a Watcher that does nothing until Run.
@@ -57,34 +58,17 @@ func (w *Watcher) Run(ctx context.Context, listener store.Listener) {
 		if ctx.Err() == nil && (wasSet || !reported) {
 			w.opts.Logger.Warn("cannot watch the store; trying until it answers", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, retryEvery) {
 			return
-		case <-time.After(retryEvery):
 		}
 	}
 }
 
-// watch lasts one connection. Each has a new session that has seen no zxid, so
-// a store that was wiped or restored accepts it.
+// watch lasts one session.
 func (w *Watcher) watch(ctx context.Context, listener store.Listener) (wasSet bool, err error) {
-	link, err := w.opts.Dialer.Dial(ctx, w.opts.Hosts, wire.Connect{Timeout: sessionTimeout, Password: make([]byte, 16)})
-	if err != nil {
-		return false, err
-	}
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	defer link.Close()
-	defer context.AfterFunc(ctx, link.Close)()
-	defer w.link.Store(nil)
-
 	const xidWatch = 1
-	body := wire.Encoder(nil).Text(w.chroot.Add(Root)).Int(wire.WatchRecursive)
-	if err := link.Send(wire.Request{Xid: xidWatch, Op: wire.OpAddWatch, Body: body}); err != nil {
-		return false, err
-	}
-	wg.Go(func() { _ = link.KeepAlive(max(min(pingEvery, link.Granted.Timeout/3), time.Millisecond)) })
-	err = link.Receive(link.Granted.Timeout*2/3, func(r wire.Reply) error {
+	var session *wire.Session
+	handle := func(r wire.Reply) error {
 		switch {
 		case r.Code != wire.OK:
 			return fmt.Errorf("ZooKeeper answered with error %d; the watch needs release 3.6 or later", r.Code)
@@ -93,7 +77,7 @@ func (w *Watcher) watch(ctx context.Context, listener store.Listener) (wasSet bo
 		case r.Xid == xidWatch:
 			wasSet = true
 			w.journal.restart(r.Zxid)
-			w.link.Store(link)
+			w.session.Store(session)
 			if listener.Gap != nil {
 				listener.Gap()
 			}
@@ -101,8 +85,19 @@ func (w *Watcher) watch(ctx context.Context, listener store.Listener) (wasSet bo
 			w.journal.mark(r.Zxid)
 		}
 		return nil
+	}
+	session, err = w.opts.Dialer.Open(ctx, wire.SessionOptions{
+		Hosts: w.opts.Hosts, Timeout: sessionTimeout, PingEvery: pingEvery, Handle: handle,
 	})
-	return wasSet, err
+	if err != nil {
+		return false, err
+	}
+	defer context.AfterFunc(ctx, session.Close)()
+	defer w.session.Store(nil)
+	body := wire.Encoder(nil).Text(w.chroot.Add(Root)).Int(wire.WatchRecursive)
+	sendErr := session.Send(wire.Request{Xid: xidWatch, Op: wire.OpAddWatch, Body: body}) // a failure ends the session
+	err = session.Wait()
+	return wasSet, cmp.Or(sendErr, err)
 }
 
 func (w *Watcher) event(body []byte, listener store.Listener) error {
@@ -126,12 +121,11 @@ func (w *Watcher) Since(ctx context.Context, zxid int64) (paths []string, comple
 
 // Flush returns true once all changes so far have been reported, or a gap has.
 func (w *Watcher) Flush(ctx context.Context) bool {
-	link := w.link.Load()
-	if link == nil {
+	session := w.session.Load()
+	if session == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	reply, err := link.Call(ctx, wire.OpSync, wire.Encoder(nil).Text("/"))
-	return err == nil && reply.Code == wire.OK
+	return session.Sync(ctx) == nil
 }

@@ -22,6 +22,18 @@ func (r Request) ReadPaths() (paths []string) {
 	return paths
 }
 
+// SyncRequest makes a server catch up with the ensemble's leader before it answers what follows.
+func SyncRequest() Request { return Request{Op: OpSync, Body: Encoder(nil).Text("/")} }
+
+// ReadRequest is an exists, getData, getChildren or getACL that sets no watch.
+func ReadRequest(op Opcode, path string) Request {
+	body := Encoder(nil).Text(path)
+	if op != OpGetACL {
+		body = body.Bool(false)
+	}
+	return Request{Op: op, Body: body}
+}
+
 // MultiRead encodes the body of a multiRead that gets each path's data or children.
 func MultiRead(op Opcode, paths []string) []byte {
 	var e Encoder
