@@ -3,12 +3,14 @@
 package adapters
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -51,7 +53,7 @@ type chrooted struct {
 func newChroot(t *testing.T) chrooted {
 	server, err := stockZooKeeper()
 	lab.Must(t, err)
-	t.Cleanup(func() { awaitNoGoroutine(t, "go-zookeeper/zk", "store/zkstore") })
+	t.Cleanup(func() { awaitNoGoroutine(t, "go-zookeeper/zk", "store/zookeeper") })
 	chroot := "/pulsar/" + rand.Text()
 	lab.Must(t, server.Store("").Put(chroot, nil))
 	return chrooted{server.Store(chroot), t, server}
@@ -147,8 +149,11 @@ func TestStoreReportsWhatACLsForbid(t *testing.T) {
 	} {
 		nodes, err := lease.Read(within(t, patience), []string{path})
 		lab.Must(t, err)
-		asked, alone = append(asked, path), append(alone, nodes[0])
-		if nodes[0].Data, nodes[0].Stat = nil, (store.Stat{}); !reflect.DeepEqual(nodes[0], want) {
+		asked = append(asked, path)
+		alone = append(alone, nodes[0])
+		nodes[0].Data = nil
+		nodes[0].Stat = store.Stat{}
+		if !reflect.DeepEqual(nodes[0], want) {
 			t.Errorf("%s is %+v, want %+v", path, nodes[0], want)
 		}
 	}
@@ -165,6 +170,29 @@ func TestStoreReportsWhatACLsForbid(t *testing.T) {
 	if got := strings.Join(paths, " "); got != "/geosync /geosync/east /no-create /ours /ours/child /read-only /read-only/child /theirs" {
 		t.Errorf("after the dry runs the store holds %s", got)
 	}
+}
+
+func TestStoreReadsMoreThanOneReplyHolds(t *testing.T) {
+	c := newChroot(t)
+	document := bytes.Repeat([]byte("x"), store.MaxDocumentBytes)
+	lab.Must(t, c.Put("/large", document))
+	paths := slices.Repeat([]string{"/large"}, wire.MaxReplyBytes/len(document)+1)
+	nodes, err := lead(t, c.open(longSession)).Read(within(t, patience), paths)
+	lab.Must(t, err)
+	if len(nodes) != len(paths) || slices.ContainsFunc(nodes, func(n store.Node) bool { return !bytes.Equal(n.Data, document) }) {
+		t.Errorf("of %d documents %d came, or one is not whole", len(paths), len(nodes))
+	}
+}
+
+func TestLeaseEndsWhenItsCheckpointIsReplaced(t *testing.T) {
+	c := newChroot(t)
+	lease := lead(t, c.open(longSession))
+	lab.Must(t, apply(t, lease))
+	lab.Must(t, c.Put(store.CheckpointPath("east"), []byte("restored")))
+	if _, err := lease.Read(within(t, patience), []string{"/admin/a"}); !errors.Is(err, store.ErrDeposed) {
+		t.Fatalf("got %v", err)
+	}
+	awaitLost(t, lease)
 }
 
 func TestStoreLeavesAMissingChrootAlone(t *testing.T) {
@@ -204,8 +232,13 @@ func TestLeaseOutlivesAShortCut(t *testing.T) {
 	dead, err := lab.FreeAddr()
 	lab.Must(t, err)
 	lease := lead(t, c.open(longSession, dead, "not a name:2181", proxy.Addr))
-	proxy.Cut()
-	lab.Must(t, proxy.Heal())
+	lab.Must(t, apply(t, lease))
+	for range 2 { // the second cut finds a connection for reads
+		proxy.Cut()
+		lab.Must(t, proxy.Heal())
+		_, err = lease.Read(within(t, patience), []string{"/admin/a"})
+		lab.Must(t, err)
+	}
 	_, err = lease.Checkpoint(within(t, patience))
 	lab.Must(t, err)
 	lab.Must(t, apply(t, lease))

@@ -144,6 +144,12 @@ func (f *federation) digestLifecycle(t *testing.T) {
 		if _, err := lease.Apply(ctx, []store.Op{}, []byte("next")); err != nil {
 			t.Fatalf("the lease has not lasted through %q: %v", lines, err)
 		}
+		for who, reader := range map[string]store.Reader{"the lease": lease, "the store": after} {
+			nodes, err := reader.Read(ctx, []string{store.CheckpointPath("spare")})
+			if err != nil || string(nodes[0].Data) != "next" || nodes[0].Immutable || nodes[0].Pinned {
+				t.Fatalf("with %q, %s reads %+v, %v", lines, who, nodes, err)
+			}
+		}
 	}
 }
 

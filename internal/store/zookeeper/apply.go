@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sync/atomic"
 
 	"github.com/go-zookeeper/zk"
 
@@ -18,31 +19,51 @@ const (
 	maxRequestBytes = 0xfffff // ZooKeeper's default jute.maxbuffer
 	// maxAttempts bounds the races with others who make or reap containers.
 	maxAttempts = 6
-	// container extends store's verbs: it makes a create's missing ancestor.
-	container = store.Delete + 1
 )
 
-// errAncestors means that a multi failed because containers came or went.
-var errAncestors = fmt.Errorf("%w: its ancestors keep changing", store.ErrConflict)
+var (
+	// errAncestors means that a multi failed because containers came or went.
+	errAncestors = fmt.Errorf("%w: its ancestors keep changing", store.ErrConflict)
+	errNoFence   = errors.New("the znode that fences the write is gone")
+)
 
-func (l *lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error) {
+// writer makes changes in multis, each of which needs one znode to exist and sets the data of another.
+type writer struct {
+	store   *Store
+	session *session
+	fence   string // must exist
+	note    string // takes the data
+	// wrote is the zxid of the last note, or 0 while that is not known.
+	wrote atomic.Int64
+}
+
+// step is one op of a multi: a change, or the create of a change's missing ancestor.
+type step struct {
+	store.Op
+	container bool
+}
+
+func (w *writer) apply(ctx context.Context, changes []store.Op, note []byte) ([]store.Stat, error) {
 	for _, op := range changes {
 		if _, err := wire.ParseAttrs(op.Attrs); err != nil {
 			return nil, fmt.Errorf("%s: %w: its attrs are no ZooKeeper's ACL", op.Path, store.ErrConflict)
 		}
 	}
-	ops := changes // mostly every parent exists, and one round trip does it
+	ops := make([]step, len(changes)) // mostly every parent exists, and one round trip does it
+	for i, op := range changes {
+		ops[i] = step{Op: op}
+	}
 	for attempt := 1; ; attempt++ {
-		stats, err := l.commit(ctx, ops, checkpoint)
+		stats, err := w.commit(ctx, ops, note)
 		if !errors.Is(err, errAncestors) || attempt == maxAttempts {
 			return stats, err
 		}
-		ops, err = l.withContainers(ctx, changes)
+		ops, err = w.withContainers(ctx, changes)
 		if err != nil {
 			return nil, err
 		}
-		if l.requestBytes(ops)+len(checkpoint) > maxRequestBytes {
-			ops, err = l.makeContainersAhead(ctx, ops)
+		if w.requestBytes(ops)+len(note) > maxRequestBytes {
+			ops, err = w.makeContainersAhead(ctx, ops)
 			if err != nil {
 				return nil, err
 			}
@@ -50,34 +71,36 @@ func (l *lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte
 	}
 }
 
-// commit sends ops with the checkpoint, and returns the stats of all but the containers.
-func (l *lease) commit(ctx context.Context, ops []store.Op, checkpoint []byte) ([]store.Stat, error) {
-	if size := l.requestBytes(ops) + len(checkpoint); size > maxRequestBytes {
+// commit sends ops with the note, and returns the stats of all but the containers.
+func (w *writer) commit(ctx context.Context, ops []step, note []byte) ([]store.Stat, error) {
+	if size := w.requestBytes(ops) + len(note); size > maxRequestBytes {
 		return nil, fmt.Errorf("a write of %d bytes is more than the %d that ZooKeeper takes", size, maxRequestBytes)
 	}
-	wrote := l.wrote.Swap(0)
-	results, err := l.multi(ctx, &zk.SetDataRequest{Path: l.note, Data: checkpoint, Version: store.AnyVersion}, ops)
+	wrote := w.wrote.Swap(0)
+	results, err := w.multi(ctx, &zk.SetDataRequest{Path: w.note, Data: note, Version: store.AnyVersion}, ops)
 	if errors.Is(err, store.ErrConflict) {
-		l.wrote.Store(wrote)
+		w.wrote.Store(wrote)
 	}
 	if err != nil {
 		return nil, err
 	}
-	l.wrote.Store(results[0].Stat.Mzxid)
+	w.wrote.Store(results[0].Stat.Mzxid)
 	// All operations of a multi share one zxid and one time.
 	zxid, now := results[0].Stat.Mzxid, results[0].Stat.Mtime
 	results = results[1:]
 	stats := make([]store.Stat, 0, len(ops))
 	for i, op := range ops {
 		switch {
+		case op.container:
 		case op.Verb == store.Create:
-			stats = append(stats, wire.Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid, Ctime: now, Mtime: now, DataLength: int32(len(op.Data))}.Neutral())
+			created := wire.Stat{Czxid: zxid, Mzxid: zxid, Pzxid: zxid, Ctime: now, Mtime: now, DataLength: int32(len(op.Data))}
+			stats = append(stats, created.Neutral())
 		case op.Verb == store.Delete:
 			stats = append(stats, store.Stat{})
 		case op.Verb == store.Set && i < len(results):
 			stats = append(stats, wire.Stat(*results[i].Stat).Neutral())
 		case op.Verb == store.Set: // its result came after a container's
-			node, err := l.session.stat(ctx, l.store.real(op.Path))
+			node, err := w.session.stat(ctx, w.store.real(op.Path))
 			if err != nil {
 				return nil, err
 			}
@@ -93,42 +116,38 @@ func (l *lease) commit(ctx context.Context, ops []store.Op, checkpoint []byte) (
 // multi sends the fence, first and ops. It returns the results from first's
 // on, but only up to the first container: the library cannot decode that one,
 // and reports ErrAPIError for a multi that succeeded.
-func (l *lease) multi(ctx context.Context, first any, ops []store.Op) ([]zk.MultiResponse, error) {
-	if l.held.Err() != nil {
-		return nil, store.ErrDeposed
-	}
-	requests := []any{l.fence(), first}
+func (w *writer) multi(ctx context.Context, first any, ops []step) ([]zk.MultiResponse, error) {
+	requests := []any{w.checkFence(), first}
 	for _, op := range ops {
-		requests = append(requests, l.request(op))
+		requests = append(requests, w.request(op))
 	}
-	results, err := once(ctx, l.session, func() ([]zk.MultiResponse, error) { return l.session.conn.Multi(requests...) })
+	results, err := once(ctx, w.session, func() ([]zk.MultiResponse, error) { return w.session.conn.Multi(requests...) })
 	failed := slices.IndexFunc(results, func(r zk.MultiResponse) bool { return r.Error != nil })
 	switch {
 	case failed < 0 && len(results) >= 2 && except(err, zk.ErrAPIError) == nil:
 		return results[1:], nil
 	case failed == 0 && except(err, zk.ErrNoNode, zk.ErrSessionExpired) == nil:
-		l.lose()
-		return nil, store.ErrDeposed
+		return nil, errNoFence
 	case failed == 1:
-		return nil, fmt.Errorf("write %s: %w", l.note, err)
+		return nil, fmt.Errorf("write %s: %w", w.note, err)
 	case failed < 1 || except(err, zk.ErrSessionExpired, zk.ErrSessionMoved) == nil:
 		return nil, fmt.Errorf("write to ZooKeeper: %w", err)
 	}
 	op := ops[failed-2]
-	if op.Verb == container && except(err, zk.ErrNoNode, zk.ErrNodeExists) == nil || op.Verb == store.Create && errors.Is(err, zk.ErrNoNode) {
+	if op.container && errors.Is(err, zk.ErrNodeExists) || op.Verb == store.Create && errors.Is(err, zk.ErrNoNode) {
 		return nil, fmt.Errorf("%s: %w", op.Path, errAncestors)
 	}
 	return nil, fmt.Errorf("%s: %w: %w", op.Path, store.ErrConflict, err)
 }
 
-func (l *lease) fence() any {
-	return &zk.CheckVersionRequest{Path: l.znode, Version: store.AnyVersion}
+func (w *writer) checkFence() any {
+	return &zk.CheckVersionRequest{Path: w.fence, Version: store.AnyVersion}
 }
 
 // withContainers puts the missing ancestors of each create before it. They
 // belong in the same multi: their own parent may be one of the changes, and
 // ZooKeeper never reaps a container that has had no child.
-func (l *lease) withContainers(ctx context.Context, changes []store.Op) ([]store.Op, error) {
+func (w *writer) withContainers(ctx context.Context, changes []store.Op) ([]step, error) {
 	exists := map[string]bool{}
 	for _, op := range changes {
 		if op.Verb == store.Create {
@@ -139,7 +158,7 @@ func (l *lease) withContainers(ctx context.Context, changes []store.Op) ([]store
 	}
 	paths := slices.Collect(maps.Keys(exists))
 	nodes, err := each(ctx, paths, func(ctx context.Context, p string) (store.Node, error) {
-		return l.session.stat(ctx, l.store.real(p))
+		return w.session.stat(ctx, w.store.real(p))
 	})
 	if err != nil {
 		return nil, err
@@ -147,35 +166,37 @@ func (l *lease) withContainers(ctx context.Context, changes []store.Op) ([]store
 	for i, p := range paths {
 		exists[p] = nodes[i].Exists
 	}
-	var ops []store.Op
+	var ops []step
 	for _, op := range changes {
 		for _, p := range ancestors(op.Path) {
 			if op.Verb == store.Create && !exists[p] {
-				ops, exists[p] = append(ops, store.Op{Verb: container, Path: p}), true
+				ops = append(ops, step{Op: store.Op{Verb: store.Create, Path: p}, container: true})
+				exists[p] = true
 			}
 		}
 		if op.Verb != store.Set {
 			exists[op.Path] = op.Verb == store.Create
 		}
-		ops = append(ops, op)
+		ops = append(ops, step{Op: op})
 	}
 	return ops, nil
 }
 
 // makeContainersAhead shortens an oversized multi by the containers that
 // depend on none of its changes.
-func (l *lease) makeContainersAhead(ctx context.Context, ops []store.Op) (rest []store.Op, err error) {
-	var ahead []store.Op
+func (w *writer) makeContainersAhead(ctx context.Context, ops []step) (rest []step, err error) {
+	var ahead []step
 	later := map[string]bool{}
 	for _, op := range ops {
-		if op.Verb == container && !later[op.Path] && !later[path.Dir(op.Path)] {
+		if op.container && !later[op.Path] && !later[path.Dir(op.Path)] {
 			ahead = append(ahead, op)
 		} else {
-			rest, later[op.Path] = append(rest, op), op.Verb != store.Set
+			rest = append(rest, op)
+			later[op.Path] = op.Verb != store.Set
 		}
 	}
 	for chunk := range slices.Chunk(ahead, 100) {
-		if _, err := l.multi(ctx, l.fence(), chunk); except(err, errAncestors) != nil {
+		if _, err := w.multi(ctx, w.checkFence(), chunk); except(err, errAncestors) != nil {
 			return nil, err
 		}
 	}
@@ -192,41 +213,42 @@ func ancestors(p string) (all []string) {
 	return all
 }
 
-func (l *lease) request(op store.Op) any {
-	p, data := l.store.real(op.Path), op.Data
+func (w *writer) request(op step) any {
+	p := w.store.real(op.Path)
+	data := op.Data
 	if data == nil {
 		data = []byte{} // a broker cannot read null data
 	}
-	switch op.Verb {
-	case store.Set:
+	switch {
+	case op.Verb == store.Set:
 		return &zk.SetDataRequest{Path: p, Data: data, Version: int32(op.Version)}
-	case store.Delete:
+	case op.Verb == store.Delete:
 		return &zk.DeleteRequest{Path: p, Version: int32(op.Version)}
-	case container:
-		return &zk.CreateRequest{Path: p, Data: data, Acl: l.store.acl(p), Flags: zk.FlagContainer}
+	case op.container:
+		return &zk.CreateRequest{Path: p, Data: data, Acl: w.store.acl(p), Flags: zk.FlagContainer}
 	}
 	create := &zk.CreateRequest{Path: p, Data: data}
 	for _, entry := range aclOf(op) {
 		create.Acl = append(create.Acl, zk.ACL(entry))
 	}
 	if len(create.Acl) == 0 {
-		create.Acl = l.store.acl(p)
+		create.Acl = w.store.acl(p)
 	}
 	return create
 }
 
 // aclOf returns nil for the default. Apply has refused attrs that do not parse.
-func aclOf(op store.Op) []wire.ACL {
+func aclOf(op step) []wire.ACL {
 	acl, _ := wire.ParseAttrs(op.Attrs)
 	return acl
 }
 
-// requestBytes bounds the size of a multi on the wire, the checkpoint's data aside.
-func (l *lease) requestBytes(ops []store.Op) int {
+// requestBytes bounds the size of a multi on the wire, the note's data aside.
+func (w *writer) requestBytes(ops []step) int {
 	const perOp, perACL = 48, 12 // headers, lengths, and the open ACL
-	size := 2*perOp + len(l.znode) + len(l.note)
+	size := 2*perOp + len(w.fence) + len(w.note)
 	for _, op := range ops {
-		size += perOp + len(l.store.options.Chroot) + len(op.Path) + len(op.Data)
+		size += perOp + len(w.store.options.Chroot) + len(op.Path) + len(op.Data)
 		for _, entry := range aclOf(op) {
 			size += perACL + len(entry.Scheme) + len(entry.ID)
 		}

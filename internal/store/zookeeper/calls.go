@@ -3,25 +3,22 @@ package zookeeper
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync/atomic"
 
 	"github.com/go-zookeeper/zk"
+	"golang.org/x/sync/errgroup"
 
 	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 )
 
-const (
-	// parallelCalls bounds the znodes that one call of a lease asks about at once.
-	parallelCalls = 128
-	// fewPaths is up to where a read's time goes by round trips, and not by requests.
-	fewPaths = 4
-	// listChunk is how many znodes' children are asked for at once.
-	listChunk = 500
-)
+// parallelCalls bounds the znodes that each asks about at once.
+const parallelCalls = 128
 
 var openACL = zk.WorldACL(zk.PermAll)
 
-// sync makes the session's server catch up with the ensemble's leader.
+// sync makes the session, and so its reads, catch up with the ensemble's leader and with any write of its own.
 func (s *session) sync(ctx context.Context) error {
 	_, err := repeat(ctx, s, func() (string, error) { return s.conn.Sync("/") })
 	return err
@@ -91,8 +88,8 @@ func (s *session) awaitChange(ctx context.Context, path string) error {
 	select {
 	case <-events:
 		return nil
-	case <-s.life.Done():
-		return context.Cause(s.life)
+	case <-s.ctx.Done():
+		return context.Cause(s.ctx)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -120,4 +117,26 @@ func except(err error, expected ...error) error {
 		}
 	}
 	return err
+}
+
+// each asks about paths side by side, and keeps the answers in order.
+func each[T any](ctx context.Context, paths []string, ask func(context.Context, string) (T, error)) ([]T, error) {
+	answers := make([]T, len(paths))
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range min(len(paths), parallelCalls) {
+		group.Go(func() (err error) {
+			for i := taken.Add(1) - 1; i < int64(len(paths)); i = taken.Add(1) - 1 {
+				answers[i], err = ask(ctx, paths[i])
+				if err != nil {
+					return fmt.Errorf("read %s: %w", paths[i], err)
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return answers, nil
 }

@@ -2,33 +2,28 @@ package zookeeper
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"sync/atomic"
-
-	"github.com/go-zookeeper/zk"
-	"golang.org/x/sync/errgroup"
 
 	"geosync/internal/store"
-	"geosync/internal/store/zookeeper/wire"
 )
 
 // lease holds for as long as its election znode exists.
 type lease struct {
-	store   *Store
 	session *session
-	znode   string
-	note    string // the znode that takes the data of each Apply
+	reader  reader
+	writer  *writer // its fence is the election znode, and its note the checkpoint
 	held    context.Context
 	lose    context.CancelFunc
-	// wrote is the zxid of this lease's last checkpoint, or 0 while that is not known.
-	wrote atomic.Int64
 }
 
 func newLease(s *Store, session *session, znode string) *lease {
-	l := &lease{store: s, session: session, znode: znode, note: s.checkpoint()}
-	l.held, l.lose = context.WithCancel(session.life)
+	l := &lease{
+		session: session,
+		reader:  reader{store: s, conn: session.reads},
+		writer:  &writer{store: s, session: session, fence: znode, note: s.checkpoint()},
+	}
+	l.held, l.lose = context.WithCancel(session.ctx)
 	go func() {
 		defer l.lose()
 		for {
@@ -45,94 +40,76 @@ func (l *lease) Lost() <-chan struct{} { return l.held.Done() }
 
 func (l *lease) Resign() { l.session.close() }
 
-// reading runs reads against a server that has caught up with every write.
-func (l *lease) reading(ctx context.Context, read func() error) error {
+func (l *lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error) {
 	if l.held.Err() != nil {
-		return store.ErrDeposed
+		return nil, store.ErrDeposed
 	}
-	err := l.session.sync(ctx)
-	if err == nil {
-		err = read()
+	stats, err := l.writer.apply(ctx, changes, checkpoint)
+	if errors.Is(err, errNoFence) {
+		l.lose()
+		return nil, store.ErrDeposed
 	}
-	if err != nil && l.held.Err() != nil {
-		return fmt.Errorf("%w: %w", store.ErrDeposed, err)
-	}
-	return err
+	return stats, err
 }
 
-func (l *lease) Checkpoint(ctx context.Context) (checkpoint []byte, err error) {
-	err = l.reading(ctx, func() error {
-		node, err := l.session.get(ctx, l.store.checkpoint())
-		if len(node.Data) > 0 {
-			checkpoint = node.Data
+// whileHeld returns what read does, or ErrDeposed if the lease has ended by then.
+func whileHeld[T any](l *lease, read func() (T, error)) (none T, _ error) {
+	if l.held.Err() != nil {
+		return none, store.ErrDeposed
+	}
+	value, err := read()
+	switch {
+	case l.held.Err() == nil:
+		return value, err
+	case err == nil:
+		return none, store.ErrDeposed
+	}
+	return none, fmt.Errorf("%w: %w", store.ErrDeposed, err)
+}
+
+// synced is whileHeld, once the session has caught up with every write.
+func synced[T any](ctx context.Context, l *lease, read func() (T, error)) (T, error) {
+	return whileHeld(l, func() (none T, _ error) {
+		if err := l.session.sync(ctx); err != nil {
+			return none, err
 		}
-		return l.store.keyring.explain(except(err, zk.ErrNoNode))
+		return read()
 	})
-	return checkpoint, err
+}
+
+func (l *lease) Read(ctx context.Context, paths []string) ([]store.Node, error) {
+	wrote := l.writer.wrote.Load()
+	if wrote == 0 {
+		return synced(ctx, l, func() ([]store.Node, error) {
+			nodes, _, err := l.reader.read(ctx, paths)
+			return nodes, err
+		})
+	}
+	// The last Apply was this session's, unless the checkpoint shows otherwise. So no sync is needed.
+	return whileHeld(l, func() ([]store.Node, error) {
+		nodes, checkpoint, err := l.reader.read(ctx, paths)
+		if err == nil && int64(checkpoint.Stat.Modified) != wrote && l.writer.wrote.Load() == wrote {
+			l.lose() // a store that is restored under a live session would otherwise read as direct edits
+			return nil, errors.New("its checkpoint was replaced")
+		}
+		return nodes, err
+	})
+}
+
+// Peek is Read without the questions about ACLs.
+func (l *lease) Peek(ctx context.Context, paths []string) ([]store.Node, error) {
+	return synced(ctx, l, func() ([]store.Node, error) { return l.reader.peek(ctx, paths) })
+}
+
+func (l *lease) Checkpoint(ctx context.Context) ([]byte, error) {
+	return synced(ctx, l, func() ([]byte, error) { return l.reader.checkpoint(ctx) })
 }
 
 func (l *lease) List(ctx context.Context, root string, depth int) ([]string, error) {
-	return l.ListSome(ctx, root, depth, func(string) bool { return true })
+	return l.ListSome(ctx, root, depth, everyParent)
 }
 
 // ListSome is List, but on the last level only with the children of wanted parents.
-func (l *lease) ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) (all []string, err error) {
-	for level := []string{root}; depth > 0 && len(level) > 0; depth-- {
-		if depth == 1 {
-			level = slices.DeleteFunc(level, func(parent string) bool { return !wanted(parent) })
-		}
-		above := len(all)
-		for parents := range slices.Chunk(level, listChunk) {
-			families, err := l.families(ctx, parents)
-			if err != nil {
-				return nil, err
-			}
-			for i, names := range families {
-				for _, name := range names {
-					all = append(all, strings.TrimSuffix(parents[i], "/")+"/"+name)
-				}
-			}
-		}
-		level = slices.Clone(all[above:])
-	}
-	slices.Sort(all)
-	return all, nil
-}
-
-// families returns the names of each parent's children.
-func (l *lease) families(ctx context.Context, parents []string) ([][]string, error) {
-	found := l.surveyMany(ctx, parents, func(ctx context.Context, s survey, link *wire.Link, zxid int64) error {
-		return s.read(ctx, link, zxid, wire.OpGetChildren, l.store.realAll(parents), nil)
-	})
-	return complete(ctx, l, parents, found.family, func(ctx context.Context, parents []string) ([][]string, error) {
-		return each(ctx, parents, func(ctx context.Context, parent string) ([]string, error) {
-			names, err := l.session.children(ctx, l.store.real(parent))
-			if l.store.isOwn(l.store.real(parent)) { // a switch that cannot be read is not off
-				return names, l.store.keyring.explain(except(err, zk.ErrNoNode))
-			}
-			return names, except(err, zk.ErrNoNode, zk.ErrNoAuth)
-		})
-	})
-}
-
-// each asks about paths side by side, and keeps the answers in order.
-func each[T any](ctx context.Context, paths []string, ask func(context.Context, string) (T, error)) ([]T, error) {
-	answers := make([]T, len(paths))
-	group, ctx := errgroup.WithContext(ctx)
-	var taken atomic.Int64
-	for range min(len(paths), parallelCalls) {
-		group.Go(func() (err error) {
-			for i := taken.Add(1) - 1; i < int64(len(paths)); i = taken.Add(1) - 1 {
-				answers[i], err = ask(ctx, paths[i])
-				if err != nil {
-					return fmt.Errorf("read %s: %w", paths[i], err)
-				}
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return answers, nil
+func (l *lease) ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error) {
+	return synced(ctx, l, func() ([]string, error) { return l.reader.list(ctx, root, depth, wanted) })
 }

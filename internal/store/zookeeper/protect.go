@@ -92,7 +92,8 @@ func (s *Store) protect(ctx context.Context, session *session) error {
 		return nil
 	}
 	acl := digestACL(digests)
-	if found, err := session.acl(ctx, s.home()); err == nil && slices.Equal(found, acl) && slices.Equal(digests, load(&k.applied)) {
+	found, err := session.acl(ctx, s.home())
+	if err == nil && slices.Equal(found, acl) && slices.Equal(digests, load(&k.applied)) {
 		return nil
 	}
 	if err := s.prove(ctx, session, acl); err != nil {
@@ -110,10 +111,11 @@ func (s *Store) protect(ctx context.Context, session *session) error {
 // another way would otherwise shut geosync out for good.
 func (s *Store) prove(ctx context.Context, session *session, acl []zk.ACL) error {
 	znode := path.Dir(s.home()) + "/.proof-" + rand.Text()
-	if _, err := once(ctx, session, func() (string, error) { return session.conn.Create(znode, nil, zk.FlagEphemeral, acl) }); err != nil {
+	_, err := once(ctx, session, func() (string, error) { return session.conn.Create(znode, nil, zk.FlagEphemeral, acl) })
+	if err != nil {
 		return fmt.Errorf("try %s in an ACL: %w", s.keyring.dialer.Digest.Key, err)
 	}
-	_, err := session.get(ctx, znode)
+	_, err = session.get(ctx, znode)
 	if errors.Is(err, zk.ErrNoAuth) {
 		err = fmt.Errorf("%s needs a ZooKeeper whose digestAlg is the default, SHA1", s.keyring.dialer.Digest.Key)
 	}
@@ -143,22 +145,30 @@ func (s *Store) setACLs(ctx context.Context, session *session, znode string, acl
 
 // follow moves the ACLs to the digests whenever those change.
 func (s *Store) follow() {
-	for k, reported := s.keyring, ""; wait.Beat(s.life, rotationPoll, nil); {
-		digests, err := k.dialer.Digests()
-		if err == nil && !slices.Equal(digests, load(&k.applied)) {
-			k.current.Store(&digests)
-			var session *session
-			session, err = s.observe()
-			if err == nil {
-				err = k.explain(s.protect(s.life, session))
-			}
-			if err == nil {
-				s.options.Logger.Info("moved its znodes to the new digest", "passwords", len(digests))
-			}
-		}
-		if err != nil && err.Error() != reported && s.life.Err() == nil {
+	var reported string
+	for wait.Beat(s.ctx, rotationPoll, nil) {
+		err := s.rotate()
+		if err != nil && err.Error() != reported && s.ctx.Err() == nil {
 			s.options.Logger.Warn("cannot rotate the store's digest", "error", err)
 		}
 		reported = fmt.Sprint(err)
 	}
+}
+
+func (s *Store) rotate() error {
+	k := s.keyring
+	digests, err := k.dialer.Digests()
+	if err != nil || slices.Equal(digests, load(&k.applied)) {
+		return err
+	}
+	k.current.Store(&digests)
+	session, err := s.observe()
+	if err != nil {
+		return err
+	}
+	if err := s.protect(s.ctx, session); err != nil {
+		return k.explain(err)
+	}
+	s.options.Logger.Info("moved its znodes to the new digest", "passwords", len(digests))
+	return nil
 }

@@ -33,8 +33,8 @@ var (
 // expiry, and knocks for ever at a wiped store; a session ends in both cases.
 type session struct {
 	conn     *zk.Conn
-	bulk     *bulk
-	life     context.Context
+	reads    *readConn
+	ctx      context.Context
 	end      context.CancelCauseFunc
 	closed   chan struct{} // the server was told of the end, or could not be
 	timeout  time.Duration
@@ -54,21 +54,21 @@ func newSession(parent context.Context, options Options, keyring *keyring) (*ses
 		return nil, err
 	}
 	s := &session{keyring: keyring, timeout: options.SessionTimeout, closed: make(chan struct{})}
-	s.life, s.end = context.WithCancelCause(parent)
-	s.bulk = &bulk{dialer: options.Dialer, life: s.life}
+	s.ctx, s.end = context.WithCancelCause(parent)
+	s.reads = &readConn{ctx: s.ctx, keyring: keyring}
 	s.hear()
 	s.outage = time.AfterFunc(s.timeout, func() {
 		s.end(s.withMistrust(fmt.Errorf("no ZooKeeper at %s gave a session for %s", strings.Join(options.Hosts, ","), s.timeout)))
 	})
 	var err error
 	s.conn, _, err = zk.Connect(options.Hosts, s.timeout,
-		zk.WithHostProvider(&hosts{life: s.life}), zk.WithDialer(s.dial), zk.WithEventCallback(s.observe),
+		zk.WithHostProvider(&hosts{ctx: s.ctx}), zk.WithDialer(s.dial), zk.WithEventCallback(s.observe),
 		zk.WithLogger(slog.NewLogLogger(options.Logger.Handler(), slog.LevelDebug)))
 	if err != nil {
 		s.end(err)
 		return nil, err
 	}
-	context.AfterFunc(s.life, s.release)
+	context.AfterFunc(s.ctx, s.release)
 	return s, nil
 }
 
@@ -101,12 +101,12 @@ func (s *session) observe(event zk.Event) {
 	switch event.State {
 	case zk.StateHasSession:
 		s.dials = 0
-		s.bulk.server.Store(&server{event.Server, s.socket.RemoteAddr().String()})
+		s.reads.attach(event.Server, s.socket.RemoteAddr().String())
 		s.mistrust.Store(nil)
 		s.handshake.Stop()
 		s.outage.Stop()
 	case zk.StateDisconnected:
-		s.bulk.server.Store(nil)
+		s.reads.detach()
 		s.outage.Reset(s.timeout - time.Since(*s.heard.Load()))
 	case zk.StateExpired:
 		s.end(errExpired)
@@ -121,16 +121,16 @@ func (s *session) dial(_, address string, timeout time.Duration) (net.Conn, erro
 	s.mu.Unlock()
 	time.Sleep(pause)
 
-	socket, err := s.keyring.dialer.Connect(s.life, address, address, timeout)
+	socket, err := s.keyring.dialer.Connect(s.ctx, address, address, timeout)
 	if err != nil {
 		s.noteFailure(err)
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.life.Err() != nil {
+	if s.ctx.Err() != nil {
 		_ = socket.Close()
-		return nil, context.Cause(s.life)
+		return nil, context.Cause(s.ctx)
 	}
 	// The library would wait several session timeouts for a frozen member.
 	s.handshake = time.AfterFunc(s.timeout/3, func() { _ = socket.Close() })
@@ -157,6 +157,7 @@ func (s *session) hear() {
 	s.heard.Store(&now)
 }
 
+// heardConn is the library's socket. It notes what the library keeps to itself.
 type heardConn struct {
 	net.Conn
 	in      *bufio.Reader // the library reads each frame in two parts
@@ -164,6 +165,9 @@ type heardConn struct {
 
 	greeted   bool
 	presented []string
+
+	handshaken bool // the first frame has come, which is no reply
+	unread     int  // bytes of the present frame
 }
 
 // Write puts any digest that this server has not seen ahead of a request. The
@@ -185,8 +189,14 @@ func (c *heardConn) Write(frame []byte) (int, error) {
 	return c.Conn.Write(frame)
 }
 
-func (c *heardConn) Read(p []byte) (int, error) {
-	n, err := c.in.Read(p)
+func (c *heardConn) Read(p []byte) (n int, err error) {
+	if c.unread == 0 {
+		err = c.beginFrame()
+	}
+	if err == nil {
+		n, err = c.in.Read(p[:min(len(p), c.unread)])
+		c.unread -= n
+	}
 	if n > 0 {
 		c.session.hear()
 	} else if err != nil {
@@ -195,23 +205,41 @@ func (c *heardConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// beginFrame notes the zxid of a reply before the library's caller can act on it.
+func (c *heardConn) beginFrame() error {
+	size, reply, err := wire.PeekReply(c.in)
+	if err != nil {
+		return err
+	}
+	if c.handshaken && reply.Xid != wire.XidEvent {
+		c.session.reads.see(reply.Zxid)
+	}
+	c.handshaken = true
+	c.unread = size
+	return nil
+}
+
 // hosts hands out the servers in turn, unresolved, so that each dial looks its
 // name up afresh.
 type hosts struct {
-	life    context.Context
+	ctx     context.Context
 	servers []string
 	turn    int
 }
 
-func (h *hosts) Init(servers []string) error { h.servers = servers; return nil }
-func (h *hosts) Len() int                    { return len(h.servers) }
-func (h *hosts) Connected()                  {}
+func (h *hosts) Init(servers []string) error {
+	h.servers = servers
+	return nil
+}
+
+func (h *hosts) Len() int   { return len(h.servers) }
+func (h *hosts) Connected() {}
 
 // Next reports a full round only after the session's end: the library then
 // sleeps for a second, and it is also the only time that it notices Close.
 func (h *hosts) Next() (server string, fullRound bool) {
 	h.turn++
-	return h.servers[h.turn%len(h.servers)], h.life.Err() != nil
+	return h.servers[h.turn%len(h.servers)], h.ctx.Err() != nil
 }
 
 // once runs a library call, which takes no context. An abandoned call ends
@@ -232,8 +260,8 @@ func once[T any](ctx context.Context, s *session, call func() (T, error)) (T, er
 		if broken := new(*net.OpError); errors.As(err, broken) {
 			err = fmt.Errorf("%w: %w", zk.ErrConnectionClosed, err) // the library passes a failed write on as it is
 		}
-		if err != nil && except(err, zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing) == nil && s.life.Err() != nil {
-			err = context.Cause(s.life)
+		if err != nil && except(err, zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing) == nil && s.ctx.Err() != nil {
+			err = context.Cause(s.ctx)
 		}
 		return value, err
 	case <-ctx.Done():
@@ -244,7 +272,8 @@ func once[T any](ctx context.Context, s *session, call func() (T, error)) (T, er
 // repeat is once for a call that is safe to send again after a reconnect.
 func repeat[T any](ctx context.Context, s *session, call func() (T, error)) (T, error) {
 	for {
-		if value, err := once(ctx, s, call); !errors.Is(err, zk.ErrConnectionClosed) {
+		value, err := once(ctx, s, call)
+		if !errors.Is(err, zk.ErrConnectionClosed) {
 			return value, err
 		}
 	}

@@ -9,57 +9,61 @@ import (
 	"geosync/internal/store/zookeeper/watch"
 )
 
-// guarded gives access on the observer's session. Its multis check a znode in
-// place of an election's, and set that one's data in place of the checkpoint.
-func (s *Store) guarded(guard string) (*lease, error) {
+// syncedObserver returns the observer's session, once it has caught up with every write.
+func (s *Store) syncedObserver(ctx context.Context) (*session, error) {
 	session, err := s.observe()
 	if err != nil {
 		return nil, err
 	}
-	return &lease{store: s, session: session, znode: s.real(guard), note: s.real(guard), held: session.life, lose: func() {}}, nil
+	return session, session.sync(ctx)
 }
 
-func unfenced[T any](s *Store, read func(*lease) (T, error)) (none T, _ error) {
-	l, err := s.guarded(store.Home(s.options.Cluster))
+// unfenced reads with no lease.
+func unfenced[T any](ctx context.Context, s *Store, read func(reader) (T, error)) (none T, _ error) {
+	session, err := s.syncedObserver(ctx)
 	if err != nil {
 		return none, err
 	}
-	return read(l)
+	return read(reader{store: s, conn: session.reads})
 }
 
 // Checkpoint implements store.Reader.
 func (s *Store) Checkpoint(ctx context.Context) ([]byte, error) {
-	return unfenced(s, func(l *lease) ([]byte, error) { return l.Checkpoint(ctx) })
+	return unfenced(ctx, s, func(r reader) ([]byte, error) { return r.checkpoint(ctx) })
 }
 
 // Read implements store.Reader.
 func (s *Store) Read(ctx context.Context, paths []string) ([]store.Node, error) {
-	return unfenced(s, func(l *lease) ([]store.Node, error) { return l.Read(ctx, paths) })
+	return unfenced(ctx, s, func(r reader) ([]store.Node, error) {
+		nodes, _, err := r.read(ctx, paths)
+		return nodes, err
+	})
 }
 
 // Peek is Read without the questions about ACLs.
 func (s *Store) Peek(ctx context.Context, paths []string) ([]store.Node, error) {
-	return unfenced(s, func(l *lease) ([]store.Node, error) { return l.Peek(ctx, paths) })
+	return unfenced(ctx, s, func(r reader) ([]store.Node, error) { return r.peek(ctx, paths) })
 }
 
 // List implements store.Reader.
 func (s *Store) List(ctx context.Context, root string, depth int) ([]string, error) {
-	return unfenced(s, func(l *lease) ([]string, error) { return l.List(ctx, root, depth) })
+	return s.ListSome(ctx, root, depth, everyParent)
 }
 
 // ListSome is List, but on the last level only with the children of wanted parents.
 func (s *Store) ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error) {
-	return unfenced(s, func(l *lease) ([]string, error) { return l.ListSome(ctx, root, depth, wanted) })
+	return unfenced(ctx, s, func(r reader) ([]string, error) { return r.list(ctx, root, depth, wanted) })
 }
 
-// ApplyWhile implements store.Store.
+// ApplyWhile implements store.Store. The guard's data is emptied.
 func (s *Store) ApplyWhile(ctx context.Context, guard string, changes []store.Op) ([]store.Stat, error) {
-	l, err := s.guarded(guard)
+	session, err := s.observe()
 	if err != nil {
 		return nil, err
 	}
-	stats, err := l.Apply(ctx, changes, []byte{})
-	if errors.Is(err, store.ErrDeposed) {
+	w := &writer{store: s, session: session, fence: s.real(guard), note: s.real(guard)}
+	stats, err := w.apply(ctx, changes, []byte{})
+	if errors.Is(err, errNoFence) {
 		return nil, store.ErrNoGuard
 	}
 	return stats, err
@@ -67,11 +71,8 @@ func (s *Store) ApplyWhile(ctx context.Context, guard string, changes []store.Op
 
 // DeposeAll implements store.Store.
 func (s *Store) DeposeAll(ctx context.Context) error {
-	session, err := s.observe()
+	session, err := s.syncedObserver(ctx)
 	if err != nil {
-		return err
-	}
-	if err := session.sync(ctx); err != nil {
 		return err
 	}
 	names, err := s.candidates(ctx, session)

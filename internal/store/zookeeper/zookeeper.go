@@ -3,6 +3,9 @@
 // Its own znodes lie under CHROOT/geosync/CLUSTER: election/ holds a sequential
 // ephemeral per candidate, and checkpoint the last Apply's checkpoint. With a
 // digest, nobody else may read or write them.
+//
+// The go-zookeeper library serves the election, the upkeep of ACLs and Apply.
+// All of store.Reader goes through package wire.
 package zookeeper
 
 import (
@@ -42,11 +45,11 @@ type Store struct {
 	watcher *watch.Watcher
 	options Options
 	id      string // starts the names of this process's election znodes
-	life    context.Context
+	ctx     context.Context
 	end     context.CancelCauseFunc
 
 	mu        sync.Mutex
-	observer  *session // serves Leader and Ping
+	observer  *session // serves all that needs no lease
 	candidate *session // of the latest campaign
 }
 
@@ -59,7 +62,7 @@ func Open(options Options) *Store {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{options: options, keyring: &keyring{dialer: options.Dialer}, id: rand.Text()}
 	s.watcher = watch.New(watch.Options{Hosts: options.Hosts, Chroot: options.Chroot, Dialer: options.Dialer, Logger: options.Logger})
-	s.life, s.end = context.WithCancelCause(context.Background())
+	s.ctx, s.end = context.WithCancelCause(context.Background())
 	return s
 }
 
@@ -97,8 +100,8 @@ func (s *Store) checkpoint() string { return s.real(store.CheckpointPath(s.optio
 func (s *Store) observe() (*session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.observer == nil || s.observer.life.Err() != nil {
-		fresh, err := newSession(s.life, s.options, s.keyring)
+	if s.observer == nil || s.observer.ctx.Err() != nil {
+		fresh, err := newSession(s.ctx, s.options, s.keyring)
 		if err != nil {
 			return nil, err
 		}
@@ -121,11 +124,8 @@ func (s *Store) Ping(ctx context.Context) error {
 
 // Leader implements store.Store.
 func (s *Store) Leader(ctx context.Context) ([]byte, error) {
-	session, err := s.observe()
+	session, err := s.syncedObserver(ctx)
 	if err != nil {
-		return nil, err
-	}
-	if err := session.sync(ctx); err != nil {
 		return nil, err
 	}
 	for {
@@ -136,7 +136,8 @@ func (s *Store) Leader(ctx context.Context) ([]byte, error) {
 		if len(names) == 0 {
 			return nil, store.ErrNoLeader
 		}
-		if node, err := session.get(ctx, s.election()+"/"+names[0]); !errors.Is(err, zk.ErrNoNode) {
+		node, err := session.get(ctx, s.election()+"/"+names[0])
+		if !errors.Is(err, zk.ErrNoNode) {
 			return node.Data, s.keyring.explain(err)
 		}
 	}
@@ -145,7 +146,10 @@ func (s *Store) Leader(ctx context.Context) ([]byte, error) {
 // candidates lists the election's znodes, the leader's first.
 func (s *Store) candidates(ctx context.Context, session *session) ([]string, error) {
 	names, err := session.children(ctx, s.election())
-	sequence := func(name string) string { _, digits, _ := strings.Cut(name, "_"); return digits }
+	sequence := func(name string) string {
+		_, digits, _ := strings.Cut(name, "_")
+		return digits
+	}
 	names = slices.DeleteFunc(names, func(name string) bool { return sequence(name) == "" })
 	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(sequence(a), sequence(b)) })
 	return names, except(err, zk.ErrNoNode)
@@ -154,7 +158,7 @@ func (s *Store) candidates(ctx context.Context, session *session) ([]string, err
 // Campaign implements store.Store. It fails while the chroot is missing, and
 // once ZooKeeper has been out of reach for a session timeout: call it again.
 func (s *Store) Campaign(ctx context.Context, card []byte) (store.Lease, error) {
-	session, err := newSession(s.life, s.options, s.keyring)
+	session, err := newSession(s.ctx, s.options, s.keyring)
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +187,8 @@ func (s *Store) stand(ctx context.Context, session *session, card []byte) (strin
 		return "", err
 	}
 	if !root.Exists {
-		return "", fmt.Errorf("the chroot %s does not exist in ZooKeeper: initialize the Pulsar cluster's metadata, or correct the store's address", s.options.Chroot)
+		return "", fmt.Errorf("the chroot %s does not exist in ZooKeeper: "+
+			"initialize the Pulsar cluster's metadata, or correct the store's address", s.options.Chroot)
 	}
 	if err := session.ensure(ctx, path.Dir(s.home()), openACL); err != nil {
 		return "", fmt.Errorf("create %s: %w", path.Dir(s.home()), err)

@@ -45,15 +45,6 @@ func (d Dialer) Dial(ctx context.Context, hosts []string, hello Connect) (*Link,
 	return nil, errors.Join(errs...)
 }
 
-// DialAt is Dial for one address of one host.
-func (d Dialer) DialAt(ctx context.Context, host, address string, hello Connect) (*Link, error) {
-	digests, err := d.Digests()
-	if err != nil {
-		return nil, err
-	}
-	return d.open(ctx, host, address, hello, digests)
-}
-
 func resolve(ctx context.Context, host string) ([]string, error) {
 	name, port, err := net.SplitHostPort(host)
 	if err != nil {
@@ -99,7 +90,8 @@ func (d Dialer) Digests() (digests []string, err error) {
 		return nil, err
 	}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		if user, password, _ := strings.Cut(line, ":"); user == "" || password == "" {
@@ -115,8 +107,10 @@ func (d Dialer) Digests() (digests []string, err error) {
 // keeps it until the connection ends: only an ACL shows that it is wrong.
 func DigestAuth(digest string) []byte { return Encoder(nil).Int(0).Text("digest").Text(digest) }
 
-// present shows the server those of the digests that it has not seen on this link.
-func (l *Link) present(digests []string) error {
+// Present shows the server those of the digests that it has not seen on this link.
+func (l *Link) Present(digests []string) error {
+	l.presenting.Lock()
+	defer l.presenting.Unlock()
 	for _, digest := range digests {
 		if slices.Contains(l.presented, digest) {
 			continue

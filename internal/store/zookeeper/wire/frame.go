@@ -1,9 +1,10 @@
-// Package wire speaks as much of ZooKeeper's client protocol as the gateway
+// Package wire speaks as much of ZooKeeper's client protocol as geosync
 // needs. A frame is handled without its length prefix. Decoders accept any
 // input, and what they return may share memory with it.
 package wire
 
 import (
+	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -50,6 +51,22 @@ func ReadFrame(r io.Reader, limit int) ([]byte, error) {
 		}
 	}
 	return frame, nil
+}
+
+// PeekReply returns the next frame's size, with its prefix, and the header that
+// it has if it is a reply. No frame from a server is shorter than that.
+func PeekReply(r *bufio.Reader) (size int, header Reply, err error) {
+	const headerBytes = 16
+	start, err := r.Peek(prefixBytes + headerBytes)
+	if err != nil {
+		return 0, Reply{}, err
+	}
+	length := int(Decode(start).Int())
+	if length < headerBytes {
+		return 0, Reply{}, fmt.Errorf("%w: %d bytes long", ErrMalformed, length)
+	}
+	header, err = ParseReply(start[prefixBytes:])
+	return prefixBytes + length, header, err
 }
 
 // WriteFrame writes one frame.

@@ -18,8 +18,9 @@ type Link struct {
 	// Granted is the server's half of the handshake.
 	Granted Connect
 
-	dialer    Dialer
-	presented []string // digests; after Dial, only KeepAlive adds to them
+	dialer     Dialer
+	presenting sync.Mutex
+	presented  []string // digests
 
 	conn    net.Conn
 	in      *bufio.Reader // Receive's
@@ -41,8 +42,9 @@ func (d Dialer) open(ctx context.Context, host, address string, hello Connect, d
 	// connection of this session must not come up again.
 	l := &Link{dialer: d, conn: conn, ended: make(chan struct{}), count: rand.Uint32(), calls: map[int32]func(Reply){}}
 	defer context.AfterFunc(ctx, l.Close)()
-	if err = l.handshake(hello); err == nil {
-		err = l.present(digests)
+	err = l.handshake(hello)
+	if err == nil {
+		err = l.Present(digests)
 	}
 	if err != nil {
 		l.Close()
@@ -122,7 +124,10 @@ func (l *Link) Pipeline(ctx context.Context, op Opcode, bodies [][]byte, each fu
 func (l *Link) Exchange(ctx context.Context, requests []Request, each func(int, Reply)) error {
 	done := make(chan struct{}, len(requests))
 	for i := range requests {
-		requests[i].Xid = l.expect(func(r Reply) { each(i, r); done <- struct{}{} })
+		requests[i].Xid = l.expect(func(r Reply) {
+			each(i, r)
+			done <- struct{}{}
+		})
 	}
 	if err := l.Send(requests...); err != nil {
 		return err
@@ -190,7 +195,7 @@ func (l *Link) KeepAlive(every time.Duration) error {
 			return net.ErrClosed
 		case <-tick.C:
 			digests, _ := l.dialer.Digests() // the last ones stay in force
-			if err := l.present(digests); err != nil {
+			if err := l.Present(digests); err != nil {
 				return err
 			}
 			if err := l.Send(Request{Xid: XidPing, Op: OpPing}); err != nil {

@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // FlagContainer is the create flag of a container; zero is a plain persistent znode.
 const FlagContainer = 4
 
@@ -96,6 +98,17 @@ func Multi(writes ...Write) []byte {
 		e = e.part(w.Op, -1, w.Body())
 	}
 	return e.end()
+}
+
+// DryRun encodes the body of a multi that tries the writes and then fails, at
+// the index after the last if they would all succeed.
+func DryRun(writes ...Write) []byte {
+	failingCheck := Write{Op: OpCheck, Path: "/", Version: -2} // versions count up from zero
+	writes = append(slices.Clone(writes), failingCheck)
+	for i := range writes {
+		writes[i].Data = nil // no verdict depends on it, and a failed multi still goes to disk
+	}
+	return Multi(writes...)
 }
 
 // MultiResult encodes the body of the reply to a multi that succeeded, given a stat per write.
