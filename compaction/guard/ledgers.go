@@ -137,7 +137,8 @@ func (l *ledgers) connect(ctx context.Context) error {
 		l.located = time.Now()
 	}
 	if len(l.place.hosts) == 0 {
-		return errors.New("BookKeeper's metadata is on no host of this cluster's store; set ledgerStore to its ZooKeeper, spelt as the brokers do")
+		return errors.New("BookKeeper's metadata is on no host of this cluster's store; " +
+			"set ledgerStore to its ZooKeeper, spelt as the brokers do")
 	}
 	var err error
 	l.session, err = l.dialer.Open(ctx, wire.SessionOptions{Hosts: l.place.hosts, Timeout: sessionTimeout})

@@ -160,7 +160,9 @@ func TestStoreReportsWhatACLsForbid(t *testing.T) {
 	if together, err := lease.Read(within(t, patience), asked); err != nil || !reflect.DeepEqual(together, alone) {
 		t.Errorf("read in bulk they are %+v, with error %v, and one by one %+v", together, err, alone)
 	}
-	for _, op := range []store.Op{{Verb: store.Set, Path: "/theirs"}, {Verb: store.Delete, Path: "/read-only/child"}, {Verb: store.Create, Path: "/no-create/a/b"}} {
+	for _, op := range []store.Op{
+		{Verb: store.Set, Path: "/theirs"}, {Verb: store.Delete, Path: "/read-only/child"}, {Verb: store.Create, Path: "/no-create/a/b"},
+	} {
 		if err := apply(t, lease, op); !errors.Is(err, store.ErrConflict) {
 			t.Errorf("%+v got %v", op, err)
 		}

@@ -128,7 +128,10 @@ func (f *federation) digestLifecycle(t *testing.T) {
 	if checkpoint, err := lease.Checkpoint(ctx); string(checkpoint) != "kept" {
 		t.Errorf("the checkpoint is %q, %v", checkpoint, err)
 	}
-	for setting, outsider := range map[string]*zookeeper.Store{"has no security.store.digest": before, "password in store.digest": s.open(t, s.store, file(t, "geosync:wrong"))} {
+	for setting, outsider := range map[string]*zookeeper.Store{
+		"has no security.store.digest": before,
+		"password in store.digest":     s.open(t, s.store, file(t, "geosync:wrong")),
+	} {
 		_, err = outsider.Campaign(ctx, nil)
 		wantError(t, "campaign", err, setting)
 		_, err = outsider.Leader(ctx)
@@ -164,7 +167,8 @@ func (f *federation) wrongStoreTLS(t *testing.T) {
 		_, err := wire.Dialer{TLS: files}.Dial(t.Context(), s.ZooKeeper.ClientAddrs(), zktest.Hello())
 		wantError(t, name, err, "certificate", "store.tls")
 	}
-	_, err := wire.Dialer{TLS: s.store}.Dial(t.Context(), []string{strings.Replace(s.ZooKeeper.ClientAddrs()[0], "127.0.0.1", "localhost", 1)}, zktest.Hello())
+	otherName := strings.Replace(s.ZooKeeper.ClientAddrs()[0], "127.0.0.1", "localhost", 1)
+	_, err := wire.Dialer{TLS: s.store}.Dial(t.Context(), []string{otherName}, zktest.Hello())
 	wantError(t, "another host name", err, "wanted to match localhost")
 }
 

@@ -86,7 +86,8 @@ func (w *writer) commit(ctx context.Context, ops []step, note []byte) ([]store.S
 	}
 	w.wrote.Store(results[0].Stat.Mzxid)
 	// All operations of a multi share one zxid and one time.
-	zxid, now := results[0].Stat.Mzxid, results[0].Stat.Mtime
+	zxid := results[0].Stat.Mzxid
+	now := results[0].Stat.Mtime
 	results = results[1:]
 	stats := make([]store.Stat, 0, len(ops))
 	for i, op := range ops {

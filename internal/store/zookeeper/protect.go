@@ -58,7 +58,8 @@ func (k *keyring) explain(err error) error {
 	case !errors.Is(err, zk.ErrNoAuth):
 		return err
 	case k.dialer.Digest.IsSet():
-		return fmt.Errorf("%w: the ACL does not admit the password in %s; add a line with the one that it was set with", err, k.dialer.Digest.Key)
+		return fmt.Errorf("%w: the ACL does not admit the password in %s; add a line with the one that it was set with",
+			err, k.dialer.Digest.Key)
 	}
 	return fmt.Errorf("%w: an ACL refuses geosync, and this cluster has no security.store.digest", err)
 }

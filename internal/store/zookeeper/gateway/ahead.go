@@ -40,7 +40,8 @@ func (c *conn) await(ch change, f *flight) bool {
 	}
 	timer := time.NewTimer(time.Until(ch.arrived.Add(c.g.opts.BounceAlone)))
 	defer timer.Stop()
-	earlier, blocked := znodes{}, !c.broker.Load() || slices.ContainsFunc(ch.paths(), isLong)
+	earlier := znodes{}
+	blocked := !c.broker.Load() || slices.ContainsFunc(ch.paths(), isLong)
 	if !blocked {
 		earlier.add(ch.paths())
 	}
@@ -76,18 +77,30 @@ func (c *conn) startEarly(q *queued, earlier znodes) bool {
 		if slices.ContainsFunc(q.paths, earlier.related) {
 			return false
 		}
-		ch, early := *q.logged, &headStart{tried: make(chan struct{})}
+		ch := *q.logged
+		early := &headStart{tried: make(chan struct{})}
 		q.early = early
 		c.tasks.Go(func() {
 			defer close(early.tried)
-			keys := claimKeys(c.link.Granted.Session, ch)
-			if _, _, resent := c.g.pending.find(keys); !resent && c.g.open.Err() == nil && c.passes(ch) {
-				early.flight, _ = c.g.launch(keys, ch) // an error comes up again in its turn
-			}
+			early.flight = c.launchEarly(ch)
 		})
 	}
 	earlier.add(q.paths)
 	return true
+}
+
+// launchEarly returns nil if the multi must wait for its turn, where any failure comes up again.
+func (c *conn) launchEarly(ch change) *flight {
+	keys := claimKeys(c.link.Granted.Session, ch)
+	if _, _, resent := c.g.pending.find(keys); resent || c.g.open.Err() != nil {
+		return nil
+	}
+	found, err := c.check(ch)
+	if found != nil || err != nil {
+		return nil
+	}
+	f, _ := c.g.launch(keys, ch)
+	return f
 }
 
 // started returns the flight that a multi got before its turn, or nil.
@@ -105,7 +118,8 @@ func (g *Gateway) lookAt(r request) queued {
 		q.paths = r.ReadPaths()
 	} else if r.Op == wire.OpMulti {
 		if ch, err := g.parse(r); err == nil && len(ch.ops) == len(ch.writes) {
-			q.paths, q.logged = ch.paths(), &ch
+			q.paths = ch.paths()
+			q.logged = &ch
 		}
 	}
 	if slices.ContainsFunc(q.paths, isLong) {

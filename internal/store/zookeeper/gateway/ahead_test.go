@@ -26,7 +26,9 @@ func TestBrokersUnrelatedMultisRunSideBySideAndAreAnsweredInOrder(t *testing.T) 
 	c := r.broker()
 	a, b := zktest.Set(keyA, "a"), zktest.Set(keyB, "b")
 	r.on(wire.OpMultiRead, func(wire.Request) wire.Reply { return wire.Reply{Zxid: serverZxid + 1} })
-	first, read, second := sendMulti(c, a), c.Send(wire.OpMultiRead, wire.MultiRead(wire.OpGetData, []string{keyA})), sendMulti(c, b)
+	first := sendMulti(c, a)
+	read := c.Send(wire.OpMultiRead, wire.MultiRead(wire.OpGetData, []string{keyA}))
+	second := sendMulti(c, b)
 	writeA, writeB := zktest.Take(t, r.writes), zktest.Take(t, r.writes)
 	want(t, "the second write", writeB.ops[0].Path, "/admin/keys/b")
 	want(t, "reads at ZooKeeper while the first write runs", r.seen(wire.OpMultiRead), 1)
@@ -43,7 +45,7 @@ func TestBrokersUnrelatedMultisRunSideBySideAndAreAnsweredInOrder(t *testing.T) 
 	reply := c.Reply(second)
 	want(t, "the second reply", string(reply.Body), success(b, 1))
 	want(t, "its zxid, after the read's", reply.Zxid, serverZxid+1)
-	want(t, "syncs: one for each glance, and one after both writes", r.seen(wire.OpSync), 3)
+	want(t, "syncs: one for each precheck, and one after both writes", r.seen(wire.OpSync), 3)
 }
 
 func TestWriteThatLandsAfterASyncGetsAnother(t *testing.T) {
@@ -58,7 +60,7 @@ func TestWriteThatLandsAfterASyncGetsAnother(t *testing.T) {
 	want(t, "syncs", r.seen(wire.OpSync), 4)
 }
 
-func TestMultiThatFailsItsProbeGetsNoHeadStart(t *testing.T) {
+func TestMultiThatFailsItsDryRunGetsNoHeadStart(t *testing.T) {
 	r := newRig(t, Options{})
 	c := r.broker()
 	first := sendMulti(c, zktest.Set(keyA, "a"))
@@ -67,7 +69,7 @@ func TestMultiThatFailsItsProbeGetsNoHeadStart(t *testing.T) {
 		return wire.Reply{Body: wire.MultiFailure(2, 0, wire.NoAuth)}
 	})
 	second := sendMulti(c, zktest.Set(keyB, "b"))
-	eventually(t, "the early probe", func() bool { return r.seen(wire.OpMulti) == 2 })
+	eventually(t, "the early dry run", func() bool { return r.seen(wire.OpMulti) == 2 })
 	writeA.result <- store.Result{Outcome: store.Refused}
 	want(t, "the first reply", c.Reply(first).Code, wire.SystemError)
 	want(t, "the second reply", string(c.Reply(second).Body), string(wire.MultiFailure(1, 0, wire.NoAuth)))
@@ -93,7 +95,8 @@ func TestWhatAMultiMayNotPass(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, before := &conn{g: newRig(t, Options{}).Gateway}, znodes{}
-			first, second := c.g.lookAt(request{Request: earlier}), c.g.lookAt(request{Request: multi(zktest.Set(keyC, "x"), zktest.Set(keyB, "x"))})
+			first := c.g.lookAt(request{Request: earlier})
+			second := c.g.lookAt(request{Request: multi(zktest.Set(keyC, "x"), zktest.Set(keyB, "x"))})
 			first.early = &headStart{} // it is under way
 			want(t, "passes", c.startEarly(&first, before) && c.startEarly(&second, before), false)
 			want(t, "started", second.early != nil, false)

@@ -105,7 +105,7 @@ func (c *conn) relay() error {
 	}
 	pass := c.gather
 	if c.misses != nil {
-		pass = c.sift
+		pass = c.passOrDelay
 		c.spawn(c.sendLine)
 	}
 	c.spawn(func() error { return c.link.Receive(silence, pass) })

@@ -100,7 +100,10 @@ func (c *conn) leave() error {
 			c.room.Release(int64(len(r.Body)))
 			if r.Op == wire.OpMulti || r.Op == wire.OpMultiRead {
 				err = c.bounce(r)
-			} else if err = c.handle(r); err == nil {
+				break
+			}
+			err = c.handle(r)
+			if err == nil {
 				err = c.flush()
 				quiet.Reset(quietFor)
 			}

@@ -10,81 +10,92 @@ import (
 	"geosync/internal/store/zookeeper/wire"
 )
 
-// maxProbes allows for a container that ZooKeeper reaps just after it was found.
-const maxProbes = 3
+// maxDryRuns allows for a container that ZooKeeper reaps just after it was found.
+const maxDryRuns = 3
 
-// failingCheck ends a probe: versions count up from zero.
-var failingCheck = wire.Write{Op: wire.OpCheck, Path: "/", Version: -2}
+// objection is why ZooKeeper would not let a client make a change.
+type objection struct {
+	zxid  int64
+	code  wire.Code
+	index int // of the op that fails, or wholeRequest
+}
 
-// probe asks ZooKeeper whether this client could make the change, without
-// making it. If not, it answers the client. The leader writes under its own
-// identity, so this is what enforces the client's ACLs.
-func (c *conn) probe(ch change) (passed bool, err error) {
-	if passed, err := c.glance(ch); passed || err != nil {
-		return passed, err
+const wholeRequest = -1
+
+// check asks ZooKeeper whether this client could make the change, without making it.
+// The leader writes under its own identity, so this is what enforces the client's ACLs.
+func (c *conn) check(ch change) (*objection, error) {
+	passed, err := c.precheck(ch)
+	if passed || err != nil {
+		return nil, err
 	}
-	body := ch.probeBody()
-	for attempt := 1; ; attempt++ {
-		reply, err := c.link.Call(c.ctx, wire.OpMulti, body)
-		if err != nil {
-			return false, err
+	return c.dryRun(ch)
+}
+
+func (c *conn) dryRun(ch change) (*objection, error) {
+	reply, err := c.link.Call(c.ctx, wire.OpMulti, wire.DryRun(ch.writes...))
+	if err != nil {
+		return nil, err
+	}
+	if reply.Code != wire.OK {
+		return &objection{zxid: reply.Zxid, code: reply.Code, index: wholeRequest}, nil
+	}
+	index, code, err := wire.ParseMultiFailure(reply.Body)
+	if err != nil {
+		return nil, err
+	}
+	if index < len(ch.ops) {
+		return &objection{zxid: reply.Zxid, code: code, index: index}, nil
+	}
+	if index := slices.IndexFunc(ch.writes, needsIdentity); index >= 0 {
+		return &objection{zxid: reply.Zxid, code: wire.InvalidACL, index: index}, nil
+	}
+	return nil, nil
+}
+
+// checkOrReject is check for a change whose turn it is. It makes the containers
+// that a multi lacks, and answers the client if the change does not pass.
+func (c *conn) checkOrReject(ch change) (passed bool, err error) {
+	found, err := c.check(ch)
+	for attempt := 1; attempt < maxDryRuns && ch.Op == wire.OpMulti && found.isMissingZnode(); attempt++ {
+		var made bool
+		made, err = c.makeContainers(ch.ops[found.index:])
+		if !made {
+			break
 		}
-		if reply.Code != wire.OK {
-			return false, c.answer(ch.request, wire.Reply{Zxid: reply.Zxid, Code: reply.Code})
-		}
-		index, verdict, err := wire.ParseMultiFailure(reply.Body)
-		if err != nil {
-			return false, err
-		}
-		if index >= len(ch.ops) {
-			index, verdict = slices.IndexFunc(ch.writes, needsIdentity), wire.InvalidACL
-			if index < 0 {
-				return true, nil
-			}
-		}
-		if verdict == wire.NoNode && ch.Op == wire.OpMulti && attempt < maxProbes {
-			if made, err := c.makeContainers(ch.ops[index:]); err != nil {
-				return false, err
-			} else if made {
-				continue
-			}
-		}
-		if !c.g.mayDoom(ch.ops[index], verdict) {
-			if len(ch.ops) > 1 {
-				return false, c.bounce(ch.request)
-			}
-			c.g.metrics.count(store.InDoubt)
-			return false, c.answer(ch.request, wire.Reply{Zxid: reply.Zxid, Code: wire.OperationTimeout})
-		}
+		found, err = c.dryRun(ch)
+	}
+	if err != nil {
+		return false, err
+	}
+	if found != nil {
+		return false, c.reject(ch, *found)
+	}
+	return true, nil
+}
+
+func (o *objection) isMissingZnode() bool {
+	return o != nil && o.index != wholeRequest && o.code == wire.NoNode
+}
+
+func (c *conn) reject(ch change, o objection) error {
+	switch {
+	case o.index == wholeRequest:
+		return c.answer(ch.request, wire.Reply{Zxid: o.zxid, Code: o.code})
+	case c.g.mayReject(ch.ops[o.index], o.code):
 		c.g.metrics.count(store.Impossible)
-		return false, c.answer(ch.request, ch.failure(reply.Zxid, index, verdict))
+		return c.answer(ch.request, ch.failure(o.zxid, o.index, o.code))
+	case len(ch.ops) > 1:
+		return c.bounce(ch.request)
+	default:
+		c.g.metrics.count(store.InDoubt)
+		return c.answer(ch.request, wire.Reply{Zxid: o.zxid, Code: wire.OperationTimeout})
 	}
 }
 
-// passes is a probe that neither answers the client nor makes a container.
-func (c *conn) passes(ch change) bool {
-	if passed, err := c.glance(ch); passed || err != nil {
-		return passed
-	}
-	reply, err := c.link.Call(c.ctx, wire.OpMulti, ch.probeBody())
-	if err != nil || reply.Code != wire.OK {
-		return false
-	}
-	index, _, err := wire.ParseMultiFailure(reply.Body)
-	return err == nil && index >= len(ch.ops) && !slices.ContainsFunc(ch.writes, needsIdentity)
-}
-
-func (ch change) probeBody() []byte {
-	writes := append(slices.Clone(ch.writes), failingCheck)
-	for i := range writes {
-		writes[i].Data = nil // no verdict depends on it, and a failed multi still goes to disk
-	}
-	return wire.Multi(writes...)
-}
-
-// mayDoom: Pulsar takes NoNode for a delete that is done. It may be the resend of
-// one that a dead sidecar committed, and that no peer has yet.
-func (g *Gateway) mayDoom(op store.Op, verdict wire.Code) bool {
+// mayReject says whether the client may hear the verdict. Pulsar takes NoNode for a delete
+// that is done. It may be the resend of one that a dead sidecar committed, and that no peer has yet.
+func (g *Gateway) mayReject(op store.Op, verdict wire.Code) bool {
 	if op.Verb != store.Delete || verdict != wire.NoNode || g.opts.Confirm == nil {
 		return true
 	}
@@ -108,7 +119,8 @@ func needsIdentity(w wire.Write) bool {
 func (c *conn) makeContainers(ops []store.Op) (bool, error) {
 	tried := map[string]bool{}
 	for i, op := range ops {
-		parent, made := path.Dir(op.Path), false
+		parent := path.Dir(op.Path)
+		made := false
 		// A container is open to all, which would expose a guarded child to deletion.
 		if op.Verb == store.Create && op.Attrs == nil && !tried[parent] {
 			tried[parent] = true
@@ -139,14 +151,15 @@ func (c *conn) ensure(p string, isContainer bool) (bool, error) {
 		return true, nil
 	}
 	full := c.g.chroot.Add(p)
-	reply, err := c.link.Call(c.ctx, wire.OpExists, wire.Encoder(nil).Text(full).Bool(false))
+	reply, err := c.link.Call(c.ctx, wire.OpExists, wire.ReadRequest(wire.OpExists, full).Body)
 	if err != nil || reply.Code != wire.NoNode {
 		return err == nil, err
 	}
 	if !isContainer && c.g.opts.Logged(p) {
 		return false, nil
 	}
-	if ok, err := c.ensure(path.Dir(p), false); !ok {
+	hasParent, err := c.ensure(path.Dir(p), false)
+	if !hasParent {
 		return false, err
 	}
 	create := wire.Write{Op: wire.OpCreateContainer, Path: full, Data: []byte{}, ACL: wire.OpenACL, Flags: wire.FlagContainer}

@@ -19,6 +19,7 @@ import (
 	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/watch"
 	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/wait"
 )
 
 // Options configure a Gateway. Hosts, Writer and Logged are required.
@@ -33,7 +34,7 @@ type Options struct {
 	// Deleted lists paths, without the chroot, that were deleted at some time.
 	// A broker that was away for longer than Journal remembers hears of those.
 	Deleted func() []string
-	// Journal lets the gateway share a running zkwatch.Watcher. By default it runs its own.
+	// Journal lets the gateway share a running watch.Watcher. By default it runs its own.
 	Journal Journal
 	// MissWait, if above zero, is how long CatchUp may delay the news that a
 	// replicated key does not exist. CatchUp fails at once if it cannot work now.
@@ -59,7 +60,7 @@ type Options struct {
 	MaxPendingBytes int // the size of those that are running; 128 MiB
 }
 
-// Journal remembers recent changes under /admin, as zkwatch.Watcher does.
+// Journal remembers recent changes under /admin, as watch.Watcher does.
 type Journal interface {
 	Since(ctx context.Context, zxid int64) (paths []string, complete bool)
 }
@@ -220,15 +221,10 @@ func (g *Gateway) Shutdown(ctx context.Context) error {
 	return err
 }
 
+// await succeeds if done holds already, even once ctx has ended.
 func await(ctx context.Context, done func() bool) error {
-	tick := time.NewTicker(5 * time.Millisecond)
-	defer tick.Stop()
-	for !done() {
-		select {
-		case <-tick.C:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if done() || wait.For(ctx, 5*time.Millisecond, done) {
+		return nil
 	}
-	return nil
+	return ctx.Err()
 }

@@ -76,7 +76,9 @@ func newRig(t *testing.T, opts Options) *rig {
 			*limit = never
 		}
 	}
-	opts.Chroot, opts.Journal, opts.Logger = "/root", r, slog.New(slog.NewTextHandler(r, nil))
+	opts.Chroot = "/root"
+	opts.Journal = r
+	opts.Logger = slog.New(slog.NewTextHandler(r, nil))
 	opts.Logged = func(path string) bool { return strings.HasPrefix(path, "/admin/keys/") }
 	opts.Writer = writerFunc(func(ctx context.Context, ops []store.Op) store.Result {
 		w := write{ctx, ops, make(chan store.Result, 1)}
@@ -133,7 +135,7 @@ func (r *rig) greet(hello wire.Connect) wire.Connect {
 	return hello
 }
 
-// reply passes every probe and echoes the rest, unless the script says otherwise.
+// reply passes every dry run and echoes the rest, unless the script says otherwise.
 func (r *rig) reply(request wire.Request) wire.Reply {
 	var script func(wire.Request) (wire.Reply, bool)
 	r.locked(func() { r.requests, script = append(r.requests, request), r.script })
@@ -142,13 +144,13 @@ func (r *rig) reply(request wire.Request) wire.Reply {
 			return reply
 		}
 	}
-	if writes, _ := wire.ParseWrites(request); isProbe(request) {
+	if writes, _ := wire.ParseWrites(request); isDryRun(request) {
 		return wire.Reply{Zxid: serverZxid, Body: wire.MultiFailure(len(writes), len(writes)-1, wire.Code(store.WrongVersion))}
 	}
 	return wire.Reply{Zxid: serverZxid, Body: request.Body}
 }
 
-func isProbe(r wire.Request) bool { return r.Op == wire.OpMulti && r.Xid < wire.MinClientXid }
+func isDryRun(r wire.Request) bool { return r.Op == wire.OpMulti && r.Xid < wire.MinClientXid }
 
 // on overrides ZooKeeper's replies to one opcode.
 func (r *rig) on(op wire.Opcode, reply func(wire.Request) wire.Reply) {

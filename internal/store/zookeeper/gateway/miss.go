@@ -44,9 +44,10 @@ func (m *misses) claim(xid int32) (wire.Request, bool) {
 	return r, ok
 }
 
-// sift is pass for a gateway that syncs on a miss.
-func (c *conn) sift(reply wire.Reply) error {
-	if read, ok := c.misses.claim(reply.Xid); ok && slices.ContainsFunc(wire.Missing(read, reply), c.g.replicates) {
+// passOrDelay hands the client what ZooKeeper sent, unless it is a miss or comes after one that waits.
+func (c *conn) passOrDelay(reply wire.Reply) error {
+	read, ok := c.misses.claim(reply.Xid)
+	if ok && slices.ContainsFunc(wire.Missing(read, reply), c.g.replicates) {
 		second := make(chan wire.Reply, 1)
 		c.tasks.Go(func() { second <- c.lookAgain(read, reply) })
 		return c.inLine(c.ctx, func() error { return c.pass(<-second) })
@@ -58,7 +59,10 @@ func (c *conn) sift(reply wire.Reply) error {
 		return c.inLine(c.ctx, func() error { return c.pass(reply) })
 	}
 	c.unanswered.Add(1) // so that the gateway's own replies do not overtake it
-	return c.inLine(c.ctx, func() error { defer c.countAnswer(); return c.pass(reply) })
+	return c.inLine(c.ctx, func() error {
+		defer c.countAnswer()
+		return c.pass(reply)
+	})
 }
 
 func (c *conn) inLine(ctx context.Context, send func() error) error {
@@ -116,7 +120,8 @@ func (c *conn) lookAgain(read wire.Request, first wire.Reply) wire.Reply {
 	if err != nil || len(wire.Missing(read, second)) >= len(wire.Missing(read, first)) || second.Code != wire.OK {
 		return first
 	}
-	// The old zxid, since the events up to the new one are still in line.
-	outcome, second.Xid, second.Zxid = missFound, first.Xid, first.Zxid
+	outcome = missFound
+	second.Xid = first.Xid
+	second.Zxid = first.Zxid // since the events up to the new one are still in line
 	return second
 }

@@ -23,12 +23,17 @@ func (g *Gateway) Notify(ctx context.Context) {
 
 // notify may fail: a client that loses its connection catches up when it is back.
 func (c *conn) notify(ctx context.Context) {
-	if _, err := c.link.Call(ctx, wire.OpSync, syncBody); err != nil || c.misses == nil {
+	_, err := c.link.Call(ctx, wire.OpSync, syncBody)
+	if err != nil || c.misses == nil {
 		return
 	}
 	sent, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if c.inLine(ctx, func() error { cancel(); return nil }) == nil {
+	err = c.inLine(ctx, func() error {
+		cancel()
+		return nil
+	})
+	if err == nil {
 		<-sent.Done()
 	}
 }

@@ -109,7 +109,8 @@ func (p *pending) start(keys []claimKey, bytes int) (*flight, error) {
 	case len(keys) > p.freeOps || bytes > p.freeBytes:
 		return nil, errFull
 	}
-	p.freeOps, p.freeBytes = p.freeOps-len(keys), p.freeBytes-bytes
+	p.freeOps -= len(keys)
+	p.freeBytes -= bytes
 	f := &flight{keys: keys, bytes: bytes, began: time.Now(), done: make(chan struct{}), claimed: make([]bool, len(keys))}
 	p.flights[f] = struct{}{}
 	for _, k := range keys {
@@ -133,7 +134,8 @@ func (p *pending) finish(f *flight, result store.Result) {
 			p.outdateLocked(k.path, k.session, f.began)
 		}
 	}
-	f.result, f.landed = result, time.Now()
+	f.result = result
+	f.landed = time.Now()
 	p.freeBytes += f.bytes
 	f.expiry = time.AfterFunc(p.ttl, func() {
 		p.mu.Lock()
@@ -173,7 +175,8 @@ func (p *pending) outdate(path string, session int64) {
 
 func (p *pending) outdateLocked(path string, session int64, began time.Time) {
 	for k, f := range p.claims[path] {
-		switch due := min(claimWait, p.ttl) - time.Since(f.landed); {
+		due := min(claimWait, p.ttl) - time.Since(f.landed)
+		switch {
 		case f.landed.IsZero():
 		case k.session == session && !f.landed.After(began) || due <= 0:
 			p.unlist(f, k)

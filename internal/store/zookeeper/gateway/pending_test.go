@@ -25,7 +25,7 @@ func TestResendsClaimTheirOwnResultOnce(t *testing.T) {
 	w.commit()
 	want(t, "b", string(c.Insist(setB).Body), success(setB, 2))
 	want(t, "a", string(c.Insist(setA).Body), success(setA, 1))
-	want(t, "probes", r.seen(wire.OpMulti), 1)
+	want(t, "dry runs", r.seen(wire.OpMulti), 1)
 	want(t, "ops of a repeat, which is a new write", len(r.bounced(c, setA).ops), 1)
 }
 
@@ -36,7 +36,7 @@ func TestWholeMultiCanBeResent(t *testing.T) {
 	r.landed()
 	want(t, "a multi that is partly a resend", c.Multi(setA, zktest.Delete(keyB)).Code, wire.ConnectionLoss)
 	want(t, "body", string(c.Multi(setA, setB).Body), string(wire.MultiResult([]wire.Write{setA, setB}, []wire.Stat{{Version: 1}, {Version: 2}})))
-	want(t, "probes", r.seen(wire.OpMulti), 1)
+	want(t, "dry runs", r.seen(wire.OpMulti), 1)
 }
 
 func TestOnlyTheSameOpOfTheSameSessionIsAResend(t *testing.T) {
@@ -102,7 +102,7 @@ func TestPendingBytesAreBounded(t *testing.T) {
 	want(t, "a write over the limit", c.Multi(setB).Code, wire.SystemError)
 }
 
-func TestResendsOfADoomedOrSplitMultiAreNew(t *testing.T) {
+func TestResendsOfAnImpossibleOrSplitMultiAreNew(t *testing.T) {
 	for _, result := range []store.Result{{Outcome: store.Split}, {Outcome: store.Impossible, Index: 1, Verdict: store.NotFound}} {
 		r := newRig(t, Options{BounceAfter: atOnce})
 		c := r.dial()
@@ -114,7 +114,7 @@ func TestResendsOfADoomedOrSplitMultiAreNew(t *testing.T) {
 	}
 }
 
-func TestResendThatWaitsForADoomedMultiStartsAnew(t *testing.T) {
+func TestResendThatWaitsForAnImpossibleMultiStartsAnew(t *testing.T) {
 	r := newRig(t, Options{})
 	old := r.dial()
 	old.Send(wire.OpMulti, wire.Multi(setA, setB))
@@ -153,7 +153,8 @@ func TestQueueOfMultisDrainsAtOnce(t *testing.T) {
 
 func TestWritesOfOneKeyThatOverlapKeepBothResults(t *testing.T) {
 	r := newRig(t, Options{BounceAfter: atOnce})
-	c, revoke := r.dial(), zktest.Set(keyA, "revoked")
+	c := r.dial()
+	revoke := zktest.Set(keyA, "revoked")
 	grant, revocation := r.bounced(c, setA), r.bounced(c, revoke)
 	first, _, _ := r.pending.find(claimKeys(1, change{writes: []wire.Write{setA}, ops: grant.ops}))
 	grant.commit()
@@ -175,7 +176,8 @@ func TestAMultiIsBouncedOnceARequestWaitsBehindIt(t *testing.T) {
 	for _, dial := range []func(*rig) *zktest.Client{(*rig).dial, (*rig).broker} {
 		r := newRig(t, Options{BounceAfter: atOnce, BounceAlone: never})
 		c := dial(r)
-		alone, running := sendMulti(c, setA), zktest.Take(t, r.writes)
+		alone := sendMulti(c, setA)
+		running := zktest.Take(t, r.writes)
 		forwarded(t, r.dial(), wire.OpExists, []byte("another session's"))
 		running.commit()
 		want(t, "a multi that holds up nothing", string(c.Reply(alone).Body), success(setA, 1))

@@ -8,18 +8,18 @@ import (
 	"geosync/internal/store/zookeeper/wire"
 )
 
-// maxGlanceOps is where a read for each op comes to cost more than one probe.
-const maxGlanceOps = 4
+// maxPrecheckOps is where a read for each op comes to cost more than one dry run.
+const maxPrecheckOps = 4
 
-// glance reports whether reads alone show that anybody may make the change, and
-// that it is not doomed. That spares the usual write a probe, which goes to disk.
-func (c *conn) glance(ch change) (bool, error) {
-	if len(ch.ops) > maxGlanceOps {
+// precheck reports whether reads alone show that anybody may make the change, and
+// that it would succeed. That spares the usual write a dry run, which goes to disk.
+func (c *conn) precheck(ch change) (bool, error) {
+	if len(ch.ops) > maxPrecheckOps {
 		return false, nil
 	}
-	reads := []wire.Request{{Op: wire.OpSync, Body: syncBody}} // or a server that lags could show an ACL that is gone
+	reads := []wire.Request{wire.SyncRequest()} // or a server that lags could show an ACL that is gone
 	getACL := func(p string) {
-		reads = append(reads, wire.Request{Op: wire.OpGetACL, Body: wire.Encoder(nil).Text(p)})
+		reads = append(reads, wire.ReadRequest(wire.OpGetACL, p))
 	}
 	for _, w := range ch.writes {
 		getACL(w.Path)
@@ -31,12 +31,17 @@ func (c *conn) glance(ch change) (bool, error) {
 	if err := c.link.Exchange(c.ctx, reads, func(i int, r wire.Reply) { all[i] = r }); err != nil {
 		return false, err
 	}
-	synced, replies := all[0], all[1:]
-	for i, op := range ch.ops {
-		own, guard := replies[0], replies[0]
+	replies := all[1:]
+	next := func() wire.Reply {
+		reply := replies[0]
 		replies = replies[1:]
+		return reply
+	}
+	for i, op := range ch.ops {
+		own := next()
+		guard := own
 		if op.Verb != store.Set {
-			guard, replies = replies[0], replies[1:]
+			guard = next()
 		}
 		node, open := openNode(own)
 		parent, allowed := openNode(guard)
@@ -47,13 +52,14 @@ func (c *conn) glance(ch change) (bool, error) {
 			return false, nil
 		}
 	}
-	return synced.Code == wire.OK, nil
+	return all[0].Code == wire.OK, nil
 }
 
 // openNode reads the reply to a getACL, and says whether the znode is open to all.
 func openNode(r wire.Reply) (store.Node, bool) {
 	d := wire.Decode(r.Body)
-	acl, stat := d.ACL(), d.Stat()
+	acl := d.ACL()
+	stat := d.Stat()
 	if r.Code != wire.OK {
 		return store.Node{}, false
 	}

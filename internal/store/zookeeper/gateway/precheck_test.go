@@ -8,19 +8,22 @@ import (
 	"geosync/internal/store/zookeeper/zktest"
 )
 
-func TestOnlyAnOpenAndSoundWriteGoesUnprobed(t *testing.T) {
+func TestOnlyAnOpenAndSoundWriteNeedsNoDryRun(t *testing.T) {
 	const parent = "/root/admin/keys"
 	node := func(acl []wire.ACL, stat wire.Stat) wire.Reply {
 		return wire.Reply{Body: wire.Encoder(nil).ACL(acl).Stat(stat)}
 	}
-	open, missing := node(wire.OpenACL, wire.Stat{}), wire.Reply{Code: wire.NoNode}
+	open := node(wire.OpenACL, wire.Stat{})
+	missing := wire.Reply{Code: wire.NoNode}
 	guarded := node([]wire.ACL{{Perms: 1, Scheme: "world", ID: "anyone"}}, wire.Stat{})
-	stale, private := zktest.Set(keyA, "a"), zktest.Create(keyA, "a")
-	stale.Version, private.ACL = 7, []wire.ACL{{Perms: 31, Scheme: "digest", ID: "x"}}
+	stale := zktest.Set(keyA, "a")
+	stale.Version = 7
+	private := zktest.Create(keyA, "a")
+	private.ACL = []wire.ACL{{Perms: 31, Scheme: "digest", ID: "x"}}
 	for i, c := range []struct {
 		write       wire.Write
 		own, parent wire.Reply
-		probes      int
+		dryRuns     int
 	}{
 		{setA, open, guarded, 0}, {setA, guarded, open, 1}, {setA, missing, open, 1}, {stale, open, open, 1},
 		{zktest.Create(keyA, "a"), missing, open, 0}, {zktest.Create(keyA, "a"), missing, guarded, 1}, {private, missing, open, 1},
@@ -34,6 +37,6 @@ func TestOnlyAnOpenAndSoundWriteGoesUnprobed(t *testing.T) {
 			return map[string]wire.Reply{keyA: c.own, parent: c.parent}[wire.Decode(request.Body).Text()]
 		})
 		r.bounced(r.dial(), c.write)
-		want(t, fmt.Sprint("probes in case ", i), r.seen(wire.OpMulti), c.probes)
+		want(t, fmt.Sprint("dry runs in case ", i), r.seen(wire.OpMulti), c.dryRuns)
 	}
 }

@@ -33,10 +33,13 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 		return prometheus.CounterOpts{Name: "geosync_gateway_" + name, Help: help}
 	}
 	m := metrics{
-		writes:   factory.NewCounterVec(counter("writes_total", "Writes of replicated keys, by outcome: committed, doomed (ZooKeeper would refuse it), refused, in_doubt, split or unlogged. A multi counts once."), []string{"outcome"}),
-		misses:   factory.NewCounterVec(counter("misses_total", "Reads of missing keys that syncOnMiss took up, by outcome: found, confirmed (no source has it), late or unchecked (it was off)."), []string{"outcome"}),
-		bounces:  factory.NewCounter(counter("bounces_total", "Requests answered with ConnectionLoss, so that the broker sends them again.")),
-		injected: factory.NewCounter(counter("injected_events_total", "Watch events sent for changes that a broker missed while it reconnected.")),
+		writes: factory.NewCounterVec(counter("writes_total", "Writes of replicated keys, by outcome: "+
+			"committed, doomed (ZooKeeper would refuse it), refused, in_doubt, split or unlogged. A multi counts once."), []string{"outcome"}),
+		misses: factory.NewCounterVec(counter("misses_total", "Reads of missing keys that syncOnMiss took up, by outcome: "+
+			"found, confirmed (no source has it), late or unchecked (it was off)."), []string{"outcome"}),
+		bounces: factory.NewCounter(counter("bounces_total", "Requests answered with ConnectionLoss, so that the broker sends them again.")),
+		injected: factory.NewCounter(counter("injected_events_total",
+			"Watch events sent for changes that a broker missed while it reconnected.")),
 		renewals: factory.NewCounter(counter("renewed_sessions_total", "Expired sessions of brokers that were replaced by fresh ones.")),
 		duration: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "geosync_gateway_write_duration_seconds",

@@ -45,13 +45,15 @@ func (g *Gateway) runRounds() {
 	for {
 		g.rounds.mu.Lock()
 		r := g.rounds.next
-		g.rounds.next, g.rounds.running = nil, r != nil
+		g.rounds.next = nil
+		g.rounds.running = r != nil
 		g.rounds.mu.Unlock()
 		if r == nil {
 			return
 		}
 		ctx, cancel := context.WithTimeout(g.ctx, g.opts.MissWait)
-		switch err := g.opts.CatchUp(ctx); {
+		err := g.opts.CatchUp(ctx)
+		switch {
 		case err == nil:
 			r.outcome = missConfirmed
 		case ctx.Err() != nil:

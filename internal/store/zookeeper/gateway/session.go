@@ -69,8 +69,8 @@ func (c *conn) handshake() error {
 // a long timeout, and replaces an expired session. The handshake does not show
 // who is a broker, so a replaced session is on trial until judge has seen more.
 func (c *conn) connect(hello wire.Connect) (wire.Connect, error) {
-	standing := c.g.renewals.get(hello.Session)
-	if standing == ordinary {
+	trust := c.g.renewals.get(hello.Session)
+	if trust == ordinary {
 		return wire.Connect{Password: make([]byte, 16), Tail: hello.Tail}, nil
 	}
 	if err := c.dial(hello); err != nil {
@@ -82,17 +82,18 @@ func (c *conn) connect(hello wire.Connect) (wire.Connect, error) {
 	}
 	if c.link.Granted.Timeout <= 0 {
 		c.link.Close()
-		hello.Session, hello.Password = 0, make([]byte, 16)
+		hello.Session = 0
+		hello.Password = make([]byte, 16)
 		if err := c.dial(hello); err != nil {
 			return wire.Connect{}, err
 		}
-		standing = onTrial
+		trust = onTrial
 	}
 	granted := c.link.Granted
 	if granted.Timeout <= 0 {
 		return granted, nil
 	}
-	if standing == onTrial {
+	if trust == onTrial {
 		c.g.renewals.set(granted.Session, onTrial)
 		c.trial = time.AfterFunc(granted.Timeout, c.expire)
 	}
@@ -120,7 +121,8 @@ func (c *conn) judge(r request) error {
 		return nil
 	}
 	_, roots, err := wire.ParseSetWatches2(r.Body)
-	if !c.trial.Stop() || r.Op != wire.OpSetWatches2 || err != nil || !slices.ContainsFunc(roots, c.g.coversAdmin) {
+	inTime := c.trial.Stop()
+	if !inTime || r.Op != wire.OpSetWatches2 || err != nil || !slices.ContainsFunc(roots, c.g.coversAdmin) {
 		c.expire()
 		return errExpired
 	}
@@ -136,28 +138,28 @@ func (c *conn) expire() {
 	c.end(errExpired)
 }
 
-// standing is what the gateway knows of a session.
-type standing uint8
+// trustLevel is what the gateway knows of a session.
+type trustLevel uint8
 
 const (
-	trusted  standing = iota // never replaced, or a broker's
-	onTrial                  // replaced, and its client has not shown what it is
-	ordinary                 // replaced, and its client is to be told that it expired
+	trusted  trustLevel = iota // never replaced, or a broker's
+	onTrial                    // replaced, and its client has not shown what it is
+	ordinary                   // replaced, and its client is to be told that it expired
 )
 
 // renewals remembers the sessions that are not trusted, across connections.
 type renewals struct {
 	mu       sync.Mutex
-	sessions map[int64]standing
+	sessions map[int64]trustLevel
 }
 
-func (r *renewals) get(session int64) standing {
+func (r *renewals) get(session int64) trustLevel {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.sessions[session]
 }
 
-func (r *renewals) set(session int64, s standing) {
+func (r *renewals) set(session int64, s trustLevel) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s == trusted {
@@ -166,7 +168,7 @@ func (r *renewals) set(session int64, s standing) {
 	}
 	// An entry matters only for the second until its client reconnects.
 	if r.sessions == nil || len(r.sessions) >= maxRenewals {
-		r.sessions = map[int64]standing{}
+		r.sessions = map[int64]trustLevel{}
 	}
 	r.sessions[session] = s
 }

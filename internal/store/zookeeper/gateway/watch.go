@@ -21,14 +21,17 @@ func (g *Gateway) coversAdmin(root string) bool {
 
 func (c *conn) noteWatch(r request) {
 	d := wire.Decode(r.Body)
-	if root, mode := d.Text(), d.Int(); mode == wire.WatchRecursive && c.g.coversAdmin(root) {
+	root := d.Text()
+	mode := d.Int()
+	if mode == wire.WatchRecursive && c.g.coversAdmin(root) {
 		c.watching.Store(true)
 	}
 }
 
 // noteBroker starts the grace period: only Pulsar is known to use multiRead.
 func (c *conn) noteBroker() {
-	if c.broker.Swap(true) || c.watching.Load() {
+	wasKnown := c.broker.Swap(true)
+	if wasKnown || c.watching.Load() {
 		return
 	}
 	c.tasks.Go(func() {
@@ -36,7 +39,8 @@ func (c *conn) noteBroker() {
 		case <-c.ctx.Done():
 		case <-time.After(c.g.opts.WatchGrace):
 			if !c.watching.Load() {
-				c.g.opts.Logger.Warn("a broker has no watch on the configuration store and serves stale policies; restart it", "broker", c.address)
+				c.g.opts.Logger.Warn("a broker has no watch on the configuration store and serves stale policies; restart it",
+					"broker", c.address)
 				c.overdue.Store(true)
 			}
 		}
@@ -50,7 +54,11 @@ func (c *conn) restoreWatches(r request) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(roots, c.g.coversAdmin) || c.watching.Swap(true) {
+	if !slices.ContainsFunc(roots, c.g.coversAdmin) {
+		return c.forward(r)
+	}
+	wasWatching := c.watching.Swap(true)
+	if wasWatching {
 		return c.forward(r)
 	}
 	// Until it has caught up, the client sees no later zxid. Should this
@@ -128,7 +136,8 @@ func (c *conn) walk(since int64) (tree, error) {
 				return
 			}
 			d := wire.Decode(reply.Body) // empty if the ACL hides it
-			children, stat := d.Texts(), d.Stat()
+			children := d.Texts()
+			stat := d.Stat()
 			found[p] = stat.Pzxid > since
 			c.injectChange(p, stat.Czxid, stat.Mzxid, since)
 			for _, child := range children {
@@ -149,7 +158,7 @@ func (c *conn) readAll(op wire.Opcode, paths []string, each func(string, wire.Re
 	for chunk := range slices.Chunk(paths, readWindow) {
 		bodies := make([][]byte, len(chunk))
 		for i, p := range chunk {
-			bodies[i] = wire.Encoder(nil).Text(c.g.chroot.Add(p)).Bool(false)
+			bodies[i] = wire.ReadRequest(op, c.g.chroot.Add(p)).Body
 		}
 		failure := wire.OK
 		err := c.link.Pipeline(c.ctx, op, bodies, func(i int, reply wire.Reply) {

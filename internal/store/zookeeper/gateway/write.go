@@ -85,7 +85,8 @@ func (c *conn) forwardWrite(ch change) error {
 
 // writePlain blocks the session, since Pulsar does not resend a plain write.
 func (c *conn) writePlain(ch change) error {
-	if passed, err := c.probe(ch); !passed {
+	passed, err := c.checkOrReject(ch)
+	if !passed {
 		return err
 	}
 	result := c.g.commit(ch.ops, c.g.opts.PlainDeadline)
@@ -100,7 +101,9 @@ func (c *conn) writePlain(ch change) error {
 // turn comes is started, or a long queue would never make progress.
 func (c *conn) writeMulti(ch change) error {
 	keys := claimKeys(c.link.Granted.Session, ch)
-	f, first, overlaps := ch.early.started(), 0, false
+	f := ch.early.started()
+	var first int
+	var overlaps bool
 	if f == nil {
 		f, first, overlaps = c.g.pending.find(keys)
 	}
@@ -108,10 +111,10 @@ func (c *conn) writeMulti(ch change) error {
 		return c.bounce(ch.request)
 	}
 	if f == nil {
-		if passed, err := c.probe(ch); !passed {
+		passed, err := c.checkOrReject(ch)
+		if !passed {
 			return err
 		}
-		var err error
 		f, err = c.g.launch(keys, ch)
 		if errors.Is(err, errFull) {
 			c.g.metrics.count(store.Refused)
@@ -134,7 +137,7 @@ func (c *conn) writeMulti(ch change) error {
 	return c.conclude(ch, result, f.landed, func() bool { return c.g.pending.claim(f, first, len(keys)) })
 }
 
-// launch starts the flight of a multi that has passed its probe.
+// launch starts the flight of a multi that has passed its check.
 func (g *Gateway) launch(keys []claimKey, ch change) (*flight, error) {
 	f, err := g.pending.start(keys, len(ch.Body))
 	if err == nil {
@@ -224,7 +227,7 @@ func (ch change) failure(zxid int64, index int, verdict wire.Code) wire.Reply {
 	return wire.Reply{Zxid: zxid, Code: verdict}
 }
 
-var syncBody = wire.Encoder(nil).Text("/")
+var syncBody = wire.SyncRequest().Body
 
 // syncSince lets the writes that land together share one sync.
 func (c *conn) syncSince(landed time.Time) (wire.Reply, error) {

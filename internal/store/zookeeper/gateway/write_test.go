@@ -47,7 +47,7 @@ func TestWriterGetsOpsWithoutTheChroot(t *testing.T) {
 		{Verb: store.Set, Path: "/admin/keys/b", Data: []byte("b"), Version: -1},
 		{Verb: store.Delete, Path: "/admin/keys/a/c", Version: 7},
 	}))
-	want(t, "syncs before the commit, for the glance", r.seen(wire.OpSync), 1)
+	want(t, "syncs before the commit, for the precheck", r.seen(wire.OpSync), 1)
 	w.commit()
 	reply := c.Reply(xid)
 	want(t, "body", string(reply.Body), string(wire.MultiResult(writes, []wire.Stat{{}, {Version: 2}, {}})))
@@ -64,7 +64,7 @@ func TestOutcomes(t *testing.T) {
 	}{
 		"refused":         {store.Result{Outcome: store.Refused}, wire.SystemError, nil},
 		"in doubt":        {store.Result{Outcome: store.InDoubt}, wire.OperationTimeout, nil},
-		"doomed":          {store.Result{Outcome: store.Impossible, Verdict: store.NotFound}, wire.NoNode, wire.MultiFailure(1, 0, wire.NoNode)},
+		"impossible":      {store.Result{Outcome: store.Impossible, Verdict: store.NotFound}, wire.NoNode, wire.MultiFailure(1, 0, wire.NoNode)},
 		"unlogged":        {store.Result{Outcome: store.Unlogged}, wire.OK, wire.Multi(set)},
 		"one op to split": {store.Result{Outcome: store.Split}, wire.SystemError, nil},
 		"no stats":        {store.Result{Outcome: store.Committed}, wire.OperationTimeout, nil},
@@ -88,7 +88,7 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
-func TestFailedProbeNeverReachesTheWriter(t *testing.T) {
+func TestFailedDryRunNeverReachesTheWriter(t *testing.T) {
 	r := newRig(t, Options{})
 	c := r.dial()
 	r.on(wire.OpMulti, func(wire.Request) wire.Reply {
@@ -98,7 +98,7 @@ func TestFailedProbeNeverReachesTheWriter(t *testing.T) {
 	want(t, "a multi", string(c.Multi(zktest.Delete(keyA), zktest.Delete(keyB)).Body), string(wire.MultiFailure(2, 0, wire.NoAuth)))
 	const throttled = -127
 	r.on(wire.OpMulti, func(wire.Request) wire.Reply { return wire.Reply{Code: throttled} })
-	want(t, "a probe that was not run", c.Multi(zktest.Delete(keyA)).Code, throttled)
+	want(t, "a dry run that was not run", c.Multi(zktest.Delete(keyA)).Code, throttled)
 	want(t, "writes", len(r.writes), 0)
 }
 

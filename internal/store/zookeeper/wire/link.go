@@ -180,7 +180,8 @@ func (l *Link) Receive(silence time.Duration, handle func(Reply) error) error {
 func (l *Link) EventFollows() bool {
 	next, _ := l.in.Peek(l.in.Buffered())
 	d := Decode(next)
-	size, xid := d.Int(), d.Int()
+	size := d.Int()
+	xid := d.Int()
 	return d.Err() == nil && xid == XidEvent && int(size) <= len(next)-prefixBytes
 }
 

@@ -46,7 +46,9 @@ func (s Stat) Node(data []byte) store.Node {
 
 // CodeOf returns ZooKeeper's error for a verdict, or OK if it is none.
 func CodeOf(verdict store.Verdict) Code {
-	return map[store.Verdict]Code{store.NotFound: NoNode, store.WrongVersion: BadVersion, store.AlreadyExists: NodeExists, store.NotEmpty: NotEmpty}[verdict]
+	return map[store.Verdict]Code{
+		store.NotFound: NoNode, store.WrongVersion: BadVersion, store.AlreadyExists: NodeExists, store.NotEmpty: NotEmpty,
+	}[verdict]
 }
 
 // Attrs returns an ACL as an op's attrs. Records store them, so the form is fixed:

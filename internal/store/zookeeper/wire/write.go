@@ -35,19 +35,25 @@ func ParseWrites(r Request) ([]Write, error) {
 
 // next reads the header before each op of a multi.
 func (d *Decoder) next() (op Opcode, more bool) {
-	op, done, _ := Opcode(d.Int()), d.Bool(), d.Int()
+	op = Opcode(d.Int())
+	done := d.Bool()
+	d.Int() // an error code, which a failed op repeats in its body
 	return op, !done && !d.bad
 }
 
 func (d *Decoder) write(op Opcode) Write {
 	w := Write{Op: op, Path: d.Text()}
 	switch op {
-	case OpCreate, OpCreate2, OpCreateContainer:
-		w.Data, w.ACL, w.Flags = d.Bytes(), d.ACL(), d.Int()
-	case OpCreateTTL:
-		w.Data, w.ACL, w.Flags, w.TTL = d.Bytes(), d.ACL(), d.Int(), d.Long()
+	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL:
+		w.Data = d.Bytes()
+		w.ACL = d.ACL()
+		w.Flags = d.Int()
+		if op == OpCreateTTL {
+			w.TTL = d.Long()
+		}
 	case OpSetData:
-		w.Data, w.Version = d.Bytes(), d.Int()
+		w.Data = d.Bytes()
+		w.Version = d.Int()
 	case OpDelete, OpCheck:
 		w.Version = d.Int()
 	default:

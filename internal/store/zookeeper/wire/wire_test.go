@@ -94,7 +94,7 @@ func FuzzReadFrame(f *testing.F) {
 	})
 }
 
-// FuzzWrites checks that a probe, which is encoded anew, means what the client sent.
+// FuzzWrites checks that a dry run, which is encoded anew, means what the client sent.
 func FuzzWrites(f *testing.F) {
 	ttl := wire.Write{Op: wire.OpCreateTTL, Path: "/t", ACL: wire.OpenACL, Flags: 5, TTL: 9}
 	f.Add(int32(wire.OpMulti), wire.Multi(zktest.Create("/a", "x"), zktest.Set("/b", ""), zktest.Delete("/c"), ttl))
