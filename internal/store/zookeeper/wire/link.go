@@ -18,8 +18,9 @@ type Link struct {
 	// Granted is the server's half of the handshake.
 	Granted Connect
 
-	dialer    Dialer
-	presented []string // digests; after Dial, only KeepAlive adds to them
+	dialer     Dialer
+	presenting sync.Mutex
+	presented  []string // digests
 
 	conn    net.Conn
 	in      *bufio.Reader // Receive's
@@ -41,8 +42,9 @@ func (d Dialer) open(ctx context.Context, host, address string, hello Connect, d
 	// connection of this session must not come up again.
 	l := &Link{dialer: d, conn: conn, ended: make(chan struct{}), count: rand.Uint32(), calls: map[int32]func(Reply){}}
 	defer context.AfterFunc(ctx, l.Close)()
-	if err = l.handshake(hello); err == nil {
-		err = l.present(digests)
+	err = l.handshake(hello)
+	if err == nil {
+		err = l.Present(digests)
 	}
 	if err != nil {
 		l.Close()
@@ -122,7 +124,10 @@ func (l *Link) Pipeline(ctx context.Context, op Opcode, bodies [][]byte, each fu
 func (l *Link) Exchange(ctx context.Context, requests []Request, each func(int, Reply)) error {
 	done := make(chan struct{}, len(requests))
 	for i := range requests {
-		requests[i].Xid = l.expect(func(r Reply) { each(i, r); done <- struct{}{} })
+		requests[i].Xid = l.expect(func(r Reply) {
+			each(i, r)
+			done <- struct{}{}
+		})
 	}
 	if err := l.Send(requests...); err != nil {
 		return err
@@ -175,7 +180,8 @@ func (l *Link) Receive(silence time.Duration, handle func(Reply) error) error {
 func (l *Link) EventFollows() bool {
 	next, _ := l.in.Peek(l.in.Buffered())
 	d := Decode(next)
-	size, xid := d.Int(), d.Int()
+	size := d.Int()
+	xid := d.Int()
 	return d.Err() == nil && xid == XidEvent && int(size) <= len(next)-prefixBytes
 }
 
@@ -190,7 +196,7 @@ func (l *Link) KeepAlive(every time.Duration) error {
 			return net.ErrClosed
 		case <-tick.C:
 			digests, _ := l.dialer.Digests() // the last ones stay in force
-			if err := l.present(digests); err != nil {
+			if err := l.Present(digests); err != nil {
 				return err
 			}
 			if err := l.Send(Request{Xid: XidPing, Op: OpPing}); err != nil {
