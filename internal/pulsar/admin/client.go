@@ -66,10 +66,14 @@ func New(adminURL, cluster string, logger *slog.Logger) *Client {
 
 // NewWith returns a client for the cluster that answers at adminURL. It does not connect.
 func NewWith(adminURL string, credentials *auth.Credentials, logger *slog.Logger) *Client {
+	pooled := retryablehttp.NewClient().HTTPClient.Transport.(*http.Transport)
+	return NewOver(secure(pooled, credentials), adminURL, credentials, logger)
+}
+
+// NewOver is NewWith over the caller's transport, to which it leaves TLS.
+func NewOver(transport http.RoundTripper, adminURL string, credentials *auth.Credentials, logger *slog.Logger) *Client {
 	logger = cmp.Or(logger, slog.New(slog.DiscardHandler))
-	shared := retryablehttp.NewClient().HTTPClient
-	shared.Transport = secure(shared.Transport.(*http.Transport), credentials)
-	shared.Timeout = requestTimeout
+	shared := &http.Client{Transport: transport, Timeout: requestTimeout}
 	shared.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	retrying := func(again func(*http.Response, error) bool) *retryablehttp.Client {
 		return &retryablehttp.Client{
