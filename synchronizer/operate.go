@@ -90,8 +90,12 @@ func (s *Synchronizer) hurry() { wait.Signal(s.hurried) }
 
 // ReadSwitches has this sidecar obey the switches as they stand now.
 func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
-	s.reading.Lock() // or an older reading could overwrite a newer one
-	defer s.reading.Unlock()
+	select {
+	case s.reading <- struct{}{}: // one at a time, or an older reading could overwrite a newer one
+		defer func() { <-s.reading }()
+	case <-ctx.Done():
+		return fmt.Errorf("cannot read the switches in the store: %w", ctx.Err())
+	}
 	switches, err := wait.Within(ctx, answerDeadline, s.options.Switches.Read)
 	if err != nil {
 		return fmt.Errorf("cannot read the switches in the store: %w", err)

@@ -56,7 +56,7 @@ type Synchronizer struct {
 	hurried       chan struct{} // asks for a campaign
 	exclusiveJobs chan exclusiveJob
 	workers       sync.WaitGroup
-	reading       sync.Mutex // the switches
+	reading       chan struct{} // full while the switches are being read
 
 	mu         sync.Mutex      // held for each step of the core, and never for I/O
 	ctx        context.Context // of Run
@@ -85,6 +85,7 @@ func New(options Options) *Synchronizer {
 		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
 		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
 		stopTail: func() {}, hurried: make(chan struct{}, 1), exclusiveJobs: make(chan exclusiveJob),
+		reading:   make(chan struct{}, 1),
 		linksWait: errors.New("the brokers have yet to give their releases and defaults"),
 	}
 	s.registerDrift()
