@@ -46,8 +46,12 @@ func (s *Synchronizer) Committed(ctx context.Context, after uint64) iter.Seq[wal
 			progress := s.progress.Next()
 			s.mu.Unlock()
 			for _, path := range paths {
+				r := s.Record(path)
+				if ctx.Err() != nil {
+					return // after the term, the fold may be that of another log
+				}
 				// One that is not applied yet comes in a later round.
-				if r := s.Record(path); r.Seq <= applied && !yield(r) {
+				if r.Seq <= applied && !yield(r) {
 					return
 				}
 			}
