@@ -3,6 +3,7 @@ package synchronizer_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -56,7 +57,7 @@ func TestAWorkerRunsOnlyOnTheLeaderAndEndsWithItsCaller(t *testing.T) {
 	})
 }
 
-func TestTheFeedYieldsOnlyWhatIsAppliedAndMissesNoKey(t *testing.T) {
+func TestTheFeedMissesNoKeyAndRepeatsNoRecord(t *testing.T) {
 	for name, pause := range map[string]time.Duration{"a prompt reader": 0, "a slow reader": 70 * time.Millisecond} {
 		t.Run(name, func(t *testing.T) {
 			inPair(t, 1, func(t *testing.T, f *fed.Federation, east, west *fed.Cluster) {
@@ -64,7 +65,7 @@ func TestTheFeedYieldsOnlyWhatIsAppliedAndMissesNoKey(t *testing.T) {
 				s := east.Leader()
 				after := s.Snapshot().Head().Seq
 				var mu sync.Mutex
-				fedDocs := map[string]string{}
+				yielded := map[string]string{}
 				s.Go(func(ctx context.Context) {
 					s.WhileLeading(ctx, func(term context.Context) {
 						seqs := map[uint64]bool{}
@@ -76,7 +77,7 @@ func TestTheFeedYieldsOnlyWhatIsAppliedAndMissesNoKey(t *testing.T) {
 							}
 							seqs[r.Seq] = true
 							mu.Lock()
-							fedDocs[key] = doc
+							yielded[key] = doc
 							mu.Unlock()
 							time.Sleep(pause)
 						}
@@ -95,14 +96,32 @@ func TestTheFeedYieldsOnlyWhatIsAppliedAndMissesNoKey(t *testing.T) {
 				f.Eventually(func() error {
 					mu.Lock()
 					defer mu.Unlock()
-					if !maps.Equal(fedDocs, want) {
-						return fmt.Errorf("the feed gave %v, want %v", fedDocs, want)
+					if !maps.Equal(yielded, want) {
+						return fmt.Errorf("the feed gave %v, want %v", yielded, want)
 					}
 					return nil
 				})
 			})
 		})
 	}
+}
+
+func TestTheFeedKeepsBackARecordThatIsLoggedAndNotYetApplied(t *testing.T) {
+	inPair(t, 1, func(t *testing.T, f *fed.Federation, east, _ *fed.Cluster) {
+		s := east.Leader()
+		east.Put("first", tenant("a"))
+		east.Put("second", tenant("a"))
+		next, stop := iter.Pull(s.Committed(within(t), 0))
+		defer stop()
+		next()
+
+		east.Trap(fed.BeforeApply, func(*fed.Sidecar) { time.Sleep(3 * time.Second) })
+		go s.Write(within(t), []store.Op{east.PutOp("second", tenant("b"))})
+		f.Await("the edit is logged", func() bool { return string(s.Record(keyname.Path("second")).Entry.Doc) == tenant("b") })
+		if r, _ := next(); string(r.Entry.Doc) != tenant("b") || east.Doc("second") != tenant("b") {
+			t.Errorf("the feed gave %s while the store had %s", r.Entry.Doc, east.Doc("second"))
+		}
+	})
 }
 
 func TestTheFeedYieldsNothingOnceItsTermHasEnded(t *testing.T) {
