@@ -167,6 +167,21 @@ func TestPartitionsDoNotHideAPlainTopic(t *testing.T) {
 	})
 }
 
+func TestPartitionsThatADeleteOvertookAreTakenBackUpToOneInUse(t *testing.T) {
+	inPair(t, servedByBoth, func(_ *testing.T, p pair) {
+		p.east.Put(invoices, partitions(2))
+		p.onFirst(http.MethodPost, "createMissedPartitions", func() {
+			p.west.Delete(invoices)
+			// As a broker would that had read the count already.
+			p.broker.Put(partition(0), admintest.Topic{})
+			p.broker.Put(partition(1), admintest.Topic{Messages: 1})
+		})
+		time.Sleep(ample)
+		p.wantTopics(partition(1))
+		p.wantNoForce()
+	})
+}
+
 func refusing(suffix string, count *atomic.Int32) func(*http.Request) int {
 	return func(r *http.Request) int {
 		if r.Method == http.MethodGet || !strings.HasSuffix(r.URL.Path, suffix) {
