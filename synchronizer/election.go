@@ -61,7 +61,8 @@ func (s *Synchronizer) noteTrouble(err error) {
 	if s.ctx.Err() == nil && (s.trouble == nil || s.trouble.Error() != err.Error()) {
 		s.options.Logger.Warn("not taking writes", "reason", err)
 	}
-	s.trouble, s.troubledAt = err, time.Now()
+	s.trouble = err
+	s.troubledAt = time.Now()
 }
 
 // lead runs one term, and returns once nothing of it is left.

@@ -83,7 +83,8 @@ func (l *link) tell(give func() error) error {
 	if l.down != nil || l.lastContact.IsZero() {
 		l.term.options.Logger.Info("link is up", "link", l.inbound.String())
 	}
-	l.down, l.lastContact = nil, time.Now()
+	l.down = nil
+	l.lastContact = time.Now()
 	if err := give(); err != nil {
 		return refused{err}
 	}
@@ -119,7 +120,9 @@ func (l *link) broke(err error) time.Duration {
 
 func (l *link) noteDelay() {
 	if !l.delivering && l.follower.CaughtUp() {
-		l.behindSince, l.synced, l.stopped = time.Time{}, true, nil
+		l.behindSince = time.Time{}
+		l.synced = true
+		l.stopped = nil
 	} else if l.behindSince.IsZero() {
 		l.behindSince = time.Now()
 	}
@@ -130,7 +133,8 @@ func (l *link) deliver() {
 		l.mu.Lock()
 		taken, backlog := time.Now(), l.follower.Backlog()
 		delivery, isNew := l.follower.Take()
-		l.delivering, l.merging = isNew, backlog-l.follower.Backlog()
+		l.delivering = isNew
+		l.merging = backlog - l.follower.Backlog()
 		current, asOf := l.follower.CaughtUp(), l.follower.AsOf()
 		l.mu.Unlock()
 		delivery, due := l.withheld.release(delivery, isNew, l.term.excluded(l.inbound.From))
@@ -143,10 +147,14 @@ func (l *link) deliver() {
 				return
 			}
 			l.mu.Lock()
-			l.delivering, l.merging, l.sequence = false, 0, l.withheld.read.Seq
+			l.delivering = false
+			l.merging = 0
+			l.sequence = l.withheld.read.Seq
 			if current {
 				// Under steady load it is never idle, yet no further behind than this.
-				l.behindSince, l.synced, l.stopped = taken, true, nil
+				l.behindSince = taken
+				l.synced = true
+				l.stopped = nil
 			}
 			l.noteDelay()
 			l.mu.Unlock()
@@ -203,7 +211,8 @@ func (l *link) status() status.Link {
 	case l.down != nil:
 		s.State = status.Down
 	case l.stopped != nil:
-		s.State, s.Error = status.Stopped, l.stopped.Error()
+		s.State = status.Stopped
+		s.Error = l.stopped.Error()
 	case !l.synced || s.LagSeconds > catchingUpAfter.Seconds():
 		s.State = status.CatchingUp
 	}

@@ -50,7 +50,8 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 			view.ready, view.reason = answer.Ready, answer.Reason
 		}
 		if err != nil {
-			view.ready, view.reason = false, err.Error()
+			view.ready = false
+			view.reason = err.Error()
 		}
 		s.setLeader(view)
 		wait.Beat(ctx, leaderPollInterval, s.nudge)

@@ -27,15 +27,22 @@ func (s *Synchronizer) Status() status.Sidecar {
 	tailErr := own.Unreadable
 	switch t := s.term; {
 	case t != nil && t.served:
-		report.Role, report.Leader, report.Ready = status.Leader, s.options.API, tailErr == nil
+		report.Role = status.Leader
+		report.Leader = s.options.API
+		report.Ready = tailErr == nil
 		if tailErr != nil {
 			report.Reason = "cannot read the log: " + tailErr.Error()
 		}
 		report.Links = t.linkStatus()
 	case s.switches.Bypass:
-		report.Bypass, report.Ready, report.Reason = true, true, breakglass.ErrBypassed.Error()
+		report.Bypass = true
+		report.Ready = true
+		report.Reason = breakglass.ErrBypassed.Error()
 	case t == nil && s.leader.Term != "":
-		report.Role, report.Leader, report.Ready, report.Reason = status.Standby, s.leader.API, s.leader.ready, s.leader.reason
+		report.Role = status.Standby
+		report.Leader = s.leader.API
+		report.Ready = s.leader.ready
+		report.Reason = s.leader.reason
 		if tailErr != nil {
 			report.Warnings = append(report.Warnings, "this standby cannot read the log: "+tailErr.Error())
 		}
@@ -69,7 +76,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "geosync_bypassed_writes_total", Help: "Writes that this sidecar has made past the log.",
 		}),
 		appends: factory.NewHistogram(prometheus.HistogramOpts{
-			Name: "geosync_log_append_duration_seconds", Help: "Time to persist one group of records.",
+			Name: "geosync_log_append_duration_seconds", Help: "Time to persist one batch of records.",
 			Buckets: prometheus.ExponentialBuckets(0.001, 2, 13),
 		}),
 	}

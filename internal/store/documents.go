@@ -76,7 +76,8 @@ func visitNodes(ctx context.Context, access Reader, optIn, paths []string, visit
 		var wanted []string
 		for _, path := range chunk {
 			if key, ok := policy.ParseKey(path, optIn...); ok {
-				keys, wanted = append(keys, key), append(wanted, path)
+				keys = append(keys, key)
+				wanted = append(wanted, path)
 			}
 		}
 		nodes, err := read(ctx, wanted)

@@ -34,12 +34,16 @@ func (b *Broker) Answer(ctx context.Context, key policy.Key, q policy.Question, 
 	case key.Kind == policy.Tenant:
 		answer.HasTopics = orYes(b.HasTopics(ctx, key))
 	case orYes(b.AtStake(ctx, key)):
-		answer.AtStake, answer.HasTopics, answer.Clearing = true, true, b.IsClearing(key)
+		answer.AtStake = true
+		answer.HasTopics = true
+		answer.Clearing = b.IsClearing(key)
 	default:
 		var err error
 		answer.Leftovers, err = b.HasLeftovers(ctx, key)
 		if err != nil {
-			answer.AtStake, answer.Leftovers, answer.Clearing = true, false, b.IsClearing(key)
+			answer.AtStake = true
+			answer.Leftovers = false
+			answer.Clearing = b.IsClearing(key)
 		}
 		answer.HasTopics = orYes(false, err) || answer.Leftovers && orYes(b.HasTopics(ctx, key))
 	}

@@ -43,7 +43,8 @@ func wanted(cluster string, key policy.Key, topic policy.Entry, listed, adopted 
 			continue
 		}
 		current, own := cell.Value == strconv.Itoa(w.count), cell.Stamp.Cluster() == cluster
-		theirs, ours = theirs || current && !own, ours || current && own
+		theirs = theirs || current && !own
+		ours = ours || current && own
 		w.grown = w.grown || !current || !slices.Contains(living, cell.Stamp)
 	}
 	if w.count < 1 || !adopted && (ours || !theirs) {

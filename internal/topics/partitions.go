@@ -26,7 +26,7 @@ func (a *attempt) run(ctx context.Context) error {
 	case hold.Clearing(e.Hold):
 		return a.clear(ctx, e.Hold)
 	case a.key.Kind == policy.Namespace:
-		return a.survey(ctx)
+		return a.checkNamespace(ctx)
 	case a.memory.strays && e.Doc == nil:
 		return a.deleteStrays(ctx)
 	case a.memory.strays && going(e):
@@ -42,9 +42,9 @@ func (t *term) wanted(key policy.Key, adopted bool) want {
 	return wanted(t.options.Cluster, key, t.entry(key.Path), isListed(t.options.Cluster, t.entry(key.Parent())), adopted)
 }
 
-// survey adds a job for each topic of a namespace that may need one, at the
+// checkNamespace adds a job for each topic of a namespace that may need one, at the
 // cost of one listing.
-func (a *attempt) survey(ctx context.Context) error {
+func (a *attempt) checkNamespace(ctx context.Context) error {
 	wants, listed := map[policy.Key]want{}, isListed(a.options.Cluster, a.entry(a.key.Path))
 	for _, key := range a.topicsOf(a.key.Namespace) {
 		if w := wanted(a.options.Cluster, key, a.entry(key.Path), listed, false); w.count > 0 {

@@ -65,7 +65,10 @@ func (q *queue) add(key policy.Key, clearing, adopted bool) {
 		q.jobs[key.Path] = j
 		q.enter(j)
 	}
-	j.adopted, j.clearing, j.due, j.again = j.adopted || adopted, clearing, time.Time{}, j.running
+	j.adopted = j.adopted || adopted
+	j.clearing = clearing
+	j.due = time.Time{}
+	j.again = j.running
 }
 
 func (q *queue) enter(j *job) {
@@ -91,7 +94,9 @@ func (q *queue) start(now time.Time) (started []*job) {
 	for lane := range lanes {
 		for ; len(q.ready[lane]) > 0 && q.running[lane] < laneWidth; q.running[lane]++ {
 			j := q.ready[lane][0]
-			j.running, j.again, q.ready[lane], started = true, false, q.ready[lane][1:], append(started, j)
+			q.ready[lane] = q.ready[lane][1:]
+			j.running, j.again = true, false
+			started = append(started, j)
 		}
 	}
 	return started

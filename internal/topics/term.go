@@ -63,7 +63,8 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 		if before.sequence != r.Seq {
 			// Namespaces that come in bulk mostly have the same policies.
 			if e.Doc == nil || e.Hold != t.judged.Hold || !bytes.Equal(e.Doc, t.judged.Doc) {
-				t.judged, t.verdict = e, judge(t.options.Cluster, r)
+				t.judged = e
+				t.verdict = judge(t.options.Cluster, r)
 			}
 			now = t.verdict
 			now.sequence = r.Seq

@@ -84,7 +84,8 @@ func (c logCase) toHead(from wal.Position) (all []wal.Message) {
 		if !last.Before(m.Position) || head.Before(m.Position) {
 			c.t.Fatalf("read %v after %v, with the head at %v", m.Position, last, head)
 		}
-		all, last = append(all, m), m.Position
+		all = append(all, m)
+		last = m.Position
 	}
 	return all
 }

@@ -78,7 +78,9 @@ func (l *Log) Compact() int {
 // Delete removes the topic, and ends its readers and its writer.
 func (l *Log) Delete() {
 	if l.topic != nil {
-		l.topic.deleted, l.topic.writer, l.topic = true, nil, nil
+		l.topic.deleted = true
+		l.topic.writer = nil
+		l.topic = nil
 	}
 }
 

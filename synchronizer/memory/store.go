@@ -61,7 +61,9 @@ func (s *Store) Leader() *Lease {
 
 // Restore puts a backup in place, which ends every session.
 func (s *Store) Restore(backup Backup) {
-	s.Backup, s.candidates, s.restores = backup, nil, s.restores+1
+	s.Backup = backup
+	s.candidates = nil
+	s.restores = s.restores + 1
 	s.changes = append(s.changes, change{})
 }
 

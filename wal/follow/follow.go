@@ -82,7 +82,8 @@ func Log(ctx context.Context, source wal.Source, from wal.Position, hooks Hooks)
 				return ctx.Err()
 			}
 			if now := last.Load(); now != before || !now.Before(head) {
-				moved, before = time.Now(), now
+				moved = time.Now()
+				before = now
 			}
 		}
 		return errors.New("the broker has stopped sending")

@@ -30,7 +30,8 @@ func newPlan(cfg *configs.Config, name canary.Name, from, to string) (p plan, er
 		return e
 	}
 	namespace := explain(name.Namespace())
-	p.route, p.back = routeOf(namespace, from, to), routeOf(namespace, to, from)
+	p.route = routeOf(namespace, from, to)
+	p.back = routeOf(namespace, to, from)
 	if len(p.route) == 0 {
 		return p, obstacle(cfg, namespace, from, to)
 	}
