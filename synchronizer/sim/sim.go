@@ -6,8 +6,8 @@
 // the real tokens, rounds, rules and ledgers. No wait times out, so each must end
 // once all has healed.
 //
-// It stands in for package synchronizer, syncs.Service and concern.Writer, and does
-// as they do. It leaves out the gateway with its sync on a miss, link filters,
+// It stands in for package synchronizer, syncs.Service and concern.Writer, which
+// package federationtest runs for real, but in no repeatable order. It leaves out the gateway with its sync on a miss, link filters,
 // paused links, scopes, reloads, reverted drift, the bypass, a lost log, oversized
 // documents, and what package memory leaves out.
 //

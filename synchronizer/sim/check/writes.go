@@ -69,6 +69,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	ended := prev.known&h.named(e.State.Living()) == 0
 	deleted := missing && s.direct && stamped && ended
 	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
+	revokes := prev.Hold == hold.Revocation && len(revocation(*e, written).edits) > 0 && t.wasOrdered(Approve, r.Path, prev.past)
 	if drifted {
 		own = s.doc
 	}
@@ -77,7 +78,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		t.fail(DeletesStayDeleted, r.Path, "record %d revives %q, which nobody wrote again", r.Seq, s.doc)
 	case drifted && !s.direct:
 		t.fail(NoLostEdit, r.Path, "record %d goes back to %q, which nobody wrote again", r.Seq, s.doc)
-	case len(written) > 0 && !prev.Apart && request == nil && !edited && t.rejects(r.Path, *e, own):
+	case len(written) > 0 && !prev.Apart && request == nil && !edited && !revokes && t.rejects(r.Path, *e, own):
 		e.past |= h.claimed(e.State.Seen) // a peer's change may have made it again what was reviewed
 		note(t.rejection(r.Path, *e, written))
 		t.checker.Met["rejected hold"]++
@@ -90,10 +91,10 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		}
 		t.checker.Met["adopted write"]++
 	case request != nil:
-	case prev.Hold == hold.Vanished && stamped && e.Doc == nil && t.wasOrdered(Approve, r.Path, prev.past):
+	case prev.Hold == hold.Vanished && stamped && ended && t.wasOrdered(Approve, r.Path, prev.past):
 		note(t.rewrite(r.Path, *e, []byte{}, nil))
 		t.checker.Met["unseen delete that an operator spread"]++
-	case prev.Hold == hold.Revocation && len(written) > 0 && t.wasOrdered(Approve, r.Path, prev.past):
+	case revokes:
 		note(revocation(*e, written))
 	case deleted && prev.Doc != nil:
 		rewrite(own, nil)
@@ -152,7 +153,9 @@ func (t *Term) rewrite(path string, e entry, before, after []byte) write {
 		w.lives, w.edits, w.changed = e.known, t.edits(before, after), map[string]bool{}
 		for name, value := range w.edits {
 			isNamed := strings.HasPrefix(name, grants) || strings.HasPrefix(name, properties)
-			w.changed[name] = isNamed && value != "" && t.checker.read(before)[name] != ""
+			// A direct write that raced its own cluster's logged removal comes after that, and so adds.
+			wasThere := t.checker.read(before)[name] != "" && t.checker.read(t.latest[path].Doc)[name] != ""
+			w.changed[name] = isNamed && value != "" && wasThere
 		}
 	}
 	return w
