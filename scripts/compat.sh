@@ -55,6 +55,7 @@ for release; do
   if [[ $release == 5.* ]]; then
     scripts/setup.sh java21 >&2 || true # the release then fails, and says why
   fi
+  PULSAR_VERSION=$release go run ./integration/prepare >&2 || true # without it, the tests are slower or fail
   for package in "${packages[@]}"; do
     log=$logs/$release-$package.log
     PULSAR_VERSION=$release go test -count 1 -v -timeout 20m -tags integration,slow \

@@ -59,8 +59,8 @@ func (w world) start(t *testing.T) {
 	var boot errgroup.Group
 	boot.Go(func() error { return w.east.Init(t.Context()) })
 	boot.Go(func() error { return w.west.Init(t.Context()) })
-	boot.Go(w.StartSidecars)
 	lab.Must(t, boot.Wait())
+	lab.Must(t, w.StartSidecars())
 	lab.Must(t, lab.StartClusters(t.Context(), w.east, w.west))
 	for _, c := range []*lab.Cluster{w.east, w.west} {
 		lab.Must(t, c.Sidecars[0].WaitReady(t.Context()))

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -52,7 +51,6 @@ type Cluster struct {
 
 	lab     *Lab
 	release release
-	setup   *Process
 
 	mu         sync.Mutex
 	viaGateway bool
@@ -97,7 +95,6 @@ func (l *Lab) newCluster(r release, o ClusterOptions) (c *Cluster, err error) {
 	if c.APIAddrs, err = freeAddrs(max(o.Sidecars, 1)); err != nil {
 		return nil, err
 	}
-	c.setup = l.NewProcess(c.Name+"-init", c.setupCommand)
 	for range max(o.Brokers, 1) {
 		if err := c.addBroker(); err != nil {
 			return nil, err
@@ -145,37 +142,50 @@ func (c *Cluster) Start(ctx context.Context) error {
 // Init starts ZooKeeper if it is not running, and writes the cluster's first metadata if that is missing.
 // Brokers cannot boot before it.
 func (c *Cluster) Init(ctx context.Context) error {
-	members := slices.Concat(c.ZooKeeper.Members, c.LocalZooKeeper.Members)
-	if err := startAll(members); err != nil {
+	if c.takesSeed() {
+		return c.startFromSeed(ctx)
+	}
+	if err := c.startStores(ctx); err != nil {
 		return err
 	}
-	if err := waitAll(ctx, members); err != nil {
-		return err
-	}
-	if _, err := c.Store.Get("/admin/clusters/" + c.Name); err == nil {
+	if _, err := c.Store.Get(c.recordPath()); err == nil {
 		return nil
 	}
-	if err := c.setup.Start(); err != nil {
-		return err
-	}
-	defer c.setup.Kill()
-	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
-	defer cancel()
-	status, err := c.setup.Wait(ctx)
-	if err == nil && status != 0 {
-		err = fmt.Errorf("%s exited with status %d", c.setup.Name, status)
-	}
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, c.setup.Tail())
-	}
-	return nil
+	return c.setUp(ctx, c.AdminURL(), c.ServiceURL())
 }
 
-func (c *Cluster) setupCommand() (*exec.Cmd, error) {
-	return c.lab.jvm(c.release, filepath.Join(c.lab.dir, c.setup.Name), "256m",
-		"org.apache.pulsar.PulsarClusterMetadataSetup", "--cluster", c.Name,
-		"--metadata-store", c.LocalStore.URL(), "--configuration-metadata-store", c.Store.URL(),
-		"--web-service-url", c.AdminURL(), "--broker-service-url", c.ServiceURL())
+func (c *Cluster) recordPath() string { return "/admin/clusters/" + c.Name }
+
+func (c *Cluster) startStores(ctx context.Context) error {
+	if err := startAll(c.members()); err != nil {
+		return err
+	}
+	return waitAll(ctx, c.members())
+}
+
+// setUp has Pulsar's own tool write the first metadata.
+func (c *Cluster) setUp(ctx context.Context, adminURL, serviceURL string) error {
+	name := c.Name + "-init"
+	setup := c.lab.NewProcess(name, func() (*exec.Cmd, error) {
+		return c.lab.jvm(c.release, filepath.Join(c.lab.dir, name), "256m",
+			"org.apache.pulsar.PulsarClusterMetadataSetup", "--cluster", c.Name,
+			"--metadata-store", c.LocalStore.URL(), "--configuration-metadata-store", c.Store.URL(),
+			"--web-service-url", adminURL, "--broker-service-url", serviceURL)
+	})
+	if err := setup.Start(); err != nil {
+		return err
+	}
+	defer setup.Kill()
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	status, err := setup.Wait(ctx)
+	if err == nil && status != 0 {
+		err = fmt.Errorf("%s exited with status %d", name, status)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, setup.Tail())
+	}
+	return nil
 }
 
 // StartBrokers starts the brokers that are not running, and does not wait for them.

@@ -58,11 +58,10 @@ func (l *Lab) jvm(r release, dir, heap string, args ...string) (*exec.Cmd, error
 		// A killed JVM cleans nothing up, so keep its files out of the system's temporary directory.
 		"-XX:-UsePerfData", "-Djava.io.tmpdir=" + dir,
 		"-Djava.net.preferIPv4Stack=true", "-Djute.maxbuffer=10485760", "-Dzookeeper.admin.enableServer=false",
-		"-Dlog4j.configurationFile=" + logging, "-cp", filepath.Join(r.jars, "*"),
+		"-Dlog4j.configurationFile=" + logging, "-cp", r.classPath(),
 	}
 	if !l.FullJIT {
-		// Booting is most of a test's time, and much of that goes to verifying classes.
-		options = append(options, "-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:-PrintWarnings")
+		options = append(options, l.quickBoot(r)...)
 	}
 	for _, pkg := range []string{
 		"java.base/java.io", "java.base/java.lang", "java.base/java.nio", "java.base/java.util.zip",
@@ -74,4 +73,21 @@ func (l *Lab) jvm(r release, dir, heap string, args ...string) (*exec.Cmd, error
 	cmd := exec.Command(r.java, append(options, args...)...)
 	cmd.Dir = dir
 	return cmd, nil
+}
+
+// quickBoot returns the options for a JVM that lives a minute or two, and so spends most of its time warming up.
+func (l *Lab) quickBoot(r release) []string {
+	options := []string{
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:-PrintWarnings",
+		"-XX:TieredStopAtLevel=1", "-XX:-BytecodeVerificationRemote",
+		"-XX:MetaspaceSize=256m", // or the classes of a boot cause several full collections
+	}
+	switch {
+	case l.recording:
+		options = append(options, "-XX:DumpLoadedClassList="+classList)
+	case exists(r.archive()):
+		// Where it need not be moved, all JVMs share the archive's pages.
+		options = append(options, "-XX:SharedArchiveFile="+r.archive(), "-XX:ArchiveRelocationMode=0")
+	}
+	return options
 }

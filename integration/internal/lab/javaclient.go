@@ -32,8 +32,8 @@ func (l *Lab) JavaClient(ctx context.Context, source string, args func() []strin
 		return nil, err
 	}
 	return l.NewProcess(class, func() (*exec.Cmd, error) {
-		// The last -cp counts.
-		classes := dir + string(filepath.ListSeparator) + filepath.Join(r.jars, "*")
+		// The last -cp counts. The archive fits only one that begins with the jars.
+		classes := r.classPath() + string(filepath.ListSeparator) + dir
 		return l.jvm(r, dir, "256m", append([]string{"-cp", classes, class}, args()...)...)
 	}), nil
 }

@@ -21,6 +21,7 @@ const (
 	// bootTimeout is generous because several JVMs may share two cores.
 	bootTimeout  = 6 * time.Minute
 	pollInterval = 25 * time.Millisecond
+	longestPause = 300 * time.Millisecond
 	tailLines    = 40
 )
 
@@ -33,7 +34,8 @@ type Lab struct {
 	// FullJIT trades boot time for peak speed, which benchmarks need.
 	FullJIT bool
 
-	dir string
+	dir       string
+	recording bool // its JVMs list their classes, for an archive
 
 	mu        sync.Mutex
 	closed    bool
@@ -94,10 +96,24 @@ func (l *Lab) Tails() string {
 
 // Until polls check until it returns nil. When time runs out, the error carries check's last one.
 func Until(ctx context.Context, timeout time.Duration, what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not within %s", timeout))
-	defer cancel()
 	tick := time.NewTicker(pollInterval)
 	defer tick.Stop()
+	return poll(ctx, timeout, what, check, func() <-chan time.Time { return tick.C })
+}
+
+// await is Until for a wait that nobody times closely. It asks less often as the wait
+// goes on, since checks take the CPU from what they wait for.
+func await(ctx context.Context, timeout time.Duration, what string, check func(context.Context) error) error {
+	began := time.Now()
+	return poll(ctx, timeout, what, check, func() <-chan time.Time {
+		return time.After(min(pollInterval+time.Since(began)/20, longestPause))
+	})
+}
+
+// poll is Until with the next check due when pause delivers.
+func poll(ctx context.Context, timeout time.Duration, what string, check func(context.Context) error, pause func() <-chan time.Time) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not within %s", timeout))
+	defer cancel()
 	var last error
 	for {
 		err := check(ctx)
@@ -111,7 +127,7 @@ func Until(ctx context.Context, timeout time.Duration, what string, check func(c
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for %s: %w: %w", what, context.Cause(ctx), last)
-		case <-tick.C:
+		case <-pause():
 		}
 	}
 }

@@ -166,7 +166,7 @@ func (p *Process) waitReady(ctx context.Context, ready func(context.Context) err
 		}
 		cancel(err)
 	}()
-	if err := Until(ctx, bootTimeout, p.Name, ready); err != nil {
+	if err := await(ctx, bootTimeout, p.Name, ready); err != nil {
 		return fmt.Errorf("%w\n%s", err, p.Tail())
 	}
 	return nil

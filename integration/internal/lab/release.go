@@ -49,6 +49,8 @@ type release struct {
 	java    string
 }
 
+func (r release) classPath() string { return filepath.Join(r.jars, "*") }
+
 // install finds a Java for the release and fetches its jars, unless they are cached.
 func install(ctx context.Context, version string) (release, error) {
 	version = cmp.Or(version, os.Getenv("PULSAR_VERSION"), DefaultRelease)

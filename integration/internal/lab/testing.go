@@ -37,5 +37,5 @@ func Must(t testing.TB, err error) {
 // Eventually ends the test unless check returns nil within timeout.
 func Eventually(t testing.TB, timeout time.Duration, what string, check func() error) {
 	t.Helper()
-	Must(t, Until(context.Background(), timeout, what, func(context.Context) error { return check() }))
+	Must(t, await(context.Background(), timeout, what, func(context.Context) error { return check() }))
 }
