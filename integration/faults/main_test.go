@@ -64,8 +64,8 @@ func TestFaults(t *testing.T) {
 	t.Run("a standby forwards writes", p.standbyForwards)
 	t.Run("takeover after a clean stop", func(t *testing.T) { p.takeOver(t, (*lab.Sidecar).Stop) })
 	t.Run("takeover after a crash", func(t *testing.T) { p.takeOver(t, crash) })
+	t.Run("a frozen leader is deposed and changes nothing", p.deposedLeader)
 	if expect.Slow {
-		t.Run("a frozen leader is deposed and changes nothing", p.deposedLeader)
 		t.Run("a dead peer and a silent link", p.silentLink)
 	}
 	t.Run("a key that cannot be applied", p.guardedKey)
