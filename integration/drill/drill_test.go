@@ -74,6 +74,7 @@ func TestDrillsOverATwoWayLink(t *testing.T) {
 	})
 
 	t.Run("touches nothing else", func(t *testing.T) {
+		expect.Still(t, f.Clusters...)
 		if now := f.must(t, "holds", "--cluster", "west"); now != foreign {
 			t.Errorf("the holds were:\n%s\nand are:\n%s", foreign, now)
 		}

@@ -50,6 +50,7 @@ func (p pair) deleteIsHeld(t *testing.T) {
 	expect.Gone(t, p.west, "namespaces/deleting/empty")
 	expect.Quiet(t, p.east, p.west)
 	expect.Holds(t, p.west, 2) // the namespace, and so its tenant
+	expect.Still(t, p.east, p.west)
 	expect.Stored(t, p.west, topic, "precious")
 	code, reply, err := p.west.Admin.Do(t.Context(), post, "/admin/v2/"+namespace+"/messageTTL", "1")
 	if err != nil || code/100 != 5 {

@@ -4,9 +4,11 @@ package safety_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/ops/history"
 	"geosync/policy/hold"
 )
 
@@ -67,12 +70,33 @@ func storeTyped(t *testing.T, c *lab.Cluster, topic string) pulsar.Producer {
 }
 
 // hearsNothing ends the test if east's log grows because of what west does.
+// What comes seconds later is for noLateEcho.
 func (p pair) hearsNothing(t *testing.T, during func()) {
 	t.Helper()
 	before := expect.Quiet(t, p.east, p.west)[p.east.Name]
 	during()
 	if after := expect.Quiet(t, p.east, p.west)[p.east.Name]; after != before {
 		t.Errorf("%s's log grew from %d to %d records:\n%s", p.east.Name, before, after, p.run(t, 0, "log", "dump", "--cluster", p.east.Name))
+	}
+}
+
+// noLateEcho looks back at the tenants whose deletes west has cleaned up after. None of their
+// keys is made again, so in east's log a record that follows a tombstone is an echo.
+func (p pair) noLateEcho(t *testing.T) {
+	expect.Still(t, p.east, p.west)
+	var dump struct{ Messages []history.Message }
+	lab.Must(t, json.Unmarshal([]byte(p.run(t, 0, "log", "dump", "--cluster", p.east.Name, "--output", "json")), &dump))
+	cleaned, deleted := regexp.MustCompile(`/(cleaning|sweeping|unlisted)(/|$)`), map[string]bool{}
+	for _, m := range dump.Messages {
+		if deleted[m.Path] {
+			t.Errorf("record %d follows the delete of %s: %+v", m.Sequence, m.Key, m)
+		}
+		if m.Kind == "tombstone" && cleaned.MatchString(m.Path) {
+			deleted[m.Path] = true
+		}
+	}
+	if len(deleted) == 0 {
+		t.Error("east's log shows no delete of the earlier steps")
 	}
 }
 

@@ -59,8 +59,8 @@ func TestSafety(t *testing.T) {
 	t.Run("a rejected delete is undone", p.rejectedDelete)
 	if expect.Slow {
 		t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
-		t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
 	}
+	t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
 	t.Run("a setting waits where it would destroy", p.destructiveSettings)
 	t.Run("a setting that harms nothing arrives", p.harmlessSettings)
 	t.Run("nothing crosses a held join", p.closedJoin)
@@ -71,6 +71,7 @@ func TestSafety(t *testing.T) {
 	t.Run("get, put and delete", p.getPutDelete)
 	t.Run("conflicts", p.conflicts)
 	t.Run("no credential shows", p.noCredentialShows)
+	t.Run("no round of holds brings an echo", p.noLateEcho)
 }
 
 // namespace makes a namespace and its tenant on east, and waits until west has them.

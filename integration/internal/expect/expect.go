@@ -95,7 +95,7 @@ func Holds(t testing.TB, c *lab.Cluster, count int) {
 }
 
 // Quiet waits until every link has applied all of its source's log, and no log
-// has grown meanwhile. It returns the length of each log.
+// has grown meanwhile. It returns the length of each log. Only Still sees what a timer brings.
 func Quiet(t testing.TB, clusters ...*lab.Cluster) (lengths map[string]uint64) {
 	t.Helper()
 	Soon(t, "the logs go quiet", func() error {
@@ -119,6 +119,19 @@ func Quiet(t testing.TB, clusters ...*lab.Cluster) (lengths map[string]uint64) {
 		return nil
 	})
 	return lengths
+}
+
+// Still is Quiet, and then ends the test if a log grows before every hold has been decided again.
+// That takes seconds, so a package asks it where holds have come and gone, and not in each step.
+func Still(t testing.TB, clusters ...*lab.Cluster) {
+	t.Helper()
+	// A round of holds begins every 5 s, and then waits for the broker's answers.
+	const round = 7 * time.Second
+	before := Quiet(t, clusters...)
+	time.Sleep(round) // that nothing happens is no condition to wait on
+	if after := Quiet(t, clusters...); !maps.Equal(before, after) {
+		t.Fatalf("with nobody writing, the logs went from %v to %v", before, after)
+	}
 }
 
 // Parse reads a znode as JSON, with every digit, or else as text.
