@@ -1,7 +1,9 @@
 .PHONY: build setup setup-all lint unit test test-all compat soak demo bench dist
 
-# Packages run one at a time, since each starts several JVMs.
-INTEGRATION = go test -count 1 -p 1 ./integration/...
+# How many packages of `make test` run side by side. Each waits on timers for much of its time,
+# and has up to six JVMs. The longest start first, so that none is left to run alone.
+PARALLEL ?= 3
+LONGEST = $(addprefix ./integration/,safety faults graphs consistency)
 
 build:
 	go build -o bin/geosync ./cmd/geosync
@@ -22,11 +24,13 @@ unit:
 	go test -race ./...
 
 test: setup lint unit
-	$(INTEGRATION) -tags integration -timeout 30m
+	go run ./integration/prepare
+	go test -count 1 -p $(PARALLEL) -tags integration -timeout 30m -skip TestTheJavaClientPassesLint $(LONGEST) ./integration/...
 
 test-all: setup-all lint unit
 	go test -timeout 30m -tags slow ./synchronizer/sim -run TestMutantsAreCaught
-	$(INTEGRATION) -tags integration,slow -timeout 2h
+	go run ./integration/prepare
+	go test -count 1 -p 1 -tags integration,slow -timeout 2h ./integration/...
 
 compat:
 	@scripts/setup.sh java mvn cc >&2
