@@ -40,7 +40,7 @@ func Prepare(ctx context.Context, version string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }() // the archive is whole either way
 	if err := r.makeArchive(ctx, dir); err != nil {
 		return fmt.Errorf("make the class archive of Pulsar %s: %w", r.version, err)
 	}
