@@ -2,7 +2,7 @@
 
 # How many packages of `make test` run side by side. Each waits on timers for much of its time,
 # and has up to six JVMs. The longest start first, so that none is left to run alone.
-PARALLEL ?= 3
+PARALLEL ?= 2
 LONGEST = $(addprefix ./integration/,faults safety logs consistency graphs replication recovery)
 
 build:

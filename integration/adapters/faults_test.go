@@ -46,7 +46,8 @@ func TestReadingThroughUnloadsAndCutsLosesNothing(t *testing.T) {
 			if len(got)%700 != 0 {
 				continue
 			}
-			if faults++; faults%2 == 0 {
+			faults++
+			if faults%2 == 0 {
 				route.Brokers[0].Cut()
 				lab.Must(t, route.Brokers[0].Heal())
 			} else {
@@ -147,7 +148,8 @@ func TestAbandonedAcquireLeavesNoProducer(t *testing.T) {
 	}
 	awaitNoGoroutine(t, "pulsar-client-go") // while the log is still open
 	var stats struct{ Publishers []any }
-	if rest(t, "GET", logPath+"/stats", nil, &stats); len(stats.Publishers) > 0 {
+	rest(t, "GET", logPath+"/stats", nil, &stats)
+	if len(stats.Publishers) > 0 {
 		t.Fatalf("the log has the producers %v", stats.Publishers)
 	}
 }

@@ -129,7 +129,8 @@ func TestAtStake(t *testing.T) {
 		}
 		rest(t, http.MethodGet, topic+"/internal-info", nil, &before)
 		wantStake(t, "/admin/policies/acme/cold", true)
-		if rest(t, http.MethodGet, topic+"/internal-info", nil, &after); fmt.Sprint(before) != fmt.Sprint(after) {
+		rest(t, http.MethodGet, topic+"/internal-info", nil, &after)
+		if fmt.Sprint(before) != fmt.Sprint(after) {
 			t.Errorf("asking turned the ledgers %v into %v", before, after)
 		}
 
@@ -137,7 +138,8 @@ func TestAtStake(t *testing.T) {
 		lab.Must(t, east.Store.Put("/admin/policies/acme/cold", []byte(strings.Replace(mildPolicies, "east", "west", 1))))
 		lab.Eventually(t, patience, "the broker sees the change", func() error {
 			var clusters []string
-			if rest(t, http.MethodGet, "namespaces/acme/cold/replication", nil, &clusters); clusters[0] != "west" {
+			rest(t, http.MethodGet, "namespaces/acme/cold/replication", nil, &clusters)
+			if clusters[0] != "west" {
 				return fmt.Errorf("it lists %v", clusters)
 			}
 			return nil

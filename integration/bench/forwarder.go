@@ -16,7 +16,8 @@ import (
 const forwardVariable = "GEOSYNC_BENCH_FORWARD"
 
 func startForwarder(l *lab.Lab, target string) (addr string, err error) {
-	if addr, err = lab.FreeAddr(); err != nil {
+	addr, err = lab.FreeAddr()
+	if err != nil {
 		return "", err
 	}
 	return addr, l.NewProcess("forwarder", func() (*exec.Cmd, error) {
@@ -36,7 +37,8 @@ func forwardIfAsked() {
 	listener, err := net.Listen("tcp", addr)
 	for err == nil {
 		var client net.Conn
-		if client, err = listener.Accept(); err == nil {
+		client, err = listener.Accept()
+		if err == nil {
 			go forward(client, target)
 		}
 	}

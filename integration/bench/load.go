@@ -57,7 +57,8 @@ func loadLog(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
 	defer writer.Close()
 	var group []wal.Message
 	add := func(m wal.Message) {
-		if group = append(group, m); len(group) == loadGroup {
+		group = append(group, m)
+		if len(group) == loadGroup {
 			_, group = writer.Append(ctx, group), nil // after a failure the last one fails too
 		}
 	}

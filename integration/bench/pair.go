@@ -92,7 +92,8 @@ func (p *pair) watch(ctx context.Context) error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.awaited[path] {
-			if delete(p.awaited, path); len(p.awaited) == 0 {
+			delete(p.awaited, path)
+			if len(p.awaited) == 0 {
 				p.arrived <- now
 			}
 		}

@@ -26,7 +26,8 @@ type writer struct {
 func (w *writer) document() []byte { return namespaceDocument(w.cluster, finalTTL+w.writes) }
 
 func (w *writer) write() error {
-	if w.writes++; w.logged {
+	w.writes++
+	if w.logged {
 		return insist(w.conn, &zk.SetDataRequest{Path: w.path, Data: w.document(), Version: -1})
 	}
 	_, err := w.conn.Set(w.path, w.document(), -1)

@@ -41,7 +41,8 @@ func (s *stage) atScale(ctx context.Context) error {
 	if err := eachAtOnce(ctx, []*site{full, tenth, least}, func(ctx context.Context, c *site) error { return c.load(ctx) }); err != nil {
 		return err
 	}
-	if full.heapMiB, err = zooKeeperHeapMiB(ctx, full.Cluster); err != nil {
+	full.heapMiB, err = zooKeeperHeapMiB(ctx, full.Cluster)
+	if err != nil {
 		return err
 	}
 	// The largest does without, for time. That can only count against geosync.
@@ -156,7 +157,8 @@ func (s *stage) takeover(ctx context.Context, c *site) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.probe.conn, err = dial(ctx, c.GatewayAddrs[1]); err != nil {
+	c.probe.conn, err = dial(ctx, c.GatewayAddrs[1])
+	if err != nil {
 		return nil, err
 	}
 	if err := s.settle(ctx); err != nil {

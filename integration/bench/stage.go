@@ -153,7 +153,8 @@ func awaitStatus(ctx context.Context, sidecar *lab.Sidecar, what string, ok func
 		if !sidecar.Running() {
 			cancel(errors.New("it has exited"))
 		}
-		if s, err = statusOf(ctx, sidecar); err != nil {
+		s, err = statusOf(ctx, sidecar)
+		if err != nil {
 			return err
 		}
 		return require(ok(s), "its status is %+v", s)

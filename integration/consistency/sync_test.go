@@ -47,7 +47,8 @@ func (c trio) misses(t *testing.T, name string, between func()) (count int) {
 	for i := range 5 {
 		namespace := fmt.Sprint("namespaces/acme/", name, i)
 		expect.Call(t, c.east, put, namespace, onAll)
-		if between(); code(t, c.west, get, namespace, nil) != http.StatusOK {
+		between()
+		if code(t, c.west, get, namespace, nil) != http.StatusOK {
 			count++
 		}
 	}

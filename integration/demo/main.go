@@ -20,7 +20,8 @@ const maxStay = 12 * time.Hour
 
 func main() {
 	stay := flag.Bool("stay", isTerminal(os.Stdout), "keep the clusters up afterwards, which is the default on a terminal")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}

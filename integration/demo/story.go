@@ -79,7 +79,8 @@ func (s *story) until(what string, check func(context.Context) error) {
 }
 
 func (s *story) write(c *lab.Cluster, method, path, body string) {
-	if s.say("   %s: %s %s %s", c.Name, method, path, body); s.err == nil {
+	s.say("   %s: %s %s %s", c.Name, method, path, body)
+	if s.err == nil {
 		s.err = c.Admin.Call(s.ctx, method, "/admin/v2/"+path, body, nil)
 	}
 }
@@ -88,7 +89,8 @@ func (s *story) write(c *lab.Cluster, method, path, body string) {
 func (s *story) await(c *lab.Cluster, path, text string) (answer string) {
 	s.until(fmt.Sprintf("%s to answer %s with %q", c.Name, path, text), func(ctx context.Context) error {
 		code, reply, err := c.Admin.Do(ctx, http.MethodGet, "/admin/v2/"+path, nil)
-		if answer = string(reply); err == nil && (code/100 != 2 || !strings.Contains(answer, text)) {
+		answer = string(reply)
+		if err == nil && (code/100 != 2 || !strings.Contains(answer, text)) {
 			err = fmt.Errorf("status %d: %s", code, answer)
 		}
 		return err
@@ -129,7 +131,8 @@ func (s *story) awaitLinks(state status.LinkState) {
 func (s *story) status() {
 	var result lab.Result
 	s.until("geosync status to find all well", func(ctx context.Context) (err error) {
-		if result, err = s.f.Run(ctx, "status"); err == nil && result.Status != 0 {
+		result, err = s.f.Run(ctx, "status")
+		if err == nil && result.Status != 0 {
 			err = fmt.Errorf("%v", result)
 		}
 		return err

@@ -115,7 +115,8 @@ func (f federation) stalledDrill(t *testing.T) {
 		})
 	}
 	d.End = func(s drill.Step) {
-		switch t.Logf("%+v", s); s.Name {
+		t.Logf("%+v", s)
+		switch s.Name {
 		case "prepare":
 			ref.Canary = canary.Name(regexp.MustCompile(canary.Prefix + `[0-9a-f-]+`).FindString(fmt.Sprint(s.Evidence)))
 		case "isolate":

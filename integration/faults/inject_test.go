@@ -53,7 +53,8 @@ func until(ctx context.Context, what string, check func(context.Context) error) 
 // leader waits for a leader other than not.
 func (f fault) leader(ctx context.Context, not *lab.Sidecar) (leader *lab.Sidecar, err error) {
 	err = until(ctx, "a leader", func(ctx context.Context) (err error) {
-		if leader, _, err = expect.Leader(ctx, f.cluster); err == nil && leader == not {
+		leader, _, err = expect.Leader(ctx, f.cluster)
+		if err == nil && leader == not {
 			err = errors.New("it is still " + not.Name)
 		}
 		return err

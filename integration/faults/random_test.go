@@ -49,7 +49,8 @@ func (p pair) randomFaults(t *testing.T) {
 	}
 	t.Logf("%d rounds in %v", rounds, time.Since(began).Round(time.Second))
 	for _, k := range slices.Concat(processKinds, otherKinds) {
-		if t.Logf("%-16s %d", k.name, r.fired[k.name]); r.fired[k.name] == 0 {
+		t.Logf("%-16s %d", k.name, r.fired[k.name])
+		if r.fired[k.name] == 0 {
 			t.Errorf("%q never fired", k.name)
 		}
 	}

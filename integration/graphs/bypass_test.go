@@ -40,7 +40,8 @@ func (w trio) bypass(t *testing.T) {
 	w.run(t, 0, "bypass on --cluster east --dry-run", "will skip its log")
 	absent(t, w.east, "/geosync/east/bypass")
 	w.run(t, 0, "bypass on --cluster east --yes", "The bypass is on")
-	if tap.Heal(); strings.Contains(read(t, w.east, half), "message_ttl_in_seconds") {
+	tap.Heal()
+	if strings.Contains(read(t, w.east, half), "message_ttl_in_seconds") {
 		t.Fatal("the record was applied before the bypass")
 	}
 	expect.Call(t, w.east, post, prefix+"half-way/maxProducersPerTopic", "52")

@@ -72,7 +72,8 @@ func (a *traffic) round(ctx context.Context, c *lab.Cluster, broker *lab.Broker,
 	call(put, "tenants/"+name, `{"allowedClusters":["`+c.Name+`"]}`, func() { a.tenants[name] = true })
 	call(put, "namespaces/shared/orders/property/"+name+"/set", nil, func() { a.properties = append(a.properties, name) })
 	old, exists := fmt.Sprint(broker.Name, "-", i-3), false
-	if a.note(func() { exists = a.tenants[old] }); exists && i%2 == 0 && a.deleting.TryRLock() {
+	a.note(func() { exists = a.tenants[old] })
+	if exists && i%2 == 0 && a.deleting.TryRLock() {
 		a.note(func() { delete(a.tenants, old) })
 		call(del, "tenants/"+old, nil, func() { a.tenants[old] = false })
 		a.deleting.RUnlock()

@@ -88,7 +88,8 @@ func (w *witness) await(t *testing.T, count int) (changes []string) {
 	expect.Soon(t, "the watch", func() error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if changes = w.changes; w.gaps != 1 || len(changes) < count {
+		changes = w.changes
+		if w.gaps != 1 || len(changes) < count {
 			return fmt.Errorf("it was set %d times, and saw %d of %d changes", w.gaps, len(changes), count)
 		}
 		return nil
@@ -122,7 +123,8 @@ func (p federation) catchUp(t *testing.T) {
 	lab.Must(t, p.SetLinks("east <-> west")) // which takes the tap out
 	partial, err := p.west.Store.Dump("/admin/policies")
 	lab.Must(t, err)
-	if t.Logf("killed with %d of %d keys", len(partial), bulkKeys); len(partial) >= bulkKeys || len(partial) < bulkKeys/10 {
+	t.Logf("killed with %d of %d keys", len(partial), bulkKeys)
+	if len(partial) >= bulkKeys || len(partial) < bulkKeys/10 {
 		t.Fatal("the kill did not come halfway")
 	}
 	lab.Must(t, p.RestartSidecars(t.Context()))

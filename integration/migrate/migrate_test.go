@@ -258,7 +258,8 @@ func (p pair) afterwards(t *testing.T) {
 	for c, marked := range map[*lab.Cluster]bool{p.east: true, p.west: false} {
 		var got admin.Placement
 		lab.Must(t, c.Admin.Call(t.Context(), get, "/admin/v2/namespaces/acme/orders", nil, &got))
-		if slices.Sort(got.Allowed); fmt.Sprint(got.Replication, got.Allowed) != "[east] [east west]" || got.Migrated != marked {
+		slices.Sort(got.Allowed)
+		if fmt.Sprint(got.Replication, got.Allowed) != "[east] [east west]" || got.Migrated != marked {
 			t.Errorf("%s has %+v", c.Name, got)
 		}
 	}

@@ -84,7 +84,8 @@ func (tr *traffic) produce(t *testing.T, topic string) (stop func()) {
 			<-pace.C
 			if err := tr.send(t.Context(), producer, n); err != nil && ctx.Err() == nil {
 				t.Logf("message %d of %s was not acknowledged: %v", n, topic, err)
-				if producer, err = tr.green.CreateProducer(pulsar.ProducerOptions{Topic: topic, DisableBatching: true}); err != nil {
+				producer, err = tr.green.CreateProducer(pulsar.ProducerOptions{Topic: topic, DisableBatching: true})
+				if err != nil {
 					t.Errorf("a producer of %s on green: %v", topic, err)
 					return
 				}

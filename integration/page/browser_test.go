@@ -78,7 +78,8 @@ func (b *browser) open(t *testing.T, url string) {
 func (b *browser) soon(t *testing.T, expression string, ok func(string) bool) (got string) {
 	t.Helper()
 	expect.Soon(t, expression, func() (err error) {
-		if got, err = run(b, chromedp.Evaluate[string](expression)); err == nil && !ok(got) {
+		got, err = run(b, chromedp.Evaluate[string](expression))
+		if err == nil && !ok(got) {
 			err = fmt.Errorf("it is %q", got)
 		}
 		return err

@@ -54,7 +54,8 @@ func (p pair) cutLink(t *testing.T) {
 		var got merged
 		data, err := c.Store.Get("/admin/policies/cut/orders")
 		lab.Must(t, err)
-		if lab.Must(t, json.Unmarshal(data, &got)); !reflect.DeepEqual(got, want) {
+		lab.Must(t, json.Unmarshal(data, &got))
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s has %+v, want %+v", c.Name, got, want)
 		}
 		expect.Answers(t, c, namespace+"/permissions", "alice")

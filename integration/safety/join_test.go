@@ -116,7 +116,8 @@ func (p pair) dryRun(t *testing.T) {
 		seen + `"approved":true}`:               http.StatusBadRequest,
 	} {
 		code, reply, err := leader.API.Do(t.Context(), post, "/v1/holds/decide", body)
-		if lab.Must(t, err); code != want || code == http.StatusOK && !strings.Contains(string(reply), "would delete 1 topic") {
+		lab.Must(t, err)
+		if code != want || code == http.StatusOK && !strings.Contains(string(reply), "would delete 1 topic") {
 			t.Errorf("%s: %d %s, want %d", body, code, reply, want)
 		}
 	}

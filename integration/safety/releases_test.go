@@ -44,7 +44,8 @@ func (p pair) keepsFields(t *testing.T, fields []string) {
 		return string(data)
 	}
 	for _, c := range []*lab.Cluster{p.east, p.west} {
-		if contains(t, doc(c), append(fields, nested)...); strings.Contains(doc(c), "1234") {
+		contains(t, doc(c), append(fields, nested)...)
+		if strings.Contains(doc(c), "1234") {
 			t.Errorf("the old broker's removal did not reach %s: %s", c.Name, doc(c))
 		}
 	}

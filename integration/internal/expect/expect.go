@@ -80,7 +80,8 @@ func Leader(ctx context.Context, c *lab.Cluster) (*lab.Sidecar, status.Sidecar, 
 func Status(t testing.TB, c *lab.Cluster, what string, ok func(status.Sidecar) bool) (s status.Sidecar) {
 	t.Helper()
 	Soon(t, c.Name+": "+what, func() (err error) {
-		if _, s, err = Leader(t.Context(), c); err == nil && !ok(s) {
+		_, s, err = Leader(t.Context(), c)
+		if err == nil && !ok(s) {
 			err = fmt.Errorf("%+v", s)
 		}
 		return err
@@ -137,7 +138,8 @@ func Still(t testing.TB, clusters ...*lab.Cluster) {
 // Parse reads a znode as JSON, with every digit, or else as text.
 func Parse(data []byte) (value any) {
 	decoder := json.NewDecoder(strings.NewReader(string(data)))
-	if decoder.UseNumber(); decoder.Decode(&value) != nil {
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
 		return string(data)
 	}
 	return value

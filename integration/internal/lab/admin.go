@@ -49,7 +49,8 @@ func (a *Admin) Do(ctx context.Context, method, path string, body any) (status i
 	case []byte:
 		content = body
 	default:
-		if content, err = json.Marshal(body); err != nil {
+		content, err = json.Marshal(body)
+		if err != nil {
 			return 0, nil, err
 		}
 	}

@@ -89,10 +89,12 @@ func (l *Lab) newCluster(r release, o ClusterOptions) (c *Cluster, err error) {
 	if err := c.addStores(o); err != nil {
 		return nil, err
 	}
-	if c.GatewayAddrs, err = freeAddrs(max(o.Sidecars, 1)); err != nil {
+	c.GatewayAddrs, err = freeAddrs(max(o.Sidecars, 1))
+	if err != nil {
 		return nil, err
 	}
-	if c.APIAddrs, err = freeAddrs(max(o.Sidecars, 1)); err != nil {
+	c.APIAddrs, err = freeAddrs(max(o.Sidecars, 1))
+	if err != nil {
 		return nil, err
 	}
 	for range max(o.Brokers, 1) {
@@ -108,12 +110,14 @@ func (c *Cluster) addStores(o ClusterOptions) (err error) {
 	if o.SharedRoot && o.SeparateLocalStore {
 		return fmt.Errorf("cluster %s: SharedRoot and SeparateLocalStore exclude each other", c.Name)
 	}
-	if c.ZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-zookeeper", max(o.Ensemble, 1)); err != nil {
+	c.ZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-zookeeper", max(o.Ensemble, 1))
+	if err != nil {
 		return err
 	}
 	c.LocalZooKeeper = c.ZooKeeper
 	if o.SeparateLocalStore {
-		if c.LocalZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-local-zookeeper", 1); err != nil {
+		c.LocalZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-local-zookeeper", 1)
+		if err != nil {
 			return err
 		}
 	}

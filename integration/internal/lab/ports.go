@@ -47,7 +47,8 @@ func claimBlock() (err error) {
 	for i := range blockCount {
 		port := firstPort + (start+i)%blockCount*blockSize
 		var claim net.Listener
-		if claim, err = net.Listen("tcp", loopback(port)); err == nil {
+		claim, err = net.Listen("tcp", loopback(port))
+		if err == nil {
 			ports.claims = append(ports.claims, claim)
 			ports.next, ports.end = port+1, port+blockSize
 			return nil
@@ -60,7 +61,8 @@ func freeAddrs(n int) ([]string, error) {
 	addrs := make([]string, n)
 	for i := range addrs {
 		var err error
-		if addrs[i], err = FreeAddr(); err != nil {
+		addrs[i], err = FreeAddr()
+		if err != nil {
 			return nil, err
 		}
 	}

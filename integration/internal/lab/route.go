@@ -20,7 +20,8 @@ type Route struct {
 // newRoute must be called before the brokers of to start.
 func (l *Lab) newRoute(from, to *Cluster) (r *Route, err error) {
 	r = &Route{ListenerName: "from-" + from.Name}
-	if r.Admin, err = l.NewProxy(to.Brokers[0].WebAddr); err != nil {
+	r.Admin, err = l.NewProxy(to.Brokers[0].WebAddr)
+	if err != nil {
 		return nil, err
 	}
 	for _, b := range to.Brokers {
