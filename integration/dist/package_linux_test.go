@@ -69,7 +69,10 @@ func (h host) bringsItsFiles(t *testing.T) {
 	says(t, h.read(t, "/usr/share/doc/geosync/copyright"), "Apache License")
 	says(t, h.read(t, strings.TrimPrefix(h.setting(t, "Documentation"), "file:")), "systemctl")
 	says(t, run(t, string(h), h.path("/usr/bin/geosync"), "check", "--config", h.path("/usr/share/geosync/two-clusters.yaml")), "is valid")
-	run(t, checkout, "diff", "-r", "configs", h.path("/usr/share/geosync"))
+	run(t, checkout, "diff", "-r", "-x", "*.go", "-x", "lint", "configs", h.path("/usr/share/geosync"))
+	if source := run(t, string(h), "find", ".", "-name", "*.go"); source != "" {
+		t.Errorf("it brings source code: %s", source)
+	}
 }
 
 // systemdTakesTheUnit needs systemd's tools, and no running systemd.
