@@ -101,3 +101,18 @@ func TestTheFirstAppendIsOneEntryWithNoWordFromASibling(t *testing.T) {
 		t.Errorf("the entry has %d messages", messages)
 	}
 }
+
+// The race detector is the judge: a reconnect rewrites what the library reads to send a message outside a batch.
+func TestAnAppendOfOneRecordOutlivesAReconnect(t *testing.T) {
+	b, log := startBroker(t)
+	w, err := log.newWriter(soon(t))
+	must(t, err)
+	defer w.Close()
+	for range 3 {
+		b.hangUp()
+		must(t, w.Append(soon(t), []wal.Message{{Key: "a", Payload: []byte("1")}}))
+		if messages := <-b.entries; messages != 1 {
+			t.Errorf("the entry has %d messages", messages)
+		}
+	}
+}

@@ -71,8 +71,9 @@ func (l *Log) acquire(ctx context.Context, create bool) (*writer, error) {
 
 // writer holds the topic's exclusive producer. The library reconnects it with
 // the epoch that it first got, so the broker refuses it once there has been a
-// successor. It sends an Append as a batch, since a broker's cost is
-// by the entry. It flushes that itself, so nothing waits for a timer.
+// successor. It sends an Append as a batch, since a broker's cost is by the
+// entry, and since the library's other way to send races with its reconnects.
+// It flushes that itself, so nothing waits for a timer.
 type writer struct {
 	lifetime
 	sending   sync.Mutex // the library panics if it is closed during a send
@@ -156,13 +157,11 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 	w.sending.Lock()
 	defer w.sending.Unlock()
-	alone := len(messages) == 1
 	for _, message := range messages {
 		if w.ctx.Err() != nil {
 			return
 		}
-		// The library batches no message that is marked as local, which every record is.
-		w.producer.SendAsync(w.ctx, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, DisableReplication: alone},
+		w.producer.SendAsync(w.ctx, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload},
 			func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 				if err != nil {
 					w.end(err)
@@ -171,7 +170,5 @@ func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 				stored <- struct{}{}
 			})
 	}
-	if !alone {
-		_ = w.producer.FlushWithCtx(w.ctx) // it can pass over a failure, so only the callbacks count
-	}
+	_ = w.producer.FlushWithCtx(w.ctx) // it can pass over a failure, so only the callbacks count
 }

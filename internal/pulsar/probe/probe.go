@@ -76,7 +76,7 @@ func roundTrip(ctx context.Context, connect Connect, denied func(error), topic s
 		return err
 	}
 	begin("produce")
-	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: topic, DisableBatching: true})
+	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: topic}) // Send flushes its batch at once
 	if err != nil {
 		return err
 	}
