@@ -293,20 +293,6 @@ func (p Place) isListed(doc document.Doc) bool {
 	return doc.Units[document.Unit(replication, p.Cluster)] != "" || doc.Units[document.Unit(allowed, p.Cluster)] != ""
 }
 
-// listsOf returns the cluster lists in no order.
-func listsOf(units merge.Units) (lists Lists) {
-	for unit := range units {
-		name := field(unit)
-		if name != replication && name != allowed {
-			continue
-		}
-		switch path := document.Path(unit); {
-		case len(path) != 2:
-		case name == replication:
-			lists.Replication = append(lists.Replication, path[1])
-		default:
-			lists.Allowed = append(lists.Allowed, path[1])
-		}
-	}
-	return lists
+func listsOf(units merge.Units) Lists {
+	return Lists{Replication: document.Names(units, replication), Allowed: document.Names(units, allowed)}
 }

@@ -64,7 +64,7 @@ func (s *Synchronizer) ServeWait(ctx context.Context, w causal.Wait) (causal.Ver
 	served := t != nil && t.served
 	s.mu.Unlock()
 	if !served {
-		return causal.Verdict{Reason: s.options.Cluster + " has no leader: " + s.Status().Reason}, nil
+		return s.leaderless(), nil
 	}
 	ctx, cancel := causal.Limit(ctx, w.Seconds)
 	defer cancel()

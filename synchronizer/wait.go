@@ -40,6 +40,10 @@ func (s *Synchronizer) Latest(ctx context.Context, path string) ([]merge.Stamp, 
 	return verdict.Seen, err
 }
 
+func (s *Synchronizer) leaderless() causal.Verdict {
+	return causal.Verdict{Reason: s.options.Cluster + " has no leader: " + s.Status().Reason}
+}
+
 func (s *Synchronizer) verdict(ctx context.Context, w causal.Wait) (causal.Verdict, error) {
 	for {
 		s.mu.Lock()
@@ -53,7 +57,7 @@ func (s *Synchronizer) verdict(ctx context.Context, w causal.Wait) (causal.Verdi
 		case t == nil && leader.Term != "" && (leader.ready || !w.IfHealthy):
 			verdict = s.forwardWait(ctx, leader, w)
 		default:
-			verdict.Reason = s.options.Cluster + " has no leader: " + s.Status().Reason
+			verdict = s.leaderless()
 		}
 		if verdict.Done {
 			return verdict, nil

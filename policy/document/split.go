@@ -78,6 +78,19 @@ func Path(unit string) []string {
 	return path
 }
 
+// Names returns the sorted names in a document's set or map.
+func Names(units merge.Units, field string) []string {
+	names := []string{}
+	prefix := Unit(field) + "/"
+	for unit := range units {
+		if name, ok := strings.CutPrefix(unit, prefix); ok && !strings.Contains(name, "/") {
+			names = append(names, unescaper.Replace(name))
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Split returns the units of a znode. Null, missing, empty and default values
 // give none, so a value that a broker fills in never beats an edit.
 func (s *Shape) Split(data []byte) merge.Units { return maps.Clone(s.sharedUnits(data)) }

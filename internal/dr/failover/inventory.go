@@ -14,6 +14,7 @@ import (
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/document"
 	"geosync/policy/keyname"
 )
 
@@ -57,11 +58,11 @@ func describeNamespace(key policy.Key, znode []byte) namespace {
 	units := key.Settings(znode)
 	p := policy.ReadPolicies(znode)
 	ns := namespace{
-		Name: key.Namespace, Replication: entries(units, policy.ReplicationList), Allowed: entries(units, policy.AllowedList),
+		Name: key.Namespace, Replication: document.Names(units, policy.ReplicationList), Allowed: document.Names(units, policy.AllowedList),
 		RateLimits: map[string][]string{}, Ensemble: p.Persistence.Bookies, Migrated: p.Migrated,
 	}
 	for _, field := range policy.RateLimits() {
-		ns.RateLimits[field] = entries(units, field)
+		ns.RateLimits[field] = document.Names(units, field)
 	}
 	return ns
 }
@@ -78,7 +79,7 @@ func (n *Node) takeStock(ctx context.Context, access store.Reader, docs document
 	}
 	for _, key := range docs.keys() {
 		if key.Kind == policy.Tenant {
-			stock.Tenants[key.Tenant] = entries(key.Settings(docs[key]), policy.TenantList)
+			stock.Tenants[key.Tenant] = document.Names(key.Settings(docs[key]), policy.TenantList)
 		} else {
 			stock.Namespaces = append(stock.Namespaces, describeNamespace(key, docs[key]))
 		}

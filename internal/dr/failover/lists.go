@@ -14,18 +14,6 @@ import (
 	"geosync/policy/merge"
 )
 
-// entries returns the sorted names in a document's set or map.
-func entries(units merge.Units, field string) []string {
-	names := []string{}
-	for unit := range units {
-		if path := document.Path(unit); len(path) == 2 && path[0] == field {
-			names = append(names, path[1])
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
 // serves reports whether a broker of the cluster answers lookups under these lists.
 func serves(cluster string, replication, allowed []string) bool {
 	return policy.Lists{Replication: replication, Allowed: allowed}.Serves(cluster)
@@ -37,13 +25,13 @@ func serves(cluster string, replication, allowed []string) bool {
 func admit(key policy.Key, znode []byte, cluster string) []byte {
 	units := key.Settings(znode)
 	edits := merge.Units{}
-	replication := entries(units, policy.ReplicationList)
+	replication := document.Names(units, policy.ReplicationList)
 	switch {
 	case units[document.Opaque] != "":
 		return nil
-	case key.Kind == policy.Tenant && !slices.Contains(entries(units, policy.TenantList), cluster):
+	case key.Kind == policy.Tenant && !slices.Contains(document.Names(units, policy.TenantList), cluster):
 		edits[document.Unit(policy.TenantList, cluster)] = document.Member
-	case key.Kind == policy.Namespace && !serves(cluster, replication, entries(units, policy.AllowedList)):
+	case key.Kind == policy.Namespace && !serves(cluster, replication, document.Names(units, policy.AllowedList)):
 		// A cluster that replicates and is not allowed would stop serving.
 		for _, name := range append(replication, cluster) {
 			edits[document.Unit(policy.AllowedList, name)] = document.Member
@@ -60,7 +48,7 @@ func belongs(g configs.Group, key policy.Key, znode []byte) bool {
 		return slices.ContainsFunc(g.Namespaces, key.Under)
 	}
 	units := key.Settings(znode)
-	replication, allowed := entries(units, policy.ReplicationList), entries(units, policy.AllowedList)
+	replication, allowed := document.Names(units, policy.ReplicationList), document.Names(units, policy.AllowedList)
 	return !canary.Is(key.Tenant) && !canary.Is(g.Name) &&
 		slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
 }

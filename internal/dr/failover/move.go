@@ -86,7 +86,8 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if len(o.Reason) > maxReasonBytes && votedOn == nil {
 		return Moved{}, fmt.Errorf("the reason is longer than %d bytes", maxReasonBytes)
 	}
-	if !until(ctx, voteLifetime, func(context.Context) bool { return n.hasPolled() }) {
+	n.askedAbout(group.Name)
+	if !until(ctx, voteLifetime+pollInterval, func(context.Context) bool { return n.hasPolled() }) {
 		return Moved{}, errors.New("nobody was moved: the sidecar has just started, and has yet to ask its peers")
 	}
 	if err := n.probeSelf(ctx); err != nil {
@@ -252,6 +253,7 @@ func (n *Node) forget(ctx context.Context, f forgetting) (Forgotten, error) {
 	if !ok || !canary.Is(f.Group) {
 		return forgotten, fmt.Errorf("%q is not a drill's group, so its decision stays", f.Group)
 	}
+	n.askedAbout(f.Group)
 	n.moving.Lock()
 	defer n.moving.Unlock()
 	if !f.DryRun { // both can write to the log

@@ -62,6 +62,7 @@ type Node struct {
 	peers    map[string]heard // by API
 	windows  map[watch]window
 	declined map[string]time.Time // by group, until when
+	interest interest
 }
 
 // heard is a peer's last answer, or the zero gossip if it has given none.
@@ -83,12 +84,20 @@ func New(o Options) *Node {
 func (n *Node) Run(ctx context.Context) {
 	defer n.client.Close()
 	var work sync.WaitGroup
-	work.Go(func() { often(ctx, func() { n.readStore(ctx) }) })
-	work.Go(func() { often(ctx, n.syncLog) })
-	work.Go(func() { keepEach(ctx, n.otherSidecars, n.follow) })
+	work.Go(func() { n.whileStoreIsDue(ctx, func() { n.readStore(ctx) }) })
+	work.Go(func() { n.whileStoreIsDue(ctx, n.syncLog) })
+	work.Go(func() { keepEach(ctx, n.followed, n.follow) })
 	work.Go(func() { keepEach(ctx, n.watches, n.watch) })
 	work.Go(func() { keepEach(ctx, n.automaticGroups, n.moveByVote) })
 	work.Wait()
+}
+
+func (n *Node) whileStoreIsDue(ctx context.Context, do func()) {
+	often(ctx, func() {
+		if n.duties().store {
+			do()
+		}
+	})
 }
 
 // readStore learns the decisions in this cluster's znodes. The status reports a store that is out of reach.
@@ -187,6 +196,7 @@ func (n *Node) voters() []gossip {
 }
 
 func (n *Node) state(name string) status.Failover {
+	n.askedAbout(name)
 	cfg := n.Config()
 	n.mu.Lock()
 	state := n.known.describe(cfg, name, time.Now())

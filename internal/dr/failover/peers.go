@@ -23,16 +23,26 @@ func (n *Node) otherSidecars() (peers []peer) {
 	return peers
 }
 
+func (n *Node) followed() []peer {
+	if !n.duties().peers {
+		return nil
+	}
+	return n.otherSidecars()
+}
+
 // follow polls one peer, so that a dead one delays no other.
 func (n *Node) follow(ctx context.Context, p peer) {
 	wait.Every(ctx, pollInterval, func() { n.poll(ctx, p) }) // a proposal's wait counts on this rate
 }
 
 func (n *Node) poll(ctx context.Context, p peer) {
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	limited, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	var last heard
-	said, err := api.Call(ctx, n.client, p.api, gossipRoute, struct{}{})
+	said, err := api.Call(limited, n.client, p.api, gossipRoute, struct{}{})
+	if ctx.Err() != nil {
+		return // a poll that was called off is no try
+	}
 	own, _ := n.Config().Cluster(n.Cluster)
 	n.mu.Lock()
 	if err == nil && said.Cluster == p.cluster {

@@ -93,13 +93,17 @@ type Forgotten struct {
 // Serve adds the routes.
 func (n *Node) Serve(routes *api.Routes) {
 	api.HandleGet(routes, clientPath, "Gives where the clients of a failover group are to connect.", func(group string) (Directions, error) {
+		n.askedAbout(group)
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		_, serviceURL, err := n.known.steer(n.Config(), group, time.Now())
 		return Directions{serviceURL}, err
 	})
 	api.Handle(routes, StateRoute, func(_ context.Context, named Named) (status.Failover, error) { return n.state(named.Group), nil })
-	api.Handle(routes, gossipRoute, func(context.Context, struct{}) (gossip, error) { return n.gossip(), nil })
+	api.Handle(routes, gossipRoute, func(context.Context, struct{}) (gossip, error) {
+		n.askedByPeer()
+		return n.gossip(), nil
+	})
 	api.Handle(routes, inspectRoute, n.inspect)
 	api.Handle(routes, moveRoute, func(ctx context.Context, o order) (Moved, error) { return n.move(ctx, o, nil) })
 	api.Handle(routes, forgetRoute, n.forget)
