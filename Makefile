@@ -3,7 +3,7 @@
 # How many packages of `make test` run side by side. Each waits on timers for much of its time,
 # and has up to six JVMs. The longest start first, so that none is left to run alone.
 PARALLEL ?= 2
-LONGEST = $(addprefix ./integration/,faults safety logs consistency graphs replication recovery)
+LONGEST = $(addprefix ./integration/,faults safety consistency logs dr replication graphs)
 
 build:
 	go build -o bin/geosync ./cmd/geosync
@@ -17,7 +17,7 @@ setup-all:
 lint:
 	go vet -tags integration,slow ./...
 	scripts/golangci-lint.sh run
-	go test -count 1 -tags integration ./integration/failover -run TestTheJavaClientPassesLint
+	go test -count 1 -tags integration ./integration/dr -run TestTheJavaClientPassesLint
 	shellcheck .ci/run scripts/*.sh packaging/*.sh
 
 unit:

@@ -1,6 +1,6 @@
 //go:build integration && slow
 
-package drill_test
+package dr_test
 
 import (
 	"errors"

@@ -1,6 +1,6 @@
 //go:build integration
 
-package drill_test
+package dr_test
 
 import (
 	"net/http"
@@ -15,17 +15,17 @@ import (
 	"geosync/policy/canary"
 )
 
-func TestDrillsOverATwoWayLink(t *testing.T) {
-	f := start(t, lab.FederationOptions{Links: []string{"east <-> west"}})
-	east, west := f.Cluster("east"), f.Cluster("west")
+func (w world) drills(t *testing.T) {
+	east, west := w.east, w.west
+	f := federation{w.Federation, []*lab.Cluster{east, west}}
 
 	// A hold that is no drill's, and a user's tenant with an expired canary's name.
 	const lookalike = canary.Prefix + "20200101-000000-0123abcd"
 	expect.Call(t, east, http.MethodPut, "tenants/"+lookalike, `{"allowedClusters":["east"]}`)
-	expect.Call(t, east, http.MethodPut, "tenants/acme", `{"allowedClusters":["east","west"]}`)
-	expect.Call(t, east, http.MethodPut, "namespaces/acme/orders", `{"replication_clusters":["east","west"]}`)
-	expect.Answers(t, west, "namespaces/acme/orders", "west")
-	expect.Call(t, east, http.MethodPost, "namespaces/acme/orders/replication", `["east"]`)
+	expect.Call(t, east, http.MethodPut, "tenants/other", `{"allowedClusters":["east","west"]}`)
+	expect.Call(t, east, http.MethodPut, "namespaces/other/orders", `{"replication_clusters":["east","west"]}`)
+	expect.Answers(t, west, "namespaces/other/orders", "west")
+	expect.Call(t, east, http.MethodPost, "namespaces/other/orders/replication", `["east"]`)
 	expect.Holds(t, west, 1)
 	foreign := f.must(t, "holds", "--cluster", "west")
 
@@ -39,7 +39,7 @@ func TestDrillsOverATwoWayLink(t *testing.T) {
 			t.Errorf("the page does not name the canary: %v\n%s", err, page)
 		}
 		f.clean(t, lookalike)
-		for _, c := range f.Clusters {
+		for _, c := range f.running {
 			if code, body, err := c.Sidecars[0].API.Do(t.Context(), http.MethodGet, "/v1/failover/"+report.Canary, nil); err != nil || code != http.StatusNotFound {
 				t.Errorf("%s still has the group: %d %s %v", c.Name, code, body, err)
 			}
@@ -74,13 +74,16 @@ func TestDrillsOverATwoWayLink(t *testing.T) {
 	})
 
 	t.Run("touches nothing else", func(t *testing.T) {
-		expect.Still(t, f.Clusters...)
+		expect.Still(t, f.running...)
 		if now := f.must(t, "holds", "--cluster", "west"); now != foreign {
 			t.Errorf("the holds were:\n%s\nand are:\n%s", foreign, now)
 		}
-		for _, c := range f.Clusters {
+		for _, c := range f.running {
 			expect.Answers(t, c, "tenants/"+lookalike, "east")
 		}
 		f.brakeIsUntouched(t, "east", "west")
 	})
+
+	expect.Call(t, east, http.MethodPost, "namespaces/other/orders/replication", `["east","west"]`)
+	expect.Holds(t, west, 0)
 }

@@ -1,7 +1,6 @@
 //go:build integration
 
-// Package drill_test runs `geosync drill` against real clusters.
-package drill_test
+package dr_test
 
 import (
 	"bufio"
@@ -24,32 +23,22 @@ import (
 	"geosync/policy/canary"
 )
 
-type federation struct{ *lab.Federation }
+// brakes has each brake allow one delete from a peer.
+const brakes = "holds: {brake: {count: 1, share: 0}}"
 
-func start(t *testing.T, o lab.FederationOptions) federation {
-	prepared, err := lab.ForTest(t).NewFederation(t.Context(), o)
-	lab.Must(t, err)
-	f := federation{prepared}
-	f.setBrakes(t)
-	lab.Must(t, f.Start(t.Context()))
-	lab.Must(t, f.RegisterClusters(t.Context()))
-	expect.Quiet(t, f.Clusters...)
-	return f
+// federation is the clusters that drills run between.
+type federation struct {
+	*lab.Federation
+	running []*lab.Cluster
 }
 
-// setBrakes has each brake allow one delete from a peer.
-func (f federation) setBrakes(t *testing.T) {
-	files := []string{f.OperatorFile()}
-	for _, c := range f.Clusters {
-		files = append(files, f.ConfigFile(c.Name))
-	}
-	const next = "    sessionTimeout:"
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		lab.Must(t, err)
-		braked := strings.ReplaceAll(string(text), next, "    holds: {brake: {count: 1, share: 0}}\n"+next)
-		lab.Must(t, os.WriteFile(file, []byte(braked), 0o600))
-	}
+func start(t *testing.T, o lab.FederationOptions) federation {
+	o.ClusterConfig = brakes
+	f, err := lab.ForTest(t).StartFederation(t.Context(), o)
+	lab.Must(t, err)
+	lab.Must(t, f.RegisterClusters(t.Context()))
+	expect.Quiet(t, f.Clusters...)
+	return federation{f, f.Clusters}
 }
 
 func (f federation) must(t *testing.T, args ...string) string {
@@ -116,7 +105,7 @@ func (f federation) traces(t *testing.T, but ...string) (found []string) {
 			found = append(found, where+": "+text)
 		}
 	}
-	for _, c := range f.Clusters {
+	for _, c := range f.running {
 		for _, store := range []*lab.Store{c.Store, c.LocalStore} {
 			znodes, err := store.Dump("/")
 			lab.Must(t, err)
@@ -144,7 +133,7 @@ func (f federation) traces(t *testing.T, but ...string) (found []string) {
 // clean waits for the links to go quiet, and for nothing else.
 func (f federation) clean(t *testing.T, but ...string) {
 	t.Helper()
-	expect.Quiet(t, f.Clusters...)
+	expect.Quiet(t, f.running...)
 	if found := f.traces(t, but...); len(found) > 0 {
 		t.Fatalf("the drill left:\n%s", strings.Join(found, "\n"))
 	}
@@ -169,7 +158,7 @@ func (f federation) brakeIsUntouched(t *testing.T, from string, to ...string) {
 		expect.Answers(t, f.Cluster(name), "tenants/spare", from)
 	}
 	expect.Call(t, f.Cluster(from), http.MethodDelete, "tenants/spare", nil)
-	expect.Quiet(t, f.Clusters...)
+	expect.Quiet(t, f.running...)
 	for _, name := range to {
 		if holds := f.must(t, "holds", "--cluster", name); strings.Contains(holds, "spare") {
 			t.Errorf("the canaries' deletes have tripped the brake of %s:\n%s", name, holds)

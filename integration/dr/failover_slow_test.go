@@ -1,6 +1,6 @@
 //go:build integration && slow
 
-package failover
+package dr_test
 
 import (
 	"errors"

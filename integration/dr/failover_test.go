@@ -1,6 +1,6 @@
 //go:build integration
 
-package failover
+package dr_test
 
 import (
 	"net/http"
@@ -15,14 +15,16 @@ import (
 	"geosync/internal/status"
 )
 
-func TestFailover(t *testing.T) {
+// The steps share their clusters, which are slow to boot. Only the last does lasting harm.
+func TestFailoversAndDrills(t *testing.T) {
 	w := newWorld(t, "east <-> west")
 	w.start(t)
 	w.populate(t)
 	sent(t, "manual", w.east, w.Clusters...)
-	w.produce(t, w.east)
 
 	step(t, "check names each blocker and leaves no topic", w.checkNamesBlockers)
+	step(t, "drills over a two-way link", w.drills)
+	w.produce(t, w.east)
 	if expect.Slow {
 		step(t, "both sides decide and one wins", w.bothSidesDecide)
 		step(t, "one cut-off observer moves nobody", w.oneObserverMovesNobody)

@@ -1,6 +1,7 @@
 //go:build integration
 
-package failover
+// Package dr_test proves failovers and drills on real clusters, with real clients.
+package dr_test
 
 import (
 	"encoding/json"
@@ -46,7 +47,7 @@ func newWorld(t *testing.T, links ...string) world {
 	w := world{lab: lab.ForTest(t)}
 	var err error
 	w.Federation, err = w.lab.NewFederation(t.Context(), lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{{Name: "east"}, {Name: "west"}, {Name: "dr"}}, Links: links,
+		Clusters: []lab.ClusterOptions{{Name: "east"}, {Name: "west"}, {Name: "dr"}}, Links: links, ClusterConfig: brakes,
 	})
 	lab.Must(t, err)
 	w.east, w.west, w.dr = w.Cluster("east"), w.Cluster("west"), w.Cluster("dr")

@@ -1,6 +1,6 @@
 //go:build integration
 
-package recovery_test
+package logs_test
 
 import (
 	"fmt"

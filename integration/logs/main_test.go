@@ -1,6 +1,6 @@
 //go:build integration
 
-// Package logs_test proves compaction, catch-up and the guard on real brokers.
+// Package logs_test proves compaction, catch-up, the guard and the runbooks for losses on real brokers.
 package logs_test
 
 import (
@@ -32,7 +32,9 @@ type federation struct {
 // The steps share one pair, since clusters are slow to boot. It starts with no
 // links and no cluster records, and the last step does lasting harm.
 func TestLogs(t *testing.T) {
-	f, err := lab.ForTest(t).StartFederation(t.Context(), lab.FederationOptions{Race: true})
+	l := lab.ForTest(t)
+	// The race detector triples what a catch-up costs.
+	f, err := l.StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east", Sidecars: 2}, {Name: "west"}}, Race: expect.Slow})
 	lab.Must(t, err)
 	p := federation{f, f.Cluster("east"), f.Cluster("west")}
 
@@ -41,6 +43,14 @@ func TestLogs(t *testing.T) {
 	t.Run("history and dump", p.historyAndDump)
 	t.Run("a peer is away across a delete and a compaction", p.awayAcrossDelete)
 	t.Run("unsafe namespace policies", p.unsafePolicies)
+
+	s := newSite(t, l, f)
+	t.Run("restore", s.restore)
+	t.Run("a lost ledger", s.lostLedger)
+	if expect.Slow {
+		t.Run("a lost log with no memory", s.noMemory)
+	}
+	t.Run("slips and dry runs", s.slipsAndDryRuns) // it leaves a canary and a mark
 	t.Run("the open ledger is deleted", func(t *testing.T) {
 		p.loses(t, p.east, func() string {
 			return fmt.Sprintf("ledger %d has been deleted", expect.DeleteLedger(t, p.east, expect.OpenLedger))
@@ -90,10 +100,12 @@ func (p federation) compact(t *testing.T, c *lab.Cluster) {
 	p.run(t, 0, []string{"log", "compact", "--cluster", c.Name}, "its checksum is right")
 }
 
-// metric returns a series of a cluster's first sidecar, or 0 if there is none.
+// metric returns a series of a cluster's leader, or 0 if there is none.
 func metric(t *testing.T, c *lab.Cluster, series string) float64 {
 	t.Helper()
-	_, page, err := c.Sidecars[0].API.Do(t.Context(), get, "/metrics", nil)
+	leader, _, err := expect.Leader(t.Context(), c)
+	lab.Must(t, err)
+	_, page, err := leader.API.Do(t.Context(), get, "/metrics", nil)
 	lab.Must(t, err)
 	for line := range strings.Lines(string(page)) {
 		if text, ok := strings.CutPrefix(line, series+" "); ok {

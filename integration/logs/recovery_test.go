@@ -1,6 +1,6 @@
 //go:build integration
 
-package recovery_test
+package logs_test
 
 import (
 	"fmt"
@@ -13,16 +13,6 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 )
-
-func TestBackupsAndLostLogs(t *testing.T) {
-	s := start(t, lab.ClusterOptions{Sidecars: 2}, "east <-> west")
-	t.Run("restore", s.restore)
-	t.Run("a lost ledger", s.lostLedger)
-	if expect.Slow {
-		t.Run("a lost log with no memory", s.noMemory)
-	}
-	t.Run("slips and dry runs", s.slipsAndDryRuns) // last, since it leaves a canary and a mark
-}
 
 func (s site) restore(t *testing.T) {
 	const topic = "persistent://acme/busy/events"

@@ -1,7 +1,6 @@
 //go:build integration
 
-// Package recovery_test follows docs/runbooks.md on real clusters.
-package recovery_test
+package logs_test
 
 import (
 	"net/http"
@@ -16,15 +15,9 @@ import (
 	"geosync/internal/status"
 )
 
-const (
-	put  = http.MethodPut
-	post = http.MethodPost
-	del  = http.MethodDelete
+const orders = "namespaces/acme/orders"
 
-	orders = "namespaces/acme/orders"
-)
-
-// site is east, which has the trouble, and west.
+// site is where docs/runbooks.md is followed: east, which has the trouble, and west.
 type site struct {
 	*lab.Federation
 	east, west *lab.Cluster
@@ -38,6 +31,10 @@ func start(t *testing.T, east lab.ClusterOptions, link string) site {
 	f, err := l.StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{east, {Name: "west"}}, Links: []string{link}})
 	lab.Must(t, err)
 	lab.Must(t, f.RegisterClusters(t.Context()))
+	return newSite(t, l, f)
+}
+
+func newSite(t *testing.T, l *lab.Lab, f *lab.Federation) site {
 	s := site{f, f.Cluster("east"), f.Cluster("west"), l, t.TempDir()}
 	expect.Call(t, s.east, put, "tenants/acme", `{"allowedClusters":["east","west"]}`)
 	s.create(t, "orders")

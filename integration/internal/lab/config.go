@@ -64,6 +64,9 @@ func (f *Federation) config(viewer *Cluster, links []string) []string {
 			set("gateway", oneOrList("", c.GatewayAddrs))
 		}
 		set("sessionTimeout", cmp.Or(f.options.SessionTimeout, defaultSessionTimeout).String())
+		if f.options.ClusterConfig != "" {
+			lines = append(lines, "    "+f.options.ClusterConfig)
+		}
 	}
 	if len(links) == 0 {
 		lines = append(lines, "links: []")

@@ -21,6 +21,8 @@ type FederationOptions struct {
 	Links []string
 	// SessionTimeout is that of the sidecars on ZooKeeper; 5 s by default.
 	SessionTimeout time.Duration
+	// ClusterConfig is a further line of every cluster's entry.
+	ClusterConfig string
 	// ExtraConfig is YAML for the end of every configuration file.
 	ExtraConfig string
 	// Race builds geosync with the race detector. A race ends the process with status 66.
