@@ -1,89 +1,129 @@
-//go:build integration && slow
+//go:build integration
 
-package replication_test
+package safety_test
 
 import (
+	"encoding/json"
+	"net/http"
+	"strings"
 	"testing"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/status"
+	"geosync/policy/hold"
 )
 
-// The brokers write straight to their stores, from before any sidecar runs.
-func TestFirstJoinWithRelay(t *testing.T) {
-	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{
-		Clusters:  []lab.ClusterOptions{{Name: "east"}, {Name: "west"}, {Name: "dr"}},
-		WatchOnly: []string{"east", "west", "dr"},
-		Links:     []string{"east <-> west", "{link: west -> dr, exclude: [private]}"},
-	})
-	lab.Must(t, err)
-	east, west, dr := f.Cluster("east"), f.Cluster("west"), f.Cluster("dr")
-	for _, c := range f.Clusters {
-		lab.Must(t, c.Init(t.Context()))
-		lab.Must(t, c.StartBrokers())
+// lacks ends the test if a cluster's answer has this text.
+func lacks(t *testing.T, c *lab.Cluster, path, text string) {
+	t.Helper()
+	var reply json.RawMessage
+	lab.Must(t, c.Admin.Call(t.Context(), get, "/admin/v2/"+path, nil, &reply))
+	if strings.Contains(string(reply), text) {
+		t.Fatalf("%s on %s has %q: %s", path, c.Name, text, reply)
 	}
-	for _, c := range f.Clusters {
-		lab.Must(t, c.WaitReady(t.Context()))
-	}
-	lab.Must(t, f.RegisterClusters(t.Context()))
-	topics := []string{"persistent://acme/orders/invoices", "persistent://public/default/events"}
-	for _, c := range []*lab.Cluster{east, west} {
-		expect.Call(t, c, put, "tenants/acme", map[string]any{"allowedClusters": []string{c.Name}})
-		expect.Call(t, c, put, "namespaces/acme/orders", "{}")
-		expect.Call(t, c, put, "namespaces/acme/only-"+c.Name, "{}")
-		expect.Call(t, c, put, "persistent/acme/only-"+c.Name+"/parts/partitions", "2")
-		for _, topic := range topics {
+}
+
+// namesakes gives each cluster a namespace of its own, with a message in it.
+func (p pair) namesakes(t *testing.T, tenant string) (name, namespace, topic string) {
+	t.Helper()
+	name = tenant + "/logs"
+	namespace, topic = "namespaces/"+name, "persistent://"+name+"/app"
+	p.namespace(t, tenant+"/other", standby)
+	p.apart(t, func() {
+		for _, c := range p.Clusters {
+			expect.Call(t, c, put, namespace, "{}")
 			expect.Store(t, c, topic, "from "+c.Name)
 		}
+	})
+	p.held(t, p.east, name, hold.Join)
+	p.held(t, p.west, name, hold.Join)
+	return name, namespace, topic
+}
+
+// changesStayOnEast makes a change of each kind there, and sees none on west.
+func (p pair) changesStayOnEast(t *testing.T, name, suffix string) {
+	t.Helper()
+	namespace := "namespaces/" + name
+	expect.Call(t, p.east, post, namespace+"/messageTTL", 86400+len(suffix))
+	expect.Call(t, p.east, post, namespace+"/permissions/stranger"+suffix, `["produce"]`)
+	expect.Call(t, p.east, put, "persistent/"+name+"/parts"+suffix+"/partitions", 2)
+	expect.Quiet(t, p.east, p.west)
+	lacks(t, p.west, namespace, "8640")
+	lacks(t, p.west, namespace, "stranger")
+	lacks(t, p.west, "persistent/"+name+"/partitioned", "parts")
+}
+
+func (p pair) closedJoin(t *testing.T) {
+	name, namespace, topic := p.namesakes(t, "closing")
+	p.changesStayOnEast(t, name, "")
+	p.held(t, p.west, "closing/*", hold.Join, hold.Parent)
+
+	// One side's approval joins nothing, or it would geo-replicate into the other's.
+	p.run(t, 0, "holds", "approve", name, "--cluster", "east", "--yes")
+	p.held(t, p.east, name, hold.JoinElsewhere)
+	lacks(t, p.east, namespace+"/replication", "west")
+	p.changesStayOnEast(t, name, "-2")
+	p.approve(t, name)
+	expect.Answers(t, p.west, namespace, "stranger-2")
+	hasPartitions(t, p.west, "persistent://"+name+"/parts", 2)
+	expect.Equal(t, p.east, p.west, "/closing")
+	expect.Stored(t, p.west, topic, "from west")
+}
+
+func (p pair) separation(t *testing.T) {
+	name, namespace, topic := p.namesakes(t, "parting")
+	contains(t, p.run(t, 0, "holds", name, "--cluster", "west"), "holds separate")
+	p.run(t, 0, "holds", "separate", name, "--cluster", "west", "--yes")
+	for _, c := range p.Clusters {
+		p.held(t, c, "parting/*")
 	}
-	expect.Call(t, east, post, "namespaces/acme/orders/messageTTL", "86400")
-	// West's is the older, though east's sidecar is to start first.
-	expect.Call(t, west, put, "tenants/twins", `{"allowedClusters":["east","west"]}`)
-	expect.Call(t, east, put, "tenants/twins", `{"allowedClusters":["east","west"]}`)
-	expect.Call(t, west, put, "namespaces/twins/orders", `{"replication_clusters":["east"],"allowed_clusters":["east","west"],"max_producers_per_topic":11}`)
-	expect.Call(t, east, put, "namespaces/twins/orders", `{"replication_clusters":["east"],"allowed_clusters":["east","west"],"max_producers_per_topic":10}`)
-	expect.Call(t, east, put, "tenants/private", `{"allowedClusters":["east"]}`)
-	expect.Call(t, dr, put, "tenants/dr-only", `{"allowedClusters":["dr"]}`)
-	own, err := west.Store.Get("/admin/policies/acme/orders")
+	p.changesStayOnEast(t, name, "")
+	expect.Call(t, p.west, post, namespace+"/permissions/local", `["consume"]`)
+	if expect.Slow {
+		lab.Must(t, p.RestartSidecars(t.Context()))
+		lab.Must(t, p.WaitReady(t.Context()))
+	}
+	p.changesStayOnEast(t, name, "-2")
+	lacks(t, p.east, namespace, `"local"`)
+	for _, c := range p.Clusters {
+		p.held(t, c, "parting/*")
+		expect.Answers(t, c, namespace+"/replication", `["`+c.Name+`"]`)
+		expect.Stored(t, c, topic, "from "+c.Name)
+	}
+	p.run(t, 0, "verify")
+
+	p.run(t, 0, "holds", "separate", name, "--undo", "--cluster", "west", "--yes")
+	p.held(t, p.east, name, hold.Join)
+	lacks(t, p.west, namespace, "stranger")
+	p.run(t, 0, "holds", "separate", name, "--cluster", "east", "--yes")
+	for _, c := range p.Clusters {
+		p.held(t, c, "parting/*")
+	}
+}
+
+func (p pair) dryRun(t *testing.T) {
+	const name, topic = "trying/orders", "persistent://trying/orders/invoices"
+	p.namespace(t, name, standby)
+	expect.Store(t, p.west, topic, "precious")
+	p.deleteOnEast(t, name)
+	held := p.held(t, p.west, name, hold.Delete).Holds[0]
+	leader, _, err := expect.Leader(t.Context(), p.west)
 	lab.Must(t, err)
-
-	plans(t, f, "west", "+ create acme/only-east", "+ create persistent://acme/only-east/parts", "! hold acme/orders: held for join", "where it has 1 topic")
-	plans(t, f, "east", "max_producers_per_topic: 10 -> 11")
-	if znodes, err := west.Store.Dump("/geosync"); err != nil || len(znodes) > 0 {
-		t.Errorf("the plan wrote %q, %v", znodes, err)
-	}
-
-	lab.Must(t, east.StartSidecars())
-	expect.Status(t, east, "it has logged its keys", func(s status.Sidecar) bool { return s.Log.Keys > 5 })
-	lab.Must(t, f.Start(t.Context()))
-	for _, c := range []*lab.Cluster{east, west} {
-		expect.Answers(t, c, "namespaces/twins/orders/maxProducersPerTopic", "11")
-	}
-	expect.Answers(t, west, "namespaces/acme", "acme/only-east")
-	expect.Answers(t, east, "namespaces/acme", "acme/only-west")
-	expect.Answers(t, west, "tenants", "private")
-	expect.Equal(t, east, west, "/only-")
-	expect.Equal(t, east, dr, "/only-") // by relay
-	for _, c := range []*lab.Cluster{east, west} {
-		expect.Holds(t, c, 1) // acme/orders was made on both, and has topics on both
-		for _, topic := range topics {
-			expect.Stored(t, c, topic, "from "+c.Name)
+	seen := `{"seen":{"` + held.Path + `":"` + held.Seen + `"},`
+	for body, want := range map[string]int{
+		seen + `"approve":true,"dryRun":true}`:  http.StatusOK,
+		seen + `"approve":true,"dry_run":true}`: http.StatusBadRequest,
+		seen + `"approved":true}`:               http.StatusBadRequest,
+	} {
+		code, reply, err := leader.API.Do(t.Context(), post, "/v1/holds/decide", body)
+		lab.Must(t, err)
+		if code != want || code == http.StatusOK && !strings.Contains(string(reply), "would delete 1 topic") {
+			t.Errorf("%s: %d %s, want %d", body, code, reply, want)
 		}
 	}
-	expect.Quiet(t, f.Clusters...)
-	arrives(t, west, "/admin/policies/acme/orders", own)
-	expect.Gone(t, dr, "tenants/private")
-	expect.Gone(t, west, "tenants/dr-only")
-
-	// With no gateway, a delete that the watch sees is the only kind there is.
-	expect.Call(t, east, del, "persistent/acme/only-east/parts/partitions", nil)
-	expect.Call(t, east, del, "namespaces/acme/only-east", nil)
-	expect.Gone(t, dr, "namespaces/acme/only-east")
-	expect.Quiet(t, f.Clusters...)
-	expect.Gone(t, east, "namespaces/acme/only-east")
-
-	// With logs, a plan shows only what a new link would bring.
-	lab.Must(t, f.SetLinks("east <-> west", "west -> dr"))
-	plans(t, f, "dr", "+ create private", "1 to create")
+	expect.Quiet(t, p.east, p.west)
+	p.held(t, p.west, name, hold.Delete)
+	expect.Stored(t, p.west, topic, "precious")
+	p.reject(t, name)
+	p.held(t, p.west, name)
 }

@@ -1,15 +1,19 @@
 //go:build integration
 
-// Package replication_test proves the main job on real brokers, through their admin API.
-package replication_test
+// Package safety_test proves, on real brokers that hold real messages, that a
+// peer destroys nothing by surprise and that its topics work on arrival.
+package safety_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/ops/holds"
 )
 
 const (
@@ -17,61 +21,181 @@ const (
 	put  = http.MethodPut
 	post = http.MethodPost
 	del  = http.MethodDelete
+
+	// secret begins every credential, and every namespace has one.
+	secret = "invented-credential"
+	// standby has both clusters serve a namespace, with no geo-replication.
+	standby = `"replication_clusters":["east"],"allowed_clusters":["east","west"]`
 )
 
-// pair is east and west, linked both ways, with their brokers on the gateways.
+// pair is east, where changes are made, and west, which has messages to lose.
 type pair struct {
 	*lab.Federation
 	east, west *lab.Cluster
 }
 
-// The steps share one pair, since clusters are slow to boot. Each uses tenants
-// of its own, and only the last does lasting harm.
-func TestTwoClusters(t *testing.T) {
-	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{Links: []string{"east <-> west"}, Race: true})
+func start(t *testing.T, o lab.FederationOptions) pair {
+	t.Helper()
+	o.Links = []string{"east <-> west"}
+	f, err := lab.ForTest(t).StartFederation(t.Context(), o)
 	lab.Must(t, err)
-	p := pair{f, f.Cluster("east"), f.Cluster("west")}
-
-	// The sidecars come before everything that they need.
-	lab.Must(t, f.StartSidecars())
-	expect.Soon(t, "the sidecar says that it waits for its store", func() error {
-		code, reply, err := p.east.Sidecars[0].API.Do(t.Context(), get, "/readyz", nil)
-		if err == nil && (code != http.StatusServiceUnavailable || !strings.Contains(string(reply), "store")) {
-			err = &lab.StatusError{Status: code, Reply: string(reply)}
-		}
-		return err
-	})
-	lab.Must(t, f.Start(t.Context()))
 	lab.Must(t, f.RegisterClusters(t.Context()))
-	expect.Quiet(t, p.east, p.west)
+	expect.Quiet(t, f.Clusters...)
+	return pair{f, f.Cluster("east"), f.Cluster("west")}
+}
 
-	t.Run("every kind from east", func(t *testing.T) { everyKind(t, p.east, p.west) })
-	t.Run("every kind from west", func(t *testing.T) { everyKind(t, p.west, p.east) })
-	t.Run("every release's documents", p.everyDocument)
-	t.Run("a znode that is not JSON", p.bytesReplicate)
-	t.Run("a refused write leaves no record", p.refusedWrite)
-	t.Run("status and metrics", p.statusAndMetrics)
-	t.Run("plan shows what a cut link would bring", p.planShowsWhatWaits)
-	t.Run("edits across a cut link merge", p.cutLink)
-	t.Run("leaving the cluster list is held", p.leavingIsHeld)
-	t.Run("a delete waits only for topics", p.deleteIsHeld)
-	t.Run("direct writes", p.directWrites)
-	t.Run("kill between append and apply", p.killBeforeApply)
+// The steps share one pair, since clusters are slow to boot. Each has its own tenant.
+func TestSafety(t *testing.T) {
+	// With topic policies, loading a topic needs a reader in its namespace, which a cluster that left it refuses.
+	// West, which takes the other steps' changes, keeps the default. TestMixed42And30 has it on both sides.
+	east := lab.ClusterOptions{Name: "east", Settings: map[string]string{"topicLevelPoliciesEnabled": "false"}}
+	p := start(t, lab.FederationOptions{Clusters: []lab.ClusterOptions{east, {Name: "west"}}})
+	t.Run("a consumer misses nothing after partitions grow", p.partitionsGrow)
+	t.Run("an approved delete leaves nothing", p.approvedDelete)
 	if expect.Slow {
-		t.Run("unload and broker restart", p.unloadAndRestart)
+		t.Run("empty topics are swept", p.sweep)
 	}
-	t.Run("a stranger's record stops the link", p.unreadableRecord)
+	t.Run("a key that is made again inherits nothing", p.inheritsNothing)
+	t.Run("a rejected delete is undone", p.rejectedDelete)
 	if expect.Slow {
-		t.Run("the log is gone", p.logIsGone)
+		t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
+	}
+	t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
+	t.Run("a setting waits where it would destroy", p.destructiveSettings)
+	t.Run("a setting that harms nothing arrives", p.harmlessSettings)
+	t.Run("nothing crosses a held join", p.closedJoin)
+	t.Run("namesakes are separated", p.separation)
+	t.Run("a merge gives only what somebody wrote", p.merges)
+	t.Run("a change waits for what it refers to", p.references)
+	t.Run("a dry run decides nothing", p.dryRun)
+	t.Run("get, put and delete", p.getPutDelete)
+	t.Run("conflicts", p.conflicts)
+	t.Run("no credential shows", p.noCredentialShows)
+	t.Run("no round of holds brings an echo", p.noLateEcho)
+}
+
+// namespace makes a namespace and its tenant on east, and waits until west has them.
+func (p pair) namespace(t *testing.T, name, policies string) string {
+	t.Helper()
+	tenant, _, _ := strings.Cut(name, "/")
+	code, reply, err := p.east.Admin.Do(t.Context(), put, "/admin/v2/tenants/"+tenant, `{"allowedClusters":["east","west"]}`)
+	if err != nil || code/100 != 2 && code != http.StatusConflict {
+		t.Fatalf("create the tenant: %d %s, %v", code, reply, err)
+	}
+	expect.Call(t, p.east, put, "namespaces/"+name, `{"properties":{"db-password":"`+secret+`"},`+policies+`}`)
+	expect.Answers(t, p.west, "namespaces/"+name, "replication_clusters")
+	return "namespaces/" + name
+}
+
+// rest returns a topic's path in the admin API.
+func rest(topic string) string { return strings.Replace(topic, "://", "/", 1) }
+
+// partitioned makes a topic on east, and waits until west has its partitions.
+func (p pair) partitioned(t *testing.T, topic string, count int) {
+	t.Helper()
+	expect.Call(t, p.east, put, rest(topic)+"/partitions", count)
+	hasPartitions(t, p.west, topic, count)
+}
+
+func hasPartitions(t *testing.T, c *lab.Cluster, topic string, count int) {
+	t.Helper()
+	for i := range count {
+		expect.Answers(t, c, rest(topic[:strings.LastIndex(topic, "/")]), fmt.Sprintf(`"%s-partition-%d"`, topic, i))
 	}
 }
 
-// newNamespace makes a tenant and its namespace "orders" on one cluster, and
-// waits until the other's broker has them.
-func newNamespace(t *testing.T, on, other *lab.Cluster, tenant, policies string) string {
+// deleteOnEast deletes a namespace as Pulsar has it done: the lists go first.
+func (p pair) deleteOnEast(t *testing.T, name string) {
 	t.Helper()
-	expect.Call(t, on, put, "tenants/"+tenant, `{"allowedClusters":["east","west"]}`)
-	expect.Call(t, on, put, "namespaces/"+tenant+"/orders", policies)
-	expect.Answers(t, other, "namespaces/"+tenant+"/orders", "replication_clusters")
-	return "namespaces/" + tenant + "/orders"
+	expect.Call(t, p.east, post, "namespaces/"+name+"/allowedClusters", `["east"]`)
+	expect.Call(t, p.east, del, "namespaces/"+name, nil)
+}
+
+// run runs a command that must end with this status, and show no credential.
+func (p pair) run(t *testing.T, status int, args ...string) string {
+	t.Helper()
+	return p.feed(t, status, "", args...)
+}
+
+func (p pair) feed(t *testing.T, status int, stdin string, args ...string) string {
+	t.Helper()
+	result, err := p.RunWithInput(t.Context(), stdin, args...)
+	lab.Must(t, err)
+	if result.Status != status || strings.Contains(result.Stdout+result.Stderr, secret) {
+		t.Fatalf("geosync %s: want exit status %d and no credential, got %v", strings.Join(args, " "), status, result)
+	}
+	if status == 0 {
+		return result.Stdout
+	}
+	return result.Stdout + result.Stderr
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+}
+
+type listing struct {
+	Seen  string
+	Holds []holds.Hold
+}
+
+// held waits until a cluster's holds for a pattern have these reasons, in order.
+func (p pair) held(t *testing.T, c *lab.Cluster, pattern string, reasons ...string) (list listing) {
+	t.Helper()
+	expect.Soon(t, fmt.Sprintf("%s holds %s for %v", c.Name, pattern, reasons), func() error {
+		list = listing{}
+		lab.Must(t, json.Unmarshal([]byte(p.run(t, 0, "holds", pattern, "--cluster", c.Name, "--output", "json")), &list))
+		var got []string
+		for _, h := range list.Holds {
+			got = append(got, h.Reason)
+		}
+		if fmt.Sprint(got) != fmt.Sprint(reasons) {
+			return fmt.Errorf("%+v\n%s", list.Holds, p.run(t, 0, "status"))
+		}
+		return nil
+	})
+	return list
+}
+
+func (p pair) approve(t *testing.T, pattern string, flags ...string) string {
+	t.Helper()
+	return p.run(t, 0, append([]string{"holds", "approve", pattern, "--cluster", p.west.Name, "--yes"}, flags...)...)
+}
+
+func (p pair) reject(t *testing.T, pattern string) string {
+	t.Helper()
+	return p.run(t, 0, "holds", "reject", pattern, "--cluster", "west", "--yes")
+}
+
+// apart makes changes while neither cluster hears of the other's.
+func (p pair) apart(t *testing.T, changes func()) {
+	t.Helper()
+	expect.Quiet(t, p.east, p.west)
+	p.Cut("east", "west")
+	func() {
+		defer func() { lab.Must(t, p.Heal("east", "west")) }()
+		changes()
+	}()
+	expect.Quiet(t, p.east, p.west)
+}
+
+// metric waits until a leader's metrics have this line.
+func metric(t *testing.T, c *lab.Cluster, line string) {
+	t.Helper()
+	expect.Soon(t, c.Name+" reports "+line, func() error {
+		leader, s, err := expect.Leader(t.Context(), c)
+		if err != nil {
+			return err
+		}
+		_, reply, err := leader.API.Do(t.Context(), get, "/metrics", nil)
+		if err == nil && !strings.Contains(string(reply), "\n"+line+"\n") {
+			err = fmt.Errorf("it does not, and warns of %q", s.Warnings)
+		}
+		return err
+	})
 }

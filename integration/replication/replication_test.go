@@ -1,0 +1,77 @@
+//go:build integration
+
+// Package replication_test proves the main job on real brokers, through their admin API.
+package replication_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"geosync/integration/internal/expect"
+	"geosync/integration/internal/lab"
+)
+
+const (
+	get  = http.MethodGet
+	put  = http.MethodPut
+	post = http.MethodPost
+	del  = http.MethodDelete
+)
+
+// pair is east and west, linked both ways, with their brokers on the gateways.
+type pair struct {
+	*lab.Federation
+	east, west *lab.Cluster
+}
+
+// The steps share one pair, since clusters are slow to boot. Each uses tenants
+// of its own, and only the last does lasting harm.
+func TestTwoClusters(t *testing.T) {
+	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{Links: []string{"east <-> west"}, Race: true})
+	lab.Must(t, err)
+	p := pair{f, f.Cluster("east"), f.Cluster("west")}
+
+	// The sidecars come before everything that they need.
+	lab.Must(t, f.StartSidecars())
+	expect.Soon(t, "the sidecar says that it waits for its store", func() error {
+		code, reply, err := p.east.Sidecars[0].API.Do(t.Context(), get, "/readyz", nil)
+		if err == nil && (code != http.StatusServiceUnavailable || !strings.Contains(string(reply), "store")) {
+			err = &lab.StatusError{Status: code, Reply: string(reply)}
+		}
+		return err
+	})
+	lab.Must(t, f.Start(t.Context()))
+	lab.Must(t, f.RegisterClusters(t.Context()))
+	expect.Quiet(t, p.east, p.west)
+
+	t.Run("every kind from east", func(t *testing.T) { everyKind(t, p.east, p.west) })
+	t.Run("every kind from west", func(t *testing.T) { everyKind(t, p.west, p.east) })
+	t.Run("every release's documents", p.everyDocument)
+	t.Run("a znode that is not JSON", p.bytesReplicate)
+	t.Run("a refused write leaves no record", p.refusedWrite)
+	t.Run("status and metrics", p.statusAndMetrics)
+	t.Run("plan shows what a cut link would bring", p.planShowsWhatWaits)
+	t.Run("edits across a cut link merge", p.cutLink)
+	t.Run("leaving the cluster list is held", p.leavingIsHeld)
+	t.Run("a delete waits only for topics", p.deleteIsHeld)
+	t.Run("direct writes", p.directWrites)
+	t.Run("kill between append and apply", p.killBeforeApply)
+	if expect.Slow {
+		t.Run("unload and broker restart", p.unloadAndRestart)
+	}
+	t.Run("a stranger's record stops the link", p.unreadableRecord)
+	if expect.Slow {
+		t.Run("the log is gone", p.logIsGone)
+	}
+}
+
+// newNamespace makes a tenant and its namespace "orders" on one cluster, and
+// waits until the other's broker has them.
+func newNamespace(t *testing.T, on, other *lab.Cluster, tenant, policies string) string {
+	t.Helper()
+	expect.Call(t, on, put, "tenants/"+tenant, `{"allowedClusters":["east","west"]}`)
+	expect.Call(t, on, put, "namespaces/"+tenant+"/orders", policies)
+	expect.Answers(t, other, "namespaces/"+tenant+"/orders", "replication_clusters")
+	return "namespaces/" + tenant + "/orders"
+}
