@@ -3,7 +3,7 @@
 # How many packages of `make test` run side by side. Each waits on timers for much of its time,
 # and has up to six JVMs. The longest start first, so that none is left to run alone.
 PARALLEL ?= 2
-LONGEST = $(addprefix ./integration/,faults safety consistency logs dr replication graphs)
+LONGEST = $(addprefix ./integration/,replication faults logs consistency dr graphs)
 
 build:
 	go build -o bin/geosync ./cmd/geosync

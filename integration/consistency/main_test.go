@@ -50,7 +50,7 @@ func start(t testing.TB, l *lab.Lab, o lab.FederationOptions, tenants ...string)
 func TestConsistency(t *testing.T) {
 	c := start(t, lab.ForTest(t), lab.FederationOptions{
 		Links:     []string{"east <-> west", "{link: west <-> dr, exclude: [acme/private]}"},
-		WatchOnly: []string{"dr"}, Race: true,
+		WatchOnly: []string{"dr"}, Race: expect.Slow,
 		ExtraConfig: `writeConcern:
   - {namespaces: [one/*], peers: 1, clusters: [east]}
   - {namespaces: [every/*], peers: all, clusters: [east]}`,

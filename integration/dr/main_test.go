@@ -95,6 +95,10 @@ func (w world) populate(t *testing.T) {
 	expect.Call(t, w.east, http.MethodPut, "persistent/acme/manual/events/partitions", 2)
 	expect.Call(t, w.east, http.MethodPut, "persistent/acme/manual/events/subscription/billing", nil)
 	expect.Quiet(t, w.east, w.west)
+	for _, c := range []*lab.Cluster{w.east, w.west} {
+		// Until a link's second poll, its lag is not known.
+		expect.Status(t, c, "its link is current", func(s status.Sidecar) bool { return !s.Links[0].CurrentAsOf.IsZero() })
+	}
 }
 
 // produce starts a Java application for each group, which asks this cluster's sidecar.

@@ -33,7 +33,6 @@ type federation struct {
 // links and no cluster records, and the last step does lasting harm.
 func TestLogs(t *testing.T) {
 	l := lab.ForTest(t)
-	// The race detector triples what a catch-up costs.
 	f, err := l.StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east", Sidecars: 2}, {Name: "west"}}, Race: expect.Slow})
 	lab.Must(t, err)
 	p := federation{f, f.Cluster("east"), f.Cluster("west")}
@@ -56,7 +55,7 @@ func TestLogs(t *testing.T) {
 			return fmt.Sprintf("ledger %d has been deleted", expect.DeleteLedger(t, p.east, expect.OpenLedger))
 		})
 		p.west.Sidecars[0].Kill()
-		p.run(t, 1, []string{"doctor"}, "east: it has no leader: the log is lost", "fix: geosync log rebuild --cluster east", "west: sidecar 0", "does not answer")
+		p.doctor(t, 1, "east: it has no leader: the log is lost", "fix: geosync log rebuild --cluster east", "west: sidecar 0", "does not answer")
 	})
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 func (p pair) leavingIsHeld(t *testing.T) {
-	const topic = "persistent://leaving/orders/invoices"
-	namespace := newNamespace(t, p.east, p.west, "leaving", `{"replication_clusters":["east","west"]}`)
+	const topic = "persistent://parting/orders/invoices"
+	namespace := newNamespace(t, p.east, p.west, "parting", `{"replication_clusters":["east","west"]}`)
 	expect.Store(t, p.west, topic, "precious")
 
 	expect.Call(t, p.east, post, namespace+"/replication", `["east"]`)
@@ -31,7 +31,7 @@ func (p pair) leavingIsHeld(t *testing.T) {
 
 	expect.Call(t, p.east, post, namespace+"/replication", `["east","west"]`)
 	expect.Holds(t, p.west, 0)
-	expect.Equal(t, p.east, p.west, "/leaving")
+	expect.Equal(t, p.east, p.west, "/parting")
 }
 
 func (p pair) deleteIsHeld(t *testing.T) {

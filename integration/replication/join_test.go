@@ -1,6 +1,6 @@
 //go:build integration
 
-package safety_test
+package replication_test
 
 import (
 	"encoding/json"

@@ -1,8 +1,8 @@
 //go:build integration
 
-// Package safety_test proves, on real brokers that hold real messages, that a
-// peer destroys nothing by surprise and that its topics work on arrival.
-package safety_test
+// Package replication_test proves the main job through the admin API of real brokers that hold real
+// messages: changes arrive, a peer destroys nothing by surprise, and its topics work on arrival.
+package replication_test
 
 import (
 	"encoding/json"
@@ -42,36 +42,6 @@ func start(t *testing.T, o lab.FederationOptions) pair {
 	lab.Must(t, f.RegisterClusters(t.Context()))
 	expect.Quiet(t, f.Clusters...)
 	return pair{f, f.Cluster("east"), f.Cluster("west")}
-}
-
-// The steps share one pair, since clusters are slow to boot. Each has its own tenant.
-func TestSafety(t *testing.T) {
-	// With topic policies, loading a topic needs a reader in its namespace, which a cluster that left it refuses.
-	// West, which takes the other steps' changes, keeps the default. TestMixed42And30 has it on both sides.
-	east := lab.ClusterOptions{Name: "east", Settings: map[string]string{"topicLevelPoliciesEnabled": "false"}}
-	p := start(t, lab.FederationOptions{Clusters: []lab.ClusterOptions{east, {Name: "west"}}})
-	t.Run("a consumer misses nothing after partitions grow", p.partitionsGrow)
-	t.Run("an approved delete leaves nothing", p.approvedDelete)
-	if expect.Slow {
-		t.Run("empty topics are swept", p.sweep)
-	}
-	t.Run("a key that is made again inherits nothing", p.inheritsNothing)
-	t.Run("a rejected delete is undone", p.rejectedDelete)
-	if expect.Slow {
-		t.Run("an approved leave costs the peer nothing", p.leaveByDefault)
-	}
-	t.Run("without topic policies, no topic outlasts a leave", p.leaveDeletes)
-	t.Run("a setting waits where it would destroy", p.destructiveSettings)
-	t.Run("a setting that harms nothing arrives", p.harmlessSettings)
-	t.Run("nothing crosses a held join", p.closedJoin)
-	t.Run("namesakes are separated", p.separation)
-	t.Run("a merge gives only what somebody wrote", p.merges)
-	t.Run("a change waits for what it refers to", p.references)
-	t.Run("a dry run decides nothing", p.dryRun)
-	t.Run("get, put and delete", p.getPutDelete)
-	t.Run("conflicts", p.conflicts)
-	t.Run("no credential shows", p.noCredentialShows)
-	t.Run("no round of holds brings an echo", p.noLateEcho)
 }
 
 // namespace makes a namespace and its tenant on east, and waits until west has them.

@@ -1,6 +1,5 @@
 //go:build integration
 
-// Package replication_test proves the main job on real brokers, through their admin API.
 package replication_test
 
 import (
@@ -12,23 +11,15 @@ import (
 	"geosync/integration/internal/lab"
 )
 
-const (
-	get  = http.MethodGet
-	put  = http.MethodPut
-	post = http.MethodPost
-	del  = http.MethodDelete
-)
-
-// pair is east and west, linked both ways, with their brokers on the gateways.
-type pair struct {
-	*lab.Federation
-	east, west *lab.Cluster
-}
-
 // The steps share one pair, since clusters are slow to boot. Each uses tenants
 // of its own, and only the last does lasting harm.
 func TestTwoClusters(t *testing.T) {
-	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{Links: []string{"east <-> west"}, Race: true})
+	// With topic policies, loading a topic needs a reader in its namespace, which a cluster that left it refuses.
+	// West, which takes the other steps' changes, keeps the default. TestMixed42And30 has it on both sides.
+	east := lab.ClusterOptions{Name: "east", Settings: map[string]string{"topicLevelPoliciesEnabled": "false"}}
+	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{
+		Clusters: []lab.ClusterOptions{east, {Name: "west"}}, Links: []string{"east <-> west"}, Race: expect.Slow,
+	})
 	lab.Must(t, err)
 	p := pair{f, f.Cluster("east"), f.Cluster("west")}
 
@@ -60,6 +51,7 @@ func TestTwoClusters(t *testing.T) {
 	if expect.Slow {
 		t.Run("unload and broker restart", p.unloadAndRestart)
 	}
+	t.Run("safety", p.safety)
 	t.Run("a stranger's record stops the link", p.unreadableRecord)
 	if expect.Slow {
 		t.Run("the log is gone", p.logIsGone)
