@@ -125,6 +125,9 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 			if logged {
 				routes.audit(r, who, failed, nil, err)
 			}
+			if !route.Open { // a caller that is still sending would get a reset in place of the reason
+				_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxAnswerBytes))
+			}
 			fail(w, http.StatusBadRequest, err)
 			return
 		}

@@ -81,7 +81,6 @@ func (l *Lab) quickBoot(r release) []string {
 		"-XX:+UnlockDiagnosticVMOptions", "-XX:-PrintWarnings",
 		"-XX:TieredStopAtLevel=1", "-XX:-BytecodeVerificationRemote",
 		"-XX:MetaspaceSize=256m",                                           // or the classes of a boot cause several full collections
-		"-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseTransparentHugePages", // fewer page faults, on Linux
 	}
 	switch {
 	case l.recording:
