@@ -6,7 +6,7 @@ import (
 )
 
 func TestAsOfPassesAPollOnlyOnceItsHeadIsDelivered(t *testing.T) {
-	source, f := newSource("a", "b"), NewFollower(Link{}, Cursor{}, time.Hour)
+	source, f := newSource("a", "b"), NewFollower(Link{}, Cursor{})
 	step := func(what string, err error, want time.Time) {
 		t.Helper()
 		f.Take()

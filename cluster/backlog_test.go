@@ -3,13 +3,12 @@ package cluster
 import (
 	"errors"
 	"testing"
-	"time"
 
 	"geosync/wal"
 )
 
 func TestTheBacklogCountsRecordsUntilTheyAreTaken(t *testing.T) {
-	f, source := NewFollower(Link{From: "east", To: "west"}, Cursor{}, time.Hour), newSource("a", "b", "a")
+	f, source := NewFollower(Link{From: "east", To: "west"}, Cursor{}), newSource("a", "b", "a")
 	is := func(want uint64) {
 		t.Helper()
 		if got := f.Backlog(); got != want {

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -51,7 +50,6 @@ type folded struct {
 // It does no I/O.
 type Follower struct {
 	link    Link
-	maxLead time.Duration
 	trail   *wal.Trail
 	backlog map[string]folded
 	kinds   policy.Kind // as in a Cursor
@@ -72,9 +70,9 @@ type Follower struct {
 }
 
 // NewFollower resumes a link at its cursor, or at the start if its filter has changed
-// or this release knows more kinds than one that passed over some. A stamp more than maxLead ahead of this clock stops the link.
-func NewFollower(link Link, at Cursor, maxLead time.Duration) *Follower {
-	f := &Follower{link: link, maxLead: maxLead}
+// or this release knows more kinds than one that passed over some.
+func NewFollower(link Link, at Cursor) *Follower {
+	f := &Follower{link: link}
 	f.restart()
 	if at.Filter == link.Filter.Fingerprint() && (at.Kinds == 0 || at.Kinds >= policy.LastKind) {
 		f.trail = wal.NewTrail(at.Cursor)
@@ -115,12 +113,15 @@ func (f *Follower) HeadAt(head wal.Position, asked time.Time) error {
 // Add takes the reader's next message. With wal.ErrReplaced the follower has
 // started over. Any other error is a message that the link must not pass.
 func (f *Follower) Add(m wal.Message, now time.Time) error {
-	before := *f.trail
-	r, err := f.trail.Add(m)
+	before := f.trail.Cursor()
+	r, payload, err := f.trail.Add(m)
 	if err != nil {
 		return f.check(err)
 	}
-	if r.IsBarrier() || r.Seq > before.Cursor().Seq+1 {
+	if payload == nil {
+		return f.advance()
+	}
+	if r.IsBarrier() || r.Seq > before.Seq+1 {
 		f.skipped = now
 	}
 	key, known := policy.ParseKey(r.Path, policy.Optional()...)
@@ -128,12 +129,7 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 		f.kinds = policy.LastKind
 	}
 	if known && f.link.Filter.Allows(key) && r.Seq > f.backlog[r.Path].seq {
-		if latest := time.UnixMilli(r.Entry.State.Latest()); latest.After(now.Add(f.maxLead)) {
-			*f.trail = before
-			return fmt.Errorf("%q was written at %s, more than %v ahead of this clock: mend the clock that is wrong, or raise maxClockLead",
-				r.Path, latest.UTC().Format(time.RFC3339), f.maxLead)
-		}
-		f.backlog[r.Path] = folded{key, r.Seq, len(r.Entry.State.Living()) == 0, m.Payload}
+		f.backlog[r.Path] = folded{key, r.Seq, len(r.Entry.State.Living()) == 0, payload}
 	}
 	return f.advance()
 }

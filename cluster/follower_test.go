@@ -82,7 +82,7 @@ func takes(t *testing.T, f *Follower, want string) Cursor {
 }
 
 func TestABacklogIsFoldedBeforeAnyOfItIsDelivered(t *testing.T) {
-	source, f := newSource("acme", "-acme", "acme"), NewFollower(Link{}, Cursor{}, time.Hour)
+	source, f := newSource("acme", "-acme", "acme"), NewFollower(Link{}, Cursor{})
 	f.Resume()
 	must(t, f.Head(source.head()))
 	for _, m := range source.messages {
@@ -94,7 +94,7 @@ func TestABacklogIsFoldedBeforeAnyOfItIsDelivered(t *testing.T) {
 }
 
 func TestARepeatNeverReplacesALaterRecord(t *testing.T) {
-	source, f := newSource("acme", "acme"), NewFollower(Link{}, Cursor{}, time.Hour)
+	source, f := newSource("acme", "acme"), NewFollower(Link{}, Cursor{})
 	repeat := source.messages[0]
 	repeat.Position.Entry = 3
 	source.messages = append(source.messages, repeat)
@@ -105,13 +105,13 @@ func TestARepeatNeverReplacesALaterRecord(t *testing.T) {
 }
 
 func TestDeletesGoChildrenFirstAndCreatesParentsFirst(t *testing.T) {
-	f := NewFollower(Link{}, Cursor{}, time.Hour)
+	f := NewFollower(Link{}, Cursor{})
 	must(t, newSource("new/orders", "-old", "new", "-old/orders").feed(f, noon))
 	takes(t, f, "-old/orders -old new@3 new/orders@1")
 }
 
 func TestTheCursorMovesOnlyWithTheLastPartOfAFold(t *testing.T) {
-	source, f := newSource(), NewFollower(Link{}, Cursor{}, time.Hour)
+	source, f := newSource(), NewFollower(Link{}, Cursor{})
 	for i := range maxChanges + 1 {
 		source.write(noon, fmt.Sprintf("t%05d", i))
 	}
@@ -124,22 +124,12 @@ func TestTheCursorMovesOnlyWithTheLastPartOfAFold(t *testing.T) {
 	}
 }
 
-func TestAStampFromTheFutureStopsTheLinkUntilItsTime(t *testing.T) {
-	source, f := newSource("acme").write(noon.Add(61*time.Minute), "early").write(noon, "late"), NewFollower(Link{}, Cursor{}, time.Hour)
-	for range 2 {
-		if err := source.feed(f, noon); err == nil || !strings.Contains(err.Error(), `early" was written at 2026-01-01T13:01:00Z`) {
-			t.Fatalf("got %v", err)
-		}
-		takes(t, f, "")
-	}
-	must(t, source.feed(f, noon.Add(time.Minute)))
-	takes(t, f, "acme@1 early@2 late@3")
-}
-
 func TestTheCursorNeverCoversARefusedRecord(t *testing.T) {
-	source, f := newSource("acme"), NewFollower(Link{}, Cursor{}, time.Hour)
+	source, f := newSource("acme"), NewFollower(Link{}, Cursor{})
 	must(t, source.feed(f, noon))
-	if f.Add(source.write(noon.Add(2*time.Hour), "early").messages[1], noon) == nil {
+	damaged := source.write(noon, "next").messages[1]
+	damaged.Payload = damaged.Payload[:len(damaged.Payload)-1]
+	if f.Add(damaged, noon) == nil {
 		t.Fatal("the record passed")
 	}
 	if cursor := takes(t, f, "acme@1"); cursor.Seq != 1 {
@@ -149,19 +139,19 @@ func TestTheCursorNeverCoversARefusedRecord(t *testing.T) {
 
 func TestOnlyAChangedFilterReadsTheSourceAgain(t *testing.T) {
 	source, narrow := newSource("shop", "acme"), Link{Filter: Filter{Include: []string{"acme"}}}
-	f := NewFollower(narrow, Cursor{}, time.Hour)
+	f := NewFollower(narrow, Cursor{})
 	must(t, source.feed(f, noon))
 	cursor := takes(t, f, "acme@2")
-	if from := NewFollower(narrow, cursor, time.Hour).Resume(); from != source.head() {
+	if from := NewFollower(narrow, cursor).Resume(); from != source.head() {
 		t.Errorf("under the same filter it resumes at %v", from)
 	}
-	f = NewFollower(Link{}, cursor, time.Hour)
+	f = NewFollower(Link{}, cursor)
 	must(t, source.feed(f, noon))
 	takes(t, f, "acme@2 shop@1")
 }
 
 func TestAReplacedSourceIsReadFromItsStart(t *testing.T) {
-	f := NewFollower(Link{}, Cursor{}, time.Hour)
+	f := NewFollower(Link{}, Cursor{})
 	must(t, newSource("acme", "lost").feed(f, noon))
 	restored := (&sourceLog{term: "b"}).write(noon, "one", "two")
 	if err := restored.feed(f, noon); !errors.Is(err, wal.ErrReplaced) {
@@ -172,16 +162,16 @@ func TestAReplacedSourceIsReadFromItsStart(t *testing.T) {
 }
 
 func TestARecordOfAnUnknownKindIsPassedAndReadAgainAfterAnUpgrade(t *testing.T) {
-	source, f := newSource("acme", "a/b/c/d/later", "other"), NewFollower(Link{}, Cursor{}, time.Hour)
+	source, f := newSource("acme", "a/b/c/d/later", "other"), NewFollower(Link{}, Cursor{})
 	must(t, source.feed(f, noon))
 	at := takes(t, f, "acme@1 other@3")
 
-	f = NewFollower(Link{}, at, time.Hour)
+	f = NewFollower(Link{}, at)
 	must(t, source.write(noon, "third").feed(f, noon))
 	at = takes(t, f, "other@3 third@4") // a reader starts at its cursor
 
 	at.Kinds-- // as the release before this one would have left it
-	f = NewFollower(Link{}, at, time.Hour)
+	f = NewFollower(Link{}, at)
 	must(t, source.feed(f, noon))
 	takes(t, f, "acme@1 other@3 third@4")
 }

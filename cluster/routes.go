@@ -13,7 +13,13 @@ type Route []string
 func (r Route) String() string { return strings.Join(r, " -> ") }
 
 func (g Graph) where(keep func(Link) bool) Graph {
-	return slices.DeleteFunc(slices.Clone(g), func(link Link) bool { return !keep(link) })
+	kept := Graph{}
+	for _, link := range g {
+		if keep(link) {
+			kept = append(kept, link)
+		}
+	}
+	return kept
 }
 
 // Carrying returns the links that a key crosses.
@@ -29,21 +35,37 @@ func (g Graph) reversed() Graph {
 	return reversed
 }
 
-// Downstream returns the other clusters that links lead to from one, nearest first.
-func (g Graph) Downstream(from string) []string {
-	found := []string{from}
-	for i := 0; i < len(found); i++ {
-		for _, link := range g {
-			if link.From == found[i] && !slices.Contains(found, link.To) {
-				found = append(found, link.To)
-			}
-		}
+// sources returns, for each cluster, those that it reads from, in the graph's order.
+func (g Graph) sources() map[string][]string {
+	sources := map[string][]string{}
+	for _, link := range g {
+		sources[link.To] = append(sources[link.To], link.From)
 	}
+	return sources
+}
+
+// Downstream returns the other clusters that links lead to from one, nearest first.
+func (g Graph) Downstream(from string) []string { return g.reversed().Upstream(from) }
+
+// Upstream returns the other clusters from which links lead to one, nearest first.
+func (g Graph) Upstream(to string) []string {
+	found, _ := g.walk(to, "")
 	return found[1:]
 }
 
-// Upstream returns the other clusters from which links lead to one, nearest first.
-func (g Graph) Upstream(to string) []string { return g.reversed().Downstream(to) }
+// walk returns a cluster and those upstream of it, nearest first, and the next step from each.
+func (g Graph) walk(to, avoid string) (found []string, next map[string]string) {
+	sources := g.sources()
+	found, next = []string{to}, map[string]string{to: ""}
+	for i := 0; i < len(found); i++ {
+		for _, from := range sources[found[i]] {
+			if _, seen := next[from]; !seen && from != avoid {
+				found, next[from] = append(found, from), found[i]
+			}
+		}
+	}
+	return found, next
+}
 
 // Mutual returns the other clusters that are both upstream and downstream of one.
 func (g Graph) Mutual(name string) []string {
@@ -54,14 +76,10 @@ func (g Graph) Mutual(name string) []string {
 // RoutesTo returns a shortest route from each cluster that has one, without
 // passing the cluster to avoid.
 func (g Graph) RoutesTo(to, avoid string) map[string]Route {
-	routes := map[string]Route{to: {to}}
-	for queue := []string{to}; len(queue) > 0; queue = queue[1:] {
-		for _, link := range g.Into(queue[0]) {
-			if routes[link.From] == nil && link.From != avoid {
-				routes[link.From] = append(Route{link.From}, routes[link.To]...)
-				queue = append(queue, link.From)
-			}
-		}
+	found, next := g.walk(to, avoid)
+	routes := make(map[string]Route, len(found))
+	for _, from := range found {
+		routes[from] = append(Route{from}, routes[next[from]]...)
 	}
 	return routes
 }

@@ -22,6 +22,7 @@ const maxRecent = 1 << 15
 type heldKey struct {
 	policy.Key
 	reason string
+	bytes  int // of its state
 }
 
 type recent struct {
@@ -110,7 +111,7 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 	}
 	if more := change(old.is(isShown), next.is(isShown)); more != 0 {
 		s.shown += more
-		parent := key.Parent()
+		parent := key.Pins()
 		if count, _ := s.children.Get(parent); count+more == 0 {
 			s.children.Delete(parent)
 		} else {
@@ -122,7 +123,7 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 		delete(s.held, r.Path)
 	}
 	if r.Entry.Hold != "" {
-		s.held[r.Path] = heldKey{key, r.Entry.Hold}
+		s.held[r.Path] = heldKey{key, r.Entry.Hold, r.Entry.State.Bytes()}
 		s.reasons[r.Entry.Hold]++
 	}
 }
@@ -223,11 +224,12 @@ func (s *Snapshot) flagged(flag byte, count int) (paths []string) {
 
 // Place returns a key's place on the cluster whose log this is.
 func (s *Snapshot) Place(key policy.Key, cluster string, scope policy.Scope) policy.Place {
-	if len(s.held)+s.apart == 0 {
+	needsNamespace := key.Kind == policy.TopicPolicies
+	if len(s.held)+s.apart == 0 && !needsNamespace {
 		return policy.Place{Key: key, Cluster: cluster, Scope: scope}
 	}
 	return policy.Locate(key, cluster, scope, func(path string) policy.Entry {
-		if !s.IsHeld(path) && !s.slot(path).is(isApart) {
+		if !needsNamespace && !s.IsHeld(path) && !s.slot(path).is(isApart) {
 			return policy.Entry{} // it decides nothing for the keys under it
 		}
 		return s.Get(path).Entry
@@ -309,6 +311,9 @@ func (s *Snapshot) IsHeld(path string) bool { return s.held[path].reason != "" }
 // Reason returns that of a key's hold, or "".
 func (s *Snapshot) Reason(path string) string { return s.held[path].reason }
 
+// HeldBytes returns the size of a held key's state.
+func (s *Snapshot) HeldBytes(path string) int { return s.held[path].bytes }
+
 // Withdrawing returns, in order, the namespaces with withdrawn grants that are not held.
 func (s *Snapshot) Withdrawing() []policy.Key {
 	keys := slices.SortedFunc(maps.Values(s.withdrawing), policy.Key.Compare)
@@ -329,6 +334,9 @@ func (s *Snapshot) Held(keep func(policy.Key) bool) []policy.Key {
 
 // HeldFor returns how many keys are held for a reason.
 func (s *Snapshot) HeldFor(reason string) int { return s.reasons[reason] }
+
+// HeldCounts returns how many keys are held for each reason, which may be none.
+func (s *Snapshot) HeldCounts() map[string]int { return maps.Clone(s.reasons) }
 
 // ShownCount returns how many keys have a doc.
 func (s *Snapshot) ShownCount() int { return s.shown }

@@ -16,6 +16,8 @@ var (
 	numeric  = regexp.MustCompile(`^[\d.]+$`)
 	// Pulsar spells some stores with no slashes after the scheme.
 	otherStore = regexp.MustCompile(`(?i)^(?:([a-z][a-z0-9+-]*)://|(oxia|etcd|rocksdb|memory|metadata-store):)`)
+	// BookKeeper's scheme may name a layout.
+	ledgerScheme = regexp.MustCompile(`(?i)^zk[+-][a-z]+://`)
 	// In "zk:2181", is zk the scheme or the host?
 	hostCalledZK = regexp.MustCompile(`^zk:\d+(?:$|[,/])`)
 )
@@ -50,7 +52,7 @@ func parseHostPort(text, defaultPort string) (string, *mistake) {
 
 func parseHosts(text, defaultPort string) ([]string, *mistake) {
 	var hosts []string
-	for part := range strings.SplitSeq(text, ",") {
+	for part := range strings.SplitSeq(strings.ReplaceAll(text, ";", ","), ",") {
 		host, wrong := parseHostPort(strings.TrimSpace(part), defaultPort)
 		if wrong != nil {
 			return nil, wrong
@@ -97,6 +99,12 @@ func parseStore(text string) (Store, *mistake) {
 		}
 	}
 	return Store{Hosts: hosts, Chroot: "/" + chroot}, nil
+}
+
+// parseLedgerStore also takes BookKeeper's spellings.
+func parseLedgerStore(text string) (Store, *mistake) {
+	text, _ = cutScheme(text, "metadata-store:")
+	return parseStore(ledgerScheme.ReplaceAllString(text, "zk://"))
 }
 
 func cutScheme(text, scheme string) (string, bool) {
@@ -146,12 +154,41 @@ func parseHTTP(text string) (*url.URL, string, *mistake) {
 	return u, address, wrong
 }
 
-func parseAdmin(text string) (string, *mistake) {
+// adminURLs gives a URL for each host of http://a,b/path, as Pulsar's own tools take it.
+func adminURLs(text string) (urls []string) {
+	scheme, rest, found := strings.Cut(text, "://")
+	if !found {
+		return []string{text}
+	}
+	list, path, _ := strings.Cut(rest, "/")
+	for host := range strings.SplitSeq(strings.ReplaceAll(list, ";", ","), ",") {
+		urls = append(urls, scheme+"://"+strings.TrimSpace(host)+"/"+path)
+	}
+	return urls
+}
+
+func parseURL(text string) (string, *mistake) {
 	u, _, wrong := parseHTTP(text)
 	if wrong != nil {
 		return "", wrong
 	}
 	return strings.TrimRight(u.String(), "/"), nil
+}
+
+func parseAdmin(text string) (string, *mistake) {
+	if strings.Count(text, "://") > 1 {
+		return "", &mistake{"repeats its scheme", "write it as `http://HOST:PORT,HOST:PORT`"}
+	}
+	var hosts []string
+	var last *url.URL
+	for _, one := range adminURLs(text) {
+		u, _, wrong := parseHTTP(one)
+		if wrong != nil {
+			return "", wrong
+		}
+		hosts, last = append(hosts, u.Host), u
+	}
+	return last.Scheme + "://" + strings.Join(hosts, ",") + strings.TrimRight(last.EscapedPath(), "/"), nil
 }
 
 func parseAPI(text string) (string, *mistake) {

@@ -85,7 +85,7 @@ func (l *loader) cluster(f field, names []string) Cluster {
 	c := Cluster{Name: f.name, SessionTimeout: defaultSessionTimeout, MaxClockLead: defaultMaxClockLead}
 	fields, _ := l.fields(f.value, f.line, "cluster "+display.Quote(f.name), clusterKeys)
 	c.Store, _ = scalar(l, fields["store"], parseStore)
-	ledgerStore, _ := scalar(l, fields["ledgerStore"], parseStore)
+	ledgerStore, _ := scalar(l, fields["ledgerStore"], parseLedgerStore)
 	c.LedgerHosts = ledgerStore.Hosts
 	c.Pulsar, _ = scalar(l, fields["pulsar"], parsePulsar)
 	c.Admin, _ = scalar(l, fields["admin"], parseAdmin)

@@ -104,3 +104,6 @@ func (c *Config) Fingerprint() string {
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	return hex.EncodeToString(sum[:6])
 }
+
+// NamesCallers reports whether the API admits only some callers.
+func (c *Config) NamesCallers() bool { return len(c.Access) > 0 || c.OperatorTokenFile != "" }

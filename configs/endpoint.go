@@ -20,14 +20,14 @@ func (c Cluster) Endpoints() []Endpoint {
 	addURLs := func(key string, urls ...string) {
 		for _, text := range urls {
 			if u, address, wrong := parseHTTP(text); wrong == nil {
-				add(key, u.Path, address)
+				add(key, strings.TrimSuffix(u.Path, "/"), address)
 			}
 		}
 	}
 	add("store", c.Store.Chroot, c.Store.Hosts...)
 	_, brokers, _ := strings.Cut(c.Pulsar, "://")
 	add("pulsar", "", strings.Split(brokers, ",")...)
-	addURLs("admin", c.Admin)
+	addURLs("admin", adminURLs(c.Admin)...)
 	add("gateway", "", c.Gateways...)
 	addURLs("api", c.APIs...)
 	return endpoints

@@ -228,3 +228,27 @@ func TestEveryBooleanKeyTakesEverySpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestAddressesAsPulsarsOwnFilesSpellThem(t *testing.T) {
+	ledgers := func(text string) (string, *mistake) {
+		store, wrong := parseLedgerStore(text)
+		return store.String(), wrong
+	}
+	for _, c := range []struct {
+		parse      func(string) (string, *mistake)
+		text, want string
+	}{
+		{parseAdmin, "http://h1:8080,h2:8080", "http://h1:8080,h2:8080"},
+		{parseAdmin, "https://h1:8443;h2/pulsar/", "https://h1:8443,h2/pulsar"},
+		{parseAdmin, "http://[::1]:8080, h2:8080/", "http://[::1]:8080,h2:8080"},
+		{parsePulsar, "pulsar://a;b:7000", "pulsar://a:6650,b:7000"},
+		{ledgers, "metadata-store:zk:h:2181", "zk:h:2181"},
+		{ledgers, "metadata-store:zk:a:2181;b:2181/c", "zk:a:2181,b:2181/c"},
+		{ledgers, "zk+hierarchical://h:2181/ledgers", "zk:h:2181/ledgers"},
+		{ledgers, "zk+null://a:2181;b:2181/ledgers", "zk:a:2181,b:2181/ledgers"},
+	} {
+		if got, wrong := c.parse(c.text); wrong != nil || got != c.want {
+			t.Errorf("%s gives %s, %v; want %s", c.text, got, wrong, c.want)
+		}
+	}
+}

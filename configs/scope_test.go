@@ -62,12 +62,12 @@ func parsed(t *testing.T, text string) *Config {
 
 func TestKindsTakeTheirRelativesAlong(t *testing.T) {
 	for keys, want := range map[string]string{
-		"includeKinds: tenants":                          "[namespaces partitionedTopics resourceGroups clusterRecords]",
-		"includeKinds: partitionedTopics":                "[resourceGroups clusterRecords]",
-		"includeKinds: [resourceGroups, clusterRecords]": "[tenants namespaces partitionedTopics]",
-		"excludeKinds: namespaces":                       "[namespaces partitionedTopics]",
-		"excludeKinds: [tenants, resourceGroups]":        "[tenants namespaces partitionedTopics resourceGroups]",
-		"includeKinds: namespaces\n    excludeKinds: []": "[partitionedTopics resourceGroups clusterRecords]",
+		"includeKinds: tenants":                          "[namespaces partitionedTopics resourceGroups clusterRecords globalTopicPolicies]",
+		"includeKinds: partitionedTopics":                "[resourceGroups clusterRecords globalTopicPolicies]",
+		"includeKinds: [resourceGroups, clusterRecords]": "[tenants namespaces partitionedTopics globalTopicPolicies]",
+		"excludeKinds: namespaces":                       "[namespaces partitionedTopics globalTopicPolicies]",
+		"excludeKinds: [tenants, resourceGroups]":        "[tenants namespaces partitionedTopics resourceGroups globalTopicPolicies]",
+		"includeKinds: namespaces\n    excludeKinds: []": "[partitionedTopics resourceGroups clusterRecords globalTopicPolicies]",
 	} {
 		var names []string
 		for _, kind := range parsed(t, onLink("    "+keys)).Links[1].Filter.Without {

@@ -57,7 +57,9 @@ var (
 		{name: "audience", example: "urn:pulsar:east"},
 		{name: "scope", example: "pulsar"},
 		{name: "clientId", example: "geosync", required: true},
-		{name: "clientSecret", example: "{file: client.secret}", required: true},
+		{name: "clientSecret", example: "{file: client.secret}"},
+		{name: "tls", example: "{certFile: client.pem, keyFile: client.key}"},
+		{name: "wellKnownMetadataPath", example: "/.well-known/oauth-authorization-server"},
 	}
 	secretKeys = []key{
 		{name: "file", example: "/etc/geosync/secret"},
@@ -170,7 +172,12 @@ func (l *loader) oauth2(f field, path string) *secret.OAuth2 {
 		return nil
 	}
 	o := &secret.OAuth2{ClientSecret: l.secret(fields["clientSecret"], path+".clientSecret")}
-	o.IssuerURL, _ = scalar(l, fields["issuerUrl"], parseAdmin)
+	o.IssuerURL, _ = scalar(l, fields["issuerUrl"], parseURL)
+	o.MetadataPath, _ = scalar(l, fields["wellKnownMetadataPath"], parseText)
+	o.TLS = l.tls(fields["tls"], path+".tls", serverTLSKeys)
+	if fields["clientSecret"].value == nil && fields["tls"].value == nil {
+		l.report(f.line, path+` has no "clientSecret"`, "add `clientSecret: {file: client.secret}`, or `tls` to log in by a certificate")
+	}
 	o.Audience, _ = scalar(l, fields["audience"], parseText)
 	o.Scope, _ = scalar(l, fields["scope"], parseText)
 	o.ClientID, _ = scalar(l, fields["clientId"], parseText)

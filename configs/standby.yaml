@@ -15,15 +15,19 @@ clusters:
       - geosync1.east.example:2182
       - geosync2.east.example:2182
     api:
-      - http://geosync1.east.example:7070
-      - http://geosync2.east.example:7070
+      - https://geosync1.east.example:7070
+      - https://geosync2.east.example:7070
+    # Tokens must not cross the network in the clear.
+    security: &security
+      api: {tls: {caFile: ca.pem, certFile: sidecar.pem, keyFile: sidecar.key}}
 
   west:
     store: zk:zk1.west.example:2181,zk2.west.example:2181,zk3.west.example:2181
     pulsar: pulsar://pulsar.west.example:6650
     admin: http://pulsar.west.example:8080
     gateway: [geosync1.west.example:2182, geosync2.west.example:2182]
-    api: [http://geosync1.west.example:7070, http://geosync2.west.example:7070]
+    api: [https://geosync1.west.example:7070, https://geosync2.west.example:7070]
+    security: *security
     # How long a leader may be silent before the other sidecar takes over.
     sessionTimeout: 10s
 
@@ -34,7 +38,8 @@ clusters:
     # One of the brokers' advertisedListeners.
     listenerName: external
     gateway: geosync.dr.example:2182
-    api: http://geosync.dr.example:7070
+    api: https://geosync.dr.example:7070
+    security: *security
     # Pulsar keeps rate limits by cluster name. Where dr has none, use east's.
     rateLimitsFrom: east
 
@@ -47,7 +52,7 @@ links:
     exclude: [acme/scratch-*]
 
 failover:
-  # Java clients poll http://ANY-SIDECAR:7070/v1/failover/orders.
+  # Java clients poll https://ANY-SIDECAR:7070/v1/failover/orders.
   orders:
     clusters: [east, west]
     namespaces: [shop/orders-*]

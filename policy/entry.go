@@ -53,6 +53,8 @@ type Place struct {
 	Cluster string
 	Scope   Scope
 	Family  Family
+	// Namespace is the znode of the namespace whose policies a topic's override.
+	Namespace []byte
 }
 
 // Settings splits a znode into its units. It is nil for no znode.

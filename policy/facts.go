@@ -34,6 +34,10 @@ type Facts struct {
 	// Braked: peers are deleting too many keys.
 	Braked    bool
 	Retention Guard
+	// Horizon is the latest time that a peer's write may have, in Unix milliseconds, or 0 for any.
+	Horizon int64
+	// Jumped: a peer's write has just taken the key's stamps far ahead of what they were.
+	Jumped bool
 }
 
 // guards reports whether a kind of hold still applies.
@@ -51,6 +55,8 @@ type Question struct {
 	References []Reference
 	// Topics asks which of these are Found.
 	Topics []string
+	// Copy asks, as Found, for the key's own topic or one of its partitions.
+	Copy bool
 }
 
 // Answer is what the brokers say. Where they cannot, it is the worst that they might.
@@ -77,7 +83,7 @@ func (q Question) Worst() Answer {
 
 // Covers reports whether an answer to q is also one to other.
 func (q Question) Covers(other Question) bool {
-	return (q.Stake || !other.Stake) && (q.Plain == other.Plain || !other.Plain && !other.Stake) &&
+	return (q.Stake || !other.Stake) && (q.Copy || !other.Copy) && (q.Plain == other.Plain || !other.Plain && !other.Stake) &&
 		(other.Before == other.After || q.Before == other.Before && q.After == other.After) &&
 		contains(q.References, other.References) && contains(q.Topics, other.Topics)
 }

@@ -33,7 +33,11 @@ func Locate(key Key, cluster string, scope Scope, entry func(path string) Entry)
 	p := Place{Cluster: cluster, Scope: scope}
 	for _, path := range key.Ancestors() {
 		p.Key, _ = ParseKey(path, Optional()...)
-		p.Family = p.Below(entry(path))
+		above := entry(path)
+		p.Family = p.Below(above)
+		if key.Kind == TopicPolicies {
+			p.Namespace = above.Doc
+		}
 	}
 	p.Key = key
 	return p

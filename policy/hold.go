@@ -37,6 +37,10 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	if e.Frozen && !facts.Approved && !sameUnits(d.shown, d.whole) {
 		return p.show(e, d.shown, d.whole, d.known, hold.Frozen), Question{}
 	}
+	if d.isFromTheFuture() {
+		d.entry.Hold = hold.Clock
+		return d.withhold(), Question{}
+	}
 	doc, accepted, reason := d.choose()
 	if sameUnits(doc, d.whole) && len(accepted) == len(d.living) && !e.Frozen {
 		doc = d.whole // for its template, which every cluster shares
@@ -46,6 +50,13 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	}
 	e.Frozen = false
 	return p.show(e, doc, d.whole, accepted, reason), d.asked
+}
+
+// isFromTheFuture reports whether a change is to wait since its stamp would beat every concurrent one.
+func (d *decision) isFromTheFuture() bool {
+	e, facts := d.entry, d.facts
+	exempt := facts.Approved || d.Key.Kind.IsControl() || hold.Clearing(e.Hold) || e.Hold == hold.Vanished || e.Frozen
+	return !exempt && (facts.Jumped || e.Hold == hold.Clock) && facts.Horizon > 0 && e.State.Latest() > facts.Horizon
 }
 
 // withhold shows no more of the peers' changes, and forgets no hold that only its reason keeps.
@@ -61,9 +72,9 @@ func (d *decision) withhold() Entry {
 	return d.show(e, doc, d.whole, d.known, e.Hold)
 }
 
-// stake returns the brokers' word on the key. No topic lies under one that this cluster never showed.
+// stake returns the brokers' word on the key. No topic lies under one that this cluster never showed, though one may lack its policies.
 func (d *decision) stake() Answer {
-	d.asked.Stake = d.asked.Stake || d.entry.WasShown
+	d.asked.Stake = d.asked.Stake || d.entry.WasShown || d.Key.Kind == TopicPolicies
 	return d.facts.Answer
 }
 
@@ -123,6 +134,9 @@ func (d *decision) allMustWait(next document.Doc) string {
 			return hold.Opaque
 		}
 	}
+	if next.IsOpaque() && !d.facts.Approved && d.Key.Kind == TopicPolicies && d.stake().AtStake {
+		return hold.Opaque
+	}
 	return ""
 }
 
@@ -135,6 +149,13 @@ func (d *decision) safeParts(next document.Doc, lives merge.Lives) (_ document.D
 	// Every cluster makes the tenant public for itself, so a first join of tenants waits for no record.
 	if joins := len(lives) > max(len(d.known), 1); d.Key.Kind == Tenant && !joins {
 		return d.withoutUnknown(next)
+	}
+	if d.Key.Kind == TopicPolicies && !next.IsOpaque() {
+		waiting, reason := d.topicRisks(next)
+		if len(waiting) > 0 {
+			next = d.withFields(next, d.shown, waiting...)
+		}
+		return next, reason
 	}
 	if d.Key.Kind != Namespace || next.IsOpaque() {
 		return next, ""
@@ -202,6 +223,8 @@ func (d *decision) chooseDelete() (document.Doc, string) {
 	switch {
 	case !shown.Exists():
 		return shown, hold.Delete
+	case d.Key.Kind == TopicPolicies:
+		return d.chooseRemoval()
 	case d.isOwnRecord():
 		return shown, hold.Store
 	case !approved && !d.Key.Kind.IsControl() && (facts.Braked || d.entry.Hold == hold.Brake):

@@ -114,6 +114,14 @@ func (k Key) Parent() string {
 	return ""
 }
 
+// Pins returns the path of the key that cannot go while this one is shown, or "".
+func (k Key) Pins() string {
+	if kindRows[k.Kind].loose {
+		return ""
+	}
+	return k.Parent()
+}
+
 // Ancestors returns the paths of the tenant and the namespace above the key, from the top.
 func (k Key) Ancestors() []string {
 	switch kindRows[k.Kind].parent {

@@ -19,16 +19,19 @@ const (
 	ClusterRecord
 	// FailoverDecision says which cluster a group of clients is to use.
 	FailoverDecision
+	// TopicPolicies is a topic's global policies, where brokers keep those in the configuration store.
+	TopicPolicies
 	// LastKind is the newest kind that this release knows.
 	LastKind Kind = iota
 )
 
 const (
-	policiesRoot = "/admin/policies"
-	topicsRoot   = "/admin/partitioned-topics"
-	groupsRoot   = "/admin/resourcegroups"
-	clustersRoot = "/admin/clusters"
-	failoverRoot = "/geosync-failover"
+	policiesRoot      = "/admin/policies"
+	topicsRoot        = "/admin/partitioned-topics"
+	groupsRoot        = "/admin/resourcegroups"
+	clustersRoot      = "/admin/clusters"
+	topicPoliciesRoot = "/admin/topic-policies/global"
+	failoverRoot      = "/geosync-failover"
 
 	isolationPolicies = "namespaceIsolationPolicies"
 )
@@ -40,6 +43,7 @@ type kindRow struct {
 	// matches reports whether the segments of a path below the root name such a key.
 	matches func(segments) bool
 	parent  Kind // of the key that it lies under, if that is of another kind
+	loose   bool // brokers delete its parent and leave it
 	// tenanted keys start with a tenant's name, and filters' globs apply to them.
 	tenanted bool
 	optional bool // it replicates only if its root is opted in
@@ -55,6 +59,7 @@ var kindRows = [LastKind + 1]kindRow{
 	ResourceGroup:    {name: "resourceGroups", Root: Root{groupsRoot, 1}, matches: counts(1)},
 	ClusterRecord:    {name: "clusterRecords", Root: Root{clustersRoot, 3}, matches: namesClusterRecord, optional: true},
 	FailoverDecision: {name: "failoverDecisions", Root: Root{failoverRoot, 1}, matches: counts(1), control: true},
+	TopicPolicies:    {name: "globalTopicPolicies", Root: Root{topicPoliciesRoot, 4}, matches: namesTopic, parent: Namespace, loose: true, tenanted: true},
 }
 
 func counts(allowed ...int) func(segments) bool {

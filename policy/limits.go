@@ -92,15 +92,18 @@ func (l Limits) Tightened(next Limits) (names []string) {
 	return slices.DeleteFunc(slices.Clone(limitFields), func(name string) bool { return !lower[name] })
 }
 
-// LimitsOf returns the limits that a namespace's znode has on these brokers.
-func (b Brokers) LimitsOf(znode []byte) Limits { return b.Limits.With(ReadPolicies(znode)) }
+// LimitsOf returns the limits that a znode puts in force on these brokers.
+func (p Place) LimitsOf(b Brokers, znode []byte) Limits { return b.Limits.With(p.inForce(znode)) }
 
-// ChangesLimits reports whether a change of a namespace's znode touches one of those settings, on a cluster that keeps its topics.
+// ChangesLimits reports whether a change of a znode touches one of those settings, on a cluster that keeps its topics.
 func (p Place) ChangesLimits(before, after []byte) bool {
 	return p.changesLimits(p.Key.shape().Read(before), p.Key.shape().Read(after))
 }
 
 func (p Place) changesLimits(before, after document.Doc) bool {
+	if p.Key.Kind == TopicPolicies {
+		return changes(before, after, p.Key.spells(limitFields...)...) && p.inForce(after.Data).Names(p.Cluster)
+	}
 	return before.Exists() && p.isListed(after) && changes(before, after, limitFields...)
 }
 
@@ -110,18 +113,18 @@ func (d *decision) destructive(next document.Doc) []string {
 	if !guarded || !d.changesLimits(d.shown, next) {
 		return nil
 	}
-	before, after := d.facts.Brokers.LimitsOf(d.shown.Data), d.facts.Brokers.LimitsOf(next.Data)
+	before, after := d.LimitsOf(d.facts.Brokers, d.shown.Data), d.LimitsOf(d.facts.Brokers, next.Data)
 	tightened := before.Tightened(after)
 	switch {
 	case len(d.facts.Brokers.Releases) == 0: // their defaults could be anything
-		return limitFields
+		return d.Key.spells(limitFields...)
 	case len(tightened) == 0:
 		return nil
 	case d.facts.Retention == WhereItDestroys:
 		d.asked.Before, d.asked.After = before, after
-		return d.facts.Loss.Fields
+		return d.Key.spells(d.facts.Loss.Fields...)
 	case d.stake().AtStake:
-		return tightened
+		return d.Key.spells(tightened...)
 	default:
 		return nil
 	}

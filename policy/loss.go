@@ -15,6 +15,8 @@ const horizon = 3600
 func (p Place) Danger(before, after []byte) string {
 	old, next := p.Key.shape().Read(before), p.Key.shape().Read(after)
 	switch {
+	case p.Key.Kind == TopicPolicies && p.Leaves(before, after):
+		return "takes " + p.Cluster + " out of its topic's clusters"
 	case !old.Exists() || !p.Key.HoldsTopics():
 		return ""
 	case !next.Exists():
@@ -28,8 +30,11 @@ func (p Place) Danger(before, after []byte) string {
 	}
 }
 
-// Leaves reports whether a change takes this cluster out of both of a namespace's lists.
+// Leaves reports whether a change takes this cluster out of both of the lists that keep its topics.
 func (p Place) Leaves(before, after []byte) bool {
+	if p.Key.Kind == TopicPolicies {
+		return p.inForce(before).Names(p.Cluster) && !p.inForce(after).Names(p.Cluster)
+	}
 	return p.Key.Kind == Namespace && after != nil && p.isListed(p.Key.shape().Read(before)) && !p.isListed(p.Key.shape().Read(after))
 }
 

@@ -52,7 +52,7 @@ func TestWhatLowerLimitsDestroy(t *testing.T) {
 		"nor of what goes anyway":    {Contents{}, ``, caughtUp, ""},
 	} {
 		brokers, got := Brokers{Limits: pulsarDefaults}, ""
-		if loss := c.topic.Loss(brokers.LimitsOf([]byte(doc(`{`+c.before+`}`))), brokers.LimitsOf([]byte(doc(`{`+c.after+`}`)))); len(loss.Fields) > 0 {
+		if loss := c.topic.Loss((Place{}).LimitsOf(brokers, []byte(doc(`{`+c.before+`}`))), (Place{}).LimitsOf(brokers, []byte(doc(`{`+c.after+`}`)))); len(loss.Fields) > 0 {
 			got = fmt.Sprint(loss)
 		}
 		if got != c.want {

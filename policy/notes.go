@@ -26,6 +26,10 @@ const (
 	keptNote = notes + "kept"
 	// releaseNote has the newest line of brokers that wrote the key, if the table is older.
 	releaseNote = notes + "release"
+	// removedNote, and a cluster: that cluster's broker deleted a topic's policies.
+	removedNote = notes + "removed/"
+	// wentNote says that they were deleted since a copy of the topic was.
+	wentNote = notes + "went"
 	// withdrawnNote, a cluster and the unit of a topic's grant: that cluster's broker took the grant out.
 	withdrawnNote = notes + "withdrawn/"
 )

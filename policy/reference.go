@@ -65,15 +65,15 @@ func (p Policies) needs(cluster string, replicated bool) (all []Reference) {
 	return all
 }
 
-// NewReferences returns what a change of a tenant or a namespace makes this cluster need.
+// NewReferences returns what a change of a znode makes this cluster need.
 func (p Place) NewReferences(before, after []byte) []Reference {
 	if p.Key.Kind == Tenant {
 		return p.newRecords(ReadPolicies(before).TenantClusters, ReadPolicies(after).TenantClusters)
 	}
-	old := ReadPolicies(before)
+	old := p.inForce(before)
 	replicated := old.Names(p.Cluster) && len(old.Replication) > 1
 	had := old.needs(p.Cluster, false)
-	return slices.DeleteFunc(ReadPolicies(after).needs(p.Cluster, replicated), func(r Reference) bool { return slices.Contains(had, r) })
+	return slices.DeleteFunc(p.inForce(after).needs(p.Cluster, replicated), func(r Reference) bool { return slices.Contains(had, r) })
 }
 
 // newRecords: a broker refuses every edit of a tenant that names a cluster which it does not know, even a revocation.

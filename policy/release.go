@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"time"
 )
 
 // Release is a release of Pulsar. The zero Release is older than all.
@@ -44,6 +45,7 @@ type Brokers struct {
 	GrantsFreely bool
 	Records      []string // the clusters that they have a record of
 	Bookies      int
+	Clock        time.Time // one broker's, just now, or zero
 }
 
 // Unfit says why no peer's change is safe beside these brokers, or returns nil.

@@ -49,29 +49,20 @@ var documents = map[Kind]*Field{
 		deleted:     flag().is(local),
 		"migrated":  flag().is(local).from(4, 0),
 
-		ttl:    of(Count),
-		expiry: of(Count),
-		quotas: mapOf(object(fields{
-			"limit": of(Long), "limitSize": of(Long), "limitTime": of(Int),
-			"policy": oneOf("producer_request_hold", "producer_exception", evicting),
-		})).split(),
-		retention: object(fields{"retentionTimeInMinutes": of(Int), "retentionSizeInMB": of(Long)}),
-		inactivity: object(fields{
-			"inactiveTopicDeleteMode":    oneOf("delete_when_no_subscriptions", whenCaughtUp),
-			"maxInactiveDurationSeconds": of(Int), "deleteWhileInactive": of(Flag),
-		}),
+		ttl:        of(Count),
+		expiry:     of(Count),
+		quotas:     backlogQuotas(),
+		retention:  retentionPolicies(),
+		inactivity: inactivityPolicies(),
 
 		"clusterDispatchRate":      rates(dispatchRate()),
 		"replicatorDispatchRate":   rates(dispatchRate()),
 		"subscriptionDispatchRate": rates(dispatchRate()),
 		"topicDispatchRate":        rates(dispatchRate()),
-		"clusterSubscribeRate":     rates(fields{"subscribeThrottlingRatePerConsumer": of(Int), "ratePeriodInSecond": of(Int)}),
-		"publishMaxMessageRate":    rates(fields{"publishThrottlingRateInMsg": of(Int), "publishThrottlingRateInByte": of(Long)}),
+		"clusterSubscribeRate":     rates(subscribeRate()),
+		"publishMaxMessageRate":    rates(publishRate()),
 
-		persistence: object(fields{
-			"bookkeeperEnsemble": of(Count), "bookkeeperWriteQuorum": of(Count), "bookkeeperAckQuorum": of(Count),
-			"managedLedgerMaxMarkDeleteRate": of(Real), "managedLedgerStorageClassName": of(Text).from(4, 0),
-		}),
+		persistence:   persistencePolicies(),
 		resourceGroup: of(Text),
 		entryFilters:  object(fields{"entryFilterNames": of(Text)}),
 
@@ -83,10 +74,7 @@ var documents = map[Kind]*Field{
 		autoUpdate: of(Flag),
 		"is_allow_auto_update_schema_with_replicator": of(Flag).from(5, 0),
 		"schema_validation_enforced":                  flag(),
-		"schema_compatibility_strategy": oneOf(
-			"UNDEFINED", "ALWAYS_INCOMPATIBLE", "ALWAYS_COMPATIBLE", "BACKWARD", "FORWARD", "FULL",
-			"BACKWARD_TRANSITIVE", "FORWARD_TRANSITIVE", "FULL_TRANSITIVE",
-		).unsetAs(`"UNDEFINED"`),
+		"schema_compatibility_strategy":               schemaStrategy().unsetAs(`"UNDEFINED"`),
 		"schema_auto_update_compatibility_strategy": oneOf(
 			"AutoUpdateDisabled", "Backward", "Forward", "Full", "AlwaysCompatible",
 			"BackwardTransitive", "ForwardTransitive", "FullTransitive",
@@ -117,7 +105,7 @@ var documents = map[Kind]*Field{
 		"properties":                                 properties(),
 		"scalableTopicAutoScalePolicy":               autoScalePolicy().from(5, 0),
 		"subscription_auth_mode":                     oneOf("None", "Prefix").unsetAs(`"None"`),
-		"subscription_types_enabled":                 listOf(oneOf("Exclusive", "Shared", "Failover", "Key_Shared")).unordered(),
+		"subscription_types_enabled":                 subscriptionTypes(),
 	}).split().shaped(),
 
 	Tenant: object(fields{"adminRoles": names().is(access | unbounded), TenantList: names()}).split().shaped(),
@@ -129,6 +117,8 @@ var documents = map[Kind]*Field{
 	}).split().shaped(),
 
 	ClusterRecord: clusterRecord().shaped(),
+
+	TopicPolicies: topicPolicies().split().shaped(),
 
 	FailoverDecision: freeForm, // its one field is its one unit
 }
@@ -153,6 +143,48 @@ func dispatchRate() fields {
 		"dispatchThrottlingRateInMsg": of(Int), "dispatchThrottlingRateInByte": of(Long),
 		"relativeToPublishRate": of(Flag), "ratePeriodInSecond": of(Int),
 	}
+}
+
+func publishRate() fields {
+	return fields{"publishThrottlingRateInMsg": of(Int), "publishThrottlingRateInByte": of(Long)}
+}
+
+func subscribeRate() fields {
+	return fields{"subscribeThrottlingRatePerConsumer": of(Int), "ratePeriodInSecond": of(Int)}
+}
+
+func backlogQuotas() *Field {
+	return mapOf(object(fields{
+		"limit": of(Long), "limitSize": of(Long), "limitTime": of(Int),
+		"policy": oneOf("producer_request_hold", "producer_exception", evicting),
+	})).split()
+}
+
+func retentionPolicies() *Field {
+	return object(fields{"retentionTimeInMinutes": of(Int), "retentionSizeInMB": of(Long)})
+}
+
+func inactivityPolicies() *Field {
+	return object(fields{
+		"inactiveTopicDeleteMode":    oneOf("delete_when_no_subscriptions", whenCaughtUp),
+		"maxInactiveDurationSeconds": of(Int), "deleteWhileInactive": of(Flag),
+	})
+}
+
+func persistencePolicies() *Field {
+	return object(fields{
+		"bookkeeperEnsemble": of(Count), "bookkeeperWriteQuorum": of(Count), "bookkeeperAckQuorum": of(Count),
+		"managedLedgerMaxMarkDeleteRate": of(Real), "managedLedgerStorageClassName": of(Text).from(4, 0),
+	})
+}
+
+func schemaStrategy() *Field {
+	return oneOf("UNDEFINED", "ALWAYS_INCOMPATIBLE", "ALWAYS_COMPATIBLE", "BACKWARD", "FORWARD", "FULL",
+		"BACKWARD_TRANSITIVE", "FORWARD_TRANSITIVE", "FULL_TRANSITIVE")
+}
+
+func subscriptionTypes() *Field {
+	return listOf(oneOf("Exclusive", "Shared", "Failover", "Key_Shared")).unordered()
 }
 
 // with adds fields of one type and role.

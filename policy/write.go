@@ -75,7 +75,10 @@ func (p Place) Forget(e Entry, by Author) Entry {
 		return e
 	}
 	if !e.whollyHeld() {
-		e.State = e.State.Delete(e.Accepted, by.Stamp)
+		if p.Key.Kind == TopicPolicies && !by.Operator && e.Hold != hold.Vanished {
+			return p.awaitTopic(e, by)
+		}
+		e.State = e.State.Without(isWentNote).Delete(e.Accepted, by.Stamp)
 	}
 	e.WasShown = true
 	return p.keep(e, document.Doc{}, hold.Undecided)

@@ -25,7 +25,8 @@ const (
 type Card struct {
 	API  string `json:"api"`
 	Term string `json:"term"`
-	// Token admits forwarded writes, so only those who can read the store can send them.
+	// Token and the term's secret together admit forwarded writes. So a sender must be
+	// able to read both the store and the log, as neither a broker's client nor a peer can.
 	Token string `json:"token"`
 }
 
@@ -67,12 +68,12 @@ func (s *Synchronizer) noteTrouble(err error) {
 
 // lead runs one term, and returns once nothing of it is left.
 func (s *Synchronizer) lead(ctx context.Context, candidate Card, lease store.Lease) *term {
-	t := &term{Synchronizer: s, card: candidate, lease: lease, questions: newTurns()}
+	t := &term{Synchronizer: s, card: candidate, secret: rand.Text(), lease: lease, questions: newTurns()}
 	// Only the core ends a term, so that every write in it gets its reply.
 	t.ctx, t.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.mu.Lock()
 	s.term = t
-	s.stepLocked(core.Elected{Actor: candidate.Term, LogID: randomID()})
+	s.stepLocked(core.Elected{Actor: candidate.Term, LogID: randomID(), Secret: t.secret})
 	s.mu.Unlock()
 
 	var e exclusiveJob

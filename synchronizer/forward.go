@@ -44,11 +44,25 @@ type Readiness struct {
 	Reason string `json:"reason"`
 }
 
-// Admits reports whether a token is that of the term under way here.
+// Admits reports whether a token is that of the term under way here, followed by its secret.
 func (s *Synchronizer) Admits(token string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.term != nil && subtle.ConstantTimeCompare([]byte(token), []byte(s.term.card.Token+s.term.secret)) == 1
+}
+
+// IsCard reports whether a token is that of the term under way here. That admits only to ServeReady.
+func (s *Synchronizer) IsCard(token string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.term != nil && subtle.ConstantTimeCompare([]byte(token), []byte(s.term.card.Token)) == 1
+}
+
+// Secret returns the latest term of this cluster that the sidecar knows to have served, and its secret.
+func (s *Synchronizer) Secret() (term, secret string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.proof.Term, s.proof.Secret
 }
 
 // ServeWrite answers Siblings.Write.
@@ -82,7 +96,7 @@ func (s *Synchronizer) ServeReady(context.Context, struct{}) (Readiness, error) 
 func (s *Synchronizer) forward(ctx context.Context, leader leaderView, write core.Submitted) core.Reply {
 	ctx, cancel := leader.bound(ctx)
 	defer cancel()
-	reply, err := s.options.Siblings.Write(ctx, leader.Card, Forwarded{write.Term, write.ID, write.Ops, time.Until(write.Deadline)})
+	reply, err := s.options.Siblings.Write(ctx, leader.proven(), Forwarded{write.Term, write.ID, write.Ops, time.Until(write.Deadline)})
 	switch {
 	case errors.As(err, new(Undelivered)):
 		return core.Reply{Result: store.Result{Outcome: store.Refused, Reason: err.Error()}, Retry: true}
@@ -101,7 +115,7 @@ func (s *Synchronizer) forwardWait(ctx context.Context, leader leaderView, w cau
 	defer stop()
 	ctx, cancel := leader.bound(ctx)
 	defer cancel()
-	verdict, err := s.options.Siblings.Wait(ctx, leader.Card, w)
+	verdict, err := s.options.Siblings.Wait(ctx, leader.proven(), w)
 	if err != nil {
 		return causal.Verdict{Reason: err.Error()}
 	}

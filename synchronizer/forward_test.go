@@ -28,9 +28,11 @@ func TestAForwardedWriteIsInDoubtUnlessItWasUndelivered(t *testing.T) {
 	}
 }
 
-func TestOnlyTheTermsTokenIsAdmitted(t *testing.T) {
-	leader, standby := &Synchronizer{term: &term{card: Card{Token: "token"}}}, &Synchronizer{}
-	if !leader.Admits("token") || leader.Admits("other") || leader.Admits("") || standby.Admits("") {
-		t.Error("a wrong token is admitted, or the right one is not")
+func TestOnlyTheTermsTokenWithItsSecretIsAdmitted(t *testing.T) {
+	leader, standby := &Synchronizer{term: &term{card: Card{Token: "token"}, secret: "secret"}}, &Synchronizer{}
+	for token, want := range map[string]bool{"tokensecret": true, "token": false, "secret": false, "": false} {
+		if leader.Admits(token) != want || standby.Admits(token) {
+			t.Errorf("%q: want %t of the leader alone", token, want)
+		}
 	}
 }

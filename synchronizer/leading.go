@@ -35,6 +35,20 @@ func (t *term) during(ctx context.Context, work func(context.Context)) {
 	work(leading)
 }
 
+// Applied returns how far the leader has applied the log.
+func (s *Synchronizer) Applied() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.core.Applied()
+}
+
+// Since returns the keys with a record after a sequence, and how far the leader has applied the log.
+func (s *Synchronizer) Since(after uint64) (paths []string, applied uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.core.Committed(after)
+}
+
 // Committed yields each record after a sequence once this sidecar has applied it, and
 // waits for more until ctx ends. It passes over one that a later record of its key has
 // replaced, so a slow reader costs no memory. Ctx is to be that of WhileLeading.

@@ -50,7 +50,7 @@ type link struct {
 func newLink(t *term, inbound Inbound, at cluster.Cursor) *link {
 	return &link{
 		term: t, inbound: inbound, wake: make(chan struct{}, 1), merged: make(chan struct{}, 1),
-		follower: cluster.NewFollower(inbound.Link, at, t.options.MaxClockLead), sequence: at.Seq,
+		follower: cluster.NewFollower(inbound.Link, at), sequence: at.Seq,
 		hurry: make(chan struct{}, 1), withheld: withheld{changes: map[string]cluster.Change{}, stored: at, read: at},
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/status"
+	"geosync/synchronizer/breakglass"
 	"geosync/wal"
 )
 
@@ -47,7 +48,7 @@ func (s *Synchronizer) relink() {
 	if t == nil || !t.served {
 		return
 	}
-	wanted := slices.DeleteFunc(slices.Clone(s.inbound), func(f Inbound) bool { return s.linksWait != nil || slices.Contains(s.switches.Paused, f.From) })
+	wanted := slices.DeleteFunc(slices.Clone(s.inbound), func(f Inbound) bool { return s.linksWait != nil || s.switches.Pauses(f.From) })
 	for name, l := range t.links {
 		if t.reread[name] || !slices.ContainsFunc(wanted, l.inbound.same) {
 			l.stop()
@@ -90,8 +91,11 @@ func (t *term) linkStatus() []status.Link {
 		state := status.Link{From: in.From, To: in.To, State: status.Connecting, Sequence: t.core.Cursor(in.From).Seq}
 		if l := t.links[in.From]; l != nil && l.ctx.Err() == nil {
 			state = l.status()
-		} else if l == nil && slices.Contains(t.switches.Paused, in.From) {
+		} else if l == nil && t.switches.Pauses(in.From) {
 			state.State = status.Paused
+			if t.switches.ReadOnly {
+				state.Error = "the store has Pulsar's flag " + breakglass.ReadOnlyFlag
+			}
 		} else if t.linksWait != nil {
 			state.Error = t.linksWait.Error()
 			if t.knowsBrokers {

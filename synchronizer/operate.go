@@ -104,8 +104,8 @@ func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 	defer s.mu.Unlock()
 	before := s.switches
 	s.switches = switches
-	if before.Bypass != switches.Bypass || !slices.Equal(before.Paused, switches.Paused) {
-		s.options.Logger.Warn("the switches have changed", "bypass", switches.Bypass, "pausedSources", switches.Paused)
+	if before.Bypass != switches.Bypass || before.ReadOnly != switches.ReadOnly || !slices.Equal(before.Paused, switches.Paused) {
+		s.options.Logger.Warn("the switches have changed", "bypass", switches.Bypass, "readOnly", switches.ReadOnly, "pausedSources", switches.Paused)
 		s.relink()
 		s.wakeWrites()
 		s.hurry()

@@ -9,6 +9,8 @@ import (
 
 	"geosync/internal/store"
 	"geosync/internal/wait"
+	"geosync/wal"
+	"geosync/wal/follow"
 )
 
 const (
@@ -22,10 +24,16 @@ const (
 // if none is known.
 type leaderView struct {
 	Card
+	secret string // of its term, once that is read
 	ready  bool
 	reason string // why a write would not be accepted there
 	// untilReplaced ends when somebody else is seen to lead.
 	untilReplaced context.Context
+}
+
+func (v leaderView) proven() Card {
+	v.Token += v.secret
+	return v.Card
 }
 
 // watchLeader keeps the view of the leader up to date while this sidecar is not it.
@@ -49,6 +57,9 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 			})
 			view.ready, view.reason = answer.Ready, answer.Reason
 		}
+		if err == nil && view.ready && view.secret == "" {
+			view.secret, err = s.readSecret(ctx, view.Term)
+		}
 		if err != nil {
 			view.ready = false
 			view.reason = err.Error()
@@ -58,10 +69,25 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 	}
 }
 
+// readSecret looks at the log's end, since the tail may still be far from it.
+func (s *Synchronizer) readSecret(ctx context.Context, term string) (string, error) {
+	last, err := wait.Within(ctx, answerDeadline, func(ctx context.Context) (wal.Header, error) { return follow.Last(ctx, s.options.Log) })
+	if err == nil && last.Term != term {
+		err = errors.New("another term has written last")
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot learn the leader's secret from the log: %w", err)
+	}
+	return last.Secret, nil
+}
+
 func (s *Synchronizer) setLeader(view leaderView) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leader = view
+	if view.secret != "" && s.term == nil {
+		s.proof = wal.Header{Term: view.Term, Secret: view.secret}
+	}
 	if view.ready {
 		s.trouble = nil // whatever stopped this sidecar's last term is over
 	}

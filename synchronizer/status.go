@@ -2,8 +2,10 @@ package synchronizer
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -11,6 +13,7 @@ import (
 
 	"geosync/internal/status"
 	"geosync/synchronizer/breakglass"
+	"geosync/synchronizer/core"
 )
 
 // Status describes this sidecar's part in replication. It waits on no I/O.
@@ -24,6 +27,9 @@ func (s *Synchronizer) Status() status.Sidecar {
 	for _, path := range slices.Sorted(maps.Keys(own.Problems)) {
 		report.Problems = append(report.Problems, status.Problem{Key: path, Reason: own.Problems[path]})
 	}
+	if lead := report.Time.Round(0).Sub(s.core.Clock(report.Time).Round(0)); lead > 0 {
+		report.Warnings = append(report.Warnings, fmt.Sprintf("its clock is %v ahead of its broker's, so it dates writes by the broker's", lead.Round(time.Minute)))
+	}
 	tailErr := own.Unreadable
 	switch t := s.term; {
 	case t != nil && t.served:
@@ -34,6 +40,9 @@ func (s *Synchronizer) Status() status.Sidecar {
 			report.Reason = "cannot read the log: " + tailErr.Error()
 		}
 		report.Links = t.linkStatus()
+		if own.Holds > status.ManyHolds {
+			report.Warnings = append(report.Warnings, manyHolds(s.options.Cluster, own))
+		}
 	case s.switches.Bypass:
 		report.Bypass = true
 		report.Ready = true
@@ -54,6 +63,16 @@ func (s *Synchronizer) Status() status.Sidecar {
 		report.Reason = cmp.Or(s.leader.reason, "waiting to be elected")
 	}
 	return report
+}
+
+func manyHolds(cluster string, own core.Report) string {
+	var causes []string
+	for _, reason := range slices.Sorted(maps.Keys(own.HeldFor)) {
+		if count := own.HeldFor[reason]; count > 0 {
+			causes = append(causes, fmt.Sprintf("%d for %s", count, reason))
+		}
+	}
+	return fmt.Sprintf("it holds back %d changes (%s); see `geosync holds --cluster %s`", own.Holds, strings.Join(causes, ", "), cluster)
 }
 
 type metrics struct {

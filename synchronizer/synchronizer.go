@@ -41,7 +41,9 @@ type Options struct {
 	Log      wal.Log
 	Broker   broker
 	Switches breakglass.Switches
-	Scope    policy.Scope
+	// Lacking, if set, names a broker that may lack a change up to a sequence, and says whether waiting is in vain.
+	Lacking func(seq uint64) (reason string, final bool)
+	Scope   policy.Scope
 	// MaxClockLead is how far ahead of this clock a peer's write may be.
 	MaxClockLead time.Duration
 	Logger       *slog.Logger
@@ -68,6 +70,7 @@ type Synchronizer struct {
 	trouble    error // why the last campaign or term failed
 	troubledAt time.Time
 	leader     leaderView
+	proof      wal.Header     // has the secret of the latest term that is known to have served
 	changed    wait.Broadcast // a waiting write should try again
 	progress   wait.Broadcast // a Wait should look again
 	exclusions map[exclusion]time.Time
@@ -82,7 +85,7 @@ type Synchronizer struct {
 func New(options Options) *Synchronizer {
 	s := &Synchronizer{
 		options: options, metrics: newMetrics(options.Registerer),
-		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope}),
+		core:  core.New(core.Options{Cluster: options.Cluster, Scope: options.Scope, MaxClockLead: options.MaxClockLead}),
 		nudge: make(chan struct{}, 1), exclusions: map[exclusion]time.Time{}, replies: map[uint64]chan core.Reply{},
 		stopTail: func() {}, hurried: make(chan struct{}, 1), exclusiveJobs: make(chan exclusiveJob),
 		reading:   make(chan struct{}, 1),
@@ -110,6 +113,13 @@ func (s *Synchronizer) Run(ctx context.Context) {
 	})
 	s.campaign(ctx)
 	s.workers.Wait()
+}
+
+// Now is this clock, unless that is far ahead of the broker's.
+func (s *Synchronizer) Now() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.core.Clock(time.Now())
 }
 
 // Touch has the leader look at a key, whose znode may have changed.

@@ -23,10 +23,21 @@ const (
 	listDeadline    = 10 * time.Minute
 )
 
+// appendTime adds to the deadline for a large record.
+func appendTime(messages []wal.Message) time.Duration {
+	const bytesPerSecond = 2 << 20
+	size := 0
+	for _, m := range messages {
+		size += len(m.Payload)
+	}
+	return appendDeadline + time.Duration(size/bytesPerSecond)*time.Second
+}
+
 // term does the I/O of one spell as leader.
 type term struct {
 	*Synchronizer
 	card      Card
+	secret    string // which only readers of the log learn
 	lease     store.Lease
 	writer    wal.Writer // set before Acquired is reported
 	ctx       context.Context
@@ -58,7 +69,7 @@ func (t *term) perform(effect core.Effect) {
 			return core.Acquired{}, err
 		})
 	case core.Append:
-		t.start("append to the log", appendDeadline, func(ctx context.Context) (core.Event, error) {
+		t.start("append to the log", appendTime(e.Messages), func(ctx context.Context) (core.Event, error) {
 			began := time.Now()
 			err := t.writer.Append(ctx, e.Messages)
 			if err == nil {
@@ -112,6 +123,7 @@ func (t *term) start(what string, deadline time.Duration, job func(context.Conte
 
 func (t *term) serve() {
 	t.served, t.trouble = true, nil
+	t.proof = wal.Header{Term: t.card.Term, Secret: t.secret}
 	t.links, t.reread = map[string]*link{}, map[string]bool{}
 	t.options.Logger.Info("leading", "term", t.card.Term)
 	t.metrics.terms.Inc()
@@ -130,6 +142,9 @@ func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
 	}
 	if err == nil {
 		read.Revision, err = wait.Within(ctx, storeDeadline, t.checkpointRevision)
+	}
+	if err == nil {
+		read.Capacity, err = wait.Within(ctx, storeDeadline, t.options.Store.Capacity)
 	}
 	if err == nil {
 		read.Bypassed, err = t.options.Switches.Journal(ctx, t.lease)

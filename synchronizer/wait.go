@@ -11,11 +11,11 @@ import (
 
 	"geosync/internal/status"
 	"geosync/internal/wait"
+	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
 	"geosync/policy/merge"
 	"geosync/synchronizer/causal"
-	"geosync/synchronizer/core"
 )
 
 // recheckInterval covers what announces nothing, such as a link that starts.
@@ -80,9 +80,13 @@ func (t *term) wait(ctx context.Context, w causal.Wait) causal.Verdict {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	began, touches := time.Now(), t.core.Touches()
+	began, touches, applied := time.Now(), t.core.Touches(), t.core.Applied()
 	for t.ctx.Err() == nil {
 		verdict := t.judge(w, began, touches)
+		if verdict.Done && w.Heard && t.options.Lacking != nil {
+			verdict.Reason, verdict.Final = t.options.Lacking(applied)
+			verdict.Done = verdict.Reason == ""
+		}
 		if verdict.Done || verdict.Final || ctx.Err() != nil {
 			return verdict
 		}
@@ -103,7 +107,7 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 		return causal.Verdict{Done: true, Seen: t.core.Record(w.Latest).Entry.State.Seen}
 	}
 	// A topic's last revocation shows only once its cluster has seen the topic stay.
-	patient := time.Since(began) < 2*core.DeleteTime
+	patient := time.Since(began) < 2*policy.DeleteTime
 	if w.Token != nil {
 		switch arrived, reason := t.core.Arrived(w.Token.Path, w.Token.Stamps); {
 		case !arrived:
@@ -136,13 +140,13 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 	if at := slices.IndexFunc(w.Sources, t.core.Stuck); at >= 0 && !w.IfHealthy {
 		return causal.Verdict{Final: true, Reason: fmt.Sprintf("link %s:%s carries a change that is too large to log; `geosync status` names the key", w.Sources[at], t.options.Cluster)}
 	}
-	if len(behind) == 0 && t.core.Revoking() && patient && !w.IfHealthy {
+	if len(behind) == 0 && t.core.Revoking() && patient && !w.IfHealthy && !w.Heard {
 		return causal.Verdict{Reason: revoking}
 	}
 	if len(behind) == 0 {
 		return causal.Verdict{Done: true}
 	}
-	paused := slices.ContainsFunc(behind, func(source string) bool { return slices.Contains(t.switches.Paused, source) })
+	paused := slices.ContainsFunc(behind, func(source string) bool { return t.switches.Pauses(source) })
 	return causal.Verdict{Final: paused, Reason: t.describeLinks(behind)}
 }
 

@@ -7,20 +7,28 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
 
 	"geosync/policy"
 	"geosync/policy/merge"
 )
 
-// maxTime keeps stamps far from overflow. It is in the year 10889.
-const maxTime = 1 << 48
+var (
+	errDamaged = errors.New("it is damaged")
+	unpacker   = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxRecordBytes)) // valid options
+		return d
+	})
+)
 
 // decoder stops at its first fault, and yields zeros from then on.
 type decoder struct {
-	format uint64
-	in     []byte
-	seen   []merge.Stamp
-	bad    bool
+	format, form uint64
+	in           []byte
+	seen         []merge.Stamp
+	bad          bool
 }
 
 func (d *decoder) require(ok bool) {
@@ -60,7 +68,7 @@ func (d *decoder) fixed() uint64 {
 
 func (d *decoder) time() int64 {
 	t := d.number()
-	d.require(t <= maxTime)
+	d.require(t <= merge.MaxTime)
 	return int64(t)
 }
 
@@ -163,33 +171,78 @@ func (d *decoder) attrs() []byte {
 	return bytes.Clone(start[:len(start)-len(d.in)])
 }
 
-// Decode reads a message's record, whose Doc shares the payload's memory. Its
-// key may be of a kind that only a later release knows.
-func Decode(m Message) (Record, error) {
+// unseal checks a message, and returns a decoder that stands at its header.
+func unseal(m Message) (*decoder, error) {
 	body, ours := bytes.CutPrefix(m.Payload, []byte(magic))
 	if !ours {
-		return Record{}, errors.New("it was not written by geosync")
+		return nil, errors.New("it was not written by geosync")
 	}
 	d := &decoder{in: body}
 	d.format = d.number()
 	if d.format > formatVersion {
-		return Record{}, fmt.Errorf("it has format %d, and this geosync reads up to %d: upgrade it", d.format, formatVersion)
+		return nil, fmt.Errorf("it has format %d, and this geosync reads up to %d: upgrade it", d.format, formatVersion)
 	}
-	d.require(d.format > 0)
-	r := Record{Header: Header{Log: d.text(), Term: d.text(), Seq: d.number(), Checksum: d.fixed(), Time: d.time()}, Path: m.Key}
-	keyed := string(d.take(d.number())) == m.Key
+	if d.format > 1 {
+		d.form = d.number()
+	}
+	sealed := len(m.Payload) - crc32.Size
+	if d.format == 0 || d.form > formPiece || len(d.in) < crc32.Size ||
+		binary.BigEndian.Uint32(m.Payload[sealed:]) != crc32.Checksum(m.Payload[:sealed], castagnoli) {
+		return nil, errDamaged
+	}
+	d.in = d.in[:len(d.in)-crc32.Size]
+	return d, nil
+}
+
+func (d *decoder) header() (h Header, path string) {
+	h.Log, h.Term = d.text(), d.text()
+	if d.format > 1 {
+		h.Secret = d.text()
+	}
+	h.Seq, h.Checksum, h.Time = d.number(), d.fixed(), d.time()
+	return h, d.text()
+}
+
+// HeaderOf reads only the header of a message, which may be a piece.
+func HeaderOf(m Message) (Header, error) {
+	d, err := unseal(m)
+	if err != nil {
+		return Header{}, err
+	}
+	h, _ := d.header()
+	if d.bad {
+		return Header{}, errDamaged
+	}
+	return h, nil
+}
+
+// Decode reads a message's record, whose Doc may share the payload's memory. Its
+// key may be of a kind that only a later release knows.
+func Decode(m Message) (r Record, err error) {
+	d, err := unseal(m)
+	if err != nil {
+		return Record{}, err
+	}
+	r.Header, r.Path = d.header()
+	switch d.form {
+	case formPiece:
+		return Record{}, errors.New("it is only a piece of a record")
+	case formPacked:
+		d.in, err = unpacker().DecodeAll(d.in, nil)
+		d.require(err == nil)
+	}
 	flags := d.number()
+	r.OtherSide = flags&flagOtherSide != 0
 	r.Entry = d.entry(flags)
 	r.Attrs = d.attrs()
 	r.Requests = list(d, d.fixed)
 	if flags&flagBasis != 0 {
 		r.Basis = d.basis()
 	}
-	sum := d.take(crc32.Size)
-	if d.bad || len(d.in) > 0 || binary.BigEndian.Uint32(sum) != crc32.Checksum(m.Payload[:len(m.Payload)-crc32.Size], castagnoli) {
-		return Record{}, errors.New("it is damaged")
+	if d.bad || len(d.in) > 0 {
+		return Record{}, errDamaged
 	}
-	if !keyed || r.IsBarrier() != (r.Path == barrierKey) {
+	if r.Path != m.Key || r.IsBarrier() != (r.Path == barrierKey) {
 		return Record{}, fmt.Errorf("its key %q is not the one that it was written under", m.Key)
 	}
 	if key, known := policy.ParseKey(r.Path, policy.Optional()...); known && d.format == 1 {

@@ -5,6 +5,8 @@ import (
 	"hash/crc32"
 	"slices"
 	"testing"
+
+	"geosync/policy/merge"
 )
 
 // A CRC says only that the bytes are the writer's, not that the writer was right.
@@ -12,7 +14,7 @@ func TestASealedRecordThatBreaksTheRulesIsRefused(t *testing.T) {
 	for name, spoil := range map[string]func(*Record){
 		"unsorted cells":     func(r *Record) { slices.Reverse(r.Entry.State.Cells) },
 		"unsorted actors":    func(r *Record) { slices.Reverse(r.Entry.State.Seen) },
-		"a time too late":    func(r *Record) { r.Entry.State.Seen[0].Time = maxTime + 1 },
+		"a time too late":    func(r *Record) { r.Entry.State.Seen[0].Time = merge.MaxTime + 1 },
 		"a stamp at zero":    func(r *Record) { r.Entry.State.Cells[0].Stamp.Time = 0 },
 		"a key with no seq":  func(r *Record) { r.Seq = 0 },
 		"a numbered barrier": func(r *Record) { r.Path = barrierKey },

@@ -5,6 +5,9 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
 
 	"geosync/policy/merge"
 )
@@ -21,8 +24,25 @@ const (
 	flagWasShown
 	flagBasis
 	flagApart
-	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis | flagApart
+	flagOtherSide
+	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis | flagApart | flagOtherSide
 )
+
+// The forms of what follows a header.
+const (
+	formPlain = iota
+	formPacked
+	formPiece
+)
+
+// packFrom is the size from which packing saves more than it costs. A large record
+// says most things three times: in its doc, in its template and in its cells.
+const packFrom = 16 << 10
+
+var packer = sync.OnceValue(func() *zstd.Encoder {
+	e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false)) // valid options
+	return e
+})
 
 // amending is added to a cell's kind if the stamp that it amends follows.
 const amending = 4
@@ -60,20 +80,37 @@ func bit(set bool, flag int) int {
 	return 0
 }
 
-// Encode returns the message that stores the record.
-func (r Record) Encode() Message {
-	entry := r.Entry
-	e := encoder{out: append(make([]byte, 0, r.likelyBytes()), magic...), seen: entry.State.Seen}
+func (e *encoder) header(r Record, form int) {
+	e.out = append(e.out, magic...)
 	e.number(formatVersion)
+	e.count(form)
 	e.text(r.Log)
 	e.text(r.Term)
+	e.text(r.Secret)
 	e.number(r.Seq)
 	e.fixed(r.Checksum)
 	e.number(uint64(r.Time))
 	e.text(r.Path)
+}
 
+// Encode returns the record as one message. Its payload is over MaxRecordBytes if the record is too large.
+func (r Record) Encode() Message {
+	e := encoder{out: make([]byte, 0, r.likelyBytes()), seen: r.Entry.State.Seen}
+	e.header(r, formPlain)
+	start := len(e.out)
+	e.body(r)
+	if body := e.out[start:]; len(body) >= packFrom && len(e.out) <= MaxRecordBytes {
+		e = encoder{}
+		e.header(r, formPacked)
+		e.out = packer().EncodeAll(body, e.out)
+	}
+	return Message{Key: r.Path, Time: r.Time, Payload: seal(e.out)}
+}
+
+func (e *encoder) body(r Record) {
+	entry := r.Entry
 	e.count(bit(entry.Doc != nil, flagDoc) | bit(entry.Frozen, flagFrozen) | bit(entry.WasShown, flagWasShown) |
-		bit(r.Basis != nil, flagBasis) | bit(entry.Apart, flagApart))
+		bit(r.Basis != nil, flagBasis) | bit(entry.Apart, flagApart) | bit(r.OtherSide, flagOtherSide))
 	e.count(len(entry.Doc))
 	e.out = append(e.out, entry.Doc...)
 	e.text(entry.Hold)
@@ -116,7 +153,6 @@ func (r Record) Encode() Message {
 			e.text(basis.Undo[unit])
 		}
 	}
-	return Message{Key: r.Path, Payload: seal(e.out)}
 }
 
 func (r Record) likelyBytes() int {

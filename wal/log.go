@@ -9,9 +9,12 @@ import (
 	"fmt"
 )
 
-// MaxPayloadBytes bounds an encoded record. It leaves room under the 5 MiB
-// that a broker accepts by default.
-const MaxPayloadBytes = 4 << 20
+const (
+	// MaxMessageBytes bounds a message's payload. It leaves room under a broker's limit of 512 KiB.
+	MaxMessageBytes = 240 << 10
+	// MaxRecordBytes bounds a record, packed or not. It has room for the largest documents of two clusters.
+	MaxRecordBytes = 128 << 20
+)
 
 // ErrNoLog means that the broker answered, and that the log does not exist.
 var ErrNoLog = errors.New("the log topic does not exist")
@@ -35,8 +38,10 @@ func (p Position) String() string { return fmt.Sprintf("%d:%d:%d", p.Ledger, p.E
 // Message is one entry of the log. Compaction keeps the last message of each
 // Key. Neither Key nor Payload is ever empty.
 type Message struct {
-	Key      string
-	Payload  []byte
+	Key     string
+	Payload []byte
+	// Time grows with each record of a key, for a broker that compacts by event time. Only writers get it.
+	Time     int64
 	Position Position // set by readers only
 }
 

@@ -14,12 +14,14 @@ type Header struct {
 	Log string
 	// Term is the actor of the leader that wrote the record.
 	Term string
+	// Secret is the term's. Whoever knows it has shown that they may read the log.
+	Secret string
 	// Seq counts a log's records from 1, without gaps. It is 0 in a barrier.
 	Seq uint64
 	// Checksum covers the latest (key, sequence) pair of every key, this
 	// record's included.
 	Checksum uint64
-	// Time is the writer's clock, in Unix milliseconds.
+	// Time is the writer's clock, in Unix milliseconds, or just above that of the key's last record.
 	Time int64
 }
 
@@ -36,6 +38,8 @@ type Record struct {
 	Requests []uint64
 	// Basis is the znode that the record was planned over, or nil.
 	Basis *Basis
+	// OtherSide differs from that of the key's last record, so that their pieces have other keys.
+	OtherSide bool
 }
 
 // Basis lets a later term tell a znode that still awaits its record from one

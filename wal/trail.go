@@ -26,6 +26,9 @@ type Trail struct {
 	cursor Cursor
 	last   Position // of the last message from the present reader
 	proven bool
+	joiner Joiner
+	// resumed says that the present reader began within the log.
+	resumed bool
 }
 
 // NewTrail returns a trail that stands at the cursor.
@@ -37,28 +40,44 @@ func (t *Trail) Cursor() Cursor { return t.cursor }
 // Resume returns where the next reader is to start.
 func (t *Trail) Resume() Position {
 	t.last = Position{}
-	t.proven = t.cursor.Seq == 0
+	t.proven, t.resumed = t.cursor.Seq == 0, t.cursor.Seq > 0
+	t.joiner = Joiner{}
 	return t.cursor.Position
 }
 
-// Add decodes the reader's next message. Repeats are returned like any other.
-func (t *Trail) Add(m Message) (Record, error) {
-	r, err := Decode(m)
+// Add decodes the reader's next message, and returns its record and the record's payload. Repeats
+// are returned like any other. There is no payload for a piece that does not complete a record.
+func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
+	m, joined := t.joiner.Add(m)
+	if joined == Whole {
+		r, err = Decode(m)
+	} else {
+		r.Header, err = HeaderOf(m)
+	}
 	if err != nil {
-		return r, fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
+		return r, nil, fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
 	}
 	ownTerm := r.Term == t.cursor.Term && r.Log == t.cursor.Log
-	if !t.proven && !ownTerm {
-		return r, ErrReplaced
+	// A reader that resumes at a large record begins with its last piece.
+	missed := joined == Cut && (!ownTerm || r.Seq != t.cursor.Seq)
+	switch {
+	case !t.proven && !ownTerm, missed && t.resumed:
+		return r, nil, ErrReplaced
+	case missed:
+		return r, nil, fmt.Errorf("the record at %v lacks some of its pieces", m.Position)
+	case joined != Whole:
+		t.last = m.Position
+		t.proven = t.proven || r.Seq >= t.cursor.Seq
+		return Record{}, nil, nil
 	}
 	if t.cursor.Seq > 0 && !r.IsBarrier() && r.Log != t.cursor.Log {
-		return r, fmt.Errorf("the message at %v belongs to log %q, not to %q", m.Position, r.Log, t.cursor.Log)
+		return r, nil, fmt.Errorf("the message at %v belongs to log %q, not to %q", m.Position, r.Log, t.cursor.Log)
 	}
 	t.last = m.Position
 	if !r.IsBarrier() && r.Seq >= t.cursor.Seq {
 		t.cursor, t.proven = Cursor{r.Log, r.Term, r.Seq, m.Position}, true
 	}
-	return r, nil
+	return r, m.Payload, nil
 }
 
 // Reached reports whether the reader has read up to a head that its broker

@@ -48,7 +48,7 @@ func TestAResumedTrailProvesThatItsLogContinues(t *testing.T) {
 				if reached || err != nil {
 					t.Fatalf("before %v: reached %t, %v", m.Position, reached, err)
 				}
-				if _, err = trail.Add(m); err == nil {
+				if _, _, err = trail.Add(m); err == nil {
 					reached, err = trail.Reached(at(c.head))
 				}
 			}
@@ -62,11 +62,11 @@ func TestAResumedTrailProvesThatItsLogContinues(t *testing.T) {
 func TestEveryReaderNeedsItsOwnProof(t *testing.T) {
 	trail := NewTrail(Cursor{})
 	trail.Resume()
-	if _, err := trail.Add(logged(3, "L", "a", 1)); err != nil {
+	if _, _, err := trail.Add(logged(3, "L", "a", 1)); err != nil {
 		t.Fatal(err)
 	}
 	trail.Resume()
-	if _, err := trail.Add(logged(3, "L", "b", 1)); !errors.Is(err, ErrReplaced) {
+	if _, _, err := trail.Add(logged(3, "L", "b", 1)); !errors.Is(err, ErrReplaced) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -78,10 +78,10 @@ func TestATrailNeverPassesAStrangersMessage(t *testing.T) {
 	} {
 		trail := NewTrail(Cursor{})
 		trail.Resume()
-		if _, err := trail.Add(logged(3, "L", "a", 1)); err != nil {
+		if _, _, err := trail.Add(logged(3, "L", "a", 1)); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := trail.Add(m); err == nil || !strings.Contains(err.Error(), cause) || trail.Resume() != at(3) {
+		if _, _, err := trail.Add(m); err == nil || !strings.Contains(err.Error(), cause) || trail.Resume() != at(3) {
 			t.Errorf("got %v at %+v, want %s", err, trail.Cursor(), cause)
 		}
 	}

@@ -35,6 +35,8 @@ is 2. A valid file can still have findings, which make it 1:
   unmet-concern    a write concern needs more peers than its keys flow to, waits for
                    none, is hidden by an earlier rule, or covers no gateway
   no-majority      a failover group is automatic, and there are only two clusters
+  token-in-the-clear
+                   a token would go to another host with no TLS
   unchecked        the globs overlap in too many ways to search
 
 Findings do not stop a sidecar, and --explain and --graph do not look for them.`,

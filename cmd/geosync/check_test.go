@@ -33,7 +33,7 @@ a:b   acme except acme/tmp
 		`"maxClockLead":"168h0m0s","drift":{"edits":"adopt","deletes":"restore"},"local":[],"holds":{"approve":[],"retention":false,"retentionIfLoss":true,"brake":{"count":100,"share":0.1}}},` +
 		`{"name":"b","store":"zk:zb:2181","pulsar":"pulsar://b:6650","admin":"http://b","gateway":[],"api":["http://gb:7070"],"listenerName":"out","sessionTimeout":"5s",` +
 		`"maxClockLead":"168h0m0s","drift":{"edits":"adopt","deletes":"trust"},"local":[],"holds":{"approve":[],"retention":false,"retentionIfLoss":true,"brake":{"count":100,"share":0.1}}}],` +
-		`"links":[{"from":"a","to":"b","include":["acme"],"exclude":["acme/tmp"],"kinds":["tenants","namespaces","partitionedTopics","resourceGroups"]}],` +
+		`"links":[{"from":"a","to":"b","include":["acme"],"exclude":["acme/tmp"],"kinds":["tenants","namespaces","partitionedTopics","resourceGroups","globalTopicPolicies"]}],` +
 		`"replicate":[],"findings":[]}` + "\n"
 	if got := invoke(t, "--output", "json", "check"); got != (outcome{exitOK, want, ""}) {
 		t.Errorf("got %v", got)
@@ -51,7 +51,7 @@ func TestCheckLocatesMistakesInTheFileGivenByFlag(t *testing.T) {
 		`"problems":[{"file":"`+file+`","line":5,"message":"unknown key \"inclde\" in the link","fix":"did you mean \"include\"?"}]`)
 }
 
-var leakyFile = strings.Replace(checkedFile, "links:\n", `  c: {store: zc, pulsar: "pulsar://c", admin: "http://c", gateway: "gc:2182", api: "http://gc:7070",
+var leakyFile = strings.Replace(strings.NewReplacer("http://ga", "http://127.0.0.1", "http://gb", "http://127.0.0.2").Replace(checkedFile), "links:\n", `  c: {store: zc, pulsar: "pulsar://c", admin: "http://c", gateway: "gc:2182", api: "http://127.0.0.3:7070",
       rateLimitsFrom: a, drift: {edits: revert}}
 replicate: /admin/clusters
 operatorTokenFile: /etc/token

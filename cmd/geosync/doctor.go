@@ -35,7 +35,8 @@ Each finding names its check:
   sidecar         a sidecar that cannot inspect its cluster
   leader          no leader, refused writes or a lost log
   bypass          a bypass that is on
-  link            a peer that cannot be read, or a paused or stopped link
+  link            a peer that cannot be read, or a link that is paused, stopped
+                  or has yet to catch up
   access          a credential that a broker refuses, or that cannot be read
   key             a key that cannot be applied or logged
   setting         an unsafe policy of the log that is not repaired
@@ -50,7 +51,9 @@ Each finding names its check:
   release         a broker of an unsupported release
   gateway         a broker that goes straight to the store
   store           a broker that uses another store
-  watch           a broker that has no watch
+  watch           a broker that has lost its watch, or may be stale
+  locks           a broker whose own metadata store is the gateway
+  bookies         a cluster that can store no message
   drift           deletes are not trusted while a broker skips the gateway, or
                   still are once none does`,
 		Example: "  geosync doctor\n  geosync doctor --output json",
@@ -75,6 +78,9 @@ Each finding names its check:
 func visit(r remote, c configs.Cluster) doctor.Visit {
 	ctx, cancel := context.WithTimeout(r.cmd.Context(), min(r.Timeout, greetingTimeout))
 	defer cancel()
+	settling, settled := context.WithTimeout(ctx, greetingTimeout/2)
+	r.Settled(settling, c)
+	settled()
 	answers := make([]report.Answer, len(c.APIs))
 	clocks := make([]doctor.Clock, len(c.APIs))
 	var calls sync.WaitGroup

@@ -11,6 +11,7 @@ import (
 
 	"geosync/internal/display"
 	"geosync/internal/ops/holds"
+	"geosync/internal/status"
 	"geosync/policy/hold"
 )
 
@@ -20,10 +21,11 @@ const patternHelp = `A PATTERN is a KEY, which chooses that key alone, or a glob
 which also chooses all under what it matches. '*' chooses every key.`
 
 func newHoldsCommand(g *globals) *cobra.Command {
+	var each bool
 	cmd := addCluster(&cobra.Command{
 		Use:   "holds [PATTERN] --cluster C",
 		Short: "List the changes from peers that wait, and what is at stake",
-		Long:  "List the changes that a cluster holds back, and what approving each would do.\n\n" + patternHelp,
+		Long:  "List the changes that a cluster holds back, and what approving each would do.\nMore than 100 are summarised by their cause, except as JSON.\n\n" + patternHelp,
 		Example: `  geosync holds --cluster west
   geosync holds approve acme/orders --cluster west --seen 3fa1c27b90de
   geosync holds reject 'acme/*' --cluster west`,
@@ -31,12 +33,20 @@ func newHoldsCommand(g *globals) *cobra.Command {
 		RunE: g.withRemote(holdsTimeout, func(r remote, args []string) error {
 			q := query(args)
 			q.Separated = true
+			if !each && !r.json {
+				q.Examples = examplesPerCause
+			}
 			all, err := callLeader(r, holds.ListRoute, q)
 			if err != nil {
 				return err
 			}
 			listed := newListing(r, all)
-			text := holdsText(listed.Holds)
+			var text string
+			if q.Examples > 0 && len(listed.Holds) > status.ManyHolds {
+				text = summaryText(listed.Holds)
+			} else {
+				text = holdsText(listed.Holds)
+			}
 			if len(listed.Holds) == 0 {
 				text = "No change is held on " + r.cluster.Name + chosenBy(args) + ".\n"
 			} else if len(listed.Holds) > 1 {
@@ -48,6 +58,7 @@ func newHoldsCommand(g *globals) *cobra.Command {
 			return r.print(listed, text)
 		}),
 	})
+	cmd.Flags().BoolVar(&each, "all", false, "list each hold, however many there are")
 	cmd.AddCommand(newApproveCommand(g), newRejectCommand(g), newSeparateCommand(g))
 	return cmd
 }
@@ -104,22 +115,23 @@ func chosenBy(args []string) string {
 	return fmt.Sprintf(" for %q", args[0])
 }
 
-func holdsText(list []holds.Hold) (text string) {
+func holdsText(list []holds.Hold) string {
+	var text strings.Builder
 	for _, h := range list {
 		line := h.Key + ": " + h.Effect
 		if h.From != "" {
 			line += "; from " + h.From + ", " + when(h.Time)
 		}
-		text += display.Printable(line) + "\n" + display.Printable(fmt.Sprintf("    held for %s, seen as %s", h.Reason, h.Seen)) + "\n"
-		text += fieldsText("    ", h.Fields)
+		text.WriteString(display.Printable(line) + "\n" + display.Printable(fmt.Sprintf("    held for %s, seen as %s", h.Reason, h.Seen)) + "\n")
+		text.WriteString(fieldsText("    ", h.Fields))
 		for _, fix := range h.Fix {
-			text += display.Printable("    fix: "+fix) + "\n"
+			text.WriteString(display.Printable("    fix: "+fix) + "\n")
 		}
 		if h.Separable {
-			text += "    if the two only share a name, answer with `geosync holds separate`\n"
+			text.WriteString("    if the two only share a name, answer with `geosync holds separate`\n")
 		}
 	}
-	return text
+	return text.String()
 }
 
 // when gives a time in the caller's zone, with its date unless that is today's.
@@ -220,25 +232,26 @@ func seenByPath(list []holds.Hold) map[string]string {
 	return seen
 }
 
-func (d *decision) planText(list []holds.Hold) (text string) {
+func (d *decision) planText(list []holds.Hold) string {
 	if d.Approve {
 		return holdsText(list)
 	}
+	var text strings.Builder
 	for _, h := range list {
 		undone := slices.Clone(h.Fields)
 		for i, f := range undone {
 			undone[i].Before, undone[i].After = f.After, f.Before
 		}
-		text += display.Printable(h.Key+": "+h.Rejection) + "\n" + fieldsText("    ", undone)
+		text.WriteString(display.Printable(h.Key+": "+h.Rejection) + "\n" + fieldsText("    ", undone))
 		if h.Separable {
-			text += "    if the two only share a name, answer with `geosync holds separate` instead\n"
+			text.WriteString("    if the two only share a name, answer with `geosync holds separate` instead\n")
 		}
 	}
-	return text
+	return text.String()
 }
 
 func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
-	text := ""
+	var text strings.Builder
 	failed := false
 	for _, o := range outcomes {
 		line := done + " " + o.Key + "."
@@ -255,9 +268,9 @@ func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
 		case o.Hold != "":
 			line += " It is now held for " + o.Hold + "."
 		}
-		text += display.Printable(line) + "\n"
+		text.WriteString(display.Printable(line) + "\n")
 	}
-	if err := r.print(map[string]any{"cluster": r.cluster.Name, "outcomes": outcomes}, text); err != nil || !failed {
+	if err := r.print(map[string]any{"cluster": r.cluster.Name, "outcomes": outcomes}, text.String()); err != nil || !failed {
 		return err
 	}
 	return errReported

@@ -119,6 +119,8 @@ var meanings = map[string][]meaning{
 		{"leader", "The leader's API URL, if it is known."},
 		{"holds conflicts", "Numbers of keys."},
 		{"problems", "Up to 100 keys that cannot be applied or logged."},
+		{"stale checking watchless", "Why brokers [may be stale](gateway.md#stale-brokers), whether a new leader is still finding that out, and the brokers that it refreshes."},
+		{"longTimeouts", "The sessions that would outlast an outage of all sidecars."},
 		{"gateway", "Absent if the sidecar only watches the store."},
 		{"links", "In a sidecar's status, the incoming ones, which only a leader has. At the top, every direction in the file."},
 		{"state", "`connecting`, `catching-up`, `up`, `down`, `paused` or `stopped`."},
@@ -136,6 +138,7 @@ var meanings = map[string][]meaning{
 	"verify": {
 		{"equal", "Every link was compared, and none differs. After a repair, the document is of the second verification."},
 		{"error", "Why the link could not be compared."},
+		{"stale", "The brokers that may not serve what their stores hold."},
 		{"cluster cause", "The cluster that is wrong, and [why](operations.md#verify)."},
 		{"missing extra", "Only one side has the key."},
 		{"expected", "From the cluster's own log for `drift`, and otherwise from the source."},

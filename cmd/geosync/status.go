@@ -31,9 +31,10 @@ func newStatusCommand(g *globals) *cobra.Command {
 		Short: "Show the leader, lag, holds and conflicts of every cluster and link",
 		Long: `Ask every sidecar of every cluster how it is doing, waiting 5s unless --timeout is given.
 
-The exit status is 1 if a cluster is unreachable, has no leader or bypasses its log, or if a link is
-down, stopped, paused or still connecting. Holds, conflicts and a dead standby are shown,
-but leave it 0. A link that its target's leader does not report counts as down.
+The exit status is 1 if a cluster is unreachable, takes no writes, bypasses its log or has a broker
+that may be stale, or if a link is down, stopped, paused or has yet to catch up. Holds, conflicts
+and a dead standby are shown, but leave it 0. A link that its target's leader does not report
+counts as down.
 --watch exits with 0 when it is interrupted.`,
 		Example: `  geosync status --config geosync.yaml
   geosync status --watch
@@ -44,10 +45,11 @@ but leave it 0. A link that its target's leader does not report counts as down.
 			if err != nil {
 				return err
 			}
-			s := statusQuery{
-				cfg: cfg, client: api.NewClient(func() *configs.Config { return cfg }),
-				timeout: cmp.Or(g.timeout, statusTimeout), json: g.json(),
+			client, err := newClient(cfg)
+			if err != nil {
+				return err
 			}
+			s := statusQuery{cfg: cfg, client: client, timeout: cmp.Or(g.timeout, statusTimeout), json: g.json()}
 			defer s.client.Close()
 			if watch {
 				return s.watch(cmd.Context(), cmd.OutOrStdout())
@@ -99,7 +101,7 @@ func (s statusQuery) watch(ctx context.Context, out io.Writer) (err error) {
 func (s statusQuery) ask(ctx context.Context) report.Report {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	return report.Judge(s.client.Statuses(ctx, s.cfg.Clusters...), s.cfg.Links)
+	return report.Judge(s.client.Settled(ctx, s.cfg.Clusters...), s.cfg.Links)
 }
 
 func (s statusQuery) print(out io.Writer, heading string, r report.Report) error {

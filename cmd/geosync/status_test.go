@@ -36,7 +36,7 @@ func federation(t *testing.T, eastAPIs, westAPIs string) string {
 }
 
 func TestStatusIsHealthyWithHoldsAndADeadStandby(t *testing.T) {
-	link := status.Link{From: "east", To: "west", State: status.CatchingUp, LagSeconds: 1.52, LastContact: time.Now().Add(time.Hour)}
+	link := status.Link{From: "east", To: "west", State: status.CatchingUp, LagSeconds: 1.52, CurrentAsOf: time.Now(), LastContact: time.Now().Add(time.Hour)}
 	east, west := answering(t, leading("east")), answering(t, leading("west", link))
 	dead := serveForTest(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	file := federation(t, east+", "+dead, west)

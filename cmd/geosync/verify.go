@@ -12,6 +12,7 @@ import (
 
 	"geosync/internal/display"
 	"geosync/internal/ops/verify"
+	statusreport "geosync/internal/status/report"
 )
 
 // verifyTimeout allows for a sidecar's pass over its whole store.
@@ -30,7 +31,8 @@ Without a reader's rights, it names the keys but not the fields.
 Filters, local fields, holds, changes in flight and a one-way target's own edits
 are not differences. A repair deletes no key and overrides no hold.
 It scans the store for drift, reads a source's log again for a skipped change, and
-waits up to 15s for each key to be mended.`,
+waits up to 15s for each key to be mended.
+A broker that may be stale fails it too, though the stores are equal.`,
 		Example: "  geosync verify\n  geosync verify --repair --dry-run",
 		Args:    noArguments,
 		RunE: g.withRemote(verifyTimeout, func(r remote, _ []string) error {
@@ -61,7 +63,11 @@ waits up to 15s for each key to be mended.`,
 				report = v.Repair(r.cmd.Context(), r.cfg.Links, plan)
 				text = found + repairsText("had", report.Repairs) + "\n" + verifyText(report)
 			}
-			if err := r.print(report, text); err != nil || report.Equal {
+			report.Stale = staleBrokers(r)
+			for _, reason := range report.Stale {
+				text += "failure: " + display.Printable(reason) + "\n"
+			}
+			if err := r.print(report, text); err != nil || report.Equal && len(report.Stale) == 0 {
 				return err
 			}
 			return errReported
@@ -70,6 +76,17 @@ waits up to 15s for each key to be mended.`,
 	cmd.Flags().BoolVar(&repair, "repair", false, "mend the differences through the log, and compare again")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what --repair would do, and do nothing")
 	return cmd
+}
+
+func staleBrokers(r remote) (reasons []string) {
+	ctx, cancel := context.WithTimeout(r.cmd.Context(), statusTimeout)
+	defer cancel()
+	for _, c := range r.Settled(ctx, r.cfg.Clusters...) {
+		for _, reason := range statusreport.Elect(c).Stale() {
+			reasons = append(reasons, c.Name+": "+reason)
+		}
+	}
+	return reasons
 }
 
 func verifyText(report verify.Report) string {

@@ -144,10 +144,12 @@ func field(in io.Reader) ([]byte, error) {
 	if err := binary.Read(in, binary.BigEndian, &size); err != nil {
 		return nil, err
 	}
-	if size > wal.MaxPayloadBytes {
+	if size > wal.MaxRecordBytes {
 		return nil, errDamaged
 	}
-	data := make([]byte, size)
-	_, err := io.ReadFull(in, data)
+	data, err := io.ReadAll(io.LimitReader(in, int64(size))) // so that a false size claims little memory
+	if err == nil && len(data) < int(size) {
+		err = io.ErrUnexpectedEOF
+	}
 	return data, err
 }

@@ -80,6 +80,7 @@ func (g *Guard) Lead(ctx context.Context) {
 	defer g.ledgers.close()
 	var tasks sync.WaitGroup
 	tasks.Go(func() { g.repeat(ctx, "ledgers", watchInterval, g.watch) })
+	tasks.Go(func() { g.repeat(ctx, "bookies", watchInterval, g.storing()) })
 	tasks.Go(func() { g.repeat(ctx, "policies", policyInterval, g.repairing(g.policies)) })
 	tasks.Go(func() { g.repeat(ctx, "overrides", overrideInterval, g.repairing(g.overrides)) })
 	tasks.Go(func() { g.repeat(ctx, "compaction", watchInterval/4, g.tending()) })

@@ -86,6 +86,22 @@ func (l *ledgers) missing(ctx context.Context, ids []int64) (missing []int64, er
 	return l.look(ctx, missing)
 }
 
+// writable counts the bookies that are registered as such.
+func (l *ledgers) writable(ctx context.Context) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.connect(ctx); err != nil {
+		return 0, err
+	}
+	bookies, err := l.session.Children(ctx, l.place.root+"/available")
+	if err != nil {
+		l.disconnect()
+		return 0, err
+	}
+	// The read-only ones lie under that child.
+	return len(slices.DeleteFunc(bookies, func(name string) bool { return name == "readonly" })), nil
+}
+
 func (l *ledgers) look(ctx context.Context, ids []int64) (missing []int64, err error) {
 	if err := l.connect(ctx); err != nil {
 		return nil, err

@@ -87,7 +87,7 @@ func (g *Guard) repairing(look settingsCheck) task {
 // error, the findings are those that it could make.
 func (g *Guard) Inspect(ctx context.Context) (findings []status.Finding, err error) {
 	for _, finding := range g.Findings() {
-		if finding.Check == "compaction" || finding.Check == "setting" {
+		if finding.Check == "compaction" || finding.Check == "setting" || finding.Check == bookiesCheck {
 			findings = append(findings, finding) // only these hold what a fresh look would not show
 		}
 	}

@@ -30,7 +30,8 @@ func (s *search) examples(under string, lists [][]string, optIn []string) ([]pol
 		}
 		names = append(names, tenant)
 		for _, namespace := range namespaces {
-			names = append(names, tenant+"/"+namespace, "persistent://"+tenant+"/"+namespace+"/x")
+			names = append(names, tenant+"/"+namespace, "persistent://"+tenant+"/"+namespace+"/x",
+				"/admin/topic-policies/global/"+tenant+"/"+namespace+"/persistent/x")
 		}
 	}
 	return slices.DeleteFunc(keys(names, optIn), func(key policy.Key) bool { return !key.Under(under) }), nil

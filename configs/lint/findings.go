@@ -16,6 +16,7 @@ const (
 	sharedAddress  = "shared-address"
 	unchecked      = "unchecked"
 	noMajority     = "no-majority"
+	clearToken     = "token-in-the-clear"
 )
 
 // Finding is a part of a valid file that is probably not what its writer meant.
@@ -30,7 +31,7 @@ type Finding struct {
 
 // Check returns a file's findings.
 func Check(cfg *configs.Config) []Finding {
-	c := &checker{Config: cfg, search: newSearch(), findings: []Finding{}}
+	c := &checker{Config: cfg, search: newSearch(), findings: []Finding{}, reported: map[string]bool{}}
 	c.addresses()
 	c.unlinked()
 	c.filters()
@@ -38,6 +39,7 @@ func Check(cfg *configs.Config) []Finding {
 	c.localGlobs()
 	c.relays()
 	c.majorities()
+	c.clearText()
 	return c.findings
 }
 
@@ -45,10 +47,12 @@ type checker struct {
 	*configs.Config
 	search   *search
 	findings []Finding
+	reported map[string]bool // by message
 }
 
 func (c *checker) report(kind, message, fix string) {
-	if !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Message == message }) {
+	if !c.reported[message] {
+		c.reported[message] = true
 		c.findings = append(c.findings, Finding{Type: kind, Message: message, Fix: fix})
 	}
 }

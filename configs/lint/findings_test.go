@@ -17,7 +17,7 @@ func file(letters, rest string) string {
 	return text + rest
 }
 
-func load(t *testing.T, text string) *configs.Config {
+func load(t testing.TB, text string) *configs.Config {
 	t.Helper()
 	cfg, err := configs.Parse("f.yaml", []byte(text))
 	if err != nil {
@@ -51,7 +51,7 @@ func TestFindings(t *testing.T) {
 		"a tenant is taken along":   {triangle("exclude: acme", "exclude: acme/*"), "such as acme reaches"},
 		"only local keys differ":    {triangle("exclude: pulsar*", "exclude: 'pulsar?*'"), ""},
 		"a kind is relayed":         {triangle("excludeKinds: partitionedTopics", ""), "leaves out partitionedTopics, but a key such as persistent://x/x/x"},
-		"a group is relayed":        {triangle("includeKinds: partitionedTopics", ""), "such as /admin/resourcegroups/x"},
+		"a group is relayed":        {triangle("includeKinds: [partitionedTopics, globalTopicPolicies]", ""), "such as /admin/resourcegroups/x"},
 		"an include is gone around": {triangle("include: acme", ""), "has no include that matches"},
 		"includes split the keys":   {triangle("include: acme", "include: shop"), ""},
 		"a diamond":                 {file("abcd", "links: [a -> b, a -> c, {link: b -> d, exclude: acme}, c -> d]"), "by a -> c -> d"},
@@ -60,6 +60,15 @@ func TestFindings(t *testing.T) {
 		"many words":                {triangle(list("exclude", words), list("exclude", words)), ""},
 		"many tenants":              {triangle(list("exclude", tenants), list("exclude", tenants[:499])), "such as tenant499/orders- reaches"},
 		"too tangled":               {triangle(list("exclude", tangle), ""), "unchecked: relays around filters could not be checked"},
+
+		"topic policies are relayed": {triangle("excludeKinds: globalTopicPolicies", ""), "such as /admin/topic-policies/global/x/x/persistent/x"},
+
+		"a caller's token in the clear": {file("a", "links: []\naccess: [{name: ci, role: reader, token: {env: T}}]"), "token-in-the-clear: callers' tokens"},
+		"a token on this host":          {strings.Replace(file("a", "links: []\noperatorTokenFile: t"), "ga:2", "[::1]:2", 1), ""},
+		"Pulsar's token in the clear": {
+			strings.NewReplacer("pulsar://pa", "pulsar+ssl://pa", "'}", "', security: {pulsar: {token: {env: T}}}}").Replace(file("a", "links: []")),
+			"the token for Pulsar would cross the network in the clear, to http://pa of a",
+		},
 
 		"an include is excluded":    {pair("include: [acme/a*, shop], exclude: [acme/a, 'acme/a?*']"), `matches-nothing: include "acme/a*" of link a <-> b matches only keys`},
 		"part of an include is":     {pair("include: acme/a*, exclude: 'acme/a?*'"), ""},
@@ -95,5 +104,21 @@ func TestFindings(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func BenchmarkAMeshOf100(b *testing.B) {
+	clusters, links := "clusters:\n", "links:\n"
+	for i := range 100 {
+		clusters += fmt.Sprintf("  c%d: {store: z%[1]d, pulsar: 'pulsar://p%[1]d', admin: 'http://p%[1]d', api: 'http://g%[1]d'}\n", i)
+		for j := range i {
+			links += fmt.Sprintf("  - {link: c%d <-> c%d, include: [t%[1]d, t%[2]d]}\n", i, j)
+		}
+	}
+	cfg := load(b, clusters+links)
+	for b.Loop() {
+		if findings := Check(cfg); len(findings) > 0 {
+			b.Fatal(findings[0])
+		}
 	}
 }

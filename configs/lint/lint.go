@@ -20,14 +20,14 @@ type edge struct {
 // edges joins the two directions that have the same filter.
 func edges(graph cluster.Graph) []edge {
 	var edges []edge
+	places := map[string]int{}
 	for _, link := range graph {
-		at := slices.IndexFunc(edges, func(e edge) bool {
-			return e.From == link.To && e.To == link.From && e.Filter.Fingerprint() == link.Filter.Fingerprint()
-		})
-		if at < 0 {
-			edges = append(edges, edge{Link: link})
-		} else {
+		at, linked := places[cluster.Link{From: link.To, To: link.From}.String()]
+		if linked && edges[at].Filter.Fingerprint() == link.Filter.Fingerprint() {
 			edges[at].twoWay = true
+		} else {
+			places[link.String()] = len(edges)
+			edges = append(edges, edge{Link: link})
 		}
 	}
 	return edges

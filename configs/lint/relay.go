@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,8 +14,12 @@ import (
 // relays finds, for each link, a key that it stops and that arrives anyway.
 func (c *checker) relays() {
 	// Only a cluster with a second way in can be reached around a filter.
+	waysIn := map[string]int{}
+	for _, link := range c.Links {
+		waysIn[link.To]++
+	}
 	suspects := slices.DeleteFunc(slices.Clone(c.Links), func(link cluster.Link) bool {
-		return Describe(link.Filter) == "" || len(c.Links.Into(link.To)) < 2
+		return waysIn[link.To] < 2 || Describe(link.Filter) == ""
 	})
 	if len(suspects) == 0 {
 		return
@@ -30,35 +35,75 @@ func (c *checker) relays() {
 		return
 	}
 	keys = append(keys, globalKeys(c.OptIn)...)
-	for _, link := range suspects {
-		for _, key := range keys {
-			if route := c.around(link, key); route != nil {
-				c.reportRelay(link, key, route)
-				break
+	type relay struct {
+		key   policy.Key
+		route cluster.Route
+	}
+	found := make([]relay, len(suspects))
+	for _, key := range keys {
+		f := newFlow(c.Links, key)
+		for i, link := range suspects {
+			if found[i].route == nil && f.reached[link.To] && !f.carries[ends(link)] {
+				found[i] = relay{key, f.around(link, c.Names)}
 			}
+		}
+	}
+	for i, link := range suspects {
+		if found[i].route != nil {
+			c.reportRelay(link, found[i].key, found[i].route)
 		}
 	}
 }
 
+// flow is where one key goes.
+type flow struct {
+	key      policy.Key
+	open     cluster.Graph
+	reached  map[string]bool
+	carries  map[[2]string]bool
+	arrivals map[arrival]map[string]cluster.Route
+}
+
+// arrival names the routes to a cluster. Those that are unshared end with no link that has an include.
+type arrival struct {
+	to       string
+	unshared bool
+}
+
+func ends(link cluster.Link) [2]string { return [2]string{link.From, link.To} }
+
+func newFlow(links cluster.Graph, key policy.Key) flow {
+	f := flow{key, links.Carrying(key), map[string]bool{}, map[[2]string]bool{}, map[arrival]map[string]cluster.Route{}}
+	for _, link := range f.open {
+		f.carries[ends(link)], f.reached[link.To] = true, true
+	}
+	return f
+}
+
+// relayed returns the routes that pass another cluster.
+func (f flow) relayed(a arrival) map[string]cluster.Route {
+	if f.arrivals[a] == nil {
+		ways := slices.DeleteFunc(slices.Clone(f.open), func(last cluster.Link) bool {
+			return a.unshared && last.To == a.to && len(last.Filter.Include) > 0
+		})
+		f.arrivals[a] = ways.RoutesTo(a.to, "")
+		maps.DeleteFunc(f.arrivals[a], func(_ string, route cluster.Route) bool { return len(route) <= 2 })
+	}
+	return f.arrivals[a]
+}
+
 // around returns the route by which a change that a link stops is relayed to
 // that link's end, or nil.
-func (c *checker) around(link cluster.Link, key policy.Key) cluster.Route {
-	if link.Filter.Allows(key) {
-		return nil
+func (f flow) around(link cluster.Link, origins func() []string) cluster.Route {
+	// Links that each include their own share split the keys on purpose.
+	splits := excludedBy(link.Filter, f.key) == "" && !slices.Contains(link.Filter.Without, f.key.Kind)
+	arrives := f.relayed(arrival{link.To, splits})
+	if len(arrives) == 0 || arrives[link.From] != nil {
+		return arrives[link.From]
 	}
-	open := c.Links.Carrying(key)
-	ways := slices.Clone(open)
-	if excludedBy(link.Filter, key) == "" && !slices.Contains(link.Filter.Without, key.Kind) {
-		// Links that each include their own share split the keys on purpose.
-		ways = slices.DeleteFunc(ways, func(last cluster.Link) bool { return last.To == link.To && len(last.Filter.Include) > 0 })
-	}
-	arrives := ways.RoutesTo(link.To, "")
-	if route := arrives[link.From]; route != nil {
-		return route
-	}
-	stopped := open.RoutesTo(link.From, link.To)
-	for _, origin := range c.Names() {
-		if stopped[origin] != nil && len(arrives[origin]) > 2 {
+	stopped := f.open.RoutesTo(link.From, link.To)
+	for _, origin := range origins() {
+		if stopped[origin] != nil && arrives[origin] != nil {
 			return arrives[origin]
 		}
 	}

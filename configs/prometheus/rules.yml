@@ -99,8 +99,15 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "A broker of {{ $labels.cluster }} may serve stale configuration."
+          summary: "A broker of {{ $labels.cluster }} has lost its watch, and needs a restart."
           runbook_url: docs/alerts.md#geosyncbrokerwithoutwatch
+      - alert: GeosyncBrokerStale
+        expr: geosync_stale_brokers > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "A broker of {{ $labels.cluster }} may serve stale configuration."
+          runbook_url: docs/alerts.md#geosyncbrokerstale
       - alert: GeosyncPeerOutOfSync
         expr: min by (cluster, peer) (geosync_peer_in_sync) == 0
         for: 5m

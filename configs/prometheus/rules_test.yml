@@ -175,6 +175,19 @@ tests:
         exp_samples:
           - {labels: '{alertname="GeosyncBrokerWithoutWatch", alertstate="firing", severity="critical", cluster="east", instance="east-0", job="geosync"}', value: 1}
 
+  - name: GeosyncBrokerStale
+    interval: 1m
+    input_series:
+      - {series: 'geosync_stale_brokers{job="geosync", cluster="east", instance="east-0"}', values: 2x120}
+      - {series: 'geosync_stale_brokers{job="geosync", cluster="west", instance="west-0"}', values: 0x120}
+      - {series: 'geosync_stale_brokers{job="geosync", cluster="dr", instance="dr-0"}', values: 0 1 0x118}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 1m, exp_samples: []}
+      - expr: max_over_time(ALERTS{alertstate="firing"}[2h])
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="GeosyncBrokerStale", alertstate="firing", severity="critical", cluster="east", instance="east-0", job="geosync"}', value: 1}
+
   - name: GeosyncPeerOutOfSync
     interval: 1m
     input_series:

@@ -139,12 +139,14 @@ func TestAccess(t *testing.T) {
 	t.Run("a standby forwards a write", func(t *testing.T) { s.forward(t, "acme") })
 	t.Run("anyone sees the status, and no document", func(t *testing.T) {
 		s.run(t, nobody, "status", "", 0, s.cfg.Clusters[0].APIs[0])
-		s.run(t, nobody, "sync --cluster east", "", 0, "east")
-		s.run(t, nobody, "doctor", "", 0, "No findings")
+		s.run(t, nobody, "sync --cluster east", "", 1, "GEOSYNC_TOKEN")
+		s.run(t, nobody, "doctor", "", 1, "GEOSYNC_TOKEN")
 		s.run(t, nobody, "get acme --cluster east", "", 1, "GEOSYNC_TOKEN")
 	})
 	t.Run("a reader changes nothing", func(t *testing.T) {
 		s.run(t, reader, "get acme --cluster east", "", 0, "allowedClusters")
+		s.run(t, reader, "sync --cluster east", "", 0, "east")
+		s.run(t, reader, "doctor", "", 0, "No findings")
 		s.run(t, reader, "log dump --cluster east", "", 0, "acme")
 		for _, line := range []string{put, "bypass on --cluster east --yes", "backup --cluster east " + s.beside("backup")} {
 			s.run(t, reader, line, document("hush-reader"), 1, "ci is a reader")
@@ -184,7 +186,7 @@ func TestAccess(t *testing.T) {
 	})
 	t.Run("a reload takes a role away", func(t *testing.T) {
 		s.edit(t, "alice, role: operator", "alice, role: reader")
-		s.run(t, nobody, "doctor", "", 1, "SIGHUP")
+		s.run(t, reader, "doctor", "", 1, "SIGHUP")
 		for _, sidecar := range s.east.Sidecars {
 			lab.Must(t, syscall.Kill(sidecar.PID(), syscall.SIGHUP))
 			lab.Eventually(t, patience, "the reload", func() error {

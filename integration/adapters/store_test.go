@@ -176,7 +176,7 @@ func TestStoreReportsWhatACLsForbid(t *testing.T) {
 
 func TestStoreReadsMoreThanOneReplyHolds(t *testing.T) {
 	c := newChroot(t)
-	document := bytes.Repeat([]byte("x"), store.MaxDocumentBytes)
+	document := bytes.Repeat([]byte("x"), store.MinCapacity)
 	lab.Must(t, c.Put("/large", document))
 	paths := slices.Repeat([]string{"/large"}, wire.MaxReplyBytes/len(document)+1)
 	nodes, err := lead(t, c.open(longSession)).Read(within(t, patience), paths)

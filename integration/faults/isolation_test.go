@@ -84,7 +84,7 @@ func (p pair) oversizedDocuments(t *testing.T) {
 	client, path := dial(t, gateway), p.east.Store.Chroot()+tenantPath("limits")
 	nested := func(depth int) string { return strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth) }
 	for reason, data := range map[string]string{
-		"is over the limit of": tenantWith(strings.Repeat("x", store.MaxDocumentBytes)),
+		"is over the limit of": tenantWith(strings.Repeat("x", store.MaxCapacity-1000)),
 		"nests deeper than 64": nested(document.MaxDepth + 1),
 	} {
 		// The sidecar logs one refusal a second.
@@ -103,7 +103,7 @@ func (p pair) oversizedDocuments(t *testing.T) {
 	}
 
 	// What is just within the limits replicates.
-	large := strings.Repeat("x", store.MaxDocumentBytes-1000)
+	large := strings.Repeat("x", store.MaxCapacity-100_000)
 	commit(t, client, zktest.Create(path, nested(document.MaxDepth)))
 	expect.Equal(t, p.east, p.west, tenantPath("limits"))
 	commit(t, client, zktest.Set(path, fmt.Sprintf(`{"note":%q}`, large)))

@@ -168,3 +168,5 @@ func unless(ok bool, problem string) error {
 	}
 	return errors.New(problem)
 }
+
+func always(context.Context) bool { return true }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +14,6 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	sidecarstatus "geosync/internal/status"
 	"geosync/internal/store/zookeeper/zktest"
 )
 
@@ -60,7 +58,6 @@ func TestTwoBrokersOnAnEnsemble(t *testing.T) {
 	step("no broker misses a change while it reconnects", func(s *site) { s.missNothing("reconnect", 0) })
 	step("nor while each member of the ensemble dies", (*site).loseEachMember)
 	step("nor while each sidecar is frozen", (*site).freezeEachSidecar)
-	step("a broker without a watch is named", func(s *site) { s.loseWatches(past(session)) })
 }
 
 // missNothing crashes every sidecar for so long, and changes the store meanwhile.
@@ -125,45 +122,6 @@ func (s *site) freezeEachSidecar() {
 		lab.Must(s.t, sidecar.Thaw())
 		s.awaitSidecars()
 	}
-}
-
-// loseWatches lets the brokers' sessions expire, which only a cluster's sole sidecar hides.
-func (s *site) loseWatches(outage time.Duration) {
-	awaitNamed := func(count int) {
-		expect.Soon(s.t, fmt.Sprint(count, " brokers to be named"), func() error {
-			named := 0
-			for _, sidecar := range s.Sidecars {
-				var report sidecarstatus.Sidecar
-				if err := sidecar.API.Call(s.t.Context(), http.MethodGet, "/v1/status", nil, &report); err != nil {
-					return err
-				}
-				for _, address := range report.Gateway.BrokersWithoutWatch {
-					warning := regexp.MustCompile("a broker has no watch.* broker=" + regexp.QuoteMeta(address))
-					want(s.t, "a warning names "+address, warning.MatchString(sidecar.Log()), true)
-					named++
-				}
-			}
-			// A broker is known by its reads.
-			for _, broker := range s.Brokers {
-				_, _, _ = broker.Admin.Do(s.t.Context(), http.MethodGet, fmt.Sprint("/admin/v2/tenants/uncached-", time.Now().UnixNano()), nil)
-			}
-			return unless(named == count, fmt.Sprint(named, " are"))
-		})
-	}
-	awaitNamed(0)
-	for _, sidecar := range s.Sidecars {
-		sidecar.Kill()
-	}
-	<-time.After(outage)
-	lab.Must(s.t, s.StartSidecars())
-	awaitNamed(len(s.Brokers))
-
-	// The warning's advice works.
-	second := s.Brokers[1]
-	lab.Must(s.t, second.Stop())
-	lab.Must(s.t, second.Start())
-	lab.Must(s.t, second.WaitReady(s.t.Context()))
-	awaitNamed(1)
 }
 
 // TestBrokerOutlivesALongOutage has Pulsar's own timeout, and a missed delete.

@@ -39,7 +39,7 @@ func startSoloSite(t *testing.T, sessionTimeout time.Duration) *soloSite {
 
 func (s *soloSite) startGateway() {
 	s.gateway = serve(s.t, s.ZooKeeper, s.writer, s.GatewayAddrs[0], gateway.Options{
-		Solo: true, Deleted: func() []string { return []string{"/admin/policies/gone"} },
+		Alone: always, Deleted: func() []string { return []string{"/admin/policies/gone"} },
 	})
 }
 

@@ -195,7 +195,7 @@ func testWalk(t *testing.T, b bench) {
 }
 
 func testRenewal(t *testing.T, b bench) {
-	solo := b.serve(t, gateway.Options{Solo: true})
+	solo := b.serve(t, gateway.Options{Alone: always})
 	expired := func() *zktest.Client {
 		c := zktest.Dial(t, solo.address, zktest.Hello())
 		c.Do(wire.OpAddWatch, zktest.Watch(b.root))
@@ -211,5 +211,5 @@ func testRenewal(t *testing.T, b bench) {
 	broker.Do(wire.OpExists, zktest.Read("/"))
 	want(t, "later events", fmt.Sprint(broker.Events()), "[deleted "+b.acme+"]")
 
-	want(t, "timeout with several sidecars", zktest.Dial(t, b.serve(t, gateway.Options{}).address, expired().Resume()).Granted.Timeout, 0)
+	want(t, "timeout with several sidecars", zktest.Dial(t, b.serve(t, gateway.Options{}).address, expired().Resume()).Granted.Timeout, zktest.Hello().Timeout)
 }

@@ -10,27 +10,49 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
 	"geosync/configs"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
+	"geosync/internal/wait"
 )
 
 const (
 	maxAnswerBytes = 1 << 30
 	// statusTimeout is how long a dead sidecar may delay the choice of another.
 	statusTimeout = 5 * time.Second
+	settlePause   = 100 * time.Millisecond
 )
 
-// Call uses a route of the sidecar at an API URL. It never repeats a request.
+// Call uses a route of the sidecar at an API URL. It repeats no request that was admitted.
 func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[In, Out], in In) (out Out, err error) {
 	if c.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
 		defer cancel()
 	}
+	if !route.Shared || c.Proof == nil {
+		return send(ctx, c, api, route, in, "")
+	}
+	proof, _ := c.Proof(ctx, api, false) // none is needed where the file names no caller
+	out, err = send(ctx, c, api, route, in, proof)
+	if !errors.As(err, new(unproven)) {
+		return out, err
+	}
+	proof, err = c.Proof(ctx, api, true)
+	if err != nil {
+		return out, fmt.Errorf("%s wants a proof of this sidecar: %w", api, err)
+	}
+	return send(ctx, c, api, route, in, proof)
+}
+
+// unproven is the error of a call that lacked a credential.
+type unproven struct{ error }
+
+func send[In, Out any](ctx context.Context, c *Client, api string, route Route[In, Out], in In, proof string) (out Out, err error) {
 	body, err := requestBody(&in)
 	if err != nil {
 		return out, err
@@ -46,6 +68,9 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	if c.Token != "" && !route.Open {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
+	if proof != "" {
+		request.Header.Set(proofHeader, proof)
+	}
 	response, err := c.Do(request)
 	if err != nil {
 		return out, fmt.Errorf("%s: %w", api, plain(err))
@@ -55,6 +80,9 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 		var f failure
 		_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
 		err := errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
+		if response.StatusCode == http.StatusUnauthorized {
+			return out, unproven{err}
+		}
 		if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusNotFound {
 			return out, TurnedAway{err}
 		}
@@ -119,6 +147,29 @@ func (c *Client) Statuses(ctx context.Context, clusters ...configs.Cluster) []re
 	}
 	calls.Wait()
 	return answered
+}
+
+// Settled is Statuses, but gives a new leader half of the time that is left to check its brokers.
+func (c *Client) Settled(ctx context.Context, clusters ...configs.Cluster) []report.Cluster {
+	patience := statusTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	isChecking := func(a report.Answer) bool { return a.Status != nil && a.Status.Checking }
+	settled := make([]report.Cluster, len(clusters))
+	var calls sync.WaitGroup
+	for i, cluster := range clusters {
+		calls.Go(func() {
+			for until := time.Now().Add(patience); ; {
+				settled[i] = c.Statuses(ctx, cluster)[0]
+				if !slices.ContainsFunc(settled[i].Sidecars, isChecking) || time.Now().After(until) || !wait.Sleep(ctx, settlePause) {
+					return
+				}
+			}
+		})
+	}
+	calls.Wait()
+	return settled
 }
 
 // Sidecars returns those of a cluster that answer, its leader first. It fails

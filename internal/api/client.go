@@ -28,7 +28,9 @@ type Client struct {
 	// CertFile and KeyFile are shown to sidecars that ask for a certificate.
 	CertFile, KeyFile string
 	Timeout           time.Duration // of each Call, or zero
-	http              *retryablehttp.Client
+	// Proof, if set, returns the secret of the cluster behind an API URL, or "". A fresh one is asked for after a refusal.
+	Proof func(ctx context.Context, api string, fresh bool) (string, error)
+	http  *retryablehttp.Client
 }
 
 // NewClient returns a client whose calls last as long as their contexts allow.
@@ -100,6 +102,9 @@ func (c *Client) get(ctx context.Context, target string) ([]byte, error) {
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil {
 		return nil, err
+	}
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	response, err := c.http.Do(request)
 	if response != nil {

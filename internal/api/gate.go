@@ -21,12 +21,16 @@ import (
 // anyone is the role of a route that needs no credential.
 const anyone configs.Role = "anyone"
 
+const proofHeader = "Geosync-Proof"
+
 // Gate decides who may read documents and change things. The zero Gate, like a
 // file with no callers, takes whoever is on this host for an operator.
 type Gate struct {
 	Config func() *configs.Config
 	API    string      // this sidecar's own URL
 	TLS    *secret.TLS // whose authorities vouch for callers' certificates
+	// Secret, if set, returns what other sidecars read in this cluster's log to prove themselves, or "".
+	Secret func() string
 }
 
 // refusal is why a caller is not admitted. Its text is fit for that caller.
@@ -75,6 +79,22 @@ func (g Gate) callers() []configs.Caller {
 		return append(slices.Clip(cfg.Access), configs.Caller{Name: shared.Key, Role: configs.Operator, Token: shared})
 	}
 	return cfg.Access
+}
+
+func (g Gate) authenticates() bool { return len(g.callers()) > 0 }
+
+func (g Gate) isSidecar(r *http.Request) bool {
+	shown := r.Header.Get(proofHeader)
+	return shown != "" && g.Secret != nil && subtle.ConstantTimeCompare([]byte(shown), []byte(g.Secret())) == 1
+}
+
+// showsNames reports whether a caller may learn the names of keys.
+func (g Gate) showsNames(r *http.Request) bool {
+	if !g.authenticates() {
+		return true
+	}
+	_, refused := g.admit(r, bearer(r), configs.Reader)
+	return refused == nil
 }
 
 // Faults says which callers' tokens cannot be read now.

@@ -26,6 +26,7 @@ var (
 	warnings          = gauge("warnings", "Warnings in the status document of this sidecar.")
 	sessions          = gauge("gateway_sessions", "ZooKeeper sessions that pass through the gateway.")
 	unwatched         = gauge("gateway_brokers_without_watch", "Brokers on the gateway that would not hear of a change.")
+	stale             = gauge("stale_brokers", "Brokers that may serve old configuration. It is 1 while none can be checked, and 0 on a standby.")
 	failoverKnown     = gauge("failover_known", "1 if this sidecar can tell a group's clients where to go.", "group")
 	failedOver        = gauge("failover_active", "1 while a group's clients are sent to another cluster than its first.", "group")
 	failoverDecided   = gauge("failover_decision_timestamp_seconds", "When a group's last decision was made, in Unix time. Absent before the first.", "group")
@@ -46,7 +47,7 @@ type collector func() status.Sidecar
 func (collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		buildInfo, leader, ready, bypass, reloaded, keys, logSequence, holds, conflicts, problems, warnings,
-		sessions, unwatched, linkUp, linkLag, linkLagRecords, linkSequence, linkState, linkContact,
+		sessions, unwatched, stale, linkUp, linkLag, linkLagRecords, linkSequence, linkState, linkContact,
 		failoverKnown, failedOver, failoverDecided, failoverOverruled, failoverVotes,
 	} {
 		out <- desc
@@ -73,6 +74,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	emit(conflicts, float64(s.Conflicts))
 	emit(problems, float64(len(s.Problems)))
 	emit(warnings, float64(len(s.Warnings)))
+	emit(stale, float64(len(s.Stale)))
 	if s.Gateway != nil {
 		emit(sessions, float64(s.Gateway.Sessions))
 		emit(unwatched, float64(len(s.Gateway.BrokersWithoutWatch)))

@@ -24,6 +24,8 @@ const (
 	// longestCall bounds a route's whole exchange, a large backup's included.
 	longestCall     = time.Hour
 	maxRequestBytes = 64 << 20
+	// maxOpenBytes bounds the request of a caller who may be anyone.
+	maxOpenBytes = 256 << 10
 
 	jsonMedia = "application/json"
 )
@@ -33,10 +35,15 @@ const (
 type Route[In, Out any] struct {
 	Path string
 	Does string // a sentence, for OpenAPI
-	// Open routes reveal no document and change nothing, so anyone may call them.
+	// Open routes name no key, change nothing and cost next to nothing, so anyone may call them.
 	Open bool
-	// Reads admits readers. A route that is neither needs an operator, and is logged.
+	// Shared routes reveal no document and change nothing. They admit readers and other
+	// sidecars, and anyone if the file names no caller.
+	Shared bool
+	// Reads admits readers. A route that is none of these needs an operator, and is logged.
 	Reads bool
+	// Conceal takes from the answer to a reader what may be a secret.
+	Conceal func(*Out)
 	// Quiet logs a call only if it is refused.
 	Quiet bool
 	// Names returns what the log says a call was about, as pairs of a name and a
@@ -44,6 +51,8 @@ type Route[In, Out any] struct {
 	Names func(In, Out) []any
 	// Optional takes an empty body for {}.
 	Optional bool
+
+	sibling bool // its caller has been admitted already
 }
 
 // Stream is a document with an encoding of its own, which bounds its own size.
@@ -89,7 +98,7 @@ func (route Route[In, Out]) endpoint() endpoint {
 	if route.Open {
 		e.role = anyone
 		maps.DeleteFunc(e.answers, func(code int, _ answer) bool { return code != http.StatusBadRequest && code != http.StatusConflict })
-	} else if route.Reads {
+	} else if route.Reads || route.Shared {
 		e.role = configs.Reader
 	}
 	e.answers[http.StatusOK] = giving[Out]()
@@ -105,7 +114,8 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 	e := route.endpoint()
 	return func(w http.ResponseWriter, r *http.Request) {
 		var who configs.Caller
-		if !route.Open {
+		anonymous := route.Open || route.Shared && !routes.gate.authenticates()
+		if !anonymous && !route.sibling && (!route.Shared || !routes.gate.isSidecar(r)) {
 			var no *refusal
 			who, no = routes.gate.admit(r, bearer(r), e.role)
 			if no != nil {
@@ -118,6 +128,9 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 			}
 			extend(w)
 		}
+		if anonymous {
+			r.Body = http.MaxBytesReader(w, r.Body, maxOpenBytes)
+		}
 		logged := e.role == configs.Operator && !route.Quiet
 		var in In
 		if err := route.read(w, r, &in); err != nil {
@@ -125,7 +138,7 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 			if logged {
 				routes.audit(r, who, failed, nil, err)
 			}
-			if !route.Open { // a caller that is still sending would get a reset in place of the reason
+			if !anonymous { // a caller that is still sending would get a reset in place of the reason
 				_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxAnswerBytes))
 			}
 			fail(w, http.StatusBadRequest, err)
@@ -146,6 +159,9 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 		if logged {
 			routes.audit(r, who, done, route.names(in, out), nil)
 		}
+		if who.Role == configs.Reader && route.Conceal != nil {
+			route.Conceal(&out)
+		}
 		setHeaders(w, contentType(&out))
 		_ = encode(w, &out) // a caller that gets only a part cannot decode it
 	}
@@ -153,7 +169,7 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 
 // HandleSibling adds a route for the other sidecars of this cluster, which show a token of their own.
 func HandleSibling[In, Out any](routes *Routes, route Route[In, Out], admits func(token string) bool, serve func(context.Context, In) (Out, error)) {
-	route.Open = true
+	route.sibling, route.Quiet = true, true
 	open := handler(routes, route, serve)
 	routes.add(endpoint{pattern: "POST " + route.Path, private: true}, func(w http.ResponseWriter, r *http.Request) {
 		if !admits(bearer(r)) {

@@ -40,3 +40,17 @@ func TestOnlyAWhollyReadRequestIsServed(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeRequestThatIsRefusedGetsItsReason(t *testing.T) {
+	options := saying(busyLeader)
+	options.Routes = NewRoutes(Gate{}, discard)
+	Handle(options.Routes, Route[note, note]{Path: "/v1/closed"}, func(_ context.Context, in note) (note, error) { return in, nil })
+	body := strings.NewReader(strings.Repeat(" ", 8<<20))
+	request := httptest.NewRequest(http.MethodPost, "/v1/closed?dryRun=true", body)
+	request.RemoteAddr = "127.0.0.1:1"
+	answer := httptest.NewRecorder()
+	NewHandler(options).ServeHTTP(answer, request)
+	if answer.Code != http.StatusBadRequest || body.Len() > 0 {
+		t.Errorf("%d %s, with %d bytes unread", answer.Code, answer.Body, body.Len())
+	}
+}

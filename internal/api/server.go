@@ -55,7 +55,7 @@ func NewHandler(o Options) http.Handler {
 	yesOrNo := map[int]answer{http.StatusOK: text("Yes."), http.StatusServiceUnavailable: text("No, and why.")}
 	get("/healthz", "Says whether the process can serve reads.", o.serveHealth, yesOrNo)
 	get("/readyz", "Says whether a write would be accepted here.", o.serveReady, yesOrNo)
-	get(statusPath, "Gives the status document.", o.serveStatus, map[int]answer{http.StatusOK: giving[status.Sidecar]()})
+	get(statusPath, "Gives the status document. If the file names callers, only a reader gets the names of keys.", o.serveStatus, map[int]answer{http.StatusOK: giving[status.Sidecar]()})
 	get("/metrics", "Gives Prometheus's metrics.", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}).ServeHTTP,
 		map[int]answer{http.StatusOK: text("The metrics.")})
 	get(openAPIPath, "Gives this description.", func(w http.ResponseWriter, _ *http.Request) {
@@ -84,14 +84,18 @@ func (o Options) serveHealth(w http.ResponseWriter, r *http.Request) {
 
 func (o Options) serveReady(w http.ResponseWriter, _ *http.Request) {
 	if s := o.Status(); !s.Ready {
-		writeText(w, http.StatusServiceUnavailable, s.Reason)
+		writeText(w, http.StatusServiceUnavailable, status.WithoutKeys(s.Reason))
 		return
 	}
 	writeText(w, http.StatusOK, "ok")
 }
 
-func (o Options) serveStatus(w http.ResponseWriter, _ *http.Request) {
-	body, err := json.Marshal(o.Status().Served())
+func (o Options) serveStatus(w http.ResponseWriter, r *http.Request) {
+	s := o.Status().Served()
+	if o.Routes != nil && !o.Routes.gate.showsNames(r) {
+		s = s.Anonymous()
+	}
+	body, err := json.Marshal(s)
 	if err != nil {
 		writeText(w, http.StatusInternalServerError, err.Error())
 		return

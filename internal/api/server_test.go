@@ -126,6 +126,7 @@ geosync_link_up{from="west",to="east"} 1
 geosync_log_sequence 30
 geosync_problems 1
 geosync_ready 1
+geosync_stale_brokers 0
 geosync_warnings 1
 other_total 0`
 	if got != want {

@@ -75,4 +75,8 @@ type OAuth2 struct {
 	Scope        string `json:"scope,omitempty"`
 	ClientID     string `json:"clientId"`
 	ClientSecret Source `json:"clientSecret"`
+	// TLS has the certificate by which the client logs in, if it has no secret.
+	TLS *TLS `json:"tls,omitempty"`
+	// MetadataPath is where under IssuerURL its metadata lies, if not in the usual place.
+	MetadataPath string `json:"wellKnownMetadataPath,omitempty"`
 }

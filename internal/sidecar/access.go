@@ -23,6 +23,10 @@ const (
 // wireAccess puts the API behind its TLS and its gate.
 func (s *sidecar) wireAccess() error {
 	gate := api.Gate{Config: s.config, API: s.Cluster.APIs[s.Replica], TLS: s.Cluster.Security.API}
+	gate.Secret = func() string {
+		_, secret := s.syncer.Secret()
+		return secret
+	}
 	serving, err := gate.TLS.Server(tls.RequestClientCert) // the gate verifies it
 	if err != nil {
 		return err

@@ -16,23 +16,24 @@ import (
 
 func (s *sidecar) dialer() wire.Dialer { return wire.Dialer(s.Cluster.Security.Store) }
 
-// secureGateway returns the gateway's listener, behind TLS if that is set.
-func (s *sidecar) secureGateway() (net.Listener, error) {
-	if s.Gateway == nil {
-		return nil, nil
-	}
+func (s *sidecar) warnOfOpenGateway() {
 	own, store := s.Cluster.Security.Gateway, s.Cluster.Security.Store.TLS
-	if store != nil && store.CertFile != "" && (own == nil || own.CAFile == "") {
+	if s.Gateway != nil && store != nil && store.CertFile != "" && (own == nil || own.CAFile == "") {
 		s.Logger.Warn("whoever reaches the gateway reaches ZooKeeper with this sidecar's certificate; set security.gateway.tls.caFile")
 	}
-	if own == nil {
-		return s.Gateway, nil
+}
+
+// secureGateway returns the gateway's listener, behind TLS if that is set.
+func (s *sidecar) secureGateway(listener net.Listener) (net.Listener, error) {
+	own := s.Cluster.Security.Gateway
+	if listener == nil || own == nil {
+		return listener, nil
 	}
 	configuration, err := own.Server(tls.RequireAndVerifyClientCert)
 	if err != nil {
 		return nil, err
 	}
-	return tls.NewListener(s.Gateway, configuration), nil
+	return tls.NewListener(listener, configuration), nil
 }
 
 // denials are the clusters that this sidecar may not probe. It has no vote on

@@ -18,7 +18,7 @@ func (s *sidecar) wireFailover() {
 	maker.Writer = s.syncer // so that no write concern can block a failover
 	node := failover.New(failover.Options{
 		Cluster: s.Cluster.Name, API: s.Cluster.APIs[s.Replica], Config: s.config, Replica: s.syncer, Broker: s.broker,
-		RoundTrip: s.roundTrip, Logger: s.Logger,
+		RoundTrip: s.roundTrip, WritableBookies: s.guard.WritableBookies, Logger: s.Logger,
 		Maker: maker,
 		Held: func(clusters []string) map[string]string {
 			fold, reasons := s.syncer.Snapshot(), map[string]string{}

@@ -17,8 +17,12 @@ func (s *sidecar) wireGuard() {
 		Cluster: s.Cluster.Name, Broker: s.broker, Log: s.log, Hosts: slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerHosts), Dialer: s.dialer(),
 		Status: s.syncer.Status, Condemn: s.syncer.Condemn, Logger: s.Logger, Registerer: s.registry,
 	})
+	s.guard = g
 	s.whileLeading(g.Lead)
 	s.describers = append(s.describers, func(report *status.Sidecar) {
+		if err := g.Unwritable(); err != nil && report.Ready {
+			report.Ready, report.Reason = false, err.Error()
+		}
 		for _, finding := range g.Findings() {
 			report.Warnings = append(report.Warnings, finding.Problem)
 		}
@@ -29,7 +33,7 @@ func (s *sidecar) wireGuard() {
 	api.Handle(s.routes, history.Route, reader.History)
 	api.Handle(s.routes, history.DumpRoute, reader.Dump)
 
-	inspector := &doctor.Inspector{Snapshot: s.syncer.Snapshot, Broker: s.broker, Guard: g, Cluster: func() configs.Cluster {
+	inspector := &doctor.Inspector{Snapshot: s.syncer.Snapshot, Broker: s.broker, Guard: g, Unreached: s.refresher.Unreached, Cluster: func() configs.Cluster {
 		own, _ := s.config().Cluster(s.Cluster.Name)
 		return own
 	}}

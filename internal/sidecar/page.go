@@ -25,23 +25,29 @@ func (s *sidecar) wirePage() {
 	}
 	p := page.New(page.Options{
 		Cluster: s.Cluster.Name, API: own, Version: s.Version, Config: s.config,
-		Status: func(ctx context.Context, url string) (status.Sidecar, error) {
+		Status: func(ctx context.Context, url, token string) (status.Sidecar, error) {
 			if url == own {
 				return s.describe().Served(), nil
 			}
-			return client.Status(ctx, url)
+			return bearing(url, token).Status(ctx, url)
 		},
-		Holds: func(ctx context.Context, url, token string) ([]holds.Hold, error) {
+		Holds: func(ctx context.Context, url, token string) (list []holds.Hold, err error) {
 			if url == own {
-				return s.holdsService().List(ctx, holds.Query{})
+				list, err = s.holdsService().List(ctx, holds.Query{})
+			} else {
+				list, err = api.Call(ctx, bearing(url, token), url, holds.ListRoute, holds.Query{})
 			}
-			return api.Call(ctx, bearing(url, token), url, holds.ListRoute, holds.Query{})
+			holds.ListRoute.Conceal(&list) // readers and operators share the page
+			return list, err
 		},
-		Conflicts: func(ctx context.Context, url, token string) ([]holds.Conflict, error) {
+		Conflicts: func(ctx context.Context, url, token string) (list []holds.Conflict, err error) {
 			if url == own {
-				return holds.Conflicts(s.syncer.Snapshot(), ""), nil
+				list = holds.Conflicts(s.syncer.Snapshot(), "")
+			} else {
+				list, err = api.Call(ctx, bearing(url, token), url, holds.ConflictsRoute, holds.Query{})
 			}
-			return api.Call(ctx, bearing(url, token), url, holds.ConflictsRoute, holds.Query{})
+			holds.ConflictsRoute.Conceal(&list)
+			return list, err
 		},
 	})
 	s.routes.HandlePage("GET /{$}", p.Serve)

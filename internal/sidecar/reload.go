@@ -42,14 +42,12 @@ func (s *sidecar) reloadOnSignal(ctx context.Context) {
 			s.Logger.Error("kept the configuration, since the new one cannot be used", "error", kept.failure)
 		} else {
 			s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)), "callers", len(next.Access))
-			if authenticates(before) && !authenticates(next) {
+			if before.NamesCallers() && !next.NamesCallers() {
 				s.Logger.Warn("the file names no caller any more, so whoever is on this host is an operator")
 			}
 		}
 	}
 }
-
-func authenticates(c *configs.Config) bool { return len(c.Access) > 0 || c.OperatorTokenFile != "" }
 
 // adopt puts a configuration in force, whole or not at all.
 func (s *sidecar) adopt(next *configs.Config) error {

@@ -24,7 +24,7 @@ var (
 func (s *sidecar) wireSiblings() {
 	api.HandleSibling(s.routes, writeRoute, s.syncer.Admits, s.syncer.ServeWrite)
 	api.HandleSibling(s.routes, waitRoute, s.syncer.Admits, s.syncer.ServeWait)
-	api.HandleSibling(s.routes, readyRoute, s.syncer.Admits, s.syncer.ServeReady)
+	api.HandleSibling(s.routes, readyRoute, s.syncer.IsCard, s.syncer.ServeReady)
 }
 
 // siblings implements synchronizer.Siblings.

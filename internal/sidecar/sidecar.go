@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/sync/errgroup"
 
+	"geosync/compaction/guard"
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/ops/syncs"
@@ -27,6 +28,8 @@ import (
 	"geosync/synchronizer"
 	"geosync/synchronizer/breakglass"
 	"geosync/synchronizer/concern"
+	"geosync/synchronizer/refresh"
+	"geosync/wal"
 	"geosync/wal/topic"
 )
 
@@ -57,12 +60,15 @@ type sidecar struct {
 	routes      *api.Routes
 	credentials auth.Cache
 	denials     denials
+	proofs      proofs
 	broker      *admin.Client
 	log         *topic.Log
 	store       *zookeeper.Store
 	switches    breakglass.Switches
 	syncer      *synchronizer.Synchronizer
 	reconciler  *topics.Reconciler
+	refresher   *refresh.Refresher
+	guard       *guard.Guard
 	sync        *syncs.Service
 	writer      *concern.Writer  // syncer, with write concerns
 	front       *gateway.Gateway // nil in watch-only mode
@@ -78,8 +84,10 @@ type sidecar struct {
 func Run(ctx context.Context, o Options) (err error) {
 	own := o.Cluster
 	s := &sidecar{Options: o, registry: cmp.Or(o.Registry, prometheus.NewRegistry())}
+	s.proofs.known = map[string]wal.Header{}
 	s.broker = admin.NewWith(own.Admin, s.credentials.Of(own.Name, own.Security.Pulsar), o.Logger)
-	s.Gateway, err = s.secureGateway()
+	s.warnOfOpenGateway()
+	s.Gateway, err = s.secureGateway(o.Gateway)
 	if err != nil {
 		return err
 	}
@@ -103,7 +111,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.syncer = synchronizer.New(synchronizer.Options{
 		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: siblings{siblingClient},
 		Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
-		Scope: own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
+		Lacking: func(seq uint64) (string, bool) { return s.refresher.Lacking(seq) },
+		Scope:   own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 	})
 	s.wireConcerns()
 	if err := s.adopt(o.Config); err != nil {
@@ -115,6 +124,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	s.workers = append(s.workers, s.reloadOnSignal, paceGC)
 	s.wireSiblings()
+	s.wireRefresh()
 	s.wireGuard()
 	s.wireRecovery()
 	s.wireVerify()
@@ -158,6 +168,9 @@ func (s *sidecar) serve(ctx context.Context) error {
 		}
 	}
 	stopWork()
+	if s.front != nil {
+		s.farewell(context.WithoutCancel(ctx))
+	}
 	return group.Wait()
 }
 
@@ -178,7 +191,7 @@ func (s *sidecar) describe() status.Sidecar {
 	report.Config, report.ConfigError = loaded.fingerprint, loaded.failure
 	if s.front != nil {
 		stats := s.front.Stats()
-		report.Gateway = &status.Gateway{Sessions: stats.Sessions, BrokersWithoutWatch: stats.Watchless}
+		report.Gateway = &status.Gateway{Sessions: stats.Sessions, LongTimeouts: stats.Long, BrokersWithoutWatch: stats.Watchless}
 	}
 	for _, describe := range s.describers {
 		describe(&report)

@@ -3,13 +3,12 @@ package sidecar
 import (
 	"context"
 
-	"geosync/internal/api"
 	"geosync/internal/ops/syncs"
 )
 
 func (s *sidecar) wireSync() {
 	s.sync = &syncs.Service{
-		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: api.NewClient(s.config),
+		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: s.provingClient(),
 		Holds: func() int { return s.syncer.Status().Holds },
 		Wait:  s.syncer.Wait,
 		Notify: func(ctx context.Context) {

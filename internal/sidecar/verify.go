@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"geosync/configs"
-	"geosync/internal/api"
 	"geosync/internal/ops/verify"
 )
 
@@ -15,10 +14,10 @@ const peerTimeout = time.Minute
 func (s *sidecar) wireVerify() {
 	local := &verify.Local{
 		Cluster: s.Cluster.Name, Config: s.config, Replica: s.syncer,
-		Store: s.store,
+		Store: s.store, Secret: s.secretOf,
 	}
 	verify.Serve(s.routes, local)
-	client := api.NewClient(s.config)
+	client := s.provingClient()
 	client.Timeout = peerTimeout
 	scheduler := &verify.Scheduler{Local: local, Logger: s.Logger, Dial: func(ctx context.Context, peer configs.Cluster) (verify.Site, error) {
 		return verify.Dial(ctx, client, peer)

@@ -37,6 +37,9 @@ func LinkStates() []LinkState { return []LinkState{Connecting, CatchingUp, Up, D
 // MaxProblems is the most problems that a served document lists.
 const MaxProblems = 100
 
+// ManyHolds is the most holds that are listed one by one, and that earn no warning.
+const ManyHolds = 100
+
 // Sidecar is the document behind GET /v1/status.
 type Sidecar struct {
 	Cluster string    `json:"cluster"`
@@ -61,6 +64,12 @@ type Sidecar struct {
 	Gateway   *Gateway  `json:"gateway,omitempty"` // nil in watch-only mode
 	Warnings  []string  `json:"warnings"`
 	Links     []Link    `json:"links"` // incoming; only a leader has them
+	// Stale says which brokers may serve old configuration, and why. Only a leader knows.
+	Stale []string `json:"stale,omitempty"`
+	// Checking says that a new leader has yet to find that out.
+	Checking bool `json:"checking,omitempty"`
+	// Watchless names the brokers that the leader refreshes, since they have lost their watch.
+	Watchless []string `json:"watchless,omitempty"`
 	// Failover has the groups of the sidecar's file.
 	Failover []Failover `json:"failover,omitempty"`
 	// Peers are those that this cluster's write concerns count on.
@@ -108,7 +117,9 @@ type Peer struct {
 
 // Gateway describes the brokers' connections to one sidecar.
 type Gateway struct {
-	Sessions            int      `json:"sessions"`
+	Sessions int `json:"sessions"`
+	// LongTimeouts counts the sessions that would outlast an outage of all sidecars.
+	LongTimeouts        int      `json:"longTimeouts,omitempty"`
 	BrokersWithoutWatch []string `json:"brokersWithoutWatch"`
 }
 
@@ -133,3 +144,6 @@ type Link struct {
 
 // Flowing reports whether changes are crossing the link.
 func (l Link) Flowing() bool { return l.State == Up || l.State == CatchingUp }
+
+// IsFilling reports whether the link reads a backlog, and has not once caught up in this term.
+func (l Link) IsFilling() bool { return l.State == CatchingUp && l.CurrentAsOf.IsZero() }

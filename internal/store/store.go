@@ -8,9 +8,13 @@ import (
 	"errors"
 )
 
-// MaxDocumentBytes bounds the data that geosync writes to one key, and the
-// paths and data of one Apply. Every adapter takes that much.
-const MaxDocumentBytes = 1_000_000
+// A store's capacity bounds the data of one key, and the Bytes of all ops of one Apply.
+const (
+	// MinCapacity is what every store takes.
+	MinCapacity = 1_000_000
+	// MaxCapacity is the most that geosync uses. Brokers read no more.
+	MaxCapacity = 10 << 20
+)
 
 var (
 	// ErrConflict means that a write changed nothing, because a key was not as
@@ -41,6 +45,8 @@ type Store interface {
 	Watch(ctx context.Context, listener Listener)
 	// Flush returns true once the watch has reported all changes so far, or a gap.
 	Flush(ctx context.Context) bool
+	// Capacity finds out how much this store takes.
+	Capacity(ctx context.Context) (int, error)
 	// Ping fails unless the store answers a read.
 	Ping(ctx context.Context) error
 	Close()
@@ -132,7 +138,7 @@ type Op struct {
 	Operator bool
 }
 
-// Bytes bounds what the op counts toward the MaxDocumentBytes of an Apply.
+// Bytes bounds what the op counts toward a store's capacity.
 func (op Op) Bytes() int {
 	const attrsGrowth = 4 // an adapter may spell them out
 	return OpOverheadBytes + len(op.Path) + len(op.Data) + attrsGrowth*len(op.Attrs)

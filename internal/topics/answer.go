@@ -25,12 +25,19 @@ func (b *Broker) Answer(ctx context.Context, key policy.Key, q policy.Question, 
 		answer.Found, err = b.Find(ctx, key.Namespace, q.Topics)
 		failures = append(failures, err)
 	}
+	if q.Copy {
+		var err error
+		answer.Found, err = b.FindCopy(ctx, key)
+		failures = append(failures, err)
+	}
 	switch {
 	case q.Plain:
 		answer.AtStake = orYes(b.HasPlainTopic(ctx, key))
 	case !q.Stake:
 	case key.IsReferredTo():
 		answer.AtStake = b.isNeeded(key, namespaces)
+	case key.Kind == policy.TopicPolicies:
+		answer.AtStake = orYes(b.AtStake(ctx, key))
 	case key.Kind == policy.Tenant:
 		answer.HasTopics = orYes(b.HasTopics(ctx, key))
 	case orYes(b.AtStake(ctx, key)):
@@ -55,7 +62,7 @@ func (b *Broker) Answer(ctx context.Context, key policy.Key, q policy.Question, 
 	}
 	if q.Before != q.After {
 		var err error
-		answer.Loss, err = b.Loss(ctx, key.Namespace, q.Before, q.After, false)
+		answer.Loss, err = b.Loss(ctx, key, q.Before, q.After, false)
 		failures = append(failures, err)
 	}
 	return answer, errors.Join(failures...)

@@ -12,6 +12,8 @@ import (
 const (
 	memoSlots    = 256
 	maxMemoBytes = 32 << 10
+	// largeSlots is enough for the documents of one write, and keeps few alive.
+	largeSlots = 3
 )
 
 type memoized struct {
@@ -21,15 +23,22 @@ type memoized struct {
 }
 
 var (
-	memo     [memoSlots]atomic.Pointer[memoized]
-	memoSeed = maphash.MakeSeed()
+	memo      [memoSlots]atomic.Pointer[memoized]
+	large     [largeSlots]atomic.Pointer[memoized]
+	nextLarge atomic.Uint32
+	memoSeed  = maphash.MakeSeed()
 )
 
 // sharedUnits is Split, but its result must not be changed.
 func (s *Shape) sharedUnits(data []byte) merge.Units {
-	slot := &memo[maphash.Bytes(memoSeed, data)%memoSlots]
-	if m := slot.Load(); m != nil && m.shape == s && m.data == string(data) {
-		return m.units
+	slots := large[:]
+	if len(data) <= maxMemoBytes {
+		slots = memo[maphash.Bytes(memoSeed, data)%memoSlots:][:1]
+	}
+	for i := range slots {
+		if m := slots[i].Load(); m != nil && m.shape == s && m.data == string(data) {
+			return m.units
+		}
 	}
 	object, ok := parseObject(data)
 	if !ok {
@@ -37,8 +46,10 @@ func (s *Shape) sharedUnits(data []byte) merge.Units {
 		return merge.Units{Opaque: "=" + string(data)}
 	}
 	units := s.units(object)
-	if len(data) <= maxMemoBytes {
-		slot.Store(&memoized{s, string(data), units})
+	slot := &slots[0]
+	if len(slots) > 1 {
+		slot = &slots[nextLarge.Add(1)%largeSlots]
 	}
+	slot.Store(&memoized{s, string(data), units})
 	return units
 }

@@ -16,10 +16,10 @@ const Redacted = "<redacted>"
 
 // secretName matches the names under which text is a credential. An offloader's
 // extra settings have names of its own choosing, so all of them count.
-var secretName = regexp.MustCompile(`(?i)secret|passw|authorization|credential|token|(api|access|private|account).?key|authenticationParameters|ExtraConfigurations|PluginParams`)
+var secretName = regexp.MustCompile(`(?i)secret|passw|passphrase|pwd|jaas|authorization|credential|token|(api|access|private|account).?key|authenticationParameters|ExtraConfigurations|PluginParams|FactoryConfig`)
 
 // secretText matches text that is a credential under any name.
-var secretText = regexp.MustCompile(`(?i)://[^/@\s]*:[^/@\s]+@|^(bearer|basic) \S+$|password=|PRIVATE KEY-----`)
+var secretText = regexp.MustCompile(`(?i)://[^/@\s]*:[^/@\s]+@|^(bearer|basic) \S+$|password=|\beyJ[\w-]+\.[\w-]+\.|PRIVATE KEY-----`)
 
 // hide returns a value with the text under secret names replaced. Grants are
 // lists, so a role's name never hides them.

@@ -47,3 +47,20 @@ func TestCarryKeepsTheOldFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestAReaderSeesNoFreeFormText(t *testing.T) {
+	const doc = `{"adminRoles":["ops"],"properties":{"db.pwd":"SECRET","policy":"SECRET","note":"SECRET"},"later":{"field":"SECRET"},` +
+		`"backlog_quota_map":{"message_age":{"policy":"producer_exception","limitTime":7}}}`
+	differences := Differences(nil, (&Shape{Form: Entries, Each: &Shape{Form: Entries}}).Split([]byte(doc)))
+	ConcealAll(differences)
+	for _, shown := range []string{string(Conceal(Redact([]byte(doc)))), fmt.Sprint(differences)} {
+		for text, want := range map[string]bool{"SECRET": false, "ops": true, "note": true, "producer_exception": true, "7": true} {
+			if strings.Contains(shown, text) != want {
+				t.Errorf("%s in %s: want %t", text, shown, want)
+			}
+		}
+	}
+	if shown := Redact([]byte(`{"properties":{"db.pwd":"SECRET","x":"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.SECRET"}}`)); strings.Contains(string(shown), "SECRET") {
+		t.Errorf("an operator gets %s", shown)
+	}
+}

@@ -17,6 +17,7 @@ const (
 	Vanished   = "vanished"    // its znode went while no sidecar watched
 
 	// These end by themselves, and an approval ends them sooner.
+	Clock         = "clock"          // it was written under a clock that is far ahead
 	JoinElsewhere = "join-elsewhere" // another cluster holds its first join
 	Revocation    = "revocation"     // a topic's grant was revoked, or went with a copy of the topic
 

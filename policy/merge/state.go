@@ -101,23 +101,30 @@ type State struct {
 	Cells []Cell  // sorted by unit, then stamp
 }
 
-// Valid reports whether a state from outside keeps the invariants that Join needs.
+// MaxTime bounds the time of a stamp, which keeps it far from overflow. It is in the year 10889.
+const MaxTime = 1 << 48
+
+// Valid reports whether a state from outside keeps the invariants that Join and a record need.
 func (s State) Valid() bool {
-	for i := 1; i < len(s.Seen); i++ {
-		if s.Seen[i-1].Actor >= s.Seen[i].Actor {
+	for i, latest := range s.Seen {
+		if latest.Time > MaxTime || latest.Time < 0 || i > 0 && s.Seen[i-1].Actor >= latest.Actor {
 			return false
 		}
 	}
+	unseen := func(stamp Stamp) bool { return stamp.Time <= 0 || !s.Covers(stamp) }
 	for i, cell := range s.Cells {
-		if cell.Kind > Joint || slices.ContainsFunc(cell.Amends, func(first Stamp) bool { return !s.Covers(first) }) {
+		if cell.Kind > Joint || unseen(cell.Stamp) || slices.ContainsFunc(cell.Lives, unseen) || slices.ContainsFunc(cell.Amends, unseen) {
 			return false
 		}
-		if !s.Covers(cell.Stamp) || i > 0 && compareCells(s.Cells[i-1], cell) >= 0 {
+		if i > 0 && compareCells(s.Cells[i-1], cell) >= 0 {
 			return false
 		}
 	}
 	return true
 }
+
+// Mergeable reports whether a peer's state is valid, and leaves room for later stamps.
+func (s State) Mergeable() bool { return s.Valid() && s.Latest() <= MaxTime/2 }
 
 func findActor(seen []Stamp, actor string) (int, bool) {
 	return slices.BinarySearchFunc(seen, actor, func(s Stamp, actor string) int { return cmp.Compare(s.Actor, actor) })
@@ -142,6 +149,14 @@ func (s State) Latest() int64 {
 		latest = max(latest, stamp.Time)
 	}
 	return latest
+}
+
+// Bytes returns the size of the cells' units and values.
+func (s State) Bytes() (size int) {
+	for _, cell := range s.Cells {
+		size += len(cell.Unit) + len(cell.Value)
+	}
+	return size
 }
 
 func raise(seen []Stamp, stamps ...Stamp) []Stamp {

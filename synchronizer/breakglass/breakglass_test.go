@@ -147,7 +147,7 @@ func TestAWriteThatIsNotMadeLeavesNoEntry(t *testing.T) {
 		"a missing tenant": {op(store.Create, tenant+"2/orders", "x"), store.Impossible, store.NotFound},
 		"a container":      {op(store.Create, tenant+"2", ""), store.Unlogged, 0},
 		"a multi":          {append(op(store.Set, tenant, "x"), op(store.Create, tenant+"2", "x")...), store.Split, 0},
-		"an oversized one": {op(store.Set, tenant, strings.Repeat("x", store.MaxDocumentBytes)), store.Refused, 0},
+		"an oversized one": {op(store.Set, tenant, strings.Repeat("x", store.MaxCapacity)), store.Refused, 0},
 	} {
 		b, f := bypassed(t)
 		if result, on := b.Write(t.Context(), c.ops); !on || result.Outcome != c.outcome || result.Verdict != c.verdict {

@@ -46,8 +46,8 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 		if node.Ephemeral || !node.Hidden && len(node.Data)+len(op.Data) == 0 {
 			return store.Result{Outcome: store.Unlogged}, true
 		}
-		if 2*len(op.Path)+len(op.Data)+len(node.Data) > store.MaxDocumentBytes {
-			return refuse(fmt.Errorf("the old and the new document are over %d bytes together", store.MaxDocumentBytes))
+		if err := s.fits(ctx, 2*len(op.Path)+len(op.Data)+len(node.Data)); err != nil {
+			return refuse(err)
 		}
 		changes := []store.Op{op}
 		changes[0].Version = node.Stat.Version // so that the base is the one replaced
@@ -66,6 +66,17 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 		}
 	}
 	return refuse(err)
+}
+
+func (s Switches) fits(ctx context.Context, bytes int) error {
+	if bytes <= store.MinCapacity {
+		return nil
+	}
+	capacity, err := s.Store.Capacity(ctx)
+	if err == nil && bytes > capacity {
+		err = fmt.Errorf("the old and the new document are over %d bytes together", capacity)
+	}
+	return err
 }
 
 func encodeEntry(path string, base []byte) []byte {

@@ -12,12 +12,16 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	"geosync/internal/store"
 )
 
 // maxRaces bounds the tries of a change that others keep getting ahead of.
 const maxRaces = 20
+
+// ReadOnlyFlag is the key by which Pulsar's operators freeze a cluster's policies.
+const ReadOnlyFlag = "/admin/flags/policies-readonly"
 
 // Switches is one cluster's switches.
 type Switches struct {
@@ -29,7 +33,12 @@ type Switches struct {
 type State struct {
 	Bypass bool     `json:"bypass"`
 	Paused []string `json:"paused"` // the sources of links into this cluster
+	// ReadOnly says that Pulsar's own flag freezes this cluster's policies, which pauses every link into it.
+	ReadOnly bool `json:"readOnly,omitempty"`
 }
+
+// Pauses reports whether the link from a source is not to be read.
+func (s State) Pauses(source string) bool { return s.ReadOnly || slices.Contains(s.Paused, source) }
 
 func (s Switches) path(name string) string { return store.Home(s.Cluster) + "/" + name }
 
@@ -39,8 +48,12 @@ func (s Switches) Read(ctx context.Context) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
+	flags, err := s.Store.List(ctx, path.Dir(ReadOnlyFlag), 1)
+	if err != nil {
+		return State{}, err
+	}
 	paused, err := s.Store.List(ctx, s.path("paused"), 1)
-	switches := State{Bypass: len(on) > 0, Paused: []string{}}
+	switches := State{Bypass: len(on) > 0, ReadOnly: slices.Contains(flags, ReadOnlyFlag), Paused: []string{}}
 	for _, znode := range paused {
 		switches.Paused = append(switches.Paused, path.Base(znode))
 	}

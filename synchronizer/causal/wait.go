@@ -8,8 +8,7 @@ import (
 	"geosync/policy/merge"
 )
 
-// Wait is what one cluster's leader is to wait for. Sidecars of different
-// releases exchange it, so its fields only ever grow.
+// Wait is what one cluster's leader is to wait for.
 type Wait struct {
 	// Token asks for one write. Sources then only says which links to blame.
 	Token *Token `json:"token,omitempty"`
@@ -17,6 +16,8 @@ type Wait struct {
 	Sources []string `json:"sources,omitempty"`
 	// Adopted asks that all changes in the store so far are in the log.
 	Adopted bool `json:"adopted,omitempty"`
+	// Heard asks only that every broker has what is applied now.
+	Heard bool `json:"heard,omitempty"`
 	// IfHealthy stands for every source whose link is not paused. It fails at once
 	// while the log or a link is not well.
 	IfHealthy bool `json:"ifHealthy,omitempty"`

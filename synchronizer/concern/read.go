@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"reflect"
 	"sync"
 	"time"
@@ -98,8 +97,7 @@ func (w *Writer) review(ledger *Ledger) {
 
 func (w *Writer) read(ctx context.Context, ledger *Ledger, name string, source wal.Source) {
 	var mu sync.Mutex
-	// Nothing is merged here, so a wrong clock does no harm.
-	follower := cluster.NewFollower(cluster.Link{From: name, Filter: ledger.rules.Filter()}, cluster.Cursor{}, math.MaxInt64)
+	follower := cluster.NewFollower(cluster.Link{From: name, Filter: ledger.rules.Filter()}, cluster.Cursor{})
 	feed := func(give func() error) error {
 		mu.Lock()
 		defer mu.Unlock()

@@ -144,13 +144,16 @@ func (c storeCase) documents() {
 
 func (c storeCase) largest() {
 	const count, overhead = 500, 128
-	lease := c.lead(c.Open(), "a")
+	s := c.Open()
+	lease := c.lead(s, "a")
+	capacity, err := s.Capacity(c.ctx)
+	must(c.t, err)
 	var many []store.Op
 	for i := range count { // each needs three containers of its own
 		path := fmt.Sprintf("/admin/partitioned-topics/tenant-%d/namespace/persistent/topic", i)
-		many = append(many, create(path, strings.Repeat("x", store.MaxDocumentBytes/count-overhead-len(path))))
+		many = append(many, create(path, strings.Repeat("x", store.MinCapacity/count-overhead-len(path))))
 	}
-	for _, ops := range [][]store.Op{many, {create("/admin/big/one", strings.Repeat("x", store.MaxDocumentBytes))}} {
+	for _, ops := range [][]store.Op{many, {create("/admin/big/one", strings.Repeat("x", capacity))}} {
 		_, err := lease.Apply(c.ctx, ops, make([]byte, 16<<10))
 		must(c.t, err)
 		last := ops[len(ops)-1]

@@ -248,6 +248,6 @@ func (c logCase) failure() {
 }
 
 func (c logCase) largest() {
-	must(c.t, c.acquire(true).Append(c.ctx, []wal.Message{{Key: "a", Payload: make([]byte, wal.MaxPayloadBytes)}}))
-	equal(c.t, "payload bytes", len(c.toHead(wal.Position{})[0].Payload), wal.MaxPayloadBytes)
+	must(c.t, c.acquire(true).Append(c.ctx, []wal.Message{{Key: "a", Payload: make([]byte, wal.MaxMessageBytes)}}))
+	equal(c.t, "payload bytes", len(c.toHead(wal.Position{})[0].Payload), wal.MaxMessageBytes)
 }

@@ -21,12 +21,13 @@ func (c storeCase) guarded() {
 	write := []store.Op{create("/admin/a", "one")}
 	_, err := s.ApplyWhile(c.ctx, "/admin/guard", write)
 	wantError(c.t, "with no guard", err, store.ErrNoGuard)
-	c.apply(lease, create("/admin/guard", ""))
+	c.apply(lease, create("/admin/guard", "kept"))
 	_, err = s.ApplyWhile(c.ctx, "/admin/guard", write)
 	must(c.t, err)
-	nodes, err := s.Read(c.ctx, []string{"/admin/a"})
+	nodes, err := s.Read(c.ctx, []string{"/admin/a", "/admin/guard"})
 	must(c.t, err)
 	equal(c.t, "the data", string(nodes[0].Data), "one")
+	equal(c.t, "the guard", string(nodes[1].Data), "kept")
 }
 
 func (c storeCase) watch() {

@@ -13,6 +13,8 @@ const (
 	// can cost a question to the broker, so a tick takes only a few.
 	holdRoundInterval = 5 * time.Second
 	holdsPerTick      = 8
+	// A decision's cost grows with its key, so a key sits out a round for each so many bytes.
+	bytesPerRound = 256 << 10
 	// cursorInterval spaces the checkpoints that only move a cursor.
 	cursorInterval = time.Second
 	// deleteGrace gives the watch time to report a delete that a read has
@@ -53,6 +55,7 @@ type agenda struct {
 	relist  bool     // and the watch has had a gap since
 	round   []policy.Key
 	roundAt time.Time
+	rounds  int
 	asking  int // questions that are out
 }
 
@@ -112,7 +115,7 @@ func (t *term) schedule(event Event) {
 	case Delivered:
 		t.deliver(e.Delivery)
 	case Learned:
-		if e.State.Valid() && t.replicates(e.Key) && t.snapshot.Get(e.Key.Path).Entry.State.Lacks(e.State) {
+		if e.State.Mergeable() && t.replicates(e.Key) && t.snapshot.Get(e.Key.Path).Entry.State.Lacks(e.State) {
 			k := a.add(e.Key)
 			k.incoming = k.incoming.Join(e.State)
 		}
@@ -156,7 +159,9 @@ func (t *term) deliver(d cluster.Delivery) {
 	s.cursor, s.pending = d.Cursor, 1
 	deletes := 0
 	for _, change := range d.Changes {
-		if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
+		if !change.State.Mergeable() {
+			t.problems[change.Key.Path] = "a change from " + d.Source + " is passed over, since it is dated thousands of years ahead"
+		} else if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
 			if t.isDelete(change) && t.snapshot.Shown(change.Key.Path) && t.Holds.BrakeCovers(change.Key) {
 				deletes++
 			}
@@ -205,7 +210,11 @@ func (t *term) review() {
 	a.queue = append(a.queue, a.grace...)
 	a.grace = nil
 	if len(a.round) == 0 && t.now.Sub(a.roundAt) >= holdRoundInterval {
-		a.round = append(t.snapshot.Held(t.replicates), t.snapshot.Withdrawing()...)
+		a.rounds++
+		isDue := func(key policy.Key) bool {
+			return t.replicates(key) && a.rounds%(1+t.snapshot.HeldBytes(key.Path)/bytesPerRound) == 0
+		}
+		a.round = append(t.snapshot.Held(isDue), t.snapshot.Withdrawing()...)
 		a.roundAt = t.now
 	}
 	count := min(len(a.round), max(0, holdsPerTick-a.asking))

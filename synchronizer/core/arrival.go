@@ -28,6 +28,14 @@ func (c *Core) Committed(after uint64) (paths []string, applied uint64) {
 	return c.snapshot.After(after), c.term.checkpoint.Applied
 }
 
+// Applied returns how far the serving term has applied the log.
+func (c *Core) Applied() uint64 {
+	if !c.serving() {
+		return 0
+	}
+	return c.term.checkpoint.Applied
+}
+
 // Touches counts the changes of znodes that have been reported.
 func (c *Core) Touches() uint64 { return c.touches }
 

@@ -13,7 +13,7 @@ import (
 
 const (
 	maxBatchKeys  = 500
-	maxBatchBytes = 2 * wal.MaxPayloadBytes
+	maxBatchBytes = 8 << 20 // of its records, unless they are of one write
 )
 
 // footprint is a set of keys of which none is above another. Then each can be
@@ -60,6 +60,14 @@ type batch struct {
 	flipped           []policy.Key // the keys that appear or go
 	parentChanges     []parentChange
 	opBytes, logBytes int
+}
+
+func (b *batch) pieces() []wal.Message {
+	messages := make([]wal.Message, 0, len(b.messages))
+	for i, record := range b.records {
+		messages = append(messages, record.Messages(b.messages[i])...)
+	}
+	return messages
 }
 
 // waiters is what waits for every logged record to be applied.
@@ -134,8 +142,7 @@ func (t *term) plan(observed []store.Node) {
 	}
 	b.head = t.snapshot.Head()
 	b.head.Log = t.checkpoint.Log
-	b.head.Term = t.actor
-	b.head.Time = t.millis()
+	b.head.Term, b.head.Secret = t.actor, t.secret
 	t.planUnapplied(b, nodes)
 	t.planWrites(b, nodes)
 	t.planTasks(b, nodes)
@@ -144,7 +151,7 @@ func (t *term) plan(observed []store.Node) {
 	}
 	switch {
 	case len(b.messages) > 0:
-		t.emit(Append{Messages: b.messages})
+		t.emit(Append{Messages: b.pieces()})
 	case len(b.ops) > 0 || len(b.unapplied) > 0 || t.applyDue:
 		t.apply()
 	default:

@@ -28,6 +28,8 @@ type Options struct {
 	Scope   policy.Scope
 	Drift
 	Holds policy.Holds
+	// MaxClockLead is how far ahead of this clock a peer's write may be before it is held, or 0.
+	MaxClockLead time.Duration
 }
 
 // Drift says what becomes of a write that went straight to the store.
@@ -42,10 +44,11 @@ type Drift struct {
 // Core is one sidecar, as standby and as leader.
 type Core struct {
 	Options
-	brokers policy.Brokers
-	graph   cluster.Graph
-	now     time.Time
-	effects []Effect
+	brokers     policy.Brokers
+	graph       cluster.Graph
+	now         time.Time
+	brokerClock brokerClock
+	effects     []Effect
 
 	snapshot  *compaction.Snapshot
 	trail     *wal.Trail
@@ -90,6 +93,7 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 		c.restartTail(e.Err)
 	case BrokersLearned:
 		c.brokers = e.Brokers
+		c.brokerClock = brokerClock{e.Brokers.Clock, now}
 	case RulesChosen:
 		c.Drift = e.Drift
 		c.Holds = e.Holds
@@ -155,7 +159,7 @@ func (c *Core) lost(format string, args ...any) error {
 
 func (c *Core) tailed(m wal.Message) {
 	before := c.trail.Cursor()
-	record, err := c.trail.Add(m)
+	record, payload, err := c.trail.Add(m)
 	if err != nil {
 		if !errors.Is(err, wal.ErrReplaced) {
 			err = stopped("this cluster's log: %w", err)
@@ -166,10 +170,13 @@ func (c *Core) tailed(m wal.Message) {
 	if c.trail.Cursor() != before || !errors.As(c.tailErr, new(Stopped)) {
 		c.tailErr = nil
 	}
+	if payload == nil {
+		return
+	}
 	if record.Entry.Doc == nil {
 		delete(c.vanished, record.Path)
 	}
-	c.snapshot.Add(record, m.Payload)
+	c.snapshot.Add(record, payload)
 	if c.term != nil && !c.term.read(record) {
 		c.restartTail(wal.ErrReplaced)
 	}

@@ -13,7 +13,8 @@ import (
 // draft is one key while its batch is planned.
 type draft struct {
 	policy.Place
-	node store.Node
+	node     store.Node
+	capacity int // of the store
 	// znode is the document in the store, or nil. Containers and ephemerals are
 	// not documents.
 	znode  []byte
@@ -26,7 +27,7 @@ type draft struct {
 }
 
 func (t *term) draft(key policy.Key, node store.Node) *draft {
-	d := &draft{Place: t.place(key), node: node, record: t.snapshot.Get(key.Path)}
+	d := &draft{Place: t.place(key), node: node, capacity: t.capacity, record: t.snapshot.Get(key.Path)}
 	d.record.Path, d.logged = key.Path, d.record.Entry
 	switch doc := d.logged.Doc; {
 	case !node.Exists || node.Ephemeral:
@@ -74,8 +75,9 @@ func (d *draft) obstacle() string {
 	switch {
 	case !needed:
 		return ""
-	case op.Bytes() > store.MaxDocumentBytes:
-		return fmt.Sprintf("its document of %d bytes is over the limit of %d, path included", len(op.Data), store.MaxDocumentBytes-store.OpOverheadBytes)
+	case op.Bytes() > d.capacity:
+		return fmt.Sprintf("its document of %d bytes is over the limit of %d that this store takes, path included",
+			len(op.Data), d.capacity-store.OpOverheadBytes)
 	case d.node.Exists && d.node.Ephemeral:
 		return "an ephemeral znode has its name"
 	case d.node.Hidden || op.Verb == store.Set && d.node.Immutable || op.Verb != store.Set && d.node.Pinned:
@@ -103,13 +105,15 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 		if d.rewrite || !d.record.Entry.Equal(d.logged) {
 			next.head.Seq++
 			next.head.Checksum = t.snapshot.Checksum(next.head.Checksum, d.Key.Path, next.head.Seq)
+			next.head.Time = max(t.millis(), min(d.record.Time+1, merge.MaxTime))
 			d.record.Header = next.head
+			d.record.OtherSide = !d.record.OtherSide
 			if d.record.Entry.Doc == nil {
 				d.record.Attrs = nil
 			}
 			d.record.Basis = t.basis(d)
 			message := d.record.Encode()
-			if len(message.Payload) > wal.MaxPayloadBytes {
+			if len(message.Payload) > wal.MaxRecordBytes {
 				return oversized
 			}
 			next.records = append(next.records, d.record)
@@ -129,10 +133,10 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
 		}
 	}
-	if next.opBytes > store.MaxDocumentBytes || next.logBytes > maxBatchBytes {
-		if len(g.ops) == 0 && len(g.records) == 0 {
-			return oversized
-		}
+	switch first := len(g.ops) == 0 && len(g.records) == 0; {
+	case first && next.opBytes > t.capacity:
+		return oversized
+	case !first && (next.opBytes > store.MinCapacity || next.logBytes > maxBatchBytes) && (next.opBytes > g.opBytes || next.logBytes > g.logBytes):
 		return full
 	}
 	*g = next
@@ -142,4 +146,4 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 	return staged
 }
 
-var tooLarge = fmt.Sprintf("its record would be over the limit of %d bytes", wal.MaxPayloadBytes)
+var tooLarge = fmt.Sprintf("its record would be over the limit of %d bytes", wal.MaxRecordBytes)

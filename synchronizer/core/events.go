@@ -39,11 +39,11 @@ type (
 		isEvent
 		Err error
 	}
-	// Elected starts a term. Actor and LogID are new and random; LogID names
+	// Elected starts a term. Actor, LogID and Secret are new and random; LogID names
 	// the log only if it has no name yet.
 	Elected struct {
 		isEvent
-		Actor, LogID string
+		Actor, LogID, Secret string
 	}
 	// Submitted is a client's write. Exactly one Reply answers it.
 	Submitted struct {
@@ -108,6 +108,7 @@ type (
 		Data     []byte
 		Revision store.Revision // of its last write
 		Bypassed []Bypassed
+		Capacity int // of the store
 	}
 	// Condemned says that the log has lost records, though it still takes more.
 	// The term stores that in the checkpoint, so that no successor serves.

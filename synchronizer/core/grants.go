@@ -12,11 +12,8 @@ import (
 )
 
 const (
-	// DeleteTime is how long after withdrawing a topic's grants a broker may take to
-	// delete the topic. If that is still there by then, the grants were revoked.
-	DeleteTime = 5 * time.Second
-	// promptTime is how long that takes a broker that is not overloaded. A topic that
-	// goes between the two may have been deleted after a revocation, so an operator must tell.
+	// promptTime is how long a topic's delete takes a broker that is not overloaded. A topic that goes
+	// between that and policy.DeleteTime may have been deleted after a revocation, so an operator must tell.
 	promptTime = 1500 * time.Millisecond
 	// crowdedTime bounds the wait while the broker goes on deleting other topics of the namespace.
 	crowdedTime = time.Minute
@@ -64,7 +61,7 @@ type grants struct {
 	// the broker deleting its topics. Such a delete can fail after it has withdrawn the grants.
 	leftAt map[string]time.Time
 	// wentAt has when a namespace last lost a topic with its grants. Deletes that come
-	// together contend for the namespace, so each can take much longer than DeleteTime.
+	// together contend for the namespace, so each can take much longer than policy.DeleteTime.
 	wentAt map[string]time.Time
 }
 
@@ -174,7 +171,7 @@ func (g grants) inOrder() []*grantWatch {
 
 // reviewGrants starts the looks that are due. Old ones are left to the rounds.
 func (t *term) reviewGrants() {
-	isOld := func(_ string, at time.Time) bool { return t.now.Sub(at) >= DeleteTime }
+	isOld := func(_ string, at time.Time) bool { return t.now.Sub(at) >= policy.DeleteTime }
 	maps.DeleteFunc(t.grants.leftAt, isOld)
 	maps.DeleteFunc(t.grants.wentAt, isOld)
 	for _, o := range t.grants.inOrder() {

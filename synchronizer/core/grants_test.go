@@ -70,7 +70,7 @@ func TestTheLastRoleIsRevokedEverywhere(t *testing.T) {
 			f.run(moment)
 			west.shows(orders, bare, hold.Revocation)
 			east.shows(orders, granted, hold.Revocation)
-			f.run(core.DeleteTime)
+			f.run(policy.DeleteTime)
 			east.shows(orders, bare, "")
 			west.shows(orders, bare, "")
 		})
@@ -96,7 +96,7 @@ func TestATopicThatIsMadeAgainIsNoRevocation(t *testing.T) {
 		}
 		west.collect()
 		west.topics[plain] = 2
-		f.run(2 * core.DeleteTime)
+		f.run(2 * policy.DeleteTime)
 		east.shows(orders, want, "")
 		west.shows(orders, want, "")
 	}
@@ -107,7 +107,7 @@ func TestANewLeaderLeavesANewTopicsGrantToAnOperator(t *testing.T) {
 	west.collect()
 	west.topics[plain] = math.MaxInt64
 	west.elect()
-	f.run(2 * core.DeleteTime)
+	f.run(2 * policy.DeleteTime)
 	east.shows(orders, granted, hold.Revocation)
 }
 
@@ -123,7 +123,7 @@ func TestKeepingALapsedGrantOverrulesNoRevocation(t *testing.T) {
 	west.write(store.Set, orders, three+`}`)
 	east.write(store.Set, orders, three+`}`)
 	delete(east.topics, plain)
-	f.run(2 * core.DeleteTime)
+	f.run(2 * policy.DeleteTime)
 	west.shows(orders, three+`}`, "")
 	north.shows(orders, three+`}`, "")
 }
@@ -133,7 +133,7 @@ func TestADeleteSoonAfterARevocationUndoesNothingSilently(t *testing.T) {
 	west.write(store.Set, orders, bare)
 	f.run(3 * time.Second)
 	delete(west.topics, plain)
-	f.run(3 * core.DeleteTime)
+	f.run(3 * policy.DeleteTime)
 	west.shows(orders, bare, hold.Revocation)
 	east.shows(orders, granted, hold.Revocation)
 }
@@ -166,7 +166,7 @@ func TestADeleteThatIsSlowAmongManyRevokesNothing(t *testing.T) {
 		f.run(2 * moment)
 	}
 	delete(west.topics, name(0))
-	f.run(2 * core.DeleteTime)
+	f.run(2 * policy.DeleteTime)
 	east.shows(orders, whole, "")
 }
 
@@ -183,7 +183,7 @@ func TestASweptTopicKeepsNoGrants(t *testing.T) {
 	west.shows(partitioned, onePart, hold.Sweep)
 	east.shows(orders, bare, "")
 	delete(west.leftovers, partitioned)
-	f.run(3 * core.DeleteTime)
+	f.run(3 * policy.DeleteTime)
 	east.shows(orders, bare, "")
 	west.shows(orders, bare, "")
 }
@@ -191,7 +191,7 @@ func TestASweptTopicKeepsNoGrants(t *testing.T) {
 func TestTheGrantsShowWhileAPeerIsSilent(t *testing.T) {
 	_, _, west := sharing(t, "west:east")
 	west.collect()
-	west.wait(core.DeleteTime)
+	west.wait(policy.DeleteTime)
 	west.shows(orders, granted, "")
 }
 
@@ -210,10 +210,10 @@ func TestABrokerThatSaysNothingDecidesNothing(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
 	west.topics = nil
 	west.write(store.Set, orders, bare)
-	f.run(3 * core.DeleteTime)
+	f.run(3 * policy.DeleteTime)
 	east.shows(orders, granted, hold.Revocation)
 	west.topics = map[string]int64{plain: 1}
-	f.run(2 * core.DeleteTime)
+	f.run(2 * policy.DeleteTime)
 	east.shows(orders, bare, "")
 }
 
@@ -225,7 +225,7 @@ func TestARevocationOnATopicThatWasNeverThere(t *testing.T) {
 		west.do(core.BrokersLearned{Brokers: lenient})
 		delete(west.topics, plain)
 		west.write(store.Set, orders, bare)
-		f.run(2 * core.DeleteTime)
+		f.run(2 * policy.DeleteTime)
 		east.shows(orders, want, "")
 	}
 }
@@ -240,11 +240,11 @@ func TestAHeldDeleteKeepsItsTopicsGrants(t *testing.T) {
 		west.atStake[partitioned], west.tailFirst = true, true
 		east.write(store.Set, orders, bare)
 		east.write(store.Delete, partitioned, "")
-		f.run(2 * core.DeleteTime)
+		f.run(2 * policy.DeleteTime)
 		west.shows(orders, granted, "")
 		west.order(partitioned, action)
 		west.atStake[partitioned] = false
-		f.run(2 * core.DeleteTime)
+		f.run(2 * policy.DeleteTime)
 		east.shows(orders, want, "")
 		west.shows(orders, want, "")
 	}
@@ -257,7 +257,7 @@ func TestADeleteThatTheBrokerRefusesRevokesNothing(t *testing.T) {
 	east.write(store.Set, orders, bare)
 	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
 	east.write(store.Set, partitioned, `{"partitions":1,"deleted":false}`)
-	f.run(3 * core.DeleteTime)
+	f.run(3 * policy.DeleteTime)
 	east.shows(orders, granted, "")
 	west.shows(orders, granted, "")
 }
@@ -274,11 +274,11 @@ func TestAClusterThatHasLeftTheLists(t *testing.T) {
 		t.Error("the approval was answered while the broker may be deleting topics")
 	}
 	west.write(store.Set, orders, alone+`}`) // and the delete stalls
-	f.run(2 * core.DeleteTime)
+	f.run(2 * policy.DeleteTime)
 	east.shows(orders, alone+grants, "")
 
 	west.write(store.Set, orders, alone+`}`)
-	f.run(core.DeleteTime + 2*moment)
+	f.run(policy.DeleteTime + 2*moment)
 	east.shows(orders, alone+`}`, "")
 }
 
@@ -286,16 +286,16 @@ func TestASilentBrokerKeepsALapsedGrantQuietly(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
 	delete(east.topics, plain)
 	west.collect()
-	west.wait(core.DeleteTime)
+	west.wait(policy.DeleteTime)
 	west.topics = nil
-	f.run(core.DeleteTime)
+	f.run(policy.DeleteTime)
 	before := west.Snapshot().Sequence(orders)
 	f.run(time.Minute)
 	if west.Snapshot().Sequence(orders) != before {
 		t.Errorf("west's log grew from %d to %d", before, west.Snapshot().Sequence(orders))
 	}
 	west.topics = map[string]int64{}
-	f.run(2 * core.DeleteTime)
+	f.run(2 * policy.DeleteTime)
 	east.shows(orders, bare, "")
 }
 
@@ -306,6 +306,6 @@ func TestHousekeepingThatNobodyWatchedRevokesNothing(t *testing.T) {
 	west.topics[plain] = west.writtenAt + 1
 	west.now = west.now.Add(time.Minute)
 	west.elect()
-	f.run(3 * core.DeleteTime)
+	f.run(3 * policy.DeleteTime)
 	east.shows(orders, granted, "")
 }

@@ -14,6 +14,7 @@ type Report struct {
 	Log                    string // its id
 	Sequence               uint64
 	Keys, Holds, Conflicts int
+	HeldFor                map[string]int // by reason
 	// Problems says, by path, why keys cannot be logged or applied.
 	Problems map[string]string
 	// Unreadable says why this cluster's log cannot be read, if it cannot.
@@ -23,7 +24,7 @@ type Report struct {
 // Report returns how the core stands.
 func (c *Core) Report() Report {
 	head := c.snapshot.Head()
-	r := Report{Log: head.Log, Sequence: head.Seq, Unreadable: c.tailErr}
+	r := Report{Log: head.Log, Sequence: head.Seq, Unreadable: c.tailErr, HeldFor: c.snapshot.HeldCounts()}
 	r.Keys, r.Holds, r.Conflicts = c.snapshot.Counts()
 	if c.serving() {
 		r.Log = c.term.checkpoint.Log

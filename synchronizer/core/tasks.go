@@ -126,6 +126,8 @@ func (t *term) facts(d *draft, news, approved bool) policy.Facts {
 		HasChildren: t.snapshot.HasChildren(d.Key.Path) || d.node.HasChildren,
 		Approved:    approved,
 		Braked:      news && t.braking(),
+		Horizon:     t.horizon(),
+		Jumped:      news && t.jumps(d.logged.State, e.State),
 	}
 	if len(e.State.Living()) > 1 {
 		facts.Peers = t.graph.Carrying(d.Key).Mutual(t.Cluster)
@@ -143,9 +145,13 @@ func (t *term) applyRules(k *task, d *draft, facts policy.Facts) bool {
 	if len(topics) > 0 && k.asked.Covers(policy.Question{Topics: topics}) {
 		e = t.settleGrants(d, e, k)
 	}
+	awaits := d.AwaitsTopic(e)
+	if awaits && k.asked.Copy {
+		e = d.SettleRemoval(e, k.answer.Found, t.Clock(k.askedAt), t.author())
+	}
 	facts.Answer = k.answer
 	e, question := t.Holds.Decide(d.Place, e, facts)
-	question.Topics = topics
+	question.Topics, question.Copy = topics, awaits
 	if !k.asked.Covers(question) {
 		k.asked, k.askedAt = question, t.now
 		return false

@@ -30,17 +30,18 @@ const (
 // recovers from the log and the store alone.
 type term struct {
 	*Core
-	actor, newLogID string
-	scope           string // the fingerprint of Scope
-	phase           phase
-	fenced          bool      // the reader has met this term's barrier
-	lastRead        time.Time // when it last met anything
-	checkpoint      Checkpoint
-	skipped         Skipped // for the checkpoint, once nothing is unapplied
-	inherited       inheritance
-	fresh           bool   // the store had no checkpoint
-	applyDue        bool   // write the checkpoint even if no key needs it
-	condemned       string // why the log is not to take another record
+	actor, newLogID, secret string
+	capacity                int    // of the store, as store.Store.Capacity gives it
+	scope                   string // the fingerprint of Scope
+	phase                   phase
+	fenced                  bool      // the reader has met this term's barrier
+	lastRead                time.Time // when it last met anything
+	checkpoint              Checkpoint
+	skipped                 Skipped // for the checkpoint, once nothing is unapplied
+	inherited               inheritance
+	fresh                   bool   // the store had no checkpoint
+	applyDue                bool   // write the checkpoint even if no key needs it
+	condemned               string // why the log is not to take another record
 
 	batch     *batch // in flight
 	batches   uint64
@@ -62,7 +63,7 @@ type term struct {
 
 func newTerm(c *Core, e Elected) *term {
 	return &term{
-		Core: c, actor: e.Actor, newLogID: e.LogID, scope: fingerprint(c.Scope), waiters: newWaiters(),
+		Core: c, actor: e.Actor, newLogID: e.LogID, secret: e.Secret, scope: fingerprint(c.Scope), waiters: newWaiters(),
 		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
 		grants:   grants{watches: map[string]*grantWatch{}, leftAt: map[string]time.Time{}, wentAt: map[string]time.Time{}},
 		problems: map[string]string{}, givenUp: map[string]bool{}, dropped: map[string]merge.State{}, ownTouches: map[string]int{},
@@ -85,6 +86,7 @@ func (t *term) step(event Event) {
 			return
 		}
 		t.bypassed = e.Bypassed
+		t.capacity = max(e.Capacity, store.MinCapacity)
 		t.fresh = e.Data == nil
 		t.inherited = inheritance{t.checkpoint.Applied, e.Revision, map[string]bool{}}
 		t.emit(Acquire{Create: e.Data == nil})
@@ -93,7 +95,9 @@ func (t *term) step(event Event) {
 			t.condemned = e.Reason
 		}
 	case Acquired:
-		t.emit(Append{Messages: []wal.Message{wal.Barrier(t.actor, t.millis()).Encode()}})
+		barrier := wal.Barrier(t.actor, t.millis())
+		barrier.Secret = t.secret
+		t.emit(Append{Messages: []wal.Message{barrier.Encode()}})
 	case Appended:
 		if t.phase == opening {
 			t.phase, t.lastRead = reading, t.now
@@ -114,9 +118,6 @@ func (t *term) step(event Event) {
 		}
 	}
 }
-
-// millis keeps stamps positive, whatever the clock says.
-func (t *term) millis() int64 { return max(t.now.UnixMilli(), 1) }
 
 func (t *term) tick() {
 	switch {

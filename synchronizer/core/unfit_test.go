@@ -21,7 +21,7 @@ func TestNoPeersChangeIsTakenBesideAnUnfitBroker(t *testing.T) {
 		t.Error("an approval got past the broker")
 	}
 	west.do(core.BrokersLearned{Brokers: brokers})
-	west.wait(2 * core.DeleteTime)
+	west.wait(2 * policy.DeleteTime)
 	west.shows(orders, bare, "")
 }
 
@@ -32,7 +32,7 @@ func TestAnUnfitBrokerForgetsNoHold(t *testing.T) {
 	west.pull(east)
 	for _, learned := range []core.BrokersLearned{unfit, {Brokers: brokers}} {
 		west.do(learned)
-		west.wait(3 * core.DeleteTime)
+		west.wait(3 * policy.DeleteTime)
 		west.shows(orders, both, hold.Brake)
 	}
 }
@@ -41,6 +41,6 @@ func TestARevocationLeavesAClusterWithAnUnfitBroker(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
 	west.do(unfit)
 	west.write(store.Set, orders, bare)
-	f.run(2 * core.DeleteTime)
+	f.run(2 * policy.DeleteTime)
 	east.shows(orders, bare, "")
 }

@@ -15,7 +15,7 @@ import (
 type siblings struct{ caller *Sidecar }
 
 func (s siblings) Write(ctx context.Context, leader synchronizer.Card, write synchronizer.Forwarded) (synchronizer.ForwardedReply, error) {
-	reply, err := callSibling(ctx, s.caller, leader, (*Sidecar).ServeWrite, write)
+	reply, err := callSibling(ctx, s.caller, leader, (*Sidecar).Admits, (*Sidecar).ServeWrite, write)
 	if err == nil && s.caller.strikes(LostForward) {
 		return synchronizer.ForwardedReply{}, errInjected
 	}
@@ -23,16 +23,17 @@ func (s siblings) Write(ctx context.Context, leader synchronizer.Card, write syn
 }
 
 func (s siblings) Wait(ctx context.Context, leader synchronizer.Card, wait causal.Wait) (causal.Verdict, error) {
-	return callSibling(ctx, s.caller, leader, (*Sidecar).ServeWait, wait)
+	return callSibling(ctx, s.caller, leader, (*Sidecar).Admits, (*Sidecar).ServeWait, wait)
 }
 
 func (s siblings) Ready(ctx context.Context, leader synchronizer.Card) (synchronizer.Readiness, error) {
-	return callSibling(ctx, s.caller, leader, (*Sidecar).ServeReady, struct{}{})
+	return callSibling(ctx, s.caller, leader, (*Sidecar).IsCard, (*Sidecar).ServeReady, struct{}{})
 }
 
 // callSibling leaves a request with a frozen leader, which looks at it when it thaws.
 func callSibling[In, Out any](
-	ctx context.Context, caller *Sidecar, card synchronizer.Card, serve func(*Sidecar, context.Context, In) (Out, error), in In,
+	ctx context.Context, caller *Sidecar, card synchronizer.Card, admits func(*Sidecar, string) bool,
+	serve func(*Sidecar, context.Context, In) (Out, error), in In,
 ) (none Out, _ error) {
 	if err := cmp.Or(ctx.Err(), caller.travel()); err != nil {
 		return none, synchronizer.Undelivered{Err: err}
@@ -46,7 +47,7 @@ func callSibling[In, Out any](
 	var out Out
 	go func() {
 		err := leader.alive()
-		if err == nil && !leader.Admits(card.Token) {
+		if err == nil && !admits(leader, card.Token) {
 			err = synchronizer.Undelivered{Err: errors.New("cannot reach the leader: it leads no more")}
 		}
 		if err == nil {

@@ -55,8 +55,12 @@ type connection struct {
 	reported int // how many of the store's changes the watch has reported, or -1 with no watch
 }
 
-func (c *connection) Ping(context.Context) error { return nil }
-func (c *connection) Close()                     { c.close() }
+// capacity is above what every store takes, and small enough for tests to fill.
+const capacity = store.MinCapacity * 3 / 2
+
+func (c *connection) Capacity(context.Context) (int, error) { return capacity, nil }
+func (c *connection) Ping(context.Context) error            { return nil }
+func (c *connection) Close()                                { c.close() }
 
 func (c *connection) Leader(context.Context) (card []byte, err error) {
 	err = store.ErrNoLeader

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -48,7 +47,7 @@ func (p *sidecar) keepTally() {
 	p.concernCount = t
 	if peers := p.rules.Peers(); len(peers) > 0 {
 		for _, name := range append(peers, p.name) {
-			t.read(p.named(name), cluster.NewFollower(cluster.Link{From: name, Filter: p.rules.Filter()}, cluster.Cursor{}, math.MaxInt64), 0)
+			t.read(p.named(name), cluster.NewFollower(cluster.Link{From: name, Filter: p.rules.Filter()}, cluster.Cursor{}), 0)
 		}
 		p.after(reviewInterval, t.review)
 	}

@@ -74,10 +74,6 @@ func (w *world) chooseFaults() {
 		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
 	}
 	w.keepsHouse, w.topical = w.chance(20), pick(w, 0, 2, 2, 2, 7, 8, 9, 10, 10, 10)
-	w.maxClockLead = 24 * time.Hour
-	if w.enabled[clockSkew] && w.chance(10) {
-		w.maxClockLead = time.Hour
-	}
 }
 
 // threatens decides to try a fault. It counts only if the caller fires it.
@@ -196,9 +192,5 @@ func (w *world) heal() {
 	for _, s := range w.sites {
 		s.brokerDownUntil = 0
 		clear(s.cutUntil)
-		if w.maxClockLead == time.Hour && s.leader() != nil {
-			s.leader().withdraw() // the next term's links take the higher limit
-		}
 	}
-	w.maxClockLead = 24 * time.Hour
 }

@@ -113,7 +113,7 @@ type link struct {
 }
 
 func (t *term) follow(source *site, at cluster.Cursor) *link {
-	l := &link{term: t, source: source, follower: cluster.NewFollower(cluster.Link{From: source.name, To: t.name}, at, t.maxClockLead)}
+	l := &link{term: t, source: source, follower: cluster.NewFollower(cluster.Link{From: source.name, To: t.name}, at)}
 	l.read(0)
 	return l
 }

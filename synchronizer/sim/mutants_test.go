@@ -18,7 +18,7 @@ type mutant struct {
 
 var mutants = []mutant{
 	{check.LogFirst, "records are applied and never appended", "synchronizer/core/batch.go",
-		"t.emit(Append{Messages: b.messages})", "t.appended()"},
+		"t.emit(Append{Messages: b.pieces()})", "t.appended()"},
 	{check.LogFirst, "a peer's edit is applied and never logged", "synchronizer/core/draft.go",
 		"!d.record.Entry.Equal(d.logged)", "d.logged.Doc == nil && !d.record.Entry.Equal(d.logged)"},
 
@@ -76,7 +76,7 @@ var mutants = []mutant{
 	{check.NoSurpriseLoss, "a missing resource group is not held", "policy/reference.go",
 		"slices.Contains(d.facts.Missing, r)", "false"},
 	{check.Convergence, "every lower TTL is held", "policy/limits.go",
-		"return d.facts.Loss.Fields", "return tightened"},
+		"return d.Key.spells(d.facts.Loss.Fields...)", "return tightened"},
 	{check.NoSurpriseLoss, "an approval covers changes that came after the review", "synchronizer/core/orders.go",
 		"o.Seen != SeenID(e.State)", "o.Action != Approve && o.Seen != SeenID(e.State)"},
 

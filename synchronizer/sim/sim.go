@@ -72,11 +72,9 @@ type world struct {
 	// keepsHouse: one namespace is made once and keeps its lists, and its topic comes and goes.
 	keepsHouse bool
 	// topical is the kind of edit that most of a run's are, so that they meet.
-	topical int
-	calm    bool          // the storm is over
-	stirred time.Duration // the latest time at which anything changes
-	// maxClockLead is in some runs less than the skew, until the storm is over.
-	maxClockLead time.Duration
+	topical      int
+	calm         bool          // the storm is over
+	stirred      time.Duration // the latest time at which anything changes
 	directWrites int
 	openWaits    int
 }

@@ -12,7 +12,7 @@ import (
 const scanPatience = 20 * time.Second
 
 // Scan visits the messages from a position up to the present head, for as long
-// as visit returns true. It returns that head.
+// as visit returns true. A large record comes as one. It returns that head.
 func Scan(ctx context.Context, source wal.Source, from wal.Position, visit func(wal.Message) bool) (head wal.Position, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -27,11 +27,39 @@ func Scan(ctx context.Context, source wal.Source, from wal.Position, visit func(
 	if err != nil || head == (wal.Position{}) || head.Before(from) {
 		return head, err
 	}
+	var joiner wal.Joiner
 	for {
 		silence.Reset(scanPatience)
 		message, err := reader.Next(ctx)
-		if err != nil || !visit(message) || !message.Position.Before(head) {
+		if err != nil {
 			return head, err
 		}
+		message, joined := joiner.Add(message)
+		if joined != wal.Pending && !visit(message) || !message.Position.Before(head) {
+			return head, nil
+		}
 	}
+}
+
+// Last returns the header of a log's last message, which is zero if there is none.
+func Last(ctx context.Context, source wal.Source) (wal.Header, error) {
+	first, err := source.Read(ctx, wal.Position{})
+	if err != nil {
+		return wal.Header{}, err
+	}
+	head, err := first.Head(ctx)
+	first.Close()
+	if err != nil || head == (wal.Position{}) {
+		return wal.Header{}, err
+	}
+	reader, err := source.Read(ctx, head)
+	if err != nil {
+		return wal.Header{}, err
+	}
+	defer reader.Close()
+	message, err := reader.Next(ctx)
+	if err != nil {
+		return wal.Header{}, err
+	}
+	return wal.HeaderOf(message)
 }

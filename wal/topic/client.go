@@ -23,17 +23,21 @@ import (
 // The library retries a connection that is denied, and then gives no cause. So
 // denied gets that at once, on another goroutine, perhaps several times.
 func (l *Log) Connect(timeout time.Duration, denied func(error)) (pulsar.Client, error) {
-	return l.newClient(l.patientOptions(timeout), func(string) {}, denied)
+	url, err := l.answeringURL(l.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.newClient(l.patientOptions(url, timeout), func(string) {}, denied)
 }
 
-func (l *Log) patientOptions(timeout time.Duration) pulsar.ClientOptions {
+func (l *Log) patientOptions(url string, timeout time.Duration) pulsar.ClientOptions {
 	timeout = max(timeout, requestTimeout)
-	return l.clientOptions(timeout, timeout)
+	return l.clientOptions(url, timeout, timeout)
 }
 
-func (l *Log) clientOptions(timeout, keepAlive time.Duration) pulsar.ClientOptions {
+func (l *Log) clientOptions(url string, timeout, keepAlive time.Duration) pulsar.ClientOptions {
 	return pulsar.ClientOptions{
-		URL: l.options.URL, ListenerName: l.options.ListenerName,
+		URL: url, ListenerName: l.options.ListenerName,
 		ConnectionTimeout: timeout, OperationTimeout: timeout, KeepAliveInterval: keepAlive,
 		MetricsRegisterer: l.metrics, Logger: log.DefaultNopLogger(),
 	}

@@ -58,7 +58,7 @@ func Open(options Options) (*Log, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.Credentials = cmp.Or(options.Credentials, auth.New(options.Cluster, auth.Settings{}))
 	l := &Log{options: options, topic: admin.LogTopic(options.Cluster), metrics: prometheus.NewRegistry()}
-	client, err := pulsar.NewClient(l.clientOptions(requestTimeout, keepAlive))
+	client, err := pulsar.NewClient(l.clientOptions(options.URL, requestTimeout, keepAlive))
 	if err != nil {
 		return nil, fmt.Errorf("the Pulsar URL %q: %w", options.URL, err)
 	}
@@ -98,7 +98,12 @@ func (l *Log) start(ctx context.Context, t lifetime, overhear func(string), open
 	opened := make(chan struct{})
 	go func() {
 		defer close(t.released)
-		client, err := l.newClient(l.clientOptions(requestTimeout, keepAlive), overhear, t.end)
+		url, err := l.answeringURL(t.ctx)
+		if err != nil {
+			t.end(err)
+			return
+		}
+		client, err := l.newClient(l.clientOptions(url, requestTimeout, keepAlive), overhear, t.end)
 		if err != nil {
 			t.end(err)
 			return

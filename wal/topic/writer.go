@@ -24,7 +24,7 @@ const (
 	headStart = 250 * time.Millisecond
 	// maxEvictions bounds the races that Acquire may lose to a holder.
 	maxEvictions     = 5
-	maxBatchBytes    = 512 << 10
+	maxBatchBytes    = 256 << 10
 	maxBatchMessages = 500
 )
 
@@ -130,7 +130,7 @@ func (w *writer) overhear(line string) {
 
 func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 	for _, message := range messages {
-		if message.Key == "" || len(message.Payload) == 0 || len(message.Payload) > wal.MaxPayloadBytes {
+		if message.Key == "" || len(message.Payload) == 0 || len(message.Payload) > wal.MaxMessageBytes {
 			w.end(fmt.Errorf("the log cannot hold a message of %d bytes with the key %q", len(message.Payload), message.Key))
 		}
 	}
@@ -161,7 +161,7 @@ func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
 		if w.ctx.Err() != nil {
 			return
 		}
-		w.producer.SendAsync(w.ctx, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload},
+		w.producer.SendAsync(w.ctx, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, EventTime: time.UnixMilli(message.Time)},
 			func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 				if err != nil {
 					w.end(err)

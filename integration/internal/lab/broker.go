@@ -18,11 +18,13 @@ type Broker struct {
 	WebAddr string
 	Admin   *Admin
 
-	cluster    *Cluster
-	bookieAddr string            // empty without a bookie
-	listeners  []string          // advertised beside the broker's own address, as name:url
-	settings   map[string]string // beside the cluster's
-	options    []string          // for the JVM
+	cluster     *Cluster
+	bookieAddr  string            // empty without a bookie
+	bookieAPI   *Admin            // nil unless it is served
+	bookieExtra []string          // lines of its configuration
+	listeners   []string          // advertised beside the broker's own address, as name:url
+	settings    map[string]string // beside the cluster's
+	options     []string          // for the JVM
 }
 
 func (c *Cluster) addBroker() error {
@@ -35,11 +37,35 @@ func (c *Cluster) addBroker() error {
 		b.bookieAddr = addrs[2]
 	}
 	b.Admin = newAdmin("http://"+b.WebAddr, func(addr string) bool {
-		return slices.ContainsFunc(c.Brokers, func(b *Broker) bool { return b.WebAddr == addr })
+		return slices.ContainsFunc(c.Brokers, func(b *Broker) bool { return b.WebAddr == strings.Replace(addr, "localhost", "127.0.0.1", 1) })
 	})
 	b.Process = c.lab.NewProcess(fmt.Sprintf("%s-broker-%d", c.Name, len(c.Brokers)), b.prepare)
 	c.Brokers = append(c.Brokers, b)
 	return nil
+}
+
+// AdvertiseHTTP has a broker name its web service by another host than its own, from its next start on.
+func (b *Broker) AdvertiseHTTP() {
+	b.listeners = append(b.listeners, "internal:http://localhost:"+portOf(b.WebAddr))
+}
+
+// ServeBookieAPI has a broker's bookie take SetBookieReadOnly, from its next start on.
+func (b *Broker) ServeBookieAPI() error {
+	addrs, err := freeAddrs(1)
+	if err != nil {
+		return err
+	}
+	b.bookieAPI = newAdmin("http://"+addrs[0], func(string) bool { return false })
+	b.bookieExtra = []string{
+		"httpServerEnabled=true", "httpServerHost=127.0.0.1", "httpServerPort=" + portOf(addrs[0]),
+		"httpServerClass=org.apache.bookkeeper.http.vertx.VertxHttpServer",
+	}
+	return nil
+}
+
+// SetBookieReadOnly does what a full disk would.
+func (b *Broker) SetBookieReadOnly(ctx context.Context, on bool) error {
+	return b.bookieAPI.Call(ctx, http.MethodPut, "/api/v1/bookie/state/readonly", map[string]bool{"readOnly": on}, nil)
 }
 
 // WaitReady waits until the broker serves. It causes no write to the configuration store.
@@ -105,7 +131,7 @@ func (b *Broker) brokerConf() []string {
 }
 
 func (b *Broker) bookieConf(dir string) []string {
-	return []string{
+	return append([]string{
 		"bookiePort=" + portOf(b.bookieAddr),
 		// BookKeeper would read commas as a list of values.
 		"metadataServiceUri=metadata-store:" + strings.ReplaceAll(b.cluster.LocalStore.ClientURL(), ",", ";"),
@@ -120,5 +146,5 @@ func (b *Broker) bookieConf(dir string) []string {
 		"diskUsageThreshold=0.999",
 		"diskUsageWarnThreshold=0.99",
 		"ledgerStorageClass=org.apache.bookkeeper.bookie.SortedLedgerStorage",
-	}
+	}, b.bookieExtra...)
 }

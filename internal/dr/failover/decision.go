@@ -55,7 +55,9 @@ func decode(znode []byte) decision {
 	return s.Decision
 }
 
-func (d decision) made() bool { return d.Version >= 1 && d.Cluster != "" && d.Time > 0 }
+func (d decision) made() bool {
+	return d.Version >= 1 && d.Cluster != "" && d.Time > 0 && d.Time <= merge.MaxTime
+}
 
 func (d decision) shown() status.Decision {
 	return status.Decision{Cluster: d.Cluster, From: d.From, Time: time.UnixMilli(d.Time).UTC(), Automatic: d.Automatic, Reason: d.Reason}
@@ -78,7 +80,7 @@ type knowledge struct {
 
 func (k knowledge) join(key policy.Key, other knowledge) knowledge {
 	k.Newest = newest(k.Newest, other.Newest)
-	if other.State.Valid() && k.State.Lacks(other.State) {
+	if other.State.Mergeable() && k.State.Lacks(other.State) {
 		k.State = k.State.Join(other.State)
 		k.Newest = newest(k.Newest, viewOf(key, k.State))
 	}

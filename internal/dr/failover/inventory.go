@@ -127,6 +127,10 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	if err != nil && !errors.As(err, new(*admin.Error)) {
 		silent = err
 	}
+	// Pulsar's count includes the dead and the read-only ones.
+	if writable, err := n.WritableBookies(brief); err == nil {
+		stock.Bookies = writable
+	}
 	for i := range stock.Namespaces {
 		err = silent
 		if err == nil {

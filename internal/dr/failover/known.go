@@ -2,7 +2,6 @@ package failover
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -55,20 +54,10 @@ func (kg *knownGroups) learn(now time.Time, groups map[string]knowledge, consult
 	}
 }
 
-// hear takes in a peer's gossip. As a link does, it refuses what is dated more
-// than maxLead ahead, which would stop every link once logged. It returns those groups.
-func (kg *knownGroups) hear(now time.Time, said gossip, maxLead time.Duration) (ahead []string) {
-	groups := maps.Clone(said.Groups)
-	for name, k := range said.Groups {
-		if max(k.State.Latest(), k.Newest.Time) > now.Add(maxLead).UnixMilli() {
-			ahead = append(ahead, name)
-			delete(groups, name)
-		}
-	}
-	kg.learn(now, groups, said.Consulted...)
+// hear takes in a peer's gossip.
+func (kg *knownGroups) hear(now time.Time, said gossip) {
+	kg.learn(now, said.Groups, said.Consulted...)
 	kg.meet(now, said)
-	slices.Sort(ahead)
-	return ahead
 }
 
 // active returns the decision in force as far as is known, or one that only

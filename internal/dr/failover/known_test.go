@@ -93,7 +93,7 @@ func TestWhatASidecarOfEastAnswers(t *testing.T) {
 		b := newKnownGroups("east", now)
 		b.polled = !c.fresh
 		for cluster := range strings.FieldsSeq(c.consulted) {
-			b.hear(now, gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: c.working}, 0)
+			b.hear(now, gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: c.working})
 		}
 		for _, k := range c.heard {
 			b.learn(now, map[string]knowledge{c.group: k})
@@ -149,7 +149,7 @@ func TestWhatASidecarAnswersOnceOthersFallSilent(t *testing.T) {
 		b.polled = true
 		if !c.restarted {
 			for _, cluster := range cfg.Names() {
-				b.hear(at(10), gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: true}, 0)
+				b.hear(at(10), gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: true})
 			}
 		}
 		if c.decision != "" {
@@ -158,7 +158,7 @@ func TestWhatASidecarAnswersOnceOthersFallSilent(t *testing.T) {
 		for word := range strings.FieldsSeq(c.hears) {
 			word, works := strings.CutSuffix(word, "+")
 			chain := strings.Split(word, ">")
-			b.hear(at(59), gossip{Cluster: chain[0], Hears: chain[1:], Leads: works}, 0)
+			b.hear(at(59), gossip{Cluster: chain[0], Hears: chain[1:], Leads: works})
 		}
 		_, got, err := b.steer(cfg, "orders", at(60))
 		if err != nil {
@@ -173,16 +173,11 @@ func TestWhatASidecarAnswersOnceOthersFallSilent(t *testing.T) {
 	}
 }
 
-func TestAClockThatIsAheadSpreadsNothingAndStretchesNoHoldDown(t *testing.T) {
+func TestAClockThatIsAheadStretchesNoHoldDown(t *testing.T) {
 	now := time.Unix(1000, 0)
 	b, later := newKnownGroups("east", now), written(policy.Entry{}, "west", now.Add(time.Hour).UnixMilli())
-	for _, k := range []knowledge{{State: later.State}, {Newest: decode(later.Doc)}} {
-		if ahead := b.hear(now, gossip{Groups: map[string]knowledge{"orders": k}}, time.Minute); len(ahead) != 1 || len(b.groups) > 0 {
-			t.Errorf("refused %v, learned %+v", ahead, b.groups)
-		}
-	}
 	for _, when := range []time.Time{now, now.Add(time.Minute)} {
-		b.hear(when, gossip{Groups: map[string]knowledge{"orders": {State: later.State}}}, time.Hour)
+		b.hear(when, gossip{Groups: map[string]knowledge{"orders": {State: later.State}}})
 	}
 	if !b.decided["orders"].Equal(now) {
 		t.Errorf("the hold-down starts at %s", b.decided["orders"])

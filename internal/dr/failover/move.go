@@ -221,7 +221,7 @@ func (n *Node) decide(ctx context.Context, maker change.Maker, group string, d d
 	defer n.moving.Unlock()
 	key, _ := Key(group)
 	n.catchUp(ctx, group)
-	now := time.Now() // one for all attempts, so that each writes the same decision
+	now := n.Replica.Now() // one for all attempts, so that each writes the same decision
 	err := rewrite(ctx, maker, key, func(before []byte) ([]byte, error) {
 		if d.made() && decode(before) == d {
 			return before, nil // an attempt in doubt went through

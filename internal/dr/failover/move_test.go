@@ -42,6 +42,7 @@ type west struct {
 func (w *west) Status() status.Sidecar {
 	return status.Sidecar{Cluster: "west", Role: status.Leader, Ready: true, Time: time.Now(), Links: w.links}
 }
+func (w *west) Now() time.Time                { return time.Now() }
 func (w *west) Record(string) wal.Record      { return wal.Record{} }
 func (w *west) Learn(policy.Key, merge.State) { w.learned++ }
 
@@ -101,7 +102,8 @@ func newWest(t *testing.T) (*west, *Node, order) {
 		Cluster: "west", Config: func() *configs.Config { return cfg }, Replica: w, Held: func([]string) map[string]string { return nil },
 		Maker:  change.Maker{Store: w, Writer: w, Wrote: func(policy.Key) {}},
 		Broker: admin.New(broker.URL, "west", nil), Logger: slog.New(slog.DiscardHandler),
-		RoundTrip: func(context.Context, configs.Cluster, string) error { return w.probe },
+		WritableBookies: func(context.Context) (int, error) { return 1, nil },
+		RoundTrip:       func(context.Context, configs.Cluster, string) error { return w.probe },
 	})
 	n.known.polled = true
 	return w, n, order{Group: group}

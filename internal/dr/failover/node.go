@@ -2,7 +2,6 @@ package failover
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"path"
@@ -30,6 +29,8 @@ const (
 // Replica is a sidecar's synchronizer.
 type Replica interface {
 	Status() status.Sidecar
+	// Now is the time by which to date a decision.
+	Now() time.Time
 	Record(path string) wal.Record
 	Learn(key policy.Key, state merge.State)
 }
@@ -44,6 +45,8 @@ type Options struct {
 	// Maker must write with no write concern, which a dead peer would block.
 	Maker  change.Maker
 	Broker *admin.Client
+	// WritableBookies fails where they cannot be counted.
+	WritableBookies func(context.Context) (int, error)
 	// RoundTrip produces and consumes on a topic of any cluster.
 	RoundTrip func(ctx context.Context, cluster configs.Cluster, topic string) error
 	Logger    *slog.Logger
@@ -68,8 +71,7 @@ type Node struct {
 // heard is a peer's last answer, or the zero gossip if it has given none.
 type heard struct {
 	gossip
-	at    time.Time
-	ahead []string // the groups whose decisions were refused for their dates
+	at time.Time
 }
 
 // New returns a node that does nothing until Run.
@@ -211,14 +213,6 @@ func (n *Node) state(name string) status.Failover {
 func (n *Node) Describe(report *status.Sidecar) {
 	for _, group := range n.Config().Failover {
 		report.Failover = append(report.Failover, n.state(group.Name))
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, p := range n.otherSidecars() {
-		if ahead := n.peers[p.api].ahead; len(ahead) > 0 {
-			report.Warnings = append(report.Warnings, fmt.Sprintf(
-				"ignores the decision that %s has for group %s, which is dated too far ahead of this clock: mend the clock that is wrong, or raise maxClockLead", p.cluster, some(ahead)))
-		}
 	}
 }
 

@@ -43,10 +43,10 @@ func (n *Node) poll(ctx context.Context, p peer) {
 	if ctx.Err() != nil {
 		return // a poll that was called off is no try
 	}
-	own, _ := n.Config().Cluster(n.Cluster)
 	n.mu.Lock()
 	if err == nil && said.Cluster == p.cluster {
-		last = heard{gossip: said, at: time.Now(), ahead: n.known.hear(time.Now(), said, own.MaxClockLead)}
+		last = heard{gossip: said, at: time.Now()}
+		n.known.hear(time.Now(), said)
 	}
 	n.peers[p.api] = last
 	n.mu.Unlock()

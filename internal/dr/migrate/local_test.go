@@ -56,9 +56,10 @@ func newBroker(t *testing.T) (*broker, *Local) {
 		b.marked[r.PathValue("name")] = mark
 		return nil
 	})
+	handle("GET", "brokers/configuration/runtime", func(*http.Request) any { return map[string]string{"replicatorPrefix": "copy"} })
 	handle("GET", "persistent/acme/a", func(*http.Request) any { return []string{"persistent://acme/a/t"} })
 	handle("GET", "persistent/acme/a/t/internal-info", func(*http.Request) any {
-		return json.RawMessage(`{"cursors":{"pulsar.repl.west":{}},"terminatedPosition":{}}`)
+		return json.RawMessage(`{"cursors":{"copy.west":{}},"terminatedPosition":{}}`)
 	})
 	handle("GET", "persistent/acme/a/t/stats", func(*http.Request) any {
 		b.loaded = b.loaded || !b.marked["a"]

@@ -8,6 +8,7 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/pulsar/admin"
+	"geosync/policy/document"
 )
 
 // Cluster is what a migration needs to know of either side as a whole.
@@ -36,6 +37,20 @@ type Contents struct {
 	Namespace string                    `json:"namespace"`
 	Topics    []admin.TopicState        `json:"topics"`
 	Schemas   map[string][]admin.Schema `json:"schemas,omitempty"` // by whole topic
+}
+
+func (c Contents) conceal() {
+	for _, topic := range c.Topics {
+		document.ConcealProperties(topic.Properties)
+		for _, subscription := range topic.Subscriptions {
+			document.ConcealProperties(subscription.Properties)
+		}
+	}
+	for _, versions := range c.Schemas {
+		for _, schema := range versions {
+			document.ConcealProperties(schema.Properties)
+		}
+	}
 }
 
 // Namespace is one cluster's answer to a Query.
@@ -99,6 +114,7 @@ var (
 	}
 	namespaceRoute = api.Route[Query, Namespace]{
 		Path: "/v1/migrate/namespace", Reads: true, Does: "Gives a namespace's placement, topics and schemas.",
+		Conceal: func(n *Namespace) { n.conceal() },
 	}
 	admitRoute = api.Route[Admission, none]{
 		Path: "/v1/migrate/admit", Does: "Lets a cluster serve a namespace.",

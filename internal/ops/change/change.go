@@ -65,7 +65,15 @@ type Maker struct {
 // Endangers returns an error if a change could destroy or orphan topics here.
 // A local write meets no hold rule, so this is the only guard.
 func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []byte) error {
-	danger := policy.Place{Key: key, Cluster: m.Cluster}.Danger(before, after)
+	place := policy.Place{Key: key, Cluster: m.Cluster}
+	if key.Kind == policy.TopicPolicies {
+		nodes, err := m.Store.Read(ctx, []string{key.Parent()})
+		if err != nil {
+			return err
+		}
+		place.Namespace = nodes[0].Data
+	}
+	danger := place.Danger(before, after)
 	ask := m.AtStake
 	if key.Kind == policy.PartitionedTopic && before == nil && after != nil {
 		danger = "would hide a plain topic of that name"

@@ -13,11 +13,11 @@ func TestARequestIsForeseen(t *testing.T) {
 		request SwitchRequest
 		want    string
 	}{
-		{SwitchRequest{Resume: "north"}, "{false [west]}"},
-		{SwitchRequest{Bypass: new(true)}, "{true [north west]}"},
-		{SwitchRequest{Pause: "south"}, "{false [north south west]}"},
-		{SwitchRequest{Pause: "west"}, "{false [north west]}"},
-		{SwitchRequest{}, "{false [north west]}"},
+		{SwitchRequest{Resume: "north"}, "{false [west] false}"},
+		{SwitchRequest{Bypass: new(true)}, "{true [north west] false}"},
+		{SwitchRequest{Pause: "south"}, "{false [north south west] false}"},
+		{SwitchRequest{Pause: "west"}, "{false [north west] false}"},
+		{SwitchRequest{}, "{false [north west] false}"},
 	} {
 		if got := fmt.Sprint(c.request.On(now)); got != c.want || c.request.Check() != nil {
 			t.Errorf("%+v gives %s and %v, want %s", c.request, got, c.request.Check(), c.want)

@@ -35,8 +35,22 @@ func (r *Report) inspection(v Visit) {
 			fmt.Sprintf("on %s: pulsar-admin clusters create %s --url ADMIN_URL --broker-url PULSAR_URL", v.Name, name),
 			"it has no record of cluster %s, which %s names", name, seen.Unrecorded[name])
 	}
+	for _, reason := range seen.Unreached {
+		r.note(v.Name, "%s", reason)
+	}
 	r.releases(v)
 	r.routes(v)
+}
+
+func (r *Report) watches(v Visit) {
+	stale := v.Stale()
+	for _, reason := range stale {
+		r.find(v.Name, "watch", "if that lasts, restart the broker", "%s", reason)
+	}
+	if leader := v.LeaderStatus(); leader != nil && len(stale) == 0 && len(leader.Watchless) > 0 {
+		r.find(v.Name, "watch", "restart those brokers", "these brokers have lost their watch, so each change of a namespace makes its clients reconnect: %s",
+			strings.Join(leader.Watchless, ", "))
+	}
 }
 
 func (r *Report) releases(v Visit) {
@@ -70,6 +84,10 @@ func (r *Report) routes(v Visit) {
 	direct, through := 0, 0
 	for _, broker := range seen.Brokers {
 		hosts, path := admin.SplitZooKeeperURL(broker.ConfigurationStore)
+		if local, _ := admin.SplitZooKeeperURL(broker.LocalStore); slices.ContainsFunc(local, func(host string) bool { return slices.Contains(gateways, host) }) {
+			r.find(v.Name, "locks", "set its metadataStoreUrl to ZooKeeper itself, and restart it",
+				"broker %s keeps its locks on the gateway, which hides the end of a session from it", broker.Address)
+		}
 		fix := "set its configurationMetadataStoreUrl to " + wanted + ", and restart it"
 		switch {
 		case broker.Error != "":

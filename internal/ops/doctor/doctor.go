@@ -51,6 +51,7 @@ func Judge(cfg *configs.Config, visits []Visit) Report {
 	r := Report{Findings: []Finding{}, Notes: []string{}}
 	for _, v := range visits {
 		r.sidecars(cfg, v)
+		r.watches(v)
 		r.links(cfg, v)
 		if v.Inspection != nil {
 			r.inspection(v)
@@ -110,10 +111,6 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 					"%s has no vote in an automatic failover, since %s", name, warning)
 			}
 		}
-		if s.Gateway != nil && len(s.Gateway.BrokersWithoutWatch) > 0 {
-			r.find(v.Name, "watch", "restart those brokers", "%s has brokers with no watch, which serve stale configuration: %s",
-				name, strings.Join(s.Gateway.BrokersWithoutWatch, ", "))
-		}
 	}
 	leader := v.LeaderStatus()
 	reason := strings.Join(reasons, "; ")
@@ -162,7 +159,11 @@ func (r *Report) links(cfg *configs.Config, v Visit) {
 	for _, link := range leader.Links {
 		name := link.From + ":" + link.To
 		switch source, _ := cfg.Cluster(link.From); {
+		case link.IsFilling():
+			r.find(v.Name, "link", "wait; `geosync status` shows the lag", "link %s is still catching up", name)
 		case link.Flowing():
+		case link.State == status.Paused && link.Error != "":
+			r.find(v.Name, "link", "delete that flag once policies may change again", "link %s is paused: %s", name, link.Error)
 		case link.State == status.Paused:
 			r.find(v.Name, "link", "geosync resume "+name, "link %s is paused", name)
 		case link.State == status.Stopped:

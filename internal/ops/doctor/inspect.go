@@ -22,7 +22,7 @@ const inspectDeadline = 8 * time.Second
 
 // Route has any sidecar look at its own cluster.
 var Route = api.Route[struct{}, Inspection]{
-	Path: "/v1/inspect", Open: true, Does: "Gives what this sidecar sees of its cluster, for doctor.",
+	Path: "/v1/inspect", Shared: true, Does: "Gives what this sidecar sees of its cluster, for doctor.",
 }
 
 // Inspection is what a sidecar sees of its cluster.
@@ -41,16 +41,19 @@ type Inspection struct {
 	LogError   string            `json:"logError,omitempty"`
 	// Unwatched says why BookKeeper's metadata is not read, if it is not.
 	Unwatched string `json:"unwatched,omitempty"`
+	// Unreached says which brokers the leader cannot refresh.
+	Unreached []string `json:"unreached,omitempty"`
 }
 
 // Inspector serves Route.
 type Inspector struct {
-	Cluster  func() configs.Cluster
-	Snapshot func() *compaction.Snapshot
-	Broker   *admin.Client
-	Guard    *guard.Guard
+	Cluster   func() configs.Cluster
+	Snapshot  func() *compaction.Snapshot
+	Broker    *admin.Client
+	Guard     *guard.Guard
+	Unreached func() []string
 
-	one sync.Mutex // the route needs no token, so callers take turns
+	one sync.Mutex // the route may need no token, so callers take turns
 }
 
 // Inspect gives whatever it can learn in time.
@@ -76,6 +79,7 @@ func (i *Inspector) Inspect(ctx context.Context, _ struct{}) (Inspection, error)
 	if err := i.Guard.Unwatched(ctx); err != nil {
 		seen.Unwatched = err.Error()
 	}
+	seen.Unreached = i.Unreached()
 	seen.Unrecorded = namedClusters(i.Snapshot())
 	maps.DeleteFunc(seen.Unrecorded, func(name, _ string) bool { return slices.Contains(records, name) })
 	return seen, nil

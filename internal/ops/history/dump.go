@@ -22,6 +22,11 @@ const (
 // DumpRoute gives one page of the log. Any sidecar serves it.
 var DumpRoute = api.Route[Range, Page]{
 	Path: "/v1/log/dump", Reads: true, Does: "Gives a page of the log, with secrets redacted.",
+	Conceal: func(page *Page) {
+		for i, m := range page.Messages {
+			page.Messages[i].Document = document.Conceal(m.Document)
+		}
+	},
 }
 
 // Range picks a page.

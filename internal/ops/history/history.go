@@ -22,6 +22,11 @@ import (
 // Route gives a key's history. Any sidecar serves it.
 var Route = api.Route[Query, History]{
 	Path: "/v1/history", Reads: true, Does: "Gives what the log holds of a key.",
+	Conceal: func(h *History) {
+		for _, event := range h.Events {
+			document.ConcealAll(event.Changes)
+		}
+	},
 }
 
 // Query names a key as a user would.

@@ -57,3 +57,13 @@ func Conflicts(fold *compaction.Snapshot, pattern string) []Conflict {
 	}
 	return conflicts
 }
+
+func concealConflicts(conflicts *[]Conflict) {
+	for i := range *conflicts {
+		c := &(*conflicts)[i]
+		c.Loser.Value = document.ConcealValue(c.Field, c.Loser.Value)
+		if c.Winner != nil {
+			c.Winner.Value = document.ConcealValue(c.Field, c.Winner.Value)
+		}
+	}
+}

@@ -110,6 +110,8 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 	case e.Hold == hold.Revocation:
 		return fmt.Sprintf("would revoke %s on %s and its peers; it ends by itself in a few seconds, unless nobody can tell "+
 			"whether that was meant, or a broker only deleted its copy of the topic", grantsText(e), p.Cluster)
+	case p.RemovedAt(e) > 0:
+		return fmt.Sprintf("was deleted by a broker of %s; in a few seconds it shows whether the topic went too, and the peers then follow", p.Cluster)
 	case isFixed:
 		return fmt.Sprintf(text, p.Cluster)
 	}
@@ -145,6 +147,9 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 		parts = append(parts, "start geo-replication to "+strings.Join(to, ", "))
 	}
 	text = "would " + strings.Join(parts, " and ") + " on " + p.Cluster
+	if e.Hold == hold.Clock {
+		text += "; it waits since it is dated far ahead of this clock"
+	}
 	if e.Hold == hold.JoinElsewhere {
 		text += "; it does so by itself once the join is answered on " + strings.Join(stakes.Awaited, " and ")
 	}

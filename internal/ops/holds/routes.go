@@ -13,6 +13,7 @@ import (
 	"geosync/compaction"
 	"geosync/configs"
 	"geosync/internal/api"
+	"geosync/internal/status"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
@@ -26,6 +27,7 @@ import (
 const (
 	// weighingTime bounds a listing's questions to the broker.
 	weighingTime      = 20 * time.Second
+	briefWeighingTime = 2 * time.Second // for an outline
 	parallelQuestions = 4
 	parallelDecisions = 256
 )
@@ -34,6 +36,11 @@ const (
 var (
 	ListRoute = api.Route[Query, []Hold]{
 		Path: "/v1/holds", Reads: true, Does: "Lists the holds.",
+		Conceal: func(list *[]Hold) {
+			for _, h := range *list {
+				document.ConcealAll(h.Fields)
+			}
+		},
 	}
 	DecideRoute = api.Route[Decision, []Outcome]{
 		Path: "/v1/holds/decide", Does: "Approves or rejects holds.",
@@ -48,7 +55,7 @@ var (
 		},
 	}
 	ConflictsRoute = api.Route[Query, []Conflict]{
-		Path: "/v1/conflicts", Reads: true, Does: "Lists the edits that lost.",
+		Path: "/v1/conflicts", Reads: true, Does: "Lists the edits that lost.", Conceal: concealConflicts,
 	}
 )
 
@@ -59,6 +66,8 @@ type Query struct {
 	Prefer string `json:"prefer,omitempty"`
 	// Separated adds the keys that a cluster keeps apart, with that as their reason.
 	Separated bool `json:"separated,omitempty"`
+	// Examples, if there are many holds, has only so many of each reason described. The rest have no effect and no fields.
+	Examples int `json:"examples,omitempty"`
 }
 
 // Decision approves or rejects holds, each only in the state that was shown.
@@ -120,7 +129,13 @@ func (svc Service) trial() policy.Author {
 // List describes the held keys that a pattern chooses, parents first.
 func (svc Service) List(ctx context.Context, q Query) ([]Hold, error) {
 	fold := svc.Replica.Snapshot()
-	list := svc.describe(ctx, fold, fold.Held(func(key policy.Key) bool { return Matches(q.Pattern, key) }), q.Prefer)
+	keys := fold.Held(func(key policy.Key) bool { return Matches(q.Pattern, key) })
+	var list []Hold
+	if q.Examples > 0 && len(keys) > status.ManyHolds {
+		list = svc.outline(ctx, fold, keys, q)
+	} else {
+		list = svc.describe(ctx, fold, keys, q.Prefer)
+	}
 	if !q.Separated {
 		return list, nil
 	}
@@ -136,6 +151,27 @@ func (svc Service) List(ctx context.Context, q Query) ([]Hold, error) {
 		}
 	}
 	return list, nil
+}
+
+// outline names every hold, and describes the first of each reason.
+func (svc Service) outline(ctx context.Context, fold *compaction.Snapshot, keys []policy.Key, q Query) []Hold {
+	list, counts := make([]Hold, len(keys)), map[string]int{}
+	var examples []policy.Key
+	var places []int
+	for i, key := range keys {
+		entry := fold.Get(key.Path).Entry
+		list[i] = Hold{Key: keyname.Of(key.Path), Path: key.Path, Reason: entry.Hold, Approvable: hold.Approvable(entry.Hold), Seen: core.SeenID(entry.State)}
+		counts[entry.Hold]++
+		if counts[entry.Hold] <= q.Examples {
+			examples, places = append(examples, key), append(places, i)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, briefWeighingTime)
+	defer cancel()
+	for i, h := range svc.describe(ctx, fold, examples, q.Prefer) {
+		list[places[i]] = h
+	}
+	return list
 }
 
 func (svc Service) describe(ctx context.Context, fold *compaction.Snapshot, keys []policy.Key, prefer string) []Hold {

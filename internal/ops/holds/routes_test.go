@@ -10,6 +10,7 @@ import (
 	"geosync/compaction"
 	"geosync/configs"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/status"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/merge"
@@ -83,5 +84,27 @@ func TestAListingShowsWhatThePreferredValuesAndARejectionWouldDo(t *testing.T) {
 		if strings.Contains(fmt.Sprint(h.Fields), "864000 5") != lowers || h.Seen != core.SeenID(entry.State) || !strings.Contains(h.Rejection, "anew") {
 			t.Errorf("preferring %q: %+v", prefer, h)
 		}
+	}
+}
+
+func TestOfManyHoldsOnlyExamplesAreDescribed(t *testing.T) {
+	svc, r := serviceOf(key("acme"), policy.Entry{Doc: []byte("{}"), Hold: "brake"})
+	for i := range status.ManyHolds {
+		record := wal.Record{Header: wal.Header{Seq: uint64(i + 2)}, Path: key(fmt.Sprint("t", i)).Path, Entry: policy.Entry{Doc: []byte("{}"), Hold: "delete"}}
+		r.fold.Add(record, record.Encode().Payload)
+	}
+	all, _ := svc.List(t.Context(), Query{})
+	outline, _ := svc.List(t.Context(), Query{Examples: 3})
+	described := 0
+	for i, h := range outline {
+		if h.Key != all[i].Key || h.Seen != all[i].Seen || h.Reason != all[i].Reason {
+			t.Errorf("got %+v, want %+v", h, all[i])
+		}
+		if h.Effect != "" {
+			described++
+		}
+	}
+	if len(outline) != status.ManyHolds+1 || described != 4 {
+		t.Errorf("%d of %d are described", described, len(outline))
 	}
 }

@@ -27,7 +27,7 @@ type Missing struct{ What, Fix string }
 type Broker interface {
 	Describe(context.Context) (policy.Brokers, error)
 	Usage(context.Context, policy.Key) (admin.Usage, error)
-	Loss(ctx context.Context, namespace string, before, after policy.Limits, all bool) (policy.Loss, error)
+	Loss(ctx context.Context, key policy.Key, before, after policy.Limits, all bool) (policy.Loss, error)
 	Has(context.Context, policy.Reference) (bool, error)
 }
 
@@ -56,11 +56,11 @@ func Assessor(ctx context.Context, broker Broker, cfg *configs.Config) func(poli
 			return stakes
 		}
 		brokers, err := describe()
-		before, after := brokers.LimitsOf(e.Doc), brokers.LimitsOf(view)
+		before, after := p.LimitsOf(brokers, e.Doc), p.LimitsOf(brokers, view)
 		if err != nil {
 			stakes.Loss = &policy.Loss{Fields: []string{}, Partial: true}
 		} else if len(before.Tightened(after)) > 0 {
-			loss, _ := broker.Loss(ctx, p.Key.Namespace, before, after, true) // it is then partial
+			loss, _ := broker.Loss(ctx, p.Key, before, after, true) // it is then partial
 			loss.Fields = append([]string{}, loss.Fields...)
 			stakes.Loss = &loss
 		}

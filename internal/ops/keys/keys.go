@@ -33,7 +33,8 @@ const leaderPatience = 2 * time.Second
 var (
 	GetRoute = api.Route[Get, Document]{
 		Path: "/v1/keys/get", Reads: true, Does: "Gives a key's document, with secrets redacted.",
-		Names: func(g Get, _ Document) []any { return []any{"key", g.Key} },
+		Names:   func(g Get, _ Document) []any { return []any{"key", g.Key} },
+		Conceal: func(d *Document) { d.Document = document.Conceal(d.Document) },
 	}
 	WriteRoute = api.Route[Write, Written]{
 		Path: "/v1/keys/write", Does: "Replaces or deletes a key.",
@@ -226,4 +227,4 @@ func (svc Service) checkFamily(ctx context.Context, key policy.Key, exists bool)
 }
 
 // MaxDocumentBytes is the most that Write takes.
-const MaxDocumentBytes = store.MaxDocumentBytes
+const MaxDocumentBytes = store.MaxCapacity

@@ -60,7 +60,7 @@ func validateName(key policy.Key) error {
 	case len(parts) > 2 && key.Kind == policy.Namespace:
 		return errors.New("a namespace is named tenant/namespace; write a topic as persistent://tenant/namespace/topic")
 	case strings.Contains(key.Topic, "-partition-"):
-		return errors.New(`a partitioned topic's name cannot hold "-partition-"`)
+		return errors.New(`the topic's name cannot hold "-partition-"`)
 	default:
 		return nil
 	}

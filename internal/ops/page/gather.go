@@ -48,7 +48,7 @@ func (p *Page) gather(ctx context.Context, mayRead bool, token string) facts {
 	for i, c := range cfg.Clusters {
 		clusters[i] = report.Cluster{Name: c.Name, Sidecars: make([]report.Answer, len(c.APIs))}
 		for replica, api := range c.APIs {
-			calls.Go(func() { clusters[i].Sidecars[replica] = p.answer(ctx, api) })
+			calls.Go(func() { clusters[i].Sidecars[replica] = p.answer(ctx, api, mayRead || !cfg.NamesCallers(), token) })
 		}
 	}
 	calls.Wait()
@@ -72,8 +72,19 @@ func (p *Page) gather(ctx context.Context, mayRead bool, token string) facts {
 	return f
 }
 
-func (p *Page) answer(ctx context.Context, api string) report.Answer {
-	s, err := p.statuses.get(ctx, api, 0, func(ctx context.Context) (status.Sidecar, error) { return p.options.Status(ctx, api) })
+// answer keeps what readers share apart from what strangers do.
+func (p *Page) answer(ctx context.Context, api string, withNames bool, token string) report.Answer {
+	key := api
+	if !withNames {
+		key, token = "anonymous "+api, ""
+	}
+	s, err := p.statuses.get(ctx, key, 0, func(ctx context.Context) (status.Sidecar, error) {
+		s, err := p.options.Status(ctx, api, token)
+		if !withNames {
+			s = s.Anonymous()
+		}
+		return s, err
+	})
 	if err != nil {
 		return report.Answer{API: api, Error: err.Error()}
 	}

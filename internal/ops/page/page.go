@@ -44,8 +44,8 @@ type Options struct {
 	// Cluster, API and Version are those of the sidecar that serves the page.
 	Cluster, API, Version string
 	Config                func() *configs.Config
-	Status                func(ctx context.Context, api string) (status.Sidecar, error)
-	// The lists are asked for with a viewer's token, which may be empty.
+	// Each is asked for with a viewer's token, which may be empty.
+	Status    func(ctx context.Context, api, token string) (status.Sidecar, error)
 	Holds     func(ctx context.Context, api, token string) ([]holds.Hold, error)
 	Conflicts func(ctx context.Context, api, token string) ([]holds.Conflict, error)
 }

@@ -54,7 +54,7 @@ func newWorld(names ...string) *world {
 	}
 	w.Page = New(Options{
 		Cluster: names[0], API: names[0], Config: func() *configs.Config { return &w.config },
-		Status: func(ctx context.Context, api string) (status.Sidecar, error) {
+		Status: func(ctx context.Context, api, _ string) (status.Sidecar, error) {
 			if err := hang(ctx, &w.statusCalls, "status "+api); err != nil || w.statuses[api] == nil {
 				return status.Sidecar{}, errors.New("no answer in time")
 			}

@@ -106,7 +106,7 @@ func (f *forecast) step() (changed bool) {
 		}
 		key := keyname.At(path)
 		shown++
-		children[key.Parent()]++
+		children[key.Pins()]++
 		if _, isDue := due[path]; isDue && dead(key) && !entry.Apart {
 			deletes++
 		}
@@ -118,7 +118,7 @@ func (f *forecast) step() (changed bool) {
 			HasChildren: children[key.Path] > 0, Braked: f.Holds.Brakes(deletes, shown),
 		})
 		if before.Doc != nil && after.Doc == nil {
-			children[key.Parent()]--
+			children[key.Pins()]--
 		}
 		f.Entries[key.Path] = after
 		changed = changed || !after.Equal(before)

@@ -142,11 +142,11 @@ func (s seed) encode(term string) ([]wal.Message, error) {
 		record.Header = head
 		record.Basis = nil // it names a checkpoint of the old log
 		message := record.Encode()
-		if len(message.Payload) > wal.MaxPayloadBytes {
+		if len(message.Payload) > wal.MaxRecordBytes {
 			return nil, fmt.Errorf("nothing was changed, since the record of %q would be over the limit of %d bytes",
-				record.Path, wal.MaxPayloadBytes)
+				record.Path, wal.MaxRecordBytes)
 		}
-		messages = append(messages, message)
+		messages = append(messages, record.Messages(message)...)
 	}
 	return messages, nil
 }

@@ -2,6 +2,7 @@
 package syncs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,13 +22,13 @@ import (
 // The routes. Sidecars call the last two on each other.
 var (
 	SyncRoute = api.Route[Sync, Synced]{
-		Path: "/v1/sync", Open: true, Optional: true, Does: "Waits until this cluster has one write, or all that its sources had.",
+		Path: "/v1/sync", Shared: true, Optional: true, Does: "Waits until this cluster has one write, or all that its sources had.",
 	}
-	HopRoute = api.Route[causal.Wait, causal.Verdict]{
-		Path: "/v1/sync/hop", Open: true, Does: "Waits for one step of another sidecar's sync.",
+	HopRoute = api.Route[Hop, causal.Verdict]{
+		Path: "/v1/sync/hop", Shared: true, Does: "Waits for one step of another sidecar's sync.",
 	}
 	NotifyRoute = api.Route[struct{}, struct{}]{
-		Path: "/v1/sync/notify", Open: true, Does: "Waits until this sidecar's brokers have been sent every change so far.",
+		Path: "/v1/sync/notify", Shared: true, Does: "Waits until this sidecar's brokers have been sent every change so far.",
 	}
 )
 
@@ -43,6 +44,12 @@ const (
 type Sync struct {
 	Token          *string `json:"token,omitempty"`
 	TimeoutSeconds float64 `json:"timeoutSeconds,omitempty"` // 30 by default
+}
+
+// Hop is a wait on this cluster, or on one that it reads from, directly or not.
+type Hop struct {
+	causal.Wait
+	Cluster string `json:"cluster,omitempty"` // this one by default
 }
 
 // Synced is a sync that succeeded.
@@ -71,8 +78,9 @@ type Service struct {
 // Serve adds the routes.
 func (svc *Service) Serve(routes *api.Routes) {
 	api.Handle(routes, SyncRoute, svc.Sync)
-	api.Handle(routes, HopRoute, func(ctx context.Context, w causal.Wait) (causal.Verdict, error) {
-		// The leader looks at a wait under its lock, and anybody may call.
+	api.Handle(routes, HopRoute, func(ctx context.Context, hop Hop) (causal.Verdict, error) {
+		w := hop.Wait
+		// The leader looks at a wait under its lock, and the caller may be anybody.
 		if w.Latest != "" || len(w.Sources) > len(svc.Config().Clusters) || w.Token != nil && len(w.Token.Stamps) > causal.MaxStamps {
 			return causal.Verdict{}, errors.New("no sidecar asks for that")
 		}
@@ -82,7 +90,7 @@ func (svc *Service) Serve(routes *api.Routes) {
 		defer svc.waiting.Add(-1)
 		ctx, cancel := causal.Limit(ctx, w.Seconds)
 		defer cancel()
-		return verdictOf(svc.Wait(ctx, w)), nil
+		return svc.on(ctx, svc.Config(), cmp.Or(hop.Cluster, svc.Cluster), w), nil
 	})
 	api.Handle(routes, NotifyRoute, func(ctx context.Context, _ struct{}) (struct{}, error) {
 		ctx, cancel := context.WithTimeout(ctx, svc.notifyLimit(svc.Config()))
@@ -128,6 +136,9 @@ func (svc *Service) Sync(ctx context.Context, request Sync) (result Synced, err 
 			result.Key = keyname.Of(token.Path)
 			err = svc.write(waiting, cfg, token)
 		}
+	}
+	if err == nil {
+		err = svc.Wait(waiting, causal.Wait{Heard: true})
 	}
 	if err != nil {
 		return result, err
@@ -215,19 +226,24 @@ func (svc *Service) together(ctx context.Context, cfg *configs.Config, waits map
 	return nil
 }
 
-// on runs a wait on any cluster. It asks all its sidecars, since one may be frozen.
+// on runs a wait on this cluster or one upstream. That goes from source to source, since a sidecar
+// can prove itself only to those. It asks all sidecars of the next, since one may be frozen.
 func (svc *Service) on(ctx context.Context, cfg *configs.Config, cluster string, w causal.Wait) (verdict causal.Verdict) {
 	if cluster == svc.Cluster {
 		return verdictOf(svc.Wait(ctx, w))
 	}
-	peer, _ := cfg.Cluster(cluster)
+	route := cfg.Links.Between(cluster, svc.Cluster)
+	if route == nil {
+		return causal.Verdict{Final: true, Reason: fmt.Sprintf("the configuration of %s has no links from %q", svc.Cluster, cluster)}
+	}
+	peer, _ := cfg.Cluster(route[len(route)-2])
 	for {
 		call, w, cancel := causal.Relay(ctx, w)
 		answers := make(chan causal.Verdict, len(peer.APIs))
 		failures := make(chan error, len(peer.APIs))
 		for _, url := range peer.APIs {
 			go func() {
-				if answer, err := api.Call(call, svc.Client, url, HopRoute, w); err != nil {
+				if answer, err := api.Call(call, svc.Client, url, HopRoute, Hop{w, cluster}); err != nil {
 					failures <- err
 				} else {
 					answers <- answer

@@ -23,6 +23,8 @@ const (
 	sampleInterval = 250 * time.Millisecond
 )
 
+var errOtherSecrets = errors.New("the source has a new leader that the target has yet to read, or only one end's file has access; try again")
+
 // comparison is the work on one link.
 type comparison struct {
 	graph          cluster.Graph
@@ -87,6 +89,9 @@ func (c *comparison) suspects(ctx context.Context) ([]*suspect, error) {
 	if source.Rules != target.Rules {
 		return nil, errors.New("its two ends run different filters or local fields; give every sidecar the same file")
 	}
+	if source.Term != target.Term {
+		return nil, errOtherSecrets
+	}
 	c.result.Keys = source.Keys
 	var suspects []*suspect
 	for tenants := range slices.Chunk(unequal(source.Tenants, target.Tenants), maxPaths) {
@@ -110,6 +115,9 @@ func (c *comparison) sample(ctx context.Context, suspects []*suspect) error {
 		source, target, err := both(ctx, c, paths, Site.samples)
 		if err != nil {
 			return err
+		}
+		if source.Term != target.Term {
+			return errOtherSecrets
 		}
 		for _, s := range chunk {
 			s.observe(pair{source.Keys[s.path], target.Keys[s.path], target.Link}, time.Now())

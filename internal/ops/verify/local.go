@@ -16,7 +16,6 @@ import (
 	"geosync/policy"
 	"geosync/policy/document"
 	"geosync/policy/keyname"
-	"geosync/policy/merge"
 	"geosync/wal"
 )
 
@@ -35,6 +34,8 @@ type Local struct {
 	Config  func() *configs.Config
 	Store   store.Reader
 	Replica Replica
+	// Secret returns a cluster's term and its secret. A fresh one may cost a look at its log.
+	Secret func(ctx context.Context, cluster string, fresh bool) (term, secret string, err error)
 
 	reading sync.Mutex
 	begun   atomic.Uint64
@@ -51,6 +52,7 @@ type linkReading struct {
 	rules
 	keys  int
 	marks marks
+	err   error // why it has no secret
 }
 
 func (l *Local) links() map[string]*linkReading {
@@ -62,6 +64,17 @@ func (l *Local) links() map[string]*linkReading {
 		}
 	}
 	return links
+}
+
+// addSecret gives a link's digests a secret that both ends know, and no reader.
+func (l *Local) addSecret(ctx context.Context, link *linkReading, fresh bool) {
+	if len(l.Config().Access) == 0 {
+		return
+	}
+	link.term, link.secret, link.err = l.Secret(ctx, link.From, fresh)
+	if link.secret == "" && link.err == nil {
+		link.err = fmt.Errorf("it has not read a secret in the log of %s", link.From)
+	}
 }
 
 var errNoLink = errors.New("its sidecar's configuration has no such link; send it SIGHUP")
@@ -76,6 +89,11 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 		return latest, nil
 	}
 	next := &reading{l.begun.Add(1), l.links()}
+	var asking sync.WaitGroup
+	for _, link := range next.links {
+		asking.Go(func() { l.addSecret(ctx, link, true) })
+	}
+	asking.Wait()
 	snapshot := l.Replica.Snapshot()
 	visited := map[string]bool{}
 	visit := func(key policy.Key, znode []byte) {
@@ -87,7 +105,7 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 			logged = settings(key, record.Entry.Doc)
 		}
 		for _, link := range next.links {
-			if !link.Filter.Allows(key) {
+			if !link.Filter.Allows(key) || link.err != nil {
 				continue
 			}
 			link.marks.add(key, link.sample(key, record, logged, stored).mark(l.Cluster))
@@ -125,7 +143,7 @@ func (l *Local) tenants(ctx context.Context, q question) (tenantDigests, error) 
 	if link == nil {
 		return tenantDigests{}, errNoLink
 	}
-	return tenantDigests{link.fingerprint(), link.keys, link.marks.byTenant()}, nil
+	return tenantDigests{link.fingerprint(), link.term, link.keys, link.marks.byTenant()}, link.err
 }
 
 func (l *Local) keys(_ context.Context, q question) (map[string]string, error) {
@@ -145,6 +163,10 @@ func (l *Local) look(ctx context.Context, q question, visit func(rules, policy.K
 	link := l.links()[q.Link]
 	if link == nil {
 		return errNoLink
+	}
+	l.addSecret(ctx, link, false)
+	if link.err != nil {
+		return link.err
 	}
 	if len(q.Names) > maxPaths {
 		return fmt.Errorf("a question takes at most %d keys", maxPaths)
@@ -174,30 +196,33 @@ func (l *Local) look(ctx context.Context, q question, visit func(rules, policy.K
 
 func (l *Local) samples(ctx context.Context, q question) (samples, error) {
 	s := l.Replica.Status()
-	found := samples{status.Link{State: status.Down, Error: l.Cluster + " has no leader: " + s.Reason}, map[string]sample{}}
+	found := samples{Link: status.Link{State: status.Down, Error: l.Cluster + " has no leader: " + s.Reason}, Keys: map[string]sample{}}
 	for _, link := range s.Links {
 		if link.From+":"+link.To == q.Link {
 			found.Link = link
 		}
 	}
-	return found, l.look(ctx, q, func(r rules, key policy.Key, record wal.Record, node store.Node) {
+	err := l.look(ctx, q, func(r rules, key policy.Key, record wal.Record, node store.Node) {
+		found.Term = r.term
 		sample := r.sample(key, record, settings(key, record.Entry.Doc), settings(key, node.Data))
 		sample.Hidden = node.Hidden
 		found.Keys[key.Path] = sample
 	})
+	return found, err
 }
 
 func (l *Local) documents(ctx context.Context, q question) (map[string]documents, error) {
 	found := map[string]documents{}
 	return found, l.look(ctx, q, func(r rules, key policy.Key, record wal.Record, node store.Node) {
-		found[key.Path] = documents{show(r.shared(key, settings(key, record.Entry.Doc))), show(r.shared(key, settings(key, node.Data)))}
+		found[key.Path] = documents{r.show(key, record.Entry.Doc), r.show(key, node.Data)}
 	})
 }
 
-func show(units merge.Units) map[string]setting {
+func (r rules) show(key policy.Key, doc []byte) map[string]setting {
+	units := r.shared(key, settings(key, doc))
 	shown := make(map[string]setting, len(units))
 	for unit, value := range units {
-		shown[document.Field(unit)] = setting{document.Show(unit, value), digest(value)}
+		shown[document.Field(unit)] = setting{document.Show(unit, value), digest(r.secret, value)}
 	}
 	return shown
 }

@@ -6,6 +6,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/status"
+	"geosync/policy/document"
 )
 
 // maxPaths bounds the keys of one question, and so the documents in memory.
@@ -19,13 +20,15 @@ type question struct {
 
 type tenantDigests struct {
 	Rules   string            `json:"rules"`
-	Keys    int               `json:"keys"` // that have a document
+	Term    string            `json:"term,omitempty"` // whose secret is in the digests
+	Keys    int               `json:"keys"`           // that have a document
 	Tenants map[string]string `json:"tenants"`
 }
 
 type samples struct {
 	Link status.Link       `json:"link"` // as its target sees it
 	Keys map[string]sample `json:"keys"`
+	Term string            `json:"term,omitempty"` // as in tenantDigests
 }
 
 // setting has a digest because two secrets show alike.
@@ -46,16 +49,22 @@ type repairRequest struct {
 
 var (
 	tenantsRoute = api.Route[question, tenantDigests]{
-		Path: "/v1/verify/tenants", Open: true, Does: "Reads the store, and gives a digest of each tenant on a link.",
+		Path: "/v1/verify/tenants", Shared: true, Does: "Reads the store, and gives a digest of each tenant on a link.",
 	}
 	keysRoute = api.Route[question, map[string]string]{
-		Path: "/v1/verify/keys", Open: true, Does: "Gives a digest of each key of some tenants, from the latest reading.",
+		Path: "/v1/verify/keys", Shared: true, Does: "Gives a digest of each key of some tenants, from the latest reading.",
 	}
 	samplesRoute = api.Route[question, samples]{
-		Path: "/v1/verify/samples", Open: true, Does: "Gives the stamps and digests of some keys.",
+		Path: "/v1/verify/samples", Shared: true, Does: "Gives the stamps and digests of some keys.",
 	}
 	documentsRoute = api.Route[question, map[string]documents]{
 		Path: "/v1/verify/documents", Reads: true, Does: "Gives the settings of some keys, with secrets redacted.",
+		Conceal: func(found *map[string]documents) {
+			for _, both := range *found {
+				conceal(both.Logged)
+				conceal(both.Stored)
+			}
+		},
 	}
 	repairRoute = api.Route[repairRequest, Repair]{
 		Path: "/v1/verify/repair", Does: "Has the leader scan its store, or read sources' logs again.",
@@ -64,6 +73,12 @@ var (
 		},
 	}
 )
+
+func conceal(settings map[string]setting) {
+	for field, s := range settings {
+		settings[field] = setting{document.ConcealValue(field, s.Shown), s.Digest}
+	}
+}
 
 // Site is one cluster, here or behind a sidecar's API.
 type Site interface {

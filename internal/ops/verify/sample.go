@@ -24,12 +24,14 @@ import (
 type rules struct {
 	cluster.Link
 	from, to policy.Scope
+	// secret goes into each digest, so that a reader cannot test a guess against one. It is of this term of the source.
+	term, secret string
 }
 
 func rulesOf(cfg *configs.Config, link cluster.Link) rules {
 	from, _ := cfg.Cluster(link.From)
 	to, _ := cfg.Cluster(link.To)
-	return rules{link, from.Scope, to.Scope}
+	return rules{Link: link, from: from.Scope, to: to.Scope}
 }
 
 func (r rules) fingerprint() string {
@@ -58,7 +60,7 @@ func (r rules) digest(key policy.Key, units merge.Units) string {
 	if units == nil {
 		return ""
 	}
-	var parts []string
+	parts := []string{r.secret}
 	for _, unit := range slices.Sorted(maps.Keys(r.shared(key, units))) {
 		parts = append(parts, unit, units[unit])
 	}

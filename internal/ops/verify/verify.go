@@ -19,6 +19,8 @@ type Report struct {
 	// Repairs are those that were made or, in a dry run, would be.
 	Repairs  []Repair `json:"repairs"`
 	Warnings []string `json:"warnings"`
+	// Stale says which brokers may not serve what their stores hold.
+	Stale []string `json:"stale,omitempty"`
 }
 
 // LinkResult is the outcome for one direction.

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -277,5 +278,27 @@ func TestADryRunOfARepairReadsNothingAgain(t *testing.T) {
 	plan, err := w.west.repair(t.Context(), repairRequest{Repair: Repair{Rescan: true, Reread: []string{"east", "hub"}}, DryRun: true})
 	if err != nil || !plan.Rescan || !slices.Equal(plan.Reread, []string{"east"}) || len(w.west.rereads) > 0 {
 		t.Errorf("got %+v, %v, and %v were read again", plan, err, w.west.rereads)
+	}
+}
+
+func TestAReaderCannotTestAGuessAgainstADigest(t *testing.T) {
+	digests := func(secret string) string {
+		w := newWorld(oneWay...)
+		w.cfg.Access = []configs.Caller{{Name: "ci"}}
+		for _, m := range []*member{w.east, w.west} {
+			m.Secret = func(context.Context, string, bool) (string, string, error) { return "term", secret, nil }
+		}
+		w.east.write(orders, namespace(`"password":"guessed"`), w.west)
+		if report := w.verifier().Verify(t.Context(), w.cfg.Links); !report.Equal {
+			t.Errorf("%+v", report)
+		}
+		found, err := w.east.documents(t.Context(), question{"east:west", []string{keyname.Path(orders)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return found[keyname.Path(orders)].Stored["password"].Digest
+	}
+	if one := digests("one"); one == "" || one == digests("other") {
+		t.Errorf("the digest %q does not depend on the secret", one)
 	}
 }

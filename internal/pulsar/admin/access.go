@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"strings"
 	"time"
 
 	"geosync/internal/pulsar/auth"
@@ -36,7 +35,7 @@ func (c *Client) sign(request *http.Request) (token string, err error) {
 	if token == "" {
 		return "", err
 	}
-	if request.URL.Scheme != "https" && strings.HasPrefix(c.base, "https:") {
+	if request.URL.Scheme != "https" && c.hosts.hasTLS() {
 		return "", c.credentials.Mistrusted(fmt.Errorf("a broker redirects to %s, which has no TLS; give it a webServicePortTls",
 			request.URL.Host))
 	}

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,48 +10,115 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 )
 
-// brokerURL returns the web service of an active broker, in the admin URL's scheme.
-// Pulsar lists a broker by its plain port if it has one, so its TLS port must be found out.
+// addressLife is how long a broker's address is remembered.
+const addressLife = time.Minute
+
+// addresses remembers the web service of each broker.
+type addresses struct {
+	mu    sync.Mutex
+	since time.Time
+	urls  map[string]string
+}
+
+func (a *addresses) get(broker string) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.since) > addressLife {
+		a.since, a.urls = time.Now(), map[string]string{}
+	}
+	return a.urls[broker]
+}
+
+func (a *addresses) set(broker, address string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.urls[broker] = address
+}
+
+func (c *Client) scheme() string {
+	if c.hosts.hasTLS() {
+		return "https"
+	}
+	return "http"
+}
+
+func (c *Client) brokerPath(broker string) string {
+	return "/v2/brokers/" + url.PathEscape(c.cluster) + "/" + url.PathEscape(broker)
+}
+
+// brokerURL returns the web service of an active broker, in the admin URL's scheme. Pulsar lists
+// a broker under a name that has neither its TLS port nor the listener that it advertises.
 func (c *Client) brokerURL(ctx context.Context, broker string) (string, error) {
-	if !strings.HasPrefix(c.base, "https:") {
-		return "http://" + broker, nil
+	if known := c.addresses.get(broker); known != "" {
+		return known, nil
 	}
 	// Any other broker redirects a question about this one to it.
-	_, redirect, err := c.send(ctx, http.MethodGet,
-		c.base+"/admin/v2/brokers/"+url.PathEscape(c.cluster)+"/"+url.PathEscape(broker)+"/ownedNamespaces", nil)
-	if redirect != nil && redirect.Scheme == "https" {
-		return "https://" + redirect.Host, nil
-	} else if err != nil && !errors.As(err, new(*Error)) {
+	_, redirect, err := c.ask(ctx, http.MethodGet, c.brokerPath(broker)+"/ownedNamespaces", nil)
+	if err != nil && !errors.As(err, new(*Error)) {
 		return "", err
 	}
-	// The broker has answered itself, or through a proxy.
-	body, _, err := c.send(ctx, http.MethodGet, c.base+"/admin/v2/brokers/configuration/runtime", nil)
-	if err != nil {
+	var address string
+	if redirect != nil && redirect.Scheme == c.scheme() {
+		address = redirect.Host
+	} else {
+		// The broker has answered itself, or through a proxy.
+		address, err = c.addressBySettings(ctx, broker)
+		if err != nil {
+			return "", err
+		}
+	}
+	c.addresses.set(broker, c.scheme()+"://"+address)
+	return c.scheme() + "://" + address, nil
+}
+
+// addressBySettings goes by the broker behind the admin URL.
+func (c *Client) addressBySettings(ctx context.Context, broker string) (string, error) {
+	body, _, err := c.ask(ctx, http.MethodGet, "/v2/brokers/configuration/runtime", nil)
+	if err != nil && !errors.As(err, new(*Error)) {
 		return "", err
 	}
-	var settings struct{ WebServicePortTLS string } // as Java prints an Optional
-	_ = json.Unmarshal(body, &settings)
-	host, _, _ := net.SplitHostPort(broker)
-	if port := strings.TrimFunc(settings.WebServicePortTLS, func(r rune) bool { return r < '0' || r > '9' }); port != "" {
-		broker = net.JoinHostPort(host, port)
+	var settings runtimeSettings
+	_ = json.Unmarshal(body, &settings) // with none, the broker's name is the best guess
+	return settings.webAddress(broker, c.scheme()), nil
+}
+
+// port reads an Optional as Java prints it.
+func (s runtimeSettings) port(name string) string {
+	return strings.TrimFunc(s[name], func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// webAddress takes a listener only from the broker's own settings, and a TLS port from any.
+func (s runtimeSettings) webAddress(broker, scheme string) string {
+	host, port, _ := net.SplitHostPort(broker)
+	isOwn := cmp.Or(s["advertisedAddress"], host) == host && cmp.Or(s.port("webServicePort"), port) == port
+	listeners := strings.Split(s["advertisedListeners"], ",")
+	first, _, _ := strings.Cut(listeners[0], ":")
+	internal := strings.TrimSpace(cmp.Or(s["internalListenerName"], first))
+	for _, listener := range listeners {
+		if address, ok := strings.CutPrefix(strings.TrimSpace(listener), internal+":"+scheme+"://"); ok && isOwn {
+			return strings.TrimSuffix(address, "/")
+		}
 	}
-	return "https://" + broker, nil
+	if scheme == "https" {
+		return net.JoinHostPort(host, cmp.Or(s.port("webServicePortTls"), port))
+	}
+	return broker
 }
 
 // isOwn reports whether a redirect leads to an active broker of this cluster.
 // Only the admin URL is asked, so the credentials go nowhere else until then.
 func (c *Client) isOwn(ctx context.Context, target *url.URL) (bool, error) {
-	brokers, err := c.brokers(ctx)
+	brokers, err := c.ActiveBrokers(ctx)
 	if err != nil || slices.Contains(brokers, target.Host) {
 		return err == nil, err
 	}
 	for _, broker := range brokers {
-		if host, _, _ := net.SplitHostPort(broker); host != target.Hostname() || target.Scheme != "https" {
-			continue
-		}
-		if address, err := c.brokerURL(ctx, broker); err != nil || address == "https://"+target.Host {
+		address, err := c.brokerURL(ctx, broker)
+		if err != nil || address == target.Scheme+"://"+target.Host {
 			return err == nil, err
 		}
 	}

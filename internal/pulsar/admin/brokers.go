@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -18,9 +19,9 @@ import (
 // versionTimeout is how long one broker may keep OldestRelease waiting.
 const versionTimeout = 2 * time.Second
 
-// brokers lists the host:port of each active broker's web service.
-func (c *Client) brokers(ctx context.Context) (addresses []string, err error) {
-	body, _, err := c.send(ctx, http.MethodGet, c.base+"/admin/v2/brokers/"+url.PathEscape(c.cluster), nil)
+// ActiveBrokers lists their names, each of which is a host:port.
+func (c *Client) ActiveBrokers(ctx context.Context) (addresses []string, err error) {
+	body, _, err := c.ask(ctx, http.MethodGet, "/v2/brokers/"+url.PathEscape(c.cluster), nil)
 	if err == nil {
 		err = json.Unmarshal(body, &addresses)
 	}
@@ -42,11 +43,15 @@ func (c *Client) OldestRelease(ctx context.Context) (string, error) {
 // releases returns those of the active brokers, oldest first. The admin URL's
 // answer stands in for a broker that cannot be asked.
 func (c *Client) releases(ctx context.Context) ([]policy.Release, error) {
-	brokers, err := c.brokers(ctx)
+	brokers, err := c.ActiveBrokers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	fallback, err := c.release(ctx, c.base)
+	base, err := c.base(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fallback, err := c.release(ctx, base)
 	if err != nil {
 		return nil, err
 	}
@@ -78,4 +83,14 @@ func (c *Client) release(ctx context.Context, base string) (policy.Release, erro
 		return policy.Release{}, err
 	}
 	return policy.ParseRelease(strings.TrimLeft(string(body), `"`))
+}
+
+// Health has a broker store a message and read it back.
+func (c *Client) Health(ctx context.Context) ([]byte, error) {
+	return c.call(ctx, http.MethodGet, "/v2/brokers/health?topicVersion=V2", nil)
+}
+
+// IsUnhealthy reports whether an error of Health is a verdict. A check that cannot store its message hangs.
+func IsUnhealthy(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || refusedWith(err, http.StatusInternalServerError, "")
 }

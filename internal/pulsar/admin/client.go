@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -52,7 +53,11 @@ func refusedWith(err error, status int, text string) bool {
 
 // Client talks to one cluster. Its methods may run side by side.
 type Client struct {
-	base, cluster string
+	cluster       string
+	hosts         hosts
+	date          atomic.Pointer[time.Time] // of the latest answer
+	prefix        atomic.Pointer[string]    // the brokers' replicatorPrefix
+	addresses     addresses
 	reads, writes *retryablehttp.Client
 	credentials   *auth.Credentials
 	listings      listings
@@ -79,7 +84,7 @@ func NewOver(transport http.RoundTripper, adminURL string, credentials *auth.Cre
 		return &retryablehttp.Client{
 			HTTPClient: shared, ErrorHandler: retryablehttp.PassthroughErrorHandler,
 			RetryMax: 2, RetryWaitMin: 50 * time.Millisecond, RetryWaitMax: 200 * time.Millisecond,
-			Backoff: retryablehttp.LinearJitterBackoff, // ignores Retry-After, which has no bound
+			Backoff: pause,
 			CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
 				return ctx.Err() == nil && again(response, err), nil
 			},
@@ -89,16 +94,31 @@ func NewOver(transport http.RoundTripper, adminURL string, credentials *auth.Cre
 		}
 	}
 	return &Client{
-		base: strings.TrimRight(adminURL, "/"), cluster: credentials.Cluster(), credentials: credentials,
+		hosts: hosts{urls: splitURL(adminURL)}, cluster: credentials.Cluster(), credentials: credentials,
 		reads: retrying(func(response *http.Response, err error) bool {
-			return err != nil || response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout
+			return err != nil || isThrottled(response) ||
+				response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout
 		}),
-		// A write is sent again only if it cannot have arrived.
-		writes: retrying(func(_ *http.Response, err error) bool {
-			var failure *net.OpError
-			return errors.As(err, &failure) && failure.Op == "dial"
-		}),
+		// A write is sent again only if it cannot have been carried out.
+		writes: retrying(func(response *http.Response, err error) bool { return isUnsent(err) || isThrottled(response) }),
 	}
+}
+
+func isUnsent(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
+}
+
+func isThrottled(response *http.Response) bool {
+	return response != nil && response.StatusCode == http.StatusTooManyRequests
+}
+
+// pause ignores Retry-After, which has no bound. A broker's limit on requests is by the second.
+func pause(shortest, longest time.Duration, attempt int, response *http.Response) time.Duration {
+	if isThrottled(response) {
+		shortest, longest = time.Second/2, time.Second
+	}
+	return retryablehttp.LinearJitterBackoff(shortest, longest, attempt, response)
 }
 
 // Cluster returns the cluster's name.
@@ -129,22 +149,22 @@ func (c *Client) create(ctx context.Context, path string, document any) error {
 // to other clusters, where the same request would act on another's data, and
 // hand it the credentials.
 func (c *Client) call(ctx context.Context, method, path string, document any) ([]byte, error) {
-	target := c.base + "/admin" + path
-	for range maxRedirects {
-		body, next, err := c.send(ctx, method, target, document)
-		if next == nil {
-			return body, err
+	body, next, err := c.askFirst(ctx, method, path, document)
+	for redirects := 0; next != nil; redirects++ {
+		if redirects == maxRedirects-1 {
+			return nil, fmt.Errorf("%s /admin%s: more than %d redirects", method, path, maxRedirects)
 		}
-		own, err := c.isOwn(ctx, next)
+		var own bool
+		own, err = c.isOwn(ctx, next)
 		if err != nil {
 			return nil, err
 		}
 		if !own {
 			return nil, fmt.Errorf("%s /admin%s: %w: %s is no active broker of %s", method, path, ErrOtherCluster, next.Host, c.cluster)
 		}
-		target = next.String()
+		body, next, err = c.send(ctx, method, next.String(), document)
 	}
-	return nil, fmt.Errorf("%s /admin%s: more than %d redirects", method, path, maxRedirects)
+	return body, err
 }
 
 // send makes one request. A redirect gives both its target and an Error.
@@ -174,6 +194,9 @@ func (c *Client) send(ctx context.Context, method, target string, document any) 
 		return nil, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		c.date.Store(&date)
+	}
 	body, err = io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
 	if len(body) > maxBodyBytes {
 		err = fmt.Errorf("the answer is longer than %d bytes", maxBodyBytes)

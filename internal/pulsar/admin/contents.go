@@ -112,7 +112,7 @@ func (c *Client) storedBytes(ctx context.Context, t Topic, s stored) (int64, err
 }
 
 func hasBacklog(cursor string) bool {
-	return isSubscription(cursor) || strings.HasPrefix(cursor, "pulsar.repl.")
+	return isSubscription(cursor) || strings.HasPrefix(cursor, replicatorMark)
 }
 
 func (live topicStats) complete(found policy.Contents, s stored) policy.Contents {
@@ -165,13 +165,16 @@ func (c *Client) segmentContents(ctx context.Context, s Segment) (policy.Content
 	return found, err
 }
 
-// ownPolicies returns those of a topic's policies that bear on its limits. A local one wins over a global one.
-func (c *Client) ownPolicies(ctx context.Context, t Topic) (own policy.Policies, err error) {
+// The queries for a topic's two sets of policies. A local one wins over a global one.
+const globalScope, localScope = "?isGlobal=true", ""
+
+// ownPolicies returns those of a topic's policies that bear on its limits. A later scope wins.
+func (c *Client) ownPolicies(ctx context.Context, t Topic, scopes []string) (own policy.Policies, err error) {
 	routes := map[string]any{
 		"messageTTL": &own.TTLSeconds, "subscriptionExpirationTime": &own.ExpiryMinutes,
 		"backlogQuotaMap": &own.Quotas, "retention": &own.Retention, "inactiveTopicPolicies": &own.Inactivity,
 	}
-	for _, scope := range []string{"?isGlobal=true", ""} {
+	for _, scope := range scopes {
 		for route, into := range routes {
 			body, err := c.call(ctx, http.MethodGet, t.Whole().path()+"/"+route+scope, nil)
 			if err == nil && len(body) > 0 {

@@ -23,6 +23,9 @@ func (c *Client) Describe(ctx context.Context) (policy.Brokers, error) {
 	if err := group.Wait(); err != nil {
 		return policy.Brokers{}, err
 	}
+	if date := c.date.Load(); date != nil {
+		b.Clock = *date
+	}
 	b.Limits = settings.limits()
 	b.LocksSchemas = settings["isAllowAutoUpdateSchemaEnabled"] == "false"
 	b.GrantsFreely = settings["allowAclChangesOnNonExistentTopics"] == "true"

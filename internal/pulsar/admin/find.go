@@ -50,6 +50,18 @@ func (c *Client) Find(ctx context.Context, namespace string, names []string) (ma
 	return found, nil
 }
 
+// FindCopy is Find for the topic that a key's policies apply to, or for one of its partitions.
+func (c *Client) FindCopy(ctx context.Context, key policy.Key) (map[string]int64, error) {
+	topics, err := c.Topics(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if len(topics) == 0 {
+		return map[string]int64{}, nil
+	}
+	return c.Find(ctx, key.Namespace, []string{topics[0].String()})
+}
+
 func (c *Client) topicsIn(ctx context.Context, domain, namespace string) (topics []Topic, err error) {
 	if domain != persistent && domain != nonPersistent {
 		return c.ScalableTopics(ctx, namespace)

@@ -21,7 +21,13 @@ type Stores struct {
 }
 
 // Stores asks the broker behind the admin URL.
-func (c *Client) Stores(ctx context.Context) (Stores, error) { return c.stores(ctx, c.base) }
+func (c *Client) Stores(ctx context.Context) (Stores, error) {
+	base, err := c.base(ctx)
+	if err != nil {
+		return Stores{}, err
+	}
+	return c.stores(ctx, base)
+}
 
 func (c *Client) stores(ctx context.Context, base string) (stores Stores, err error) {
 	body, _, err := c.send(ctx, http.MethodGet, base+"/admin/v2/brokers/internal-configuration", nil)
@@ -37,12 +43,13 @@ type Broker struct {
 	Address            string `json:"address"`
 	Release            string `json:"release,omitempty"`
 	ConfigurationStore string `json:"configurationStore,omitempty"`
+	LocalStore         string `json:"localStore,omitempty"`
 	Error              string `json:"error,omitempty"`
 }
 
 // Brokers asks each active broker, at its own address.
 func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
-	addresses, err := c.brokers(ctx)
+	addresses, err := c.ActiveBrokers(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +73,7 @@ func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
 			if err != nil {
 				brokers[i] = Broker{Address: address, Error: err.Error()}
 			} else {
-				brokers[i] = Broker{Address: address, Release: r.String(), ConfigurationStore: stores.Configuration}
+				brokers[i] = Broker{Address: address, Release: r.String(), ConfigurationStore: stores.Configuration, LocalStore: stores.Local}
 			}
 			return nil
 		})

@@ -12,6 +12,7 @@ const (
 	// compactionThresholdBytes must be above 0: that gives the topic its
 	// compaction subscription, without which the broker trims the log.
 	compactionThresholdBytes = 16 << 20
+	noLimit                  = 1 << 30 // messages or bytes a second
 )
 
 // LogTopic returns the name of a cluster's log.
@@ -23,18 +24,32 @@ func (c *Client) logPath() string {
 
 type object = map[string]any
 
+var (
+	oneBundle  = object{"numBundles": 1, "boundaries": []string{"0x00000000", "0xffffffff"}}
+	noCreation = object{"allowAutoTopicCreation": false}
+)
+
 // logPolicies returns the log's namespace policies, both as one document and
 // as the calls that set each. They override every broker default that could
-// delete, trim, copy or re-create the log, or block its writer.
+// delete, trim, copy or re-create the log, or block or slow its writer or its readers.
 func (c *Client) logPolicies() (document object, calls []policyCall) {
 	clusters := []string{c.cluster}
-	noCreation := object{"allowAutoTopicCreation": false}
 	noDeletion := object{
 		"deleteWhileInactive": false, "inactiveTopicDeleteMode": "delete_when_no_subscriptions", "maxInactiveDurationSeconds": 86400,
 	}
 	noQuota := object{"limitSize": -1, "limitTime": -1, "policy": "producer_request_hold"}
+	// A rate of 0 or less would leave the brokers' default in force.
+	fastDispatch := object{"dispatchThrottlingRateInMsg": noLimit, "dispatchThrottlingRateInByte": noLimit, "ratePeriodInSecond": 1}
+	fastPublish := object{"publishThrottlingRateInMsg": noLimit, "publishThrottlingRateInByte": noLimit}
+	exclusive := []string{"Exclusive"}
 	return object{
-			"bundles":                              object{"numBundles": 1, "boundaries": []string{"0x00000000", "0xffffffff"}},
+			"subscription_types_enabled":           exclusive,
+			"max_consumers_per_topic":              0,
+			"max_subscriptions_per_topic":          0,
+			"topicDispatchRate":                    object{c.cluster: fastDispatch},
+			"subscriptionDispatchRate":             object{c.cluster: fastDispatch},
+			"publishMaxMessageRate":                object{c.cluster: fastPublish},
+			"bundles":                              oneBundle,
 			"autoTopicCreationOverride":            noCreation,
 			"inactive_topic_policies":              noDeletion,
 			"replication_clusters":                 clusters,
@@ -51,6 +66,12 @@ func (c *Client) logPolicies() (document object, calls []policyCall) {
 			{http.MethodPost, "backlogQuota?backlogQuotaType=destination_storage", noQuota},
 			{http.MethodPost, "backlogQuota?backlogQuotaType=message_age", noQuota},
 			{http.MethodPut, "compactionThreshold", compactionThresholdBytes},
+			{http.MethodPost, "subscriptionTypesEnabled", exclusive},
+			{http.MethodPost, "maxConsumersPerTopic", 0},
+			{http.MethodPost, "maxSubscriptionsPerTopic", 0},
+			{http.MethodPost, "dispatchRate", fastDispatch},
+			{http.MethodPost, "subscriptionDispatchRate", fastDispatch},
+			{http.MethodPost, "publishRate", fastPublish},
 		}
 }
 

@@ -14,10 +14,10 @@ const parallelTopics = 8
 
 var errEnough = errors.New("every setting is known to destroy something")
 
-// Loss returns what lower limits would destroy in a namespace. Unless it is to
+// Loss returns what lower limits would destroy in a namespace, or in one topic. Unless it is to
 // count all, it stops once each setting has been found to destroy something.
 // With an error, every setting counts as destroying.
-func (c *Client) Loss(ctx context.Context, namespace string, before, after policy.Limits, all bool) (policy.Loss, error) {
+func (c *Client) Loss(ctx context.Context, key policy.Key, before, after policy.Limits, all bool) (policy.Loss, error) {
 	var mu sync.Mutex
 	var total policy.Loss
 	unknown := policy.UnknownLoss(before, after)
@@ -38,13 +38,12 @@ func (c *Client) Loss(ctx context.Context, namespace string, before, after polic
 			return nil
 		})
 	}
-	topics, err := c.PersistentTopics(ctx, namespace)
+	topics, segments, err := c.limited(ctx, key)
 	for _, topic := range topics {
-		if !topic.IsSystem() {
-			count(func() (policy.Loss, error) { return c.topicLoss(asking, topic, before, after) })
+		if topic.Domain == persistent && !topic.IsSystem() {
+			count(func() (policy.Loss, error) { return c.topicLoss(asking, key, topic, before, after) })
 		}
 	}
-	segments, unlisted := c.Segments(ctx, namespace)
 	for _, segment := range segments {
 		if !segment.Legacy {
 			count(func() (policy.Loss, error) {
@@ -53,18 +52,33 @@ func (c *Client) Loss(ctx context.Context, namespace string, before, after polic
 			})
 		}
 	}
-	err = errors.Join(group.Wait(), err, unlisted)
+	err = errors.Join(group.Wait(), err)
 	if err == nil || errors.Is(err, errEnough) {
 		return total, nil
 	}
 	return total.Add(unknown), err
 }
 
-func (c *Client) topicLoss(ctx context.Context, t Topic, before, after policy.Limits) (policy.Loss, error) {
+// limited returns what a key's limits apply to.
+func (c *Client) limited(ctx context.Context, key policy.Key) ([]Topic, []Segment, error) {
+	if key.Kind == policy.TopicPolicies {
+		topics, err := c.Topics(ctx, key)
+		return topics, nil, err
+	}
+	topics, err := c.PersistentTopics(ctx, key.Namespace)
+	segments, unlisted := c.Segments(ctx, key.Namespace)
+	return topics, segments, errors.Join(err, unlisted)
+}
+
+func (c *Client) topicLoss(ctx context.Context, key policy.Key, t Topic, before, after policy.Limits) (policy.Loss, error) {
 	contents, err := c.contents(ctx, t)
 	if err != nil || !contents.MayLose(before, after) {
 		return policy.Loss{}, err
 	}
-	contents.Own, err = c.ownPolicies(ctx, t)
+	scopes := []string{globalScope, localScope}
+	if key.Kind == policy.TopicPolicies {
+		scopes = scopes[1:] // the global ones are what changes
+	}
+	contents.Own, err = c.ownPolicies(ctx, t, scopes)
 	return contents.Loss(before, after), err
 }

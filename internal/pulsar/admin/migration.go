@@ -91,7 +91,7 @@ type MigrationSettings struct {
 
 // MigrationSettings asks each active broker, at its own address.
 func (c *Client) MigrationSettings(ctx context.Context) ([]MigrationSettings, error) {
-	addresses, err := c.brokers(ctx)
+	addresses, err := c.ActiveBrokers(ctx)
 	slices.Sort(addresses)
 	all := make([]MigrationSettings, len(addresses))
 	for i, address := range addresses {
@@ -102,7 +102,10 @@ func (c *Client) MigrationSettings(ctx context.Context) ([]MigrationSettings, er
 		if err != nil {
 			// Behind a proxy, the admin URL's answer has to stand in.
 			unasked := err
-			all[i], err = c.migrationSettings(ctx, c.base)
+			base, err = c.base(ctx)
+			if err == nil {
+				all[i], err = c.migrationSettings(ctx, base)
+			}
 			if err != nil {
 				return nil, err
 			}

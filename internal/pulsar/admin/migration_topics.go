@@ -65,7 +65,7 @@ func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
 	delete(stored.Properties, "migrated") // the broker's own note, which would migrate a copy too
 	state := TopicState{Name: t.Name, Properties: stored.Properties, Terminated: stored.TerminatedPosition != nil}
 	for _, cursor := range slices.Sorted(maps.Keys(stored.Cursors)) {
-		state.Replicates = state.Replicates || strings.HasPrefix(cursor, "pulsar.repl.")
+		state.Replicates = state.Replicates || strings.HasPrefix(cursor, replicatorMark)
 		if isSubscription(cursor) {
 			name, _ := url.QueryUnescape(cursor)
 			state.Subscriptions = append(state.Subscriptions, Subscription{Name: cmp.Or(name, cursor)})

@@ -38,6 +38,20 @@ func is[T any](safe func(value T, cluster string) bool) func([]byte, string) boo
 
 type quota struct{ LimitSize, LimitTime int64 }
 
+// rate is a dispatch rate or a publish rate.
+type rate struct {
+	DispatchThrottlingRateInMsg, DispatchThrottlingRateInByte int64
+	PublishThrottlingRateInMsg, PublishThrottlingRateInByte   int64
+}
+
+var (
+	isZero = is(func(limit int64, _ string) bool { return limit == 0 })
+	isFast = is(func(rates map[string]rate, own string) bool {
+		r := rates[own]
+		return max(min(r.DispatchThrottlingRateInMsg, r.DispatchThrottlingRateInByte), min(r.PublishThrottlingRateInMsg, r.PublishThrottlingRateInByte)) >= noLimit
+	})
+)
+
 var rules = []rule{
 	{"compaction threshold", "lets the broker trim records that were never compacted",
 		"compaction_threshold", "compactionThreshold", "compactionThreshold",
@@ -61,6 +75,13 @@ var rules = []rule{
 	{"geo-replication", "copies the log to another cluster, or takes it from this one",
 		"replication_clusters", "replication", "replication",
 		is(func(clusters []string, own string) bool { return slices.Equal(clusters, []string{own}) })},
+	{"subscription types", "may keep every reader out", "subscription_types_enabled", "subscriptionTypesEnabled", "",
+		is(func(types []string, _ string) bool { return slices.Contains(types, "Exclusive") })},
+	{"consumer limit", "may keep a reader out", "max_consumers_per_topic", "maxConsumersPerTopic", "", isZero},
+	{"subscription limit", "may keep a reader out", "max_subscriptions_per_topic", "maxSubscriptionsPerTopic", "", isZero},
+	{"dispatch rate", "may slow its readers", "topicDispatchRate", "dispatchRate", "", isFast},
+	{"subscription dispatch rate", "may slow its readers", "subscriptionDispatchRate", "subscriptionDispatchRate", "", isFast},
+	{"publish rate", "may slow its writer", "publishMaxMessageRate", "publishRate", "", isFast},
 }
 
 // UnsafePolicies checks the log's namespace, and says whether it is marked as migrated.

@@ -70,7 +70,7 @@ func (c *Client) topics(ctx context.Context, domain, namespace string) ([]string
 		return nil, nil
 	case refusedWith(err, http.StatusNotFound, "") && isLegacy(namespace):
 		// Newer brokers have no legacy namespaces, nor their routes. Make sure that a broker answered.
-		_, err := c.brokers(ctx)
+		_, err := c.ActiveBrokers(ctx)
 		return nil, err
 	case domain == nonPersistent && notServed(err):
 		return nil, nil // such topics exist only while they are served
@@ -160,5 +160,5 @@ func (c *Client) askBookies(ctx context.Context, topic string, cursors int) (fou
 
 // isSubscription tells a user's cursor from those that brokers keep for themselves.
 func isSubscription(cursor string) bool {
-	return cursor != "__compaction" && cursor != "pulsar.dedup" && !strings.HasPrefix(cursor, "pulsar.repl.")
+	return cursor != "__compaction" && cursor != "pulsar.dedup" && !strings.HasPrefix(cursor, replicatorMark)
 }

@@ -1,6 +1,13 @@
 package admin
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"strings"
+)
+
+// replicatorMark starts the name of geo-replication's cursor, once stored has read it.
+const replicatorMark = "pulsar.repl."
 
 // stored is what a persistent topic's metadata says. Asking for it loads nothing.
 type stored struct {
@@ -11,15 +18,46 @@ type stored struct {
 		Size, Entries, Timestamp int64
 		IsOffloaded              bool
 	}
-	Cursors map[string]struct {
-		CreationDate string
-		Properties   map[string]any
-	}
+	Cursors map[string]storedCursor
+}
+
+type storedCursor struct {
+	CreationDate string
+	Properties   map[string]any
 }
 
 func (c *Client) stored(ctx context.Context, t Topic) (s stored, err error) {
 	err = c.get(ctx, t.path()+"/internal-info", &s)
-	return s, err
+	if err != nil || len(s.Cursors) == 0 {
+		return s, err
+	}
+	prefix, err := c.replicatorPrefix(ctx)
+	if err != nil {
+		return stored{}, err
+	}
+	cursors := make(map[string]storedCursor, len(s.Cursors))
+	for name, cursor := range s.Cursors {
+		if cluster, replicates := strings.CutPrefix(name, prefix+"."); replicates {
+			name = replicatorMark + cluster
+		}
+		cursors[name] = cursor
+	}
+	s.Cursors = cursors
+	return s, nil
+}
+
+// replicatorPrefix is asked for once, since a change of it would orphan every such cursor.
+func (c *Client) replicatorPrefix(ctx context.Context) (string, error) {
+	if known := c.prefix.Load(); known != nil {
+		return *known, nil
+	}
+	settings, err := c.runtimeSettings(ctx)
+	if err != nil {
+		return "", err
+	}
+	prefix := cmp.Or(settings["replicatorPrefix"], strings.TrimSuffix(replicatorMark, "."))
+	c.prefix.Store(&prefix)
+	return prefix, nil
 }
 
 // closedBytes leaves out the last ledger, whose size the metadata lacks.

@@ -13,7 +13,7 @@ import (
 // Topic is a plain topic, a partitioned one, one partition, or a scalable topic.
 type Topic struct{ Domain, Namespace, Name string }
 
-// TopicOf returns the topic that a partitioned topic's key names.
+// TopicOf returns the topic that a key names.
 func TopicOf(key policy.Key) (Topic, error) {
 	name, err := url.QueryUnescape(key.Topic) // undoes Java's URLEncoder
 	if err != nil {
@@ -53,7 +53,8 @@ func (t Topic) IsSystem() bool {
 }
 
 // Topics returns a namespace's topics and partitions, system and scalable topics
-// included, or a partitioned topic's partitions. With an error, it returns those it knows.
+// included, a partitioned topic's partitions, or those that a topic's policies
+// apply to. With an error, it returns those it knows.
 func (c *Client) Topics(ctx context.Context, key policy.Key) (topics []Topic, err error) {
 	domains := []string{persistent, nonPersistent}
 	whole := Topic{}
@@ -63,14 +64,14 @@ func (c *Client) Topics(ctx context.Context, key policy.Key) (topics []Topic, er
 		if err != nil {
 			return nil, err
 		}
-	case policy.PartitionedTopic:
+	case policy.PartitionedTopic, policy.TopicPolicies:
 		domains = []string{key.Domain}
 		whole, err = TopicOf(key)
 		if err != nil {
 			return nil, err
 		}
 	default:
-		return nil, fmt.Errorf("%s is neither a namespace nor a partitioned topic", key.Path)
+		return nil, fmt.Errorf("%s has no topics", key.Path)
 	}
 	for _, domain := range domains {
 		names, err := c.topics(ctx, domain, key.Namespace)
@@ -78,7 +79,9 @@ func (c *Client) Topics(ctx context.Context, key policy.Key) (topics []Topic, er
 			return topics, err
 		}
 		for _, name := range names {
-			if topic := (Topic{domain, key.Namespace, name}); key.Kind == policy.Namespace || topic != whole && topic.Whole() == whole {
+			topic := Topic{domain, key.Namespace, name}
+			isHidden := key.Kind == policy.PartitionedTopic && topic == whole
+			if key.Kind == policy.Namespace || topic.Whole() == whole && !isHidden {
 				topics = append(topics, topic)
 			}
 		}

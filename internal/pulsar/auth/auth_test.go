@@ -2,7 +2,11 @@ package auth
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -78,5 +82,30 @@ func TestOAuth2(t *testing.T) {
 	settings.TLS = nil
 	if _, err := cache.Of("east", settings).Token(t.Context()); !errors.Is(err, ErrDenied) || !secret.IsMistrust(err) {
 		t.Errorf("an issuer that is not trusted: %v", err)
+	}
+}
+
+func TestOAuth2ByCertificateBehindARedirect(t *testing.T) {
+	authority := secrettest.NewAuthority(t)
+	routes := http.NewServeMux()
+	routes.Handle("GET /metadata", http.RedirectHandler("/moved", http.StatusFound))
+	routes.HandleFunc("GET /moved", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"token_endpoint": "https://%s/token"}`, r.Host)
+	})
+	routes.HandleFunc("POST /token", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"access_token": "%s-%s"}`, r.FormValue("client_id"), r.TLS.PeerCertificates[0].Subject.CommonName)
+	})
+	server := httptest.NewUnstartedServer(routes)
+	var err error
+	server.TLS, err = authority.Issue(t, "issuer").Server(tls.RequireAndVerifyClientCert)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server.StartTLS()
+	defer server.Close()
+	grant := secret.OAuth2{IssuerURL: server.URL, ClientID: "geosync", MetadataPath: "/metadata", TLS: authority.Issue(t, "client")}
+	if token, err := New("east", Settings{OAuth2: &grant}).Token(t.Context()); token != "geosync-client" {
+		t.Errorf("got %q, %v", token, err)
 	}
 }

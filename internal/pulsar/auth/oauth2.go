@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	fetchTimeout = 5 * time.Second
+	// fetchTimeout is what Pulsar's own clients allow.
+	fetchTimeout = 40 * time.Second
 	// fetchPause keeps a caller that retries from loading the issuer.
 	fetchPause = 2 * time.Second
 	// doubtPause is longer, since a broker may refuse every token, and issuers ration them.
@@ -31,6 +32,7 @@ const (
 	// assumedLifetime is for a token whose issuer names none.
 	assumedLifetime   = 10 * time.Minute
 	maxDiscoveryBytes = 1 << 20
+	maxRedirects      = 5
 )
 
 // issuer gets tokens by the client credentials grant. It renews one at half of
@@ -38,6 +40,8 @@ const (
 type issuer struct {
 	settings secret.OAuth2
 	caFile   string // trusted beside the system's roots
+	// grant is kept, since it remembers how the issuer takes a secret. One fetch at a time uses it.
+	grant clientcredentials.Config
 
 	mu               sync.Mutex
 	current          string
@@ -97,7 +101,7 @@ func (i *issuer) fetch() (*oauth2.Token, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
 	secret, err := i.settings.ClientSecret.Read()
-	if err != nil {
+	if err != nil && (i.settings.ClientSecret.IsSet() || i.settings.TLS == nil) {
 		return nil, err
 	}
 	client, err := i.client()
@@ -105,7 +109,11 @@ func (i *issuer) fetch() (*oauth2.Token, error) {
 		return nil, err
 	}
 	defer client.CloseIdleConnections()
-	grant := clientcredentials.Config{ClientID: i.settings.ClientID, ClientSecret: secret, Scopes: strings.Fields(i.settings.Scope)}
+	grant := &i.grant
+	grant.ClientID, grant.ClientSecret, grant.Scopes = i.settings.ClientID, secret, strings.Fields(i.settings.Scope)
+	if secret == "" {
+		grant.AuthStyle = oauth2.AuthStyleInParams
+	}
 	if i.settings.Audience != "" {
 		grant.EndpointParams = url.Values{"audience": {i.settings.Audience}}
 	}
@@ -121,30 +129,44 @@ func (i *issuer) fetch() (*oauth2.Token, error) {
 	return token, err
 }
 
-// client follows no redirect, which would take the secret along.
+// followDiscovery lets no redirect take the secret along, or drop TLS.
+func followDiscovery(next *http.Request, via []*http.Request) error {
+	if via[0].Method != http.MethodGet || len(via) > maxRedirects || via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
 func (i *issuer) client() (*http.Client, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()
 	}
-	if i.caFile != "" {
-		pem, err := os.ReadFile(i.caFile)
+	own := cmp.Or(i.settings.TLS, &secret.TLS{})
+	if caFile := cmp.Or(own.CAFile, i.caFile); caFile != "" {
+		pem, err := os.ReadFile(caFile)
 		if err != nil {
 			return nil, err
 		}
 		roots.AppendCertsFromPEM(pem)
 	}
+	configuration := &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	if own.CertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(own.CertFile, own.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", own.Key, err)
+		}
+		configuration.Certificates = []tls.Certificate{certificate}
+	}
 	return &http.Client{
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-		},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: configuration}, CheckRedirect: followDiscovery,
 	}, nil
 }
 
 // discover finds the token endpoint as Pulsar's own clients do.
 func (i *issuer) discover(ctx context.Context, client *http.Client) (string, error) {
-	address := strings.TrimRight(i.settings.IssuerURL, "/") + "/.well-known/openid-configuration"
+	path := cmp.Or(i.settings.MetadataPath, "/.well-known/openid-configuration")
+	address := strings.TrimRight(i.settings.IssuerURL, "/") + "/" + strings.TrimLeft(path, "/")
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return "", err

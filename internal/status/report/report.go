@@ -5,6 +5,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"geosync/cluster"
 	"geosync/internal/status"
@@ -55,8 +56,28 @@ func (c Cluster) LeaderStatus() *status.Sidecar {
 	return nil
 }
 
+// Stale says which of the cluster's brokers may serve old configuration.
+func (c Cluster) Stale() (reasons []string) {
+	var unwatched []string
+	for _, answer := range c.Sidecars {
+		if s := answer.Status; s != nil && s.Gateway != nil {
+			unwatched = append(unwatched, s.Gateway.BrokersWithoutWatch...)
+		}
+	}
+	refreshed := 0
+	if leader := c.LeaderStatus(); leader != nil {
+		reasons, refreshed = slices.Clone(leader.Stale), len(leader.Watchless)
+	}
+	// The gateways also see those that the leader cannot reach.
+	if len(reasons) == 0 && len(unwatched) > refreshed {
+		reasons = append(reasons, fmt.Sprintf("the brokers that connect from %s have lost their watch, and only %d of them can be refreshed; restart the others",
+			strings.Join(unwatched, ", "), refreshed))
+	}
+	return reasons
+}
+
 // Judge finds each cluster's leader and the state of each link. A failure is
-// what stops replication; whatever else deserves a look is a warning.
+// what keeps a cluster or a link from working; whatever else deserves a look is a warning.
 func Judge(clusters []Cluster, links cluster.Graph) Report {
 	r := Report{Clusters: []Cluster{}, Links: []status.Link{}, Failures: []string{}, Warnings: []string{}}
 	leaders := map[string]*status.Sidecar{}
@@ -109,6 +130,9 @@ func (r *Report) judgeCluster(c Cluster, incoming []cluster.Link) {
 		}
 		r.relay(name, answer.Status)
 	}
+	for _, reason := range c.Stale() {
+		r.failf("%s: %s", c.Name, reason)
+	}
 	leader := c.LeaderStatus()
 	switch {
 	case c.Up() == 0:
@@ -118,6 +142,9 @@ func (r *Report) judgeCluster(c Cluster, incoming []cluster.Link) {
 	case leader == nil:
 		r.failf("%s has no leader among the sidecars that answered", c.Name)
 	default:
+		if !leader.Ready {
+			r.failf("%s takes no writes: %s", c.Name, leader.Reason)
+		}
 		for _, problem := range leader.Problems {
 			r.warnf("%s: %s: %s", c.Name, problem.Key, problem.Reason)
 		}
@@ -131,7 +158,7 @@ func (r *Report) judgeCluster(c Cluster, incoming []cluster.Link) {
 
 // relay passes on what a sidecar says about itself.
 func (r *Report) relay(name string, s *status.Sidecar) {
-	if !s.Ready {
+	if !s.Ready && s.Role != status.Leader {
 		r.warnf("%s is not ready: %s", name, s.Reason)
 	}
 	if s.ConfigError != "" {
@@ -139,11 +166,6 @@ func (r *Report) relay(name string, s *status.Sidecar) {
 	}
 	for _, warning := range s.Warnings {
 		r.warnf("%s: %s", name, warning)
-	}
-	if s.Gateway != nil {
-		for _, broker := range s.Gateway.BrokersWithoutWatch {
-			r.warnf("%s: broker %s has no watch, so it may serve stale configuration", name, broker)
-		}
 	}
 }
 
@@ -161,6 +183,8 @@ func (r *Report) judgeLink(link cluster.Link, leader *status.Sidecar) {
 	r.Links = append(r.Links, state)
 	if !state.Flowing() {
 		r.failf("link %s is %s", link, state.State)
+	} else if state.IsFilling() {
+		r.failf("link %s is still catching up, so %s may lack what %s has", link, link.To, link.From)
 	}
 }
 

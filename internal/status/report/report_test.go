@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"geosync/cluster"
 	"geosync/internal/status"
@@ -23,6 +24,31 @@ func TestJudge(t *testing.T) {
 		"holds, conflicts and a backlog are no failure": {
 			change: func(_ []Answer, l, _ *status.Sidecar) {
 				l.Holds, l.Conflicts, l.Links[0].State = 1, 2, status.CatchingUp
+				l.Links[0].CurrentAsOf = time.Now()
+			},
+			leader: "w0",
+		},
+		"a cluster that is still filling": {
+			change: func(_ []Answer, l, _ *status.Sidecar) { l.Links[0].State = status.CatchingUp },
+			leader: "w0", failures: []string{"east:west is still catching up"},
+		},
+		"a leader that is not ready": {
+			change: func(_ []Answer, l, _ *status.Sidecar) { l.Ready, l.Reason = false, "no bookie" },
+			leader: "w0", failures: []string{"west takes no writes: no bookie"},
+		},
+		"a stale broker": {
+			change: func(_ []Answer, l, _ *status.Sidecar) { l.Stale = []string{"broker b1 may be stale"} },
+			leader: "w0", failures: []string{"west: broker b1 may be stale"},
+		},
+		"a broker that only a gateway knows to have no watch": {
+			change: func(_ []Answer, _, s *status.Sidecar) {
+				s.Gateway = &status.Gateway{BrokersWithoutWatch: []string{"b1:4711"}}
+			},
+			leader: "w0", failures: []string{"connect from b1:4711"},
+		},
+		"one that is refreshed": {
+			change: func(_ []Answer, l, s *status.Sidecar) {
+				l.Watchless, s.Gateway = []string{"b1:8080"}, &status.Gateway{BrokersWithoutWatch: []string{"b1:4711"}}
 			},
 			leader: "w0",
 		},
@@ -68,11 +94,10 @@ func TestJudge(t *testing.T) {
 			leader: "w0", failures: []string{unread}, warnings: []string{"reads from old"},
 		},
 		"what sidecars say is passed on": {
-			change: func(_ []Answer, l, s *status.Sidecar) {
+			change: func(_ []Answer, l, _ *status.Sidecar) {
 				l.Warnings, l.Problems = []string{"careful"}, []status.Problem{{Key: "/k", Reason: "too big"}}
-				s.Gateway = &status.Gateway{BrokersWithoutWatch: []string{"b1"}}
 			},
-			leader: "w0", warnings: []string{"(w0): careful", "(w1): broker b1 has no watch", "west: /k: too big"},
+			leader: "w0", warnings: []string{"(w0): careful", "west: /k: too big"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -15,11 +15,8 @@ import (
 	"geosync/internal/store/zookeeper/wire"
 )
 
-const (
-	maxRequestBytes = 0xfffff // ZooKeeper's default jute.maxbuffer
-	// maxAttempts bounds the races with others who make or reap containers.
-	maxAttempts = 6
-)
+// maxAttempts bounds the races with others who make or reap containers.
+const maxAttempts = 6
 
 var (
 	// errAncestors means that a multi failed because containers came or went.
@@ -62,7 +59,7 @@ func (w *writer) apply(ctx context.Context, changes []store.Op, note []byte) ([]
 		if err != nil {
 			return nil, err
 		}
-		if w.requestBytes(ops)+len(note) > maxRequestBytes {
+		if w.requestBytes(ops)+len(note) > w.store.limit.get() {
 			ops, err = w.makeContainersAhead(ctx, ops)
 			if err != nil {
 				return nil, err
@@ -73,13 +70,16 @@ func (w *writer) apply(ctx context.Context, changes []store.Op, note []byte) ([]
 
 // commit sends ops with the note, and returns the stats of all but the containers.
 func (w *writer) commit(ctx context.Context, ops []step, note []byte) ([]store.Stat, error) {
-	if size := w.requestBytes(ops) + len(note); size > maxRequestBytes {
-		return nil, fmt.Errorf("a write of %d bytes is more than the %d that ZooKeeper takes", size, maxRequestBytes)
+	size := w.requestBytes(ops) + len(note)
+	if limit := w.store.limit.get(); size > limit {
+		return nil, fmt.Errorf("a write of %d bytes is more than the %d that ZooKeeper takes", size, limit)
 	}
 	wrote := w.wrote.Swap(0)
 	results, err := w.multi(ctx, &zk.SetDataRequest{Path: w.note, Data: note, Version: store.AnyVersion}, ops)
 	if errors.Is(err, store.ErrConflict) {
 		w.wrote.Store(wrote)
+	} else if err != nil && size > minRequestBytes {
+		w.store.limit.doubt()
 	}
 	if err != nil {
 		return nil, err

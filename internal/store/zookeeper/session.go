@@ -63,6 +63,7 @@ func newSession(parent context.Context, options Options, keyring *keyring) (*ses
 	var err error
 	s.conn, _, err = zk.Connect(options.Hosts, s.timeout,
 		zk.WithHostProvider(&hosts{ctx: s.ctx}), zk.WithDialer(s.dial), zk.WithEventCallback(s.observe),
+		zk.WithMaxConnBufferSize(wire.MaxRequestBytes),
 		zk.WithLogger(slog.NewLogLogger(options.Logger.Handler(), slog.LevelDebug)))
 	if err != nil {
 		s.end(err)

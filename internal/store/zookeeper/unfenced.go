@@ -55,13 +55,13 @@ func (s *Store) ListSome(ctx context.Context, root string, depth int, wanted fun
 	return unfenced(ctx, s, func(r reader) ([]string, error) { return r.list(ctx, root, depth, wanted) })
 }
 
-// ApplyWhile implements store.Store. The guard's data is emptied.
+// ApplyWhile implements store.Store.
 func (s *Store) ApplyWhile(ctx context.Context, guard string, changes []store.Op) ([]store.Stat, error) {
 	session, err := s.observe()
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{store: s, session: session, fence: s.real(guard), note: s.real(guard)}
+	w := &writer{store: s, session: session, fence: s.real(guard), note: s.home()}
 	stats, err := w.apply(ctx, changes, []byte{})
 	if errors.Is(err, errNoFence) {
 		return nil, store.ErrNoGuard

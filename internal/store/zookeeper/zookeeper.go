@@ -44,6 +44,7 @@ type Store struct {
 	keyring *keyring
 	watcher *watch.Watcher
 	options Options
+	limit   requestLimit
 	id      string // starts the names of this process's election znodes
 	ctx     context.Context
 	end     context.CancelCauseFunc

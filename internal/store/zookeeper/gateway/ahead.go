@@ -117,7 +117,7 @@ func (g *Gateway) lookAt(r request) queued {
 	if r.IsRead() {
 		q.paths = r.ReadPaths()
 	} else if r.Op == wire.OpMulti {
-		if ch, err := g.parse(r); err == nil && len(ch.ops) == len(ch.writes) {
+		if ch, err := g.parse(r); err == nil && len(ch.ops) == len(ch.writes) && !slices.ContainsFunc(ch.writes, isRefresh) {
 			q.paths = ch.paths()
 			q.logged = &ch
 		}

@@ -37,6 +37,9 @@ type conn struct {
 	// Set by the handshake.
 	link    *wire.Link
 	timeout time.Duration // as the client was told
+	// adjustable says that the timeout depends on whether the gateway was alone.
+	adjustable, alone bool
+	reconnect         chan struct{} // asks dispatch to close the connection at a good moment
 
 	queue chan request
 	room  *semaphore.Weighted // bytes in the queue
@@ -67,7 +70,7 @@ type request struct {
 func newConn(g *Gateway, client net.Conn) *conn {
 	c := &conn{
 		g: g, client: client, in: bufio.NewReader(client), address: client.RemoteAddr().String(),
-		room: semaphore.NewWeighted(queueBytes), answered: make(chan struct{}, 1),
+		room: semaphore.NewWeighted(queueBytes), answered: make(chan struct{}, 1), reconnect: make(chan struct{}, 1),
 	}
 	if g.opts.MissWait > 0 {
 		c.misses = newMisses()
@@ -148,7 +151,7 @@ func (c *conn) read() error {
 
 // enqueue forwards a read itself if nothing is ahead of it, which spares waking dispatch.
 func (c *conn) enqueue(r request) error {
-	if r.IsRead() && c.unhandled.Load() == 0 && c.turn.TryLock() {
+	if r.IsRead() && c.unhandled.Load() == 0 && !c.g.isHushed() && c.turn.TryLock() {
 		defer c.turn.Unlock()
 		return c.handle(r)
 	}

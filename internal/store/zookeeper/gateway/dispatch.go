@@ -15,7 +15,7 @@ const (
 	hushLimit = 2 * time.Second
 )
 
-var errHandedOver = errors.New("the gateway is shutting down")
+var errHandedOver = errors.New("the client is to connect anew")
 
 // dispatch keeps the session's order: it handles a request only when every
 // earlier one is on its way to ZooKeeper or answered.
@@ -30,6 +30,9 @@ func (c *conn) dispatch() error {
 			case r = <-c.queueUnlessHushed():
 			case <-c.g.hush:
 				c.turn.Lock() // for good
+				return c.leave()
+			case <-c.reconnect:
+				c.turn.Lock()
 				return c.leave()
 			case <-c.ctx.Done():
 				return c.ctx.Err()
@@ -47,11 +50,18 @@ func (c *conn) dispatch() error {
 
 // queueUnlessHushed keeps a select from choosing a request over the shutdown that came before it.
 func (c *conn) queueUnlessHushed() <-chan request {
-	select {
-	case <-c.g.hush:
+	if c.g.isHushed() {
 		return nil
+	}
+	return c.queue
+}
+
+func (g *Gateway) isHushed() bool {
+	select {
+	case <-g.hush:
+		return true
 	default:
-		return c.queue
+		return false
 	}
 }
 

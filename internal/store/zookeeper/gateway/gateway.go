@@ -11,6 +11,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -42,8 +43,8 @@ type Options struct {
 	CatchUp  func(context.Context) error
 	// Confirm, if set, waits until the write concern of a key's last write is met.
 	Confirm func(ctx context.Context, path string) error
-	// Solo says that brokers have no other sidecar to turn to.
-	Solo       bool
+	// Alone, if set, says whether brokers have no other sidecar to turn to just now.
+	Alone      func(context.Context) bool
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 
@@ -53,7 +54,8 @@ type Options struct {
 	FinalDeadline time.Duration // for a multi, over all its resends; 8 s
 	ResultTTL     time.Duration // how long a result waits for a resend; 10 s
 	WatchGrace    time.Duration // how long a broker may lack a watch unreported; 10 s
-	SoloTimeout   time.Duration // the session timeout that a solo gateway reports; 1 h
+	AloneTimeout  time.Duration // the session timeout that a gateway reports while it is alone; 1 h
+	SiblingPoll   time.Duration // how often it asks Alone; 3 s
 
 	MaxConnections  int // 1,000
 	MaxPendingOps   int // ops of multis that are running or unclaimed; 20,000
@@ -68,9 +70,9 @@ type Journal interface {
 // Stats is a snapshot of the gateway's clients.
 type Stats struct {
 	Sessions int
+	Long     int // sessions that were told a long timeout
 	Brokers  int // sessions that have used multiRead on their present connection
-	// Watchless holds the addresses of brokers that have no watch. They serve
-	// stale configuration until they are restarted.
+	// Watchless holds the addresses of brokers that have no watch.
 	Watchless []string
 }
 
@@ -91,6 +93,7 @@ type Gateway struct {
 	hush     chan struct{} // closed when clients are to be quieted and closed
 	hushOnce sync.Once
 	tasks    sync.WaitGroup
+	wasAlone atomic.Bool // for so long that its brokers' timeouts are long
 
 	mu        sync.Mutex
 	listeners []net.Listener
@@ -106,7 +109,11 @@ func New(opts Options) *Gateway {
 	opts.FinalDeadline = cmp.Or(opts.FinalDeadline, 8*time.Second)
 	opts.ResultTTL = cmp.Or(opts.ResultTTL, 10*time.Second)
 	opts.WatchGrace = cmp.Or(opts.WatchGrace, 10*time.Second)
-	opts.SoloTimeout = min(cmp.Or(opts.SoloTimeout, time.Hour), maxSoloTimeout)
+	opts.AloneTimeout = cmp.Or(opts.AloneTimeout, time.Hour)
+	opts.SiblingPoll = cmp.Or(opts.SiblingPoll, 3*time.Second)
+	if opts.Alone == nil {
+		opts.Alone = func(context.Context) bool { return false }
+	}
 	opts.MaxConnections = cmp.Or(opts.MaxConnections, 1000)
 	opts.MaxPendingOps = cmp.Or(opts.MaxPendingOps, 20_000)
 	opts.MaxPendingBytes = cmp.Or(opts.MaxPendingBytes, 128<<20)
@@ -121,6 +128,8 @@ func New(opts Options) *Gateway {
 	}
 	g.ctx, g.abort = context.WithCancel(context.Background())
 	g.open, g.shut = context.WithCancel(g.ctx)
+	g.wasAlone.Store(opts.Alone(g.ctx))
+	g.tasks.Go(g.fitTimeouts)
 	if opts.Journal == nil {
 		watcher := watch.New(watch.Options{Hosts: opts.Hosts, Chroot: opts.Chroot, Dialer: wire.Dialer{TLS: opts.TLS}, Logger: opts.Logger})
 		g.opts.Journal = watcher
@@ -182,6 +191,9 @@ func (g *Gateway) Stats() Stats {
 	for c := range g.conns {
 		if c.established.Load() {
 			stats.Sessions++
+		}
+		if c.established.Load() && c.alone {
+			stats.Long++
 		}
 		if c.broker.Load() {
 			stats.Brokers++

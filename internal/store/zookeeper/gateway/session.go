@@ -15,9 +15,9 @@ import (
 
 const (
 	handshakeTimeout = 10 * time.Second
-	// maxSoloTimeout keeps Java's client from overflowing when it multiplies by four.
-	maxSoloTimeout = 6 * 24 * time.Hour
-	maxRenewals    = 4096
+	// upstreamTimeout has a client hear from the gateway before it gives up on it.
+	upstreamTimeout = 7 * time.Second
+	maxRenewals     = 4096
 )
 
 var (
@@ -25,27 +25,32 @@ var (
 	errFourLetter = errors.New("the client sent a four-letter word")
 )
 
-// handshake opens the client's session on ZooKeeper and answers the client.
-func (c *conn) handshake() error {
-	defer context.AfterFunc(c.g.open, func() { c.end(errHandedOver) })()
-	_ = c.client.SetDeadline(time.Now().Add(handshakeTimeout))
+// readHello returns the client's half of the handshake.
+func (c *conn) readHello(patience time.Duration) (wire.Connect, error) {
+	_ = c.client.SetDeadline(time.Now().Add(patience))
 	if client, ok := c.client.(*tls.Conn); ok {
 		if err := client.Handshake(); err != nil {
 			if !errors.Is(err, io.EOF) && c.ctx.Err() == nil { // a health check only connects
 				c.g.log.warn("the gateway closed a client that fails security.gateway.tls", "client", c.address, "error", err)
 			}
-			return err
+			return wire.Connect{}, err
 		}
 	}
 	if word, err := c.in.Peek(4); err == nil && strings.Trim(string(word), "abcdefghijklmnopqrstuvwxyz") == "" {
 		_, _ = io.WriteString(c.client, "This is a geosync gateway. Send four-letter words to ZooKeeper itself.\n")
-		return errFourLetter
+		return wire.Connect{}, errFourLetter
 	}
 	frame, err := wire.ReadFrame(c.in, wire.MaxConnectBytes)
 	if err != nil {
-		return err
+		return wire.Connect{}, err
 	}
-	hello, err := wire.ParseConnectRequest(frame)
+	return wire.ParseConnectRequest(frame)
+}
+
+// handshake opens the client's session on ZooKeeper and answers the client.
+func (c *conn) handshake() error {
+	defer context.AfterFunc(c.g.open, func() { c.end(errHandedOver) })()
+	hello, err := c.readHello(handshakeTimeout)
 	if err != nil {
 		return err
 	}
@@ -65,19 +70,22 @@ func (c *conn) handshake() error {
 }
 
 // connect returns what to tell the client. A broker whose session expires never
-// sets its watch again, so a solo gateway hides expiry from brokers: it reports
-// a long timeout, and replaces an expired session. The handshake does not show
+// sets its watch again, so the gateway hides expiry from brokers: it answers
+// for a ZooKeeper that is away, and replaces an expired session. The handshake does not show
 // who is a broker, so a replaced session is on trial until judge has seen more.
 func (c *conn) connect(hello wire.Connect) (wire.Connect, error) {
 	trust := c.g.renewals.get(hello.Session)
 	if trust == ordinary {
 		return wire.Connect{Password: make([]byte, 16), Tail: hello.Tail}, nil
 	}
+	c.adjustable = mayBeBroker(hello)
 	if err := c.dial(hello); err != nil {
+		if c.adjustable && hello.Session != 0 && c.ctx.Err() == nil {
+			c.reassure(hello, c.timeoutFor(hello.Timeout))
+		}
 		return wire.Connect{}, err
 	}
-	mayBeBroker := c.g.opts.Solo && len(hello.Tail) > 0
-	if !mayBeBroker {
+	if !c.adjustable {
 		return c.link.Granted, nil
 	}
 	if c.link.Granted.Timeout <= 0 {
@@ -97,12 +105,14 @@ func (c *conn) connect(hello wire.Connect) (wire.Connect, error) {
 		c.g.renewals.set(granted.Session, onTrial)
 		c.trial = time.AfterFunc(granted.Timeout, c.expire)
 	}
-	granted.Timeout = max(granted.Timeout, c.g.opts.SoloTimeout)
+	granted.Timeout = c.timeoutFor(granted.Timeout)
 	return granted, nil
 }
 
 func (c *conn) dial(hello wire.Connect) error {
-	link, err := wire.Dialer{TLS: c.g.opts.TLS}.Dial(c.ctx, c.g.opts.Hosts, hello)
+	ctx, cancel := context.WithTimeout(c.ctx, upstreamTimeout)
+	defer cancel()
+	link, err := wire.Dialer{TLS: c.g.opts.TLS}.Dial(ctx, c.g.opts.Hosts, hello)
 	if err != nil {
 		if c.ctx.Err() == nil {
 			c.g.log.warn("the gateway closed a client: ZooKeeper does not take its session", "client", c.address, "error", err)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -20,21 +21,19 @@ func (r *rig) comeBack(change func(*wire.Connect)) *zktest.Client {
 
 func asJava(*wire.Connect) {}
 
-func TestOnlyASoloGatewayHidesExpiry(t *testing.T) {
-	r := newRig(t, Options{})
-	want(t, "timeout", r.dial().Granted.Timeout, zktest.Hello().Timeout)
-	want(t, "timeout after expiry", r.comeBack(asJava).Granted.Timeout, 0)
+func always(context.Context) bool { return true }
 
-	r = newRig(t, Options{Solo: true})
+func TestABrokersExpiredSessionIsReplaced(t *testing.T) {
+	r := newRig(t, Options{})
 	broker := r.comeBack(asJava)
-	want(t, "solo timeout", broker.Granted.Timeout, time.Hour)
+	want(t, "timeout", broker.Granted.Timeout, zktest.Hello().Timeout)
 	forwarded(t, broker, wire.OpAuth, []byte("credentials"))
 	forwarded(t, broker, wire.OpSetWatches2, zktest.Rewatch(5, "/root"))
 	forwarded(t, zktest.Dial(t, r.address, broker.Resume()), wire.OpExists, zktest.Read(local))
 }
 
 func TestOrdinaryClientLearnsOfExpiry(t *testing.T) {
-	r := newRig(t, Options{Solo: true})
+	r := newRig(t, Options{})
 	want(t, "a client that is not Java's", r.comeBack(func(hello *wire.Connect) { hello.Tail = nil }).Granted.Timeout, 0)
 	for name, show := range map[string]func() *zktest.Client{
 		"by a request, on a later connection": func() *zktest.Client {
@@ -58,8 +57,8 @@ func TestOrdinaryClientLearnsOfExpiry(t *testing.T) {
 	want(t, "requests at ZooKeeper", r.seen(wire.OpDelete)+r.seen(wire.OpSetWatches2), 0)
 }
 
-func TestSoloGatewayPingsForItsClientAndNoticesSilence(t *testing.T) {
-	r := newRig(t, Options{Solo: true})
+func TestALoneGatewayPingsForItsClientAndNoticesSilence(t *testing.T) {
+	r := newRig(t, Options{Alone: always})
 	r.on(wire.OpPing, func(wire.Request) wire.Reply { <-t.Context().Done(); return wire.Reply{} })
 	hello := zktest.Hello()
 	hello.Timeout = 2 * time.Second

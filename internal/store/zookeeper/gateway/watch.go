@@ -39,7 +39,7 @@ func (c *conn) noteBroker() {
 		case <-c.ctx.Done():
 		case <-time.After(c.g.opts.WatchGrace):
 			if !c.watching.Load() {
-				c.g.opts.Logger.Warn("a broker has no watch on the configuration store and serves stale policies; restart it",
+				c.g.opts.Logger.Warn("a broker has no watch on the configuration store; restart it when you can",
 					"broker", c.address)
 				c.overdue.Store(true)
 			}

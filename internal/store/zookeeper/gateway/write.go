@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"geosync/internal/store"
@@ -46,6 +47,8 @@ func (c *conn) write(r request) error {
 		}
 	}
 	switch {
+	case slices.ContainsFunc(ch.writes, isRefresh):
+		return c.refresh(ch)
 	case len(ch.ops) == 0:
 		return c.forwardWrite(ch)
 	case len(ch.ops) < len(ch.writes):

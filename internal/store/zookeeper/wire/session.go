@@ -105,3 +105,15 @@ func (s *Session) Exists(ctx context.Context, path string) (bool, error) {
 	}
 	return reply.Code == OK, nil
 }
+
+// Children lists a znode's children, which must exist.
+func (s *Session) Children(ctx context.Context, path string) ([]string, error) {
+	reply, err := s.Call(ctx, OpGetChildren, ReadRequest(OpGetChildren, path).Body)
+	if err != nil {
+		return nil, err
+	}
+	if reply.Code != OK {
+		return nil, fmt.Errorf("ZooKeeper answers error %d for %s", reply.Code, path)
+	}
+	return Decode(reply.Body).Texts(), nil
+}

@@ -1,0 +1,191 @@
+package refresh
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/store"
+	"geosync/internal/wait"
+	"geosync/policy"
+)
+
+const (
+	refreshTimeout = 30 * time.Second
+	// retryInterval spaces the tries of keys that failed. A broker's cache may have expired meanwhile.
+	retryInterval = 5 * time.Second
+)
+
+var errNoGateway = errors.New("it goes straight to the store, and not through a gateway")
+
+type digest [sha256.Size]byte
+
+// change is a key as a broker is to have it.
+type change struct {
+	key      policy.Key
+	seq      uint64
+	document []byte
+}
+
+func (f failure) isFinal() bool { return errors.Is(f.err, admin.ErrNoRefresh) }
+
+// keepUp refreshes a broker for as long as it is active and has no watch.
+func (t *term) keepUp(ctx context.Context, name string) {
+	var retried time.Time
+	for {
+		t.mu.Lock()
+		b := t.brokers[name]
+		needed := b.watchless && slices.Contains(t.active, name)
+		blocked := b.obstacle != nil
+		t.mu.Unlock()
+		if !needed {
+			return
+		}
+		retry := time.Since(retried) >= retryInterval
+		if retry || !blocked {
+			t.catchUp(ctx, name, retry)
+		}
+		if retry {
+			retried = time.Now()
+		}
+		if !wait.Sleep(ctx, catchUpInterval) {
+			return
+		}
+	}
+}
+
+func (t *term) catchUp(ctx context.Context, name string, retry bool) {
+	changes, applied := t.due(name, retry)
+	var obstacle error
+	failed := map[string]failure{}
+	if len(changes) > 0 {
+		obstacle = t.proveGateway(ctx, name)
+	}
+	if len(changes) > 0 && obstacle == nil {
+		failed, obstacle = t.refreshAll(ctx, name, changes)
+	}
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	b := t.brokers[name]
+	if !b.watchless || ctx.Err() != nil {
+		return
+	}
+	b.obstacle = obstacle
+	if obstacle != nil {
+		return
+	}
+	if b.refreshed == nil {
+		b.refreshed, b.failed = map[string]digest{}, map[string]failure{}
+	}
+	for _, c := range changes {
+		delete(b.failed, c.key.Path)
+		b.refreshed[c.key.Path] = sha256.Sum256(c.document)
+	}
+	maps.Copy(b.failed, failed)
+	b.upTo, b.behindSince = max(b.upTo, applied), time.Time{}
+}
+
+// due returns what a broker is to read, in order, and the sequence that it then has.
+func (t *term) due(name string, retry bool) (changes []change, applied uint64) {
+	t.mu.Lock()
+	b := t.brokers[name]
+	after, failed := b.upTo, maps.Clone(b.failed)
+	t.mu.Unlock()
+	paths, applied := t.Replica.Since(after)
+	if retry {
+		for path, f := range failed {
+			if !f.isFinal() {
+				paths = append(paths, path)
+			}
+		}
+	}
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		key, ok := policy.ParseKey(path, t.OptIn...)
+		if !ok || key.Kind.IsControl() {
+			continue
+		}
+		// One that is not applied yet comes again once it is.
+		if record := t.Replica.Record(path); record.Seq <= applied {
+			changes = append(changes, change{key, record.Seq, record.Entry.Doc})
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	changes = slices.DeleteFunc(changes, func(c change) bool {
+		_, hasFailed := failed[c.key.Path]
+		return !hasFailed && b.refreshed[c.key.Path] == sha256.Sum256(c.document)
+	})
+	slices.SortFunc(changes, func(a, b change) int { return policy.ApplyOrder(a.key, a.document == nil, b.key, b.document == nil) })
+	if len(changes) > 0 && b.behindSince.IsZero() {
+		b.behindSince = time.Now()
+	}
+	return changes, applied
+}
+
+// proveGateway shows that a marked write of this broker is not stored.
+func (t *term) proveGateway(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	t.noteProof(name, true)
+	defer t.noteProof(name, false)
+	if err := t.Brokers.MarkBeacon(ctx, name, store.RefreshMark(time.Now())); err != nil {
+		return err
+	}
+	node, err := t.readBeacon(ctx)
+	if marked, _ := store.FindRefreshMark(node.Data, time.Now()); marked {
+		return cmp.Or(t.writeBeacon(ctx, admin.BeaconIn(node.Data), true), errNoGateway)
+	}
+	return err
+}
+
+func (t *term) noteProof(name string, underWay bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.brokers[name].proving, t.brokers[name].proved = underWay, time.Now()
+}
+
+// refreshAll has a broker read each key, and then load again the topics of each changed
+// namespace, which keep the policies that they were loaded with.
+func (t *term) refreshAll(ctx context.Context, name string, changes []change) (map[string]failure, error) {
+	failed := map[string]failure{}
+	for _, c := range changes {
+		refreshing, cancel := context.WithTimeout(ctx, refreshTimeout)
+		err := t.Brokers.Refresh(refreshing, name, c.key, c.document, store.RefreshMark(time.Now()))
+		cancel()
+		if errors.As(err, new(*url.Error)) {
+			return nil, err // the rest would only wait as long
+		}
+		if err != nil {
+			failed[c.key.Path] = failure{c.seq, err}
+		}
+	}
+	bundles, err := wait.Within(ctx, refreshTimeout, func(ctx context.Context) (map[string][]string, error) { return t.Brokers.Bundles(ctx, name) })
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range changes {
+		if _, unread := failed[c.key.Path]; unread || c.key.Kind != policy.Namespace {
+			continue
+		}
+		if err := t.unload(ctx, c.key.Namespace, bundles[c.key.Namespace]); err != nil {
+			failed[c.key.Path] = failure{c.seq, err}
+		}
+	}
+	return failed, nil
+}
+
+func (t *term) unload(ctx context.Context, namespace string, bundles []string) error {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	errs := make([]error, len(bundles))
+	eachOf(bundles, func(i int, bundle string) { errs[i] = t.Brokers.UnloadBundle(ctx, namespace, bundle) })
+	return errors.Join(errs...)
+}
