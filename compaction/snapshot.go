@@ -9,6 +9,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tidwall/btree"
 
@@ -42,8 +43,9 @@ type Snapshot struct {
 	withdrawing                      map[string]policy.Key // the namespaces with withdrawn grants
 	conflicts, shown, apart, unknown int
 	// recent has every record after floor. Clones share it, so it is never overwritten.
-	recent []recent
-	floor  uint64
+	recent        []recent
+	floor         uint64
+	lastInherited *atomic.Pointer[inheritance]
 }
 
 // NewSnapshot returns the fold of an empty log.
@@ -51,7 +53,7 @@ func NewSnapshot() *Snapshot {
 	return &Snapshot{
 		slots: &btree.Map[string, slot]{}, children: &btree.Map[string, int]{},
 		packers: map[policy.Kind]*packer{}, held: map[string]heldKey{}, reasons: map[string]int{},
-		withdrawing: map[string]policy.Key{},
+		withdrawing: map[string]policy.Key{}, lastInherited: new(atomic.Pointer[inheritance]),
 	}
 }
 
@@ -65,6 +67,7 @@ func (s *Snapshot) Clone() *Snapshot {
 	clone.held = maps.Clone(s.held)
 	clone.reasons = maps.Clone(s.reasons)
 	clone.packers = map[policy.Kind]*packer{}
+	clone.lastInherited = new(atomic.Pointer[inheritance])
 	clone.withdrawing = maps.Clone(s.withdrawing)
 	return &clone
 }
@@ -220,20 +223,6 @@ func (s *Snapshot) flagged(flag byte, count int) (paths []string) {
 		}
 	}
 	return paths
-}
-
-// Place returns a key's place on the cluster whose log this is.
-func (s *Snapshot) Place(key policy.Key, cluster string, scope policy.Scope) policy.Place {
-	needsNamespace := key.Kind == policy.TopicPolicies
-	if len(s.held)+s.apart == 0 && !needsNamespace {
-		return policy.Place{Key: key, Cluster: cluster, Scope: scope}
-	}
-	return policy.Locate(key, cluster, scope, func(path string) policy.Entry {
-		if !needsNamespace && !s.IsHeld(path) && !s.slot(path).is(isApart) {
-			return policy.Entry{} // it decides nothing for the keys under it
-		}
-		return s.Get(path).Entry
-	})
 }
 
 // Shown reports whether the key's record has a doc.

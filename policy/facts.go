@@ -27,6 +27,8 @@ type Facts struct {
 	ParentGoes bool
 	// HasChildren: a key or a znode under this one is shown here.
 	HasChildren bool
+	// ShutsOut, if set, says whether a topic's policies under this namespace leave this cluster out of its list.
+	ShutsOut func() bool
 	// Approved: an operator has reviewed this very state.
 	Approved bool
 	// Waived lists the holds that are approved in advance for this key.
@@ -36,7 +38,7 @@ type Facts struct {
 	Retention Guard
 	// Horizon is the latest time that a peer's write may have, in Unix milliseconds, or 0 for any.
 	Horizon int64
-	// Jumped: a peer's write has just taken the key's stamps far ahead of what they were.
+	// Jumped: a peer's write has just come, and the key's stamps were not as far ahead before.
 	Jumped bool
 }
 

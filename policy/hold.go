@@ -295,7 +295,13 @@ func (d *decision) areValid(lists Lists, lives merge.Lives) bool {
 
 // leaves holds even with no topics: one can appear between this check and the apply.
 func (d *decision) leaves(next document.Doc) bool {
-	return d.facts.guards(hold.Leave) && d.isListed(d.shown) && !d.isListed(next)
+	if !d.facts.guards(hold.Leave) || !d.isListed(d.shown) {
+		return false
+	}
+	// A topic with a list of its own that lacks this cluster is kept by the allowed ones alone.
+	isAllowed := document.Unit(allowed, d.Cluster)
+	disallows := d.shown.Units[isAllowed] != "" && next.Units[isAllowed] == ""
+	return !d.isListed(next) || disallows && d.facts.ShutsOut != nil && d.facts.ShutsOut()
 }
 
 func (d *decision) unites(next document.Doc, lives merge.Lives) bool {

@@ -28,8 +28,12 @@ const (
 	releaseNote = notes + "release"
 	// removedNote, and a cluster: that cluster's broker deleted a topic's policies.
 	removedNote = notes + "removed/"
-	// wentNote says that they were deleted since a copy of the topic was.
+	// absentNote, and a cluster: that cluster has no copy of the topic either.
+	absentNote = notes + "absent/"
+	// wentNote says that they were deleted since every known copy of the topic was.
 	wentNote = notes + "went"
+	// revivedNote marks a life that a cluster with another copy then started.
+	revivedNote = notes + "revived"
 	// withdrawnNote, a cluster and the unit of a topic's grant: that cluster's broker took the grant out.
 	withdrawnNote = notes + "withdrawn/"
 )

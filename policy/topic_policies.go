@@ -2,6 +2,7 @@ package policy
 
 import (
 	"encoding/json"
+	"slices"
 
 	"geosync/policy/document"
 	"geosync/policy/hold"
@@ -55,6 +56,23 @@ func (k Key) spells(names ...string) []string {
 		}
 	}
 	return own
+}
+
+// Inherited returns as much of a namespace's znode as the rules for its topics' policies need.
+func Inherited(znode []byte) []byte {
+	p := ReadPolicies(znode)
+	p.Bundles = nil
+	small, _ := json.Marshal(p) // it was read from JSON
+	return small
+}
+
+// TopicPoliciesPrefix starts the path of each topic's policies under a namespace.
+func (k Key) TopicPoliciesPrefix() string { return topicPoliciesRoot + "/" + k.Namespace + "/" }
+
+// LeavesOut reports whether a topic's policies have a list of clusters that lacks one.
+func LeavesOut(znode []byte, cluster string) bool {
+	list := Place{Key: Key{Kind: TopicPolicies}}.inForce(znode).Replication
+	return len(list) > 0 && !slices.Contains(list, cluster)
 }
 
 // inForce returns the policies that a znode puts in force. A topic's go over those of its namespace.

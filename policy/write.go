@@ -103,7 +103,7 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 		e.Doc, e.WasShown = written, true
 		return e
 	case base == nil && e.Hold == hold.Vanished && sameUnits(doc, p.target(e, e.Accepted, doc)):
-		return p.keep(e, doc, hold.Undecided) // it is back
+		return p.keep(p.dropRemoval(e, by), doc, hold.Undecided) // it is back
 	case base == nil && e.Hold == hold.Vanished:
 		return p.create(e, doc, e.Accepted, nil, by)
 	case base == nil, e.Doc == nil && len(e.State.Seen) == 0:

@@ -42,7 +42,7 @@ type Options struct {
 	Broker   broker
 	Switches breakglass.Switches
 	// Lacking, if set, names a broker that may lack a change up to a sequence, and says whether waiting is in vain.
-	Lacking func(seq uint64) (reason string, final bool)
+	Lacking func(seq uint64, unwatched int) (reason string, final bool)
 	Scope   policy.Scope
 	// MaxClockLead is how far ahead of this clock a peer's write may be.
 	MaxClockLead time.Duration

@@ -84,7 +84,7 @@ func (t *term) wait(ctx context.Context, w causal.Wait) causal.Verdict {
 	for t.ctx.Err() == nil {
 		verdict := t.judge(w, began, touches)
 		if verdict.Done && w.Heard && t.options.Lacking != nil {
-			verdict.Reason, verdict.Final = t.options.Lacking(applied)
+			verdict.Reason, verdict.Final = t.options.Lacking(applied, w.Unwatched)
 			verdict.Done = verdict.Reason == ""
 		}
 		if verdict.Done || verdict.Final || ctx.Err() != nil {

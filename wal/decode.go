@@ -203,17 +203,17 @@ func (d *decoder) header() (h Header, path string) {
 	return h, d.text()
 }
 
-// HeaderOf reads only the header of a message, which may be a piece.
-func HeaderOf(m Message) (Header, error) {
+// Glance reads only the header and the path of a message, which may be a piece.
+func Glance(m Message) (r Record, err error) {
 	d, err := unseal(m)
 	if err != nil {
-		return Header{}, err
+		return Record{}, err
 	}
-	h, _ := d.header()
+	r.Header, r.Path = d.header()
 	if d.bad {
-		return Header{}, errDamaged
+		return Record{}, errDamaged
 	}
-	return h, nil
+	return r, nil
 }
 
 // Decode reads a message's record, whose Doc may share the payload's memory. Its

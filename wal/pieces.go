@@ -75,12 +75,13 @@ type Joined uint8
 
 // The outcomes of Joiner.Add.
 const (
-	Whole   Joined = iota // the message is no piece, or the last one
+	Whole   Joined = iota // the message is no piece, or completes its record
 	Pending               // it is an earlier piece, or a repeat
-	Cut                   // it is the last piece, and the reader has not met all the others
+	Cut                   // it is the last piece, and the reader has yet to meet some of the others
 )
 
-// Add takes the reader's next message. For a last piece it returns the whole record's message in its place.
+// Add takes the reader's next message. For the piece that completes a record it returns the whole
+// record's message in its place. That is the last, unless compaction has kept a later repeat of another.
 func (j *Joiner) Add(m Message) (Message, Joined) {
 	p, ok := readPiece(m)
 	if !ok {
@@ -99,13 +100,13 @@ func (j *Joiner) Add(m Message) (Message, Joined) {
 		return m, Pending
 	}
 	r.parts[p.index] = p.data
-	switch {
-	case p.index < p.count-1:
+	if slices.ContainsFunc(r.parts, func(part []byte) bool { return part == nil }) {
+		if p.index == p.count-1 {
+			return m, Cut
+		}
 		return m, Pending
-	case slices.ContainsFunc(r.parts, func(part []byte) bool { return part == nil }):
-		return m, Cut
 	}
-	m.Payload = slices.Concat(r.parts...)
+	m.Key, m.Payload = p.path, slices.Concat(r.parts...)
 	r.parts = nil
 	return m, Whole
 }

@@ -77,6 +77,7 @@ func TestALargeRecordIsWholeOrAbsent(t *testing.T) {
 		"cut short":             {positioned(first, second[:2], barrier), "[1]", "[1]"},
 		"and written again":     {positioned(first, second[:2], barrier, again), "[1 2]", "[2]"},
 		"sent again in part":    {positioned(first, second[:2], second), "[1 2]", "[2]"},
+		"a repeat is cut short": {positioned(first, second, second[:1], barrier), "[1 2]", "[2]"},
 		"its end is sent again": {positioned(first, first[1:], second), "[1 2]", "[2]"},
 	} {
 		for want, log := range map[string][]Message{c.want: c.log, c.compacted + " ": compacted(c.log)} {
@@ -98,7 +99,12 @@ func TestAReaderResumesAtALargeRecord(t *testing.T) {
 }
 
 func TestAMissingPieceIsNeverPassed(t *testing.T) {
-	log := positioned(piecesOf(large("a", 1)), piecesOf(large("a", 2))[1:])
+	log := positioned(piecesOf(large("a", 1)), piecesOf(large("a", 2))[1:], []Message{Barrier("b", 1).Encode()})
+	trail := NewTrail(Cursor{})
+	_, _ = read(t, trail, log[:5])
+	if reached, err := trail.Reached(at(4)); reached || err == nil {
+		t.Error("it has reached the head")
+	}
 	if _, err := read(t, NewTrail(Cursor{}), log); err == nil || !strings.Contains(err.Error(), "lacks some of its pieces") {
 		t.Errorf("from the start: %v", err)
 	}
@@ -139,5 +145,18 @@ func TestTheGoldenPiecesOpenWhole(t *testing.T) {
 	}
 	if key := want.piece(0, 2, nil).Key; key != "piece/1/0/admin/policies/acme/orders" {
 		t.Errorf("the first piece has the key %s", key)
+	}
+}
+
+func TestAReaderThatBreaksWhileItAwaitsAPieceGoesBack(t *testing.T) {
+	early, later := piecesOf(large("a", 1)), large("a", 2)
+	later.Path += "-other"
+	log, trail := positioned(early[1:], piecesOf(later), early[:1]), NewTrail(Cursor{})
+	trail.Resume()
+	for _, m := range log[:5] {
+		_, _, _ = trail.Add(m)
+	}
+	if from := trail.Resume(); from != (Position{}) {
+		t.Errorf("it resumes at %v", from)
 	}
 }

@@ -3,6 +3,8 @@ package wal
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // ErrReplaced means that a reader's cursor may not be part of this log, which
@@ -29,6 +31,10 @@ type Trail struct {
 	joiner Joiner
 	// resumed says that the present reader began within the log.
 	resumed bool
+	// awaited has the large records whose last piece has come before another, by their
+	// sequence, and before is the cursor from which they can still be read.
+	awaited map[uint64]Header
+	before  Cursor
 }
 
 // NewTrail returns a trail that stands at the cursor.
@@ -39,20 +45,23 @@ func (t *Trail) Cursor() Cursor { return t.cursor }
 
 // Resume returns where the next reader is to start.
 func (t *Trail) Resume() Position {
-	t.last = Position{}
+	if len(t.awaited) > 0 {
+		t.cursor = t.before
+	}
+	t.last, t.awaited = Position{}, map[uint64]Header{}
 	t.proven, t.resumed = t.cursor.Seq == 0, t.cursor.Seq > 0
 	t.joiner = Joiner{}
 	return t.cursor.Position
 }
 
 // Add decodes the reader's next message, and returns its record and the record's payload. Repeats
-// are returned like any other. There is no payload for a piece that does not complete a record.
+// are returned like any other. A piece that completes no record gives only its header and path.
 func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
 	m, joined := t.joiner.Add(m)
 	if joined == Whole {
 		r, err = Decode(m)
 	} else {
-		r.Header, err = HeaderOf(m)
+		r, err = Glance(m)
 	}
 	if err != nil {
 		return r, nil, fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
@@ -63,13 +72,17 @@ func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
 	switch {
 	case !t.proven && !ownTerm, missed && t.resumed:
 		return r, nil, ErrReplaced
-	case missed:
-		return r, nil, fmt.Errorf("the record at %v lacks some of its pieces", m.Position)
+	case len(t.awaited) > 0 && t.anyAwaited().Term != r.Term: // a term repeats only its own messages
+		return r, nil, t.lack()
 	case joined != Whole:
+		if missed {
+			t.await(r.Header)
+		}
 		t.last = m.Position
 		t.proven = t.proven || r.Seq >= t.cursor.Seq
-		return Record{}, nil, nil
+		return r, nil, nil
 	}
+	delete(t.awaited, r.Seq)
 	if t.cursor.Seq > 0 && !r.IsBarrier() && r.Log != t.cursor.Log {
 		return r, nil, fmt.Errorf("the message at %v belongs to log %q, not to %q", m.Position, r.Log, t.cursor.Log)
 	}
@@ -80,12 +93,30 @@ func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
 	return r, m.Payload, nil
 }
 
+func (t *Trail) await(h Header) {
+	if len(t.awaited) == 0 {
+		t.before, t.awaited = t.cursor, map[uint64]Header{}
+	}
+	t.awaited[h.Seq] = h
+}
+
+func (t *Trail) anyAwaited() Header {
+	return t.awaited[slices.Min(slices.Collect(maps.Keys(t.awaited)))]
+}
+
+func (t *Trail) lack() error {
+	return fmt.Errorf("record %d lacks some of its pieces", t.anyAwaited().Seq)
+}
+
 // Reached reports whether the reader has read up to a head that its broker
 // gave. It fails if the log ends there with the cursor unproven.
 func (t *Trail) Reached(head Position) (bool, error) {
 	reached := !t.last.Before(head)
 	if !t.proven && (reached || head.Before(t.cursor.Position)) {
 		return false, ErrReplaced
+	}
+	if reached && len(t.awaited) > 0 {
+		return false, t.lack()
 	}
 	return reached, nil
 }

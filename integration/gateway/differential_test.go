@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"geosync/integration/internal/lab"
+	"geosync/internal/pulsar/admin"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -230,7 +231,9 @@ func (s side) view(who int, paths []string) string {
 		}
 	}
 	for _, event := range slices.Sorted(slices.Values(c.Events())) {
-		fmt.Fprintf(&text, "\n%s", strings.Replace(event, s.root, "", 1))
+		if !strings.HasSuffix(event, admin.BeaconPath) { // the leader writes that by its own clock
+			fmt.Fprintf(&text, "\n%s", strings.Replace(event, s.root, "", 1))
+		}
 	}
 	return text.String()
 }

@@ -111,7 +111,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.syncer = synchronizer.New(synchronizer.Options{
 		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: siblings{siblingClient},
 		Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
-		Lacking: func(seq uint64) (string, bool) { return s.refresher.Lacking(seq) },
+		Lacking: func(seq uint64, unwatched int) (string, bool) { return s.refresher.Lacking(seq, unwatched) },
 		Scope:   own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 	})
 	s.wireConcerns()

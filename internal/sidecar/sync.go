@@ -11,10 +11,12 @@ func (s *sidecar) wireSync() {
 		Cluster: s.Cluster.Name, Replica: s.Replica, Config: s.config, Client: s.provingClient(),
 		Holds: func() int { return s.syncer.Status().Holds },
 		Wait:  s.syncer.Wait,
-		Notify: func(ctx context.Context) {
-			if s.front != nil {
-				s.front.Notify(ctx)
+		Notify: func(ctx context.Context) syncs.Notified {
+			if s.front == nil {
+				return syncs.Notified{}
 			}
+			s.front.Notify(ctx)
+			return syncs.Notified{Unwatched: len(s.front.Stats().Watchless)}
 		},
 	}
 	s.sync.Serve(s.routes)

@@ -18,6 +18,8 @@ type Wait struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Heard asks only that every broker has what is applied now.
 	Heard bool `json:"heard,omitempty"`
+	// Unwatched, with Heard, is how many brokers the gateways know to have no watch.
+	Unwatched int `json:"unwatched,omitempty"`
 	// IfHealthy stands for every source whose link is not paused. It fails at once
 	// while the log or a link is not well.
 	IfHealthy bool `json:"ifHealthy,omitempty"`

@@ -33,10 +33,10 @@ func (t *term) horizon() int64 {
 	if t.MaxClockLead == 0 {
 		return 0
 	}
-	return t.millis() + t.MaxClockLead.Milliseconds()
+	return t.now.UnixMilli() + t.MaxClockLead.Milliseconds()
 }
 
-// jumps reports whether a merge has taken a key far ahead. Once it is there, each later write is too.
+// jumps reports whether a merge may have taken a key far ahead. Once it is there, each later write is too.
 func (t *term) jumps(before, after merge.State) bool {
-	return after.Latest() > before.Latest()+t.MaxClockLead.Milliseconds()
+	return before.Latest() <= t.horizon() || after.Latest() > before.Latest()+t.MaxClockLead.Milliseconds()
 }

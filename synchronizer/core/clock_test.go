@@ -11,6 +11,7 @@ import (
 	"geosync/policy/hold"
 	"geosync/policy/merge"
 	"geosync/synchronizer/core"
+	"geosync/wal"
 )
 
 const day = 24 * time.Hour
@@ -103,4 +104,36 @@ func FuzzAPeersState(f *testing.F) {
 		}
 		r.write(store.Create, tenant, "{}")
 	})
+}
+
+func TestARecordIsDatedAboveThePiecesOfOneThatWasCutShort(t *testing.T) {
+	r := newRig(t, core.Options{Cluster: "east"})
+	cut := wal.Record{Header: wal.Header{Log: "log", Term: r.actor, Seq: 1, Time: r.now.Add(day).UnixMilli()}, Path: tenant}
+	r.must(r.writer.Append(cut.Messages(wal.Message{Payload: make([]byte, 2*wal.MaxMessageBytes)})[:1]))
+	r.elect()
+	r.write(store.Create, tenant, "{}")
+	if got := r.Record(tenant).Time; got <= cut.Time {
+		t.Errorf("a compactor that goes by time would keep the piece of %d over one of %d", cut.Time, got)
+	}
+}
+
+func TestABrokersSlowClockHoldsNoPeer(t *testing.T) {
+	east, west := newRig(t, core.Options{Cluster: "east"}), newRig(t, core.Options{Cluster: "west", MaxClockLead: 7 * day})
+	said := brokers
+	said.Clock = west.now.Add(-30 * day)
+	west.do(core.BrokersLearned{Brokers: said})
+	east.write(store.Create, tenant, "{}")
+	west.pull(east)
+	west.shows(tenant, "{}", "")
+}
+
+func TestStampsThatCreepAheadAreHeldToo(t *testing.T) {
+	east, west := newRig(t, core.Options{Cluster: "east"}), newRig(t, core.Options{Cluster: "west", MaxClockLead: 7 * day})
+	east.now = east.now.Add(6 * day)
+	east.write(store.Create, tenant, "{}")
+	west.pull(east)
+	east.now = east.now.Add(6 * day)
+	east.write(store.Set, tenant, `{"adminRoles":["early"]}`)
+	west.pull(east)
+	west.shows(tenant, "{}", hold.Clock)
 }

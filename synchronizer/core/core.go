@@ -50,10 +50,12 @@ type Core struct {
 	brokerClock brokerClock
 	effects     []Effect
 
-	snapshot  *compaction.Snapshot
-	trail     *wal.Trail
-	tailErr   error // why the log is not being read, if it is not
-	lostFolds lostFolds
+	snapshot *compaction.Snapshot
+	trail    *wal.Trail
+	// pieceTimes dates each key's latest piece, whose record may have been cut short.
+	pieceTimes map[string]int64
+	tailErr    error // why the log is not being read, if it is not
+	lostFolds  lostFolds
 
 	// vanished has the keys whose delete is the last that an unbroken watch saw of
 	// them, until it is logged. It outlives terms, since the watch does.
@@ -68,7 +70,7 @@ type Core struct {
 func New(options Options) *Core {
 	return &Core{
 		Options: options, snapshot: compaction.NewSnapshot(), trail: wal.NewTrail(wal.Cursor{}),
-		tailErr: errors.New("no contact with the broker yet"), vanished: map[string]bool{},
+		tailErr: errors.New("no contact with the broker yet"), vanished: map[string]bool{}, pieceTimes: map[string]int64{},
 	}
 }
 
@@ -171,6 +173,7 @@ func (c *Core) tailed(m wal.Message) {
 		c.tailErr = nil
 	}
 	if payload == nil {
+		c.pieceTimes[record.Path] = max(c.pieceTimes[record.Path], record.Time)
 		return
 	}
 	if record.Entry.Doc == nil {

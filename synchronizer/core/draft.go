@@ -105,7 +105,7 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 		if d.rewrite || !d.record.Entry.Equal(d.logged) {
 			next.head.Seq++
 			next.head.Checksum = t.snapshot.Checksum(next.head.Checksum, d.Key.Path, next.head.Seq)
-			next.head.Time = max(t.millis(), min(d.record.Time+1, merge.MaxTime))
+			next.head.Time = max(t.millis(), min(max(d.record.Time, t.pieceTimes[d.Key.Path])+1, merge.MaxTime))
 			d.record.Header = next.head
 			d.record.OtherSide = !d.record.OtherSide
 			if d.record.Entry.Doc == nil {

@@ -124,6 +124,7 @@ func (t *term) facts(d *draft, news, approved bool) policy.Facts {
 		Orphan:      parent != "" && (!t.snapshot.Shown(parent) || e.Doc == nil && t.isClearing(parent)),
 		ParentGoes:  t.isRemade(parent),
 		HasChildren: t.snapshot.HasChildren(d.Key.Path) || d.node.HasChildren,
+		ShutsOut:    func() bool { return t.snapshot.ShutsOut(d.Key, t.Cluster) },
 		Approved:    approved,
 		Braked:      news && t.braking(),
 		Horizon:     t.horizon(),
@@ -146,8 +147,9 @@ func (t *term) applyRules(k *task, d *draft, facts policy.Facts) bool {
 		e = t.settleGrants(d, e, k)
 	}
 	awaits := d.AwaitsTopic(e)
-	if awaits && k.asked.Copy {
-		e = d.SettleRemoval(e, k.answer.Found, t.Clock(k.askedAt), t.author())
+	if d.Key.Kind == policy.TopicPolicies && (!awaits || k.asked.Copy) {
+		own := policy.Copy{Found: k.answer.Found, AskedAt: t.Clock(k.askedAt)}
+		e = d.SettleRemoval(e, own, t.graph.Carrying(d.Key).Mutual(t.Cluster), t.author())
 	}
 	facts.Answer = k.answer
 	e, question := t.Holds.Decide(d.Place, e, facts)

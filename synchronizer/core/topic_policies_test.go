@@ -73,7 +73,90 @@ func TestAPeerThatCannotLookForItsCopyKeepsThePolicies(t *testing.T) {
 	clear(east.topics)
 	west.topics = nil
 	f.run(15 * time.Second)
-	west.shows(invoicePolicies, limited, hold.Delete)
+	west.shows(invoicePolicies, limited, "")
+	east.shows(invoicePolicies, limited, "")
+}
+
+func TestEditsOnBothSidesOfACutOutliveACopyOfTheTopic(t *testing.T) {
+	east, west, f := withPolicies(t, policy.Holds{}, limited)
+	east.write(store.Set, invoicePolicies, `{"maxProducerPerTopic":4}`)
+	west.write(store.Set, invoicePolicies, `{"maxProducerPerTopic":3,"deduplicationEnabled":true}`)
+	east.write(store.Delete, invoicePolicies, "")
+	clear(east.topics)
+	east.wait(15 * time.Second)
+	east.shows(invoicePolicies, "", hold.Vanished)
+	f.run(15 * time.Second)
+	for _, r := range f.rigs {
+		r.shows(invoicePolicies, `{"maxProducerPerTopic":4,"deduplicationEnabled":true}`, "")
+	}
+}
+
+func TestThreeClustersKeepPoliciesUntilAllLackTheTopic(t *testing.T) {
+	rigs := []*rig{newRig(t, core.Options{Cluster: "east"}), newRig(t, core.Options{Cluster: "west"}), newRig(t, core.Options{Cluster: "north"})}
+	east, north := rigs[0], rigs[2]
+	east.write(store.Create, tenant, "{}")
+	east.write(store.Create, orders, `{"replication_clusters":["east"],"allowed_clusters":["east","west","north"]}`)
+	east.write(store.Create, invoicePolicies, limited)
+	f := link(rigs, "east:west", "west:east", "west:north", "north:west")
+	north.topics["invoices"] = 1
+	for _, c := range []struct {
+		deleter *rig
+		want    string
+	}{{east, limited}, {east, limited}, {north, ""}} {
+		f.run(time.Second)
+		c.deleter.write(store.Delete, invoicePolicies, "")
+		clear(c.deleter.topics)
+		f.run(15 * time.Second)
+		for _, r := range rigs {
+			r.shows(invoicePolicies, c.want, "")
+		}
+	}
+}
+
+func TestAOneWayTargetKeepsPoliciesUntilItsSourceSetsThemAnew(t *testing.T) {
+	east, west, _ := withPolicies(t, policy.Holds{}, limited)
+	f := link([]*rig{east, west}, "east:west")
+	east.write(store.Delete, invoicePolicies, "")
+	clear(east.topics)
+	f.run(15 * time.Second)
+	west.shows(invoicePolicies, limited, "")
+
+	east.topics["invoices"] = east.now.UnixMilli()
+	east.write(store.Create, invoicePolicies, `{"maxConsumerPerTopic":9}`)
+	f.run(time.Second)
+	west.shows(invoicePolicies, `{"maxConsumerPerTopic":9}`, "")
+	east.write(store.Delete, invoicePolicies, "")
+	f.run(15 * time.Second)
+	west.shows(invoicePolicies, "", "")
+}
+
+func TestPoliciesThatVanishUnseenWaitForAnOperator(t *testing.T) {
+	east, west, f := withPolicies(t, policy.Holds{}, limited)
+	east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true}, Graph: f.graph})
+	east.write(store.Delete, invoicePolicies, "")
+	east.write(store.Create, invoicePolicies, limited) // which must leave no note behind
+	f.run(15 * time.Second)
+	east.must(east.store.Write(op(store.Delete, invoicePolicies, "")))
+	east.lease.Resign()
+	east.elect()
+	f.run(time.Minute)
+	east.shows(invoicePolicies, "", hold.Vanished)
+	west.shows(invoicePolicies, limited, "")
+}
+
+func TestTheListThatAloneKeepsATopicIsNotTakenAway(t *testing.T) {
+	const allowing = `{"replication_clusters":["east","west"],"allowed_clusters":["east","west"]}`
+	for doc, reason := range map[string]string{limited: "", `{"replicationClusters":["east"]}`: hold.Leave} {
+		east, west, f := withPolicies(t, policy.Holds{}, limited)
+		east.write(store.Set, orders, allowing)
+		east.write(store.Set, invoicePolicies, doc)
+		f.run(time.Second)
+		east.write(store.Set, orders, both)
+		f.run(time.Second)
+		if got := west.Record(orders).Entry.Hold; got != reason {
+			t.Errorf("with %s it is held for %q", doc, got)
+		}
+	}
 }
 
 func TestATopicsPoliciesWaitOnlyWhereTheyWouldDestroy(t *testing.T) {

@@ -110,11 +110,13 @@ func (t *term) enlist(active []string, stored, applied uint64) (uncached []strin
 		if t.brokers[name] == nil {
 			t.brokers[name] = &broker{upTo: t.inherited}
 		}
-		b := t.brokers[name]
-		if b.last == unreachable {
+		t.listed[name] = time.Now()
+		if t.brokers[name].last == unreachable {
 			uncached = append(uncached, name)
 		}
-		if b.reached || t.rounds < proofs {
+	}
+	for name, b := range t.brokers {
+		if time.Since(t.listed[name]) < awayLimit && (b.reached || t.rounds < proofs) {
 			floor = min(floor, b.floor())
 		}
 	}
@@ -126,6 +128,7 @@ func (t *term) conclude(active []string, findings []finding, reasons []error, ap
 	defer t.mu.Unlock()
 	t.active = active
 	t.rounds++
+	t.checked = time.Now()
 	for i, name := range active {
 		b := t.brokers[name]
 		if findings[i] == heard && (b.proving || b.proved.After(began)) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"geosync/internal/store"
 	"geosync/policy/keyname"
 )
 
@@ -42,7 +43,7 @@ type broker struct {
 	// A proof of the gateway has the broker read the beacon, which then shows nothing.
 	proving   bool
 	proved    time.Time
-	refreshed map[string]digest // the documents that it was last made to read, by path
+	refreshed map[string]store.Revision // of the znodes that it was last made to read, by path
 }
 
 // failure is a key that a broker could not be made to read.

@@ -3,7 +3,6 @@ package refresh
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"maps"
 	"net/url"
@@ -24,13 +23,12 @@ const (
 
 var errNoGateway = errors.New("it goes straight to the store, and not through a gateway")
 
-type digest [sha256.Size]byte
-
 // change is a key as a broker is to have it.
 type change struct {
 	key      policy.Key
 	seq      uint64
 	document []byte
+	revision store.Revision // of its znode, or 0 for none
 }
 
 func (f failure) isFinal() bool { return errors.Is(f.err, admin.ErrNoRefresh) }
@@ -62,9 +60,9 @@ func (t *term) keepUp(ctx context.Context, name string) {
 
 func (t *term) catchUp(ctx context.Context, name string, retry bool) {
 	changes, applied := t.due(name, retry)
-	var obstacle error
+	changes, obstacle := t.unread(ctx, name, changes)
 	failed := map[string]failure{}
-	if len(changes) > 0 {
+	if len(changes) > 0 && obstacle == nil {
 		obstacle = t.proveGateway(ctx, name)
 	}
 	if len(changes) > 0 && obstacle == nil {
@@ -82,11 +80,11 @@ func (t *term) catchUp(ctx context.Context, name string, retry bool) {
 		return
 	}
 	if b.refreshed == nil {
-		b.refreshed, b.failed = map[string]digest{}, map[string]failure{}
+		b.refreshed, b.failed = map[string]store.Revision{}, map[string]failure{}
 	}
 	for _, c := range changes {
 		delete(b.failed, c.key.Path)
-		b.refreshed[c.key.Path] = sha256.Sum256(c.document)
+		b.refreshed[c.key.Path] = c.revision
 	}
 	maps.Copy(b.failed, failed)
 	b.upTo, b.behindSince = max(b.upTo, applied), time.Time{}
@@ -114,20 +112,36 @@ func (t *term) due(name string, retry bool) (changes []change, applied uint64) {
 		}
 		// One that is not applied yet comes again once it is.
 		if record := t.Replica.Record(path); record.Seq <= applied {
-			changes = append(changes, change{key, record.Seq, record.Entry.Doc})
+			changes = append(changes, change{key: key, seq: record.Seq, document: record.Entry.Doc})
 		}
+	}
+	slices.SortFunc(changes, func(a, b change) int { return policy.ApplyOrder(a.key, a.document == nil, b.key, b.document == nil) })
+	return changes, applied
+}
+
+// unread leaves out the keys whose records changed no znode. An equal document would not
+// show that, since the broker may have cached one in between.
+func (t *term) unread(ctx context.Context, name string, changes []change) ([]change, error) {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	for i := range changes {
+		nodes, err := t.Store.Read(ctx, []string{changes[i].key.Path})
+		if err != nil {
+			return nil, err
+		}
+		changes[i].revision = nodes[0].Stat.Modified
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	b := t.brokers[name]
 	changes = slices.DeleteFunc(changes, func(c change) bool {
-		_, hasFailed := failed[c.key.Path]
-		return !hasFailed && b.refreshed[c.key.Path] == sha256.Sum256(c.document)
+		_, hasFailed := b.failed[c.key.Path]
+		return !hasFailed && c.revision != 0 && b.refreshed[c.key.Path] == c.revision
 	})
-	slices.SortFunc(changes, func(a, b change) int { return policy.ApplyOrder(a.key, a.document == nil, b.key, b.document == nil) })
 	if len(changes) > 0 && b.behindSince.IsZero() {
 		b.behindSince = time.Now()
 	}
-	return changes, applied
+	return changes, nil
 }
 
 // proveGateway shows that a marked write of this broker is not stored.

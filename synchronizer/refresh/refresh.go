@@ -25,6 +25,10 @@ const (
 	// catchUpInterval lets a burst of changes cost a namespace's clients one reconnect.
 	catchUpInterval = time.Second
 	parallelBrokers = 16
+	// checkLife is how long a round stays good while the next ones fail.
+	checkLife = 2 * beaconInterval
+	// awayLimit is how long a broker that has left may still come back stale.
+	awayLimit = time.Hour
 )
 
 // Replica is a sidecar's synchronizer.
@@ -72,14 +76,16 @@ type term struct {
 	// inherited is the sequence up to which earlier leaders had seen to every broker.
 	inherited uint64
 	active    []string
-	brokers   map[string]*broker // also those that have left, since they may be back
+	brokers   map[string]*broker   // also those that have left, since they may be back
+	listed    map[string]time.Time // when each was last active
 	rounds    int
-	err       error // of the last round
+	checked   time.Time // when the last of them ended
+	err       error     // of the last round
 }
 
 // Lead works for one term of its sidecar, which ends with ctx.
 func (r *Refresher) Lead(ctx context.Context) {
-	t := &term{Refresher: r, log: r.Replica.Status().Log.ID, brokers: map[string]*broker{}}
+	t := &term{Refresher: r, log: r.Replica.Status().Log.ID, brokers: map[string]*broker{}, listed: map[string]time.Time{}}
 	r.setTerm(t)
 	defer r.setTerm(nil)
 	var catchingUp sync.WaitGroup
@@ -142,10 +148,10 @@ func (t *term) watchless() []string {
 	return slices.DeleteFunc(slices.Clone(t.active), func(name string) bool { return !t.brokers[name].watchless })
 }
 
-// unchecked says why nothing is known of the brokers yet, or "".
+// unchecked says why nothing is known of the brokers, or "".
 func (t *term) unchecked() string {
 	switch {
-	case t != nil && t.rounds >= proofs:
+	case t != nil && t.rounds >= proofs && (t.err == nil || time.Since(t.checked) < checkLife):
 		return ""
 	case t != nil && t.err != nil:
 		return "its brokers may be stale, and cannot be checked: " + t.err.Error()
@@ -206,7 +212,8 @@ func (r *Refresher) Unreached() (reasons []string) {
 }
 
 // Lacking names a broker that may lack a change up to a sequence, and says whether waiting is in vain.
-func (r *Refresher) Lacking(seq uint64) (reason string, final bool) {
+// Unwatched is how many brokers the gateways know to have no watch.
+func (r *Refresher) Lacking(seq uint64, unwatched int) (reason string, final bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := r.term
@@ -221,6 +228,9 @@ func (r *Refresher) Lacking(seq uint64) (reason string, final bool) {
 		if b.watchless && (b.refreshed == nil || b.upTo < seq) {
 			return stale(name, refreshing), false
 		}
+	}
+	if refreshed := len(t.watchless()); unwatched > refreshed {
+		return fmt.Sprintf("%d brokers of %s have lost their watch, and only %d are refreshed; `geosync status` names them", unwatched, r.Cluster, refreshed), false
 	}
 	return "", false
 }

@@ -37,12 +37,15 @@ type site struct {
 	records              []wal.Record
 	cached               *string // the beacon, once the broker has no watch
 	cutOff, direct, gone bool
+	away                 bool // it is not listed
+	unlisted             error
 	calls                []string
 }
 
 func newSite(t *testing.T) *site {
 	s := &site{t: t, store: memory.NewSharedStore()}
 	s.put(store.Create, admin.BeaconParent, []byte("{}"))
+	s.put(store.Create, tenant, []byte("{}"))
 	s.lead()
 	return s
 }
@@ -74,7 +77,21 @@ func (s *site) do(f func()) {
 	f()
 }
 
-func (s *site) write(path, document string) (seq uint64) {
+func (s *site) write(path, document string) uint64 {
+	s.store.Do(func(m *memory.Store) {
+		op := store.Op{Verb: store.Create, Path: path, Data: []byte(document), Version: store.AnyVersion}
+		if m.Get(path).Exists {
+			op.Verb = store.Set
+		}
+		if err := m.Write(op); err != nil {
+			s.t.Error(err)
+		}
+	})
+	return s.log(path, document)
+}
+
+// log adds a record that changes no znode.
+func (s *site) log(path, document string) (seq uint64) {
 	s.do(func() {
 		seq = uint64(len(s.records) + 1)
 		s.records = append(s.records, wal.Record{Header: wal.Header{Seq: seq}, Path: path, Entry: policy.Entry{Doc: []byte(document)}})
@@ -119,7 +136,15 @@ func (s *site) Since(after uint64) (paths []string, applied uint64) {
 	return paths, applied
 }
 
-func (s *site) ActiveBrokers(context.Context) ([]string, error) { return []string{"b1"}, nil }
+func (s *site) ActiveBrokers(context.Context) (names []string, err error) {
+	s.do(func() {
+		err = s.unlisted
+		if !s.away {
+			names = []string{"b1"}
+		}
+	})
+	return names, err
+}
 
 func (s *site) Beacon(context.Context, string) (value string, err error) {
 	s.do(func() {
@@ -208,7 +233,7 @@ func scenario(t *testing.T, play func(*site)) {
 func TestABrokerWithItsWatchIsLeftAlone(t *testing.T) {
 	scenario(t, func(s *site) {
 		seq := s.write(orders, "1")
-		if reason, _ := s.Lacking(seq); reason != "" {
+		if reason, _ := s.Lacking(seq, 0); reason != "" {
 			t.Error(reason)
 		}
 		s.after(time.Hour)
@@ -232,15 +257,18 @@ func TestABrokerThatLostItsWatchInAnOutageGetsWhatItMissed(t *testing.T) {
 		}
 
 		seq := s.write(orders, "2")
-		if reason, final := s.Lacking(seq); !strings.Contains(reason, "broker b1") || final {
+		if reason, final := s.Lacking(seq, 0); !strings.Contains(reason, "broker b1") || final {
 			t.Errorf("before the refresh: %q, %t", reason, final)
 		}
 		s.after(catchUpInterval, "read acme/orders", "unload acme/orders")
-		if reason, _ := s.Lacking(seq); reason != "" {
+		if reason, _ := s.Lacking(seq, 0); reason != "" {
 			t.Error(reason)
 		}
-		s.write(orders, "2")
+		s.log(orders, "2")
 		s.after(time.Minute)
+		s.write(orders, "granted through this broker")
+		s.write(orders, "2")
+		s.after(time.Minute, "read acme/orders", "unload acme/orders")
 	})
 }
 
@@ -253,7 +281,7 @@ func TestWhatCannotBeRefreshedIsNamedByEveryLeaderUntilARestart(t *testing.T) {
 		s.lead()
 		s.after(time.Minute)
 		s.says("broker b1 may be stale: it has lost its watch, and cannot be made to read " + group)
-		if _, final := s.Lacking(seq); !final {
+		if _, final := s.Lacking(seq, 0); !final {
 			t.Error("a sync would wait in vain")
 		}
 		s.do(func() { s.cached = nil })
@@ -292,5 +320,37 @@ func TestABrokerThatIsOnlyCutOffIsNamedAndNotUnloaded(t *testing.T) {
 		s.do(func() { s.gone = true })
 		s.after(2 * beaconInterval)
 		s.says("")
+	})
+}
+
+func TestChecksThatKeepFailingAreNoCleanBill(t *testing.T) {
+	scenario(t, func(s *site) {
+		s.do(func() { s.unlisted = errors.New("HTTP 401") })
+		s.after(checkLife + hurriedInterval)
+		s.says("cannot be checked: HTTP 401")
+		if reason, _ := s.Lacking(0, 0); reason == "" {
+			t.Error("a sync would succeed")
+		}
+	})
+}
+
+func TestASyncWaitsForABrokerThatOnlyAGatewayKnowsToHaveNoWatch(t *testing.T) {
+	scenario(t, func(s *site) {
+		if reason, _ := s.Lacking(0, 1); !strings.Contains(reason, "only 0 are refreshed") {
+			t.Errorf("got %q", reason)
+		}
+	})
+}
+
+func TestABrokerThatWasAwayGetsWhatItMissedFromTheNextLeader(t *testing.T) {
+	scenario(t, func(s *site) {
+		s.do(func() { s.away = true })
+		s.loseWatch()
+		s.write(orders, "revoked")
+		s.after(3 * beaconInterval)
+		s.stop()
+		s.do(func() { s.away = false })
+		s.lead()
+		s.after(time.Minute, "read acme/orders", "unload acme/orders")
 	})
 }

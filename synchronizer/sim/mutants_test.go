@@ -66,7 +66,7 @@ var mutants = []mutant{
 	{check.NoSurpriseLoss, "a delete is not held", "policy/hold.go",
 		"case stake.AtStake || d.facts.HasChildren:", "case d.facts.HasChildren:"},
 	{check.NoSurpriseLoss, "leaving both cluster lists is not held", "policy/hold.go",
-		"d.isListed(d.shown) && !d.isListed(next)", "false"},
+		"!d.isListed(next) || disallows", "disallows"},
 	{check.NoSurpriseLoss, "fewer partitions are not held", "policy/hold.go",
 		"d.lowersPartitions(d.shown, next)", "false"},
 	{check.NoSurpriseLoss, "a first join is not held", "policy/join.go",

@@ -35,7 +35,7 @@ func Scan(ctx context.Context, source wal.Source, from wal.Position, visit func(
 			return head, err
 		}
 		message, joined := joiner.Add(message)
-		if joined != wal.Pending && !visit(message) || !message.Position.Before(head) {
+		if joined == wal.Whole && !visit(message) || !message.Position.Before(head) {
 			return head, nil
 		}
 	}
@@ -61,5 +61,6 @@ func Last(ctx context.Context, source wal.Source) (wal.Header, error) {
 	if err != nil {
 		return wal.Header{}, err
 	}
-	return wal.HeaderOf(message)
+	record, err := wal.Glance(message)
+	return record.Header, err
 }

@@ -55,8 +55,11 @@ func decode(znode []byte) decision {
 	return s.Decision
 }
 
+// made bounds the time by the clock, since no decision could follow one at a fixed bound.
+// That is beyond any stamp that merges, and within what JSON can show.
 func (d decision) made() bool {
-	return d.Version >= 1 && d.Cluster != "" && d.Time > 0 && d.Time <= merge.MaxTime
+	const years = 5000
+	return d.Version >= 1 && d.Cluster != "" && d.Time > 0 && d.Time <= time.Now().AddDate(years, 0, 0).UnixMilli()
 }
 
 func (d decision) shown() status.Decision {

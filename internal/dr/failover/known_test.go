@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -211,6 +212,18 @@ func TestAReloadMovesNobody(t *testing.T) {
 		err := b.vet(running, &configs.Config{Failover: []configs.Group{{Name: "orders", Clusters: strings.Fields(c.clusters)}}})
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestNoDateOfAPeersKeepsTheNextDecisionOut(t *testing.T) {
+	for _, at := range []int64{time.Now().AddDate(0, 0, 400).UnixMilli(), merge.MaxTime / 2, 260_000_000_000_000, merge.MaxTime, math.MaxInt64} {
+		kg := newKnownGroups("east", time.Now())
+		kg.hear(time.Now(), gossip{Groups: map[string]knowledge{"orders": {Newest: decision{Version: 1, Cluster: "west", Time: at}}}})
+		known := kg.groups["orders"]
+		next := decision{Version: 1, Cluster: "east", Time: known.nextTime(time.Now())}
+		if _, err := json.Marshal(known.Newest.shown()); err != nil || newest(known.Newest, decode(next.encode())).Cluster != "east" {
+			t.Errorf("after one at %d: %v", at, err)
 		}
 	}
 }

@@ -65,9 +65,10 @@ func (r Reader) Dump(ctx context.Context, span Range) (page Page, err error) {
 	bytes := 0
 	var last wal.Position
 	page.Head, err = follow.Scan(ctx, r.Log, span.From, func(m wal.Message) bool {
-		page.Messages = append(page.Messages, show(m))
+		shown := show(m)
+		page.Messages = append(page.Messages, shown)
 		last = m.Position
-		bytes += len(m.Payload)
+		bytes += max(len(m.Payload), len(shown.Document))
 		return len(page.Messages) < limit && bytes < maxPageBytes
 	})
 	if err != nil {

@@ -110,8 +110,8 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 	case e.Hold == hold.Revocation:
 		return fmt.Sprintf("would revoke %s on %s and its peers; it ends by itself in a few seconds, unless nobody can tell "+
 			"whether that was meant, or a broker only deleted its copy of the topic", grantsText(e), p.Cluster)
-	case p.RemovedAt(e) > 0:
-		return fmt.Sprintf("was deleted by a broker of %s; in a few seconds it shows whether the topic went too, and the peers then follow", p.Cluster)
+	case p.IsRemoved(e):
+		return fmt.Sprintf("would be deleted on the peers too, as a broker did on %s; it ends by itself once it is known whether a copy of the topic needs them", p.Cluster)
 	case isFixed:
 		return fmt.Sprintf(text, p.Cluster)
 	}

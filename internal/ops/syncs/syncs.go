@@ -27,7 +27,7 @@ var (
 	HopRoute = api.Route[Hop, causal.Verdict]{
 		Path: "/v1/sync/hop", Shared: true, Does: "Waits for one step of another sidecar's sync.",
 	}
-	NotifyRoute = api.Route[struct{}, struct{}]{
+	NotifyRoute = api.Route[struct{}, Notified]{
 		Path: "/v1/sync/notify", Shared: true, Does: "Waits until this sidecar's brokers have been sent every change so far.",
 	}
 )
@@ -52,6 +52,11 @@ type Hop struct {
 	Cluster string `json:"cluster,omitempty"` // this one by default
 }
 
+// Notified counts the brokers that a gateway cannot tell, since they have no watch.
+type Notified struct {
+	Unwatched int `json:"unwatched,omitempty"`
+}
+
 // Synced is a sync that succeeded.
 type Synced struct {
 	Cluster string  `json:"cluster"`
@@ -69,7 +74,7 @@ type Service struct {
 	Client  *api.Client
 	Wait    func(context.Context, causal.Wait) error
 	// Notify returns once this sidecar's brokers have been sent every change so far.
-	Notify func(context.Context)
+	Notify func(context.Context) Notified
 	Holds  func() int
 
 	waiting atomic.Int64
@@ -92,11 +97,10 @@ func (svc *Service) Serve(routes *api.Routes) {
 		defer cancel()
 		return svc.on(ctx, svc.Config(), cmp.Or(hop.Cluster, svc.Cluster), w), nil
 	})
-	api.Handle(routes, NotifyRoute, func(ctx context.Context, _ struct{}) (struct{}, error) {
+	api.Handle(routes, NotifyRoute, func(ctx context.Context, _ struct{}) (Notified, error) {
 		ctx, cancel := context.WithTimeout(ctx, svc.notifyLimit(svc.Config()))
 		defer cancel()
-		svc.Notify(ctx)
-		return struct{}{}, nil
+		return svc.Notify(ctx), nil
 	})
 }
 
@@ -138,12 +142,11 @@ func (svc *Service) Sync(ctx context.Context, request Sync) (result Synced, err 
 		}
 	}
 	if err == nil {
-		err = svc.Wait(waiting, causal.Wait{Heard: true})
+		err = svc.Wait(waiting, causal.Wait{Heard: true, Unwatched: svc.notify(ctx, cfg)})
 	}
 	if err != nil {
 		return result, err
 	}
-	svc.notify(ctx, cfg)
 	result.Cluster = svc.Cluster
 	result.Holds = svc.Holds()
 	result.Seconds = time.Since(began).Seconds()
@@ -279,16 +282,22 @@ func (svc *Service) notifyLimit(cfg *configs.Config) time.Duration {
 	return notifyLimit + own.MissWait
 }
 
-func (svc *Service) notify(ctx context.Context, cfg *configs.Config) {
+// notify returns how many brokers the gateways cannot tell.
+func (svc *Service) notify(ctx context.Context, cfg *configs.Config) int {
 	ctx, cancel := context.WithTimeout(ctx, svc.notifyLimit(cfg))
 	defer cancel()
 	var calls sync.WaitGroup
+	var unwatched atomic.Int64
 	own, _ := cfg.Cluster(svc.Cluster)
 	for replica := range own.Gateways {
 		if replica != svc.Replica {
-			calls.Go(func() { _, _ = api.Call(ctx, svc.Client, own.APIs[replica], NotifyRoute, struct{}{}) })
+			calls.Go(func() {
+				answer, _ := api.Call(ctx, svc.Client, own.APIs[replica], NotifyRoute, struct{}{}) // a dead sidecar has no brokers
+				unwatched.Add(int64(answer.Unwatched))
+			})
 		}
 	}
-	svc.Notify(ctx)
+	unwatched.Add(int64(svc.Notify(ctx).Unwatched))
 	calls.Wait()
+	return int(unwatched.Load())
 }

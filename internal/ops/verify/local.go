@@ -222,7 +222,7 @@ func (r rules) show(key policy.Key, doc []byte) map[string]setting {
 	units := r.shared(key, settings(key, doc))
 	shown := make(map[string]setting, len(units))
 	for unit, value := range units {
-		shown[document.Field(unit)] = setting{document.Show(unit, value), digest(r.secret, value)}
+		shown[document.Field(unit)] = setting{document.Show(unit, value), digest(r.secret, key.Path, unit, value)}
 	}
 	return shown
 }

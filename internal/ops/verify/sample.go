@@ -60,7 +60,7 @@ func (r rules) digest(key policy.Key, units merge.Units) string {
 	if units == nil {
 		return ""
 	}
-	parts := []string{r.secret}
+	parts := []string{r.secret, key.Path}
 	for _, unit := range slices.Sorted(maps.Keys(r.shared(key, units))) {
 		parts = append(parts, unit, units[unit])
 	}
