@@ -9,13 +9,18 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"geosync/internal/secret"
 )
 
-// dialTimeout bounds each step of trying one server: lookup, dial, handshake.
-const dialTimeout = 3 * time.Second
+const (
+	// dialTimeout bounds each step of trying one server: lookup, dial, handshake.
+	dialTimeout = 3 * time.Second
+	slowFailure = 250 * time.Millisecond
+	silentFor   = 5 * time.Minute
+)
 
 // Dialer is how ZooKeeper is reached. The zero value is plain and anonymous.
 type Dialer struct {
@@ -30,19 +35,42 @@ func (d Dialer) Dial(ctx context.Context, hosts []string, hello Connect) (*Link,
 	if err != nil {
 		return nil, err
 	}
-	errs := []error{errors.New("no ZooKeeper server answers")}
-	for _, i := range rand.Perm(len(hosts)) {
-		addresses, err := resolve(ctx, hosts[i])
-		errs = append(errs, err)
+	failure := errors.New("no ZooKeeper server answers")
+	for _, host := range inTurn(hosts) {
+		began := time.Now()
+		addresses, err := resolve(ctx, host)
+		if err != nil {
+			failure = fmt.Errorf("%w; %w", failure, err)
+		}
 		for _, j := range rand.Perm(len(addresses)) {
-			link, err := d.open(ctx, hosts[i], addresses[j], hello, digests)
+			link, err := d.open(ctx, host, addresses[j], hello, digests)
 			if err == nil {
+				silent.Delete(host)
 				return link, nil
 			}
-			errs = append(errs, fmt.Errorf("%s: %w", addresses[j], d.Explain(err)))
+			failure = fmt.Errorf("%w; %s: %w", failure, addresses[j], d.Explain(err))
+		}
+		if time.Since(began) >= slowFailure {
+			silent.Store(host, time.Now())
 		}
 	}
-	return nil, errors.Join(errs...)
+	return nil, failure
+}
+
+// silent has when each host last kept a dial waiting in vain. All of a process's dials share it.
+var silent sync.Map
+
+// inTurn shuffles hosts, and puts last those that were silent lately, so that only one dial pays for each.
+func inTurn(hosts []string) []string {
+	var first, last []string
+	for _, i := range rand.Perm(len(hosts)) {
+		if at, was := silent.Load(hosts[i]); was && time.Since(at.(time.Time)) < silentFor {
+			last = append(last, hosts[i])
+		} else {
+			first = append(first, hosts[i])
+		}
+	}
+	return append(first, last...)
 }
 
 func resolve(ctx context.Context, host string) ([]string, error) {
