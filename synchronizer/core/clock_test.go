@@ -40,7 +40,7 @@ func TestAWriteFromTheFutureWaitsAloneUntilItIsApproved(t *testing.T) {
 	west.shows(tenant, `{"adminRoles":["mended"]}`, "")
 }
 
-func TestOrRejected(t *testing.T) {
+func TestAWriteFromTheFutureCanBeRejected(t *testing.T) {
 	east, west := ahead(t)
 	west.order(tenant, core.Reject)
 	east.pull(west)
@@ -48,7 +48,7 @@ func TestOrRejected(t *testing.T) {
 	west.shows(tenant, "{}", "")
 }
 
-func TestOrItsTimeHasCome(t *testing.T) {
+func TestAWriteFromTheFutureArrivesOnceItsTimeIsNear(t *testing.T) {
 	_, west := ahead(t)
 	west.now = west.now.Add(394 * day)
 	west.wait(time.Second)
