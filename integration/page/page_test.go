@@ -132,12 +132,12 @@ func (w world) hostileText(t *testing.T) {
 	b := w.browser
 	w.apart(t, func() {
 		for _, c := range []*lab.Cluster{w.east, w.west} {
-			expect.Call(t, c, http.MethodPut, billing+"/properties", map[string]string{"note": hostile + c.Name, "db-password": secret + c.Name})
+			expect.Call(t, c, http.MethodPut, billing+"/properties", map[string]string{hostile: secret + c.Name, "db-password": secret + c.Name})
 		}
 	})
 	w.run(t, "failover", "to", "west", "--yes", "--reason", hostile)
 	b.open(t, w.url)
-	b.shows(t, "#conflicts", hostile+"east", hostile+"west", "db-password", "<redacted>")
+	b.shows(t, "#conflicts", "<img src=x onerror=alert(1)><script>", "db-password", "<redacted>")
 	b.shows(t, "#failover", "failed over to west", "by hand", hostile)
 	b.is(t, `String(document.querySelectorAll("img, script").length)`, "0")
 	b.is(t, fmt.Sprintf(`String(/%s|%s/.test(document.documentElement.outerHTML))`, secret, token), "false")
