@@ -28,9 +28,7 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	if e.Apart {
 		return e, Question{}
 	}
-	d := &decision{Place: p, entry: e, facts: facts, shown: p.Key.shape().Read(e.Doc), living: p.Living(e)}
-	d.known = e.Accepted.Intersect(d.living)
-	d.whole = p.target(e, d.living, d.shown)
+	d := p.newDecision(e, facts)
 	if facts.Brokers.Unfit() != nil && !p.Key.Kind.IsControl() {
 		return d.withhold(), Question{}
 	}
@@ -50,6 +48,21 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	}
 	e.Frozen = false
 	return p.show(e, doc, d.whole, accepted, reason), d.asked
+}
+
+func (p Place) newDecision(e Entry, facts Facts) *decision {
+	d := &decision{Place: p, entry: e, facts: facts, shown: p.Key.shape().Read(e.Doc), living: p.Living(e)}
+	d.known = e.Accepted.Intersect(d.living)
+	d.whole = p.target(e, d.living, d.shown)
+	return d
+}
+
+// Revoke returns a held entry with only the peers' revocations shown.
+func (p Place) Revoke(e Entry) Entry {
+	if e.Apart || e.Doc == nil {
+		return e
+	}
+	return p.newDecision(e, Facts{}).withhold()
 }
 
 // isFromTheFuture reports whether a change is to wait since its stamp would beat every concurrent one.

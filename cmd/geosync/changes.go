@@ -46,10 +46,16 @@ func changesText(changes []change.Change) string {
 	return text.String() + "\n" + strings.Join(sums, ", ") + ".\n"
 }
 
+// maxFields is how many of one key's differences are printed.
+const maxFields = 200
+
 func fieldsText(indent string, fields []document.Difference) string {
 	var text strings.Builder
-	for _, f := range fields {
+	for _, f := range fields[:min(len(fields), maxFields)] {
 		text.WriteString(indent + display.Printable(fmt.Sprintf("%s: %s -> %s", f.Field, valueText(f.Before), valueText(f.After))) + "\n")
+	}
+	if more := len(fields) - maxFields; more > 0 {
+		fmt.Fprintf(&text, "%sand %d more, which --output json lists\n", indent, more)
 	}
 	return text.String()
 }

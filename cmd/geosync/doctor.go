@@ -53,7 +53,7 @@ Each finding names its check:
   store           a broker that uses another store
   watch           a broker that has lost its watch, or may be stale
   locks           a broker whose own metadata store is the gateway
-  bookies         a cluster that can store no message
+  bookies         a cluster that can store no record
   drift           deletes are not trusted while a broker skips the gateway, or
                   still are once none does`,
 		Example: "  geosync doctor\n  geosync doctor --output json",

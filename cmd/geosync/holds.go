@@ -43,7 +43,7 @@ func newHoldsCommand(g *globals) *cobra.Command {
 			listed := newListing(r, all)
 			var text string
 			if q.Examples > 0 && len(listed.Holds) > status.ManyHolds {
-				text = summaryText(listed.Holds)
+				text = summaryText(listed.Holds, holdsText) + "A PATTERN that chooses fewer, or --all, lists each.\n"
 			} else {
 				text = holdsText(listed.Holds)
 			}
@@ -233,9 +233,17 @@ func seenByPath(list []holds.Hold) map[string]string {
 }
 
 func (d *decision) planText(list []holds.Hold) string {
+	describe := rejectionsText
 	if d.Approve {
-		return holdsText(list)
+		describe = holdsText
 	}
+	if len(list) > status.ManyHolds {
+		return summaryText(list, describe) + "`geosync holds --all` lists each.\n"
+	}
+	return describe(list)
+}
+
+func rejectionsText(list []holds.Hold) string {
 	var text strings.Builder
 	for _, h := range list {
 		undone := slices.Clone(h.Fields)

@@ -2,9 +2,11 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"geosync/internal/ops/holds"
+	"geosync/policy/document"
 )
 
 func TestManyHoldsAreSummarisedByCause(t *testing.T) {
@@ -19,9 +21,15 @@ shop: would delete it
 acme: waits
     held for parent, seen as 1
 
-A PATTERN that chooses fewer, or --all, lists each.
 `
-	if got := summaryText(list); got != want {
+	if got := summaryText(list, holdsText); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestALongDifferenceIsCut(t *testing.T) {
+	text := fieldsText("", make([]document.Difference, maxFields+7))
+	if strings.Count(text, "\n") != maxFields+1 || !strings.Contains(text, "and 7 more") {
+		t.Errorf("got %s", text)
 	}
 }

@@ -73,10 +73,10 @@ func TestStatusAsksAllSidecarsAtOnce(t *testing.T) {
 }
 
 func TestStatusKeepsAPeersTextAsText(t *testing.T) {
-	west := leading("west", status.Link{From: "east", To: "west", State: status.Stopped, Error: "bad\x1b[2J\nrecord"})
+	west := leading("west", status.Link{From: "east", To: "west", State: status.Stopped, Error: "bad\x1b[2J\r\nrecord"})
 	west.Warnings = []string{"ring\a"}
 	file := federation(t, answering(t, leading("east")), answering(t, west))
-	invoke(t, "status", "--config", file).expect(t, exitFailed, `bad\x1b[2J\nrecord`, `ring\a`, "failure: link east:west is stopped")
+	invoke(t, "status", "--config", file).expect(t, exitFailed, `bad\x1b[2J\r; record`, `ring\a`, "failure: link east:west is stopped")
 	o := invoke(t, "status", "--config", file, "--output", "json")
 	if o.status != exitFailed || !json.Valid([]byte(o.stdout)) || o.stderr != "" {
 		t.Errorf("want one JSON document and exit status 1, got %v", o)

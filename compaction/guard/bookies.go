@@ -26,6 +26,12 @@ func (g *Guard) storing() task {
 	var asked time.Time
 	failures := 0
 	return func(ctx context.Context, _ string) ([]status.Finding, error) {
+		if g.options.Broker.RequiresEncryption() { // an idle writer would not notice that it is shut out
+			return []status.Finding{{
+				Check: bookiesCheck, Problem: "the log cannot be written under the brokers' encryptionRequireOnProducer",
+				Fix: "turn that off, and require encryption by namespace",
+			}}, nil
+		}
 		count, err := wait.Within(ctx, answerDeadline, g.WritableBookies)
 		if err == nil && count > 0 {
 			return nil, nil

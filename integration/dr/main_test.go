@@ -97,7 +97,7 @@ func (w world) populate(t *testing.T) {
 	expect.Quiet(t, w.east, w.west)
 	for _, c := range []*lab.Cluster{w.east, w.west} {
 		// Until a link's second poll, its lag is not known.
-		expect.Status(t, c, "its link is current", func(s status.Sidecar) bool { return !s.Links[0].CurrentAsOf.IsZero() })
+		expect.Status(t, c, "its link is current", func(s status.Sidecar) bool { return len(s.Links) == 0 || !s.Links[0].CurrentAsOf.IsZero() })
 	}
 }
 

@@ -87,6 +87,25 @@ func TestOutages(t *testing.T) {
 	t.Run("the only bookie is read-only", o.noBookie)
 }
 
+// The broker loses its registration too, and the revocation is in doubt until it is back.
+func TestARevocationWhileTheBrokerIsFrozen(t *testing.T) {
+	o := startOutages(t, "", 1, 10*time.Second)
+	o.write(t, "acme/orders", `{"replication_clusters":["east"],"auth_policies":{"namespace_auth":{"app":["produce"]}}}`)
+	o.succeeds(t, "", "sync", "--cluster", "east")
+	o.everyBroker(t, "namespaces/acme/orders/permissions", "app")
+	lab.Must(t, o.Brokers[0].Freeze())
+	var revoking errgroup.Group
+	revoking.Go(func() error {
+		_, err := o.RunWithInput(t.Context(), `{"replication_clusters":["east"]}`, "put", "acme/orders", "--cluster", "east", "--yes")
+		return err
+	})
+	time.Sleep(past(o.session))
+	lab.Must(t, o.Brokers[0].Thaw())
+	lab.Must(t, revoking.Wait())
+	o.succeeds(t, "", "sync", "--cluster", "east", "--timeout", promised.String())
+	o.everyBroker(t, "namespaces/acme/orders/permissions", "200 {}")
+}
+
 func TestEveryReleaseIsRefreshed(t *testing.T) {
 	for _, release := range lab.Releases() {
 		session := 10 * time.Second
@@ -227,7 +246,11 @@ func (o outages) losesWatches(t *testing.T) {
 	} {
 		o.everyBroker(t, path, text)
 	}
-	if s := o.recovered(t); len(s.Watchless) != len(o.Brokers) || s.Log.Sequence != logged {
+	lost := len(o.Brokers)
+	if strings.HasPrefix(o.Release, "3.0.") {
+		lost = 0 // its ZooKeeper client never gives up by itself, so the gateway can always renew its session
+	}
+	if s := o.recovered(t); len(s.Watchless) != lost || s.Log.Sequence != logged {
 		t.Errorf("want every broker refreshed, with no record beyond %d: %+v", logged, s)
 	}
 	o.succeeds(t, "", "status")

@@ -94,6 +94,9 @@ func (o Options) serveStatus(w http.ResponseWriter, r *http.Request) {
 	s := o.Status().Served()
 	if o.Routes != nil && !o.Routes.gate.showsNames(r) {
 		s = s.Anonymous()
+		if bearer(r) != "" {
+			s.Warnings = append(s.Warnings, "it does not know this caller's token, and so shows no names")
+		}
 	}
 	body, err := json.Marshal(s)
 	if err != nil {

@@ -4,6 +4,7 @@ package status
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -85,6 +86,11 @@ func (s Sidecar) Served() Sidecar {
 	}
 	s.Problems = append([]Problem{}, s.Problems...)
 	s.Links = append([]Link{}, s.Links...)
+	oneLine := strings.NewReplacer("\n", "; ") // libraries join errors by lines
+	s.Reason = oneLine.Replace(s.Reason)
+	for i := range s.Links {
+		s.Links[i].Error = oneLine.Replace(s.Links[i].Error)
+	}
 	if s.Gateway != nil {
 		gateway := *s.Gateway
 		gateway.BrokersWithoutWatch = append([]string{}, gateway.BrokersWithoutWatch...)

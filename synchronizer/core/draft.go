@@ -75,7 +75,7 @@ func (d *draft) obstacle() string {
 	switch {
 	case !needed:
 		return ""
-	case op.Bytes() > d.capacity:
+	case d.isTooLarge():
 		return fmt.Sprintf("its document of %d bytes is over the limit of %d that this store takes, path included",
 			len(op.Data), d.capacity-store.OpOverheadBytes)
 	case d.node.Exists && d.node.Ephemeral:
@@ -144,6 +144,20 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 		t.drifted.add(d.drifted)
 	}
 	return staged
+}
+
+func (d *draft) isTooLarge() bool {
+	op, needed := d.op()
+	return needed && op.Bytes() > d.capacity
+}
+
+// revoke lets the peers' revocations into a key whose whole does not fit.
+func (d *draft) revoke() {
+	kept := d.record.Entry
+	d.record.Entry = d.Revoke(kept)
+	if d.obstacle() != "" {
+		d.record.Entry = kept
+	}
 }
 
 var tooLarge = fmt.Sprintf("its record would be over the limit of %d bytes", wal.MaxRecordBytes)

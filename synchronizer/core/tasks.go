@@ -105,7 +105,11 @@ func (t *term) decide(k *task, d *draft) bool {
 	}
 	delete(t.problems, k.key.Path)
 	if obstacle != "" {
+		overflows := d.isTooLarge()
 		t.block(d, merged, obstacle)
+		if overflows && d.node.Exists && !t.givenUp[k.key.Path] {
+			d.revoke()
+		}
 		k.refuseOrders(obstacle)
 	} else if unfit := t.brokers.Unfit(); unfit != nil && d.record.Entry.Hold == hold.Store {
 		t.problems[k.key.Path] = unfit.Error()

@@ -2,12 +2,9 @@ package refresh
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,20 +20,6 @@ const (
 	patience      = 2 * time.Second
 	patiencePause = 250 * time.Millisecond
 )
-
-// beaconValue is new each time. It also keeps, for the next leader, how far every broker has the log.
-func beaconValue(log string, floor uint64) string {
-	return fmt.Sprintf("%s %d %s", log, floor, rand.Text())
-}
-
-func floorIn(value, log string) uint64 {
-	parts := strings.Fields(value)
-	if len(parts) != 3 || parts[0] != log {
-		return 0
-	}
-	floor, _ := strconv.ParseUint(parts[1], 10, 64) // 0 is always safe
-	return floor
-}
 
 func (t *term) readBeacon(ctx context.Context) (store.Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
@@ -67,17 +50,20 @@ func (t *term) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(active) == 0 {
+		return errors.New("no broker is registered")
+	}
 	slices.Sort(active)
 	before, err := t.readBeacon(ctx)
 	if err != nil {
 		return err
 	}
 	applied := t.Replica.Applied()
-	uncached, floor := t.enlist(active, min(floorIn(admin.BeaconIn(before.Data), t.log), applied), applied)
+	uncached, next := t.enlist(active, handoverIn(admin.BeaconIn(before.Data), t.log), applied)
 	// A broker that has not cached the beacon would read the new one, watch or not.
 	eachOf(uncached, func(_ int, name string) { _, _ = t.shows(ctx, name, "") })
 
-	value, began := beaconValue(t.log, floor), time.Now()
+	value, began := next.beacon(), time.Now()
 	if err := t.writeBeacon(ctx, value, before.Exists); err != nil {
 		return err
 	}
@@ -98,14 +84,16 @@ func (t *term) round(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// enlist returns the brokers that may not have cached the beacon, and how far all have the log.
-func (t *term) enlist(active []string, stored, applied uint64) (uncached []string, floor uint64) {
+// enlist returns the brokers that may not have cached the beacon, and what the next one is to keep.
+func (t *term) enlist(active []string, stored handover, applied uint64) (uncached []string, next handover) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.brokers) == 0 {
-		t.inherited = stored
+		t.inherited, t.listed = min(stored.floor, applied), stored.listed
+		for name := range t.listed {
+			t.brokers[name] = &broker{upTo: t.inherited, reached: true}
+		}
 	}
-	floor = applied
 	for _, name := range active {
 		if t.brokers[name] == nil {
 			t.brokers[name] = &broker{upTo: t.inherited}
@@ -115,12 +103,14 @@ func (t *term) enlist(active []string, stored, applied uint64) (uncached []strin
 			uncached = append(uncached, name)
 		}
 	}
+	next = handover{log: t.log, floor: applied, listed: map[string]time.Time{}}
 	for name, b := range t.brokers {
 		if time.Since(t.listed[name]) < awayLimit && (b.reached || t.rounds < proofs) {
-			floor = min(floor, b.floor())
+			next.floor = min(next.floor, b.floor())
+			next.listed[name] = t.listed[name]
 		}
 	}
-	return uncached, floor
+	return uncached, next
 }
 
 func (t *term) conclude(active []string, findings []finding, reasons []error, applied uint64, began time.Time) {

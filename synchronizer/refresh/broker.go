@@ -30,7 +30,7 @@ const (
 type broker struct {
 	last    finding
 	reason  error // why it is unreachable or cut off
-	reached bool  // at least once in this term
+	reached bool  // at least once, by this leader or the last
 	streak  int   // beacons heard in a row
 	// watchless: it has missed a beacon, and not yet proved that it has a watch.
 	watchless bool

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
 	"geosync/internal/wait"
@@ -18,7 +20,9 @@ import (
 const (
 	refreshTimeout = 30 * time.Second
 	// retryInterval spaces the tries of keys that failed. A broker's cache may have expired meanwhile.
-	retryInterval = 5 * time.Second
+	retryInterval  = 5 * time.Second
+	keysPerRead    = 200
+	parallelTopics = 8
 )
 
 var errNoGateway = errors.New("it goes straight to the store, and not through a gateway")
@@ -122,14 +126,10 @@ func (t *term) due(name string, retry bool) (changes []change, applied uint64) {
 // unread leaves out the keys whose records changed no znode. An equal document would not
 // show that, since the broker may have cached one in between.
 func (t *term) unread(ctx context.Context, name string, changes []change) ([]change, error) {
-	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
-	defer cancel()
-	for i := range changes {
-		nodes, err := t.Store.Read(ctx, []string{changes[i].key.Path})
-		if err != nil {
+	for some := range slices.Chunk(changes, keysPerRead) {
+		if err := t.readRevisions(ctx, some); err != nil {
 			return nil, err
 		}
-		changes[i].revision = nodes[0].Stat.Modified
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -142,6 +142,20 @@ func (t *term) unread(ctx context.Context, name string, changes []change) ([]cha
 		b.behindSince = time.Now()
 	}
 	return changes, nil
+}
+
+func (t *term) readRevisions(ctx context.Context, changes []change) error {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	paths := make([]string, len(changes))
+	for i, c := range changes {
+		paths[i] = c.key.Path
+	}
+	nodes, err := t.Store.Read(ctx, paths)
+	for i, node := range nodes {
+		changes[i].revision = node.Stat.Modified
+	}
+	return err
 }
 
 // proveGateway shows that a marked write of this broker is not stored.
@@ -170,16 +184,12 @@ func (t *term) noteProof(name string, underWay bool) {
 // namespace, which keep the policies that they were loaded with.
 func (t *term) refreshAll(ctx context.Context, name string, changes []change) (map[string]failure, error) {
 	failed := map[string]failure{}
-	for _, c := range changes {
-		refreshing, cancel := context.WithTimeout(ctx, refreshTimeout)
-		err := t.Brokers.Refresh(refreshing, name, c.key, c.document, store.RefreshMark(time.Now()))
-		cancel()
-		if errors.As(err, new(*url.Error)) {
-			return nil, err // the rest would only wait as long
-		}
-		if err != nil {
-			failed[c.key.Path] = failure{c.seq, err}
-		}
+	isTopic := func(c change) bool { return c.key.Kind == policy.PartitionedTopic }
+	// Those come last, since they may be many and change nobody's access.
+	topics := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !isTopic(c) })
+	changes = slices.DeleteFunc(slices.Clone(changes), isTopic)
+	if err := t.refreshEach(ctx, name, changes, 1, failed); err != nil {
+		return nil, err
 	}
 	bundles, err := wait.Within(ctx, refreshTimeout, func(ctx context.Context) (map[string][]string, error) { return t.Brokers.Bundles(ctx, name) })
 	if err != nil {
@@ -193,7 +203,34 @@ func (t *term) refreshAll(ctx context.Context, name string, changes []change) (m
 			failed[c.key.Path] = failure{c.seq, err}
 		}
 	}
-	return failed, nil
+	return failed, t.refreshEach(ctx, name, topics, parallelTopics, failed)
+}
+
+// refreshEach notes the keys that fail. It gives up on a broker that does not answer.
+func (t *term) refreshEach(ctx context.Context, name string, changes []change, parallel int, failed map[string]failure) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	errs := make([]error, len(changes))
+	for i, c := range changes {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+			defer cancel()
+			errs[i] = t.Brokers.Refresh(ctx, name, c.key, c.document, store.RefreshMark(time.Now()))
+			if errors.As(errs[i], new(*url.Error)) {
+				return errs[i]
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, c := range changes {
+		if errs[i] != nil {
+			failed[c.key.Path] = failure{c.seq, errs[i]}
+		}
+	}
+	return nil
 }
 
 func (t *term) unload(ctx context.Context, namespace string, bundles []string) error {

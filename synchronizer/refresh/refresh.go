@@ -85,7 +85,7 @@ type term struct {
 
 // Lead works for one term of its sidecar, which ends with ctx.
 func (r *Refresher) Lead(ctx context.Context) {
-	t := &term{Refresher: r, log: r.Replica.Status().Log.ID, brokers: map[string]*broker{}, listed: map[string]time.Time{}}
+	t := &term{Refresher: r, log: r.Replica.Status().Log.ID, brokers: map[string]*broker{}}
 	r.setTerm(t)
 	defer r.setTerm(nil)
 	var catchingUp sync.WaitGroup
@@ -141,7 +141,7 @@ func (t *term) pause() time.Duration {
 // isInDoubt reports whether the next beacon may well change the verdict on a broker.
 func (t *term) isInDoubt(name string) bool {
 	b := t.brokers[name]
-	return b.last == cutOff || b.last == heard && b.streak < proofs
+	return b.last == cutOff || b.last == heard && b.streak < proofs || b.last == unreachable && b.reached
 }
 
 func (t *term) watchless() []string {
@@ -196,7 +196,7 @@ func (r *Refresher) Describe(report *status.Sidecar) {
 	}
 }
 
-// Unreached says, for each active broker that has never answered in this term, why not.
+// Unreached says, for each active broker that does not answer, why not.
 func (r *Refresher) Unreached() (reasons []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -204,7 +204,7 @@ func (r *Refresher) Unreached() (reasons []string) {
 		return nil
 	}
 	for _, name := range r.term.active {
-		if b := r.term.brokers[name]; !b.reached {
+		if b := r.term.brokers[name]; b.last == unreachable {
 			reasons = append(reasons, fmt.Sprintf("broker %s cannot be refreshed if it loses its watch: %v", name, b.reason))
 		}
 	}

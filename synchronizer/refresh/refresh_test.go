@@ -37,7 +37,8 @@ type site struct {
 	records              []wal.Record
 	cached               *string // the beacon, once the broker has no watch
 	cutOff, direct, gone bool
-	away                 bool // it is not listed
+	away                 bool     // it is not listed
+	others               []string // are listed in its place, and have their watch
 	unlisted             error
 	calls                []string
 }
@@ -139,17 +140,18 @@ func (s *site) Since(after uint64) (paths []string, applied uint64) {
 func (s *site) ActiveBrokers(context.Context) (names []string, err error) {
 	s.do(func() {
 		err = s.unlisted
-		if !s.away {
-			names = []string{"b1"}
+		names = []string{"b1"}
+		if s.away {
+			names = s.others
 		}
 	})
 	return names, err
 }
 
-func (s *site) Beacon(context.Context, string) (value string, err error) {
+func (s *site) Beacon(_ context.Context, name string) (value string, err error) {
 	s.do(func() {
 		value = s.stored()
-		if s.cached != nil {
+		if s.cached != nil && name == "b1" {
 			value = *s.cached
 		}
 		if s.gone {
@@ -342,15 +344,20 @@ func TestASyncWaitsForABrokerThatOnlyAGatewayKnowsToHaveNoWatch(t *testing.T) {
 	})
 }
 
-func TestABrokerThatWasAwayGetsWhatItMissedFromTheNextLeader(t *testing.T) {
-	scenario(t, func(s *site) {
-		s.do(func() { s.away = true })
-		s.loseWatch()
-		s.write(orders, "revoked")
-		s.after(3 * beaconInterval)
-		s.stop()
-		s.do(func() { s.away = false })
-		s.lead()
-		s.after(time.Minute, "read acme/orders", "unload acme/orders")
-	})
+func TestABrokerThatWasAwayGetsWhatItMissedFromAnyLaterLeader(t *testing.T) {
+	for _, others := range [][]string{nil, {"b2"}} {
+		scenario(t, func(s *site) {
+			s.do(func() { s.away, s.others = true, others })
+			s.loseWatch()
+			s.write(orders, "revoked")
+			for range 2 {
+				s.after(3 * beaconInterval)
+				s.stop()
+				s.lead()
+			}
+			s.after(3 * beaconInterval)
+			s.do(func() { s.away = false })
+			s.after(2*beaconInterval, "read acme/orders", "unload acme/orders")
+		})
+	}
 }

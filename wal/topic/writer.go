@@ -33,6 +33,9 @@ var errHeld = errors.New("another producer holds the log")
 // Acquire implements wal.Log.
 func (l *Log) Acquire(ctx context.Context, create bool) (wal.Writer, error) {
 	w, err := l.acquire(ctx, create)
+	if err != nil && strings.Contains(err.Error(), "Encryption is required") {
+		err = fmt.Errorf("%w; turn off the brokers' encryptionRequireOnProducer, and require encryption by namespace", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("acquire %s: %w", l.topic, err)
 	}

@@ -56,8 +56,11 @@ func Judge(cfg *configs.Config, visits []Visit) Report {
 		if v.Inspection != nil {
 			r.inspection(v)
 		} else if v.Error != "" {
-			r.find(v.Name, "sidecar", "run the same release of geosync everywhere, or give a longer --timeout",
-				"its sidecar cannot inspect it: %s", v.Error)
+			fix := "run the same release of geosync everywhere, or give a longer --timeout"
+			if strings.Contains(v.Error, "GEOSYNC_TOKEN") {
+				fix = "give this command a reader's token"
+			}
+			r.find(v.Name, "sidecar", fix, "its sidecar cannot inspect it: %s", v.Error)
 		}
 	}
 	r.clocks(visits)

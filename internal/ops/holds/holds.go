@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -56,5 +58,15 @@ func Seen(holds []Hold) string {
 // Matches reports whether a pattern chooses a key. One with a wildcard is a glob
 // of tenants or namespaces and takes all under them, and "*" takes every key.
 func Matches(pattern string, key policy.Key) bool {
-	return pattern == "" || pattern == "*" || key.Path == keyname.Path(pattern) || strings.ContainsAny(pattern, "*?[") && key.Under(pattern)
+	if pattern == "" || pattern == "*" || key.Path == keyname.Path(pattern) {
+		return true
+	}
+	return strings.ContainsAny(pattern, "*?[") && (key.Under(pattern) || matchesTopic(pattern, key))
+}
+
+// matchesTopic takes a glob of topics' names, with or without their domain.
+func matchesTopic(glob string, key policy.Key) bool {
+	name, _ := url.QueryUnescape(key.Topic) // what is not encoded has no name to match
+	matches, _ := path.Match(strings.TrimPrefix(glob, key.Domain+"://"), key.Namespace+"/"+name)
+	return matches && name != ""
 }

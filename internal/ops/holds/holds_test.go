@@ -64,6 +64,7 @@ func TestMatches(t *testing.T) {
 	for pattern, want := range map[string][]string{
 		"*": {"acme", "acme/orders", topic, "shop"}, "acme": {"acme"}, "acme/orders": {"acme/orders"}, topic: {topic},
 		"acme/*": {"acme/orders", topic}, "ac*": {"acme", "acme/orders", topic}, "[": nil,
+		"acme/orders/*": {topic}, "persistent://acme/orders/in*": {topic}, "non-persistent://acme/orders/*": nil,
 	} {
 		var got []string
 		for _, name := range []string{"acme", "acme/orders", topic, "shop"} {

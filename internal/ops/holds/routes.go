@@ -27,7 +27,8 @@ import (
 const (
 	// weighingTime bounds a listing's questions to the broker.
 	weighingTime      = 20 * time.Second
-	briefWeighingTime = 2 * time.Second // for an outline
+	briefWeighingTime = 2 * time.Second // for an outline, and for more holds than could be weighed anyway
+	maxWeighed        = 1000
 	parallelQuestions = 4
 	parallelDecisions = 256
 )
@@ -175,7 +176,11 @@ func (svc Service) outline(ctx context.Context, fold *compaction.Snapshot, keys 
 }
 
 func (svc Service) describe(ctx context.Context, fold *compaction.Snapshot, keys []policy.Key, prefer string) []Hold {
-	ctx, cancel := context.WithTimeout(ctx, weighingTime)
+	limit := weighingTime
+	if len(keys) > maxWeighed {
+		limit = briefWeighingTime
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	list := make([]Hold, len(keys))
 	assess := Assessor(ctx, svc.Broker, svc.Config())

@@ -57,6 +57,7 @@ type Client struct {
 	hosts         hosts
 	date          atomic.Pointer[time.Time] // of the latest answer
 	prefix        atomic.Pointer[string]    // the brokers' replicatorPrefix
+	encrypts      atomic.Bool               // as the last Describe found
 	addresses     addresses
 	reads, writes *retryablehttp.Client
 	credentials   *auth.Credentials

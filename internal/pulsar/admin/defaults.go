@@ -26,11 +26,15 @@ func (c *Client) Describe(ctx context.Context) (policy.Brokers, error) {
 	if date := c.date.Load(); date != nil {
 		b.Clock = *date
 	}
+	c.encrypts.Store(settings["encryptionRequireOnProducer"] == "true")
 	b.Limits = settings.limits()
 	b.LocksSchemas = settings["isAllowAutoUpdateSchemaEnabled"] == "false"
 	b.GrantsFreely = settings["allowAclChangesOnNonExistentTopics"] == "true"
 	return b, nil
 }
+
+// RequiresEncryption reports whether the brokers refused every plain producer at the last Describe.
+func (c *Client) RequiresEncryption() bool { return c.encrypts.Load() }
 
 // runtimeSettings is a broker's configuration, as Java prints it.
 type runtimeSettings map[string]string

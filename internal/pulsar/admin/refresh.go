@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strings"
 
 	"geosync/policy"
 )
@@ -146,19 +147,36 @@ func (c *Client) refreshPartitions(ctx context.Context, broker string, key polic
 	if err != nil {
 		return err
 	}
-	var shown []byte
-	_, err = c.shown(ctx, broker, topic.Partition(math.MaxInt32-1).path()+"/partitions")
-	if err == nil || refusedWith(err, http.StatusPreconditionFailed, "") {
-		shown, err = c.shown(ctx, broker, topic.path()+"/partitions")
+	base, err := c.brokerURL(ctx, broker)
+	if err != nil {
+		return err
 	}
+	var wanted struct{ Partitions int }
+	_ = json.Unmarshal(document, &wanted) // no document has no partitions
+	missing := topic.Partition(math.MaxInt32 - 1).path()
+	// From 5.0 on only a lookup does that, which may also assign a bundle.
+	for _, question := range []string{"/admin" + missing + "/partitions", "/lookup/v2/topic" + strings.TrimPrefix(missing, "/v2")} {
+		_, _, err = c.send(ctx, http.MethodGet, base+question, nil)
+		if err != nil && !errors.As(err, new(*Error)) {
+			return err
+		}
+		err = c.showsPartitions(ctx, broker, topic, wanted.Partitions)
+		if err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (c *Client) showsPartitions(ctx context.Context, broker string, topic Topic, count int) error {
+	shown, err := c.shown(ctx, broker, topic.path()+"/partitions")
 	if refusedWith(err, http.StatusPreconditionFailed, "") || refusedWith(err, http.StatusTemporaryRedirect, "") {
 		return nil // this cluster does not serve the namespace
 	}
-	var has, wanted struct{ Partitions int }
-	_ = json.Unmarshal(shown, &has) // no document has no partitions
-	_ = json.Unmarshal(document, &wanted)
-	if err == nil && has != wanted {
-		err = fmt.Errorf("it shows %d partitions, and not %d", has.Partitions, wanted.Partitions)
+	var has struct{ Partitions int }
+	_ = json.Unmarshal(shown, &has) // as in a document
+	if err == nil && has.Partitions != count {
+		err = fmt.Errorf("it shows %d partitions, and not %d", has.Partitions, count)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -129,6 +130,10 @@ func (c *conn) read() error {
 	for {
 		_ = c.client.SetReadDeadline(time.Now().Add(c.timeout))
 		frame, err := wire.ReadFrame(c.in, wire.MaxRequestBytes)
+		// This silence is as long as a trial, and may end first.
+		if errors.Is(err, os.ErrDeadlineExceeded) && c.g.renewals.get(c.link.Granted.Session) == onTrial {
+			c.expire()
+		}
 		if err != nil {
 			return err
 		}
