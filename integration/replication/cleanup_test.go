@@ -233,8 +233,8 @@ func (p pair) approvedLeave(t *testing.T, name string, ended func() error) {
 
 // leaveByDefault demands no deletion: with topic policies, any number of topics can stay.
 func (p pair) leaveByDefault(t *testing.T) {
-	p.approvedLeave(t, "parting/orders", func() error {
-		code, reply, err := p.west.Admin.Do(t.Context(), get, "/lookup/v2/topic/persistent/parting/orders/invoices", nil)
+	p.approvedLeave(t, "outgoing/orders", func() error {
+		code, reply, err := p.west.Admin.Do(t.Context(), get, "/lookup/v2/topic/persistent/outgoing/orders/invoices", nil)
 		if err == nil && code != http.StatusPreconditionFailed {
 			err = fmt.Errorf("a lookup gives %d %s", code, reply)
 		}

@@ -134,6 +134,8 @@ func (c clearing) namespace(ctx context.Context) error {
 	for _, topic := range topics {
 		c.memory.schemas[topic.Whole()] = true
 	}
+	// The broker may make this one only after the listing.
+	c.memory.schemas[admin.PersistentTopic(c.key.Namespace, "__change_events")] = true
 	topics = slices.DeleteFunc(topics, func(t admin.Topic) bool { return t.IsSystem() || t != t.Whole() && keyed[t.Whole()] })
 	if c.force && c.repeated && len(topics) > 0 && c.guard() == nil {
 		c.memory.contested = true

@@ -336,6 +336,23 @@ func TestAnApprovedDeleteClearsEverythingThoughClientsReconnect(t *testing.T) {
 	})
 }
 
+func TestTheSchemaOfASystemTopicThatWasNeverListedGoesToo(t *testing.T) {
+	inPair(t, servedByBoth, func(t *testing.T, p pair) {
+		p.broker.Put(inOrders+"plain", admintest.Topic{Messages: 1})
+		p.east.Delete(orders)
+		var sweptLast atomic.Bool
+		p.broker.Intercept(func(r *http.Request) int {
+			if r.Method == http.MethodDelete {
+				sweptLast.Store(strings.HasSuffix(r.URL.Path, "/__change_events/schema"))
+			}
+			return 0
+		})
+		p.approveDelete(orders)
+		p.west.AwaitDoc(orders, "")
+		p.Await("its schema is deleted after the namespace", sweptLast.Load)
+	})
+}
+
 func TestNothingIsDeletedOnceTheSidecarHasStoppedLeading(t *testing.T) {
 	inPair(t, servedByBoth, func(t *testing.T, p pair) {
 		p.partitioned(3)
