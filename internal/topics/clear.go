@@ -134,8 +134,11 @@ func (c clearing) namespace(ctx context.Context) error {
 	for _, topic := range topics {
 		c.memory.schemas[topic.Whole()] = true
 	}
-	// The broker may make this one only after the listing.
-	c.memory.schemas[admin.PersistentTopic(c.key.Namespace, "__change_events")] = true
+	// Deleting a topic can have the broker make this one after the listing. With no
+	// topic to delete, the call would only make it own a bundle of a deleted namespace.
+	if len(c.memory.schemas) > 0 {
+		c.memory.schemas[admin.PersistentTopic(c.key.Namespace, "__change_events")] = true
+	}
 	topics = slices.DeleteFunc(topics, func(t admin.Topic) bool { return t.IsSystem() || t != t.Whole() && keyed[t.Whole()] })
 	if c.force && c.repeated && len(topics) > 0 && c.guard() == nil {
 		c.memory.contested = true
