@@ -230,6 +230,10 @@ func (o outages) losesWatches(t *testing.T) {
 	o.write(t, "acme", `{"adminRoles":["after"],"allowedClusters":["east"]}`)
 	o.write(t, "acme/new", `{"replication_clusters":["east"]}`)
 	o.write(t, "persistent://acme/orders/parts", `{"partitions":3}`)
+	expect.Soon(t, "the broker has a session again, and so can be asked about a new topic", func() error {
+		result := o.run(t, `{"partitions":4}`, "put", "persistent://acme/orders/later", "--cluster", "east", "--dry-run")
+		return unless(result.Status == 0, result.String())
+	})
 	o.write(t, "persistent://acme/orders/later", `{"partitions":4}`)
 	o.succeeds(t, "", "delete", "acme/gone", "--cluster", "east", "--yes")
 	logged := expect.Quiet(t, o.Cluster)["east"]
