@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 logs=bin/compat
-packages=(replication gateway logs failover)
+packages=(replication gateway logs dr)
 
 # COLUMN:PACKAGE:STEP... A package's steps share its clusters, and so its one run.
 columns=(
@@ -16,7 +16,7 @@ columns=(
   "Gateway:gateway:TestRealSidecars/same_as_ZooKeeper TestRealSidecars/rolling_restart_fails_no_admin_call"
   "Holds:replication:TestTwoClusters/leaving_the_cluster_list_is_held TestTwoClusters/a_delete_waits_only_for_topics"
   "Compaction and catch-up:logs:TestLogs/doctor_names_a_missing_cluster_record TestLogs/a_new_peer_catches_up_from_the_compacted_log TestLogs/a_peer_is_away_across_a_delete_and_a_compaction"
-  "Failover:failover:TestFailover/check_names_each_blocker_and_leaves_no_topic TestFailover/only_east's_broker_dies"
+  "Failover:dr:TestFailoversAndDrills/check_names_each_blocker_and_leaves_no_topic TestFailoversAndDrills/only_east's_broker_dies"
 )
 
 # pattern prints the -run flag that chooses a package's steps.
