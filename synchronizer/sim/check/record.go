@@ -61,10 +61,6 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 		return
 	}
 	local.known &= t.checker.concerning(r.Path, e, local.known, t.planned)
-	// A deleted key's znode is cleared away even if the key has been made again.
-	if own != nil && e.Doc == nil && local.known != 0 && !hold.Clearing(prev.Hold) && !hold.Clearing(t.latest[parentOf(t.checker, r.Path)].Hold) {
-		t.fail(NeverRetracted, r.Path, "record %d takes back %q, which nobody deleted", r.Seq, own)
-	}
 	t.checkStake(r.Path, local, e)
 	t.checkClosed(r.Path, local, e)
 	t.checkKeeps(r.Path, local, e)
@@ -73,6 +69,11 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	}
 	if e.Hold == "" || e.Hold == hold.Revocation {
 		t.checkView(r.Path, e)
+	}
+	// Last, since an absence that passed for a delete shows here too, and breaks a promise of its own.
+	// A deleted key's znode is cleared away even if the key has been made again.
+	if own != nil && e.Doc == nil && local.known != 0 && !hold.Clearing(prev.Hold) && !hold.Clearing(t.latest[parentOf(t.checker, r.Path)].Hold) {
+		t.fail(NeverRetracted, r.Path, "record %d takes back %q, which nobody deleted", r.Seq, own)
 	}
 }
 
