@@ -60,13 +60,14 @@ func (p federation) unsafePolicies(t *testing.T) {
 	expect.Call(t, p.east, post, "tenants/geosync", `{"allowedClusters":["east","west"]}`)
 	p.repairs(t, logNamespace, 1,
 		change{"compaction threshold", put, "compactionThreshold", 0},
-		change{"inactive topic policy", post, "inactiveTopicPolicies", deleteInactive},
 		change{"message TTL", post, "messageTTL", 3600},
 		change{"subscription expiry", post, "subscriptionExpirationTime", 60},
 		change{"backlog quota", post, "backlogQuota", evictingQuota},
 		change{"topic auto-creation", del, "autoTopicCreation", nil},
 		change{"geo-replication", post, "replication", `["east","west"]`},
 	)
+	// Alone, since a broker sets it by writing back a copy of all policies, which undoes a concurrent change.
+	p.repairs(t, logNamespace, 1, change{"inactive topic policy", post, "inactiveTopicPolicies", deleteInactive})
 	for _, want := range []string{
 		`"compaction_threshold":16777216`, `"deleteWhileInactive":false`, `"message_ttl_in_seconds":0`, `"subscription_expiration_time_minutes":0`,
 		`"destination_storage":{"limit":-1`, `"allowAutoTopicCreation":false`, `"replication_clusters":["east"]`,
