@@ -79,7 +79,7 @@ func (k Key) update(state merge.State, lives merge.Lives, edits merge.Edits, by 
 		state = state.Without(func(cell merge.Cell) bool {
 			w, ok := withdrawalOf(cell)
 			edit, edited := edits[w.Grant]
-			return ok && edited && (edit.Kind != merge.Incidental || w.Stage != Unsure) && cell.BelongsTo(lives)
+			return ok && edited && (edit.Kind != merge.Incidental || w.Stage != Unsure) && (w.Lifeless || cell.BelongsTo(lives))
 		})
 	}
 	if len(state.Under(revokedNote)) > 0 {

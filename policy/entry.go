@@ -94,7 +94,7 @@ func (p Place) target(e Entry, lives merge.Lives, shown document.Doc) document.D
 		return document.Doc{}
 	}
 	p.Key.shutOut(view, e.State, lives, p.waiting(e, lives), shown)
-	p.hideWithdrawn(view, e.State)
+	p.hideWithdrawn(view, e.State, lives)
 	template := []byte(view[templateUnit])
 	delete(view, templateUnit)
 	p.borrowRateLimits(view)

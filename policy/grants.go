@@ -13,7 +13,7 @@ import (
 // A broker takes a topic's grants out of the namespace whenever it deletes its
 // copy of the topic, and that write looks just like the revocation of the topic's
 // last role. So such a write removes no cell. It leaves a note, which its cluster
-// settles once it has seen what becomes of the topic:
+// settles once it has seen what becomes of the topic and of its marker:
 //
 //	the topic stays: the grant is revoked everywhere
 //	the topic goes:  each peer looks for its own copy. One that has it drops the
@@ -41,6 +41,8 @@ type Withdrawal struct {
 	Topic   string
 	Stage   Stage
 	Stamp   merge.Stamp
+	// Lifeless says that it was made while the namespace's delete was held. The peers have no say in it.
+	Lifeless bool
 }
 
 // Verdict is what a withdrawal turns out to be.
@@ -85,7 +87,7 @@ func withdrawalOf(cell merge.Cell) (Withdrawal, bool) {
 	}
 	cluster, _, _ := strings.Cut(rest, "/")
 	grant := rest[len(cluster):]
-	return Withdrawal{cluster, grant, topicOf(grant), Stage(cell.Value), cell.Stamp}, true
+	return Withdrawal{cluster, grant, topicOf(grant), Stage(cell.Value), cell.Stamp, len(cell.Lives) == 0}, true
 }
 
 func isUnsure(cell merge.Cell) bool {
@@ -95,11 +97,16 @@ func isUnsure(cell merge.Cell) bool {
 // Withdrawals returns the notes on the grants of the lives that the entry shows.
 func (e Entry) Withdrawals() (all []Withdrawal) {
 	for _, cell := range e.State.Under(withdrawnNote) {
-		if w, _ := withdrawalOf(cell); cell.BelongsTo(e.Accepted) {
+		if w, _ := withdrawalOf(cell); cell.BelongsTo(e.Accepted) || w.Lifeless && e.outlastsDelete() {
 			all = append(all, w)
 		}
 	}
 	return all
+}
+
+// outlastsDelete reports whether the znode is still that of a deleted life, by a hold or a rejection.
+func (e Entry) outlastsDelete() bool {
+	return e.Doc != nil && !e.Apart && (len(e.Accepted) == 0 || isKept(e.State, e.Accepted))
 }
 
 // unsureGrants returns the edits that would revoke whatever may be revoked.
@@ -116,9 +123,9 @@ func (p Place) unsureGrants(e Entry) merge.Units {
 	return revoked
 }
 
-func (p Place) hideWithdrawn(view merge.Units, state merge.State) {
+func (p Place) hideWithdrawn(view merge.Units, state merge.State, lives merge.Lives) {
 	for _, cell := range state.Under(withdrawnNote + p.Cluster + "/") {
-		if w, _ := withdrawalOf(cell); w.Stage.Hides() {
+		if w, _ := withdrawalOf(cell); w.Stage.Hides() && (!w.Lifeless || isKept(state, lives)) {
 			delete(view, w.Grant)
 		}
 	}
@@ -217,6 +224,7 @@ type settlement struct {
 
 // SettleGrants takes each withdrawn grant as far as this cluster can. Decide comes next.
 func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) Entry {
+	e = p.settleLifeless(e, topics, by)
 	s := settlement{Place: p, topics: topics, view: p.view(e.State, e.Accepted), edits: merge.Edits{}, dropped: map[string]bool{}}
 	s.keeps = p.isListed(p.Key.shape().Read(e.Doc)) && p.Shares(grantsPrefix)
 	waiting, lists := p.Living(e).Without(e.Accepted), listsOf(s.view)
@@ -227,7 +235,9 @@ func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) E
 	}
 	byGrant := map[string][]Withdrawal{}
 	for _, w := range e.Withdrawals() {
-		byGrant[w.Grant] = append(byGrant[w.Grant], w)
+		if !w.Lifeless {
+			byGrant[w.Grant] = append(byGrant[w.Grant], w)
+		}
 	}
 	for grant, notes := range byGrant {
 		s.settle(grant, notes)
@@ -243,6 +253,23 @@ func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) E
 		return ok && s.dropped[w.Grant] && cell.BelongsTo(e.Accepted)
 	})
 	e.State = p.Key.update(state, e.Accepted, s.edits, by)
+	return e
+}
+
+func (p Place) settleLifeless(e Entry, topics Topics, by Author) Entry {
+	for _, w := range e.Withdrawals() {
+		if !w.Lifeless || !p.isOwnUnsure(w) {
+			continue
+		}
+		switch topics.Judge(w) {
+		case Pending:
+		case Revoked:
+			e.State = noteEach(e.State, merge.Edits{w.Grant: {}}, by)
+		case TopicWent, DeleteFailed:
+			isNote := func(cell merge.Cell) bool { return cell.Unit == withdrawnNote+p.Cluster+w.Grant }
+			e.State = e.State.Without(isNote).Update(nil, nil, by.Stamp)
+		}
+	}
 	return e
 }
 

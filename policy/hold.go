@@ -46,6 +46,11 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	if doc.Exists() && d.shown.Exists() && document.Same(doc.Data, d.shown.Data) {
 		doc = d.shown
 	}
+	if isMarked := len(p.unsureTopics(e)) > 0; isMarked && sameUnits(doc, d.shown) {
+		doc = d.shown
+	} else if isMarked {
+		doc.Data = p.marked(e, doc.Data)
+	}
 	e.Frozen = false
 	return p.show(e, doc, d.whole, accepted, reason), d.asked
 }

@@ -20,7 +20,7 @@ const (
 	joinNote = notes + "join/"
 	// sideNote, and a cluster that made none of the lives: it shows the note's while their join waits.
 	sideNote = notes + "side/"
-	// revokedNote, and the unit of a grant or an admin role: it was removed from a key whose delete is held.
+	// revokedNote, and the unit of a grant or an admin role: what is left of it in a key whose delete is held.
 	revokedNote = notes + "revoked"
 	// keptNote marks a life that an operator started to keep a document, and no client by a create.
 	keptNote = notes + "kept"

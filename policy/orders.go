@@ -62,7 +62,7 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	case e.Hold == hold.Parent && p.Family.Closed:
 		return e, fmt.Errorf("%q waits for the first join above it; answer that one", p.Key.Path)
 	}
-	doc := p.Key.shape().Read(e.Doc)
+	doc := p.Key.shape().Read(p.unmarked(e, e.Doc))
 	if len(living) == 0 || p.Joins(e) {
 		return p.create(e, doc, living, kept, by), nil
 	}

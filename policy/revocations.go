@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -14,32 +16,73 @@ import (
 // revocation there is a note. It takes effect on each cluster that holds the same
 // delete, and on a life that a rejection began without knowing of it.
 
-// revocations returns the grants and admin roles that one document has, and the next lacks.
+// none is what a revocation leaves of a grant or an admin role.
+const none = "[]"
+
+// revocations returns the edits that take from one document the access that the next lacks.
 func (k Key) revocations(before, after merge.Units) merge.Units {
-	removed := before.Diff(after)
-	maps.DeleteFunc(removed, func(unit, value string) bool { return value != "" || !k.has(access, unit) })
-	return removed
+	revoked := merge.Units{}
+	for unit, value := range before.Diff(after) {
+		if left := narrow(before[unit], value); k.has(access, unit) && left != before[unit] {
+			revoked[unit] = left
+		}
+	}
+	return revoked
+}
+
+// narrow returns the actions of a grant that are also among these, or "" for none.
+func narrow(grant, allowed string) string {
+	var actions, kept []string
+	_ = json.Unmarshal([]byte(grant), &actions) // an admin role has none
+	_ = json.Unmarshal([]byte(allowed), &kept)
+	left := slices.DeleteFunc(slices.Clone(actions), func(action string) bool { return !slices.Contains(kept, action) })
+	switch len(left) {
+	case 0:
+		return ""
+	case len(actions):
+		return grant
+	default:
+		text, _ := json.Marshal(left) // strings always encode
+		return string(text)
+	}
 }
 
 func isRevokedNote(cell merge.Cell) bool { return strings.HasPrefix(cell.Unit, revokedNote) }
 
-// noteRevoked leaves out a topic's last grants, which may be the broker's housekeeping.
-func (p Place) noteRevoked(e Entry, old, doc document.Doc, by Author) merge.State {
+// noteRevoked leaves a topic's last grants to be settled, since they may be the broker's housekeeping.
+func (p Place) noteRevoked(e Entry, old, doc document.Doc, proven merge.Edits, by Author) merge.State {
 	if e.Doc == nil || e.Frozen || hold.Clearing(e.Hold) {
 		return e.State
 	}
-	removed := p.Key.revocations(old.Units, doc.Units).As(merge.Plain)
-	p.withdraw(removed, doc, by)
+	revoked := p.Key.revocations(old.Units, doc.Units).As(merge.Plain)
+	maps.DeleteFunc(revoked, func(unit string, _ merge.Edit) bool { return !p.Shares(unit) })
+	p.withdraw(revoked, doc, by)
+	maps.Copy(revoked, proven)
+	return noteEach(e.State, revoked, by)
+}
+
+// noteEach writes revocations for no life. Those that are notes already stay as they are.
+func noteEach(state merge.State, revoked merge.Edits, by Author) merge.State {
+	if len(revoked) == 0 {
+		return state
+	}
 	edits := merge.Edits{}
-	for unit := range removed {
-		if !strings.HasPrefix(unit, notes) && p.Shares(unit) {
-			edits[revokedNote+unit] = note("1")
+	for unit, edit := range revoked {
+		if strings.HasPrefix(unit, notes) {
+			edits[unit] = edit
+			continue
 		}
+		for _, earlier := range state.Of(revokedNote + unit) {
+			edit.Value = narrow(edit.Value, earlier.Value)
+		}
+		edits[revokedNote+unit] = note(cmp.Or(edit.Value, none))
 	}
-	if len(edits) == 0 {
-		return e.State
-	}
-	return e.State.Update(nil, edits, by.Stamp)
+	state = state.Without(func(cell merge.Cell) bool {
+		w, _ := withdrawalOf(cell)
+		edit, edited := revoked[w.Grant]
+		return w.Lifeless && edited && edit.Value == ""
+	})
+	return state.Update(nil, edits, by.Stamp)
 }
 
 func hideRevoked(view merge.Units, state merge.State, lives merge.Lives) {
@@ -48,7 +91,11 @@ func hideRevoked(view merge.Units, state merge.State, lives merge.Lives) {
 		return
 	}
 	for _, cell := range revoked {
-		delete(view, strings.TrimPrefix(cell.Unit, revokedNote))
+		unit := strings.TrimPrefix(cell.Unit, revokedNote)
+		view[unit] = narrow(view[unit], cell.Value)
+		if view[unit] == "" {
+			delete(view, unit)
+		}
 	}
 }
 
@@ -58,19 +105,27 @@ func isKept(state merge.State, lives merge.Lives) bool {
 
 // revokedSince returns the revocations that a merge has brought for a znode which does not follow its view.
 func (p Place) revokedSince(e Entry, before merge.State) merge.Units {
-	if !e.Frozen && len(e.State.Under(revokedNote)) == 0 {
+	if e.Doc == nil || !e.Frozen && len(e.State.Under(revokedNote)) == 0 {
 		return nil
 	}
 	revoked, isDeleted := merge.Units{}, len(e.Accepted.Intersect(e.State.Living())) == 0
+	shown := p.Key.shape().Read(e.Doc).Units
 	for _, cell := range e.State.Cells {
 		switch unit := strings.TrimPrefix(cell.Unit, revokedNote); {
 		case before.Covers(cell.Stamp) || !p.Key.has(access, unit) || !p.Shares(unit):
 		case isDeleted && isRevokedNote(cell):
-			revoked[unit] = ""
+			shown[unit] = narrow(shown[unit], cell.Value)
+			revoked[unit] = shown[unit]
 		// Nobody can say whether a frozen znode or the log is ahead, but both are behind this.
 		case e.Frozen && cell.BelongsTo(e.Accepted) && cell.Value == "" && cell.Kind == merge.Plain:
 			revoked[unit] = ""
 		}
 	}
 	return revoked
+}
+
+// isLifelessAccess tells the notes that were made under a held delete.
+func isLifelessAccess(cell merge.Cell) bool {
+	w, _ := withdrawalOf(cell)
+	return w.Lifeless || isRevokedNote(cell)
 }

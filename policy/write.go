@@ -20,6 +20,8 @@ type Author struct {
 	Direct bool
 	// Made is when that znode was made, in Unix milliseconds. It ranks the creates of a first join.
 	Made int64
+	// Retrying has the topics whose delete the broker may be trying for a second time.
+	Retrying []string
 }
 
 // whollyHeld: the doc belongs to no living life, so there is nothing that an
@@ -95,9 +97,14 @@ func (p Place) Lose(e Entry, by Author) Entry {
 // Adopt returns the entry after the znode went from base to written without
 // the log. What e has logged beyond base is kept, as a concurrent edit.
 func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
+	e = p.adopt(p.Align(e, by), base, written, by)
+	e.Doc = p.marked(e, e.Doc)
+	return e
+}
+
+func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 	shape := p.Key.shape()
-	e = p.Align(e, by)
-	old, doc := shape.Read(base), shape.Read(written)
+	old, doc := shape.Read(base), shape.Read(p.unmarked(e, written))
 	switch {
 	case e.Apart:
 		e.Doc, e.WasShown = written, true
@@ -111,8 +118,9 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 		return p.create(e, doc, nil, nil, by)
 	}
 	doc, dropped := p.meant(e.State, old, doc, by)
+	proven := p.provenRevoked(e, base, written, by)
 	if e.Doc == nil || len(e.Accepted) == 0 {
-		e.State = p.noteRevoked(e, old, doc, by)
+		e.State = p.noteRevoked(e, old, doc, proven, by)
 		return p.keep(e, doc, cmp.Or(e.Hold, hold.Undecided))
 	}
 	changes := old.Units.Diff(doc.Units)
@@ -121,9 +129,10 @@ func (p Place) Adopt(e Entry, base, written []byte, by Author) Entry {
 		maps.DeleteFunc(shared, func(unit, _ string) bool { return !p.Key.has(access, unit) })
 	}
 	template := p.cells(doc)[templateUnit]
-	if len(shared) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
+	if len(shared)+len(proven) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
 		edits := p.Key.edits(shared, old.Units, doc.Units)
 		p.withdraw(edits, doc, by)
+		maps.Copy(edits, proven)
 		if !dropped {
 			noteRelease(edits, e.State, by)
 		}
@@ -143,7 +152,7 @@ func (p Place) create(e Entry, doc document.Doc, ends merge.Lives, noted merge.E
 	edits := p.Key.edits(units, nil, units)
 	maps.Copy(edits, noted)
 	noteRelease(edits, merge.State{}, by)
-	e.State = e.State.Without(isRevokedNote).Create(ends, edits, by.Made, by.Stamp)
+	e.State = e.State.Without(isLifelessAccess).Create(ends, edits, by.Made, by.Stamp)
 	e.Accepted = e.State.Living().Without(before)
 	if len(p.Living(e)) == 1 {
 		return Entry{State: e.State, Doc: doc.Data, Accepted: e.Accepted, WasShown: true}
@@ -155,7 +164,7 @@ func (p Place) create(e Entry, doc document.Doc, ends merge.Lives, noted merge.E
 func (p Place) Merge(e Entry, incoming merge.State) Entry {
 	before := e.State
 	e.State = e.State.Join(incoming)
-	if revoked := p.revokedSince(e, before); len(revoked) > 0 && e.Doc != nil && !e.Apart {
+	if revoked := p.revokedSince(e, before); len(revoked) > 0 && !e.Apart {
 		e.Doc = p.Key.Edited(e.Doc, revoked)
 	}
 	return e

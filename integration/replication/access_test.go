@@ -32,6 +32,7 @@ func TestAccess(t *testing.T) {
 	g := guarded{start(t, lab.FederationOptions{Clusters: clusters}), key}
 	collected, collectedMany := g.leaveIdle(t), g.leaveManyIdle(t)
 	t.Run("a topic's last role is revoked everywhere", g.lastRole)
+	t.Run("so it is when the topic is deleted next", g.revokeThenDelete)
 	t.Run("a held delete keeps its topic's grants", g.heldTopicDelete)
 	t.Run("a swept topic leaves no grants", g.sweptTopics)
 	t.Run("access is revoked while a delete is held", g.revokeUnderHold)
@@ -169,6 +170,24 @@ func (g guarded) lastRole(t *testing.T) {
 	t.Logf("west refuses after %v", time.Since(began))
 	g.held(t, g.west, "revoking/*")
 	expect.Equal(t, g.east, g.west, "/revoking")
+}
+
+func (g guarded) revokeThenDelete(t *testing.T) {
+	const plain, parted, kept = "persistent://retiring/orders/plain", "persistent://retiring/orders/parted", "persistent://retiring/orders/kept"
+	namespace := g.namespace(t, "retiring/orders", standby)
+	g.partitioned(t, parted, 2)
+	for _, topic := range []string{plain, parted, kept} {
+		g.granted(t, topic)
+	}
+	expect.Call(t, g.east, del, rest(kept)+"?force=true", nil)
+	for topic, route := range map[string]string{plain: "", parted: "/partitions"} {
+		expect.Call(t, g.east, del, rest(topic)+"/permissions/app", nil)
+		expect.Call(t, g.east, del, rest(topic)+route+"?force=true", nil)
+		g.refuses(t, g.west, "app", topic)
+		forgetsGrants(t, g.east, namespace, topic)
+	}
+	g.held(t, g.west, "retiring/*", hold.Delete)
+	lab.Must(t, g.produce(t, g.west, "app", kept))
 }
 
 func (g guarded) heldTopicDelete(t *testing.T) {

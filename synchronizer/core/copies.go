@@ -25,20 +25,16 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 		had := !l.went
 		c.see(w.Topic, l, d.node.Stat.ModifiedAt)
 		if had && l.went && w.Stage == policy.Unsure {
-			t.grants.wentAt[d.Key.Path] = t.now
+			t.grants.paces[d.Key.Path] = pace{t.now, max(t.grants.paces[d.Key.Path].slowest, t.now.Sub(l.since))}
 		}
-	}
-	for _, l := range o.looks {
-		stays := l.existed && !l.went && c.found != nil
-		l.lingered = l.lingered || stays && k.askedAt.Sub(l.since) >= promptTime && !c.isCrowded(l)
 	}
 	t.releaseReplies(o)
 	return d.SettleGrants(e, c, t.graph.Carrying(d.Key).Mutual(t.Cluster), t.author())
 }
 
 func (c copies) isCrowded(l *look) bool {
-	_, deleting := c.grants.wentAt[c.path]
-	return deleting && c.now.Sub(l.since) < crowdedTime
+	others, deleting := c.grants.paces[c.path]
+	return deleting && c.now.Sub(l.since) < min(max(crowdedTime, overloadFactor*others.slowest), overloadedTime)
 }
 
 func (c copies) isPartitioned(topic string) bool { return c.snapshot.Shown(keyname.Path(topic)) }
@@ -82,13 +78,11 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	switch {
 	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
 		return policy.Pending
-	case l.went && l.lingered && !l.marked && !l.leaving:
-		return policy.Pending
 	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
 		return policy.TopicWent
 	case !l.existed && !isPartition && !c.brokers.GrantsFreely:
 		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
-	case c.now.Sub(l.since) < policy.DeleteTime, c.isCrowded(l), policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
+	case c.now.Before(l.due), c.isCrowded(l), policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
 		return policy.Pending
 	case !l.early && l.made > w.Stamp.Time:
 		return policy.Pending // it seems to be a new topic, but only by two clocks

@@ -75,7 +75,7 @@ func (d *draft) obstacle() string {
 	switch {
 	case !needed:
 		return ""
-	case d.isTooLarge():
+	case op.Bytes() > d.capacity:
 		return fmt.Sprintf("its document of %d bytes is over the limit of %d that this store takes, path included",
 			len(op.Data), d.capacity-store.OpOverheadBytes)
 	case d.node.Exists && d.node.Ephemeral:

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -12,11 +13,13 @@ import (
 )
 
 const (
-	// promptTime is how long a topic's delete takes a broker that is not overloaded. A topic that goes
-	// between that and policy.DeleteTime may have been deleted after a revocation, so an operator must tell.
-	promptTime = 1500 * time.Millisecond
-	// crowdedTime bounds the wait while the broker goes on deleting other topics of the namespace.
-	crowdedTime = time.Minute
+	// resumeTime is how long a delete that waited for a new leader takes to show itself.
+	resumeTime = 2 * time.Second
+	// crowdedTime replaces policy.DeleteTime while the broker deletes other topics of the namespace.
+	crowdedTime = 8 * time.Second
+	// A broker whose deletes are slower than that allows gets a multiple of the slowest, up to overloadedTime.
+	overloadFactor = 3
+	overloadedTime = time.Minute
 	// answerTime is how long the peers have to say that they lack a topic too, before its grants show again.
 	answerTime = 2 * time.Second
 	// lookInterval spaces the looks at a topic.
@@ -28,7 +31,11 @@ const (
 // look is what a term has seen of a topic since this cluster's note on its grant.
 type look struct {
 	since   time.Time
-	leaving bool // the namespace's lists had just dropped this cluster
+	due     time.Time // by when a delete would have taken the topic
+	version int64     // the first of the namespace's znode that is known to have the note, or 0
+	leaving bool      // the namespace's lists had just dropped this cluster
+	// amidDelete: it is a partition, and its partitioned topic was being deleted.
+	amidDelete bool
 
 	// The first look.
 	tried bool // it has been taken, whether or not it was answered
@@ -40,9 +47,16 @@ type look struct {
 	lives   merge.Lives // or those of the partitioned one
 
 	// What came after.
-	went     bool
-	lingered bool // it was still there after promptTime
-	marked   bool // its partitions were set to be deleted
+	went   bool
+	marked bool // its partitions were set to be deleted
+	// retries counts the writes to come from brokers that did not hear that theirs was made.
+	retries int
+}
+
+// pace is how a broker has lately got on with deleting a namespace's topics.
+type pace struct {
+	lastAt  time.Time
+	slowest time.Duration
 }
 
 // grantWatch is the looks in one namespace.
@@ -60,9 +74,9 @@ type grants struct {
 	// leftAt has, for a namespace whose lists have just dropped this cluster, the last sign of
 	// the broker deleting its topics. Such a delete can fail after it has withdrawn the grants.
 	leftAt map[string]time.Time
-	// wentAt has when a namespace last lost a topic with its grants. Deletes that come
-	// together contend for the namespace, so each can take much longer than policy.DeleteTime.
-	wentAt map[string]time.Time
+	// paces has the namespaces that have just lost a topic with its grants. Deletes that come
+	// together contend for the namespace, so each can take longer than policy.DeleteTime.
+	paces map[string]pace
 }
 
 // watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
@@ -79,11 +93,7 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
 		if looks[w] != nil {
 			continue
 		}
-		_, leaving := t.grants.leftAt[key.Path]
-		looks[w] = &look{since: t.now, leaving: leaving, tried: w.Stage != policy.Unsure}
-		if leaving {
-			t.grants.leftAt[key.Path] = t.now
-		}
+		looks[w] = t.newLook(key, w)
 	}
 	old.looks = looks
 	if len(looks)+len(old.replies) > 0 {
@@ -92,6 +102,20 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
 		delete(t.grants.watches, key.Path)
 	}
 	return old
+}
+
+func (t *term) newLook(key policy.Key, w policy.Withdrawal) *look {
+	l := &look{since: t.now, due: t.now.Add(policy.DeleteTime), tried: w.Stage != policy.Unsure}
+	if w.Stamp.Actor != t.actor {
+		age := time.Duration(max(t.millis()-w.Stamp.Time, 0)) * time.Millisecond
+		l.due = t.now.Add(max(policy.DeleteTime-age, resumeTime))
+	}
+	l.amidDelete = policy.ReadPolicies(t.snapshot.Doc(keyname.Path(policy.WholeTopic(w.Topic)))).Deleted
+	_, l.leaving = t.grants.leftAt[key.Path]
+	if l.leaving {
+		t.grants.leftAt[key.Path] = t.now
+	}
+	return l
 }
 
 // noteGrants takes in a record that has been appended.
@@ -141,12 +165,14 @@ func (o *grantWatch) awaitsFirstLook() bool {
 func (t *term) reply(w Submitted) {
 	reply := Reply{Ticket: w.Ticket, Result: t.result(w)}
 	for _, op := range w.Ops {
+		t.noteRetried(op)
 		if o := t.grants.watches[op.Path]; o != nil && o.awaitsFirstLook() {
 			if len(o.replies) == 0 {
 				o.parkedAt = t.now
 			}
 			for _, l := range o.looks {
 				l.early = l.early || !l.tried && t.now.Sub(l.since) < firstLookTime
+				l.version = cmp.Or(l.version, t.waiters.stats[op.Path].Version)
 			}
 			o.replies = append(o.replies, reply)
 			return
@@ -165,6 +191,13 @@ func (t *term) releaseReplies(o *grantWatch) {
 	}
 }
 
+func (g grants) looks(path string) map[policy.Withdrawal]*look {
+	if o := g.watches[path]; o != nil {
+		return o.looks
+	}
+	return nil
+}
+
 func (g grants) inOrder() []*grantWatch {
 	return slices.SortedFunc(maps.Values(g.watches), func(a, b *grantWatch) int { return a.key.Compare(b.key) })
 }
@@ -173,12 +206,12 @@ func (g grants) inOrder() []*grantWatch {
 func (t *term) reviewGrants() {
 	isOld := func(_ string, at time.Time) bool { return t.now.Sub(at) >= policy.DeleteTime }
 	maps.DeleteFunc(t.grants.leftAt, isOld)
-	maps.DeleteFunc(t.grants.wentAt, isOld)
+	maps.DeleteFunc(t.grants.paces, func(path string, p pace) bool { return isOld(path, p.lastAt) })
 	for _, o := range t.grants.inOrder() {
 		if t.now.Sub(o.parkedAt) >= firstLookTime {
 			t.releaseReplies(o)
 		}
-		isRecent := func(l *look) bool { return t.now.Sub(l.since) < crowdedTime }
+		isRecent := func(l *look) bool { return t.now.Sub(l.since) < overloadedTime }
 		if t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
 			o.lookedAt = t.now
 			t.agenda.add(o.key)

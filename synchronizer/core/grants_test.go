@@ -9,7 +9,9 @@ import (
 
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/document"
 	"geosync/policy/hold"
+	"geosync/policy/merge"
 	"geosync/synchronizer/core"
 )
 
@@ -35,7 +37,9 @@ func sharing(t *testing.T, links ...string) (f federation, east, west *rig) {
 
 // collect deletes the cluster's copy of the topic as a broker does: the grants first.
 func (r *rig) collect() {
-	r.write(store.Set, orders, bare)
+	if policy.TopicsWithEntries(r.store.Get(orders).Data)[plain] {
+		r.write(store.Set, orders, bare)
+	}
 	delete(r.topics, plain)
 }
 
@@ -128,46 +132,102 @@ func TestKeepingALapsedGrantOverrulesNoRevocation(t *testing.T) {
 	north.shows(orders, three+`}`, "")
 }
 
-func TestADeleteSoonAfterARevocationUndoesNothingSilently(t *testing.T) {
+func TestADeleteSoonAfterARevocationUndoesNothing(t *testing.T) {
+	for name, meanwhile := range map[string]func(federation, *rig){
+		"at once":           func(federation, *rig) {},
+		"after 3 s":         func(f federation, _ *rig) { f.run(3 * time.Second) },
+		"across a takeover": func(_ federation, r *rig) { r.elect() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, east, west := sharing(t, "west:east")
+			west.write(store.Set, orders, bare)
+			meanwhile(f, west)
+			west.collect()
+			f.run(moment)
+			for _, r := range []*rig{east, west} {
+				r.shows(orders, bare, "")
+				if znode := r.store.Get(orders).Data; len(policy.TopicsWithEntries(znode)) > 0 {
+					t.Errorf("%s is left with %s", r.Cluster, znode)
+				}
+			}
+		})
+	}
+}
+
+func TestASlowDeleteRevokesNothing(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
 	west.write(store.Set, orders, bare)
-	f.run(3 * time.Second)
+	f.run(4 * time.Second)
 	delete(west.topics, plain)
-	f.run(3 * policy.DeleteTime)
-	west.shows(orders, bare, hold.Revocation)
-	east.shows(orders, granted, hold.Revocation)
+	f.run(policy.DeleteTime)
+	east.shows(orders, granted, "")
+}
+
+func TestADeleteThatIsSentAgainRevokesNothing(t *testing.T) {
+	for name, meanwhile := range map[string]func(*rig){"at once": func(*rig) {}, "across a takeover": (*rig).elect} {
+		t.Run(name, func(t *testing.T) {
+			f, east, west := sharing(t, "west:east")
+			first := store.Op{Verb: store.Set, Path: orders, Data: []byte(bare), Version: west.store.Get(orders).Stat.Version}
+			west.write(store.Set, orders, bare)
+			meanwhile(west)
+			west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{first}, Deadline: west.now.Add(time.Hour)})
+			west.collect()
+			f.run(2 * policy.DeleteTime)
+			east.shows(orders, granted, "")
+		})
+	}
+}
+
+func TestATakeoverDoesNotStartTheWaitAgain(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.write(store.Set, orders, bare)
+	f.run(4 * time.Second)
+	west.elect()
+	f.run(3 * time.Second)
+	east.shows(orders, bare, "")
+}
+
+// crowd has west withdraw the first topic's grant, and then delete seven others, each in the given time.
+// It returns whether east shows that grant.
+func crowd(t *testing.T, each time.Duration) (f federation, west *rig, isGranted func() bool) {
+	const count = 8
+	var all []string
+	for i := range count {
+		all = append(all, fmt.Sprintf(`"%s%d":{"app":["produce"]}`, plain, i))
+	}
+	east, west := pair(t, policy.Holds{})
+	east.write(store.Create, orders, standby+`,"auth_policies":{"destination_auth":{`+strings.Join(all, ",")+`}}}`)
+	for i := range count {
+		east.topics[fmt.Sprint(plain, i)], west.topics[fmt.Sprint(plain, i)] = 1, 1
+	}
+	f = link([]*rig{east, west}, "east:west", "west:east")
+	f.run(moment)
+	for i := range count {
+		grant := document.Unit("auth_policies", "destination_auth", fmt.Sprint(plain, i), "app")
+		west.write(store.Set, orders, string(key(orders).Edited(west.store.Get(orders).Data, merge.Units{grant: ""})))
+		if i > 0 {
+			f.run(each)
+			delete(west.topics, fmt.Sprint(plain, i))
+		}
+	}
+	return f, west, func() bool { return policy.TopicsWithEntries(east.store.Get(orders).Data)[plain+"0"] }
 }
 
 func TestADeleteThatIsSlowAmongManyRevokesNothing(t *testing.T) {
-	const count = 8
-	name := func(i int) string { return fmt.Sprint(plain, i) }
-	withGrants := func(skip func(int) bool) string {
-		var all []string
-		for i := range count {
-			if !skip(i) {
-				all = append(all, `"`+name(i)+`":{"app":["produce"]}`)
-			}
-		}
-		return standby + `,"auth_policies":{"destination_auth":{` + strings.Join(all, ",") + `}}}`
-	}
-	whole := withGrants(func(int) bool { return false })
-	east, west := pair(t, policy.Holds{})
-	east.write(store.Create, orders, whole)
-	for i := range count {
-		east.topics[name(i)], west.topics[name(i)] = 1, 1
-	}
-	f := link([]*rig{east, west}, "east:west", "west:east")
-	f.run(moment)
-
-	west.write(store.Set, orders, withGrants(func(i int) bool { return i == 0 }))
-	for next := 1; next < count; next++ {
-		west.write(store.Set, orders, withGrants(func(i int) bool { return i == 0 || i == next }))
-		delete(west.topics, name(next))
-		f.run(2 * moment)
-	}
-	delete(west.topics, name(0))
+	f, west, isGranted := crowd(t, time.Second)
+	delete(west.topics, plain+"0")
 	f.run(2 * policy.DeleteTime)
-	east.shows(orders, whole, "")
+	if !isGranted() {
+		t.Error("the grant was revoked")
+	}
+}
+
+func TestARevocationAmongManyDeletesTakesUnderTenSeconds(t *testing.T) {
+	f, _, isGranted := crowd(t, time.Second)
+	f.run(2 * time.Second)
+	if isGranted() {
+		t.Error("the grant is still there")
+	}
 }
 
 func TestASweptTopicKeepsNoGrants(t *testing.T) {
@@ -257,6 +317,7 @@ func TestADeleteThatTheBrokerRefusesRevokesNothing(t *testing.T) {
 	east.write(store.Set, orders, bare)
 	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
 	east.write(store.Set, partitioned, `{"partitions":1,"deleted":false}`)
+	east.write(store.Set, orders, bare) // and is refused again
 	f.run(3 * policy.DeleteTime)
 	east.shows(orders, granted, "")
 	west.shows(orders, granted, "")

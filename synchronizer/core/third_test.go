@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"geosync/internal/store"
+	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/synchronizer/core"
 )
@@ -85,34 +86,58 @@ func TestAPreferenceCrossesNoJoin(t *testing.T) {
 	east.shows(tenant, ofEast, "")
 }
 
+const everywhere = `{"replication_clusters":["east"],"allowed_clusters":["east","west","north"]`
+
+// heldDelete has west and north hold east's delete of a namespace.
+func heldDelete(t *testing.T, doc string) (f federation, east, west, north *rig) {
+	f, east, west, north = three(t)
+	east.write(store.Create, tenant, "{}")
+	east.write(store.Create, orders, doc)
+	f.run(moment)
+	west.atStake[orders], north.atStake[orders] = true, true
+	west.topics[plain], north.topics[plain] = 1, 1
+	east.write(store.Delete, orders, "")
+	f.run(moment)
+	return f, east, west, north
+}
+
 func TestARevocationUnderAHeldDeleteReachesEveryCluster(t *testing.T) {
 	const (
-		lists   = `{"replication_clusters":["east"],"allowed_clusters":["east","west","north"]`
-		allowed = lists + `,"auth_policies":{"namespace_auth":{"app":["produce"]}}}`
+		produces = everywhere + `,"auth_policies":{"namespace_auth":{"app":["produce"]}}}`
+		both     = everywhere + `,"auth_policies":{"namespace_auth":{"app":["consume","produce"]}}}`
 	)
-	for name, heard := range map[string]time.Duration{"before a rejection": moment, "after one": 0} {
-		t.Run(name, func(t *testing.T) {
-			f, east, west, north := three(t)
-			east.write(store.Create, tenant, "{}")
-			east.write(store.Create, orders, allowed)
-			f.run(moment)
-			west.atStake[orders], north.atStake[orders] = true, true
-			east.write(store.Delete, orders, "")
-			f.run(moment)
+	for kind, docs := range map[string][2]string{
+		"a role": {produces, everywhere + `}`}, "an action": {both, produces}, "a topic's last role": {everywhere + grants, everywhere + `}`},
+	} {
+		before, after := docs[0], docs[1]
+		for name, heard := range map[string]time.Duration{"before a rejection": policy.DeleteTime + moment, "after one": 0} {
+			t.Run(kind+", "+name, func(t *testing.T) {
+				f, east, west, north := heldDelete(t, before)
+				west.write(store.Set, orders, after)
+				f.run(heard)
+				if heard > 0 {
+					north.shows(orders, after, hold.Delete)
+				}
+				north.order(orders, core.Reject)
+				f.run(policy.DeleteTime + moment)
+				for _, r := range []*rig{east, west, north} {
+					r.shows(orders, after, "")
+				}
+				north.write(store.Set, orders, before)
+				f.run(moment)
+				east.shows(orders, before, "")
+			})
+		}
+	}
+}
 
-			west.write(store.Set, orders, lists+`}`)
-			f.run(heard)
-			if heard > 0 {
-				north.shows(orders, lists+`}`, hold.Delete)
-			}
-			north.order(orders, core.Reject)
-			f.run(moment)
-			for _, r := range []*rig{east, west, north} {
-				r.shows(orders, lists+`}`, "")
-			}
-			north.write(store.Set, orders, allowed)
-			f.run(moment)
-			east.shows(orders, allowed, "")
-		})
+func TestHousekeepingUnderAHeldDeleteRevokesNothing(t *testing.T) {
+	f, _, west, north := heldDelete(t, everywhere+grants)
+	west.write(store.Set, orders, everywhere+`}`)
+	delete(west.topics, plain)
+	f.run(2 * policy.DeleteTime)
+	north.shows(orders, everywhere+grants, hold.Delete)
+	if notes := west.Record(orders).Entry.Withdrawals(); len(notes) > 0 {
+		t.Errorf("west is left with %v", notes)
 	}
 }

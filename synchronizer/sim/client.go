@@ -21,7 +21,7 @@ type write struct {
 	// giveUp answers the client when its time is up.
 	giveUp func()
 	// then, if set, is what the client does once it has its answer.
-	then func()
+	then func(store.Outcome)
 }
 
 var inDoubt = core.Reply{Result: store.Result{Outcome: store.InDoubt, Reason: "no reply"}, Retry: true}
@@ -96,6 +96,6 @@ func (w *write) answer(result store.Result) {
 	w.tracef(w.id, "write %d ends: %+v", w.request, result)
 	w.watch.Answered(w.request, result.Outcome)
 	if w.then != nil {
-		w.then()
+		w.then(result.Outcome)
 	}
 }

@@ -16,7 +16,9 @@ type topic struct {
 	went bool
 	// busy: a broker or an operator is at work on it.
 	busy bool
-	// revoked keeps it for good, since a delete right after a revocation cannot be told from the delete alone.
+	// revoking counts the revocations that are not acknowledged. No delete races those.
+	revoking int
+	// revoked says that one has been made.
 	revoked bool
 }
 
@@ -53,14 +55,31 @@ func (s *site) grant() {
 }
 
 func (s *site) revoke() {
-	if s.editGrants(func(roles object) { delete(roles, pick(s.world, "app", "app", "ops")) }) != nil {
-		s.topic.revoked = true
+	w := s.editGrants(func(roles object) { delete(roles, pick(s.world, "app", "app", "ops")) })
+	if w == nil {
+		return
+	}
+	s.topic.revoked = true
+	s.topic.revoking++
+	w.then = func(outcome store.Outcome) {
+		if outcome != store.Committed {
+			return
+		}
+		s.topic.revoking--
+		if s.chance(50) {
+			s.after(s.upTo(3*time.Second), s.collect)
+		}
 	}
 }
 
 // collect does as a broker does: it takes out the grants, and once that is acknowledged, deletes its copy.
 func (s *site) collect() {
-	if !s.HasTopic() || s.topic.revoked || s.topic.busy || s.Doc(orders) == nil {
+	if !s.HasTopic() || s.topic.revoking > 0 || s.topic.busy || s.Doc(orders) == nil {
+		return
+	}
+	// A delete that fails once it has taken out a grant passes for a revocation, so only one that takes out none may.
+	mayFail := s.topic.revoked
+	if mayFail && s.watch.ShowsTopicGrants() {
 		return
 	}
 	drop := func() {
@@ -81,8 +100,14 @@ func (s *site) collect() {
 			drop()
 		}
 	}
-	w.then = func() { s.after(s.latency(), finish) }
-	s.after(time.Second, finish) // a broker that gets no answer tries again
+	w.then = func(outcome store.Outcome) {
+		if outcome == store.Committed || !mayFail {
+			s.after(s.latency(), finish)
+		}
+	}
+	if !mayFail {
+		s.after(time.Second, finish) // a broker that gets no answer tries again
+	}
 }
 
 // editGrants submits the edit, if there is a topic and the edit changes anything.
@@ -93,14 +118,14 @@ func (s *site) editGrants(edit func(roles object)) *write {
 		return nil
 	}
 	topics := within(within(doc, "auth_policies"), "destination_auth")
+	before := fmt.Sprint(topics)
 	roles := within(topics, check.Topic)
-	before := fmt.Sprint(roles)
 	edit(roles)
-	if fmt.Sprint(roles) == before {
-		return nil
-	}
 	if len(roles) == 0 {
 		delete(topics, check.Topic)
+	}
+	if fmt.Sprint(topics) == before {
+		return nil
 	}
 	return pick(s.world, s.sidecars...).submit([]store.Op{{Verb: store.Set, Path: orders, Data: s.spell(doc), Version: node.Stat.Version}})
 }

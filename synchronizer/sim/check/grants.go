@@ -27,7 +27,12 @@ func (c *Cluster) Collects(id uint64) {
 // Collected notes that the copy has gone.
 func (c *Cluster) Collected() {
 	c.topic.used = nil
-	c.topic.orphans = c.topic.orphans || len(c.checker.topicGrants(c.Site.Doc(Namespace))) > 0
+	c.topic.orphans = c.topic.orphans || c.ShowsTopicGrants() || len(c.checker.topicGrants(c.latest[Namespace].Doc)) > 0
+}
+
+// ShowsTopicGrants reports whether the store has a grant on Topic.
+func (c *Cluster) ShowsTopicGrants() bool {
+	return len(c.checker.topicGrants(c.Site.Doc(Namespace))) > 0
 }
 
 // noteLateGrants allows for a grant whose write was on its way as the copy went.

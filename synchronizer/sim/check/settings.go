@@ -2,7 +2,6 @@ package check
 
 import (
 	"encoding/json"
-	"maps"
 	"strconv"
 	"strings"
 )
@@ -115,10 +114,15 @@ func (c *Cluster) edits(before, after []byte) settings {
 	return edits
 }
 
+// revocations counts a changed grant too: each has one action, so nothing is left of it.
 func (c *Cluster) revocations(before, after []byte) settings {
-	edits := c.edits(before, after)
-	maps.DeleteFunc(edits, func(name, value string) bool { return value != "" || !isAccess(name) })
-	return edits
+	had, revoked := c.checker.read(before), settings{}
+	for name := range c.edits(before, after) {
+		if isAccess(name) && had[name] != "" {
+			revoked[name] = ""
+		}
+	}
+	return revoked
 }
 
 func isList(name string) bool {
