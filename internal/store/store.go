@@ -136,6 +136,8 @@ type Op struct {
 	Attrs []byte
 	// Operator says that Data is from one of geosync's commands, and from no broker.
 	Operator bool
+	// Repeat says that its client may be doing again what it has done, having missed the answer.
+	Repeat bool
 }
 
 // Bytes bounds what the op counts toward a store's capacity.

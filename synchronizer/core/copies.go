@@ -82,7 +82,7 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.TopicWent
 	case !l.existed && !isPartition && !c.brokers.GrantsFreely:
 		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
-	case c.now.Before(l.due), c.isCrowded(l), policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
+	case c.now.Before(l.due), c.isCrowded(l), l.unheard, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
 		return policy.Pending
 	case !l.early && l.made > w.Stamp.Time:
 		return policy.Pending // it seems to be a new topic, but only by two clocks

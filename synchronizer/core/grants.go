@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -32,7 +31,6 @@ const (
 type look struct {
 	since   time.Time
 	due     time.Time // by when a delete would have taken the topic
-	version int64     // the first of the namespace's znode that is known to have the note, or 0
 	leaving bool      // the namespace's lists had just dropped this cluster
 	// amidDelete: it is a partition, and its partitioned topic was being deleted.
 	amidDelete bool
@@ -49,8 +47,8 @@ type look struct {
 	// What came after.
 	went   bool
 	marked bool // its partitions were set to be deleted
-	// retries counts the writes to come from brokers that did not hear that theirs was made.
-	retries int
+	// unheard: the broker had given up on its write by the time that was answered.
+	unheard bool
 }
 
 // pace is how a broker has lately got on with deleting a namespace's topics.
@@ -64,8 +62,13 @@ type grantWatch struct {
 	key      policy.Key
 	looks    map[policy.Withdrawal]*look
 	lookedAt time.Time
-	replies  []Reply // these wait for first looks
+	replies  []parkedReply // these wait for first looks
 	parkedAt time.Time
+}
+
+type parkedReply struct {
+	Reply
+	write Submitted
 }
 
 // grants is a term's part in settling withdrawn grants.
@@ -165,37 +168,30 @@ func (o *grantWatch) awaitsFirstLook() bool {
 func (t *term) reply(w Submitted) {
 	reply := Reply{Ticket: w.Ticket, Result: t.result(w)}
 	for _, op := range w.Ops {
-		t.noteRetried(op)
 		if o := t.grants.watches[op.Path]; o != nil && o.awaitsFirstLook() {
 			if len(o.replies) == 0 {
 				o.parkedAt = t.now
 			}
 			for _, l := range o.looks {
 				l.early = l.early || !l.tried && t.now.Sub(l.since) < firstLookTime
-				l.version = cmp.Or(l.version, t.waiters.stats[op.Path].Version)
 			}
-			o.replies = append(o.replies, reply)
+			o.replies = append(o.replies, parkedReply{reply, w})
 			return
 		}
 	}
+	t.noteAnswer(w)
 	t.emit(reply)
 }
 
 func (t *term) releaseReplies(o *grantWatch) {
-	for _, reply := range o.replies {
-		t.emit(reply)
+	for _, parked := range o.replies {
+		t.noteAnswer(parked.write)
+		t.emit(parked.Reply)
 	}
 	o.replies = nil
 	for _, l := range o.looks {
 		l.early = l.early && l.seen
 	}
-}
-
-func (g grants) looks(path string) map[policy.Withdrawal]*look {
-	if o := g.watches[path]; o != nil {
-		return o.looks
-	}
-	return nil
 }
 
 func (g grants) inOrder() []*grantWatch {

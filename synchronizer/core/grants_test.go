@@ -167,15 +167,31 @@ func TestADeleteThatIsSentAgainRevokesNothing(t *testing.T) {
 	for name, meanwhile := range map[string]func(*rig){"at once": func(*rig) {}, "across a takeover": (*rig).elect} {
 		t.Run(name, func(t *testing.T) {
 			f, east, west := sharing(t, "west:east")
-			first := store.Op{Verb: store.Set, Path: orders, Data: []byte(bare), Version: west.store.Get(orders).Stat.Version}
 			west.write(store.Set, orders, bare)
 			meanwhile(west)
-			west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{first}, Deadline: west.now.Add(time.Hour)})
-			west.collect()
+			again := store.Op{Verb: store.Set, Path: orders, Data: []byte(bare), Version: store.AnyVersion, Repeat: true}
+			west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{again}, Deadline: west.now.Add(time.Hour)})
+			delete(west.topics, plain)
 			f.run(2 * policy.DeleteTime)
 			east.shows(orders, granted, "")
 		})
 	}
+}
+
+func TestADeleteThatGaveUpOnItsWriteRevokesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.delays = func(effect core.Effect) bool { _, asks := effect.(core.Ask); return asks }
+	west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{op(store.Set, orders, bare)}, Deadline: west.now.Add(tick)})
+	f.run(moment)
+	west.delays = nil
+	for _, effect := range west.delayed {
+		west.do(west.perform(effect))
+	}
+	f.run(time.Minute)
+	east.shows(orders, granted, hold.Revocation)
+	west.collect()
+	f.run(2 * policy.DeleteTime)
+	east.shows(orders, granted, "")
 }
 
 func TestATakeoverDoesNotStartTheWaitAgain(t *testing.T) {

@@ -1,57 +1,40 @@
 package core
 
 import (
-	"cmp"
-	"slices"
-
 	"geosync/internal/store"
 	"geosync/policy"
 )
 
 // A write that takes out a topic's marker proves a revocation, unless it is the same delete once more.
 
-// noteAttempt looks out for a broker that is still waiting to hear of its withdrawal.
-func (t *term) noteAttempt(d *draft, op store.Op, request uint64) {
-	if op.Verb != store.Set || len(d.logged.Withdrawals()) == 0 {
-		return
-	}
-	looks := t.watchGrants(d.Key, d.logged).looks
-	for _, l := range looks {
-		l.version = cmp.Or(l.version, d.node.Stat.Version)
-	}
-	isLogged := slices.Contains(d.record.Requests, request)
-	if op.Version == store.AnyVersion || op.Version == d.node.Stat.Version {
-		return
-	}
-	named := policy.TopicsWithEntries(op.Data)
-	for w, l := range looks {
-		if op.Version >= l.version || named[w.Topic] {
-			continue
-		}
-		l.due = t.now.Add(policy.DeleteTime)
-		if !isLogged {
-			l.retries++ // it is told of a wrong version, so it reads the znode and writes again
-		}
-	}
-}
-
-// noteRetried takes in a write that has been made.
-func (t *term) noteRetried(op store.Op) {
-	for w, l := range t.grants.looks(op.Path) {
-		if l.retries > 0 && !policy.TopicsWithEntries(op.Data)[w.Topic] {
-			l.retries--
-		}
-	}
-}
-
-// writer returns the author of a client's write to a key.
-func (t *term) writer(key policy.Key) policy.Author {
+// writer returns the author of a client's write to a key. Repeat is as in store.Op.
+func (t *term) writer(d *draft, repeat bool) policy.Author {
 	by := t.author()
-	for w, l := range t.grants.looks(key.Path) {
+	if len(d.logged.Withdrawals()) == 0 {
+		return by
+	}
+	for w, l := range t.watchGrants(d.Key, d.logged).looks {
 		wasRefused := l.marked && policy.WholeTopic(w.Topic) == w.Topic
-		if l.retries > 0 || l.leaving || l.amidDelete || l.went || wasRefused {
+		if repeat || l.unheard || l.leaving || l.amidDelete || l.went || wasRefused {
 			by.Retrying = append(by.Retrying, w.Topic)
 		}
 	}
 	return by
+}
+
+// noteAnswer takes in that a write is being answered. A delete goes on only from there, and only if its broker still listens.
+func (t *term) noteAnswer(w Submitted) {
+	for _, op := range w.Ops {
+		o := t.grants.watches[op.Path]
+		if o == nil || op.Verb != store.Set {
+			continue
+		}
+		named := policy.TopicsWithEntries(op.Data)
+		for withdrawal, l := range o.looks {
+			if !named[withdrawal.Topic] {
+				l.due = t.now.Add(policy.DeleteTime)
+				l.unheard = !t.now.Before(w.Deadline)
+			}
+		}
+	}
 }

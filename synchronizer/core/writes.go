@@ -98,7 +98,6 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 	var drafts []*draft
 	for i, op := range w.Ops {
 		d := t.draft(keyOf(op), nodes[op.Path])
-		t.noteAttempt(d, op, w.ID)
 		if slices.Contains(d.record.Requests, w.ID) {
 			continue
 		}
@@ -122,7 +121,7 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		if op.Verb != store.Delete {
 			written = append([]byte{}, op.Data...)
 		}
-		by := t.writer(d.Key)
+		by := t.writer(d, op.Repeat)
 		by.Operator = op.Operator
 		var err error
 		d.record.Entry, err = d.Write(d.record.Entry, written, by)

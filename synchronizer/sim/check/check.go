@@ -172,6 +172,7 @@ func (c *Cluster) Answered(id uint64, outcome store.Outcome) {
 		switch seq := r.logged[op.Path]; {
 		case outcome == store.InDoubt:
 			c.checker.Met["write in doubt"]++
+			c.topic.unanswered = c.topic.unanswered || op.Path == Namespace
 		case r.refused && seq > 0:
 			c.fail(NeverRetracted, op.Path, "write %d was refused, yet it is record %d", id, seq)
 		case r.refused:

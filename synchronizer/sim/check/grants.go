@@ -14,7 +14,7 @@ type topic struct {
 	used map[string]bool
 	// orphans says that a grant was kept, or still shown, as a copy went; no broker then takes it out.
 	orphans bool
-	// unanswered says that a broker once gave no word on it.
+	// unanswered says that a broker once gave no word on it, or got none on a write to its namespace.
 	unanswered bool
 }
 

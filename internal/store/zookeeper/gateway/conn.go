@@ -27,13 +27,14 @@ const (
 // read queues the client's requests or forwards a lone read, dispatch takes the
 // queued ones in order, and the link's receiver passes on what ZooKeeper sends.
 type conn struct {
-	g       *Gateway
-	client  net.Conn
-	in      *bufio.Reader
-	address string
-	ctx     context.Context
-	end     context.CancelCauseFunc
-	tasks   sync.WaitGroup
+	g         *Gateway
+	client    net.Conn
+	in        *bufio.Reader
+	address   string
+	connected time.Time
+	ctx       context.Context
+	end       context.CancelCauseFunc
+	tasks     sync.WaitGroup
 
 	// Set by the handshake.
 	link    *wire.Link
@@ -70,7 +71,7 @@ type request struct {
 
 func newConn(g *Gateway, client net.Conn) *conn {
 	c := &conn{
-		g: g, client: client, in: bufio.NewReader(client), address: client.RemoteAddr().String(),
+		g: g, client: client, in: bufio.NewReader(client), address: client.RemoteAddr().String(), connected: time.Now(),
 		room: semaphore.NewWeighted(queueBytes), answered: make(chan struct{}, 1), reconnect: make(chan struct{}, 1),
 	}
 	if g.opts.MissWait > 0 {

@@ -84,6 +84,7 @@ func (c *conn) reject(ch change, o objection) error {
 		return c.answer(ch.request, wire.Reply{Zxid: o.zxid, Code: o.code})
 	case c.g.mayReject(ch.ops[o.index], o.code):
 		c.g.metrics.count(store.Impossible)
+		c.noteFailure(ch.ops[o.index], o.code)
 		return c.answer(ch.request, ch.failure(o.zxid, o.index, o.code))
 	case len(ch.ops) > 1:
 		return c.bounce(ch.request)

@@ -78,13 +78,14 @@ type Stats struct {
 
 // Gateway serves ZooKeeper's client protocol.
 type Gateway struct {
-	opts     Options
-	chroot   wire.Chroot
-	metrics  metrics
-	log      *sparseLog
-	pending  *pending
-	renewals renewals
-	rounds   rounds
+	opts       Options
+	chroot     wire.Chroot
+	metrics    metrics
+	log        *sparseLog
+	pending    *pending
+	collisions collisions
+	renewals   renewals
+	rounds     rounds
 
 	ctx      context.Context // ends every connection and write
 	abort    context.CancelFunc
@@ -122,9 +123,9 @@ func New(opts Options) *Gateway {
 		chroot:  wire.Chroot(opts.Chroot),
 		metrics: newMetrics(opts.Registerer),
 		log:     &sparseLog{logger: opts.Logger},
-		pending: newPending(opts),
-		hush:    make(chan struct{}),
-		conns:   map[*conn]struct{}{},
+		pending: newPending(opts), collisions: collisions{at: map[string]time.Time{}},
+		hush:  make(chan struct{}),
+		conns: map[*conn]struct{}{},
 	}
 	g.ctx, g.abort = context.WithCancel(context.Background())
 	g.open, g.shut = context.WithCancel(g.ctx)

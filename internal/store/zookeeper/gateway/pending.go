@@ -20,12 +20,15 @@ type claimKey struct {
 	path    string
 	session int64
 	content [sha256.Size]byte
+	// once: it sets one version of the znode, so it can be made only once, whoever asks.
+	once bool
 }
 
 func claimKeys(session int64, ch change) []claimKey {
 	keys := make([]claimKey, len(ch.ops))
 	for i, w := range ch.writes {
-		keys[i] = claimKey{ch.ops[i].Path, session, sha256.Sum256(append(w.Body(), byte(w.Op)))}
+		op := ch.ops[i]
+		keys[i] = claimKey{op.Path, session, sha256.Sum256(append(w.Body(), byte(w.Op))), op.Verb == store.Set && op.Version != store.AnyVersion}
 	}
 	return keys
 }
@@ -166,7 +169,8 @@ func (p *pending) claim(f *flight, first, n int) bool {
 // request that looks like their resend may be new, and must not pass as done.
 // Another session's resend may be on its way, and must not run a second time,
 // so its result stays until that is overdue. So does one that was still running
-// when the later write began, as happens while both wait for a peer.
+// when the later write began, as happens while both wait for a peer. A set of one
+// version keeps its result, or its resend would collide with it.
 func (p *pending) outdate(path string, session int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -177,7 +181,7 @@ func (p *pending) outdateLocked(path string, session int64, began time.Time) {
 	for k, f := range p.claims[path] {
 		due := min(claimWait, p.ttl) - time.Since(f.landed)
 		switch {
-		case f.landed.IsZero():
+		case f.landed.IsZero(), k.once && f.result.Outcome == store.Committed:
 		case k.session == session && !f.landed.After(began) || due <= 0:
 			p.unlist(f, k)
 		default:

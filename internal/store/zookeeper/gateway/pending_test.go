@@ -72,6 +72,30 @@ func TestUnclaimedResultGivesNoStaleSuccess(t *testing.T) {
 	}
 }
 
+func TestASetOfOneVersionKeepsItsResultOverLaterWrites(t *testing.T) {
+	r := newRig(t, Options{BounceAfter: atOnce})
+	c := r.dial()
+	first, next := setA, zktest.Set(keyA, "next")
+	first.Version, next.Version = 0, 1
+	for _, w := range []wire.Write{first, next} {
+		r.bounced(c, w).commit()
+		r.landed()
+	}
+	want(t, "the resend's result", string(c.Multi(first).Body), success(first, 1))
+}
+
+func TestAWriteThatFollowsACollisionOnANewConnectionIsARepeat(t *testing.T) {
+	r := newRig(t, Options{BounceAfter: atOnce})
+	c := r.dial()
+	r.on(wire.OpMulti, func(wire.Request) wire.Reply {
+		return wire.Reply{Zxid: serverZxid, Body: wire.MultiFailure(2, 0, wire.BadVersion)}
+	})
+	c.Multi(setA)
+	r.locked(func() { r.script = nil })
+	want(t, "on its path", r.bounced(c, setA).ops[0].Repeat, true)
+	want(t, "on another", r.bounced(c, setB).ops[0].Repeat, false)
+}
+
 func TestAResendDoesNotRunAgainOverAnotherSessionsWrite(t *testing.T) {
 	r := newRig(t, Options{BounceAfter: atOnce})
 	c := r.dial()

@@ -154,7 +154,7 @@ func (g *Gateway) commit(ops []store.Op, limit time.Duration) store.Result {
 	ctx, cancel := context.WithTimeout(g.ctx, limit)
 	defer cancel()
 	start := time.Now()
-	result := g.opts.Writer.Write(ctx, ops)
+	result := g.opts.Writer.Write(ctx, g.collisions.flagRepeats(ops))
 	g.metrics.duration.Observe(time.Since(start).Seconds())
 	// A standby's Writer relays these from another process.
 	switch {
@@ -209,6 +209,7 @@ func (c *conn) conclude(ch change, result store.Result, landed time.Time, claim 
 			reply.Body = ch.writes[0].Result(stats[0])
 		}
 	case store.Impossible:
+		c.noteFailure(ch.ops[result.Index], wire.CodeOf(result.Verdict))
 		reply = ch.failure(reply.Zxid, result.Index, wire.CodeOf(result.Verdict))
 	case store.Refused:
 		reply.Code = wire.SystemError

@@ -1,0 +1,48 @@
+package gateway
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/internal/store/zookeeper/wire"
+)
+
+// A write whose answer was lost with a connection is resent on the next, where it may collide with
+// itself. Pulsar then reads the znode and makes its change anew, which the leader must not take for another.
+
+const (
+	// resendTime is how long after connecting a client may still be resending.
+	resendTime = 10 * time.Second
+	// repeatTime is how long after a collision it may still be backing off.
+	repeatTime = 30 * time.Second
+)
+
+// collisions has when a write to each path last may have collided with itself.
+type collisions struct {
+	mu sync.Mutex
+	at map[string]time.Time
+}
+
+func (c *conn) noteFailure(op store.Op, code wire.Code) {
+	if code != wire.BadVersion || time.Since(c.connected) >= resendTime {
+		return
+	}
+	all := &c.g.collisions
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	maps.DeleteFunc(all.at, func(_ string, at time.Time) bool { return time.Since(at) >= repeatTime })
+	all.at[op.Path] = time.Now()
+}
+
+func (all *collisions) flagRepeats(ops []store.Op) []store.Op {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	ops = slices.Clone(ops)
+	for i, op := range ops {
+		ops[i].Repeat = time.Since(all.at[op.Path]) < repeatTime
+	}
+	return ops
+}
