@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -103,6 +104,7 @@ func visit(r remote, c configs.Cluster) doctor.Visit {
 	}
 	if inspection, err := api.Call(r.cmd.Context(), r.Client, v.Sidecars[chosen].API, doctor.Route, struct{}{}); err != nil {
 		v.Error = err.Error()
+		v.Unproven = errors.As(err, new(api.Unproven))
 	} else {
 		v.Inspection = &inspection
 	}

@@ -39,7 +39,7 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	}
 	proof, _ := c.Proof(ctx, api, false) // none is needed where the file names no caller
 	out, err = send(ctx, c, api, route, in, proof)
-	if !errors.As(err, new(unproven)) {
+	if !errors.As(err, new(Unproven)) {
 		return out, err
 	}
 	proof, err = c.Proof(ctx, api, true)
@@ -49,8 +49,8 @@ func Call[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	return send(ctx, c, api, route, in, proof)
 }
 
-// unproven is the error of a call that lacked a credential.
-type unproven struct{ error }
+// Unproven is the error of a call that lacked a credential.
+type Unproven struct{ error }
 
 func send[In, Out any](ctx context.Context, c *Client, api string, route Route[In, Out], in In, proof string) (out Out, err error) {
 	body, err := requestBody(&in)
@@ -81,7 +81,7 @@ func send[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 		_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
 		err := errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
 		if response.StatusCode == http.StatusUnauthorized {
-			return out, unproven{err}
+			return out, Unproven{err}
 		}
 		if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusNotFound {
 			return out, TurnedAway{err}

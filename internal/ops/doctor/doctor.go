@@ -41,6 +41,7 @@ type Visit struct {
 	Clocks     []Clock     // of the sidecars, in their order
 	Inspection *Inspection // nil if no sidecar gave one
 	Error      string      // why not, if one was asked
+	Unproven   bool        // it was for want of a credential
 }
 
 // Clock bounds how far a sidecar's clock is ahead of the caller's.
@@ -57,7 +58,7 @@ func Judge(cfg *configs.Config, visits []Visit) Report {
 			r.inspection(v)
 		} else if v.Error != "" {
 			fix := "run the same release of geosync everywhere, or give a longer --timeout"
-			if strings.Contains(v.Error, "GEOSYNC_TOKEN") {
+			if v.Unproven {
 				fix = "give this command a reader's token"
 			}
 			r.find(v.Name, "sidecar", fix, "its sidecar cannot inspect it: %s", v.Error)
