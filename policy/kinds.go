@@ -78,6 +78,12 @@ func namesClusterRecord(s segments) bool {
 	return s.count == 1 || s.count == 2 && s.parts[1] == isolationPolicies || s.count == 3 && s.parts[1] == "failureDomain"
 }
 
+// RecordOf returns the cluster whose record a key is. Its isolation policies and failure domains are none.
+func (k Key) RecordOf() (cluster string, ok bool) {
+	cluster, ok = strings.CutPrefix(k.Path, clustersRoot+"/")
+	return cluster, ok && !strings.Contains(cluster, "/")
+}
+
 // kindOf returns a path's kind and its segments below that kind's root, or 0.
 func kindOf(path string) (Kind, segments) {
 	for kind := Tenant; kind <= LastKind; kind++ {

@@ -5,6 +5,7 @@ package gateway_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"slices"
@@ -38,12 +39,16 @@ type outages struct {
 
 // startOutages also has hosts in each list that are off, and brokers that advertise another address.
 func startOutages(t *testing.T, release string, brokers int, session time.Duration) outages {
+	return startOutagesWith(t, lab.ClusterOptions{Release: release, Brokers: brokers}, session, "")
+}
+
+func startOutagesWith(t *testing.T, options lab.ClusterOptions, session time.Duration, config string) outages {
 	key := lab.NewKey()
 	settings := key.Settings()
+	maps.Copy(settings, options.Settings)
 	settings["metadataStoreSessionTimeoutMillis"] = strconv.FormatInt(session.Milliseconds(), 10)
-	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{
-		Name: "east", Release: release, Brokers: brokers, Sidecars: 2, SeparateLocalStore: true, Settings: settings,
-	}}})
+	options.Name, options.Sidecars, options.SeparateLocalStore, options.Settings = "east", 2, true, settings
+	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{options}, ExtraConfig: config})
 	lab.Must(t, err)
 	o := outages{f, f.Clusters[0], key, session}
 	for _, b := range o.Brokers {
@@ -188,6 +193,20 @@ func (o outages) keepsWatches(outage func(*testing.T) (end func() error)) func(*
 	}
 }
 
+// crashBoth leaves the brokers with no watch.
+func (o outages) crashBoth(t *testing.T) {
+	o.awaitLongTimeouts(t, 0)
+	for _, sidecar := range o.Sidecars {
+		lab.Must(t, sidecar.Freeze()) // or the second could see the first go
+	}
+	for _, sidecar := range o.Sidecars {
+		sidecar.Kill()
+	}
+	time.Sleep(past(o.session))
+	lab.Must(t, o.Cluster.StartSidecars())
+	expect.Status(t, o.Cluster, "a leader", func(s sidecarstatus.Sidecar) bool { return s.Ready })
+}
+
 func (o outages) losesWatches(t *testing.T) {
 	expect.Call(t, o.Cluster, http.MethodPut, "persistent/acme/orders/parts/partitions", 2)
 	o.write(t, "acme/gone", `{"replication_clusters":["east"]}`)
@@ -215,16 +234,7 @@ func (o outages) losesWatches(t *testing.T) {
 		o.everyBroker(t, path, text) // so that each is cached
 	}
 
-	o.awaitLongTimeouts(t, 0)
-	for _, sidecar := range o.Sidecars {
-		lab.Must(t, sidecar.Freeze()) // or the second could see the first go
-	}
-	for _, sidecar := range o.Sidecars {
-		sidecar.Kill()
-	}
-	time.Sleep(past(o.session))
-	lab.Must(t, o.Cluster.StartSidecars())
-	expect.Status(t, o.Cluster, "a leader", func(s sidecarstatus.Sidecar) bool { return s.Ready })
+	o.crashBoth(t)
 	o.write(t, "acme/orders", `{"replication_clusters":["east"]}`)
 	began := time.Now()
 	o.write(t, "acme", `{"adminRoles":["after"],"allowedClusters":["east"]}`)
@@ -258,6 +268,10 @@ func (o outages) losesWatches(t *testing.T) {
 		t.Errorf("want every broker refreshed, with no record beyond %d: %+v", logged, s)
 	}
 	o.succeeds(t, "", "status")
+	o.storesNoMark(t)
+}
+
+func (o outages) storesNoMark(t *testing.T) {
 	znodes, err := o.Store.Dump("/admin")
 	lab.Must(t, err)
 	for path, data := range znodes {

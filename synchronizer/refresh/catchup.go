@@ -1,7 +1,6 @@
 package refresh
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -25,14 +24,25 @@ const (
 	parallelTopics = 8
 )
 
-var errNoGateway = errors.New("it goes straight to the store, and not through a gateway")
-
 // change is a key as a broker is to have it.
 type change struct {
 	key      policy.Key
 	seq      uint64
 	document []byte
 	revision store.Revision // of its znode, or 0 for none
+}
+
+// target is a broker to refresh.
+type target struct {
+	name   string
+	direct bool // it is off the gateway
+}
+
+func (to target) mark() string {
+	if to.direct {
+		return ""
+	}
+	return store.RefreshMark(time.Now())
 }
 
 func (f failure) isFinal() bool { return errors.Is(f.err, admin.ErrNoRefresh) }
@@ -66,11 +76,12 @@ func (t *term) catchUp(ctx context.Context, name string, retry bool) {
 	changes, applied := t.due(name, retry)
 	changes, obstacle := t.unread(ctx, name, changes)
 	failed := map[string]failure{}
+	to := target{name: name}
 	if len(changes) > 0 && obstacle == nil {
-		obstacle = t.proveGateway(ctx, name)
+		to.direct, obstacle = t.isDirect(ctx, name)
 	}
 	if len(changes) > 0 && obstacle == nil {
-		failed, obstacle = t.refreshAll(ctx, name, changes)
+		failed, obstacle = t.refreshAll(ctx, to, changes)
 	}
 
 	t.mu.Lock()
@@ -158,20 +169,20 @@ func (t *term) readRevisions(ctx context.Context, changes []change) error {
 	return err
 }
 
-// proveGateway shows that a marked write of this broker is not stored.
-func (t *term) proveGateway(ctx context.Context, name string) error {
+// isDirect finds out whether a marked write of this broker is stored.
+func (t *term) isDirect(ctx context.Context, name string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	t.noteProof(name, true)
 	defer t.noteProof(name, false)
 	if err := t.Brokers.MarkBeacon(ctx, name, store.RefreshMark(time.Now())); err != nil {
-		return err
+		return false, err
 	}
 	node, err := t.readBeacon(ctx)
 	if marked, _ := store.FindRefreshMark(node.Data, time.Now()); marked {
-		return cmp.Or(t.writeBeacon(ctx, admin.BeaconIn(node.Data), true), errNoGateway)
+		return true, t.writeBeacon(ctx, admin.BeaconIn(node.Data), true)
 	}
-	return err
+	return false, err
 }
 
 func (t *term) noteProof(name string, underWay bool) {
@@ -182,40 +193,49 @@ func (t *term) noteProof(name string, underWay bool) {
 
 // refreshAll has a broker read each key, and then load again the topics of each changed
 // namespace, which keep the policies that they were loaded with.
-func (t *term) refreshAll(ctx context.Context, name string, changes []change) (map[string]failure, error) {
+func (t *term) refreshAll(ctx context.Context, to target, changes []change) (map[string]failure, error) {
 	failed := map[string]failure{}
 	isTopic := func(c change) bool { return c.key.Kind == policy.PartitionedTopic }
 	// Those come last, since they may be many and change nobody's access.
 	topics := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !isTopic(c) })
 	changes = slices.DeleteFunc(slices.Clone(changes), isTopic)
-	if err := t.refreshEach(ctx, name, changes, 1, failed); err != nil {
+	if err := t.refreshEach(ctx, to, changes, 1, failed); err != nil {
 		return nil, err
 	}
-	bundles, err := wait.Within(ctx, refreshTimeout, func(ctx context.Context) (map[string][]string, error) { return t.Brokers.Bundles(ctx, name) })
+	bundles, err := wait.Within(ctx, refreshTimeout, func(ctx context.Context) (map[string][]string, error) { return t.Brokers.Bundles(ctx, to.name) })
 	if err != nil {
 		return nil, err
 	}
+	unloads := map[string]error{}
 	for _, c := range changes {
-		if _, unread := failed[c.key.Path]; unread || c.key.Kind != policy.Namespace {
+		namespace := c.key.Namespace
+		if _, unread := failed[c.key.Path]; unread || c.key.Kind != policy.Namespace && c.key.Kind != policy.TopicPolicies {
 			continue
 		}
-		if err := t.unload(ctx, c.key.Namespace, bundles[c.key.Namespace]); err != nil {
+		if _, done := unloads[namespace]; !done {
+			unloads[namespace] = t.unload(ctx, namespace, bundles[namespace])
+		}
+		if err := unloads[namespace]; err != nil {
 			failed[c.key.Path] = failure{c.seq, err}
 		}
 	}
-	return failed, t.refreshEach(ctx, name, topics, parallelTopics, failed)
+	return failed, t.refreshEach(ctx, to, topics, parallelTopics, failed)
 }
 
 // refreshEach notes the keys that fail. It gives up on a broker that does not answer.
-func (t *term) refreshEach(ctx context.Context, name string, changes []change, parallel int, failed map[string]failure) error {
+func (t *term) refreshEach(ctx context.Context, to target, changes []change, parallel int, failed map[string]failure) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	errs := make([]error, len(changes))
 	for i, c := range changes {
 		group.Go(func() error {
+			if c.key.Kind == policy.TopicPolicies {
+				t.moving.Lock()
+				defer t.moving.Unlock()
+			}
 			ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 			defer cancel()
-			errs[i] = t.Brokers.Refresh(ctx, name, c.key, c.document, store.RefreshMark(time.Now()))
+			errs[i] = t.Brokers.Refresh(ctx, to.name, c.key, c.document, to.mark())
 			if errors.As(errs[i], new(*url.Error)) {
 				return errs[i]
 			}

@@ -69,10 +69,12 @@ type Refresher struct {
 	term *term      // nil unless this sidecar leads
 }
 
-// term is what one spell as leader has found. All but log are guarded by mu.
+// term is what one spell as leader has found. All but log and moving are guarded by mu.
 type term struct {
 	*Refresher
 	log string
+	// moving is held while a broker is given a topic, or two would take it from each other.
+	moving sync.Mutex
 	// inherited is the sequence up to which earlier leaders had seen to every broker.
 	inherited uint64
 	active    []string

@@ -182,9 +182,12 @@ func (s *site) MarkBeacon(_ context.Context, _, mark string) error {
 	return nil
 }
 
-func (s *site) Refresh(_ context.Context, _ string, key policy.Key, _ []byte, _ string) error {
+func (s *site) Refresh(_ context.Context, _ string, key policy.Key, _ []byte, mark string) error {
 	if key.Kind == policy.ResourceGroup {
 		return admin.ErrNoRefresh
+	}
+	if key.Kind == policy.Tenant && mark == "" {
+		return admin.ErrNoGateway
 	}
 	s.do(func() { s.calls = append(s.calls, "read "+strings.TrimPrefix(key.Path, "/admin/policies/")) })
 	return nil
@@ -299,7 +302,8 @@ func TestABrokerThatWouldStoreAMarkGetsNone(t *testing.T) {
 		s.do(func() { s.direct = true })
 		s.loseWatch()
 		s.write(tenant, "1")
-		s.after(time.Minute)
+		s.write(orders, "1")
+		s.after(time.Minute, "read acme/orders", "unload acme/orders")
 		s.says("not through a gateway")
 		s.store.Do(func(m *memory.Store) {
 			if marked, _ := store.FindRefreshMark(m.Get(admin.BeaconPath).Data, time.Now()); marked {

@@ -36,11 +36,13 @@ func (c *Client) Describe(ctx context.Context) (policy.Brokers, error) {
 // RequiresEncryption reports whether the brokers refused every plain producer at the last Describe.
 func (c *Client) RequiresEncryption() bool { return c.encrypts.Load() }
 
+const runtimePath = "/v2/brokers/configuration/runtime"
+
 // runtimeSettings is a broker's configuration, as Java prints it.
 type runtimeSettings map[string]string
 
 func (c *Client) runtimeSettings(ctx context.Context) (settings runtimeSettings, err error) {
-	err = c.get(ctx, "/v2/brokers/configuration/runtime", &settings)
+	err = c.get(ctx, runtimePath, &settings)
 	return settings, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -15,34 +16,11 @@ import (
 	"geosync/policy"
 )
 
-// The beacon is a property of a namespace that is for nothing else. A broker that
-// does not show its latest value has not heard of that change.
-const (
-	beaconNamespace = logTenant + "/watch"
-	beaconProperty  = "beacon"
-	// BeaconPath is the namespace's key, and BeaconParent that of its tenant.
-	BeaconPath   = "/admin/policies/" + beaconNamespace
-	BeaconParent = "/admin/policies/" + logTenant
-)
-
 // ErrNoRefresh means that only a restart makes a broker act on a change of such a key.
 var ErrNoRefresh = errors.New("Pulsar applies that kind of change only through its watch") //nolint:staticcheck // it starts with a name
 
-// BeaconDocument returns the namespace with a value.
-func BeaconDocument(cluster, value string) []byte {
-	document, _ := json.Marshal(object{ // it has only strings, numbers and a boolean
-		"replication_clusters": []string{cluster}, "bundles": oneBundle, "autoTopicCreationOverride": noCreation,
-		"properties": object{beaconProperty: value},
-	})
-	return document
-}
-
-// BeaconIn undoes BeaconDocument.
-func BeaconIn(document []byte) string {
-	var namespace struct{ Properties map[string]string }
-	_ = json.Unmarshal(document, &namespace) // what does not parse has none
-	return namespace.Properties[beaconProperty]
-}
+// ErrNoGateway means that a broker cannot be made to read a key, since a marked write would be stored.
+var ErrNoGateway = errors.New("it goes straight to the store, and not through a gateway")
 
 // tell sends a request to one broker, and follows no redirect.
 func (c *Client) tell(ctx context.Context, broker, method, path string, document any) ([]byte, error) {
@@ -63,47 +41,41 @@ func (c *Client) shown(ctx context.Context, broker, path string) ([]byte, error)
 	return body, err
 }
 
-// Beacon returns the value that a broker has cached, or "".
-func (c *Client) Beacon(ctx context.Context, broker string) (string, error) {
-	document, err := c.shown(ctx, broker, "/v2/namespaces/"+beaconNamespace)
-	return BeaconIn(document), err
-}
-
-// ReadStore has a broker read its store, which also brings it the events that were sent before.
-func (c *Client) ReadStore(ctx context.Context, broker string) error {
-	_, err := c.shown(ctx, broker, "/v2/tenants/"+logTenant+"-"+rand.Text())
-	return err
-}
-
-// MarkBeacon has a broker write a refresh mark where it does no harm if it is stored.
-func (c *Client) MarkBeacon(ctx context.Context, broker, mark string) error {
-	return c.refreshNamespace(ctx, broker, beaconNamespace, BeaconDocument(c.cluster, ""), mark)
-}
-
 // Refresh has a broker read a key again, whose document is nil if it is deleted.
-// The broker must be behind a gateway, or the mark is stored.
+// Give no mark for a broker that is off the gateway, where it would be stored.
 func (c *Client) Refresh(ctx context.Context, broker string, key policy.Key, document []byte, mark string) error {
-	switch key.Kind {
-	case policy.Tenant:
-		return c.refreshTenant(ctx, broker, key.Tenant, document, mark)
-	case policy.Namespace:
-		return c.refreshNamespace(ctx, broker, key.Namespace, document, mark)
-	case policy.PartitionedTopic:
+	cluster, isRecord := key.RecordOf()
+	switch {
+	case key.Kind == policy.PartitionedTopic:
 		return c.refreshPartitions(ctx, broker, key, document)
+	case key.Kind == policy.Namespace && mark == "":
+		return c.rewriteNamespace(ctx, broker, key.Namespace, document)
+	case key.Kind == policy.Namespace:
+		return c.refreshNamespace(ctx, broker, key.Namespace, document, mark)
+	case key.Kind == policy.Tenant && mark == "":
+		return c.showsTenant(ctx, broker, key, document)
+	case mark == "":
+		return ErrNoGateway
+	case key.Kind == policy.Tenant:
+		return c.refreshTenant(ctx, broker, key.Tenant, mark)
+	case key.Kind == policy.TopicPolicies:
+		return c.refreshTopicPolicies(ctx, broker, key, mark)
+	case isRecord:
+		return c.refreshRecord(ctx, broker, cluster, mark)
 	default:
 		return ErrNoRefresh
 	}
 }
 
-func (c *Client) refreshTenant(ctx context.Context, broker, name string, document []byte, mark string) error {
+func (c *Client) refreshTenant(ctx context.Context, broker, name, mark string) error {
 	route := "/v2/tenants/" + url.PathEscape(name)
 	shown, err := c.shown(ctx, broker, route)
-	if err != nil || shown == nil && document == nil {
+	if err != nil {
 		return err
 	}
-	method := http.MethodPost
 	if shown == nil {
-		method, shown = http.MethodPut, document
+		_, err = c.tell(ctx, broker, http.MethodPut, route, object{"adminRoles": []string{mark}, "allowedClusters": []string{c.cluster}})
+		return err
 	}
 	// It has the clusters that the broker shows, since Pulsar checks a change of those.
 	var tenant struct {
@@ -114,7 +86,34 @@ func (c *Client) refreshTenant(ctx context.Context, broker, name string, documen
 		return err
 	}
 	tenant.AdminRoles = append(tenant.AdminRoles, mark)
-	_, err = c.tell(ctx, broker, method, route, tenant)
+	_, err = c.tell(ctx, broker, http.MethodPost, route, tenant)
+	return err
+}
+
+// showsTenant writes nothing, since an update replaces the whole tenant and could undo an edit.
+func (c *Client) showsTenant(ctx context.Context, broker string, key policy.Key, document []byte) error {
+	shown, err := c.shown(ctx, broker, "/v2/tenants/"+url.PathEscape(key.Tenant))
+	if err == nil && ((shown == nil) != (document == nil) || !maps.Equal(key.Settings(shown), key.Settings(document))) {
+		return ErrNoGateway
+	}
+	return err
+}
+
+func (c *Client) refreshRecord(ctx context.Context, broker, cluster, mark string) error {
+	route, marked := "/v2/clusters/"+url.PathEscape(cluster), object{"listenerName": mark}
+	_, err := c.tell(ctx, broker, http.MethodPost, route, marked)
+	if refusedWith(err, http.StatusNotFound, "") {
+		_, err = c.tell(ctx, broker, http.MethodPut, route, marked)
+	}
+	return err
+}
+
+// rewriteNamespace has a broker remove a property that is not there, by a write that checks its version.
+func (c *Client) rewriteNamespace(ctx context.Context, broker, name string, document []byte) error {
+	_, err := c.tell(ctx, broker, http.MethodDelete, namespacePath("namespaces", name)+"/property/geosync-"+rand.Text(), nil)
+	if document == nil && refusedWith(err, http.StatusNotFound, "") {
+		return nil
+	}
 	return err
 }
 
@@ -151,8 +150,6 @@ func (c *Client) refreshPartitions(ctx context.Context, broker string, key polic
 	if err != nil {
 		return err
 	}
-	var wanted struct{ Partitions int }
-	_ = json.Unmarshal(document, &wanted) // no document has no partitions
 	missing := topic.Partition(math.MaxInt32 - 1).path()
 	// From 5.0 on only a lookup does that, which may also assign a bundle.
 	for _, question := range []string{"/admin" + missing + "/partitions", "/lookup/v2/topic" + strings.TrimPrefix(missing, "/v2")} {
@@ -160,7 +157,7 @@ func (c *Client) refreshPartitions(ctx context.Context, broker string, key polic
 		if err != nil && !errors.As(err, new(*Error)) {
 			return err
 		}
-		err = c.showsPartitions(ctx, broker, topic, wanted.Partitions)
+		err = c.showsPartitions(ctx, broker, topic, policy.ReadPolicies(document).Partitions)
 		if err == nil {
 			break
 		}
@@ -173,10 +170,8 @@ func (c *Client) showsPartitions(ctx context.Context, broker string, topic Topic
 	if refusedWith(err, http.StatusPreconditionFailed, "") || refusedWith(err, http.StatusTemporaryRedirect, "") {
 		return nil // this cluster does not serve the namespace
 	}
-	var has struct{ Partitions int }
-	_ = json.Unmarshal(shown, &has) // as in a document
-	if err == nil && has.Partitions != count {
-		err = fmt.Errorf("it shows %d partitions, and not %d", has.Partitions, count)
+	if has := policy.ReadPolicies(shown).Partitions; err == nil && has != count {
+		err = fmt.Errorf("it shows %d partitions, and not %d", has, count)
 	}
 	return err
 }
