@@ -22,6 +22,8 @@ const (
 	retryInterval  = 5 * time.Second
 	keysPerRead    = 200
 	parallelTopics = 8
+	// topicsPerPass keeps a revocation from waiting behind a bulk change of topics.
+	topicsPerPass = 5000
 )
 
 // change is a key as a broker is to have it.
@@ -30,6 +32,7 @@ type change struct {
 	seq      uint64
 	document []byte
 	revision store.Revision // of its znode, or 0 for none
+	retried  bool           // it is due only because it has failed
 }
 
 // target is a broker to refresh.
@@ -74,6 +77,7 @@ func (t *term) keepUp(ctx context.Context, name string) {
 
 func (t *term) catchUp(ctx context.Context, name string, retry bool) {
 	changes, applied := t.due(name, retry)
+	changes, upTo := onePass(changes, applied)
 	changes, obstacle := t.unread(ctx, name, changes)
 	failed := map[string]failure{}
 	to := target{name: name}
@@ -102,7 +106,28 @@ func (t *term) catchUp(ctx context.Context, name string, retry bool) {
 		b.refreshed[c.key.Path] = c.revision
 	}
 	maps.Copy(b.failed, failed)
-	b.upTo, b.behindSince = max(b.upTo, applied), time.Time{}
+	b.upTo = max(b.upTo, upTo)
+	if upTo == applied {
+		b.behindSince = time.Time{}
+	}
+}
+
+func (c change) isTopic() bool { return c.key.Kind == policy.PartitionedTopic }
+
+// onePass leaves out the latest of too many topics, and returns the sequence up to which none is left out.
+func onePass(changes []change, applied uint64) (_ []change, upTo uint64) {
+	var seqs []uint64
+	for _, c := range changes {
+		if c.isTopic() && !c.retried {
+			seqs = append(seqs, c.seq)
+		}
+	}
+	if len(seqs) <= topicsPerPass {
+		return changes, applied
+	}
+	slices.Sort(seqs)
+	upTo = seqs[topicsPerPass-1]
+	return slices.DeleteFunc(changes, func(c change) bool { return c.isTopic() && c.seq > upTo }), upTo
 }
 
 // due returns what a broker is to read, in order, and the sequence that it then has.
@@ -127,7 +152,7 @@ func (t *term) due(name string, retry bool) (changes []change, applied uint64) {
 		}
 		// One that is not applied yet comes again once it is.
 		if record := t.Replica.Record(path); record.Seq <= applied {
-			changes = append(changes, change{key: key, seq: record.Seq, document: record.Entry.Doc})
+			changes = append(changes, change{key: key, seq: record.Seq, document: record.Entry.Doc, retried: record.Seq <= after})
 		}
 	}
 	slices.SortFunc(changes, func(a, b change) int { return policy.ApplyOrder(a.key, a.document == nil, b.key, b.document == nil) })
@@ -195,10 +220,9 @@ func (t *term) noteProof(name string, underWay bool) {
 // namespace, which keep the policies that they were loaded with.
 func (t *term) refreshAll(ctx context.Context, to target, changes []change) (map[string]failure, error) {
 	failed := map[string]failure{}
-	isTopic := func(c change) bool { return c.key.Kind == policy.PartitionedTopic }
 	// Those come last, since they may be many and change nobody's access.
-	topics := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !isTopic(c) })
-	changes = slices.DeleteFunc(slices.Clone(changes), isTopic)
+	topics := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !c.isTopic() })
+	changes = slices.DeleteFunc(slices.Clone(changes), change.isTopic)
 	if err := t.refreshEach(ctx, to, changes, 1, failed); err != nil {
 		return nil, err
 	}

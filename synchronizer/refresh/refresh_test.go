@@ -277,6 +277,18 @@ func TestABrokerThatLostItsWatchInAnOutageGetsWhatItMissed(t *testing.T) {
 	})
 }
 
+func TestARevocationDoesNotWaitBehindManyTopics(t *testing.T) {
+	var changes []change
+	for seq := range uint64(topicsPerPass + 10) {
+		changes = append(changes, change{key: policy.Key{Kind: policy.PartitionedTopic}, seq: seq + 1})
+	}
+	revocation := change{key: policy.Key{Kind: policy.Namespace}, seq: topicsPerPass + 11}
+	pass, upTo := onePass(append(changes, revocation), revocation.seq)
+	if len(pass) != topicsPerPass+1 || pass[topicsPerPass].seq != revocation.seq || upTo != topicsPerPass {
+		t.Errorf("got %d changes, up to %d", len(pass), upTo)
+	}
+}
+
 func TestWhatCannotBeRefreshedIsNamedByEveryLeaderUntilARestart(t *testing.T) {
 	scenario(t, func(s *site) {
 		s.loseWatch()

@@ -150,6 +150,10 @@ func (c *Client) refreshPartitions(ctx context.Context, broker string, key polic
 	if err != nil {
 		return err
 	}
+	count := policy.ReadPolicies(document).Partitions
+	if count > 0 && c.showsPartitions(ctx, broker, topic, count) == nil {
+		return nil // it had not cached the topic
+	}
 	missing := topic.Partition(math.MaxInt32 - 1).path()
 	// From 5.0 on only a lookup does that, which may also assign a bundle.
 	for _, question := range []string{"/admin" + missing + "/partitions", "/lookup/v2/topic" + strings.TrimPrefix(missing, "/v2")} {
@@ -157,7 +161,7 @@ func (c *Client) refreshPartitions(ctx context.Context, broker string, key polic
 		if err != nil && !errors.As(err, new(*Error)) {
 			return err
 		}
-		err = c.showsPartitions(ctx, broker, topic, policy.ReadPolicies(document).Partitions)
+		err = c.showsPartitions(ctx, broker, topic, count)
 		if err == nil {
 			break
 		}
