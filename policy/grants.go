@@ -43,6 +43,8 @@ type Withdrawal struct {
 	Stamp   merge.Stamp
 	// Lifeless says that it was made while the namespace's delete was held. The peers have no say in it.
 	Lifeless bool
+	// Taken says that it is Unsure, and that a later write took out its marker.
+	Taken bool
 }
 
 // Verdict is what a withdrawal turns out to be.
@@ -87,11 +89,16 @@ func withdrawalOf(cell merge.Cell) (Withdrawal, bool) {
 	}
 	cluster, _, _ := strings.Cut(rest, "/")
 	grant := rest[len(cluster):]
-	return Withdrawal{cluster, grant, topicOf(grant), Stage(cell.Value), cell.Stamp, len(cell.Lives) == 0}, true
+	w := Withdrawal{cluster, grant, topicOf(grant), Stage(cell.Value), cell.Stamp, len(cell.Lives) == 0, cell.Value == taken}
+	if w.Taken {
+		w.Stage = Unsure
+	}
+	return w, true
 }
 
 func isUnsure(cell merge.Cell) bool {
-	return strings.HasPrefix(cell.Unit, withdrawnNote) && Stage(cell.Value) == Unsure
+	w, _ := withdrawalOf(cell)
+	return w.Stage == Unsure
 }
 
 // Withdrawals returns the notes on the grants of the lives that the entry shows.
@@ -263,12 +270,14 @@ func (p Place) settleLifeless(e Entry, topics Topics, by Author) Entry {
 		}
 		switch topics.Judge(w) {
 		case Pending:
+			continue
 		case Revoked:
 			e.State = noteEach(e.State, merge.Edits{w.Grant: {}}, by)
 		case TopicWent, DeleteFailed:
 			isNote := func(cell merge.Cell) bool { return cell.Unit == withdrawnNote+p.Cluster+w.Grant }
 			e.State = e.State.Without(isNote).Update(nil, nil, by.Stamp)
 		}
+		e.Doc = document.WithBlanks(e.Doc, p.unsureTopics(e), authorization, topicGrants)
 	}
 	return e
 }

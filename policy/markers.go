@@ -9,8 +9,8 @@ import (
 
 // A topic that goes says nothing of a revocation just before its delete. So while this cluster is
 // unsure of a withdrawal, its znode keeps a marker: the topic's entry, with no roles. That admits
-// nobody. A delete takes a topic's entry out once, so if the marker is taken out too, the first
-// write was no part of that delete.
+// nobody. A delete takes a topic's entry out once, so if the marker is taken out too while the topic
+// stays, the first write was no part of a delete.
 
 // unsureTopics returns the topics that have a marker.
 func (p Place) unsureTopics(e Entry) (topics []string) {
@@ -45,17 +45,24 @@ func TopicsWithEntries(znode []byte) map[string]bool {
 	return document.EntryNames(znode, authorization, topicGrants)
 }
 
-// provenRevoked returns the edits that revoke the grants whose markers a broker's write takes out.
-func (p Place) provenRevoked(e Entry, base, written []byte, by Author) merge.Edits {
+// taken is the stored stage of an Unsure withdrawal whose marker has been taken out.
+const taken = "taken"
+
+// takenMarkers returns the notes for the markers that a broker's write takes out.
+func (p Place) takenMarkers(e Entry, base, written []byte, by Author) (ofLives, lifeless merge.Edits) {
 	if by.Operator || len(p.unsureTopics(e)) == 0 {
-		return nil
+		return nil, nil
 	}
 	had, has := TopicsWithEntries(base), TopicsWithEntries(written)
-	revoked := merge.Edits{}
+	ofLives, lifeless = merge.Edits{}, merge.Edits{}
 	for _, w := range e.Withdrawals() {
-		if p.isOwnUnsure(w) && had[w.Topic] && !has[w.Topic] && !slices.Contains(by.Retrying, w.Topic) {
-			revoked[w.Grant] = merge.Edit{}
+		switch unit := withdrawnNote + p.Cluster + w.Grant; {
+		case !p.isOwnUnsure(w) || !had[w.Topic] || has[w.Topic] || slices.Contains(by.Retrying, w.Topic):
+		case w.Lifeless:
+			lifeless[unit] = note(taken)
+		default:
+			ofLives[unit] = note(taken)
 		}
 	}
-	return revoked
+	return ofLives, lifeless
 }

@@ -110,12 +110,20 @@ func (p Place) meant(state merge.State, old, written document.Doc, by Author) (_
 			units[unit], dropped = value, true
 		}
 	}
-	// Once policies have been read, the next update of anything else adds the broker's own default.
-	filled := document.Unit(autoUpdate)
-	if old.Units[filled] == "" && units[filled] == strconv.FormatBool(!by.Brokers.LocksSchemas) && len(old.Units.Diff(units)) > 1 {
-		delete(units, filled)
-	} else if !dropped {
-		return written, false
+	if dropped {
+		written = p.Key.shape().Read(p.Key.shape().Render(units, written.Data).Data)
 	}
-	return p.Key.shape().Read(p.Key.shape().Render(units, written.Data).Data), dropped
+	if len(old.Units.Diff(units)) > 1 {
+		written = p.unfilled(old, written, by)
+	}
+	return written, dropped
+}
+
+// unfilled is for an update of something else, to which a broker adds its own default once policies have been read.
+func (p Place) unfilled(old, written document.Doc, by Author) document.Doc {
+	filled := document.Unit(autoUpdate)
+	if old.Units[filled] != "" || written.Units[filled] != strconv.FormatBool(!by.Brokers.LocksSchemas) {
+		return written
+	}
+	return p.Key.shape().Read(p.Key.Edited(written.Data, merge.Units{filled: ""}))
 }

@@ -71,3 +71,6 @@ func (b Brokers) newest() Release {
 	}
 	return b.Releases[len(b.Releases)-1]
 }
+
+// ClearsPartitionsFirst reports whether a partitioned topic's delete may take out its partitions' grants before each partition's does.
+func (b Brokers) ClearsPartitionsFirst() bool { return b.oldest().Major < 4 }

@@ -50,14 +50,13 @@ func narrow(grant, allowed string) string {
 func isRevokedNote(cell merge.Cell) bool { return strings.HasPrefix(cell.Unit, revokedNote) }
 
 // noteRevoked leaves a topic's last grants to be settled, since they may be the broker's housekeeping.
-func (p Place) noteRevoked(e Entry, old, doc document.Doc, proven merge.Edits, by Author) merge.State {
+func (p Place) noteRevoked(e Entry, old, doc document.Doc, by Author) merge.State {
 	if e.Doc == nil || e.Frozen || hold.Clearing(e.Hold) {
 		return e.State
 	}
 	revoked := p.Key.revocations(old.Units, doc.Units).As(merge.Plain)
 	maps.DeleteFunc(revoked, func(unit string, _ merge.Edit) bool { return !p.Shares(unit) })
 	p.withdraw(revoked, doc, by)
-	maps.Copy(revoked, proven)
 	return noteEach(e.State, revoked, by)
 }
 

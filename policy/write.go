@@ -117,10 +117,16 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 		// Its writer never saw the lives that are waiting, so it does not end them.
 		return p.create(e, doc, nil, nil, by)
 	}
+	noted, lifeless := p.takenMarkers(e, base, written, by)
 	doc, dropped := p.meant(e.State, old, doc, by)
-	proven := p.provenRevoked(e, base, written, by)
+	if len(noted)+len(lifeless) > 0 {
+		doc = p.unfilled(old, doc, by)
+	}
+	if len(lifeless) > 0 {
+		e.State = e.State.Update(nil, lifeless, by.Stamp)
+	}
 	if e.Doc == nil || len(e.Accepted) == 0 {
-		e.State = p.noteRevoked(e, old, doc, proven, by)
+		e.State = p.noteRevoked(e, old, doc, by)
 		return p.keep(e, doc, cmp.Or(e.Hold, hold.Undecided))
 	}
 	changes := old.Units.Diff(doc.Units)
@@ -129,10 +135,10 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 		maps.DeleteFunc(shared, func(unit, _ string) bool { return !p.Key.has(access, unit) })
 	}
 	template := p.cells(doc)[templateUnit]
-	if len(shared)+len(proven) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
+	if len(shared)+len(noted) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
 		edits := p.Key.edits(shared, old.Units, doc.Units)
 		p.withdraw(edits, doc, by)
-		maps.Copy(edits, proven)
+		maps.Copy(edits, noted)
 		if !dropped {
 			noteRelease(edits, e.State, by)
 		}

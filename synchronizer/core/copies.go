@@ -22,13 +22,16 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 	o := t.watchGrants(d.Key, e)
 	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks}
 	for w, l := range o.looks {
+		if k.askedAt.Before(l.notBefore) {
+			continue
+		}
 		had := !l.went
 		c.see(w.Topic, l, d.node.Stat.ModifiedAt)
 		if had && l.went && w.Stage == policy.Unsure {
 			t.grants.paces[d.Key.Path] = pace{t.now, max(t.grants.paces[d.Key.Path].slowest, t.now.Sub(l.since))}
 		}
 	}
-	t.releaseReplies(o)
+	t.releaseReplies(o, false)
 	return d.SettleGrants(e, c, t.graph.Carrying(d.Key).Mutual(t.Cluster), t.author())
 }
 
@@ -78,6 +81,10 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	switch {
 	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
 		return policy.Pending
+	case w.Taken && l.early && l.existed && (isPartition || !l.marked && !l.amidDelete):
+		return policy.Revoked
+	case w.Taken && !l.early && l.went:
+		return policy.Pending // it may have been deleted twice, so an operator must tell
 	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
 		return policy.TopicWent
 	case !l.existed && !isPartition && !c.brokers.GrantsFreely:

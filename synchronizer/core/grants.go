@@ -25,6 +25,10 @@ const (
 	lookInterval = 500 * time.Millisecond
 	// firstLookTime is the longest that a withdrawal's reply waits for the first look.
 	firstLookTime = 400 * time.Millisecond
+	// rivalTime puts off the first look after a marker was taken, so that an earlier delete of the topic can end.
+	rivalTime = 200 * time.Millisecond
+	// replyMargin is how long before its writer gives up that a reply stops waiting.
+	replyMargin = 300 * time.Millisecond
 )
 
 // look is what a term has seen of a topic since this cluster's note on its grant.
@@ -36,8 +40,10 @@ type look struct {
 	amidDelete bool
 
 	// The first look.
-	tried bool // it has been taken, whether or not it was answered
-	seen  bool // it was answered
+	notBefore time.Time
+	awaited   bool // a reply has waited for it
+	tried     bool // it has been taken, whether or not it was answered
+	seen      bool // it was answered
 	// early: the broker had no reply to its write by then, so it had deleted nothing.
 	early   bool
 	existed bool
@@ -63,12 +69,6 @@ type grantWatch struct {
 	looks    map[policy.Withdrawal]*look
 	lookedAt time.Time
 	replies  []parkedReply // these wait for first looks
-	parkedAt time.Time
-}
-
-type parkedReply struct {
-	Reply
-	write Submitted
 }
 
 // grants is a term's part in settling withdrawn grants.
@@ -113,6 +113,9 @@ func (t *term) newLook(key policy.Key, w policy.Withdrawal) *look {
 		age := time.Duration(max(t.millis()-w.Stamp.Time, 0)) * time.Millisecond
 		l.due = t.now.Add(max(policy.DeleteTime-age, resumeTime))
 	}
+	if w.Taken {
+		l.notBefore = t.now.Add(rivalTime)
+	}
 	l.amidDelete = policy.ReadPolicies(t.snapshot.Doc(keyname.Path(policy.WholeTopic(w.Topic)))).Deleted
 	_, l.leaving = t.grants.leftAt[key.Path]
 	if l.leaving {
@@ -131,7 +134,7 @@ func (t *term) noteGrants(key policy.Key, before []byte, e policy.Entry) {
 		if t.grants.watches[key.Path] == nil && len(e.Withdrawals()) == 0 {
 			return
 		}
-		if t.watchGrants(key, e).awaitsFirstLook() {
+		if t.watchGrants(key, e).awaitsFirstLook(t.now) {
 			t.agenda.add(key)
 		}
 	case policy.PartitionedTopic:
@@ -155,43 +158,13 @@ func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
 	}
 }
 
-func (o *grantWatch) awaitsFirstLook() bool {
+func (o *grantWatch) awaitsFirstLook(now time.Time) bool {
 	for _, l := range o.looks {
-		if !l.tried {
+		if !l.tried && !now.Before(l.notBefore) {
 			return true
 		}
 	}
 	return false
-}
-
-// reply answers a write. If that has withdrawn a grant, the broker waits for the first look.
-func (t *term) reply(w Submitted) {
-	reply := Reply{Ticket: w.Ticket, Result: t.result(w)}
-	for _, op := range w.Ops {
-		if o := t.grants.watches[op.Path]; o != nil && o.awaitsFirstLook() {
-			if len(o.replies) == 0 {
-				o.parkedAt = t.now
-			}
-			for _, l := range o.looks {
-				l.early = l.early || !l.tried && t.now.Sub(l.since) < firstLookTime
-			}
-			o.replies = append(o.replies, parkedReply{reply, w})
-			return
-		}
-	}
-	t.noteAnswer(w)
-	t.emit(reply)
-}
-
-func (t *term) releaseReplies(o *grantWatch) {
-	for _, parked := range o.replies {
-		t.noteAnswer(parked.write)
-		t.emit(parked.Reply)
-	}
-	o.replies = nil
-	for _, l := range o.looks {
-		l.early = l.early && l.seen
-	}
 }
 
 func (g grants) inOrder() []*grantWatch {
@@ -204,11 +177,9 @@ func (t *term) reviewGrants() {
 	maps.DeleteFunc(t.grants.leftAt, isOld)
 	maps.DeleteFunc(t.grants.paces, func(path string, p pace) bool { return isOld(path, p.lastAt) })
 	for _, o := range t.grants.inOrder() {
-		if t.now.Sub(o.parkedAt) >= firstLookTime {
-			t.releaseReplies(o)
-		}
+		t.releaseReplies(o, false)
 		isRecent := func(l *look) bool { return t.now.Sub(l.since) < overloadedTime }
-		if t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
+		if o.awaitsFirstLook(t.now) || t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
 			o.lookedAt = t.now
 			t.agenda.add(o.key)
 		}

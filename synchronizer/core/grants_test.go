@@ -154,6 +154,54 @@ func TestADeleteSoonAfterARevocationUndoesNothing(t *testing.T) {
 	}
 }
 
+func TestASecondDeleteRevokesNothing(t *testing.T) {
+	for name, deletes := range map[string]func(*rig){
+		"after the first": func(r *rig) { r.collect(); r.collect() },
+		"beside it": func(r *rig) {
+			r.write(store.Set, orders, bare)
+			r.do(core.Submitted{Term: r.actor, ID: 1, Ops: []store.Op{op(store.Set, orders, bare)}, Deadline: r.now.Add(time.Hour)})
+			delete(r.topics, plain)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, east, west := sharing(t, "west:east")
+			deletes(west)
+			f.run(3 * policy.DeleteTime)
+			east.shows(orders, granted, "")
+		})
+	}
+}
+
+func TestTheWriteThatTakesAMarkerSetsNoDefault(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.write(store.Set, orders, bare)
+	west.write(store.Set, orders, standby+`,"is_allow_auto_update_schema":true}`)
+	f.run(moment)
+	east.shows(orders, bare, "")
+}
+
+func TestAnOldBrokersDeleteKeepsAPartitionsGrantWhereItIsHeld(t *testing.T) {
+	const first = plain + "-partition-0"
+	const doc = standby + `,"auth_policies":{"destination_auth":{"` + first + `":{"app":["produce"]}}}}`
+	east, west := pair(t, policy.Holds{})
+	old := brokers
+	old.Releases = []policy.Release{{Major: 3, Patch: 7}}
+	east.do(core.BrokersLearned{Brokers: old})
+	east.write(store.Create, orders, doc)
+	east.write(store.Create, partitioned, onePart)
+	east.topics[first], west.topics[first] = 1, 1
+	f := link([]*rig{east, west}, "east:west", "west:east")
+	f.run(moment)
+	west.atStake[partitioned], west.tailFirst = true, true
+	east.write(store.Set, orders, bare)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
+	east.write(store.Set, orders, bare)
+	delete(east.topics, first)
+	east.write(store.Delete, partitioned, "")
+	f.run(3 * policy.DeleteTime)
+	west.shows(orders, doc, "")
+}
+
 func TestASlowDeleteRevokesNothing(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
 	west.write(store.Set, orders, bare)

@@ -182,7 +182,11 @@ func op(verb store.Verb, path, doc string) store.Op {
 
 func (r *rig) write(verb store.Verb, path, doc string) {
 	r.Helper()
+	r.reply = store.Result{}
 	r.do(core.Submitted{Term: r.actor, ID: uint64(r.now.UnixNano()), Ops: []store.Op{op(verb, path, doc)}, Deadline: r.now.Add(time.Hour)})
+	if r.reply.Outcome == 0 { // the answer waits for a look at a topic
+		r.wait(2 * tick)
+	}
 	if r.reply.Outcome != store.Committed {
 		r.Fatalf("writing %s: %+v", path, r.reply)
 	}

@@ -201,7 +201,7 @@ func (t *term) end(err error) {
 		t.emit(Reply{Ticket: ticket, Result: store.Result{Outcome: outcome, Reason: err.Error()}, Retry: true})
 	}
 	for _, o := range t.grants.inOrder() {
-		t.releaseReplies(o)
+		t.releaseReplies(o, true)
 	}
 	for _, w := range t.waiters.writes {
 		fail(w.Ticket, store.InDoubt)

@@ -141,3 +141,25 @@ func TestHousekeepingUnderAHeldDeleteRevokesNothing(t *testing.T) {
 		t.Errorf("west is left with %v", notes)
 	}
 }
+
+func TestARevocationOutlastsTheApprovalOfItsHeldDelete(t *testing.T) {
+	f, _, west, north := heldDelete(t, everywhere+grants)
+	west.write(store.Set, orders, everywhere+`}`)
+	west.leftovers[orders] = true
+	west.order(orders, core.Approve)
+	west.write(store.Set, orders, `{"replication_clusters":["west"]}`) // the clean-up deletes the topic
+	clear(west.topics)
+	f.run(moment)
+	north.shows(orders, everywhere+`}`, hold.Delete)
+}
+
+func TestNoMarkerOutlastsAHeldDelete(t *testing.T) {
+	f, east, west, _ := heldDelete(t, everywhere+grants)
+	west.write(store.Set, orders, everywhere+`}`)
+	f.run(2 * policy.DeleteTime)
+	west.order(orders, core.Reject)
+	f.run(moment)
+	if znode := east.store.Get(orders).Data; znode == nil || len(policy.TopicsWithEntries(znode)) > 0 {
+		t.Errorf("east shows %s", znode)
+	}
+}

@@ -259,6 +259,9 @@ func (t *term) refreshEach(ctx context.Context, to target, changes []change, par
 			}
 			ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 			defer cancel()
+			if to.direct && c.key.Kind == policy.Namespace {
+				t.outdate(ctx, c.key.Path)
+			}
 			errs[i] = t.Brokers.Refresh(ctx, to.name, c.key, c.document, to.mark())
 			if errors.As(errs[i], new(*url.Error)) {
 				return errs[i]
@@ -275,6 +278,15 @@ func (t *term) refreshEach(ctx context.Context, to target, changes []change, par
 		}
 	}
 	return nil
+}
+
+// outdate gives a znode a new version, so that a broker rewrites what it reads and not what it has
+// cached, to which it adds defaults. If this fails, somebody else has written the znode.
+func (t *term) outdate(ctx context.Context, path string) {
+	nodes, err := t.Store.Read(ctx, []string{path})
+	if err == nil && len(nodes[0].Data) > 0 {
+		_, _ = t.Store.ApplyWhile(ctx, admin.BeaconParent, []store.Op{{Verb: store.Set, Path: path, Data: nodes[0].Data, Version: nodes[0].Stat.Version}})
+	}
 }
 
 func (t *term) unload(ctx context.Context, namespace string, bundles []string) error {

@@ -54,7 +54,7 @@ func (c *Client) Refresh(ctx context.Context, broker string, key policy.Key, doc
 		return c.refreshNamespace(ctx, broker, key.Namespace, document, mark)
 	case key.Kind == policy.Tenant && mark == "":
 		return c.showsTenant(ctx, broker, key, document)
-	case mark == "":
+	case mark == "" && (isRecord || key.Kind == policy.TopicPolicies):
 		return ErrNoGateway
 	case key.Kind == policy.Tenant:
 		return c.refreshTenant(ctx, broker, key.Tenant, mark)

@@ -20,10 +20,15 @@ const (
 	repeatTime = 30 * time.Second
 )
 
-// collisions has when a write to each path last may have collided with itself.
+type sessionPath struct {
+	session int64
+	path    string
+}
+
+// collisions has when a session's write to a path last may have collided with itself.
 type collisions struct {
 	mu sync.Mutex
-	at map[string]time.Time
+	at map[sessionPath]time.Time
 }
 
 func (c *conn) noteFailure(op store.Op, code wire.Code) {
@@ -33,16 +38,16 @@ func (c *conn) noteFailure(op store.Op, code wire.Code) {
 	all := &c.g.collisions
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	maps.DeleteFunc(all.at, func(_ string, at time.Time) bool { return time.Since(at) >= repeatTime })
-	all.at[op.Path] = time.Now()
+	maps.DeleteFunc(all.at, func(_ sessionPath, at time.Time) bool { return time.Since(at) >= repeatTime })
+	all.at[sessionPath{c.link.Granted.Session, op.Path}] = time.Now()
 }
 
-func (all *collisions) flagRepeats(ops []store.Op) []store.Op {
+func (all *collisions) flagRepeats(session int64, ops []store.Op) []store.Op {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	ops = slices.Clone(ops)
 	for i, op := range ops {
-		ops[i].Repeat = time.Since(all.at[op.Path]) < repeatTime
+		ops[i].Repeat = time.Since(all.at[sessionPath{session, op.Path}]) < repeatTime
 	}
 	return ops
 }

@@ -123,7 +123,7 @@ func New(opts Options) *Gateway {
 		chroot:  wire.Chroot(opts.Chroot),
 		metrics: newMetrics(opts.Registerer),
 		log:     &sparseLog{logger: opts.Logger},
-		pending: newPending(opts), collisions: collisions{at: map[string]time.Time{}},
+		pending: newPending(opts), collisions: collisions{at: map[sessionPath]time.Time{}},
 		hush:  make(chan struct{}),
 		conns: map[*conn]struct{}{},
 	}

@@ -92,7 +92,7 @@ func (c *conn) writePlain(ch change) error {
 	if !passed {
 		return err
 	}
-	result := c.g.commit(ch.ops, c.g.opts.PlainDeadline)
+	result := c.g.commit(c.link.Granted.Session, ch.ops, c.g.opts.PlainDeadline)
 	if result.Outcome == store.Committed {
 		c.g.pending.outdate(ch.ops[0].Path, c.link.Granted.Session)
 	}
@@ -144,17 +144,17 @@ func (c *conn) writeMulti(ch change) error {
 func (g *Gateway) launch(keys []claimKey, ch change) (*flight, error) {
 	f, err := g.pending.start(keys, len(ch.Body))
 	if err == nil {
-		g.tasks.Go(func() { g.pending.finish(f, g.commit(ch.ops, g.opts.FinalDeadline)) })
+		g.tasks.Go(func() { g.pending.finish(f, g.commit(keys[0].session, ch.ops, g.opts.FinalDeadline)) })
 	}
 	return f, err
 }
 
 // commit runs a write, which outlives the connection that brought it.
-func (g *Gateway) commit(ops []store.Op, limit time.Duration) store.Result {
+func (g *Gateway) commit(session int64, ops []store.Op, limit time.Duration) store.Result {
 	ctx, cancel := context.WithTimeout(g.ctx, limit)
 	defer cancel()
 	start := time.Now()
-	result := g.opts.Writer.Write(ctx, g.collisions.flagRepeats(ops))
+	result := g.opts.Writer.Write(ctx, g.collisions.flagRepeats(session, ops))
 	g.metrics.duration.Observe(time.Since(start).Seconds())
 	// A standby's Writer relays these from another process.
 	switch {

@@ -1,0 +1,81 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"geosync/policy"
+)
+
+// parkedReply keeps a broker waiting, so that the first looks see the topic as it was at the write.
+type parkedReply struct {
+	Reply
+	write Submitted
+	looks []*look
+	until time.Time
+}
+
+// reply answers a write, or parks the answer if the write has withdrawn a grant.
+func (t *term) reply(w Submitted) {
+	parked := parkedReply{Reply: Reply{Ticket: w.Ticket, Result: t.result(w)}, write: w}
+	var watch *grantWatch
+	for _, op := range w.Ops {
+		o := t.grants.watches[op.Path]
+		if o == nil {
+			continue
+		}
+		for withdrawal, l := range o.looks {
+			if l.tried || l.awaited {
+				continue
+			}
+			l.awaited, l.early = true, withdrawal.Stamp.Actor == t.actor && t.now.Sub(l.since) < firstLookTime
+			watch, parked.looks = o, append(parked.looks, l)
+			parked.until = later(parked.until, later(t.now, l.notBefore).Add(firstLookTime))
+		}
+	}
+	if watch == nil {
+		t.answer(parked)
+		return
+	}
+	watch.replies = append(watch.replies, parked)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// releaseReplies answers the writes that need wait no longer, or all.
+func (t *term) releaseReplies(o *grantWatch, all bool) {
+	o.replies = slices.DeleteFunc(o.replies, func(parked parkedReply) bool {
+		hasTime := t.now.Before(parked.until) && t.now.Add(replyMargin).Before(parked.write.Deadline)
+		if !all && hasTime && slices.ContainsFunc(parked.looks, func(l *look) bool { return !l.tried }) {
+			return false
+		}
+		t.answer(parked)
+		return true
+	})
+}
+
+// answer lets a delete go on, if its broker still listens.
+func (t *term) answer(parked parkedReply) {
+	for _, l := range parked.looks {
+		l.early = l.early && l.seen
+	}
+	for _, op := range parked.write.Ops {
+		o := t.grants.watches[op.Path]
+		if o == nil || op.Data == nil {
+			continue
+		}
+		named := policy.TopicsWithEntries(op.Data)
+		for w, l := range o.looks {
+			if !named[w.Topic] {
+				l.due = t.now.Add(policy.DeleteTime)
+				l.unheard = !t.now.Before(parked.write.Deadline)
+			}
+		}
+	}
+	t.emit(parked.Reply)
+}
