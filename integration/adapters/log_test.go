@@ -116,7 +116,7 @@ func payloads(messages []wal.Message) string {
 	return strings.Join(slices.Compact(all), " ")
 }
 
-func TestLogContract(t *testing.T) {
+func logContract(t *testing.T) {
 	contract.Log(t, func(t *testing.T) contract.LogFixture {
 		withoutLog(t)
 		return contract.LogFixture{
@@ -127,7 +127,7 @@ func TestLogContract(t *testing.T) {
 	})
 }
 
-func TestLogIsMissingWithItsNamespaceAndTenant(t *testing.T) {
+func logIsMissingWithItsNamespaceAndTenant(t *testing.T) {
 	withoutLog(t)
 	l := openLog(t)
 	acquire(t, l, true).Close()
@@ -141,7 +141,7 @@ func TestLogIsMissingWithItsNamespaceAndTenant(t *testing.T) {
 	}
 }
 
-func TestLogRefusesAnUnfitTopic(t *testing.T) {
+func logRefusesAnUnfitTopic(t *testing.T) {
 	withoutLog(t)
 	l := openLog(t)
 	refused := func(why string) {
@@ -159,7 +159,7 @@ func TestLogRefusesAnUnfitTopic(t *testing.T) {
 	discard(t, logPath+"/partitions?force=true")
 }
 
-func TestLogPoliciesOverrideTheBrokersDefaults(t *testing.T) {
+func logPoliciesOverrideTheBrokersDefaults(t *testing.T) {
 	withoutLog(t)
 	for _, existing := range []bool{false, true} {
 		discard(t, "namespaces/geosync/wal?force=true")
@@ -191,7 +191,7 @@ func TestLogPoliciesOverrideTheBrokersDefaults(t *testing.T) {
 	}
 }
 
-func TestLogIsWholeAfterItsLedgersAreTrimmed(t *testing.T) {
+func logIsWholeAfterItsLedgersAreTrimmed(t *testing.T) {
 	withoutLog(t)
 	l := openLog(t)
 	w := acquire(t, l, true)
@@ -223,7 +223,7 @@ func TestLogIsWholeAfterItsLedgersAreTrimmed(t *testing.T) {
 	}
 }
 
-func TestReaderCopesWithBatches(t *testing.T) {
+func readerCopesWithBatches(t *testing.T) {
 	withoutLog(t)
 	l := openLog(t)
 	acquire(t, l, true).Close()

@@ -79,6 +79,36 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(dir)
 }
 
+// The two run side by side, since they share no server. The stock ZooKeeper starts
+// before either, since its options stand in the environment meanwhile.
+func TestOnPulsar(t *testing.T) {
+	t.Parallel()
+	t.Run("log contract", logContract)
+	t.Run("log is missing with its namespace and tenant", logIsMissingWithItsNamespaceAndTenant)
+	t.Run("log refuses an unfit topic", logRefusesAnUnfitTopic)
+	t.Run("log policies override the brokers' defaults", logPoliciesOverrideTheBrokersDefaults)
+	t.Run("log is whole after its ledgers are trimmed", logIsWholeAfterItsLedgersAreTrimmed)
+	t.Run("reader copes with batches", readerCopesWithBatches)
+	t.Run("at stake", atStake)
+	t.Run("oldest release", oldestRelease)
+}
+
+func TestOnZooKeeper(t *testing.T) {
+	_, err := stockZooKeeper()
+	lab.Must(t, err)
+	t.Parallel()
+	t.Run("store contract", storeContract)
+	t.Run("store reports what ACLs forbid", storeReportsWhatACLsForbid)
+	t.Run("store reads more than one reply holds", storeReadsMoreThanOneReplyHolds)
+	t.Run("lease ends when its checkpoint is replaced", leaseEndsWhenItsCheckpointIsReplaced)
+	t.Run("store leaves a missing chroot alone", storeLeavesAMissingChrootAlone)
+	t.Run("store races the reaper of containers", storeRacesTheReaperOfContainers)
+	t.Run("lease outlives a short cut", leaseOutlivesAShortCut)
+	t.Run("campaign removes the znode of a session it could not close", campaignRemovesTheZnodeOfASessionItCouldNotClose)
+	t.Run("silenced leader is fenced", silencedLeaderIsFenced)
+	t.Run("store recovers from a wipe", storeRecoversFromAWipe)
+}
+
 func within(t *testing.T, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), d)
 	t.Cleanup(cancel)

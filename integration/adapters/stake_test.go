@@ -49,7 +49,7 @@ func topicsOf(t *testing.T, namespace string) (topics []string) {
 	return slices.Sorted(slices.Values(topics))
 }
 
-func TestAtStake(t *testing.T) {
+func atStake(t *testing.T) {
 	lab.Must(t, bootEast())
 	rest(t, http.MethodPut, "clusters/west", `{"serviceUrl":"`+route.AdminURL()+`"}`, nil)
 	rest(t, http.MethodPut, "tenants/acme", `{"allowedClusters":["east","west"]}`, nil)
@@ -161,7 +161,7 @@ func TestAtStake(t *testing.T) {
 	})
 }
 
-func TestOldestRelease(t *testing.T) {
+func oldestRelease(t *testing.T) {
 	lab.Must(t, bootEast())
 	if release, err := eastAdmin().OldestRelease(within(t, patience)); err != nil || release != east.Release {
 		t.Fatalf("got %q with the error %v, want %s", release, err, east.Release)

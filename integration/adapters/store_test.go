@@ -115,11 +115,11 @@ func awaitLost(t *testing.T, lease store.Lease) {
 	}
 }
 
-func TestStoreContract(t *testing.T) {
+func storeContract(t *testing.T) {
 	contract.Store(t, func(t *testing.T) contract.StoreFixture { return newChroot(t).fixture() })
 }
 
-func TestStoreReportsWhatACLsForbid(t *testing.T) {
+func storeReportsWhatACLsForbid(t *testing.T) {
 	lease := lead(t, newChroot(t).open(longSession))
 	world := func(perms int32) []wire.ACL { return []wire.ACL{{Perms: perms, Scheme: "world", ID: "anyone"}} }
 	parents := map[string][]wire.ACL{
@@ -174,7 +174,7 @@ func TestStoreReportsWhatACLsForbid(t *testing.T) {
 	}
 }
 
-func TestStoreReadsMoreThanOneReplyHolds(t *testing.T) {
+func storeReadsMoreThanOneReplyHolds(t *testing.T) {
 	c := newChroot(t)
 	document := bytes.Repeat([]byte("x"), store.MinCapacity)
 	lab.Must(t, c.Put("/large", document))
@@ -186,7 +186,7 @@ func TestStoreReadsMoreThanOneReplyHolds(t *testing.T) {
 	}
 }
 
-func TestLeaseEndsWhenItsCheckpointIsReplaced(t *testing.T) {
+func leaseEndsWhenItsCheckpointIsReplaced(t *testing.T) {
 	c := newChroot(t)
 	lease := lead(t, c.open(longSession))
 	lab.Must(t, apply(t, lease))
@@ -197,7 +197,7 @@ func TestLeaseEndsWhenItsCheckpointIsReplaced(t *testing.T) {
 	awaitLost(t, lease)
 }
 
-func TestStoreLeavesAMissingChrootAlone(t *testing.T) {
+func storeLeavesAMissingChrootAlone(t *testing.T) {
 	c := newChroot(t)
 	lab.Must(t, c.server.Store("").Delete(c.Chroot()))
 	s := c.open(longSession)
@@ -213,7 +213,7 @@ func TestStoreLeavesAMissingChrootAlone(t *testing.T) {
 	}
 }
 
-func TestStoreRacesTheReaperOfContainers(t *testing.T) {
+func storeRacesTheReaperOfContainers(t *testing.T) {
 	c := newChroot(t)
 	lease := lead(t, c.open(longSession))
 	for range 100 {
@@ -228,7 +228,7 @@ func TestStoreRacesTheReaperOfContainers(t *testing.T) {
 	})
 }
 
-func TestLeaseOutlivesAShortCut(t *testing.T) {
+func leaseOutlivesAShortCut(t *testing.T) {
 	c := newChroot(t)
 	proxy := c.proxy()
 	dead, err := lab.FreeAddr()
@@ -248,7 +248,7 @@ func TestLeaseOutlivesAShortCut(t *testing.T) {
 	awaitLost(t, lease)
 }
 
-func TestCampaignRemovesTheZnodeOfASessionItCouldNotClose(t *testing.T) {
+func campaignRemovesTheZnodeOfASessionItCouldNotClose(t *testing.T) {
 	c := newChroot(t)
 	proxy := c.proxy()
 	s := c.open(longSession, proxy.Addr)
@@ -259,7 +259,7 @@ func TestCampaignRemovesTheZnodeOfASessionItCouldNotClose(t *testing.T) {
 	lab.Must(t, apply(t, lead(t, s)))
 }
 
-func TestSilencedLeaderIsFenced(t *testing.T) {
+func silencedLeaderIsFenced(t *testing.T) {
 	c := newChroot(t)
 	proxy := c.proxy()
 	s := c.open(shortSession, proxy.Addr)
@@ -282,7 +282,7 @@ func TestSilencedLeaderIsFenced(t *testing.T) {
 	}
 }
 
-func TestStoreRecoversFromAWipe(t *testing.T) {
+func storeRecoversFromAWipe(t *testing.T) {
 	server := newChroot(t).server
 	t.Setenv("_JAVA_OPTIONS", stockOptions)
 	s := chrooted{server.Store(""), t, server}.open(shortSession)

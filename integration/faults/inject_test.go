@@ -42,8 +42,8 @@ var (
 	otherKinds = []kind{
 		{"unload log", fault.unloadLog},
 		{"compact log", fault.compactLog},
-		{"black-hole link", fault.blackholeLink},
 	}
+	linkKind = kind{"black-hole link", fault.blackholeLink}
 )
 
 func until(ctx context.Context, what string, check func(context.Context) error) error {

@@ -48,7 +48,7 @@ func (p pair) randomFaults(t *testing.T) {
 		t.Logf("writes after round %d: %v", rounds+1, last)
 	}
 	t.Logf("%d rounds in %v", rounds, time.Since(began).Round(time.Second))
-	for _, k := range slices.Concat(processKinds, otherKinds) {
+	for _, k := range slices.Concat(processKinds, otherKinds, []kind{linkKind}) {
 		t.Logf("%-16s %d", k.name, r.fired[k.name])
 		if r.fired[k.name] == 0 {
 			t.Errorf("%q never fired", k.name)
@@ -103,7 +103,7 @@ func (r *run) prepare(tenant string) (namespaces []string) {
 }
 
 // plan deals a round's faults into lanes, which run side by side.
-func (r *run) plan(rng *rand.Rand) (lanes [3][]fault) {
+func (r *run) plan(rng *rand.Rand) (lanes [4][]fault) {
 	clusters := []*lab.Cluster{r.east, r.west}
 	deal := func(lane int, k kind, c *lab.Cluster) {
 		hold := time.Second + time.Duration(rng.Int64N(int64(maxHold-time.Second)))
@@ -114,6 +114,9 @@ func (r *run) plan(rng *rand.Rand) (lanes [3][]fault) {
 	}
 	for _, pick := range rng.Perm(2 * len(otherKinds)) {
 		deal(2, otherKinds[pick/2], clusters[pick%2])
+	}
+	for _, pick := range rng.Perm(2) {
+		deal(3, linkKind, clusters[pick])
 	}
 	return lanes
 }

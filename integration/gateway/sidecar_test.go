@@ -18,6 +18,7 @@ import (
 
 // TestRealSidecars runs one cluster with a leader and a standby.
 func TestRealSidecars(t *testing.T) {
+	t.Parallel()
 	const steps, restarts = 200, 3
 	federation, err := lab.ForTest(t).StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east", Sidecars: 2}}})
 	lab.Must(t, err)

@@ -30,6 +30,7 @@ type bench struct {
 }
 
 func TestOnZooKeeper(t *testing.T) {
+	t.Parallel()
 	servers, err := lab.ForTest(t).StartZooKeeper(t.Context(), lab.ZooKeeperOptions{})
 	lab.Must(t, err)
 	for name, test := range map[string]func(*testing.T, bench){

@@ -65,9 +65,9 @@ func (p federation) unsafePolicies(t *testing.T) {
 		change{"backlog quota", post, "backlogQuota", evictingQuota},
 		change{"topic auto-creation", del, "autoTopicCreation", nil},
 		change{"geo-replication", post, "replication", `["east","west"]`},
+		// Last, since a broker repairs it by writing back a copy of all policies, which would undo the next change.
+		change{"inactive topic policy", post, "inactiveTopicPolicies", deleteInactive},
 	)
-	// Alone, since a broker sets it by writing back a copy of all policies, which undoes a concurrent change.
-	p.repairs(t, logNamespace, 1, change{"inactive topic policy", post, "inactiveTopicPolicies", deleteInactive})
 	for _, want := range []string{
 		`"compaction_threshold":16777216`, `"deleteWhileInactive":false`, `"message_ttl_in_seconds":0`, `"subscription_expiration_time_minutes":0`,
 		`"destination_storage":{"limit":-1`, `"allowAutoTopicCreation":false`, `"replication_clusters":["east"]`,

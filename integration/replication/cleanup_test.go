@@ -82,8 +82,8 @@ func (p pair) hearsNothing(t *testing.T, during func()) {
 
 // noLateEcho looks back at the tenants whose deletes west has cleaned up after. None of their
 // keys is made again, so in east's log a record that follows a tombstone is an echo.
+// The step before it has waited out a round of holds.
 func (p pair) noLateEcho(t *testing.T) {
-	expect.Still(t, p.east, p.west)
 	var dump struct{ Messages []history.Message }
 	lab.Must(t, json.Unmarshal([]byte(p.run(t, 0, "log", "dump", "--cluster", p.east.Name, "--output", "json")), &dump))
 	cleaned, deleted := regexp.MustCompile(`/(cleaning|sweeping|unlisted)(/|$)`), map[string]bool{}

@@ -45,13 +45,14 @@ func TestTwoClusters(t *testing.T) {
 	t.Run("plan shows what a cut link would bring", p.planShowsWhatWaits)
 	t.Run("edits across a cut link merge", p.cutLink)
 	t.Run("leaving the cluster list is held", p.leavingIsHeld)
-	t.Run("a delete waits only for topics", p.deleteIsHeld)
 	t.Run("direct writes", p.directWrites)
 	t.Run("kill between append and apply", p.killBeforeApply)
 	if expect.Slow {
 		t.Run("unload and broker restart", p.unloadAndRestart)
 	}
 	t.Run("safety", p.safety)
+	t.Run("a delete waits only for topics", p.deleteIsHeld)
+	t.Run("no round of holds has brought an echo", p.noLateEcho)
 	t.Run("a stranger's record stops the link", p.unreadableRecord)
 	if expect.Slow {
 		t.Run("the log is gone", p.logIsGone)

@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,6 +28,15 @@ const Patience = 90 * time.Second
 func Soon(t testing.TB, what string, check func() error) {
 	t.Helper()
 	lab.Eventually(t, Patience, what, check)
+}
+
+// SideBySide runs steps at the same time. None may cut a link, stop a process or count on quiet logs.
+func SideBySide(t *testing.T, steps map[string]func(*testing.T)) {
+	var running sync.WaitGroup
+	for name, step := range steps {
+		running.Go(func() { t.Run(name, step) })
+	}
+	running.Wait()
 }
 
 // Call makes an admin call that must succeed. The path follows /admin/v2/.
