@@ -56,13 +56,17 @@ func (p Place) takenMarkers(e Entry, base, written []byte, by Author) (ofLives, 
 	had, has := TopicsWithEntries(base), TopicsWithEntries(written)
 	ofLives, lifeless = merge.Edits{}, merge.Edits{}
 	for _, w := range e.Withdrawals() {
-		switch unit := withdrawnNote + p.Cluster + w.Grant; {
-		case !p.isOwnUnsure(w) || !had[w.Topic] || has[w.Topic] || slices.Contains(by.Retrying, w.Topic):
-		case w.Lifeless:
-			lifeless[unit] = note(taken)
-		default:
-			ofLives[unit] = note(taken)
+		if !p.isOwnUnsure(w) || !had[w.Topic] || has[w.Topic] {
+			continue
 		}
+		edits, stage := ofLives, taken
+		if w.Lifeless {
+			edits = lifeless
+		}
+		if slices.Contains(by.Retrying, w.Topic) {
+			stage = string(Unsure) // this write is judged as if it were the first
+		}
+		edits[withdrawnNote+p.Cluster+w.Grant] = note(stage)
 	}
 	return ofLives, lifeless
 }

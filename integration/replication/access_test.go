@@ -33,6 +33,8 @@ func TestAccess(t *testing.T) {
 	collected, collectedMany := g.leaveIdle(t), g.leaveManyIdle(t)
 	t.Run("a topic's last role is revoked everywhere", g.lastRole)
 	t.Run("so it is when the topic is deleted next", g.revokeThenDelete)
+	t.Run("and just after a delete that was refused", g.revokeAfterRefusal)
+	t.Run("a topic that is deleted twice keeps its grants elsewhere", g.deleteTwice)
 	t.Run("a held delete keeps its topic's grants", g.heldTopicDelete)
 	t.Run("a swept topic leaves no grants", g.sweptTopics)
 	t.Run("access is revoked while a delete is held", g.revokeUnderHold)
@@ -188,6 +190,38 @@ func (g guarded) revokeThenDelete(t *testing.T) {
 	}
 	g.held(t, g.west, "retiring/*", hold.Delete)
 	lab.Must(t, g.produce(t, g.west, "app", kept))
+}
+
+func (g guarded) revokeAfterRefusal(t *testing.T) {
+	const topic = "persistent://refusing/orders/invoices"
+	g.namespace(t, "refusing/orders", standby)
+	g.partitioned(t, topic, 2)
+	g.granted(t, topic)
+	producer, err := expect.Client(t, g.east).CreateProducer(pulsar.ProducerOptions{Topic: topic})
+	lab.Must(t, err)
+	defer producer.Close()
+	if g.east.Admin.Call(t.Context(), del, "/admin/v2/"+rest(topic)+"/partitions", nil, nil) == nil {
+		t.Fatal("a topic with a producer was deleted")
+	}
+	// Pulsar 3.0 refuses until the grant is back.
+	expect.Soon(t, "the revocation is acknowledged", func() error {
+		return g.east.Admin.Call(t.Context(), del, "/admin/v2/"+rest(topic)+"/permissions/app", nil, nil)
+	})
+	g.refuses(t, g.west, "app", topic)
+}
+
+func (g guarded) deleteTwice(t *testing.T) {
+	const topic = "persistent://repeating/orders/invoices"
+	g.namespace(t, "repeating/orders", standby)
+	g.granted(t, topic)
+	expect.Call(t, g.east, del, rest(topic)+"?force=true", nil)
+	expect.Call(t, g.east, put, rest(topic), nil)
+	expect.Call(t, g.east, del, rest(topic), nil)
+	_, _, err := g.east.Admin.Do(t.Context(), del, "/admin/v2/"+rest(topic), nil)
+	lab.Must(t, err)
+	g.held(t, g.east, "repeating/*")
+	expect.Quiet(t, g.east, g.west)
+	lab.Must(t, g.produce(t, g.west, "app", topic))
 }
 
 func (g guarded) heldTopicDelete(t *testing.T) {

@@ -6,6 +6,7 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // A store's capacity bounds the data of one key, and the Bytes of all ops of one Apply.
@@ -136,8 +137,9 @@ type Op struct {
 	Attrs []byte
 	// Operator says that Data is from one of geosync's commands, and from no broker.
 	Operator bool
-	// Repeat says that its client may be doing again what it has done, having missed the answer.
-	Repeat bool
+	// Repeats, if above 0, says that its client may have missed the answer to a write
+	// that was made at least this long ago, and be doing that again.
+	Repeats time.Duration
 }
 
 // Bytes bounds what the op counts toward a store's capacity.

@@ -66,5 +66,5 @@ func (t *term) adopt(d *draft) bool {
 		d.record.Entry = d.Forget(d.record.Entry, t.author())
 		base = nil
 	}
-	return d.adopt(base, t.writer(d, false))
+	return d.adopt(base, t.writer(d, 0))
 }

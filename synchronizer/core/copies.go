@@ -44,6 +44,7 @@ func (c copies) isPartitioned(topic string) bool { return c.snapshot.Shown(keyna
 
 func (c copies) see(topic string, l *look, written int64) {
 	l.tried = true
+	l.marked = l.marked || c.grants.stirredAt[keyname.Path(policy.WholeTopic(topic))].After(l.since.Add(-adoptionTime))
 	made, exists := c.found[topic]
 	var lives merge.Lives
 	if c.isPartitioned(topic) {
@@ -58,9 +59,15 @@ func (c copies) see(topic string, l *look, written int64) {
 		l.lives = lives
 		l.went = !l.early && written > 0 && made > written // it is younger than the namespace's last write
 	}
-	madeAgain := made != l.made && made != 0 && l.made != 0 || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
-	l.went = l.went || !exists || madeAgain
+	l.went = l.went || !exists || l.sawOtherThan(made, lives)
 }
+
+func (l *look) sawOtherThan(made int64, lives merge.Lives) bool {
+	return made != l.made && made != 0 && l.made != 0 || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
+}
+
+// isRemade reports whether the marker was taken from a new topic of the same name.
+func (l *look) isRemade() bool { return l.earlier != nil && l.earlier.sawOtherThan(l.made, l.lives) }
 
 func (c copies) Has(topic string) (has, known bool) {
 	if whole := policy.WholeTopic(topic); c.isPartitioned(whole) {
@@ -81,7 +88,7 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	switch {
 	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
 		return policy.Pending
-	case w.Taken && l.early && l.existed && (isPartition || !l.marked && !l.amidDelete):
+	case w.Taken && l.early && l.existed && !l.isRemade() && (isPartition || !l.marked && !l.amidDelete):
 		return policy.Revoked
 	case w.Taken && !l.early && l.went:
 		return policy.Pending // it may have been deleted twice, so an operator must tell
@@ -93,7 +100,7 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.Pending
 	case !l.early && l.made > w.Stamp.Time:
 		return policy.Pending // it seems to be a new topic, but only by two clocks
-	case l.marked:
+	case l.marked, l.amidDelete:
 		return policy.DeleteFailed
 	case l.existed || l.early:
 		return policy.Revoked

@@ -27,6 +27,8 @@ const (
 	firstLookTime = 400 * time.Millisecond
 	// rivalTime puts off the first look after a marker was taken, so that an earlier delete of the topic can end.
 	rivalTime = 200 * time.Millisecond
+	// adoptionTime is how long a direct write may take to be noted.
+	adoptionTime = time.Second
 	// replyMargin is how long before its writer gives up that a reply stops waiting.
 	replyMargin = 300 * time.Millisecond
 )
@@ -38,6 +40,9 @@ type look struct {
 	leaving bool      // the namespace's lists had just dropped this cluster
 	// amidDelete: it is a partition, and its partitioned topic was being deleted.
 	amidDelete bool
+
+	// earlier is the look from before the marker was taken, if this term had one.
+	earlier *look
 
 	// The first look.
 	notBefore time.Time
@@ -80,6 +85,8 @@ type grants struct {
 	// paces has the namespaces that have just lost a topic with its grants. Deletes that come
 	// together contend for the namespace, so each can take longer than policy.DeleteTime.
 	paces map[string]pace
+	// stirredAt has when a partitioned topic was written past the gateway and is as it was, as after a refused delete.
+	stirredAt map[string]time.Time
 }
 
 // watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
@@ -97,6 +104,9 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
 			continue
 		}
 		looks[w] = t.newLook(key, w)
+		if w.Taken {
+			looks[w].earlier = old.lookAt(w.Grant)
+		}
 	}
 	old.looks = looks
 	if len(looks)+len(old.replies) > 0 {
@@ -107,11 +117,19 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
 	return old
 }
 
+func (o *grantWatch) lookAt(grant string) *look {
+	for w, l := range o.looks {
+		if w.Grant == grant {
+			return l
+		}
+	}
+	return nil
+}
+
 func (t *term) newLook(key policy.Key, w policy.Withdrawal) *look {
 	l := &look{since: t.now, due: t.now.Add(policy.DeleteTime), tried: w.Stage != policy.Unsure}
 	if w.Stamp.Actor != t.actor {
-		age := time.Duration(max(t.millis()-w.Stamp.Time, 0)) * time.Millisecond
-		l.due = t.now.Add(max(policy.DeleteTime-age, resumeTime))
+		l.due = t.now.Add(max(policy.DeleteTime-t.ageOf(w), resumeTime))
 	}
 	if w.Taken {
 		l.notBefore = t.now.Add(rivalTime)
@@ -122,6 +140,10 @@ func (t *term) newLook(key policy.Key, w policy.Withdrawal) *look {
 		t.grants.leftAt[key.Path] = t.now
 	}
 	return l
+}
+
+func (t *term) ageOf(w policy.Withdrawal) time.Duration {
+	return time.Duration(max(t.millis()-w.Stamp.Time, 0)) * time.Millisecond
 }
 
 // noteGrants takes in a record that has been appended.
@@ -175,6 +197,7 @@ func (g grants) inOrder() []*grantWatch {
 func (t *term) reviewGrants() {
 	isOld := func(_ string, at time.Time) bool { return t.now.Sub(at) >= policy.DeleteTime }
 	maps.DeleteFunc(t.grants.leftAt, isOld)
+	maps.DeleteFunc(t.grants.stirredAt, isOld)
 	maps.DeleteFunc(t.grants.paces, func(path string, p pace) bool { return isOld(path, p.lastAt) })
 	for _, o := range t.grants.inOrder() {
 		t.releaseReplies(o, false)

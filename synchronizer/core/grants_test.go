@@ -157,6 +157,11 @@ func TestADeleteSoonAfterARevocationUndoesNothing(t *testing.T) {
 func TestASecondDeleteRevokesNothing(t *testing.T) {
 	for name, deletes := range map[string]func(*rig){
 		"after the first": func(r *rig) { r.collect(); r.collect() },
+		"of a new topic": func(r *rig) {
+			r.collect()
+			r.topics[plain] = 2
+			r.collect()
+		},
 		"beside it": func(r *rig) {
 			r.write(store.Set, orders, bare)
 			r.do(core.Submitted{Term: r.actor, ID: 1, Ops: []store.Op{op(store.Set, orders, bare)}, Deadline: r.now.Add(time.Hour)})
@@ -217,7 +222,7 @@ func TestADeleteThatIsSentAgainRevokesNothing(t *testing.T) {
 			f, east, west := sharing(t, "west:east")
 			west.write(store.Set, orders, bare)
 			meanwhile(west)
-			again := store.Op{Verb: store.Set, Path: orders, Data: []byte(bare), Version: store.AnyVersion, Repeat: true}
+			again := store.Op{Verb: store.Set, Path: orders, Data: []byte(bare), Version: store.AnyVersion, Repeats: time.Nanosecond}
 			west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{again}, Deadline: west.now.Add(time.Hour)})
 			delete(west.topics, plain)
 			f.run(2 * policy.DeleteTime)
@@ -382,9 +387,48 @@ func TestADeleteThatTheBrokerRefusesRevokesNothing(t *testing.T) {
 	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
 	east.write(store.Set, partitioned, `{"partitions":1,"deleted":false}`)
 	east.write(store.Set, orders, bare) // and is refused again
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":false}`)
 	f.run(3 * policy.DeleteTime)
 	east.shows(orders, granted, "")
 	west.shows(orders, granted, "")
+}
+
+func TestARevocationJustAfterARefusedDeleteTakesEffect(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	east.write(store.Create, partitioned, `{"partitions":1}`)
+	f.run(moment)
+	east.write(store.Set, orders, bare)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":true}`)
+	east.write(store.Set, partitioned, `{"partitions":1,"deleted":false}`)
+	east.write(store.Set, orders, bare)
+	f.run(policy.DeleteTime + moment)
+	west.shows(orders, bare, "")
+}
+
+func TestADeleteThatIsRefusedPastTheGatewayRevokesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	east.write(store.Create, partitioned, onePart)
+	f.run(moment)
+	for _, w := range [][2]string{{orders, bare}, {partitioned, `{"partitions":1,"deleted":true}`}, {partitioned, onePart}} {
+		east.must(east.store.Write(op(store.Set, w[0], w[1])))
+	}
+	for _, path := range []string{orders, partitioned, partitioned} {
+		for range 2 { // the first may pass for the echo of an apply
+			east.do(core.Touched{Key: key(path)})
+		}
+	}
+	f.run(3 * policy.DeleteTime)
+	west.shows(orders, granted, "")
+}
+
+func TestARepeatOfAnOlderWriteHidesNoLaterRevocation(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.write(store.Set, orders, bare)
+	flagged := store.Op{Verb: store.Set, Path: orders, Data: []byte(bare), Version: store.AnyVersion, Repeats: 3 * time.Second}
+	west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{flagged}, Deadline: west.now.Add(time.Hour)})
+	f.run(moment)
+	east.shows(orders, bare, "")
 }
 
 func TestAClusterThatHasLeftTheLists(t *testing.T) {

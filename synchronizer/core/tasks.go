@@ -54,6 +54,9 @@ func (t *term) planTasks(b *batch, nodes map[string]store.Node) {
 // returns false if it is too early to tell.
 func (t *term) takeInDrift(k *task, d *draft) bool {
 	entry := d.record.Entry
+	if k.touched && d.Key.Kind == policy.PartitionedTopic && d.znode != nil && same(d.znode, entry.Doc) && d.node.Stat.Version > 0 {
+		t.grants.stirredAt[d.Key.Path] = t.now
+	}
 	// Putting a document back must not be what destroys topics.
 	if t.RevertEdits && entry.Doc != nil && d.znode != nil && d.Danger(d.znode, entry.Doc) == "" {
 		return true

@@ -104,7 +104,7 @@ func (t *term) takeIn(l *unapplied, d *draft) bool {
 		*entry = d.Forget(*entry, t.author())
 		base = nil
 	}
-	if !known || !d.adopt(base, t.writer(d, false)) {
+	if !known || !d.adopt(base, t.writer(d, 0)) {
 		return false
 	}
 	// Two safe edits can add up to one that is not, so that is for the rules to decide.

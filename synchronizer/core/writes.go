@@ -121,7 +121,7 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		if op.Verb != store.Delete {
 			written = append([]byte{}, op.Data...)
 		}
-		by := t.writer(d, op.Repeat)
+		by := t.writer(d, op.Repeats)
 		by.Operator = op.Operator
 		var err error
 		d.record.Entry, err = d.Write(d.record.Entry, written, by)

@@ -16,8 +16,10 @@ import (
 const (
 	// resendTime is how long after connecting a client may still be resending.
 	resendTime = 10 * time.Second
-	// repeatTime is how long after a collision it may still be backing off.
+	// repeatTime is how long after connecting it may still be backing off.
 	repeatTime = 30 * time.Second
+	// landingTime is how long after its connection broke a write may still be made.
+	landingTime = 2 * time.Second
 )
 
 type sessionPath struct {
@@ -25,7 +27,7 @@ type sessionPath struct {
 	path    string
 }
 
-// collisions has when a session's write to a path last may have collided with itself.
+// collisions has, for a session's write to a path that may have collided with itself, when its client connected.
 type collisions struct {
 	mu sync.Mutex
 	at map[sessionPath]time.Time
@@ -39,7 +41,7 @@ func (c *conn) noteFailure(op store.Op, code wire.Code) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	maps.DeleteFunc(all.at, func(_ sessionPath, at time.Time) bool { return time.Since(at) >= repeatTime })
-	all.at[sessionPath{c.link.Granted.Session, op.Path}] = time.Now()
+	all.at[sessionPath{c.link.Granted.Session, op.Path}] = c.connected
 }
 
 func (all *collisions) flagRepeats(session int64, ops []store.Op) []store.Op {
@@ -47,7 +49,9 @@ func (all *collisions) flagRepeats(session int64, ops []store.Op) []store.Op {
 	defer all.mu.Unlock()
 	ops = slices.Clone(ops)
 	for i, op := range ops {
-		ops[i].Repeat = time.Since(all.at[sessionPath{session, op.Path}]) < repeatTime
+		if age := time.Since(all.at[sessionPath{session, op.Path}]); age < repeatTime {
+			ops[i].Repeats = max(age-landingTime, time.Nanosecond)
+		}
 	}
 	return ops
 }

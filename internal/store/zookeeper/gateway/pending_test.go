@@ -92,9 +92,9 @@ func TestAWriteThatFollowsACollisionOnANewConnectionIsARepeat(t *testing.T) {
 	})
 	c.Multi(setA)
 	r.locked(func() { r.script = nil })
-	want(t, "on its path", r.bounced(c, setA).ops[0].Repeat, true)
-	want(t, "of another session", r.bounced(r.dial(), setA).ops[0].Repeat, false)
-	want(t, "on another", r.bounced(c, setB).ops[0].Repeat, false)
+	want(t, "on its path", r.bounced(c, setA).ops[0].Repeats > 0, true)
+	want(t, "of another session", r.bounced(r.dial(), setA).ops[0].Repeats > 0, false)
+	want(t, "on another", r.bounced(c, setB).ops[0].Repeats > 0, false)
 }
 
 func TestAResendDoesNotRunAgainOverAnotherSessionsWrite(t *testing.T) {
