@@ -57,9 +57,11 @@ func (c copies) see(topic string, l *look, written int64) {
 		l.existed = exists
 		l.made = made
 		l.lives = lives
-		l.went = !l.early && written > 0 && made > written // it is younger than the namespace's last write
+		l.written = written
 	}
-	l.went = l.went || !exists || l.sawOtherThan(made, lives)
+	// The first look may have found a topic that was too far gone to have a date.
+	isYounger := !l.early && l.written > 0 && made > l.written
+	l.went = l.went || !exists || isYounger || l.sawOtherThan(made, lives)
 }
 
 func (l *look) sawOtherThan(made int64, lives merge.Lives) bool {

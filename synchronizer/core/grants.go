@@ -54,6 +54,7 @@ type look struct {
 	existed bool
 	made    int64       // when the topic that it found was made
 	lives   merge.Lives // or those of the partitioned one
+	written int64       // when the namespace had last been written
 
 	// What came after.
 	went   bool
@@ -87,6 +88,10 @@ type grants struct {
 	paces map[string]pace
 	// stirredAt has when a partitioned topic was written past the gateway and is as it was, as after a refused delete.
 	stirredAt map[string]time.Time
+}
+
+func newGrants() grants {
+	return grants{watches: map[string]*grantWatch{}, leftAt: map[string]time.Time{}, paces: map[string]pace{}, stirredAt: map[string]time.Time{}}
 }
 
 // watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.

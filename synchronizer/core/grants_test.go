@@ -478,3 +478,14 @@ func TestHousekeepingThatNobodyWatchedRevokesNothing(t *testing.T) {
 	f.run(3 * policy.DeleteTime)
 	east.shows(orders, granted, "")
 }
+
+func TestATopicThatWasHalfGoneAtTheFirstLookIsNotTheNextOne(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.must(west.store.Write(op(store.Set, orders, bare)))
+	west.writtenAt = west.now.UnixMilli()
+	west.topics[plain] = 0
+	west.elect()
+	west.topics[plain] = west.writtenAt + 1
+	f.run(3 * policy.DeleteTime)
+	east.shows(orders, granted, "")
+}

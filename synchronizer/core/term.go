@@ -65,7 +65,7 @@ func newTerm(c *Core, e Elected) *term {
 	return &term{
 		Core: c, actor: e.Actor, newLogID: e.LogID, secret: e.Secret, scope: fingerprint(c.Scope), waiters: newWaiters(),
 		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
-		grants:   grants{watches: map[string]*grantWatch{}, leftAt: map[string]time.Time{}, paces: map[string]pace{}, stirredAt: map[string]time.Time{}},
+		grants:   newGrants(),
 		problems: map[string]string{}, givenUp: map[string]bool{}, dropped: map[string]merge.State{}, ownTouches: map[string]int{},
 	}
 }
