@@ -117,9 +117,9 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 		// Its writer never saw the lives that are waiting, so it does not end them.
 		return p.create(e, doc, nil, nil, by)
 	}
-	noted, lifeless := p.takenMarkers(e, base, written, by)
+	markers, lifeless := p.takenMarkers(e, base, written, by)
 	doc, dropped := p.meant(e.State, old, doc, by)
-	if len(noted)+len(lifeless) > 0 {
+	if len(markers)+len(lifeless) > 0 {
 		doc = p.unfilled(old, doc, by)
 	}
 	if len(lifeless) > 0 {
@@ -135,10 +135,10 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 		maps.DeleteFunc(shared, func(unit, _ string) bool { return !p.Key.has(access, unit) })
 	}
 	template := p.cells(doc)[templateUnit]
-	if len(shared)+len(noted) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
+	if len(shared)+len(markers) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
 		edits := p.Key.edits(shared, old.Units, doc.Units)
 		p.withdraw(edits, doc, by)
-		maps.Copy(edits, noted)
+		maps.Copy(edits, markers)
 		if !dropped {
 			noteRelease(edits, e.State, by)
 		}

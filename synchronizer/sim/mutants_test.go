@@ -104,7 +104,7 @@ var mutants = []mutant{
 	{check.Access, "a revocation counts as housekeeping", "synchronizer/core/copies.go",
 		"case l.existed && l.went,", "case l.existed,"},
 	{check.Access, "a delete undoes the revocation before it", "policy/write.go",
-		"maps.Copy(edits, noted)", ""},
+		"maps.Copy(edits, markers)", ""},
 	{check.Access, "a grant outlives every copy of its topic", "policy/grants.go",
 		"len(minus(s.voters, voted)) == 0", "false"},
 	{check.Access, "a tenant's admins are united", "policy/join.go",
