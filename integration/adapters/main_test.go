@@ -79,8 +79,7 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(dir)
 }
 
-// The two run side by side, since they share no server. The stock ZooKeeper starts
-// before either, since its options stand in the environment meanwhile.
+// The two run side by side, since they share no server.
 func TestOnPulsar(t *testing.T) {
 	t.Parallel()
 	t.Run("log contract", logContract)
@@ -94,8 +93,6 @@ func TestOnPulsar(t *testing.T) {
 }
 
 func TestOnZooKeeper(t *testing.T) {
-	_, err := stockZooKeeper()
-	lab.Must(t, err)
 	t.Parallel()
 	t.Run("store contract", storeContract)
 	t.Run("store reports what ACLs forbid", storeReportsWhatACLsForbid)

@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -31,16 +30,11 @@ const (
 	shortSession, longSession = 2 * time.Second, time.Minute
 )
 
-// stockOptions give a ZooKeeper the request limit that it ships with, and make
-// it reap containers at once. _JAVA_OPTIONS overrides a JVM's command line.
-const stockOptions = "-Djute.maxbuffer=1048575 -Dznode.container.checkIntervalMs=10"
-
+// stockZooKeeper has the request limit that it ships with, and reaps containers at once.
 var stockZooKeeper = sync.OnceValues(func() (*lab.ZooKeeper, error) {
-	if err := os.Setenv("_JAVA_OPTIONS", stockOptions); err != nil {
-		return nil, err
-	}
-	server, err := shared.StartZooKeeper(context.Background(), lab.ZooKeeperOptions{Name: "stock"})
-	return server, errors.Join(err, os.Unsetenv("_JAVA_OPTIONS"))
+	return shared.StartZooKeeper(context.Background(), lab.ZooKeeperOptions{
+		Name: "stock", JVMOptions: []string{"-Djute.maxbuffer=1048575", "-Dznode.container.checkIntervalMs=10"},
+	})
 })
 
 // chrooted is a fresh chroot, with a way to look at it directly.
@@ -284,7 +278,6 @@ func silencedLeaderIsFenced(t *testing.T) {
 
 func storeRecoversFromAWipe(t *testing.T) {
 	server := newChroot(t).server
-	t.Setenv("_JAVA_OPTIONS", stockOptions)
 	s := chrooted{server.Store(""), t, server}.open(shortSession)
 	old := lead(t, s)
 	lab.Must(t, apply(t, old))

@@ -80,7 +80,8 @@ func (l *Lab) quickBoot(r release) []string {
 	options := []string{
 		"-XX:+UnlockDiagnosticVMOptions", "-XX:-PrintWarnings",
 		"-XX:TieredStopAtLevel=1", "-XX:-BytecodeVerificationRemote",
-		"-XX:MetaspaceSize=256m", // or the classes of a boot cause several full collections
+		"-XX:CompileThresholdScaling=5", // much of what a boot runs is never run again
+		"-XX:MetaspaceSize=256m",        // or the classes of a boot cause several full collections
 	}
 	switch {
 	case l.recording:

@@ -18,9 +18,10 @@ import (
 
 // ZooKeeperOptions describes an ensemble. The zero value is a single server.
 type ZooKeeperOptions struct {
-	Name    string // unique in the lab; "zookeeper" by default
-	Members int
-	Release string // the Pulsar release whose ZooKeeper runs
+	Name       string // unique in the lab; "zookeeper" by default
+	Members    int
+	Release    string   // the Pulsar release whose ZooKeeper runs
+	JVMOptions []string // override the lab's
 }
 
 // ZooKeeper is a single server or an ensemble. It grants session timeouts from 1 s to 60 s.
@@ -45,7 +46,14 @@ func (l *Lab) NewZooKeeper(ctx context.Context, o ZooKeeperOptions) (*ZooKeeper,
 	if err != nil {
 		return nil, err
 	}
-	return l.newZooKeeper(r, cmp.Or(o.Name, "zookeeper"), max(o.Members, 1))
+	z, err := l.newZooKeeper(r, cmp.Or(o.Name, "zookeeper"), max(o.Members, 1))
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range z.Members {
+		m.options = slices.Clone(o.JVMOptions)
+	}
+	return z, nil
 }
 
 // StartZooKeeper returns an ensemble that is serving.
