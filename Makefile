@@ -3,7 +3,7 @@
 # How many packages of `make test` run side by side. Each waits on timers for much of its time,
 # and has up to six JVMs. The longest start first, so that none is left to run alone.
 PARALLEL ?= 2
-LONGEST = $(addprefix ./integration/,replication faults logs consistency dr graphs)
+LONGEST = $(addprefix ./integration/,replication faults graphs consistency logs dr)
 
 build:
 	go build -o bin/geosync ./cmd/geosync
@@ -25,7 +25,7 @@ unit:
 
 test: setup lint unit
 	go run ./integration/prepare
-	go test -count 1 -p $(PARALLEL) -tags integration -timeout 30m -skip TestTheJavaClientPassesLint $(LONGEST) ./integration/...
+	go test -count 1 -vet off -p $(PARALLEL) -tags integration -timeout 30m -skip TestTheJavaClientPassesLint $(LONGEST) ./integration/...
 
 test-all: setup-all lint unit
 	go test -timeout 30m -tags slow ./synchronizer/sim -run TestMutantsAreCaught
