@@ -26,12 +26,16 @@ import (
 func traces(t *testing.T, c *lab.Cluster, namespace, prefix string) (paths []string) {
 	t.Helper()
 	ledger, schema := namespace+"/persistent/"+prefix, namespace+"/"+prefix
+	// 3.0 leaks a ledger of this topic when it makes it: its reader and writer race to register a schema.
+	// Any release does if that reader opens it again while the broker deletes it, and then says so.
+	leaksEvents := strings.HasPrefix(c.Release, "3.0.") ||
+		strings.Contains(c.Brokers[0].Log(), "["+namespace+"/persistent/__change_events] Failed to a pending initialization")
 	for _, root := range []string{"/managed-ledgers", "/schemas", "/ledgers"} {
 		znodes, err := c.LocalStore.Dump(root)
 		lab.Must(t, err)
 		for path, data := range znodes {
-			// 3.0 leaks this one when it makes the topic: its reader and writer race to register a schema.
-			if strings.HasPrefix(c.Release, "3.0.") && root == "/ledgers" && bytes.Contains(data, []byte(namespace+"/__change_events")) {
+			isEvents := bytes.Contains(data, []byte(namespace+"/__change_events")) || bytes.Contains(data, []byte(namespace+"/persistent/__change_events"))
+			if leaksEvents && root == "/ledgers" && isEvents {
 				continue
 			}
 			// A ledger's metadata names its owner.

@@ -82,6 +82,13 @@ func (p pair) scalableSwept(t *testing.T) {
 	const name = "scaling/unused"
 	namespace := p.namespace(t, name, standby)
 	expect.Call(t, p.west, put, "scalable/"+name+"/empty?numInitialSegments=2", nil)
+	// A first report that lands just after the delete leaves a topic that no call can read or delete.
+	for segment := range 2 {
+		expect.Soon(t, "the segment has reported its load", func() error {
+			_, err := p.west.LocalStore.Get(fmt.Sprintf("/topics/%s/empty/segments/%d/load", name, segment))
+			return err
+		})
+	}
 	p.deleteOnEast(t, name)
 	expect.Gone(t, p.west, namespace)
 	p.forgetsScalable(t, name)
