@@ -25,8 +25,8 @@ type federation struct {
 	eastsLog *lab.Route
 }
 
-func newFederation(t *testing.T, clusters ...lab.ClusterOptions) *federation {
-	made, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{Clusters: clusters})
+func newFederation(t *testing.T, o lab.FederationOptions) *federation {
+	made, err := lab.ForTest(t).NewFederation(t.Context(), o)
 	lab.Must(t, err)
 	f := &federation{Federation: made, taps: map[*lab.Cluster]*expect.Tap{}}
 	for _, c := range f.Clusters {
@@ -136,7 +136,12 @@ func restart(t *testing.T, clusters ...*lab.Cluster) {
 // returns the standard output.
 func (f *federation) run(t *testing.T, status int, command string, texts ...string) string {
 	t.Helper()
-	result, err := f.Run(t.Context(), strings.Fields(command)...)
+	return f.feed(t, status, "", command, texts...)
+}
+
+func (f *federation) feed(t *testing.T, status int, input, command string, texts ...string) string {
+	t.Helper()
+	result, err := f.RunWithInput(t.Context(), input, strings.Fields(command)...)
 	lab.Must(t, err)
 	if result.Status != status {
 		t.Fatalf("%s: want exit status %d, got %s", command, status, result)

@@ -16,6 +16,8 @@ func (w trio) ring(t *testing.T) {
 	const path = policies + "ring/orders"
 	w.reload(t, links("east -> west", "west -> hub", "hub -> east"))
 	newNamespaces(t, w.east, "ring", []string{"orders"}, w.west, w.hub)
+	// Or hub's broker would fill in this default, and its sidecar take that out by a second write.
+	expect.Call(t, w.east, post, "namespaces/ring/orders/isAllowAutoUpdateSchema", true)
 	for i, origin := range w.Clusters {
 		want, versions := expect.Quiet(t, w.Clusters...), map[string]int32{}
 		for _, c := range w.Clusters {

@@ -1,6 +1,6 @@
 //go:build integration
 
-// Package graphs_test proves peer graphs and their operation on real clusters.
+// Package graphs_test proves peer graphs, their operation, sync and write concerns on real clusters.
 package graphs_test
 
 import (
@@ -27,7 +27,7 @@ const (
 	everywhere = `{"allowedClusters":["east","west","hub"]}`
 )
 
-// trio is three clusters with their brokers on the gateways. East has two sidecars.
+// trio is three clusters. East has two sidecars, and hub has no gateway.
 type trio struct {
 	*federation
 	east, west, hub *lab.Cluster
@@ -37,15 +37,22 @@ type trio struct {
 var slowSteps = func(*testing.T, trio) {}
 
 // The steps share one trio, since clusters are slow to boot. Each sets its own
-// links and uses tenants of its own, and only the last does lasting harm.
+// links and uses tenants of its own, and only the last two do lasting harm.
 func TestThreeClusters(t *testing.T) {
-	f := newFederation(t, lab.ClusterOptions{Name: "east", Sidecars: 2}, lab.ClusterOptions{Name: "west"}, lab.ClusterOptions{Name: "hub"})
+	f := newFederation(t, lab.FederationOptions{
+		Clusters:  []lab.ClusterOptions{{Name: "east", Sidecars: 2}, {Name: "west"}, {Name: "hub"}},
+		WatchOnly: []string{"hub"}, Race: expect.Slow,
+	})
 	w := trio{f, f.Cluster("east"), f.Cluster("west"), f.Cluster("hub")}
-	f.eastsLog = f.Route("hub", "east")
-	f.write(t, layout{})
+	f.write(t, chainLayout())
 	lab.Must(t, f.Start(t.Context()))
 	lab.Must(t, f.RegisterClusters(t.Context()))
 
+	t.Run("consistency", chain{w}.consistency)
+
+	f.eastsLog = f.Route("hub", "east")
+	f.write(t, layout{})
+	restart(t, w.east)
 	t.Run("a ring writes once per cluster", w.ring)
 	t.Run("filters widen and narrow", w.filters)
 	t.Run("a bad file changes nothing", w.badFile)
@@ -55,6 +62,7 @@ func TestThreeClusters(t *testing.T) {
 	t.Run("bypass", w.bypass)
 	slowSteps(t, w)
 	t.Run("a dead hub is routed around", w.deadHub)
+	t.Run("the writer is destroyed under load", chain{w}.writerIsDestroyed)
 }
 
 // newNamespaces makes a tenant with these namespaces, and waits until the others have them.

@@ -11,7 +11,7 @@ import (
 
 // The steps are those of docs/rollout.md.
 func TestRollOutAndBack(t *testing.T) {
-	f := newFederation(t, lab.ClusterOptions{Name: "east", Brokers: 2}, lab.ClusterOptions{Name: "west"})
+	f := newFederation(t, lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east", Brokers: 2}, {Name: "west"}}})
 	east, west := f.Cluster("east"), f.Cluster("west")
 	for _, c := range f.Clusters {
 		c.UseGateway(false)

@@ -20,6 +20,7 @@ import (
 )
 
 func init() {
+	rounds = 1000
 	slowSteps = func(t *testing.T, w trio) {
 		t.Run("a pause outlasts a takeover", w.pause)
 		t.Run("a live delete is trusted with the log down", w.deleteBetweenTerms)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -114,6 +115,10 @@ func (b *Broker) brokerConf() []string {
 		"loadBalancerEnabled":              "false",
 		"brokerShutdownTimeoutMs":          "3000",
 	}
+	if !c.lab.FullJIT {
+		// At its default of 10 ms, trimming a cache that tests never fill takes a fifth of an idle broker's CPU.
+		settings["managedLedgerCacheEvictionIntervalMs"] = "1000"
+	}
 	if c.viaGateway {
 		settings["configurationMetadataStoreUrl"] = c.GatewayURL()
 	}
@@ -143,6 +148,7 @@ func (b *Broker) bookieConf(dir string) []string {
 		"ledgerDirectories=" + filepath.Join(dir, "ledgers"),
 		"journalMaxGroupWaitMSec=1",
 		"journalPreAllocSizeMB=4",
+		"journalSyncData=" + strconv.FormatBool(b.cluster.lab.FullJIT), // as for ZooKeeper, in quickBoot
 		"diskUsageThreshold=0.999",
 		"diskUsageWarnThreshold=0.99",
 		"ledgerStorageClass=org.apache.bookkeeper.bookie.SortedLedgerStorage",

@@ -82,6 +82,8 @@ func (l *Lab) quickBoot(r release) []string {
 		"-XX:TieredStopAtLevel=1", "-XX:-BytecodeVerificationRemote",
 		"-XX:CompileThresholdScaling=5", // much of what a boot runs is never run again
 		"-XX:MetaspaceSize=256m",        // or the classes of a boot cause several full collections
+		// Only processes are killed, so nothing need reach the disk, and a request need not change threads.
+		"-Dzookeeper.forceSync=no", "-Dzookeeper.nio.numWorkerThreads=0",
 	}
 	switch {
 	case l.recording:

@@ -1,6 +1,6 @@
 //go:build integration
 
-package consistency_test
+package graphs_test
 
 import (
 	"context"
@@ -14,43 +14,45 @@ import (
 	"geosync/integration/internal/lab"
 )
 
-func (c trio) peerLeaves(t *testing.T) {
+func (c chain) peerLeaves(t *testing.T) {
 	defer c.heal(t)
-	expect.Call(t, c.east, put, "namespaces/every/first", onAll)
-	c.run(t, 0, "", "status", "WRITES ON PEER IN SYNC", "east dr yes")
+	expect.Call(t, c.west, put, "namespaces/every/first", onAll)
+	c.run(t, 0, "status", "WRITES ON PEER IN SYNC", "west hub yes")
 
-	// East still reads dr's log, so only a write can show that dr has fallen behind.
-	c.Cut("west", "dr")
-	if got := code(t, c.east, put, "namespaces/every/doubted", onAll); got != http.StatusInternalServerError {
-		t.Fatalf("a write that dr cannot get gives %d", got)
+	// West still reads hub's log, so only a write can show that hub has fallen behind.
+	c.Cut("east", "hub")
+	if got := code(t, c.west, put, "namespaces/every/doubted", onAll); got != http.StatusInternalServerError {
+		t.Fatalf("a write that hub cannot get gives %d", got)
 	}
-	c.inSync(t, "west")
-	c.run(t, 1, "", "status", "east dr no 1", "dr is out of sync for write concerns: its log lacks a write of every/doubted")
-	for _, line := range []string{`geosync_peer_in_sync{peer="dr"} 0`, `geosync_peer_in_sync{peer="west"} 1`, `geosync_concern_writes_total{outcome="in_doubt"} 1`} {
-		if !measures(t, c.east, line) {
-			t.Errorf("east lacks the metric %s", line)
+	inSync(t, c.west, "east")
+	c.run(t, 1, "status", "west hub no 1", "hub is out of sync for write concerns: its log lacks a write of every/doubted")
+	for _, line := range []string{`geosync_peer_in_sync{peer="hub"} 0`, `geosync_peer_in_sync{peer="east"} 1`, `geosync_concern_writes_total{outcome="in_doubt"} 1`} {
+		if !measures(t, c.west, line) {
+			t.Errorf("west lacks the metric %s", line)
 		}
 	}
 
-	before := expect.Quiet(t, c.east)["east"]
-	if got := code(t, c.east, put, "namespaces/every/refused", onAll); got != http.StatusInternalServerError {
+	before := expect.Quiet(t, c.west)["west"]
+	if got := code(t, c.west, put, "namespaces/every/refused", onAll); got != http.StatusInternalServerError {
 		t.Errorf("with too few peers in sync, a write gives %d", got)
 	}
-	c.run(t, 1, onAll, "put every/refused --cluster east --yes", "refused", "needs 2 peers in sync, and has 1")
-	if after := expect.Quiet(t, c.east)["east"]; after != before {
+	c.feed(t, 1, onAll, "put every/refused --cluster west --yes", "refused", "needs 2 peers in sync, and has 1")
+	if after := expect.Quiet(t, c.west)["west"]; after != before {
 		t.Errorf("refused writes took the log from %d to %d records", before, after)
 	}
-	expect.Call(t, c.east, put, "namespaces/one/with-west", onAll)
-	expect.Call(t, c.east, put, "namespaces/acme/alone", onAll)
+	expect.Call(t, c.west, put, "namespaces/one/with-east", onAll)
+	expect.Call(t, c.west, put, "namespaces/acme/alone", onAll)
 
 	c.heal(t)
-	expect.Answers(t, c.dr, "namespaces/every/doubted", "replication_clusters")
-	expect.Call(t, c.east, put, "namespaces/every/refused", onAll)
+	expect.Answers(t, c.hub, "namespaces/every/doubted", "replication_clusters")
+	expect.Call(t, c.west, put, "namespaces/every/refused", onAll)
 }
 
 // With the delay, writes that wait for nobody are lost, which shows that the others could be.
-func (c trio) eastIsDestroyed(t *testing.T) {
-	c.SetDelay("east", "west", far)
+func (c chain) writerIsDestroyed(t *testing.T) {
+	c.reload(t, chainLayout())
+	inSync(t, c.west, "east")
+	c.SetDelay("west", "east", far)
 	var (
 		mu           sync.Mutex
 		acknowledged = map[string][]string{}
@@ -62,7 +64,7 @@ func (c trio) eastIsDestroyed(t *testing.T) {
 		writers.Go(func() {
 			for i := 0; ctx.Err() == nil; i++ {
 				namespace := fmt.Sprintf("%s/load-%d-%d", tenant, w, i)
-				if c.east.Admin.Call(ctx, put, "/admin/v2/namespaces/"+namespace, onAll, nil) == nil {
+				if c.west.Admin.Call(ctx, put, "/admin/v2/namespaces/"+namespace, onAll, nil) == nil {
 					mu.Lock()
 					acknowledged[tenant] = append(acknowledged[tenant], namespace)
 					mu.Unlock()
@@ -86,16 +88,16 @@ func (c trio) eastIsDestroyed(t *testing.T) {
 	}
 	counted("one", 40)
 	// The region goes dark first, and its clients write on until they notice.
-	c.Cut("east", "west")
-	c.Cut("east", "dr")
+	c.Cut("west", "east")
+	c.Cut("west", "hub")
 	counted("acme", 3)
-	c.east.Brokers[0].Kill()
-	c.east.Sidecars[0].Kill()
+	c.west.Brokers[0].Kill()
+	c.west.Sidecars[0].Kill()
 	stop()
 	writers.Wait()
 
 	lost := func(tenant string) (missing []string) {
-		znodes, err := c.west.Store.Dump("/admin/policies/" + tenant)
+		znodes, err := c.east.Store.Dump("/admin/policies/" + tenant)
 		lab.Must(t, err)
 		for _, namespace := range acknowledged[tenant] {
 			if znodes["/admin/policies/"+namespace] == nil {
@@ -104,7 +106,7 @@ func (c trio) eastIsDestroyed(t *testing.T) {
 		}
 		return missing
 	}
-	expect.Soon(t, "west applies its log", func() error {
+	expect.Soon(t, "east applies its log", func() error {
 		if missing := lost("one"); len(missing) > 0 {
 			return fmt.Errorf("these were acknowledged, and are lost: %v", missing)
 		}

@@ -1,6 +1,6 @@
 //go:build integration
 
-package consistency_test
+package graphs_test
 
 import (
 	"fmt"
@@ -23,22 +23,31 @@ const (
 	sessions      = 64
 )
 
-// BenchmarkConcerns times writes through east's gateway under each concern, with
+// BenchmarkConcerns times writes through west's gateway under each concern, with
 // and without a delay to one of its two peers. Each iteration gives all a turn.
 func BenchmarkConcerns(b *testing.B) {
 	concerns, rules := []string{"local", "1", "majority", "all"}, "writeConcern:"
 	var tenants []string
 	for _, peers := range concerns {
 		tenants = append(tenants, "peers-"+peers)
-		rules += fmt.Sprintf("\n  - {namespaces: [peers-%s/*], peers: %[1]s, clusters: [east]}", peers)
+		rules += fmt.Sprintf("\n  - {namespaces: [peers-%s/*], peers: %[1]s, clusters: [west]}", peers)
 	}
 	l := lab.ForTest(b)
 	l.FullJIT = true
-	c := start(b, l, lab.FederationOptions{Links: []string{"east -> west", "east -> dr"}, ExtraConfig: rules}, tenants...)
-	c.inSync(b, "west", "dr")
+	c, err := l.StartFederation(b.Context(), lab.FederationOptions{
+		Clusters: []lab.ClusterOptions{{Name: "east", Sidecars: 2}, {Name: "west"}, {Name: "hub"}},
+		Links:    []string{"west -> east", "west -> hub"}, ExtraConfig: rules,
+	})
+	lab.Must(b, err)
+	lab.Must(b, c.RegisterClusters(b.Context()))
+	west := c.Cluster("west")
+	for _, tenant := range tenants {
+		expect.Call(b, west, put, "tenants/"+tenant, everywhere)
+	}
+	inSync(b, west, "east", "hub")
 	conns := make([]*zk.Conn, sessions)
 	for i := range conns {
-		conns[i] = expect.Gateway(b, c.east)
+		conns[i] = expect.Gateway(b, west)
 	}
 	made := 0
 	turn := func(tenant string, count int) []time.Duration {
@@ -49,7 +58,7 @@ func BenchmarkConcerns(b *testing.B) {
 		for i := range took {
 			<-tick.C
 			made++
-			create := &zk.CreateRequest{Path: fmt.Sprint(c.east.Store.Chroot(), "/admin/policies/", tenant, "/n", made), Data: []byte(onAll), Acl: zk.WorldACL(zk.PermAll)}
+			create := &zk.CreateRequest{Path: fmt.Sprint(west.Store.Chroot(), "/admin/policies/", tenant, "/n", made), Data: []byte(onAll), Acl: zk.WorldACL(zk.PermAll)}
 			writes.Go(func() {
 				began := time.Now()
 				if err := expect.Multi(conns[i%sessions], create); err != nil {
@@ -67,7 +76,7 @@ func BenchmarkConcerns(b *testing.B) {
 	for b.Loop() {
 		for _, tenant := range tenants {
 			for i, delay := range []time.Duration{0, peerDelay} {
-				c.SetDelay("east", "dr", delay)
+				c.SetDelay("west", "hub", delay)
 				both := took[tenant]
 				both[i] = append(both[i], turn(tenant, writesPerTurn)...)
 				took[tenant] = both

@@ -1,5 +1,0 @@
-//go:build integration && slow
-
-package consistency_test
-
-func init() { rounds = 1000 }
