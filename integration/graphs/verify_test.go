@@ -40,8 +40,8 @@ func (w trio) verifyAndRepair(t *testing.T) {
 	l := withDrift("west", "{deletes: trust}")
 	l.links = append(l.links, "east -> hub")
 	reloaded := w.reload(t, l)
-	proved(t, w.east, w.west, reloaded[w.west])
 	newNamespaces(t, w.east, "proof", []string{"edited", "deleted"}, w.west)
+	proved(t, w.east, w.west, reloaded[w.west])
 
 	w.taps[w.west].LoseEvents(t, policies+"proof/")
 	secret := `{"offload_policies":{"s3ManagedLedgerOffloadCredentialSecret":"hunter2"},` + read(t, w.west, edited)[1:]

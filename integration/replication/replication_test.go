@@ -23,8 +23,8 @@ func TestTwoClusters(t *testing.T) {
 	lab.Must(t, err)
 	p := pair{f, f.Cluster("east"), f.Cluster("west")}
 
-	// The sidecars come before everything that they need.
-	lab.Must(t, f.StartSidecars())
+	// East's sidecar comes before everything that it needs.
+	lab.Must(t, p.east.StartSidecars())
 	expect.Soon(t, "the sidecar says that it waits for its store", func() error {
 		code, reply, err := p.east.Sidecars[0].API.Do(t.Context(), get, "/readyz", nil)
 		if err == nil && (code != http.StatusServiceUnavailable || !strings.Contains(string(reply), "store")) {

@@ -47,6 +47,9 @@ func (c *conn) noteFailure(op store.Op, code wire.Code) {
 func (all *collisions) flagRepeats(session int64, ops []store.Op) []store.Op {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	if len(all.at) == 0 {
+		return ops
+	}
 	ops = slices.Clone(ops)
 	for i, op := range ops {
 		if age := time.Since(all.at[sessionPath{session, op.Path}]); age < repeatTime {
