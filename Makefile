@@ -3,7 +3,7 @@
 # How many packages of `make test` run side by side. Each waits on timers for much of its time,
 # and has up to six JVMs. The longest start first, so that none is left to run alone.
 PARALLEL ?= 2
-LONGEST = $(addprefix ./integration/,graphs replication faults dr logs)
+LONGEST = $(addprefix ./integration/,graphs replication faults dr mirror logs)
 
 build:
 	go build -o bin/geosync ./cmd/geosync

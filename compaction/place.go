@@ -1,8 +1,6 @@
 package compaction
 
 import (
-	"strings"
-
 	"geosync/policy"
 )
 
@@ -22,7 +20,7 @@ func (s *Snapshot) Place(key policy.Key, cluster string, scope policy.Scope) pol
 			return s.Get(path).Entry
 		})
 	}
-	if key.Kind == policy.TopicPolicies {
+	if key.Kind.IsTopicPolicies() {
 		p.Namespace = s.inherited(key.Parent())
 	}
 	return p
@@ -41,11 +39,7 @@ func (s *Snapshot) inherited(namespace string) []byte {
 
 // ShutsOut reports whether the policies of one of a namespace's topics leave a cluster out of its list.
 func (s *Snapshot) ShutsOut(namespace policy.Key, cluster string) bool {
-	prefix := namespace.TopicPoliciesPrefix()
-	for path := range s.From(prefix) {
-		if !strings.HasPrefix(path, prefix) {
-			break
-		}
+	for path := range s.Under(namespace.TopicPoliciesPrefix()) {
 		if policy.LeavesOut(s.Doc(path), cluster) {
 			return true
 		}

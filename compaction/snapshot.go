@@ -9,6 +9,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/tidwall/btree"
@@ -42,6 +43,7 @@ type Snapshot struct {
 	reasons                          map[string]int        // keys held for each
 	withdrawing                      map[string]policy.Key // the namespaces with withdrawn grants
 	conflicts, shown, apart, unknown int
+	mirrored                         int // of the shown ones
 	// recent has every record after floor. Clones share it, so it is never overwritten.
 	recent        []recent
 	floor         uint64
@@ -114,6 +116,9 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 	}
 	if more := change(old.is(isShown), next.is(isShown)); more != 0 {
 		s.shown += more
+		if key.Kind.IsMirrored() {
+			s.mirrored += more
+		}
 		parent := key.Pins()
 		if count, _ := s.children.Get(parent); count+more == 0 {
 			s.children.Delete(parent)
@@ -259,6 +264,17 @@ func (s *Snapshot) From(path string) iter.Seq[string] {
 	}
 }
 
+// Under yields, in order, the keys whose paths start so.
+func (s *Snapshot) Under(prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for path := range s.From(prefix) {
+			if !strings.HasPrefix(path, prefix) || !yield(path) {
+				return
+			}
+		}
+	}
+}
+
 // Namespaces yields the doc of each namespace that is shown.
 func (s *Snapshot) Namespaces(yield func([]byte) bool) {
 	for path, slot := range s.slots.Scan {
@@ -327,8 +343,13 @@ func (s *Snapshot) HeldFor(reason string) int { return s.reasons[reason] }
 // HeldCounts returns how many keys are held for each reason, which may be none.
 func (s *Snapshot) HeldCounts() map[string]int { return maps.Clone(s.reasons) }
 
-// ShownCount returns how many keys have a doc.
-func (s *Snapshot) ShownCount() int { return s.shown }
+// ShownCount returns how many keys have a doc, of those that are mirrored or of the others.
+func (s *Snapshot) ShownCount(mirrored bool) int {
+	if mirrored {
+		return s.mirrored
+	}
+	return s.shown - s.mirrored
+}
 
 // Counts returns how many keys there are, tombstones included, how many are
 // held, and how many have edits that lost.

@@ -43,7 +43,7 @@ func fold(records ...wal.Record) *Snapshot {
 // contents is all that a snapshot tells.
 func contents(s *Snapshot) []any {
 	keys, holds, conflicts := s.Counts()
-	all := []any{s.Head(), keys, holds, conflicts, s.ShownCount(), s.Held(func(policy.Key) bool { return true }), s.HeldFor("delete"), s.After(4)}
+	all := []any{s.Head(), keys, holds, conflicts, s.ShownCount(false), s.Held(func(policy.Key) bool { return true }), s.HeldFor("delete"), s.After(4)}
 	for path := range s.From("") {
 		all = append(all, s.Get(path), s.Shown(path), s.HasChildren(path))
 	}

@@ -24,6 +24,8 @@ type Config struct {
 	OperatorTokenFile string
 	Access            []Caller // in the file's order
 	Failover          []Group  // in the file's order
+	// Mirror is nil if the file leaves that to the groups.
+	Mirror []Mirror
 }
 
 // Cluster is one Pulsar cluster and its sidecars.
@@ -96,6 +98,9 @@ func (c *Config) Fingerprint() string {
 	}
 	for _, group := range c.Failover {
 		lines = append(lines, fmt.Sprintf("failover %v", group))
+	}
+	if c.Mirror != nil {
+		lines = append(lines, fmt.Sprintf("mirror %v", c.Mirror))
 	}
 	for _, caller := range c.Access {
 		lines = append(lines, fmt.Sprintf("access %q %q %q", caller.Name, caller.Role, caller.Certificate))

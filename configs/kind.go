@@ -12,7 +12,7 @@ func (l *loader) without(include, exclude field) []policy.Kind {
 		l.report(include.line, "includeKinds is an empty list",
 			"leave the key out to include every kind, or remove the link to send nothing")
 	}
-	included, excluded := l.kinds(include), l.kinds(exclude)
+	included, excluded := l.kindsAmong(include, policy.FilteredKinds()), l.kindsAmong(exclude, policy.FilteredKinds())
 	var without []policy.Kind
 	for _, kind := range policy.FilteredKinds() {
 		wanted := len(included) == 0 || slices.ContainsFunc(included, func(k policy.Kind) bool { return k.Within(kind) })
@@ -29,14 +29,14 @@ func (l *loader) without(include, exclude field) []policy.Kind {
 	return without
 }
 
-func (l *loader) kinds(f field) []policy.Kind {
+func (l *loader) kindsAmong(f field, choices []policy.Kind) []policy.Kind {
 	var names []string
-	for _, kind := range policy.FilteredKinds() {
+	for _, kind := range choices {
 		names = append(names, kind.Name())
 	}
 	var kinds []policy.Kind
 	for _, name := range list(l, f, oneOf("a kind of object", names...)) {
-		kinds = append(kinds, policy.FilteredKinds()[slices.Index(names, name)])
+		kinds = append(kinds, choices[slices.Index(names, name)])
 	}
 	return kinds
 }

@@ -88,6 +88,7 @@ var fileKeys = []key{
 	{name: "local", example: "[{namespaces: [acme/*], fields: [persistence]}]"},
 	{name: "operatorTokenFile", example: "/etc/geosync/token"},
 	{name: "failover", example: "{orders: {clusters: [east, west]}}"},
+	{name: "mirror", example: "[{namespaces: [acme/*]}]"},
 	{name: "access", example: "[{name: alice, role: operator, token: {file: alice.token}}]"},
 }
 
@@ -109,6 +110,7 @@ func (l *loader) config(root *yaml.Node) *Config {
 	l.concerns(fields["writeConcern"], config)
 	l.local(fields["local"], config)
 	config.Failover = l.groups(fields["failover"], config.Names())
+	config.Mirror = l.mirror(fields["mirror"])
 	config.OperatorTokenFile, _ = scalar(l, fields["operatorTokenFile"], l.parseFileName)
 	config.Access = l.access(fields["access"], config.Clusters)
 	return config

@@ -88,7 +88,7 @@ func TestTheSchemaAcceptsSamplesAndRefusesMistakes(t *testing.T) {
 	}
 	for _, text := range []string{
 		edit("gateway", "gatway"), edit("exclude", "exlude"), edit("10s", "ten"), edit("acme/*", "a/b/c"), edit("us-east -> us-west", "us-east"),
-		onWest("drift: {edits: undo}"), onLink("    includeKinds: [topics]"), sample + "replicate: [/admin]", sample + "local: [{namespaces: a, fields: b}]",
+		onWest("drift: {edits: undo}"), onLink("    includeKinds: [brokers]"), sample + "replicate: [/admin]", sample + "local: [{namespaces: a, fields: b}]",
 		onWest("security: {pulsar: {token: hush}}"), onWest("security: {store: {tls: {certFile: c}}}"), onWest("security: {store: {digest: {file: f, env: E}}}"),
 		sample + "access: [{name: a, role: reader}]", sample + "access: [{name: a, role: admin, certificate: a}]",
 	} {

@@ -61,13 +61,15 @@ func parsed(t *testing.T, text string) *Config {
 }
 
 func TestKindsTakeTheirRelativesAlong(t *testing.T) {
+	const mirrored = " topics topicPolicies schemas subscriptions]"
 	for keys, want := range map[string]string{
-		"includeKinds: tenants":                          "[namespaces partitionedTopics resourceGroups clusterRecords globalTopicPolicies]",
-		"includeKinds: partitionedTopics":                "[resourceGroups clusterRecords globalTopicPolicies]",
-		"includeKinds: [resourceGroups, clusterRecords]": "[tenants namespaces partitionedTopics globalTopicPolicies]",
-		"excludeKinds: namespaces":                       "[namespaces partitionedTopics globalTopicPolicies]",
-		"excludeKinds: [tenants, resourceGroups]":        "[tenants namespaces partitionedTopics resourceGroups globalTopicPolicies]",
-		"includeKinds: namespaces\n    excludeKinds: []": "[partitionedTopics resourceGroups clusterRecords globalTopicPolicies]",
+		"excludeKinds: subscriptions":                    "[subscriptions]",
+		"includeKinds: tenants":                          "[namespaces partitionedTopics resourceGroups clusterRecords globalTopicPolicies" + mirrored,
+		"includeKinds: partitionedTopics":                "[resourceGroups clusterRecords globalTopicPolicies" + mirrored,
+		"includeKinds: [resourceGroups, clusterRecords]": "[tenants namespaces partitionedTopics globalTopicPolicies" + mirrored,
+		"excludeKinds: namespaces":                       "[namespaces partitionedTopics globalTopicPolicies" + mirrored,
+		"excludeKinds: [tenants, resourceGroups]":        "[tenants namespaces partitionedTopics resourceGroups globalTopicPolicies" + mirrored,
+		"includeKinds: namespaces\n    excludeKinds: []": "[partitionedTopics resourceGroups clusterRecords globalTopicPolicies" + mirrored,
 	} {
 		var names []string
 		for _, kind := range parsed(t, onLink("    "+keys)).Links[1].Filter.Without {

@@ -25,7 +25,7 @@ func (p Place) cells(doc document.Doc) merge.Units {
 	units := keepFields(doc.Units, nil, p.localFields()...)
 	p.returnRateLimits(units)
 	switch {
-	case doc.IsOpaque():
+	case doc.IsOpaque(), p.Key.Kind.IsMirrored():
 	case len(units) == len(doc.Units):
 		units[templateUnit] = string(doc.Data)
 	default:

@@ -26,12 +26,19 @@ type Entry struct {
 	WasShown bool
 	// Apart says that Doc is this cluster's own, and has nothing to do with State.
 	Apart bool
+	// Has is what the broker was last seen to have of a mirrored key, whose Doc is what it is to have.
+	// Trying is what the mirror has set out to write since, so that finding it there is no edit.
+	Has, Trying []byte
+	// Made is when the topic that had it was made here, in Unix milliseconds, or 0. It tells that topic from a namesake.
+	Made int64
 }
+
+func sameDoc(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
 
 // Equal reports whether logging other after e would record nothing new.
 func (e Entry) Equal(other Entry) bool {
 	return slices.Equal(e.State.Seen, other.State.Seen) && slices.Equal(e.Accepted, other.Accepted) &&
-		(e.Doc == nil) == (other.Doc == nil) && bytes.Equal(e.Doc, other.Doc) &&
+		sameDoc(e.Doc, other.Doc) && sameDoc(e.Has, other.Has) && sameDoc(e.Trying, other.Trying) && e.Made == other.Made &&
 		e.Hold == other.Hold && e.Frozen == other.Frozen && e.Apart == other.Apart
 }
 

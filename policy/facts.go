@@ -29,6 +29,8 @@ type Facts struct {
 	HasChildren bool
 	// ShutsOut, if set, says whether a topic's policies under this namespace leave this cluster out of its list.
 	ShutsOut func() bool
+	// Subscribed, if set, says whether a mirrored key's topic has a subscription that nobody has deleted.
+	Subscribed func() bool
 	// Approved: an operator has reviewed this very state.
 	Approved bool
 	// Waived lists the holds that are approved in advance for this key.
@@ -65,6 +67,7 @@ type Question struct {
 type Answer struct {
 	// AtStake: a topic under the key holds messages, a subscription or a producer
 	// here. For a resource group or a cluster record: a namespace here needs it.
+	// For a subscription: it has a consumer or a backlog. For another mirrored key: its topic has messages or clients.
 	AtStake bool
 	// HasTopics: a user's topic lies under the key here, in use or not.
 	HasTopics bool

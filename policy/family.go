@@ -35,7 +35,7 @@ func Locate(key Key, cluster string, scope Scope, entry func(path string) Entry)
 		p.Key, _ = ParseKey(path, Optional()...)
 		above := entry(path)
 		p.Family = p.Below(above)
-		if key.Kind == TopicPolicies {
+		if key.Kind.IsTopicPolicies() {
 			p.Namespace = above.Doc
 		}
 	}
@@ -180,7 +180,7 @@ func (p Place) Align(e Entry, by Author) Entry {
 		if len(own) > 0 && !separated {
 			e = p.noteApart(e, byParent, by)
 		}
-		return Entry{State: e.State, Doc: e.Doc, WasShown: e.WasShown, Apart: true}
+		return Entry{State: e.State, Doc: p.ownDoc(e), WasShown: e.WasShown, Apart: true, Has: e.Has, Made: e.Made}
 	}
 	e = p.unnoteApart(e, by)
 	e.Apart, e.Hold = false, hold.Undecided

@@ -25,7 +25,7 @@ type decision struct {
 // state. The entry stands only if the facts have an answer to the question.
 // Call it again whenever the state or a fact changes.
 func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
-	if e.Apart {
+	if e.Apart || e.Hold == hold.Upload {
 		return e, Question{}
 	}
 	d := p.newDecision(e, facts)
@@ -99,6 +99,9 @@ func (d *decision) stake() Answer {
 // choose returns the document to show, the lives that it is drawn from, and
 // the reason to give if that is not the whole.
 func (d *decision) choose() (document.Doc, merge.Lives, string) {
+	if d.Key.Kind.IsMirrored() {
+		return d.chooseMirrored()
+	}
 	if len(d.living) == 0 {
 		doc, why := d.chooseDelete()
 		return doc, nil, why

@@ -46,8 +46,8 @@ func (h Holds) Brakes(deletes, keys int) bool {
 
 // BrakeCovers reports whether a key's delete counts toward the brake, and is held
 // by it. A drill must neither set the brake off nor be kept from cleaning up,
-// and nor must a broker that deletes idle topics, with their policies.
+// and nor must a broker that deletes idle topics, with their policies and schemas.
 func (h Holds) BrakeCovers(key Key) bool {
 	_, notCanary := canary.Name(key.Tenant).Expiry()
-	return notCanary != nil && !key.Kind.IsControl() && key.Kind != TopicPolicies && !h.approves(key, hold.Delete)
+	return notCanary != nil && !key.Kind.IsControl() && !key.Kind.IsTopicPolicies() && key.Kind != Schemas && !h.approves(key, hold.Delete)
 }

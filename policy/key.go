@@ -27,7 +27,7 @@ var optional = func() (paths []string) {
 	return slices.Clip(append(paths, functionsPath))
 }()
 
-// Key is a znode that replicates.
+// Key is a znode that replicates, or something that is mirrored.
 type Key struct {
 	Path string
 	Kind Kind
@@ -38,6 +38,8 @@ type Key struct {
 	Namespace string
 	// Domain and Topic are set for topics. Topic is URL-encoded, as in Path.
 	Domain, Topic string
+	// Part is a subscription's name, encoded like Topic, or the scope of a topic's policies.
+	Part string
 }
 
 // ParseKey returns the key of a path, or false if that path stays local.
@@ -55,6 +57,9 @@ func ParseKey(path string, optIn ...string) (Key, bool) {
 	switch {
 	case kind == Namespace:
 		key.Namespace = rest
+	case row.mirrored:
+		key.Domain, key.Topic, key.Part = below.parts[2], below.parts[3], below.parts[4]
+		key.Namespace = rest[:len(below.parts[0])+1+len(below.parts[1])]
 	case row.parent == Namespace:
 		key.Domain, key.Topic = below.parts[below.count-2], below.parts[below.count-1]
 		key.Namespace = rest[:len(rest)-len(key.Domain)-len(key.Topic)-2]
@@ -88,11 +93,14 @@ func illegalInPath(r rune) bool {
 	return r <= 0x1f || r >= 0x7f && r <= 0x9f || r >= 0xd800 && r <= 0xf8ff || r >= 0xfff0
 }
 
+// PolicyTopic is where brokers keep the policies of a namespace's topics.
+const PolicyTopic = "__change_events"
+
 // IsSystemTopic reports whether brokers make a topic of this short name for
 // their own use. Such topics stay local, so the data path never waits on the log.
 func IsSystemTopic(name string) bool {
 	switch WholeTopic(name) {
-	case "__change_events", "__transaction_buffer_snapshot", "__transaction_buffer_snapshot_indexes", "__transaction_buffer_snapshot_segments":
+	case PolicyTopic, "__transaction_buffer_snapshot", "__transaction_buffer_snapshot_indexes", "__transaction_buffer_snapshot_segments":
 		return true
 	default:
 		return strings.HasSuffix(name, "__transaction_pending_ack")

@@ -21,6 +21,14 @@ const (
 	FailoverDecision
 	// TopicPolicies is a topic's global policies, where brokers keep those in the configuration store.
 	TopicPolicies
+	// PlainTopic and the kinds after it are mirrored: Pulsar keeps them outside the configuration store.
+	PlainTopic
+	// OwnPolicies is one scope of a topic's policies.
+	OwnPolicies
+	// Schemas is all versions of a topic's schema.
+	Schemas
+	// Subscription is a durable one, of a plain topic or of one partition.
+	Subscription
 	// LastKind is the newest kind that this release knows.
 	LastKind Kind = iota
 )
@@ -32,6 +40,7 @@ const (
 	clustersRoot      = "/admin/clusters"
 	topicPoliciesRoot = "/admin/topic-policies/global"
 	failoverRoot      = "/geosync-failover"
+	mirrorRoot        = "/geosync-mirror"
 
 	isolationPolicies = "namespaceIsolationPolicies"
 )
@@ -50,6 +59,8 @@ type kindRow struct {
 	// control keys are geosync's own, and steer all clusters alike. They cross every
 	// link, wait for no operator, and are never restored. The newest write wins whole.
 	control bool
+	// mirrored keys have no znode. The log has what the broker was seen to have, and the mirror makes it follow.
+	mirrored bool
 }
 
 var kindRows = [LastKind + 1]kindRow{
@@ -60,6 +71,18 @@ var kindRows = [LastKind + 1]kindRow{
 	ClusterRecord:    {name: "clusterRecords", Root: Root{clustersRoot, 3}, matches: namesClusterRecord, optional: true},
 	FailoverDecision: {name: "failoverDecisions", Root: Root{failoverRoot, 1}, matches: counts(1), control: true},
 	TopicPolicies:    {name: "globalTopicPolicies", Root: Root{topicPoliciesRoot, 4}, matches: namesTopic, parent: Namespace, loose: true, tenanted: true},
+	PlainTopic:       mirrored("topics", 4),
+	OwnPolicies:      mirrored("topicPolicies", 5),
+	Schemas:          mirrored("schemas", 4),
+	Subscription:     mirrored("subscriptions", 5),
+}
+
+// mirrored paths are TENANT/NAMESPACE/persistent/TOPIC, and perhaps a part of that topic.
+func mirrored(name string, depth int) kindRow {
+	return kindRow{
+		name: name, Root: Root{mirrorRoot + "/" + name, depth}, parent: Namespace, loose: true, tenanted: true, mirrored: true,
+		matches: func(s segments) bool { return s.count == depth && s.parts[2] == "persistent" },
+	}
 }
 
 func counts(allowed ...int) func(segments) bool {
@@ -105,6 +128,20 @@ func (k Kind) Name() string { return kindRows[k].name }
 // IsControl reports whether such keys are geosync's own, and pass all filters and holds.
 func (k Kind) IsControl() bool { return kindRows[k].control }
 
+// IsMirrored reports whether such keys stand for something that is not in the configuration store.
+func (k Kind) IsMirrored() bool { return kindRows[k].mirrored }
+
+// IsTopicPolicies reports whether such a key overrides its namespace's policies for one topic.
+func (k Kind) IsTopicPolicies() bool { return k == TopicPolicies || k == OwnPolicies }
+
+// MirroredKinds lists those, in the order in which they are copied.
+func MirroredKinds() []Kind { return []Kind{PlainTopic, OwnPolicies, Schemas, Subscription} }
+
+// Under returns what starts the path of each key of this kind in a namespace.
+func (k Kind) Under(namespace string) string {
+	return kindRows[k].Path + "/" + namespace + "/persistent/"
+}
+
 // Within reports whether a kind is another, or lies under it.
 func (k Kind) Within(other Kind) bool {
 	return k != 0 && (k == other || kindRows[k].parent.Within(other))
@@ -126,12 +163,12 @@ type Root struct {
 	Depth int // how many levels below Path the deepest key lies
 }
 
-// Roots lists the subtrees that hold keys.
+// Roots lists the subtrees of the store that hold keys.
 func Roots(optIn ...string) (roots []Root) {
 	for _, row := range kindRows[Tenant:] {
 		shared := slices.IndexFunc(roots, func(root Root) bool { return root.Path == row.Path })
 		switch {
-		case row.optional && !slices.Contains(optIn, row.Path):
+		case row.mirrored, row.optional && !slices.Contains(optIn, row.Path):
 		case shared >= 0:
 			roots[shared].Depth = max(roots[shared].Depth, row.Depth)
 		default:
@@ -139,4 +176,13 @@ func Roots(optIn ...string) (roots []Root) {
 		}
 	}
 	return roots
+}
+
+// KindNames returns the names that the configuration has for some kinds.
+func KindNames(kinds []Kind) []string {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = kind.Name()
+	}
+	return names
 }

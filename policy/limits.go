@@ -101,7 +101,7 @@ func (p Place) ChangesLimits(before, after []byte) bool {
 }
 
 func (p Place) changesLimits(before, after document.Doc) bool {
-	if p.Key.Kind == TopicPolicies {
+	if p.Key.Kind.IsTopicPolicies() {
 		return changes(before, after, p.Key.spells(limitFields...)...) && p.inForce(after.Data).Names(p.Cluster)
 	}
 	return before.Exists() && p.isListed(after) && changes(before, after, limitFields...)

@@ -51,6 +51,8 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	switch {
 	case hold.Clearing(e.Hold):
 		return e, fmt.Errorf("the topics of %q are being deleted already", p.Key.Path)
+	case e.Hold == hold.Upload:
+		return e, fmt.Errorf("%q is being uploaded already", p.Key.Path)
 	case e.Hold == hold.Vanished:
 		e.Hold = hold.Undecided
 		return e, nil

@@ -9,6 +9,14 @@ const (
 	AllowedList     = allowed
 )
 
+// The fields of mirrored keys.
+const (
+	PropertiesField = "properties"
+	ReplicatedField = "replicated"
+	VersionsField   = "versions"
+	OrderField      = "order"
+)
+
 // The fields that a rule names.
 const (
 	replication   = "replication_clusters"
@@ -119,6 +127,15 @@ var documents = map[Kind]*Field{
 	ClusterRecord: clusterRecord().shaped(),
 
 	TopicPolicies: topicPolicies().split().shaped(),
+
+	PlainTopic:   object(fields{PropertiesField: properties()}).split().shaped(),
+	OwnPolicies:  topicPolicies().split().shaped(),
+	Subscription: object(fields{PropertiesField: properties(), ReplicatedField: flag()}).split().shaped(),
+	// Both are keyed by a digest of the version, since its number differs between clusters.
+	Schemas: object(fields{
+		VersionsField: mapOf(object(fields{"type": of(Text), "data": of(Text), "properties": mapOf(of(Text))})).split().is(incidental),
+		OrderField:    mapOf(of(Int)).split().is(incidental),
+	}).split().shaped(),
 
 	FailoverDecision: freeForm, // its one field is its one unit
 }

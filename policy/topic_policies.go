@@ -46,7 +46,7 @@ func topicPolicies() *Field {
 
 // spells returns the key's own names for these of a namespace's fields.
 func (k Key) spells(names ...string) []string {
-	if k.Kind != TopicPolicies {
+	if !k.Kind.IsTopicPolicies() {
 		return names
 	}
 	own := make([]string, 0, len(names))
@@ -77,7 +77,7 @@ func LeavesOut(znode []byte, cluster string) bool {
 
 // inForce returns the policies that a znode puts in force. A topic's go over those of its namespace.
 func (p Place) inForce(znode []byte) Policies {
-	if p.Key.Kind != TopicPolicies {
+	if !p.Key.Kind.IsTopicPolicies() {
 		return ReadPolicies(znode)
 	}
 	all := ReadPolicies(p.Namespace)

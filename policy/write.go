@@ -161,7 +161,9 @@ func (p Place) create(e Entry, doc document.Doc, ends merge.Lives, noted merge.E
 	e.State = e.State.Without(isLifelessAccess).Create(ends, edits, by.Made, by.Stamp)
 	e.Accepted = e.State.Living().Without(before)
 	if len(p.Living(e)) == 1 {
-		return Entry{State: e.State, Doc: doc.Data, Accepted: e.Accepted, WasShown: true}
+		e.Doc, e.Hold = doc.Data, ""
+		e.WasShown, e.Frozen, e.Apart = true, false, false
+		return e
 	}
 	return p.keep(e, doc, hold.Undecided)
 }

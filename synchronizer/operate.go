@@ -40,6 +40,13 @@ func (s *Synchronizer) Record(path string) wal.Record {
 	return s.core.Record(path)
 }
 
+// Under returns, in order, the keys whose paths start so.
+func (s *Synchronizer) Under(prefix string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.core.Under(prefix)
+}
+
 // SetRules changes what becomes of direct writes, and of peers' dangerous ones.
 func (s *Synchronizer) SetRules(rules core.RulesChosen) { s.step(context.Background(), rules) }
 
@@ -55,7 +62,7 @@ func (s *Synchronizer) Bypassed() bool {
 	return s.switches.Bypass
 }
 
-// Order decides a hold, if this sidecar leads.
+// Order decides a hold or logs a sighting, if this sidecar leads.
 func (s *Synchronizer) Order(ctx context.Context, order core.Ordered) store.Result {
 	return s.await(ctx, func(ticket uint64) core.Event { order.Ticket = ticket; return order }).Result
 }

@@ -79,6 +79,9 @@ func (t *term) perform(effect core.Effect) {
 		})
 	case core.Observe:
 		t.start("read the store", storeDeadline, func(ctx context.Context) (core.Event, error) {
+			if len(e.Paths) == 0 {
+				return core.Observed{}, nil
+			}
 			nodes, err := t.lease.Read(ctx, e.Paths)
 			return core.Observed{Nodes: nodes}, err
 		})

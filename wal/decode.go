@@ -158,6 +158,18 @@ func (d *decoder) entry(flags uint64) policy.Entry {
 	return entry
 }
 
+func (d *decoder) docBeside(doc []byte) []byte {
+	switch form := d.number(); form {
+	case noDoc:
+		return nil
+	case sameDoc:
+		return doc
+	default:
+		d.require(form == otherDoc)
+		return d.take(d.number())
+	}
+}
+
 func (d *decoder) attrs() []byte {
 	if d.format > 1 {
 		return append([]byte(nil), d.take(d.number())...)
@@ -238,6 +250,11 @@ func Decode(m Message) (r Record, err error) {
 	r.Requests = list(d, d.fixed)
 	if flags&flagBasis != 0 {
 		r.Basis = d.basis()
+	}
+	if flags&flagMirrored != 0 {
+		r.Entry.Has = d.docBeside(r.Entry.Doc)
+		r.Entry.Trying = d.docBeside(r.Entry.Doc)
+		r.Entry.Made = d.time()
 	}
 	if d.bad || len(d.in) > 0 {
 		return Record{}, errDamaged

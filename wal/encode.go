@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"maps"
@@ -25,7 +26,8 @@ const (
 	flagBasis
 	flagApart
 	flagOtherSide
-	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis | flagApart | flagOtherSide
+	flagMirrored
+	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis | flagApart | flagOtherSide | flagMirrored
 )
 
 // The forms of what follows a header.
@@ -109,8 +111,9 @@ func (r Record) Encode() Message {
 
 func (e *encoder) body(r Record) {
 	entry := r.Entry
+	mirrored := entry.Has != nil || entry.Trying != nil
 	e.count(bit(entry.Doc != nil, flagDoc) | bit(entry.Frozen, flagFrozen) | bit(entry.WasShown, flagWasShown) |
-		bit(r.Basis != nil, flagBasis) | bit(entry.Apart, flagApart) | bit(r.OtherSide, flagOtherSide))
+		bit(r.Basis != nil, flagBasis) | bit(entry.Apart, flagApart) | bit(r.OtherSide, flagOtherSide) | bit(mirrored, flagMirrored))
 	e.count(len(entry.Doc))
 	e.out = append(e.out, entry.Doc...)
 	e.text(entry.Hold)
@@ -152,6 +155,30 @@ func (e *encoder) body(r Record) {
 			e.text(unit)
 			e.text(basis.Undo[unit])
 		}
+	}
+	if mirrored {
+		e.docBeside(entry.Has, entry.Doc)
+		e.docBeside(entry.Trying, entry.Doc)
+		e.number(uint64(entry.Made))
+	}
+}
+
+// The forms of a document that is mostly the record's doc.
+const (
+	noDoc = iota
+	sameDoc
+	otherDoc
+)
+
+func (e *encoder) docBeside(other, doc []byte) {
+	switch {
+	case other == nil:
+		e.count(noDoc)
+	case doc != nil && bytes.Equal(other, doc):
+		e.count(sameDoc)
+	default:
+		e.count(otherDoc)
+		e.text(string(other))
 	}
 }
 

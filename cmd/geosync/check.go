@@ -11,6 +11,7 @@ import (
 	"geosync/configs"
 	"geosync/configs/lint"
 	"geosync/internal/display"
+	"geosync/policy"
 )
 
 func newCheckCommand(g *globals) *cobra.Command {
@@ -122,6 +123,14 @@ func checkText(file string, cfg *configs.Config, findings []lint.Finding) string
 		rows = append(rows, []string{
 			g.Name, strings.Join(g.Clusters, ", "), fmt.Sprint(g.Automatic), "/v1/failover/" + g.Name + " on any api",
 		})
+	}
+	text += optionalTable(rows)
+	rows = [][]string{{"MIRRORED", "KINDS"}}
+	for _, rule := range cfg.Mirror {
+		rows = append(rows, []string{strings.Join(rule.Namespaces, ", "), strings.Join(policy.KindNames(rule.Kinds), ", ")})
+	}
+	if cfg.Mirror == nil && len(cfg.Failover) > 0 {
+		rows = append(rows, []string{"the groups' namespaces", strings.Join(policy.KindNames(policy.MirroredKinds()), ", ")})
 	}
 	text += optionalTable(rows)
 	var out prose

@@ -17,6 +17,7 @@ type checked struct {
 	OperatorTokenFile string           `json:"operatorTokenFile,omitempty"`
 	Access            []configs.Caller `json:"access,omitempty"`
 	Failover          []checkedGroup   `json:"failover,omitempty"`
+	Mirror            []checkedMirror  `json:"mirror,omitzero"`
 	Findings          []lint.Finding   `json:"findings"`
 }
 
@@ -62,6 +63,11 @@ type checkedGroup struct {
 	Failback    bool              `json:"failback"`
 	HoldDown    string            `json:"holdDown"`
 	Probe       checkedProbe      `json:"probe"`
+}
+
+type checkedMirror struct {
+	Namespaces []string `json:"namespaces"`
+	Kinds      []string `json:"kinds"`
 }
 
 type checkedProbe struct {
@@ -166,6 +172,12 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 			g.Name, g.Clusters, list(g.Namespaces), urls, g.Automatic, g.Failback, g.HoldDown.String(),
 			checkedProbe{p.Interval.String(), p.Timeout.String(), p.Window.String(), p.Errors, p.Share},
 		})
+	}
+	if cfg.Mirror != nil {
+		document.Mirror = []checkedMirror{}
+	}
+	for _, rule := range cfg.Mirror {
+		document.Mirror = append(document.Mirror, checkedMirror{rule.Namespaces, policy.KindNames(rule.Kinds)})
 	}
 	return document
 }

@@ -33,7 +33,8 @@ a:b   acme except acme/tmp
 		`"maxClockLead":"168h0m0s","drift":{"edits":"adopt","deletes":"restore"},"local":[],"holds":{"approve":[],"retention":false,"retentionIfLoss":true,"brake":{"count":100,"share":0.1}}},` +
 		`{"name":"b","store":"zk:zb:2181","pulsar":"pulsar://b:6650","admin":"http://b","gateway":[],"api":["http://gb:7070"],"listenerName":"out","sessionTimeout":"5s",` +
 		`"maxClockLead":"168h0m0s","drift":{"edits":"adopt","deletes":"trust"},"local":[],"holds":{"approve":[],"retention":false,"retentionIfLoss":true,"brake":{"count":100,"share":0.1}}}],` +
-		`"links":[{"from":"a","to":"b","include":["acme"],"exclude":["acme/tmp"],"kinds":["tenants","namespaces","partitionedTopics","resourceGroups","globalTopicPolicies"]}],` +
+		`"links":[{"from":"a","to":"b","include":["acme"],"exclude":["acme/tmp"],"kinds":["tenants","namespaces","partitionedTopics","resourceGroups","globalTopicPolicies",` +
+		`"topics","topicPolicies","schemas","subscriptions"]}],` +
 		`"replicate":[],"findings":[]}` + "\n"
 	if got := invoke(t, "--output", "json", "check"); got != (outcome{exitOK, want, ""}) {
 		t.Errorf("got %v", got)

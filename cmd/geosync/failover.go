@@ -14,7 +14,7 @@ import (
 	"geosync/internal/status"
 )
 
-const failoverTimeout = 2 * time.Minute
+const failoverTimeout = 3 * time.Minute
 
 func newFailoverCommand(g *globals) *cobra.Command {
 	check := newFailoverCheckCommand(g)
@@ -75,8 +75,14 @@ comes with its fix, and makes the exit status 1:
   migrated         a namespace was migrated away from C
   partitions       partitions are missing
   topics           the broker cannot list the topics
-  subscriptions    only a peer has a subscription, whose consumers would miss
-                   what is produced before they arrive
+  mirror           a topic, schema, subscription or policy cannot be copied, or
+                   is over 10s late
+  schemas          C refuses a schema as incompatible
+  subscriptions    only a peer has a subscription that is not mirrored, whose
+                   consumers would miss what is produced before they arrive
+  positions        consumers of a geo-replicated topic would skip messages
+  new-topics       new geo-replicated topics would hang while a peer is dead
+  unloads          C's brokers would unload a namespace at each of its changes
   rate-limits      a limit is set for a peer and not for C
   bookies          persistence needs more bookies than C has
   answers          sidecars send the group to different clusters`,
@@ -135,14 +141,16 @@ func newFailoverToCommand(g *globals) *cobra.Command {
 		Long: `Move a group's clients to a cluster. Only that cluster need be alive.
 
 It is probed first, and nobody moves if it cannot produce and consume. It is
-then added to the allowed clusters of the group's tenants and namespaces; no
-cluster is ever removed. The same command fails back.
+then added to the allowed clusters of the group's tenants and namespaces, and
+given the topics, schemas, subscriptions and policies that it still lacks. No
+cluster loses a namespace. The same command fails back.
 
-It then waits up to 5s for the other sidecars, and names those that did not confirm.
+It then waits up to 5s for the other sidecars, and names those that did not
+confirm, and each backlog on the cluster that the clients leave.
 
 If clients were moved and it cannot serve all of their namespaces, the exit
 status is 1. That is when a list cannot be changed, as in a held namespace, or a
-namespaces, cluster-records, namespace-lists or migrated blocker remains.`,
+blocker other than holds and new-topics remains.`,
 		Example: "  geosync failover to west --dry-run\n  geosync failover to west --group orders --reason 'east lost power' --yes",
 		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
 			group, err := findGroup(r, args[0])
@@ -163,11 +171,14 @@ namespaces, cluster-records, namespace-lists or migrated blocker remains.`,
 					return r.print(moved, "Nothing was changed.\n")
 				}
 				move.DryRun = false
-				text = ""
+				shown := moved.Blockers
 				moved, err = failover.To(r.cmd.Context(), r.Client, r.cfg, move)
 				if err != nil {
 					return err
 				}
+				var p prose
+				p.blockers(slices.DeleteFunc(slices.Clone(moved.Blockers), func(b status.Finding) bool { return slices.Contains(shown, b) }))
+				text = p.String()
 			}
 			err = r.print(moved, text+movedText(moved))
 			if err == nil && !moved.Servable() {
@@ -215,6 +226,14 @@ func movedText(m failover.Moved) string {
 		unconfirmed = append(unconfirmed, u.Cluster+": "+u.Reason)
 	}
 	p.section("These still do not allow "+m.To+"; mend the cause, and run this again", skipped)
+	var backlogs []string
+	for _, b := range m.Backlogs {
+		backlogs = append(backlogs, b.String())
+	}
+	p.section("These backlogs stay behind, and `geosync status` shows them until they are read", backlogs)
+	for cluster, reason := range m.Uncounted {
+		p.line("The backlogs on %s are not known, until `geosync status` can show them: %s", cluster, reason)
+	}
 	p.section("These sidecars have not confirmed it, and learn it when they reach a peer", unconfirmed)
 	return p.String()
 }

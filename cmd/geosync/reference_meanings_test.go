@@ -22,6 +22,7 @@ var meanings = map[string][]meaning{
 		{"clusters", "Each has its defaults filled in, and the `local` and `writeConcern` rules that apply to it."},
 		{"retentionIfLoss", "True where the file leaves `retention` out."},
 		{"links", "One for each direction."},
+		{"mirror", "Absent if the file leaves it to the failover groups."},
 		{"key route", "For a `relayed` finding, an example and the way that it takes."},
 	},
 	"conflicts": {
@@ -55,6 +56,7 @@ var meanings = map[string][]meaning{
 	},
 	"failover to": {
 		{"unconfirmed", "The sidecars that did not confirm the decision in time."},
+		{"backlogs uncounted", "What stays unread on the cluster that the clients leave, or why that is not known. A batch is one entry."},
 	},
 	"history": {
 		{"compacted", "Earlier events may be gone."},
@@ -130,6 +132,7 @@ var meanings = map[string][]meaning{
 		{"sequence", "Of a link, the source's last record that is applied here."},
 		{"currentAsOf", "When the source last had nothing that is missing here. Absent until the link has caught up under this leader."},
 		{"overruled down", "The decisions that lost, and for each cluster those that vote it down."},
+		{"unread backlogs", "The entries that a group's clients have left on a cluster, and up to 100 of their subscriptions."},
 		{"peers lacks", "The [in-sync set](consistency.md#the-in-sync-set), and how many keys each peer lacks. Absent without write concerns."},
 	},
 	"sync": {

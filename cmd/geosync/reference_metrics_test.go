@@ -95,7 +95,7 @@ func scrapedMetrics(registry *prometheus.Registry) map[string]metric {
 	full := status.Sidecar{
 		Gateway:  &status.Gateway{},
 		Links:    []status.Link{{LastContact: time.Now()}},
-		Failover: []status.Failover{{Cluster: "east", Decision: &status.Decision{}}},
+		Failover: []status.Failover{{Cluster: "east", Decision: &status.Decision{}, Clusters: []status.Standing{{}}}},
 	}
 	scrape := httptest.NewRecorder()
 	handler := api.NewHandler(api.Options{Status: func() status.Sidecar { return full }, Registry: registry})

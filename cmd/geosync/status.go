@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -122,7 +124,7 @@ func statusText(r report.Report, now time.Time) string {
 	for _, link := range r.Links {
 		rows = append(rows, linkRow(link, now))
 	}
-	text += optionalTable(rows) + optionalTable(peerRows(r)) + optionalTable(failoverRows(r.Failover, now))
+	text += optionalTable(rows) + optionalTable(peerRows(r)) + optionalTable(failoverRows(r.Failover, now)) + optionalTable(standingRows(r.Failover))
 	if len(r.Warnings)+len(r.Failures) > 0 {
 		text += "\n"
 	}
@@ -175,6 +177,22 @@ func failoverRows(groups []status.Failover, now time.Time) [][]string {
 			reason = d.Reason
 		}
 		rows = append(rows, []string{f.Group, cmp.Or(f.Cluster, "unknown"), mode, decided, reason})
+	}
+	return rows
+}
+
+func standingRows(groups []status.Failover) [][]string {
+	rows := [][]string{{"GROUP", "CLUSTER", "READY", "BLOCKERS", "LEFT UNREAD"}}
+	for _, f := range groups {
+		for _, s := range f.Clusters {
+			var checks []string
+			for _, b := range s.Blockers {
+				checks = append(checks, b.Check)
+			}
+			slices.Sort(checks)
+			ready := map[bool]string{true: "yes", false: "no"}[s.Ready]
+			rows = append(rows, []string{f.Group, s.Cluster, ready, cmp.Or(strings.Join(slices.Compact(checks), ","), "-"), fmt.Sprint(s.Unread)})
+		}
 	}
 	return rows
 }

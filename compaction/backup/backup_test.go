@@ -137,7 +137,7 @@ func TestABackupKeepsRecordsOfAnUnknownKind(t *testing.T) {
 	if err := errors.Join(new(New("east", fold, time.Now())).Encode(&stored), got.Decode(&stored)); err != nil {
 		t.Fatal(err)
 	}
-	if !got.Whole() || string(got.Doc(path)) != "{}" || slices.Contains(got.All(), path) || got.ShownCount() != 1 {
+	if !got.Whole() || string(got.Doc(path)) != "{}" || slices.Contains(got.All(), path) || got.ShownCount(false) != 1 {
 		t.Errorf("it is whole: %t, has the doc %q, and lists %v", got.Whole(), got.Doc(path), got.All())
 	}
 }

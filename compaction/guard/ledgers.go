@@ -51,9 +51,7 @@ func locate(stores admin.Stores, allowed []string) place {
 	if stores.BookKeeper == "" || strings.HasPrefix(stores.BookKeeper, "metadata-store:") {
 		root += "/ledgers" // Pulsar's driver takes the path as a chroot
 	}
-	return place{slices.DeleteFunc(hosts, func(host string) bool {
-		return !slices.ContainsFunc(allowed, func(own string) bool { return strings.EqualFold(own, host) })
-	}), root}
+	return place{admin.Among(hosts, allowed), root}
 }
 
 // ledgerPath follows BookKeeper's hierarchical layout.

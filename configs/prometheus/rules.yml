@@ -229,6 +229,13 @@ groups:
         annotations:
           summary: "The clients of {{ $labels.group }} have failed over."
           runbook_url: docs/alerts.md#geosyncfailedover
+      - alert: GeosyncNotReadyForFailover
+        expr: geosync_failover_ready == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cluster }} could not serve the clients of {{ $labels.group }}."
+          runbook_url: docs/alerts.md#geosyncnotreadyforfailover
       - alert: GeosyncFailoverUnknown
         expr: geosync_failover_known == 0
         for: 5m

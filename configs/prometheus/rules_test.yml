@@ -391,6 +391,18 @@ tests:
         exp_samples:
           - {labels: '{alertname="GeosyncFailedOver", alertstate="firing", severity="warning", group="orders"}', value: 1}
 
+  - name: GeosyncNotReadyForFailover
+    interval: 1m
+    input_series:
+      - {series: 'geosync_failover_ready{job="geosync", cluster="west", instance="west-0", group="orders"}', values: 0x120}
+      - {series: 'geosync_failover_ready{job="geosync", cluster="west", instance="west-0", group="shop"}', values: 1 0 1x118}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 9m, exp_samples: []}
+      - expr: max_over_time(ALERTS{alertstate="firing"}[2h])
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="GeosyncNotReadyForFailover", alertstate="firing", severity="warning", cluster="west", instance="west-0", job="geosync", group="orders"}', value: 1}
+
   - name: GeosyncFailoverUnknown
     interval: 1m
     input_series:

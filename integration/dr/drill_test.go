@@ -3,6 +3,7 @@
 package dr_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/dr/drill"
+	"geosync/internal/status"
 	"geosync/policy/canary"
 )
 
@@ -29,6 +31,18 @@ func (w world) drills(t *testing.T) {
 	expect.Holds(t, west, 1)
 	foreign := f.must(t, "holds", "--cluster", "west")
 
+	if expect.Slow {
+		t.Run("fails while the real groups are not ready", func(t *testing.T) {
+			f.fails(t, "east", "west", "west is not ready for group manual", "geosync failover check west --group voted")
+		})
+	}
+	expect.Call(t, east, http.MethodPut, "namespaces/other/warm", `{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`)
+	w.reload(t, "failover: {warm: {clusters: [east, west], namespaces: [other/warm]}}")
+	defer w.configure(t, "automatic: false")
+	for _, c := range w.Clusters {
+		state(t, c, "warm", "it has the new file", func(f status.Failover) bool { return f.Cluster == "east" })
+	}
+
 	t.Run("passes and leaves nothing", func(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "drill.html")
 		report := f.drill(t, 0, "east", "west", "--rto", "1m", "--rpo", "1m", "--report", file)
@@ -38,6 +52,7 @@ func (w world) drills(t *testing.T) {
 		if page, err := os.ReadFile(file); err != nil || !strings.Contains(string(page), report.Canary) {
 			t.Errorf("the page does not name the canary: %v\n%s", err, page)
 		}
+		contains(t, fmt.Sprint(report.Steps), "west can serve group warm")
 		f.clean(t, lookalike)
 		for _, c := range f.running {
 			if code, body, err := c.Sidecars[0].API.Do(t.Context(), http.MethodGet, "/v1/failover/"+report.Canary, nil); err != nil || code != http.StatusNotFound {

@@ -43,7 +43,7 @@ func (w world) checkNamesBlockers(t *testing.T) {
 	expect.Call(t, w.east, http.MethodPost, "namespaces/acme/manual/dispatchRate", `{"dispatchThrottlingRateInMsg":1000,"ratePeriodInSecond":1}`)
 	expect.Answers(t, w.west, "namespaces/acme/manual", `"dispatchThrottlingRateInMsg":1000`)
 	r := runJSON[failover.Readiness](t, w, 1, "failover check west --group manual")
-	if want := []string{"cluster-records", "namespace-lists", "rate-limits", "subscriptions", "tenant-list"}; !slices.Equal(checks(r), want) || r.Active != "east" {
+	if want := []string{"cluster-records", "namespace-lists", "rate-limits", "tenant-list"}; !slices.Equal(checks(r), want) || r.Active != "east" {
 		t.Errorf("got %v with the clients on %q, want %v", checks(r), r.Active, want)
 	}
 	var topics []string

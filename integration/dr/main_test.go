@@ -31,8 +31,14 @@ const (
 )
 
 func TestTheJavaClientPassesLint(t *testing.T) {
-	_, err := lab.ForTest(t).JavaClient(t.Context(), "Producers.java", nil)
-	lab.Must(t, err)
+	expect.SideBySide(t, map[string]func(*testing.T){"Producers": compiles("Producers.java"), "Shop": compiles("../mirror/Shop.java")})
+}
+
+func compiles(source string) func(*testing.T) {
+	return func(t *testing.T) {
+		_, err := lab.ForTest(t).JavaClient(t.Context(), source, nil)
+		lab.Must(t, err)
+	}
 }
 
 // world is a federation in which east serves the tenant acme. The group "manual"
@@ -79,7 +85,11 @@ func (w world) register(t *testing.T) {
 
 func (w world) configure(t *testing.T, voted string) {
 	urls := fmt.Sprintf("clusters: [east, west], serviceUrls: {east: %q, west: %q}", w.east.ServiceURL(), w.west.ServiceURL())
-	lab.Must(t, w.SetExtraConfig(fmt.Sprintf("failover:\n  manual: {%s, namespaces: [acme/manual]}\n  voted: {%[1]s, namespaces: [acme/voted], probe: %s, %s}", urls, probes, voted)))
+	w.reload(t, fmt.Sprintf("failover:\n  manual: {%s, namespaces: [acme/manual]}\n  voted: {%[1]s, namespaces: [acme/voted], probe: %s, %s}", urls, probes, voted))
+}
+
+func (w world) reload(t *testing.T, extra string) {
+	lab.Must(t, w.SetExtraConfig(extra))
 	for _, c := range w.Clusters {
 		if s := c.Sidecars[0]; s.Running() {
 			lab.Must(t, syscall.Kill(s.PID(), syscall.SIGHUP))

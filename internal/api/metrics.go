@@ -32,6 +32,8 @@ var (
 	failoverDecided   = gauge("failover_decision_timestamp_seconds", "When a group's last decision was made, in Unix time. Absent before the first.", "group")
 	failoverOverruled = gauge("failover_overruled_decisions", "Decisions that lost to the one in force.", "group")
 	failoverVotes     = gauge("failover_down_votes", "Clusters that vote down the one that a group's clients are on.", "group")
+	failoverReady     = gauge("failover_ready", "1 if nothing is known to keep this cluster from serving a group's clients. Only a leader in the group has it.", "group")
+	failoverUnread    = gauge("failover_unread_entries", "Entries that a group's clients left unread on this cluster when they moved away.", "group")
 	linkUp            = gauge("link_up", "1 if the link is up or catching up.", "from", "to")
 	linkLag           = gauge("link_lag_seconds", "How long the link has been behind its source's head.", "from", "to")
 	linkLagRecords    = gauge("link_lag_records", "Records of the source that the link has read and not yet applied, with those that compaction removed.", "from", "to")
@@ -48,7 +50,7 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		buildInfo, leader, ready, bypass, reloaded, keys, logSequence, holds, conflicts, problems, warnings,
 		sessions, unwatched, stale, linkUp, linkLag, linkLagRecords, linkSequence, linkState, linkContact,
-		failoverKnown, failedOver, failoverDecided, failoverOverruled, failoverVotes,
+		failoverKnown, failedOver, failoverDecided, failoverOverruled, failoverVotes, failoverReady, failoverUnread,
 	} {
 		out <- desc
 	}
@@ -85,6 +87,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		if f.Cluster != "" {
 			emit(failedOver, oneIf(!f.Preferred), f.Group)
 			emit(failoverVotes, float64(len(f.Down[f.Cluster])), f.Group)
+		}
+		for _, own := range f.Clusters {
+			emit(failoverReady, oneIf(own.Ready), f.Group)
+			emit(failoverUnread, float64(own.Unread), f.Group)
 		}
 		if f.Decision != nil {
 			emit(failoverDecided, float64(f.Decision.Time.UnixMilli())/1000, f.Group)

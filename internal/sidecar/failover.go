@@ -17,7 +17,7 @@ func (s *sidecar) wireFailover() {
 	maker := s.maker()
 	maker.Writer = s.syncer // so that no write concern can block a failover
 	node := failover.New(failover.Options{
-		Cluster: s.Cluster.Name, API: s.Cluster.APIs[s.Replica], Config: s.config, Replica: s.syncer, Broker: s.broker,
+		Cluster: s.Cluster.Name, API: s.Cluster.APIs[s.Replica], Config: s.config, Replica: s.syncer, Broker: s.broker, Mirror: s.reconciler,
 		RoundTrip: s.roundTrip, WritableBookies: s.guard.WritableBookies, Logger: s.Logger,
 		Maker: maker,
 		Held: func(clusters []string) map[string]string {
@@ -37,6 +37,7 @@ func (s *sidecar) wireFailover() {
 	node.Serve(s.routes)
 	s.describers = append(s.describers, node.Describe, s.denials.warn)
 	s.workers = append(s.workers, node.Run)
+	s.whileLeading(node.Lead)
 }
 
 // roundTrip produces and consumes on a topic of any cluster, reached as its log would be.

@@ -1,8 +1,6 @@
 package sidecar
 
 import (
-	"slices"
-
 	"geosync/compaction/guard"
 	"geosync/configs"
 	"geosync/internal/api"
@@ -14,7 +12,7 @@ import (
 
 func (s *sidecar) wireGuard() {
 	g := guard.New(guard.Options{
-		Cluster: s.Cluster.Name, Broker: s.broker, Log: s.log, Hosts: slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerHosts), Dialer: s.dialer(),
+		Cluster: s.Cluster.Name, Broker: s.broker, Log: s.log, Hosts: s.storeHosts(), Dialer: s.dialer(),
 		Status: s.syncer.Status, Condemn: s.syncer.Condemn, Logger: s.Logger, Registerer: s.registry,
 	})
 	s.guard = g

@@ -1,13 +1,54 @@
 package sidecar
 
 import (
+	"slices"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"geosync/internal/dr/failover"
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/store/zookeeper/watch"
 	"geosync/internal/topics"
+	"geosync/internal/topics/mirror"
+	"geosync/policy"
 )
+
+// feedTimeout allows for a broker that has to load a topic first.
+const feedTimeout = 10 * time.Second
 
 func (s *sidecar) wireReconcile(broker *topics.Broker) {
 	s.reconciler = topics.New(topics.Options{
 		Cluster: s.Cluster.Name, OptIn: s.Cluster.Scope.OptIn, Replica: s.syncer, Broker: broker, Logger: s.Logger, Registerer: s.registry,
+		Scope: s.mirrorScope, OpenLocal: s.openLocalStore,
+		Connect: func() (pulsar.Client, error) { return s.log.Connect(feedTimeout, func(error) {}) }, // the log reports a denial
 	})
 	s.describers = append(s.describers, s.reconciler.Warn)
 	s.whileLeading(s.reconciler.Lead)
+}
+
+// mirrorScope goes by the latest failover of the namespace's groups.
+func (s *sidecar) mirrorScope(key policy.Key, lists policy.Lists) mirror.Scope {
+	cfg := s.config()
+	scope := mirror.Scope{Kinds: cfg.Mirrors(s.Cluster.Name, key, lists)}
+	for _, group := range cfg.GroupsOf(key, lists) {
+		if active, since := failover.Logged(group, s.syncer.Record); scope.Active == "" || since > scope.Since {
+			scope.Group, scope.Active, scope.Since = group.Clusters, active, since
+		}
+	}
+	return scope
+}
+
+// storeHosts are the only servers to which a broker's word can send a sidecar.
+func (s *sidecar) storeHosts() []string {
+	return slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerHosts)
+}
+
+func (s *sidecar) openLocalStore(stores admin.Stores) topics.LocalStore {
+	hosts, chroot := admin.SplitZooKeeperURL(stores.Local)
+	hosts = admin.Among(hosts, s.storeHosts())
+	if len(hosts) == 0 {
+		return nil
+	}
+	return watch.New(watch.Options{Hosts: hosts, Chroot: chroot, Roots: topics.LocalRoots(), Dialer: s.dialer(), Logger: s.Logger})
 }

@@ -41,6 +41,7 @@ func (s *sidecar) reloadOnSignal(ctx context.Context) {
 			s.loaded.Store(&kept)
 			s.Logger.Error("kept the configuration, since the new one cannot be used", "error", kept.failure)
 		} else {
+			s.reconciler.Rescope()
 			s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)), "callers", len(next.Access))
 			if before.NamesCallers() && !next.NamesCallers() {
 				s.Logger.Warn("the file names no caller any more, so whoever is on this host is an operator")

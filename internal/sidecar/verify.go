@@ -14,7 +14,7 @@ const peerTimeout = time.Minute
 func (s *sidecar) wireVerify() {
 	local := &verify.Local{
 		Cluster: s.Cluster.Name, Config: s.config, Replica: s.syncer,
-		Store: s.store, Secret: s.secretOf,
+		Store: s.store, Mirrored: s.reconciler.Stored, Secret: s.secretOf,
 	}
 	verify.Serve(s.routes, local)
 	client := s.provingClient()

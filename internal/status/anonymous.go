@@ -9,7 +9,7 @@ import (
 const hidden = "(only a reader sees this)"
 
 // keyPath matches the path of a key, which is how an error of the store or the log names one.
-var keyPath = regexp.MustCompile(`/admin/(policies|partitioned-topics|resourcegroups|topic-policies)/[^\s"]*`)
+var keyPath = regexp.MustCompile(`/(admin/(policies|partitioned-topics|resourcegroups|topic-policies)|geosync-mirror)/[^\s"]*`)
 
 // WithoutKeys returns an error's text with no name of a tenant, namespace or topic.
 func WithoutKeys(text string) string { return keyPath.ReplaceAllString(text, hidden) }
@@ -33,6 +33,21 @@ func (s Sidecar) Anonymous() Sidecar {
 		if s.Peers[i].Reason != "" {
 			s.Peers[i].Reason = hidden
 		}
+	}
+	s.Failover = slices.Clone(s.Failover)
+	for i, f := range s.Failover {
+		s.Failover[i].Clusters = nil
+		for _, c := range f.Clusters {
+			s.Failover[i].Clusters = append(s.Failover[i].Clusters, c.anonymous())
+		}
+	}
+	return s
+}
+
+func (s Standing) anonymous() Standing {
+	s.Backlogs, s.Blockers = []Backlog{}, slices.Clone(s.Blockers)
+	for i := range s.Blockers {
+		s.Blockers[i].Problem, s.Blockers[i].Fix = hidden, hidden
 	}
 	return s
 }

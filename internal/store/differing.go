@@ -39,12 +39,12 @@ func Differing(ctx context.Context, reader Reader, optIn []string, docs Docs, al
 	return parentsFirst(differing, optIn), err
 }
 
-// parentsFirst returns the paths that are keys, in the order of policy.Key.Compare.
+// parentsFirst returns the paths of keys that have znodes, in the order of policy.Key.Compare.
 func parentsFirst(paths, optIn []string) []string {
 	slices.Sort(paths)
 	var byKind [policy.LastKind + 1][]string
 	for _, path := range slices.Compact(paths) {
-		if key, ok := policy.ParseKey(path, optIn...); ok {
+		if key, ok := policy.ParseKey(path, optIn...); ok && !key.Kind.IsMirrored() {
 			byKind[key.Kind] = append(byKind[key.Kind], path)
 		}
 	}

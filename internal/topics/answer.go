@@ -34,6 +34,8 @@ func (b *Broker) Answer(ctx context.Context, key policy.Key, q policy.Question, 
 	case q.Plain:
 		answer.AtStake = orYes(b.HasPlainTopic(ctx, key))
 	case !q.Stake:
+	case key.Kind.IsMirrored():
+		answer.AtStake = orYes(b.CopyInUse(ctx, key))
 	case key.IsReferredTo():
 		answer.AtStake = b.isNeeded(key, namespaces)
 	case key.Kind == policy.TopicPolicies:

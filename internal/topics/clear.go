@@ -137,7 +137,7 @@ func (c clearing) namespace(ctx context.Context) error {
 	// Deleting a topic can have the broker make this one after the listing. With no
 	// topic to delete, the call would only make it own a bundle of a deleted namespace.
 	if len(c.memory.schemas) > 0 {
-		c.memory.schemas[admin.PersistentTopic(c.key.Namespace, "__change_events")] = true
+		c.memory.schemas[admin.PersistentTopic(c.key.Namespace, policy.PolicyTopic)] = true
 	}
 	topics = slices.DeleteFunc(topics, func(t admin.Topic) bool { return t.IsSystem() || t != t.Whole() && keyed[t.Whole()] })
 	if c.force && c.repeated && len(topics) > 0 && c.guard() == nil {

@@ -7,6 +7,7 @@ import (
 	"geosync/policy"
 	"geosync/policy/document"
 	"geosync/policy/hold"
+	"geosync/wal"
 )
 
 // going reports whether a key is deleted here, or on its way.
@@ -27,6 +28,11 @@ type want struct {
 	count int // 0 for nothing
 	// grown: it once had another count, so subscriptions may lack partitions.
 	grown bool
+}
+
+// isBrought reports whether a znode was made from a log, as on a cluster that was rebuilt. No broker has then made its partitions, whoever wrote it first.
+func isBrought(r wal.Record) bool {
+	return r.Basis == nil || r.Basis.Revision == 0 && len(r.Requests) == 0
 }
 
 // wanted leaves a count that was written here to the broker that wrote it,

@@ -16,11 +16,17 @@ type attempt struct {
 	*term
 	key      policy.Key
 	adopted  bool
+	look     look
 	memory   *memory
 	repeated bool
 }
 
 func (a *attempt) run(ctx context.Context) error {
+	if a.key.Kind.IsMirrored() && a.key.Topic == "" {
+		return a.scan(ctx)
+	} else if a.key.Kind.IsMirrored() {
+		return a.mirror(ctx)
+	}
 	a.options.Broker.cleared.Delete(a.key.Path) // it must not outlast the job
 	switch e := a.entry(a.key.Path); {
 	case hold.Clearing(e.Hold):
@@ -39,7 +45,12 @@ func (a *attempt) run(ctx context.Context) error {
 }
 
 func (t *term) wanted(key policy.Key, adopted bool) want {
-	return wanted(t.options.Cluster, key, t.entry(key.Path), isListed(t.options.Cluster, t.entry(key.Parent())), adopted)
+	return t.wantedIn(key, isListed(t.options.Cluster, t.entry(key.Parent())), adopted)
+}
+
+func (t *term) wantedIn(key policy.Key, listed, adopted bool) want {
+	r := t.options.Replica.Record(key.Path)
+	return wanted(t.options.Cluster, key, r.Entry, listed, adopted || isBrought(r))
 }
 
 // checkNamespace adds a job for each topic of a namespace that may need one, at the
@@ -47,7 +58,7 @@ func (t *term) wanted(key policy.Key, adopted bool) want {
 func (a *attempt) checkNamespace(ctx context.Context) error {
 	wants, listed := map[policy.Key]want{}, isListed(a.options.Cluster, a.entry(a.key.Path))
 	for _, key := range a.topicsOf(a.key.Namespace) {
-		if w := wanted(a.options.Cluster, key, a.entry(key.Path), listed, false); w.count > 0 {
+		if w := a.wantedIn(key, listed, false); w.count > 0 {
 			wants[key] = w
 		}
 	}
@@ -92,7 +103,7 @@ func (a *attempt) partition(ctx context.Context) error {
 		return fmt.Errorf("the broker knows of %d partitions, not %d", count, w.count)
 	}
 	defer broker.claim(a.key)()
-	if a.wanted(a.key, a.adopted) != w {
+	if a.wanted(a.key, true) != w {
 		return errors.New("it changed meanwhile")
 	}
 	err = broker.CreatePartitions(ctx, topic)

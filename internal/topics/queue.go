@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -13,6 +14,10 @@ const (
 	lastPause  = 30 * time.Second
 	// laneWidth is how many jobs of one lane run at once.
 	laneWidth = 4
+	// mirrorWidth is more, since those jobs mostly wait for the log, and can share its batches.
+	mirrorWidth = 32
+	// recheckPause comes before a second look, since a broker's cache can trail the store's hint.
+	recheckPause = time.Second
 )
 
 // Each lane has its own workers, so that neither slow clean-ups nor keys that
@@ -21,6 +26,8 @@ const (
 	freshLane = iota
 	clearingLane
 	retryLane
+	mirrorLane
+	scanLane
 	lanes
 )
 
@@ -37,6 +44,28 @@ type job struct {
 	again    bool // the key changed while it ran
 	err      error
 	since    time.Time // of the first failure
+	added    time.Time // when its present work began
+
+	// The mirror's jobs.
+	look, looking look // for the next attempt, and the running one
+	background    bool // only a scan has asked for it
+	rechecking    bool
+}
+
+// isResting reports whether the job only waits to look again at something that needs no work.
+func (j *job) isResting() bool { return j.rechecking || errors.Is(j.err, errHeld) }
+
+// look says what a mirror's job is to read beyond the cheap things.
+type look struct {
+	schemas bool
+	// hinted: the local store has just changed. The topic is then loaded, if it has a new cursor.
+	hinted bool
+	// live loads a geo-replicated topic, since only that shows which subscriptions Pulsar replicates.
+	live bool
+}
+
+func (l look) and(other look) look {
+	return look{l.schemas || other.schemas, l.hinted || other.hinted, l.live || other.live}
 }
 
 // memory is what a job's attempts pass on. Only the running one touches it.
@@ -45,6 +74,8 @@ type memory struct {
 	contested  bool                 // clients made topics again during a clean-up
 	noPolicies bool                 // a partitioned topic's policies are deleted
 	schemas    map[admin.Topic]bool // of the topics that were met; false once deleted
+	missed     map[string]time.Time // when each mirrored key was first found to have gone
+	accepted   []string             // the digests of the schemas that the broker has just taken
 }
 
 // queue decides which jobs run when. It does no I/O.
@@ -61,7 +92,7 @@ func newQueue() *queue { return &queue{jobs: map[string]*job{}} }
 func (q *queue) add(key policy.Key, clearing, adopted bool) {
 	j := q.jobs[key.Path]
 	if j == nil {
-		j = &job{key: key, clearing: clearing}
+		j = &job{key: key, clearing: clearing, added: time.Now()}
 		q.jobs[key.Path] = j
 		q.enter(j)
 	}
@@ -71,12 +102,33 @@ func (q *queue) add(key policy.Key, clearing, adopted bool) {
 	j.again = j.running
 }
 
+// addLook asks for a look at a mirrored topic. One that waits in a scan moves ahead for any other reason.
+func (q *queue) addLook(key policy.Key, l look, background bool) {
+	j := q.jobs[key.Path]
+	if j == nil {
+		j = &job{key: key, background: background, added: time.Now()}
+		q.jobs[key.Path] = j
+		q.enter(j)
+	} else if j.background && !background {
+		j.background = false
+		if !j.running && j.err == nil {
+			q.enter(j)
+		}
+	}
+	j.look = j.look.and(l)
+	j.due, j.again, j.rechecking = time.Time{}, j.running, false
+}
+
 func (q *queue) enter(j *job) {
 	switch {
 	case j.clearing:
 		j.lane = clearingLane
 	case j.attempts > 1:
 		j.lane = retryLane
+	case j.background:
+		j.lane = scanLane
+	case j.key.Kind.IsMirrored():
+		j.lane = mirrorLane
 	default:
 		j.lane = freshLane
 	}
@@ -92,19 +144,34 @@ func (q *queue) start(now time.Time) (started []*job) {
 		return !j.due.After(now)
 	})
 	for lane := range lanes {
-		for ; len(q.ready[lane]) > 0 && q.running[lane] < laneWidth; q.running[lane]++ {
+		for len(q.ready[lane]) > 0 && q.running[lane] < widthOf(lane) {
 			j := q.ready[lane][0]
 			q.ready[lane] = q.ready[lane][1:]
+			if j.lane != lane {
+				continue // it has moved ahead
+			}
+			q.running[lane]++
 			j.running, j.again = true, false
+			j.looking, j.look = j.look, look{}
 			started = append(started, j)
 		}
 	}
 	return started
 }
 
+func widthOf(lane int) int {
+	if lane == mirrorLane {
+		return mirrorWidth
+	}
+	return laneWidth
+}
+
 func (q *queue) finish(j *job, err error, now time.Time) {
 	q.running[j.lane]--
 	j.running, j.err = false, err
+	if err == nil {
+		j.added = now
+	}
 	switch {
 	case err != nil:
 		if j.attempts == 0 {
@@ -112,10 +179,16 @@ func (q *queue) finish(j *job, err error, now time.Time) {
 		}
 		j.due = now.Add(min(firstPause<<min(j.attempts, 16), lastPause))
 		j.attempts++
+		j.look, j.rechecking = j.look.and(j.looking), false
 		q.paused = append(q.paused, j)
 	case j.again:
 		j.attempts = 0
+		j.look.schemas = j.look.schemas || j.looking.hinted && j.looking.schemas
 		q.enter(j)
+	case j.looking.hinted:
+		j.attempts, j.due = 0, now.Add(recheckPause)
+		j.look, j.rechecking = look{schemas: j.looking.schemas}, true
+		q.paused = append(q.paused, j)
 	default:
 		delete(q.jobs, j.key.Path)
 	}

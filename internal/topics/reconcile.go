@@ -1,6 +1,6 @@
-// Package topics makes a cluster's topics follow the documents that peers
-// wrote, through its own broker: it creates partitions, and deletes the topics
-// of deleted keys. It stores nothing, so a new leader looks at every key.
+// Package topics makes a cluster's topics follow the log, through its own broker: it
+// creates partitions, deletes the topics of deleted keys, and mirrors what Pulsar keeps
+// outside the configuration store. It stores only in the log, so a new leader looks at every key.
 package topics
 
 import (
@@ -10,10 +10,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/compaction"
+	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
+	"geosync/internal/topics/mirror"
 	"geosync/internal/wait"
 	"geosync/policy"
 	"geosync/synchronizer/core"
@@ -31,16 +34,24 @@ type replica interface {
 	Committed(ctx context.Context, after uint64) iter.Seq[wal.Record]
 	Snapshot() *compaction.Snapshot
 	Record(path string) wal.Record
+	Under(prefix string) []string
+	Applied() uint64
 	Order(context.Context, core.Ordered) store.Result
 	Touch(path string)
 }
 
 // Options connect a reconciler to its cluster.
 type Options struct {
-	Cluster    string
-	OptIn      []string
-	Replica    replica
-	Broker     *Broker
+	Cluster string
+	OptIn   []string
+	Replica replica
+	Broker  *Broker
+	// Scope says what is mirrored in a namespace, and is nil for nothing.
+	Scope func(policy.Key, policy.Lists) mirror.Scope
+	// OpenLocal returns the brokers' local store, or nil if it may not be read.
+	OpenLocal func(admin.Stores) LocalStore
+	// Connect returns a new client of the brokers.
+	Connect    func() (pulsar.Client, error)
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
 }
@@ -99,12 +110,16 @@ func (r *Reconciler) locked(do func()) {
 
 // Lead works for one term of its sidecar, which ends with ctx.
 func (r *Reconciler) Lead(ctx context.Context) {
-	t := &term{Reconciler: r, ctx: ctx, queue: newQueue(), counts: map[string]map[string]int{}, namespaces: map[string]namespace{}}
+	t := &term{
+		Reconciler: r, ctx: ctx, queue: newQueue(), counts: map[string]map[string]int{}, namespaces: map[string]namespace{},
+		mirrors: map[string]*mirrored{}, needed: make(chan struct{}, 1),
+	}
 	r.locked(func() { r.term = t })
 	defer t.workers.Wait()
 	defer r.locked(func() { r.term = nil })
 	t.workers.Go(t.countBookies)
 	t.workers.Go(t.follow)
+	t.workers.Go(t.watchLocal)
 	for wait.Beat(ctx, tickInterval, r.nudge) {
 		t.dispatch()
 	}

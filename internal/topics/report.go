@@ -3,6 +3,7 @@ package topics
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,11 +30,13 @@ type namespace struct {
 	listed   bool
 	refused  []string
 	bookies  int
+	lists    policy.Lists
+	going    bool
 }
 
 func judge(cluster string, r wal.Record) namespace {
 	p := policy.ReadPolicies(r.Entry.Doc)
-	return namespace{r.Seq, !isGoing(r.Entry, p) && p.Names(cluster), p.Refused(), p.Persistence.Bookies}
+	return namespace{r.Seq, !isGoing(r.Entry, p) && p.Names(cluster), p.Refused(), p.Persistence.Bookies, p.Lists, isGoing(r.Entry, p)}
 }
 
 // fault says what is wrong with a namespace on a cluster with this many
@@ -59,9 +62,14 @@ func (t *term) countBookies() {
 	}
 }
 
-func (j *job) failing(now time.Time) bool { return j.err != nil && now.Sub(j.since) >= lasting }
+func (j *job) failing(now time.Time) bool {
+	return j.err != nil && !j.isResting() && now.Sub(j.since) >= lasting
+}
 
 func (j *job) failure() string {
+	if j.key.Kind.IsMirrored() {
+		return fmt.Sprintf("cannot mirror %s: %v", strings.TrimSuffix(keyname.TopicOf(j.key), "/"), j.err)
+	}
 	what := "create the partitions of"
 	if j.clearing {
 		what = "delete the topics of"
@@ -79,6 +87,7 @@ func (t *term) logFailure(j *job) {
 type findings struct {
 	pending        int
 	failing, unfit []string
+	unwatched      string
 }
 
 func (r *Reconciler) findings() (f findings) {
@@ -89,7 +98,9 @@ func (r *Reconciler) findings() (f findings) {
 	}
 	now := time.Now()
 	for _, j := range r.term.queue.jobs {
-		f.pending++
+		if !j.isResting() {
+			f.pending++
+		}
 		if j.failing(now) {
 			f.failing = append(f.failing, j.failure())
 		}
@@ -99,6 +110,9 @@ func (r *Reconciler) findings() (f findings) {
 			f.unfit = append(f.unfit, name+": "+fault)
 		}
 	}
+	if s := r.term.site; s != nil && !s.watched && r.term.mirrorsAny() {
+		f.unwatched = unwatched
+	}
 	return f
 }
 
@@ -106,6 +120,9 @@ func (r *Reconciler) findings() (f findings) {
 func (r *Reconciler) Warn(s *status.Sidecar) {
 	f := r.findings()
 	s.Warnings = slices.Concat(s.Warnings, bounded(f.failing, "keys fail in the reconciler"), bounded(f.unfit, "namespaces have unfit policies"))
+	if f.unwatched != "" {
+		s.Warnings = append(s.Warnings, f.unwatched)
+	}
 }
 
 func bounded(warnings []string, what string) []string {
@@ -120,7 +137,7 @@ func (r *Reconciler) register(registerer prometheus.Registerer) {
 	gauge := func(name, help string, value func(findings) int) {
 		promauto.With(registerer).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value(r.findings())) })
 	}
-	gauge("geosync_reconcile_pending_keys", "Keys whose topics the reconciler has yet to create or delete.", func(f findings) int { return f.pending })
+	gauge("geosync_reconcile_pending_keys", "Keys whose topics the reconciler has yet to create, delete or mirror.", func(f findings) int { return f.pending })
 	gauge("geosync_reconcile_failing_keys", "Keys on which the reconciler has been failing for 15 s or more.", func(f findings) int { return len(f.failing) })
 	gauge("geosync_unfit_namespaces", "Namespaces with policies that the admin API would refuse, or that need more bookies than there are.", func(f findings) int { return len(f.unfit) })
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"geosync/internal/wait"
+	"geosync/internal/pulsar/admin"
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/wal"
@@ -24,6 +24,13 @@ type term struct {
 	bookies    int          // 0 while unknown
 	judged     policy.Entry // the last namespace
 	verdict    namespace    // on that one
+	followed   uint64       // the last record that was noted
+
+	mirrors map[string]*mirrored // by namespace
+	needed  chan struct{}        // signals the first of those
+	site    *site                // nil until it is known
+	client  sharedClient
+	scoping sync.Mutex // held from asking for a namespace's scope until that is in force
 }
 
 func (t *term) entry(path string) policy.Entry { return t.options.Replica.Record(path).Entry }
@@ -32,23 +39,34 @@ func (t *term) entry(path string) policy.Entry { return t.options.Replica.Record
 // namespace's job to find the topics that need work.
 func (t *term) follow() {
 	fold := t.options.Replica.Snapshot()
-	for path := range fold.From("") { // topics before namespaces
-		if key, ok := t.keyOf(path); ok {
-			t.note(key, fold.Get(path), true)
-		}
+	for path := range fold.From("") { // topics before namespaces, and those before mirrored keys
+		t.take(path, func() wal.Record { return fold.Get(path) }, true)
 	}
-	wait.Signal(t.nudge)
+	t.tell(func(*term) { t.followed = max(fold.Head().Seq, 1) })
 	for r := range t.options.Replica.Committed(t.ctx, fold.Head().Seq) {
-		if key, ok := t.keyOf(r.Path); ok {
-			t.note(key, r, false)
-			wait.Signal(t.nudge)
-		}
+		t.take(r.Path, func() wal.Record { return r }, false)
+		t.tell(func(*term) { t.followed = max(t.followed, r.Seq) })
 	}
 }
 
-func (t *term) keyOf(path string) (policy.Key, bool) {
+// take reads a record only if its key matters.
+func (t *term) take(path string, record func() wal.Record, scanning bool) {
 	key, ok := policy.ParseKey(path, t.options.OptIn...)
-	return key, ok && key.HoldsTopics()
+	switch {
+	case !ok:
+	case key.Kind.IsMirrored():
+		t.noteMirrored(key, record().Entry)
+	case key.Kind == policy.FailoverDecision && !scanning:
+		t.rescopeAll()
+	case key.Kind == policy.Namespace:
+		t.note(key, record(), scanning)
+		t.rescope(key)
+	case key.Kind == policy.PartitionedTopic:
+		t.note(key, record(), scanning)
+		if topic, err := admin.TopicOf(key); err == nil && !scanning {
+			t.locked(func() { t.addLook(topic, look{}) })
+		}
+	}
 }
 
 // note brings the index up to date with one key, and adds the job that its change calls for.
@@ -115,7 +133,7 @@ func (t *term) dispatch() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, j := range t.queue.start(time.Now()) {
-		a := &attempt{term: t, key: j.key, adopted: j.adopted, memory: &j.memory, repeated: j.attempts > 0}
+		a := &attempt{term: t, key: j.key, adopted: j.adopted, look: j.looking, memory: &j.memory, repeated: j.attempts > 0}
 		t.workers.Go(func() {
 			ctx, cancel := context.WithTimeout(t.ctx, attemptDeadline)
 			defer cancel()

@@ -15,6 +15,7 @@ const (
 	Frozen     = "frozen"      // the log was rebuilt, and the store may be ahead
 	Opaque     = "not-json"    // no rule can judge bytes that it cannot parse
 	Vanished   = "vanished"    // its znode went while no sidecar watched
+	Schema     = "schema"      // the broker refuses a version as incompatible
 
 	// These end by themselves, and an approval ends them sooner.
 	Clock         = "clock"          // it was written under a clock that is far ahead
@@ -29,6 +30,7 @@ const (
 	Undecided = "undecided"        // the rules have yet to look at it
 	Cleanup   = "clean-up"         // its delete is approved, and its topics are going
 	Sweep     = "sweep"            // it is deleted, and what the broker keeps of it is going
+	Upload    = "upload"           // an incompatible schema is approved, and is being uploaded
 )
 
 // Separated is no hold, but stands in the place of one for a key that is kept apart.
@@ -37,7 +39,7 @@ const Separated = "separated"
 // Approvable reports whether an operator's approval ends a hold.
 func Approvable(reason string) bool {
 	switch reason {
-	case Parent, Invalid, Missing, Store, Undecided, Cleanup, Sweep:
+	case Parent, Invalid, Missing, Store, Undecided, Cleanup, Sweep, Upload:
 		return false
 	default:
 		return true

@@ -26,7 +26,11 @@ type Quorum struct {
 
 // For returns the zero Quorum for a key whose writes wait for nobody.
 func (r Rules) For(key policy.Key) Quorum {
-	at := slices.IndexFunc(r.Concerns, func(c cluster.Concern) bool { return slices.ContainsFunc(c.Namespaces, key.Under) })
+	// A broker has acknowledged a mirrored change before geosync learns of it.
+	covers := func(c cluster.Concern) bool {
+		return !key.Kind.IsMirrored() && slices.ContainsFunc(c.Namespaces, key.Under)
+	}
+	at := slices.IndexFunc(r.Concerns, covers)
 	// A drill cuts its canary off, which must not put a peer out of sync.
 	if at < 0 || r.Concerns[at].Peers == cluster.LocalConcern || canary.Is(key.Tenant) {
 		return Quorum{}

@@ -157,13 +157,13 @@ func (t *term) deliver(d cluster.Delivery) {
 		t.links.sources[d.Source] = s
 	}
 	s.cursor, s.pending = d.Cursor, 1
-	deletes := 0
+	deletes := map[bool]int{}
 	for _, change := range d.Changes {
 		if !change.State.Mergeable() {
 			t.problems[change.Key.Path] = "a change from " + d.Source + " is passed over, since it is dated thousands of years ahead"
 		} else if own := t.snapshot.Get(change.Key.Path); own.Entry.State.Lacks(change.State) {
 			if t.isDelete(change) && t.snapshot.Shown(change.Key.Path) && t.Holds.BrakeCovers(change.Key) {
-				deletes++
+				deletes[change.Key.Kind.IsMirrored()]++
 			}
 			k := t.agenda.add(change.Key)
 			k.incoming = k.incoming.Join(change.State)
@@ -174,7 +174,8 @@ func (t *term) deliver(d cluster.Delivery) {
 			s.pending++
 		}
 	}
-	t.count(deletes)
+	t.count(false, deletes[false])
+	t.count(true, deletes[true])
 	t.merged(d.Source)
 }
 

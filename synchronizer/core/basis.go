@@ -10,7 +10,7 @@ import (
 // restored self from a new one.
 func (t *term) basis(d *draft) *wal.Basis {
 	doc := d.record.Entry.Doc
-	if doc == nil || d.znode == nil && d.logged.Doc != nil {
+	if doc == nil || d.Key.Kind.IsMirrored() || d.znode == nil && d.logged.Doc != nil {
 		return nil
 	}
 	basis := &wal.Basis{Applied: t.checkpoint.Applied}

@@ -20,6 +20,7 @@ const (
 // planned from its own znode alone, and no key has two records in flight.
 type footprint struct {
 	paths   []string
+	stored  []string // those that may have a znode
 	has     map[string]bool
 	parents map[string]bool
 }
@@ -36,6 +37,9 @@ func (f *footprint) take(key policy.Key) bool {
 		return false
 	}
 	f.paths = append(f.paths, key.Path)
+	if !key.Kind.IsMirrored() {
+		f.stored = append(f.stored, key.Path)
+	}
 	f.has[key.Path] = true
 	f.parents[key.Parent()] = true
 	f.parents[path.Dir(key.Path)] = true
@@ -116,7 +120,7 @@ func (t *term) dispatch() {
 	}
 	if len(b.paths) > 0 {
 		t.batch = b
-		t.emit(Observe{Paths: b.paths})
+		t.emit(Observe{Paths: b.stored})
 	} else if t.applyDue {
 		t.batch = b
 		t.apply()
@@ -138,7 +142,7 @@ func (t *term) gatherTasks(b *batch) {
 func (t *term) plan(observed []store.Node) {
 	b, nodes := t.batch, make(map[string]store.Node, len(observed))
 	for i, node := range observed {
-		nodes[b.paths[i]] = node
+		nodes[b.stored[i]] = node
 	}
 	b.head = t.snapshot.Head()
 	b.head.Log = t.checkpoint.Log

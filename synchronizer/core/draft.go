@@ -30,6 +30,8 @@ func (t *term) draft(key policy.Key, node store.Node) *draft {
 	d := &draft{Place: t.place(key), node: node, capacity: t.capacity, record: t.snapshot.Get(key.Path)}
 	d.record.Path, d.logged = key.Path, d.record.Entry
 	switch doc := d.logged.Doc; {
+	case key.Kind.IsMirrored():
+		d.znode = doc // so that it never drifts
 	case !node.Exists || node.Ephemeral:
 	case node.Hidden, len(node.Data) == 0 && len(doc) == 0:
 		d.znode = doc
@@ -66,7 +68,8 @@ func (d *draft) op() (store.Op, bool) {
 	case !d.node.Exists:
 		op.Verb, op.Attrs = store.Create, d.record.Attrs
 	}
-	return op, !same(op.Data, d.znode) || d.rewrite && op.Data != nil
+	differs := !same(op.Data, d.znode) || d.rewrite && op.Data != nil
+	return op, differs && !d.Key.Kind.IsMirrored()
 }
 
 // obstacle says why the store would not take the draft's op.

@@ -56,7 +56,7 @@ type (
 		Ops      []store.Op
 		Deadline time.Time
 	}
-	// Ordered is an operator's decision on a hold. Exactly one Reply answers it.
+	// Ordered is an operator's decision on a hold, or the mirror's sighting. Exactly one Reply answers it.
 	Ordered struct {
 		isEvent
 		Ticket uint64
@@ -66,6 +66,9 @@ type (
 		Prefer string
 		// Seen is the SeenID of the state that the operator reviewed.
 		Seen string
+		// Sighting and Doc are for mirrored keys.
+		Sighting policy.Sighting
+		Doc      []byte
 	}
 	// RulesChosen replaces the options that can change.
 	RulesChosen struct {

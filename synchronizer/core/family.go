@@ -2,7 +2,6 @@ package core
 
 import (
 	"slices"
-	"strings"
 
 	"geosync/cluster"
 	"geosync/policy"
@@ -57,10 +56,7 @@ func (t *term) changesChildren(d *draft) (parentChange, bool) {
 // wakeBelow queues the keys that a change of their parent concerns.
 func (t *term) wakeBelow(s parentChange) {
 	for _, prefix := range s.key.Subtrees() {
-		for path := range t.snapshot.From(prefix) {
-			if !strings.HasPrefix(path, prefix) {
-				break
-			}
+		for path := range t.snapshot.Under(prefix) {
 			if s.all || t.snapshot.IsHeld(path) {
 				t.redecide(path)
 			}
@@ -98,4 +94,20 @@ func (t *term) wake(changed []policy.Key) {
 	}) {
 		t.agenda.add(key)
 	}
+}
+
+// isSubscribed reports whether a subscription of a key's topic lives, counting the peers' changes that wait.
+func (t *term) isSubscribed(key policy.Key) bool {
+	for _, prefix := range key.SubscriptionPrefixes() {
+		for path := range t.snapshot.Under(prefix) {
+			state := t.snapshot.Get(path).Entry.State
+			if k := t.agenda.tasks[path]; k != nil {
+				state = state.Join(k.incoming)
+			}
+			if len(state.Living()) > 0 && policy.WholeTopic(keyname.At(path).Topic) == key.Topic {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -28,7 +28,7 @@ func SeenID(state merge.State) string {
 	return hex.EncodeToString(sum.Sum(nil)[:6])
 }
 
-// Action is what an operator does with a hold.
+// Action is what an operator does with a hold, or the mirror with a key.
 type Action uint8
 
 // The actions.
@@ -37,11 +37,17 @@ const (
 	Approve
 	Separate
 	Rejoin // undoes Separate
+	Sight
+	Put
 )
 
 // Carry makes an order's write, or says why the order is refused. After an approval the rules come next.
 func (o Ordered) Carry(p policy.Place, e policy.Entry, by policy.Author) (policy.Entry, error) {
 	switch {
+	case o.Action == Sight:
+		return p.Sight(e, o.Sighting, by), nil
+	case o.Action == Put:
+		return p.Put(e, o.Doc, by), nil
 	case o.Action == Rejoin:
 		return p.Rejoin(e, by) // the peers' key goes on changing, and the join will be reviewed
 	case e.Hold == "":
@@ -98,7 +104,7 @@ func (t *term) obey(k *task, d *draft, e policy.Entry) (_ policy.Entry, approved
 		}
 	}
 	if approved && e.Hold == hold.Brake {
-		t.brake = brake{} // the operator has seen these deletes
+		clear(t.brakes) // the operator has seen these deletes
 	}
 	return e, approved
 }

@@ -2,10 +2,12 @@ package core
 
 import (
 	"maps"
+	"slices"
 
 	"geosync/cluster"
 	"geosync/compaction"
 	"geosync/policy"
+	"geosync/policy/keyname"
 	"geosync/wal"
 )
 
@@ -33,10 +35,11 @@ func (c *Core) Report() Report {
 	return r
 }
 
-// Tombstones returns the paths of the keys that this cluster once showed or
+// Tombstones returns the paths of the znodes that this cluster once showed or
 // heard of, and does not show now.
 func (c *Core) Tombstones() []string {
-	return c.snapshot.Paths(func(_ uint64, shown bool) bool { return !shown })
+	paths := c.snapshot.Paths(func(_ uint64, shown bool) bool { return !shown })
+	return slices.DeleteFunc(paths, func(path string) bool { return keyname.At(path).Kind.IsMirrored() })
 }
 
 // Snapshot returns a copy of the fold of this cluster's log, as far as it is read.
@@ -54,6 +57,9 @@ func (c *Core) Folds() []*compaction.Snapshot {
 
 // Record returns a key's latest record, or the zero Record.
 func (c *Core) Record(path string) wal.Record { return c.snapshot.Get(path) }
+
+// Under returns, in order, the keys whose paths start so.
+func (c *Core) Under(prefix string) []string { return slices.Collect(c.snapshot.Under(prefix)) }
 
 // Cursor returns how much of a source the serving term has merged.
 func (c *Core) Cursor(source string) cluster.Cursor {

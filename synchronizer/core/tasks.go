@@ -132,8 +132,9 @@ func (t *term) facts(d *draft, news, approved bool) policy.Facts {
 		ParentGoes:  t.isRemade(parent),
 		HasChildren: t.snapshot.HasChildren(d.Key.Path) || d.node.HasChildren,
 		ShutsOut:    func() bool { return t.snapshot.ShutsOut(d.Key, t.Cluster) },
+		Subscribed:  func() bool { return t.isSubscribed(d.Key) },
 		Approved:    approved,
-		Braked:      news && t.braking(),
+		Braked:      news && t.braking(d.Key),
 		Horizon:     t.horizon(),
 		Jumped:      news && t.jumps(d.logged.State, e.State),
 	}

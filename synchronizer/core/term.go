@@ -51,7 +51,7 @@ type term struct {
 	writes    []Submitted
 	orders    []*order // not yet answered
 	agenda    agenda
-	brake     brake
+	brakes    map[bool]brake // by whether they count mirrored keys
 	grants    grants
 	links     links
 	problems  map[string]string
@@ -65,7 +65,7 @@ func newTerm(c *Core, e Elected) *term {
 	return &term{
 		Core: c, actor: e.Actor, newLogID: e.LogID, secret: e.Secret, scope: fingerprint(c.Scope), waiters: newWaiters(),
 		agenda: agenda{tasks: map[string]*task{}}, links: links{sources: map[string]*source{}},
-		grants:   newGrants(),
+		grants: newGrants(), brakes: map[bool]brake{},
 		problems: map[string]string{}, givenUp: map[string]bool{}, dropped: map[string]merge.State{}, ownTouches: map[string]int{},
 	}
 }

@@ -19,7 +19,7 @@ func (t *term) submit(w Submitted) {
 	footprint := newFootprint()
 	for _, op := range w.Ops {
 		key, ok := policy.ParseKey(op.Path, t.Scope.OptIn...)
-		if !ok || op.Verb < store.Create || op.Verb > store.Delete {
+		if !ok || key.Kind.IsMirrored() || op.Verb < store.Create || op.Verb > store.Delete {
 			t.emit(Reply{Ticket: w.Ticket, Result: refusal("%q is not a write of a replicated key", op.Path)})
 			return
 		}

@@ -147,7 +147,7 @@ func (t *term) due(name string, retry bool) (changes []change, applied uint64) {
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
 		key, ok := policy.ParseKey(path, t.OptIn...)
-		if !ok || key.Kind.IsControl() {
+		if !ok || key.Kind.IsControl() || key.Kind.IsMirrored() {
 			continue
 		}
 		// One that is not applied yet comes again once it is.

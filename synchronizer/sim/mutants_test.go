@@ -112,7 +112,7 @@ var mutants = []mutant{
 	{check.Access, "keys under a held join cross it", "policy/family.go",
 		"!f.Closed || ", "true || "},
 	{check.Access, "a separated key takes a peer's change", "policy/hold.go",
-		"if e.Apart {", "if false {"},
+		"if e.Apart || e.Hold", "if e.Hold"},
 	{check.NoLostEdit, "a write is made for lives that are not shown", "policy/write.go",
 		"p.Key.update(e.State, e.Accepted, edits, by)", "p.Key.update(e.State, e.State.Living(), edits, by)"},
 	{check.WriteConcern, "one peer too few confirms a write", "synchronizer/concern/ledger.go",

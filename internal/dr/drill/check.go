@@ -12,6 +12,7 @@ import (
 	"geosync/cluster"
 	"geosync/configs"
 	"geosync/internal/display"
+	"geosync/internal/dr/failover"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 	"geosync/policy/canary"
@@ -126,4 +127,34 @@ func (r *run) explain(ctx context.Context, err error) error {
 		return fmt.Errorf("%w; %w", err, cause)
 	}
 	return err
+}
+
+// checkGroups comes last, so that a drill still measures its times. A canary that fails over proves nothing of applications.
+func (r *run) checkGroups(ctx context.Context) error {
+	var unready []string
+	for _, g := range r.Config.Failover {
+		if !slices.Contains(g.Clusters, r.From) || !slices.Contains(g.Clusters, r.To) {
+			continue
+		}
+		readiness, err := failover.Check(ctx, r.Client, r.Config, g, r.To)
+		if err != nil {
+			return err
+		}
+		if readiness.Ready {
+			r.note("%s can serve group %s.", r.To, g.Name)
+			continue
+		}
+		for _, b := range readiness.Blockers {
+			r.note("Group %s: %s.", g.Name, b.Problem)
+		}
+		unready = append(unready, fmt.Sprintf("%s is not ready for group %s: %s; see `geosync failover check %[1]s --group %[2]s`",
+			r.To, g.Name, display.Count(len(readiness.Blockers), "blocker")))
+	}
+	if len(unready) > 0 {
+		return errors.New(strings.Join(unready, "; "))
+	}
+	if len(r.step.Evidence) == 0 {
+		r.note("No group has both %s and %s.", r.From, r.To)
+	}
+	return nil
 }

@@ -28,6 +28,7 @@ func (r *run) stages() []stage {
 		{stepHeal, "End the isolation, and converge", r.heal},
 		{"fail back", names("Fail back to FROM"), r.failBack},
 		{"verify", "Verify the canary's messages and settings", r.verify},
+		{"readiness", names("Check that TO is ready for the real groups"), r.checkGroups},
 	}
 }
 

@@ -39,7 +39,7 @@ func member(cfg *configs.Config, g configs.Group, name string) (configs.Cluster,
 }
 
 // To moves a group's clients, and needs only the target for it. It then waits
-// briefly for the other sidecars to give the new answer.
+// briefly for the other sidecars to give the new answer, and for the backlogs that are left.
 func To(ctx context.Context, client *api.Client, cfg *configs.Config, m Move) (Moved, error) {
 	target, err := member(cfg, m.Group, m.To)
 	if err != nil {
@@ -59,9 +59,11 @@ func To(ctx context.Context, client *api.Client, cfg *configs.Config, m Move) (M
 	peers := sidecars(cfg, m.Dead)
 	reasons := make([]string, len(peers))
 	var calls sync.WaitGroup
+	decided := moved
 	for i, p := range peers {
-		calls.Go(func() { reasons[i] = confirm(ctx, client, p, moved) })
+		calls.Go(func() { reasons[i] = confirm(ctx, client, p, decided) })
 	}
+	moved.noteBacklogs(ctx, client, cfg, m)
 	calls.Wait()
 	for i, p := range peers {
 		if reasons[i] != "" {

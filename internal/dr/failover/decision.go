@@ -9,9 +9,11 @@ import (
 	"encoding/json"
 	"time"
 
+	"geosync/configs"
 	"geosync/internal/status"
 	"geosync/policy"
 	"geosync/policy/merge"
+	"geosync/wal"
 )
 
 const (
@@ -88,6 +90,13 @@ func (k knowledge) join(key policy.Key, other knowledge) knowledge {
 		k.Newest = newest(k.Newest, viewOf(key, k.State))
 	}
 	return k
+}
+
+// Logged returns the cluster that a log has a group's clients on, and since when in Unix milliseconds, or 0.
+func Logged(g configs.Group, record func(path string) wal.Record) (cluster string, since int64) {
+	key, _ := Key(g.Name)
+	d := viewOf(key, record(key.Path).Entry.State)
+	return cmp.Or(d.Cluster, g.Clusters[0]), d.Time
 }
 
 func viewOf(key policy.Key, state merge.State) decision {

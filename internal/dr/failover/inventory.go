@@ -11,7 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"geosync/configs"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/status"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
@@ -31,6 +33,11 @@ type inventory struct {
 	Tenants    map[string][]string `json:"tenants"` // their allowed clusters
 	Namespaces []namespace         `json:"namespaces"`
 	Holds      map[string]string   `json:"holds"` // reasons, by key
+	// What the brokers' releases and settings mean.
+	CreatesRemotely bool `json:"createsRemotely,omitempty"`
+	UnloadsUnlisted bool `json:"unloadsUnlisted,omitempty"`
+	// MirrorError says why nothing is known of the mirror.
+	MirrorError string `json:"mirrorError,omitempty"`
 	// The rest is filled in only by an inspection.
 	Bookies    int    `json:"bookies"` // 0 if unknown
 	ProbeError string `json:"probeError,omitempty"`
@@ -43,9 +50,11 @@ type namespace struct {
 	RateLimits  map[string][]string `json:"rateLimits"` // by field, the clusters that have one
 	Ensemble    int                 `json:"ensemble"`
 	Migrated    bool                `json:"migrated"`
+	Mirror      mirrorState         `json:"mirror"`
 	// The rest is filled in only by an inspection.
-	Partitions map[string]int      `json:"partitions"` // of persistent topics
-	Topics     map[string][]string `json:"topics"`     // subscriptions, by persistent topic, partition or scalable topic
+	Partitions map[string]int      `json:"partitions"`         // of persistent topics
+	Topics     map[string][]string `json:"topics"`             // subscriptions, by persistent topic, partition or scalable topic
+	Backlogs   []status.Backlog    `json:"backlogs,omitempty"` // of the subscriptions that Pulsar does not replicate
 	Error      string              `json:"error,omitempty"`
 }
 
@@ -59,7 +68,7 @@ func describeNamespace(key policy.Key, znode []byte) namespace {
 	p := policy.ReadPolicies(znode)
 	ns := namespace{
 		Name: key.Namespace, Replication: document.Names(units, policy.ReplicationList), Allowed: document.Names(units, policy.AllowedList),
-		RateLimits: map[string][]string{}, Ensemble: p.Persistence.Bookies, Migrated: p.Migrated,
+		RateLimits: map[string][]string{}, Ensemble: p.Persistence.Bookies,
 	}
 	for _, field := range policy.RateLimits() {
 		ns.RateLimits[field] = document.Names(units, field)
@@ -67,10 +76,10 @@ func describeNamespace(key policy.Key, znode []byte) namespace {
 	return ns
 }
 
-// takeStock asks no broker, so a failover waits for none.
-func (n *Node) takeStock(ctx context.Context, access store.Reader, docs documents) (inventory, error) {
+// takeStock asks the brokers only what takes no time, and goes on without an answer.
+func (n *Node) takeStock(ctx context.Context, group configs.Group, docs documents) (inventory, error) {
 	stock := inventory{Cluster: n.Cluster, Tenants: map[string][]string{}, Holds: map[string]string{}}
-	records, err := access.List(ctx, "/admin/clusters", 1)
+	records, err := n.Maker.Store.List(ctx, "/admin/clusters", 1)
 	if err != nil {
 		return stock, fmt.Errorf("cannot read the store: %w", err)
 	}
@@ -84,7 +93,27 @@ func (n *Node) takeStock(ctx context.Context, access store.Reader, docs document
 			stock.Namespaces = append(stock.Namespaces, describeNamespace(key, docs[key]))
 		}
 	}
+	stock.noteHolds(group.Namespaces, n.Held(group.Clusters))
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout/2)
+	defer cancel()
+	n.noteMigrated(ctx, &stock)
+	n.noteMirror(ctx, &stock, docs)
 	return stock, nil
+}
+
+// noteMigrated asks a broker, since the mark is in its local store.
+func (n *Node) noteMigrated(ctx context.Context, stock *inventory) {
+	whole, _ := n.Broker.Redirection(ctx) // the probe reports a broker that does not answer
+	var questions errgroup.Group
+	questions.SetLimit(parallelQuestions)
+	for i := range stock.Namespaces {
+		questions.Go(func() error {
+			placement, _ := n.Broker.Placement(ctx, stock.Namespaces[i].Name) // as above
+			stock.Namespaces[i].Migrated = placement.Migrated || whole.WholeCluster
+			return nil
+		})
+	}
+	_ = questions.Wait() // none fails
 }
 
 // noteHolds adds the held keys that matter to a group, shown here or not.
@@ -107,11 +136,11 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	if err != nil {
 		return inventory{}, err
 	}
-	stock, err := n.takeStock(ctx, n.Maker.Store, docs)
+	_ = n.Mirror.Refresh(ctx, docs.namespaces()) // taking stock meets the same failure
+	stock, err := n.takeStock(ctx, group, docs)
 	if err != nil {
 		return stock, err
 	}
-	stock.noteHolds(group.Namespaces, n.Held(group.Clusters))
 	if q.Probe {
 		if err := n.probeSelf(ctx); err != nil {
 			stock.ProbeError = err.Error()
@@ -143,7 +172,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	return stock, nil
 }
 
-// listTopics lists a namespace's topics and subscriptions, and loads only scalable ones.
+// listTopics lists a namespace's topics, and the subscriptions that the mirror does not answer for.
 func (n *Node) listTopics(ctx context.Context, access store.Reader, ns *namespace) error {
 	ns.Partitions = map[string]int{}
 	ns.Topics = map[string][]string{}
@@ -160,6 +189,10 @@ func (n *Node) listTopics(ctx context.Context, access store.Reader, ns *namespac
 	if err != nil {
 		return err
 	}
+	loose := map[string]bool{}
+	for _, s := range ns.Mirror.Loose {
+		loose[s.Topic] = s.IsHere
+	}
 	var mu sync.Mutex
 	var questions errgroup.Group
 	questions.SetLimit(parallelQuestions)
@@ -168,10 +201,18 @@ func (n *Node) listTopics(ctx context.Context, access store.Reader, ns *namespac
 			continue
 		}
 		questions.Go(func() error {
-			names, err := n.Broker.Subscriptions(ctx, topic)
+			var names []string
+			var backlogs []status.Backlog
+			var err error
+			if topic.IsScalable() || !ns.Mirror.has(policy.Subscription) {
+				names, err = n.Broker.Subscriptions(ctx, topic)
+			} else if loose[topic.String()] {
+				backlogs, err = n.Broker.Backlogs(ctx, topic)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			ns.Topics[topic.String()] = names
+			ns.Backlogs = append(ns.Backlogs, backlogs...)
 			return err
 		})
 	}

@@ -1,6 +1,7 @@
 package failover
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"geosync/configs"
+	"geosync/internal/ops/holds"
 	"geosync/internal/status"
 	"geosync/policy/hold"
 )
@@ -28,6 +30,8 @@ type Readiness struct {
 	// Notes need no action, or say what could not be checked.
 	Notes      []string `json:"notes"`
 	NotCovered []string `json:"notCovered"`
+
+	cfg *configs.Config
 }
 
 // Behind bounds what a cluster lacks of one source.
@@ -70,7 +74,7 @@ func behind(cfg *configs.Config, leader status.Sidecar) []Behind {
 func notCovered() []string {
 	return []string{
 		"messages and the positions of subscriptions, which need Pulsar's geo-replication and replicated subscriptions",
-		"schemas, topic-level policies, and non-partitioned and scalable topics",
+		"scalable topics, and the schemas, topic-level policies and non-partitioned topics of namespaces that are not mirrored",
 		"functions, connectors, packages and transactions in flight",
 		"the brokers' own settings, and the clients' credentials, certificates and way to the service URL",
 	}
@@ -95,6 +99,7 @@ func some(names []string) string {
 
 // judge does no I/O. The sources are the group's other clusters that answered.
 func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Sidecar, target inventory, sources []inventory) {
+	r.cfg = cfg
 	if target.ProbeError != "" {
 		r.block("probe", "look at its brokers and bookies, and run `geosync doctor`",
 			"%s cannot produce and consume: %s", r.Cluster, target.ProbeError)
@@ -108,6 +113,7 @@ func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Si
 	r.judgeLinks(cfg, g, leader)
 	r.judgeStore(g, target)
 	r.judgeLists(target)
+	r.judgeMirror(g, target, sources)
 	if target.Bookies == 0 {
 		r.note("the bookies of %s could not be counted", r.Cluster)
 	}
@@ -117,7 +123,7 @@ func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Si
 	}
 	for _, source := range sources {
 		if !slices.Contains(source.Records, r.Cluster) {
-			r.block("cluster-records", createRecord(source.Cluster, r.Cluster),
+			r.block("cluster-records", r.createRecord(source.Cluster, r.Cluster),
 				"%s has no record of %s, which the group's namespaces name after a failover", source.Cluster, r.Cluster)
 		}
 		for _, theirs := range source.Namespaces {
@@ -148,10 +154,11 @@ func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader stat
 	}
 }
 
-// lasting returns the blockers that a store shows, and that a failover does not mend.
-func lasting(g configs.Group, target inventory) []status.Finding {
-	r := Readiness{Cluster: target.Cluster, Blockers: []status.Finding{}}
+// lasting returns the blockers that a cluster knows of by itself, and that a failover does not mend.
+func lasting(cfg *configs.Config, g configs.Group, target inventory) []status.Finding {
+	r := Readiness{Cluster: target.Cluster, Blockers: []status.Finding{}, cfg: cfg}
 	r.judgeStore(g, target)
+	r.judgeCopies(target, nil)
 	return r.Blockers
 }
 
@@ -162,7 +169,7 @@ func (r *Readiness) judgeStore(g configs.Group, target inventory) {
 				"%s is separated, so it is not the same thing on every cluster", key)
 			continue
 		}
-		r.block("holds", "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it",
+		r.block(cmp.Or(map[string]string{hold.Schema: "schemas"}[target.Holds[key]], "holds"), "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it",
 			"a change of %s is held (%s)", key, target.Holds[key])
 	}
 	for _, glob := range g.Namespaces {
@@ -181,36 +188,38 @@ func (r *Readiness) judgeStore(g configs.Group, target inventory) {
 				"%s was migrated away from %s, whose brokers send its clients on", ns.Name, r.Cluster)
 		}
 		if len(ns.Replication) == 0 {
-			r.block("namespace-lists", "pulsar-admin namespaces set-clusters "+ns.Name,
+			r.block("namespace-lists", "pulsar-admin namespaces set-clusters "+ns.Name+" --clusters "+cmp.Or(append(ns.Allowed, r.Cluster)...),
 				"%s has no replication cluster, so no cluster serves it", ns.Name)
 		}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(named)) {
 		if !slices.Contains(target.Records, cluster) {
-			r.block("cluster-records", createRecord(r.Cluster, cluster),
+			r.block("cluster-records", r.createRecord(r.Cluster, cluster),
 				"%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, some(named[cluster]))
 		}
 	}
 }
 
-func createRecord(on, of string) string {
-	return fmt.Sprintf("on %s: pulsar-admin clusters create %s --url URL --broker-url URL", on, of)
+func (r *Readiness) createRecord(on, of string) string {
+	return holds.CreateRecord(r.cfg, on, of)
+}
+
+// with returns the clusters of some lists and this one, as pulsar-admin takes them.
+func (r *Readiness) with(lists ...[]string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(append(slices.Concat(lists...), r.Cluster)))), ",")
 }
 
 func (r *Readiness) judgeLists(target inventory) {
 	const mended = "`geosync failover to` adds it; or now: pulsar-admin "
-	with := func(lists ...[]string) string {
-		return strings.Join(slices.Compact(slices.Sorted(slices.Values(append(slices.Concat(lists...), r.Cluster)))), ",")
-	}
 	for _, tenant := range slices.Sorted(maps.Keys(target.Tenants)) {
 		if allowed := target.Tenants[tenant]; !slices.Contains(allowed, r.Cluster) {
-			r.block("tenant-list", mended+"tenants update "+tenant+" --allowed-clusters "+with(allowed),
+			r.block("tenant-list", mended+"tenants update "+tenant+" --allowed-clusters "+r.with(allowed),
 				"the tenant %s does not allow %s", tenant, r.Cluster)
 		}
 	}
 	for _, ns := range target.Namespaces {
 		if !serves(r.Cluster, ns.Replication, ns.Allowed) {
-			r.block("namespace-lists", mended+"namespaces set-allowed-clusters "+ns.Name+" --clusters "+with(ns.Replication, ns.Allowed),
+			r.block("namespace-lists", mended+"namespaces set-allowed-clusters "+ns.Name+" --clusters "+r.with(ns.Replication, ns.Allowed),
 				"the namespace %s does not allow %s", ns.Name, r.Cluster)
 		}
 	}

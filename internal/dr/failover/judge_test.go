@@ -1,12 +1,14 @@
 package failover
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"geosync/configs"
 	"geosync/internal/status"
+	"geosync/policy"
 	"geosync/policy/keyname"
 )
 
@@ -38,7 +40,7 @@ func TestAGroupWithNoNamespacesHasThoseOfItsClusters(t *testing.T) {
 	} {
 		key, _ := keyname.Parse(c.namespace)
 		g := configs.Group{Name: c.group, Clusters: []string{"east", "west"}, Namespaces: strings.Fields(c.globs)}
-		if belongs(g, key, []byte(`{"replication_clusters":["`+c.on+`"]}`)) != c.want {
+		if g.Covers(key, policy.Lists{Replication: []string{c.on}}) != c.want {
 			t.Errorf("%+v", c)
 		}
 	}
@@ -59,6 +61,11 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 	var leader status.Sidecar
 	var east, west inventory
 	var ns *namespace
+	// retained has west keep an hour and 1000 bytes of a backlog on east.
+	retained := func(age time.Duration, bytes int64) {
+		ns.Mirror.Loose = []loose{{Topic: topic, Name: "s", RetainSeconds: 3600, RetainBytes: 1000}}
+		east.Namespaces[0].Backlogs = []status.Backlog{{Topic: topic, Subscription: "s", Bytes: bytes, Oldest: time.Now().Add(-age)}}
+	}
 	for _, c := range []struct {
 		want  string
 		fault func()
@@ -86,6 +93,24 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 		{"partitions", func() { east.Namespaces[0].Partitions[topic] = 3 }},
 		{"subscriptions", func() { ns.Topics[topic+"-partition-1"] = nil }},
 		{"topics", func() { ns.Error = "HTTP 500" }},
+		{"schemas", func() { west.Holds["schemas:"+topic] = "schema" }},
+		{"mirror", func() { ns.Mirror.Failures = []string{"cannot mirror t"} }},
+		{"mirror", func() { east.Namespaces[0].Mirror.Failures = []string{"cannot mirror t"} }},
+		{"mirror", func() { east.Namespaces[0].Mirror.Unchecked = true }},
+		{"mirror", func() { ns.Mirror.Pending, ns.Mirror.LagSeconds = 1, 11 }},
+		{"", func() { ns.Mirror.Pending, ns.Mirror.LagSeconds = 1, 1 }},
+		{"new-topics", func() { ns.Replication, west.CreatesRemotely = ns.Allowed, true }},
+		{"", func() { west.CreatesRemotely, west.UnloadsUnlisted = true, true }},
+		{"unloads", func() {
+			ns.Replication, west.Records, west.UnloadsUnlisted = []string{"east", "dr"}, append(west.Records, "dr"), true
+		}},
+		{"positions", func() {
+			ns.Mirror.Loose = []loose{{Topic: topic + "-partition-0", Name: "s"}, {Topic: topic + "-partition-1", Name: "s"}}
+		}},
+		{"", func() { ns.Mirror.Loose = []loose{{Topic: topic, Name: "s", IsHere: true}} }},
+		{"", func() { retained(time.Minute, 1) }},
+		{"positions", func() { retained(2*time.Hour, 1) }},
+		{"positions", func() { retained(time.Minute, 2000) }},
 	} {
 		now := time.Now()
 		leader = status.Sidecar{Cluster: "west", Ready: true, Time: now, Links: []status.Link{{From: "east", State: status.Up, CurrentAsOf: now.Add(-time.Second)}}}
@@ -121,5 +146,19 @@ func TestCheckSaysWhatItCannotPromise(t *testing.T) {
 	r.judge(cfg, g, status.Sidecar{Cluster: "west"}, inventory{Bookies: 1}, nil)
 	if len(r.Notes) != 2 || !strings.Contains(r.Notes[0], "no majority") || !strings.Contains(r.Notes[1], "from far to west") {
 		t.Errorf("%q", r.Notes)
+	}
+}
+
+func TestOldBrokersBecomeTheOnlyReplicationCluster(t *testing.T) {
+	key, _ := keyname.Parse("acme/a")
+	for before, want := range map[string]string{
+		`{"replication_clusters":["east"]}`:                                    "{[west] [east west]}",
+		`{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`: "{[west] [east west]}",
+		`{"replication_clusters":["dr","east"]}`:                               "{[dr east] [dr east west]}",
+		`{"replication_clusters":["east"],"allowed_clusters":["west"]}`:        "{[] []}", // east would lose its topics
+	} {
+		if got := fmt.Sprint(policy.ReadPolicies(admission("west", true)(key, []byte(before))).Lists); got != want {
+			t.Errorf("%s became %s, want %s", before, got, want)
+		}
 	}
 }

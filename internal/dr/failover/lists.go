@@ -9,7 +9,6 @@ import (
 	"geosync/configs"
 	"geosync/internal/store"
 	"geosync/policy"
-	"geosync/policy/canary"
 	"geosync/policy/document"
 	"geosync/policy/merge"
 )
@@ -42,15 +41,30 @@ func admit(key policy.Key, znode []byte, cluster string) []byte {
 	return key.Edited(znode, edits)
 }
 
-// belongs reports whether a namespace is one of a group's.
-func belongs(g configs.Group, key policy.Key, znode []byte) bool {
-	if len(g.Namespaces) > 0 {
-		return slices.ContainsFunc(g.Namespaces, key.Under)
+// lead returns a namespace's document with the cluster in place of its only replication cluster,
+// which stays allowed and so keeps its topics. It is nil where that is not what the lists have.
+func lead(key policy.Key, znode []byte, cluster string) []byte {
+	lists := policy.ReadPolicies(znode).Lists
+	if key.Kind != policy.Namespace || len(lists.Replication) != 1 || lists.Replication[0] == cluster || !slices.Contains(lists.Allowed, lists.Replication[0]) {
+		return nil
 	}
-	units := key.Settings(znode)
-	replication, allowed := document.Names(units, policy.ReplicationList), document.Names(units, policy.AllowedList)
-	return !canary.Is(key.Tenant) && !canary.Is(g.Name) &&
-		slices.ContainsFunc(g.Clusters, func(c string) bool { return serves(c, replication, allowed) })
+	return key.Edited(znode, merge.Units{
+		document.Unit(policy.ReplicationList, lists.Replication[0]): "", document.Unit(policy.ReplicationList, cluster): document.Member,
+	})
+}
+
+// admission returns the edit that lets a cluster's brokers take the clients, which is nil for no change.
+func admission(cluster string, unloadsUnlisted bool) func(policy.Key, []byte) []byte {
+	return func(key policy.Key, znode []byte) []byte {
+		after := admit(key, znode, cluster)
+		if after != nil {
+			znode = after
+		}
+		if led := lead(key, znode, cluster); led != nil && unloadsUnlisted {
+			return led
+		}
+		return after
+	}
 }
 
 // documents is znodes by their keys.
@@ -58,6 +72,15 @@ type documents map[policy.Key][]byte
 
 // keys returns parents first.
 func (d documents) keys() []policy.Key { return slices.SortedFunc(maps.Keys(d), policy.Key.Compare) }
+
+func (d documents) namespaces() (names []string) {
+	for _, key := range d.keys() {
+		if key.Kind == policy.Namespace {
+			names = append(names, key.Namespace)
+		}
+	}
+	return names
+}
 
 func readUnder(ctx context.Context, access store.Reader, root string, depth int, optIn []string) (documents, error) {
 	paths, err := access.List(ctx, root, depth)
@@ -83,7 +106,7 @@ func readUnder(ctx context.Context, access store.Reader, root string, depth int,
 func readGroup(ctx context.Context, access store.Reader, g configs.Group, optIn []string) (documents, error) {
 	docs, err := readUnder(ctx, access, "/admin/policies", 3, optIn)
 	maps.DeleteFunc(docs, func(key policy.Key, znode []byte) bool {
-		return key.Kind == policy.Namespace && !belongs(g, key, znode)
+		return key.Kind == policy.Namespace && !g.Covers(key, policy.ReadPolicies(znode).Lists)
 	})
 	tenants := map[string]bool{}
 	for key := range docs {

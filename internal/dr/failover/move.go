@@ -13,12 +13,14 @@ import (
 	"geosync/internal/ops/change"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
+	"geosync/internal/topics"
 	"geosync/policy"
 	"geosync/policy/canary"
 )
 
 const (
 	probeTimeout   = 20 * time.Second
+	takeTimeout    = 80 * time.Second
 	learnTimeout   = 3 * time.Second
 	parallelWrites = 32
 	maxReasonBytes = 500
@@ -36,10 +38,14 @@ type Moved struct {
 	// Changes are those of cluster lists. One that failed has the action "skip".
 	Changes []change.Change `json:"changes"`
 	Behind  []Behind        `json:"behind"`
-	// Blockers are what the target's store shows to be wrong, and the move does not mend.
+	// Blockers are what is known to be wrong on the target, and the move does not mend.
 	Blockers []status.Finding `json:"blockers"`
 	// Unconfirmed are the sidecars that were not seen to give the new answer.
 	Unconfirmed []Unconfirmed `json:"unconfirmed"`
+	// Backlogs are what the clients leave unread on the other clusters.
+	Backlogs []status.Backlog `json:"backlogs"`
+	// Uncounted says, for each of those that did not answer, why not.
+	Uncounted map[string]string `json:"uncounted,omitempty"`
 }
 
 // Unconfirmed is a sidecar that may still send clients elsewhere.
@@ -102,16 +108,18 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if err != nil {
 		return Moved{}, err
 	}
-	stock, err := n.takeStock(ctx, n.Maker.Store, docs)
+	stock, err := n.takeStock(ctx, group, docs)
 	if err != nil {
 		return Moved{}, err
 	}
-	stock.noteHolds(group.Namespaces, n.Held(group.Clusters))
+	if len(stock.Namespaces) > 0 && !slices.ContainsFunc(stock.Namespaces, func(ns namespace) bool { return !ns.Migrated }) {
+		return Moved{}, fmt.Errorf("nobody was moved: %s has migrated the group's namespaces away, and its brokers would send the clients on", n.Cluster)
+	}
 	moved := Moved{
 		Group: group.Name, From: n.state(group.Name).Cluster, To: n.Cluster, ServiceURL: cfg.ServiceURL(group, n.Cluster),
-		Behind: behind(cfg, report), Blockers: lasting(group, stock), Unconfirmed: []Unconfirmed{},
+		Behind: behind(cfg, report), Blockers: lasting(cfg, group, stock), Unconfirmed: []Unconfirmed{}, Backlogs: []status.Backlog{},
 	}
-	moved.Changes = n.admitAll(ctx, n.Maker, docs, o.DryRun)
+	moved.Changes = n.admitAll(ctx, docs, admission(n.Cluster, stock.UnloadsUnlisted), o.DryRun)
 	if o.DryRun {
 		return moved, nil
 	}
@@ -119,6 +127,10 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 		if why := moved.unfit(stock, o.failback); why != "" {
 			return moved, fmt.Errorf("nobody was moved: %s", why)
 		}
+	}
+	moved.Blockers, err = n.makeReady(ctx, group)
+	if err != nil {
+		return moved, fmt.Errorf("nobody was moved: %w", err)
 	}
 	d := decision{Version: formatVersion, Cluster: n.Cluster, From: moved.From, Automatic: votedOn != nil, Reason: o.Reason}
 	if canary.Is(group.Name) {
@@ -134,6 +146,21 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	return moved, nil
 }
 
+// makeReady gives the broker all that the clients need, and returns what still stands in their way.
+func (n *Node) makeReady(ctx context.Context, group configs.Group) ([]status.Finding, error) {
+	docs, err := readGroup(ctx, n.Maker.Store, group, n.Config().OptIn)
+	if err != nil {
+		return nil, err
+	}
+	taking, cancel := context.WithTimeout(ctx, takeTimeout)
+	defer cancel()
+	if err := n.Mirror.Take(taking, docs.namespaces()); err != nil && !errors.Is(err, topics.ErrNoLeader) { // that one is a blocker
+		return nil, fmt.Errorf("%s is not ready: %w; it goes on, so run this again", n.Cluster, err)
+	}
+	stock, err := n.takeStock(ctx, group, docs)
+	return lasting(n.Config(), group, stock), err
+}
+
 // Skipped returns the keys whose cluster lists could not be changed.
 func (m Moved) Skipped() (keys []string) {
 	for _, c := range m.Changes {
@@ -146,7 +173,7 @@ func (m Moved) Skipped() (keys []string) {
 
 // Servable reports whether nothing is known to keep the target from serving a namespace of the group.
 func (m Moved) Servable() bool {
-	return len(m.Skipped()) == 0 && !slices.ContainsFunc(m.Blockers, func(b status.Finding) bool { return b.Check != "holds" })
+	return len(m.Skipped()) == 0 && !slices.ContainsFunc(m.Blockers, func(b status.Finding) bool { return b.Check != "holds" && b.Check != "new-topics" })
 }
 
 // unfit says why votes must not make this move, or "". Clients leave a dead
@@ -155,7 +182,9 @@ func (m Moved) unfit(target inventory, failback bool) string {
 	skipped := m.Skipped()
 	servable := slices.ContainsFunc(target.Namespaces, func(ns namespace) bool {
 		alone := inventory{Cluster: target.Cluster, Records: target.Records, Namespaces: []namespace{ns}}
-		return len(lasting(configs.Group{}, alone)) == 0 && !slices.Contains(skipped, ns.Name) && !slices.Contains(skipped, ns.key().Tenant)
+		r := Readiness{Cluster: target.Cluster, cfg: &configs.Config{}}
+		r.judgeStore(configs.Group{}, alone)
+		return len(r.Blockers) == 0 && !slices.Contains(skipped, ns.Name) && !slices.Contains(skipped, ns.key().Tenant)
 	})
 	lagging := slices.IndexFunc(m.Behind, Behind.lags)
 	switch {
@@ -175,7 +204,7 @@ func (m Moved) unfit(target inventory, failback bool) string {
 }
 
 // admitAll goes on after a failure, since one namespace must not keep the others down.
-func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents, dryRun bool) []change.Change {
+func (n *Node) admitAll(ctx context.Context, docs documents, admit func(policy.Key, []byte) []byte, dryRun bool) []change.Change {
 	changes := make([]change.Change, 0, len(docs)) // so that appending moves none
 	for _, kind := range []policy.Kind{policy.Tenant, policy.Namespace} {
 		var writes errgroup.Group
@@ -184,7 +213,7 @@ func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents,
 			if key.Kind != kind {
 				continue
 			}
-			after := admit(key, docs[key], n.Cluster)
+			after := admit(key, docs[key])
 			if after == nil {
 				continue
 			}
@@ -195,7 +224,7 @@ func (n *Node) admitAll(ctx context.Context, maker change.Maker, docs documents,
 			}
 			c := &changes[len(changes)-1]
 			writes.Go(func() error {
-				if err := Admit(ctx, maker, key, n.Cluster); err != nil {
+				if err := edit(ctx, n.Maker, key, admit); err != nil {
 					c.Action = change.Skip
 					c.Note = err.Error()
 				}

@@ -18,6 +18,7 @@ import (
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
 	"geosync/internal/store"
+	"geosync/internal/topics"
 	"geosync/policy"
 	"geosync/policy/canary"
 	"geosync/policy/merge"
@@ -37,6 +38,21 @@ type west struct {
 	outcomes []store.Outcome
 	links    []status.Link
 	learned  int
+	// taken has the namespaces that the mirror was to make ready, and taking how that ends.
+	taken    []string
+	taking   error
+	migrated []string
+}
+
+func (w *west) Readiness([]string, time.Duration) (map[string]topics.Readiness, error) {
+	return nil, nil
+}
+func (w *west) Refresh(context.Context, []string) error { return nil }
+func (w *west) Settings() (admin.TopicSettings, bool)   { return admin.TopicSettings{}, false }
+
+func (w *west) Take(_ context.Context, namespaces []string) error {
+	w.taken = namespaces
+	return w.taking
 }
 
 func (w *west) Status() status.Sidecar {
@@ -82,6 +98,10 @@ func (w *west) Write(_ context.Context, ops []store.Op) store.Result {
 func (w *west) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	w.Lock()
 	defer w.Unlock()
+	if slices.Contains(w.migrated, strings.TrimPrefix(r.URL.Path, "/admin/v2/namespaces/")) {
+		fmt.Fprint(out, `{"migrated":true}`)
+		return
+	}
 	if r.Method == http.MethodDelete {
 		w.deleted = append(w.deleted, r.URL.Path[strings.LastIndex(r.URL.Path, "/")+1:])
 	}
@@ -101,7 +121,7 @@ func newWest(t *testing.T) (*west, *Node, order) {
 	n := New(Options{
 		Cluster: "west", Config: func() *configs.Config { return cfg }, Replica: w, Held: func([]string) map[string]string { return nil },
 		Maker:  change.Maker{Store: w, Writer: w, Wrote: func(policy.Key) {}},
-		Broker: admin.New(broker.URL, "west", nil), Logger: slog.New(slog.DiscardHandler),
+		Broker: admin.New(broker.URL, "west", nil), Mirror: w, Logger: slog.New(slog.DiscardHandler),
 		WritableBookies: func(context.Context) (int, error) { return 1, nil },
 		RoundTrip:       func(context.Context, configs.Cluster, string) error { return w.probe },
 	})
@@ -155,7 +175,6 @@ func TestAVoteYieldsToALaterDecisionAndAnOperatorDoesNot(t *testing.T) {
 }
 
 func TestWhichFaultsStopWhichMoves(t *testing.T) {
-	const migrated = `{"replication_clusters":["east"],"migrated":true}`
 	for name, c := range map[string]struct {
 		fault                        func(*west)
 		servable, failover, failback bool
@@ -163,7 +182,7 @@ func TestWhichFaultsStopWhichMoves(t *testing.T) {
 		"none":           {func(*west) {}, true, true, true},
 		"lag":            {func(w *west) { w.links = nil }, true, true, false},
 		"one held":       {func(w *west) { w.held = "/admin/policies/acme/a" }, false, true, false},
-		"one migrated":   {func(w *west) { w.znodes["/admin/policies/acme/a"] = migrated }, false, true, false},
+		"one migrated":   {func(w *west) { w.migrated = []string{"acme/a"} }, false, true, false},
 		"a held tenant":  {func(w *west) { w.held = "/admin/policies/acme" }, false, false, false},
 		"a lost record":  {func(w *west) { delete(w.znodes, "/admin/clusters/east") }, false, false, false},
 		"none ever came": {func(w *west) { w.znodes = map[string]string{} }, false, false, false},
@@ -262,5 +281,28 @@ func TestADryRunForgetsNoGroup(t *testing.T) {
 	}
 	if _, err := n.forget(t.Context(), forgetting{Group: "orders", DryRun: true}); err == nil {
 		t.Error("a dry run passes for a group that is no drill's")
+	}
+}
+
+func TestNobodyMovesBeforeTheTargetHasTheirTopics(t *testing.T) {
+	w, n, o := newWest(t)
+	w.taking = errors.New("it is still making 3 topics")
+	if _, err := n.move(t.Context(), o, nil); err == nil || !strings.Contains(err.Error(), "3 topics") || w.znodes[root+"/g"] != "" {
+		t.Errorf("got %v, and the decision %s", err, w.znodes[root+"/g"])
+	}
+	if !slices.Equal(w.taken, []string{"acme/a", "acme/b"}) || !strings.Contains(w.znodes["/admin/policies/acme/a"], "west") {
+		t.Errorf("the mirror got %v, with %s", w.taken, w.znodes["/admin/policies/acme/a"])
+	}
+}
+
+func TestTheBrokerSaysWhatWasMigratedAway(t *testing.T) {
+	w, n, o := newWest(t)
+	w.migrated = []string{"acme/a", "acme/b"}
+	if _, err := n.move(t.Context(), o, nil); err == nil || !strings.Contains(err.Error(), "nobody was moved: west has migrated") {
+		t.Errorf("with all migrated: %v", err)
+	}
+	w.migrated = w.migrated[:1]
+	if moved, err := n.move(t.Context(), o, nil); err != nil || moved.Servable() || moved.Blockers[0].Check != "migrated" {
+		t.Errorf("with one migrated: %+v, %v", moved, err)
 	}
 }

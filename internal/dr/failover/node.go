@@ -45,6 +45,7 @@ type Options struct {
 	// Maker must write with no write concern, which a dead peer would block.
 	Maker  change.Maker
 	Broker *admin.Client
+	Mirror Mirror
 	// WritableBookies fails where they cannot be counted.
 	WritableBookies func(context.Context) (int, error)
 	// RoundTrip produces and consumes on a topic of any cluster.
@@ -66,6 +67,10 @@ type Node struct {
 	windows  map[watch]window
 	declined map[string]time.Time // by group, until when
 	interest interest
+	// standings has this cluster's for each of its groups, while this sidecar leads.
+	standings map[string]status.Standing
+	brokers   policy.Brokers
+	brokersAt time.Time
 }
 
 // heard is a peer's last answer, or the zero gossip if it has given none.
@@ -212,7 +217,13 @@ func (n *Node) state(name string) status.Failover {
 // Describe adds the file's groups to a status.
 func (n *Node) Describe(report *status.Sidecar) {
 	for _, group := range n.Config().Failover {
-		report.Failover = append(report.Failover, n.state(group.Name))
+		state := n.state(group.Name)
+		n.mu.Lock()
+		if standing, known := n.standings[group.Name]; known {
+			state.Clusters = []status.Standing{standing}
+		}
+		n.mu.Unlock()
+		report.Failover = append(report.Failover, state)
 	}
 }
 

@@ -105,6 +105,7 @@ func (n *Node) Serve(routes *api.Routes) {
 		return n.gossip(), nil
 	})
 	api.Handle(routes, inspectRoute, n.inspect)
+	api.Handle(routes, backlogsRoute, n.backlogs)
 	api.Handle(routes, moveRoute, func(ctx context.Context, o order) (Moved, error) { return n.move(ctx, o, nil) })
 	api.Handle(routes, forgetRoute, n.forget)
 }

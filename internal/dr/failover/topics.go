@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"geosync/configs"
+	"geosync/internal/display"
 	"geosync/policy"
 )
 
@@ -25,9 +27,6 @@ func (r *Readiness) judgeNamespace(g configs.Group, ns namespace, bookies int) {
 				"%s has limits for %s and none for %s: %s", ns.Name, peer, r.Cluster, strings.Join(lacking, ", "))
 		}
 	}
-	if len(ns.Replication) > 1 {
-		r.note("%s is geo-replicated: while a peer is dead, new partitioned topics hang unless brokers have createTopicToRemoteClusterForReplication=false", ns.Name)
-	}
 	if !serves(r.Cluster, ns.Replication, ns.Allowed) {
 		return // its partitions are made once it is
 	}
@@ -35,26 +34,31 @@ func (r *Readiness) judgeNamespace(g configs.Group, ns namespace, bookies int) {
 		r.block("topics", "look at the brokers of "+r.Cluster, "the topics of %s cannot be listed: %s", ns.Name, ns.Error)
 		return
 	}
-	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
-		made := 0
-		for name := range ns.Topics {
-			if name != topic && policy.WholeTopic(name) == topic {
-				made++
-			}
+	partitions := map[string]int{}
+	for name := range ns.Topics {
+		if whole := policy.WholeTopic(name); whole != name {
+			partitions[whole]++
 		}
-		if made < ns.Partitions[topic] {
-			r.block("partitions", fmt.Sprintf("on %s: pulsar-admin topics create-missed-partitions %s", r.Cluster, topic),
+	}
+	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
+		if made := partitions[topic]; made < ns.Partitions[topic] {
+			r.block("partitions", fmt.Sprintf("on %s: pulsar-admin topics create-missed-partitions %s", r.Cluster, display.ShellWord(topic)),
 				"%s has %d of its %d partitions", topic, made, ns.Partitions[topic])
 		}
 	}
 }
 
-// subscribeTo says how to make a subscription of a topic.
-func subscribeTo(topic string) string {
-	if name, scalable := strings.CutPrefix(topic, "topic://"); scalable {
-		return "PUT /admin/v2/scalable/" + name + "/subscriptions/NAME, once the topic exists"
+// subscribeTo says how to make subscriptions of a topic.
+func subscribeTo(topic string, names []string) string {
+	var commands []string
+	for _, name := range names {
+		command := fmt.Sprintf("pulsar-admin topics create-subscription %s --subscription %s --messageId earliest", display.ShellWord(topic), display.ShellWord(name))
+		if path, scalable := strings.CutPrefix(topic, "topic://"); scalable {
+			command = "PUT /admin/v2/scalable/" + path + "/subscriptions/" + url.PathEscape(name) + ", once the topic exists"
+		}
+		commands = append(commands, command)
 	}
-	return "pulsar-admin topics create-subscription " + topic + " --subscription NAME"
+	return strings.Join(commands, "; ")
 }
 
 // compare finds what a source has in a namespace, and the target lacks.
@@ -83,7 +87,7 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 	plain := []string{}
 	for _, topic := range slices.Sorted(maps.Keys(theirs.Topics)) {
 		whole := policy.WholeTopic(topic)
-		if _, has := ours.Topics[topic]; !has && whole == topic {
+		if _, has := ours.Topics[topic]; !has && whole == topic && (!ours.Mirror.has(policy.PlainTopic) || strings.HasPrefix(topic, "topic://")) {
 			plain = append(plain, topic)
 		}
 		for _, name := range theirs.Topics[topic] {
@@ -97,7 +101,7 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 	}
 	for _, topic := range slices.Sorted(maps.Keys(missing)) {
 		slices.Sort(missing[topic])
-		r.block("subscriptions", fmt.Sprintf("on %s, for each: %s", r.Cluster, subscribeTo(topic)),
+		r.block("subscriptions", fmt.Sprintf("on %s: %s", r.Cluster, subscribeTo(topic, missing[topic])),
 			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s",
 			topic, source, some(missing[topic]))
 	}

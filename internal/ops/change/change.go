@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"slices"
 
+	"geosync/compaction"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
 	"geosync/policy/keyname"
 	"geosync/policy/merge"
+	"geosync/synchronizer/core"
 )
 
 // The actions.
@@ -60,6 +62,24 @@ type Maker struct {
 	AtStake, HasPlainTopic func(context.Context, policy.Key) (bool, error)
 	// Wrote hears of each document written, since no broker knows that it has work to do.
 	Wrote func(policy.Key)
+	// Fold and Order read and write the keys that have no znode.
+	Fold  func() *compaction.Snapshot
+	Order func(context.Context, core.Ordered) store.Result
+}
+
+// Documents returns that of each key, by its path.
+func (m Maker) Documents(ctx context.Context, optIn []string) (map[string][]byte, error) {
+	docs := map[string][]byte{}
+	if err := store.Documents(ctx, m.Store, optIn, func(key policy.Key, data []byte) { docs[key.Path] = data }); err != nil {
+		return nil, fmt.Errorf("cannot read the store: %w", err)
+	}
+	fold := m.Fold()
+	for _, path := range fold.Paths(func(_ uint64, shown bool) bool { return shown }) {
+		if keyname.At(path).Kind.IsMirrored() {
+			docs[path] = fold.Doc(path)
+		}
+	}
+	return docs, nil
 }
 
 // Endangers returns an error if a change could destroy or orphan topics here.
@@ -100,6 +120,12 @@ type Made struct {
 
 // Make replaces a znode, provided that it still holds before.
 func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (Made, error) {
+	if key.Kind.IsMirrored() {
+		if result := m.Order(ctx, core.Ordered{Key: key, Action: core.Put, Doc: after}); result.Reason != "" {
+			return Made{}, errors.New(result.Reason)
+		}
+		return Made{}, nil
+	}
 	nodes, err := m.Store.Read(ctx, []string{key.Path})
 	if err != nil {
 		return Made{}, err

@@ -43,7 +43,7 @@ func rejection(p policy.Place, e policy.Entry, view []byte) string {
 	switch {
 	case e.Hold == hold.Vanished:
 		return "would be put back on " + p.Cluster
-	case hold.Clearing(e.Hold) || e.Doc == nil && !e.Frozen || e.Hold == hold.Parent && p.Family.Closed:
+	case hold.Clearing(e.Hold) || e.Hold == hold.Upload || e.Doc == nil && !e.Frozen || e.Hold == hold.Parent && p.Family.Closed:
 		return "cannot be rejected on " + p.Cluster
 	case e.Doc == nil:
 		return "would be deleted on the peers too"
@@ -97,10 +97,28 @@ var effects = map[string]string{
 	hold.Undecided: "is about to be decided on %s",
 	hold.Cleanup:   "is approved, and its topics are being deleted on %s",
 	hold.Sweep:     "is deleted, and what the broker keeps of it, such as empty topics, is being removed on %s",
+	hold.Schema:    "would upload a version that %s refuses as incompatible, so that its consumers may get messages that they cannot read",
+	hold.Upload:    "is approved, and is being uploaded on %s",
 	hold.Vanished:  "would be deleted on the peers too, as it was on %s while no sidecar watched",
 }
 
+// copyEffects has those of a delete of something that is mirrored.
+var copyEffects = map[policy.Kind]string{
+	policy.PlainTopic:   "would delete the topic, which is in use on %s",
+	policy.OwnPolicies:  "would remove the policies of a topic that is in use on %s",
+	policy.Schemas:      "would delete the schemas of a topic that is in use on %s",
+	policy.Subscription: "would delete the subscription, which has a backlog or a consumer on %s",
+}
+
+func usedText(usage *admin.Usage) string {
+	if usage == nil {
+		return ""
+	}
+	return " (" + sizeText(usage.Bytes) + ")"
+}
+
 func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
+	key := p.Key
 	text, isFixed := effects[e.Hold]
 	switch {
 	case e.Hold == hold.Parent && p.Family.Closed:
@@ -112,6 +130,10 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 			"whether that was meant, or a broker only deleted its copy of the topic", grantsText(e), p.Cluster)
 	case p.IsRemoved(e):
 		return fmt.Sprintf("would be deleted on the peers too, as a broker did on %s; it ends by itself once it is known whether a copy of the topic needs them", p.Cluster)
+	case key.Kind.IsMirrored() && hold.Clearing(e.Hold):
+		return "is deleted, and its copy is being removed on " + p.Cluster
+	case key.Kind.IsMirrored() && e.Hold == hold.Delete:
+		return fmt.Sprintf(copyEffects[key.Kind], p.Cluster) + usedText(stakes.Usage)
 	case isFixed:
 		return fmt.Sprintf(text, p.Cluster)
 	}

@@ -266,7 +266,7 @@ func isDone(order core.Ordered, now policy.Entry) bool {
 	if order.Action == core.Separate {
 		return now.Apart
 	}
-	ended := !now.Apart && (now.Hold == "" || now.Hold == hold.Cleanup)
+	ended := !now.Apart && (now.Hold == "" || now.Hold == hold.Cleanup || now.Hold == hold.Upload)
 	return order.Action == core.Approve && order.Prefer == "" && ended && core.SeenID(now.State) == order.Seen
 }
 

@@ -37,7 +37,8 @@ func Assessor(ctx context.Context, broker Broker, cfg *configs.Config) func(poli
 	return func(p policy.Place, e policy.Entry) (stakes Stakes) {
 		view := p.View(e)
 		joins := p.Key.HoldsTopics() && e.Doc != nil && (p.Joins(e) || e.Hold == hold.Union)
-		if joins || e.Hold == hold.Shadow || e.Hold == hold.Retention || p.Danger(e.Doc, view) != "" {
+		ends := p.Key.Kind == policy.PlainTopic && e.Hold == hold.Delete
+		if joins || ends || e.Hold == hold.Shadow || e.Hold == hold.Retention || p.Danger(e.Doc, view) != "" {
 			if usage, err := broker.Usage(ctx, p.Key); err == nil {
 				stakes.Usage = &usage
 			}
@@ -72,11 +73,7 @@ func describeMissing(r policy.Reference, cluster string, cfg *configs.Config) Mi
 	name := display.ShellWord(r.Name)
 	switch r.Need {
 	case policy.NeedsRecord:
-		urls := "--url ADMIN_URL --broker-url PULSAR_URL"
-		if peer, known := cfg.Cluster(r.Name); known {
-			urls = "--url " + display.ShellWord(peer.Admin) + " --broker-url " + display.ShellWord(peer.Pulsar)
-		}
-		return Missing{"a record of the cluster " + name, fmt.Sprintf("on %s: pulsar-admin clusters create %s %s", cluster, name, urls)}
+		return Missing{"a record of the cluster " + name, CreateRecord(cfg, cluster, r.Name)}
 	case policy.NeedsGroup:
 		return Missing{
 			"the resource group " + name,
@@ -94,4 +91,13 @@ func describeMissing(r policy.Reference, cluster string, cfg *configs.Config) Mi
 	default:
 		return Missing{r.Name + " bookies", fmt.Sprintf("add bookies to %s, or name persistence under `local` in geosync's file", cluster)}
 	}
+}
+
+// CreateRecord returns the command that gives one cluster a record of another.
+func CreateRecord(cfg *configs.Config, on, of string) string {
+	urls := "--url ADMIN_URL --broker-url PULSAR_URL"
+	if peer, known := cfg.Cluster(of); known {
+		urls = "--url " + display.ShellWord(peer.Admin) + " --broker-url " + display.ShellWord(peer.Pulsar)
+	}
+	return fmt.Sprintf("on %s: pulsar-admin clusters create %s %s", on, display.ShellWord(of), urls)
 }

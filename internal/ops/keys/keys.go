@@ -90,6 +90,12 @@ func (svc Service) read(ctx context.Context, name string) (key policy.Key, znode
 	if err != nil {
 		return key, nil, Absent, err
 	}
+	if key.Kind.IsMirrored() {
+		if doc := svc.Fold().Doc(key.Path); doc != nil {
+			return key, doc, 0, nil
+		}
+		return key, nil, Absent, nil
+	}
 	nodes, err := svc.Store.Read(ctx, []string{key.Path})
 	switch {
 	case err != nil:
@@ -126,6 +132,9 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 	name := keyname.Of(key.Path)
 	if w.Delete && w.Document != nil {
 		return result, errors.New("give either a document or delete, not both")
+	}
+	if key.Kind.IsMirrored() {
+		return result, fmt.Errorf("%s follows what the brokers have; change it with pulsar-admin", name)
 	}
 	if key.Kind == policy.FailoverDecision && (!w.Delete || !canary.Is(path.Base(key.Path))) {
 		return result, fmt.Errorf("%s steers clients, so only `geosync failover to` changes it", name)

@@ -98,24 +98,23 @@ func (f *forecast) step() (changed bool) {
 	dead := func(key policy.Key) bool { return len(due[key.Path].Living()) == 0 }
 	slices.SortFunc(keys, func(a, b policy.Key) int { return policy.ApplyOrder(a, dead(a), b, dead(b)) })
 	children := map[string]int{}
-	shown := 0
-	deletes := 0
+	shown, deletes := map[bool]int{}, map[bool]int{} // by whether they are mirrored
 	for path, entry := range f.Entries {
 		if entry.Doc == nil {
 			continue
 		}
 		key := keyname.At(path)
-		shown++
+		shown[key.Kind.IsMirrored()]++
 		children[key.Pins()]++
 		if _, isDue := due[path]; isDue && dead(key) && !entry.Apart {
-			deletes++
+			deletes[key.Kind.IsMirrored()]++
 		}
 	}
 	for _, key := range keys {
 		before := f.Entries[key.Path]
 		after := f.decide(key, policy.Facts{
 			Brokers: f.Brokers, Orphan: key.Parent() != "" && f.Entries[key.Parent()].Doc == nil,
-			HasChildren: children[key.Path] > 0, Braked: f.Holds.Brakes(deletes, shown),
+			HasChildren: children[key.Path] > 0, Braked: f.Holds.Brakes(deletes[key.Kind.IsMirrored()], shown[key.Kind.IsMirrored()]),
 		})
 		if before.Doc != nil && after.Doc == nil {
 			children[key.Pins()]--

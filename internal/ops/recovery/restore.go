@@ -13,7 +13,6 @@ import (
 
 	"geosync/compaction/backup"
 	"geosync/internal/ops/change"
-	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
 )
@@ -77,11 +76,11 @@ func Restore(ctx context.Context, m change.Maker, optIn []string, request backup
 	case !b.Whole():
 		return Restored{}, errors.New("records are missing from the backup")
 	}
-	znodes := map[string][]byte{}
-	chosen := o.Only == ""
-	if err := store.Documents(ctx, m.Store, optIn, func(key policy.Key, data []byte) { znodes[key.Path] = data }); err != nil {
-		return Restored{}, fmt.Errorf("cannot read the store: %w", err)
+	znodes, err := m.Documents(ctx, optIn)
+	if err != nil {
+		return Restored{}, err
 	}
+	chosen := o.Only == ""
 	for _, path := range slices.Concat(b.All(), slices.Collect(maps.Keys(znodes))) {
 		key, _ := policy.ParseKey(path, optIn...)
 		chosen = chosen || key.Under(o.Only)

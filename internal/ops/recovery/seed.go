@@ -147,6 +147,14 @@ func (p *planner) planKey(key policy.Key) {
 		}
 		return
 	}
+	if key.Kind.IsMirrored() {
+		// The broker's topics may have gone with the log, and that must not pass for their delete.
+		record.Entry = policy.Entry{State: state, Hold: hold.Undecided}
+		if len(state.Seen) > 0 {
+			p.applied = append(p.applied, record)
+		}
+		return
+	}
 	// With no checkpoint, a missing znode says nothing: the store itself is new.
 	trusted := p.Complete || znode == nil && (p.checkpoint.Log == "" || p.checkpoint.Log == unfinished)
 	if stale {

@@ -34,6 +34,8 @@ type Local struct {
 	Config  func() *configs.Config
 	Store   store.Reader
 	Replica Replica
+	// Mirrored returns what the broker has of a key with no znode.
+	Mirrored func(policy.Key, policy.Entry) []byte
 	// Secret returns a cluster's term and its secret. A fresh one may cost a look at its log.
 	Secret func(ctx context.Context, cluster string, fresh bool) (term, secret string, err error)
 
@@ -119,7 +121,9 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 		return nil, fmt.Errorf("cannot read the store: %w", err)
 	}
 	for _, path := range snapshot.Paths(func(uint64, bool) bool { return true }) {
-		if key := keyname.At(path); !visited[path] {
+		if key := keyname.At(path); key.Kind.IsMirrored() {
+			visit(key, l.Mirrored(key, snapshot.Get(path).Entry))
+		} else if !visited[path] {
 			visit(key, nil)
 		}
 	}
@@ -188,6 +192,9 @@ func (l *Local) look(ctx context.Context, q question, visit func(rules, policy.K
 	for i, node := range nodes {
 		if node.Ephemeral {
 			node.Data = nil
+		}
+		if keys[i].Kind.IsMirrored() {
+			node = store.Node{Data: l.Mirrored(keys[i], records[i].Entry)}
 		}
 		visit(link.rules, keys[i], records[i], node)
 	}

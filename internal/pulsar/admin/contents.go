@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"geosync/internal/status"
 	"geosync/policy"
 )
 
@@ -20,6 +21,8 @@ const (
 	// settledAfter is how long a consumer must have been connected to count as staying.
 	settledAfter = time.Minute
 )
+
+const backlogStats = "/stats?getPreciseBacklog=true&getEarliestTimeInBacklog=true&subscriptionBacklogSize=true"
 
 type topicStats struct {
 	StorageSize, BacklogSize         int64
@@ -97,7 +100,7 @@ func (c *Client) contents(ctx context.Context, t Topic) (policy.Contents, error)
 		}
 	}
 	var live topicStats
-	err = c.get(ctx, t.path()+"/stats?getPreciseBacklog=true&getEarliestTimeInBacklog=true&subscriptionBacklogSize=true", &live)
+	err = c.get(ctx, t.path()+backlogStats, &live)
 	return live.complete(found, s), err
 }
 
@@ -187,4 +190,26 @@ func (c *Client) ownPolicies(ctx context.Context, t Topic, scopes []string) (own
 		}
 	}
 	return own, nil
+}
+
+// Backlogs returns those of a topic's subscriptions that have one. It loads the topic only if that has any subscription.
+func (c *Client) Backlogs(ctx context.Context, t Topic) (backlogs []status.Backlog, err error) {
+	state, err := c.StoredState(ctx, t)
+	if errors.Is(err, ErrNoTopic) || err == nil && len(state.Subscriptions) == 0 {
+		return nil, nil
+	}
+	var live topicStats
+	if err == nil {
+		err = c.get(ctx, t.path()+backlogStats, &live)
+	}
+	for _, name := range slices.Sorted(maps.Keys(live.Subscriptions)) {
+		if s := live.Subscriptions[name]; s.IsDurable && isSubscription(name) && s.MsgBacklog > 0 {
+			b := status.Backlog{Cluster: c.cluster, Topic: t.String(), Subscription: name, Entries: s.MsgBacklog, Bytes: s.BacklogSize}
+			if s.EarliestMsgPublishTimeInBacklog > 0 {
+				b.Oldest = time.UnixMilli(s.EarliestMsgPublishTimeInBacklog).UTC()
+			}
+			backlogs = append(backlogs, b)
+		}
+	}
+	return backlogs, err
 }

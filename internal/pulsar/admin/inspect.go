@@ -107,3 +107,10 @@ func SplitZooKeeperURL(address string) (hosts []string, path string) {
 	}
 	return hosts, strings.TrimSuffix("/"+path, "/")
 }
+
+// Among returns those of the hosts that are allowed.
+func Among(hosts, allowed []string) []string {
+	return slices.DeleteFunc(hosts, func(host string) bool {
+		return !slices.ContainsFunc(allowed, func(own string) bool { return strings.EqualFold(own, host) })
+	})
+}

@@ -61,7 +61,7 @@ func (c *Client) Loss(ctx context.Context, key policy.Key, before, after policy.
 
 // limited returns what a key's limits apply to.
 func (c *Client) limited(ctx context.Context, key policy.Key) ([]Topic, []Segment, error) {
-	if key.Kind == policy.TopicPolicies {
+	if key.Kind.IsTopicPolicies() {
 		topics, err := c.Topics(ctx, key)
 		return topics, nil, err
 	}
@@ -76,8 +76,10 @@ func (c *Client) topicLoss(ctx context.Context, key policy.Key, t Topic, before,
 		return policy.Loss{}, err
 	}
 	scopes := []string{globalScope, localScope}
-	if key.Kind == policy.TopicPolicies {
-		scopes = scopes[1:] // the global ones are what changes
+	if key.Part == policy.LocalScope {
+		scopes = nil // the local ones are what changes, and they win
+	} else if key.Kind.IsTopicPolicies() {
+		scopes = scopes[1:]
 	}
 	contents.Own, err = c.ownPolicies(ctx, t, scopes)
 	return contents.Loss(before, after), err

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 )
 
 // Subscription is a durable one.
@@ -26,6 +26,7 @@ type TopicState struct {
 	Properties    map[string]string `json:"properties,omitempty"`
 	Subscriptions []Subscription    `json:"subscriptions,omitempty"`
 	Terminated    bool              `json:"terminated,omitempty"`
+	Made          time.Time         `json:"-"`
 	// Scalable says that it is a topic://, which cannot be migrated.
 	Scalable bool `json:"scalable,omitempty"`
 	// Shut says that it is not loaded, and that its namespace's mark keeps it so.
@@ -38,6 +39,15 @@ type TopicState struct {
 
 // HasCursors reports whether a subscription or geo-replication may have a backlog on it.
 func (t TopicState) HasCursors() bool { return len(t.Subscriptions) > 0 || t.Replicates }
+
+// replicatedProperty marks the cursor of a replicated subscription.
+const replicatedProperty = "pulsar.replicated.subscription"
+
+// isMissing tells Pulsar's own 404 from a proxy's, which says nothing of a topic.
+func isMissing(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Status == http.StatusNotFound && refusal.Reason != ""
+}
 
 // ErrNoTopic means that a topic has gone since it was listed.
 var ErrNoTopic = errors.New("no such topic")
@@ -56,19 +66,35 @@ func (c *Client) PersistentTopics(ctx context.Context, namespace string) ([]Topi
 // PersistentTopic names one.
 func PersistentTopic(namespace, name string) Topic { return Topic{persistent, namespace, name} }
 
-// StoredState loads nothing, and so knows only the names of subscriptions.
+// Exists reports whether there is a plain topic or a partition of this name. It loads nothing.
+func (c *Client) Exists(ctx context.Context, t Topic) (bool, error) {
+	var metadata struct{ Partitions int }
+	err := c.get(ctx, t.path()+"/partitions", &metadata)
+	if isMissing(err) {
+		return false, nil
+	}
+	return err == nil && metadata.Partitions == 0, err
+}
+
+// StoredState loads nothing, and so knows no backlog, and no properties of subscriptions.
 func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
 	stored, err := c.stored(ctx, t)
-	if refusedWith(err, http.StatusNotFound, "") {
+	// That is how a broker answers for a missing topic, and for much else.
+	if refusedWith(err, http.StatusInternalServerError, "") {
+		if exists, unknown := c.Exists(ctx, t); unknown == nil && !exists {
+			err = ErrNoTopic
+		}
+	} else if isMissing(err) || stored.Partitions != nil {
 		err = ErrNoTopic
 	}
 	delete(stored.Properties, "migrated") // the broker's own note, which would migrate a copy too
 	state := TopicState{Name: t.Name, Properties: stored.Properties, Terminated: stored.TerminatedPosition != nil}
+	state.Made, _ = time.Parse(time.RFC3339, stored.CreationDate) // the zero time is as old as can be
 	for _, cursor := range slices.Sorted(maps.Keys(stored.Cursors)) {
 		state.Replicates = state.Replicates || strings.HasPrefix(cursor, replicatorMark)
 		if isSubscription(cursor) {
 			name, _ := url.QueryUnescape(cursor)
-			state.Subscriptions = append(state.Subscriptions, Subscription{Name: cmp.Or(name, cursor)})
+			state.Subscriptions = append(state.Subscriptions, Subscription{Name: cmp.Or(name, cursor), Replicated: stored.Cursors[cursor].Properties[replicatedProperty] != nil})
 		}
 	}
 	return state, err
@@ -132,50 +158,4 @@ func (c *Client) HoldsMessages(ctx context.Context, t Topic) (bool, error) {
 	}
 	err := c.get(ctx, t.path()+"/internalStats", &live)
 	return live.TotalSize > 0 || live.CompactedLedger.Entries > 0, err
-}
-
-// CreatePlainTopic makes a topic with no partitions.
-func (c *Client) CreatePlainTopic(ctx context.Context, t Topic, properties map[string]string) error {
-	if len(properties) == 0 {
-		return c.create(ctx, t.path(), nil)
-	}
-	return c.create(ctx, t.path(), properties)
-}
-
-// Subscribe starts a subscription at a topic's earliest message, and leaves one that exists where it is.
-func (c *Client) Subscribe(ctx context.Context, t Topic, s Subscription) error {
-	name := url.QueryEscape(url.QueryEscape(s.Name)) // the broker decodes it twice
-	return c.create(ctx, t.path()+"/subscription/"+name+"?replicated="+strconv.FormatBool(s.Replicated),
-		object{"ledgerId": -1, "entryId": -1, "partitionIndex": -1, "properties": s.Properties})
-}
-
-// Schema is one version of a topic's schema.
-type Schema struct {
-	Type       string            `json:"type"`
-	Data       string            `json:"data"`
-	Properties map[string]string `json:"properties"`
-}
-
-func schemaPath(t Topic) string {
-	t.Domain = "schemas"
-	return t.path()
-}
-
-// Schemas returns a topic's versions, oldest first.
-func (c *Client) Schemas(ctx context.Context, t Topic) ([]Schema, error) {
-	var all struct{ GetSchemaResponses []Schema }
-	err := c.get(ctx, schemaPath(t)+"/schemas", &all)
-	if refusedWith(err, http.StatusNotFound, "") {
-		err = nil
-	}
-	return all.GetSchemaResponses, err
-}
-
-// AddSchema registers a version, unless the topic has it.
-func (c *Client) AddSchema(ctx context.Context, t Topic, s Schema) error {
-	if s.Properties == nil {
-		s.Properties = map[string]string{}
-	}
-	_, err := c.call(ctx, http.MethodPost, schemaPath(t)+"/schema", object{"type": s.Type, "schema": s.Data, "properties": s.Properties})
-	return err
 }

@@ -48,7 +48,7 @@ func (c *Client) policyReader(ctx context.Context, broker string, key policy.Key
 	if err == nil {
 		err = json.Unmarshal(body, &settings)
 	}
-	if err != nil || !strings.HasSuffix(settings["topicPoliciesServiceClassName"], ".MetadataStoreTopicPoliciesService") {
+	if err != nil || !settings.keepsPoliciesInStore() {
 		return reader, false, err
 	}
 	serves, err := c.ServesNamespace(ctx, key.Namespace)
@@ -57,7 +57,7 @@ func (c *Client) policyReader(ctx context.Context, broker string, key policy.Key
 	}
 	topics, listErr := c.Topics(ctx, policy.Key{Kind: policy.Namespace, Namespace: key.Namespace})
 	whole, nameErr := TopicOf(key)
-	if err = cmp.Or(err, listErr, nameErr); err != nil || slices.ContainsFunc(topics, Topic.holdsPolicies) {
+	if err = cmp.Or(err, listErr, nameErr); err != nil || slices.ContainsFunc(topics, Topic.HoldsPolicies) {
 		return reader, false, err
 	}
 	if slices.Contains(topics, whole) {
@@ -66,4 +66,5 @@ func (c *Client) policyReader(ctx context.Context, broker string, key policy.Key
 	return whole.Partition(0), slices.ContainsFunc(topics, func(t Topic) bool { return t.Whole() == whole }), nil
 }
 
-func (t Topic) holdsPolicies() bool { return t.Whole().Name == "__change_events" }
+// HoldsPolicies reports whether brokers keep the policies of the other topics in it.
+func (t Topic) HoldsPolicies() bool { return t.Whole().Name == policy.PolicyTopic }

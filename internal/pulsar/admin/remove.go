@@ -33,14 +33,13 @@ func IsGeoReplicated(err error) bool {
 // DeleteSchema deletes a topic's schemas with their ledgers. Deleting its
 // partitions one by one leaves them behind.
 func (c *Client) DeleteSchema(ctx context.Context, t Topic) error {
-	t.Domain = "schemas"
-	return c.remove(ctx, t.path()+"/schema", true)
+	return c.remove(ctx, schemaPath(t)+"/schema", true)
 }
 
 // DeletePartitioned deletes a partitioned topic by force, its znode included.
 // Meanwhile no client can make a partition again.
 func (c *Client) DeletePartitioned(ctx context.Context, t Topic) error {
-	return c.remove(ctx, t.path()+"/partitions", true)
+	return c.remove(ctx, t.partitionedPath()+"/partitions", true)
 }
 
 // StopAutoCreation keeps clients from making topics in a namespace.

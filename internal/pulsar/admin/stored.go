@@ -19,6 +19,8 @@ type stored struct {
 		IsOffloaded              bool
 	}
 	Cursors map[string]storedCursor
+	// Partitions is all that a partitioned topic has.
+	Partitions *struct{}
 }
 
 type storedCursor struct {

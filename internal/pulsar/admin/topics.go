@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
+	"strings"
 
 	"geosync/policy"
 )
@@ -22,6 +24,12 @@ func TopicOf(key policy.Key) (Topic, error) {
 	return Topic{key.Domain, key.Namespace, name}, err
 }
 
+// ParseTopic is the inverse of String.
+func ParseTopic(name string) Topic {
+	domain, rest, _ := strings.Cut(name, "://")
+	return Topic{domain, path.Dir(rest), path.Base(rest)}
+}
+
 func (t Topic) String() string { return t.Domain + "://" + t.Namespace + "/" + t.Name }
 
 func (t Topic) path() string {
@@ -32,6 +40,13 @@ func (t Topic) path() string {
 }
 
 const partitionMark = "-partition-"
+
+// partitionedPath is for the routes that refuse a name with the mark in it, though
+// brokers create such topics on demand. They look for it before they decode the name.
+func (t Topic) partitionedPath() string {
+	name := strings.ReplaceAll(url.QueryEscape(t.Name), partitionMark, "%2Dpartition%2D")
+	return namespacePath(t.Domain, t.Namespace) + "/" + name
+}
 
 // Partition returns one of a partitioned topic's partitions.
 func (t Topic) Partition(index int) Topic {
@@ -53,7 +68,7 @@ func (t Topic) IsSystem() bool {
 }
 
 // Topics returns a namespace's topics and partitions, system and scalable topics
-// included, a partitioned topic's partitions, or those that a topic's policies
+// included, a partitioned topic's partitions, or those that a topic's other keys
 // apply to. With an error, it returns those it knows.
 func (c *Client) Topics(ctx context.Context, key policy.Key) (topics []Topic, err error) {
 	domains := []string{persistent, nonPersistent}
@@ -64,7 +79,7 @@ func (c *Client) Topics(ctx context.Context, key policy.Key) (topics []Topic, er
 		if err != nil {
 			return nil, err
 		}
-	case policy.PartitionedTopic, policy.TopicPolicies:
+	case policy.PartitionedTopic, policy.TopicPolicies, policy.PlainTopic, policy.OwnPolicies, policy.Schemas:
 		domains = []string{key.Domain}
 		whole, err = TopicOf(key)
 		if err != nil {
@@ -104,14 +119,14 @@ func (c *Client) Partitions(ctx context.Context, t Topic) (int, error) {
 
 // CreatePartitions makes a topic's missing partitions, and loads none.
 func (c *Client) CreatePartitions(ctx context.Context, t Topic) error {
-	_, err := c.call(ctx, http.MethodPost, t.path()+"/createMissedPartitions", nil)
+	_, err := c.call(ctx, http.MethodPost, t.partitionedPath()+"/createMissedPartitions", nil)
 	return err
 }
 
 // CopySubscriptions gives every partition the subscriptions of the first, from
 // their earliest message. The count must be the topic's own.
 func (c *Client) CopySubscriptions(ctx context.Context, t Topic, count int) error {
-	_, err := c.call(ctx, http.MethodPost, t.path()+"/partitions?updateLocalTopicOnly=true&force=true", count)
+	_, err := c.call(ctx, http.MethodPost, t.partitionedPath()+"/partitions?updateLocalTopicOnly=true&force=true", count)
 	return err
 }
 

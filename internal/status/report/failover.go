@@ -15,7 +15,7 @@ func (r *Report) judgeFailover() {
 		sidecar string
 		status.Failover
 	}
-	views := map[string][]view{}
+	views, standings := map[string][]view{}, map[string][]status.Standing{}
 	for _, c := range r.Clusters {
 		for _, answer := range c.Sidecars {
 			if answer.Status == nil {
@@ -23,12 +23,19 @@ func (r *Report) judgeFailover() {
 			}
 			for _, f := range answer.Status.Failover {
 				views[f.Group] = append(views[f.Group], view{c.Name + ": the sidecar at " + answer.API, f})
+				if answer.API == c.Leader {
+					standings[f.Group] = append(standings[f.Group], f.Clusters...)
+				}
 			}
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(views)) {
 		best := slices.MaxFunc(views[group], func(a, b view) int { return informed(a.Failover).Compare(informed(b.Failover)) }).Failover
+		best.Clusters = standings[group]
 		r.Failover = append(r.Failover, best)
+		for _, s := range best.Clusters {
+			r.judgeStanding(group, s)
+		}
 		for _, v := range views[group] {
 			if v.Error != "" {
 				r.warnf("%s gives clients no answer: %s", v.sidecar, v.Error)
@@ -43,6 +50,20 @@ func (r *Report) judgeFailover() {
 		for _, cluster := range slices.Sorted(maps.Keys(best.Down)) {
 			r.warnf("group %s: %s is voted down by %s", group, cluster, strings.Join(best.Down[cluster], ", "))
 		}
+	}
+}
+
+func (r *Report) judgeStanding(group string, s status.Standing) {
+	if !s.Ready {
+		r.warnf("group %s: %s is not ready: %s; see `geosync failover check %[2]s --group %[1]s`", group, s.Cluster, s.Blockers[0].Problem)
+	}
+	listed := int64(0)
+	for _, b := range s.Backlogs {
+		listed += b.Entries
+		r.warnf("group %s has left: %s", group, b)
+	}
+	if s.Unread > listed {
+		r.warnf("group %s has left %d more unread entries on %s", group, s.Unread-listed, s.Cluster)
 	}
 }
 

@@ -1,10 +1,11 @@
-// Package watch follows every change under a store's /admin, on a ZooKeeper
-// session of its own, and remembers the recent ones.
+// Package watch follows every change under a store's /admin, or under other
+// roots, on a ZooKeeper session of its own, and remembers the recent ones.
 package watch
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -15,7 +16,7 @@ import (
 	"geosync/internal/wait"
 )
 
-// Root is the subtree that is watched.
+// Root is the subtree that is watched by default.
 const Root = "/admin"
 
 const (
@@ -30,11 +31,12 @@ const (
 type Options struct {
 	Hosts  []string // host:port
 	Chroot string
+	Roots  []string
 	Dialer wire.Dialer
 	Logger *slog.Logger
 }
 
-// Watcher keeps one persistent recursive watch.
+// Watcher keeps a persistent recursive watch on each root.
 type Watcher struct {
 	opts    Options
 	chroot  wire.Chroot
@@ -46,6 +48,9 @@ type Watcher struct {
 func New(opts Options) *Watcher {
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	if len(opts.Roots) == 0 {
+		opts.Roots = []string{Root}
 	}
 	return &Watcher{opts: opts, chroot: wire.Chroot(opts.Chroot), journal: journal{limit: journalEntries, floor: unknown}}
 }
@@ -66,7 +71,7 @@ func (w *Watcher) Run(ctx context.Context, listener store.Listener) {
 
 // watch lasts one session.
 func (w *Watcher) watch(ctx context.Context, listener store.Listener) (wasSet bool, err error) {
-	const xidWatch = 1
+	lastXid := int32(len(w.opts.Roots))
 	var session *wire.Session
 	handle := func(r wire.Reply) error {
 		switch {
@@ -74,7 +79,7 @@ func (w *Watcher) watch(ctx context.Context, listener store.Listener) (wasSet bo
 			return fmt.Errorf("ZooKeeper answered with error %d; the watch needs release 3.6 or later", r.Code)
 		case r.Xid == wire.XidEvent:
 			return w.event(r.Body, listener)
-		case r.Xid == xidWatch:
+		case r.Xid == lastXid:
 			wasSet = true
 			w.journal.restart(r.Zxid)
 			w.session.Store(session)
@@ -94,8 +99,11 @@ func (w *Watcher) watch(ctx context.Context, listener store.Listener) (wasSet bo
 	}
 	defer context.AfterFunc(ctx, session.Close)()
 	defer w.session.Store(nil)
-	body := wire.Encoder(nil).Text(w.chroot.Add(Root)).Int(wire.WatchRecursive)
-	sendErr := session.Send(wire.Request{Xid: xidWatch, Op: wire.OpAddWatch, Body: body}) // a failure ends the session
+	var sendErr error
+	for i, root := range w.opts.Roots {
+		body := wire.Encoder(nil).Text(w.chroot.Add(root)).Int(wire.WatchRecursive)
+		sendErr = cmp.Or(sendErr, session.Send(wire.Request{Xid: int32(i + 1), Op: wire.OpAddWatch, Body: body})) // a failure ends the session
+	}
 	err = session.Wait()
 	return wasSet, cmp.Or(sendErr, err)
 }
@@ -128,4 +136,31 @@ func (w *Watcher) Flush(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	return session.Sync(ctx) == nil
+}
+
+// ErrUnwatched means that the watch is not set just now.
+var ErrUnwatched = errors.New("the store cannot be watched")
+
+// Read returns a znode's data as of the call, or nil if there is no such znode.
+func (w *Watcher) Read(ctx context.Context, path string) ([]byte, error) {
+	session := w.session.Load()
+	if session == nil {
+		return nil, ErrUnwatched
+	}
+	if err := session.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return session.Data(ctx, w.chroot.Add(path))
+}
+
+// Children lists those of a znode, or none if there is no such znode.
+func (w *Watcher) Children(ctx context.Context, path string) ([]string, error) {
+	session := w.session.Load()
+	if session == nil {
+		return nil, ErrUnwatched
+	}
+	if exists, err := session.Exists(ctx, w.chroot.Add(path)); !exists {
+		return nil, err
+	}
+	return session.Children(ctx, w.chroot.Add(path))
 }

@@ -106,6 +106,18 @@ func (s *Session) Exists(ctx context.Context, path string) (bool, error) {
 	return reply.Code == OK, nil
 }
 
+// Data returns a znode's data, or nil if there is no such znode.
+func (s *Session) Data(ctx context.Context, path string) ([]byte, error) {
+	reply, err := s.Call(ctx, OpGetData, ReadRequest(OpGetData, path).Body)
+	if err != nil || reply.Code == NoNode {
+		return nil, err
+	}
+	if reply.Code != OK {
+		return nil, fmt.Errorf("ZooKeeper answers error %d for %s", reply.Code, path)
+	}
+	return []byte(Decode(reply.Body).Text()), nil
+}
+
 // Children lists a znode's children, which must exist.
 func (s *Session) Children(ctx context.Context, path string) ([]string, error) {
 	reply, err := s.Call(ctx, OpGetChildren, ReadRequest(OpGetChildren, path).Body)

@@ -1,0 +1,213 @@
+package failover
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"geosync/configs"
+	"geosync/internal/display"
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/status"
+	"geosync/internal/topics"
+	"geosync/policy"
+	"geosync/policy/keyname"
+)
+
+const (
+	// failingFor is how long the mirror must fail at a topic for that to block.
+	failingFor = 5 * time.Second
+	// brokersLife is how long their releases and defaults are taken as known.
+	brokersLife = time.Minute
+	// maxListed bounds the blockers of one kind in a namespace.
+	maxListed = 20
+)
+
+// Mirror is a sidecar's reconciler.
+type Mirror interface {
+	Readiness(namespaces []string, patience time.Duration) (map[string]topics.Readiness, error)
+	Take(ctx context.Context, namespaces []string) error
+	Refresh(ctx context.Context, namespaces []string) error
+	Settings() (admin.TopicSettings, bool)
+}
+
+// mirrorState is how far a cluster's broker has what its log says of a namespace. The log outlasts its sources.
+type mirrorState struct {
+	Kinds      []string `json:"kinds"`
+	Unchecked  bool     `json:"unchecked,omitempty"`
+	Pending    int      `json:"pending,omitempty"`
+	LagSeconds float64  `json:"lagSeconds,omitempty"`
+	Failures   []string `json:"failures,omitempty"`
+	Loose      []loose  `json:"loose,omitempty"`
+}
+
+func (m mirrorState) has(kind policy.Kind) bool { return slices.Contains(m.Kinds, kind.Name()) }
+
+// loose is a subscription of a geo-replicated topic whose position Pulsar does not replicate.
+type loose struct {
+	Topic string `json:"topic"`
+	Name  string `json:"name"`
+	// IsHere says that this cluster has it, and so keeps the messages for it.
+	IsHere bool `json:"isHere"`
+	// What this cluster retains of the topic otherwise.
+	RetainSeconds float64 `json:"retainSeconds"`
+	RetainBytes   float64 `json:"retainBytes"`
+}
+
+func (n *Node) describeBrokers(ctx context.Context) policy.Brokers {
+	n.mu.Lock()
+	brokers, fresh := n.brokers, time.Since(n.brokersAt) < brokersLife
+	n.mu.Unlock()
+	if fresh {
+		return brokers
+	}
+	now, err := n.Broker.Describe(ctx)
+	if err != nil {
+		return brokers
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.brokers, n.brokersAt = now, time.Now()
+	return now
+}
+
+func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents) {
+	brokers := n.describeBrokers(ctx)
+	settings, _ := n.Mirror.Settings()
+	stock.UnloadsUnlisted = len(brokers.Releases) > 0 && brokers.UnloadsUnlisted()
+	stock.CreatesRemotely = settings.CreatesRemotely
+	all, err := n.Mirror.Readiness(docs.namespaces(), failingFor)
+	if err != nil {
+		stock.MirrorError = err.Error()
+	}
+	for i := range stock.Namespaces {
+		ns := &stock.Namespaces[i]
+		ready := all[ns.Name]
+		ns.Mirror = mirrorState{
+			Kinds: policy.KindNames(ready.Kinds), Unchecked: ready.Unchecked, Pending: len(ready.Pending),
+			LagSeconds: ready.Lag.Seconds(), Failures: ready.Failures,
+		}
+		if !ns.isReplicatedTo(n.Cluster) {
+			continue
+		}
+		inherited := policy.Inherited(docs[ns.key()])
+		for _, key := range ready.Loose {
+			limits := n.limitsOf(key, brokers, inherited)
+			ns.Mirror.Loose = append(ns.Mirror.Loose, loose{
+				Topic: keyname.TopicOf(key), Name: keyname.PartOf(key), IsHere: n.Replica.Record(key.Path).Entry.Has != nil,
+				RetainSeconds: min(limits.RetainFor, math.MaxFloat64), RetainBytes: min(limits.RetainBytes, math.MaxFloat64),
+			})
+		}
+	}
+}
+
+// limitsOf returns those of a subscription's topic.
+func (n *Node) limitsOf(subscription policy.Key, brokers policy.Brokers, inherited []byte) policy.Limits {
+	topic, _ := admin.TopicOf(subscription) // the mirror has read its name
+	key, _ := keyname.Mirrored(policy.OwnPolicies, topic.Namespace, topic.Whole().Name, policy.LocalScope)
+	return policy.Place{Key: key, Namespace: inherited}.LimitsOf(brokers, n.Replica.Record(key.Path).Entry.Has)
+}
+
+func (ns namespace) isReplicatedTo(cluster string) bool {
+	return len(ns.Replication) > 1 && slices.Contains(ns.Replication, cluster)
+}
+
+// judgeMirror finds what keeps the target from learning of all that its peers have, and from making it.
+func (r *Readiness) judgeMirror(g configs.Group, target inventory, sources []inventory) {
+	r.judgeCopies(target, sources)
+	for _, stock := range append([]inventory{target}, sources...) {
+		for _, ns := range stock.Namespaces {
+			if ns.Mirror.Unchecked || ns.Mirror.LagSeconds > maxLag.Seconds() {
+				r.block("mirror", "wait, and check again", "%s is still comparing the topics of %s with its log, or making them", stock.Cluster, ns.Name)
+			}
+			if stock.Cluster != r.Cluster {
+				r.judgeFailures(stock.Cluster, ns)
+			}
+		}
+	}
+	var unmirrored []string
+	for _, ns := range target.Namespaces {
+		if len(ns.Mirror.Kinds) < len(policy.MirroredKinds()) {
+			unmirrored = append(unmirrored, ns.Name)
+		}
+		r.judgeRoutes(g, ns)
+		if target.UnloadsUnlisted && len(ns.Replication) > 1 && !slices.Contains(ns.Replication, r.Cluster) {
+			r.block("unloads", "upgrade its brokers to Pulsar 4.2, or run: pulsar-admin namespaces set-clusters "+ns.Name+" --clusters "+r.with(ns.Replication),
+				"the brokers of %s unload %s whenever its policies change, since it is not one of its replication clusters", r.Cluster, ns.Name)
+		}
+	}
+	if len(unmirrored) > 0 && target.MirrorError == "" {
+		r.note("the file's `mirror` leaves out some of what these have, so applications may lack it on %s: %s", r.Cluster, some(unmirrored))
+	}
+}
+
+// judgeRoutes finds the kinds that a filter stops, though it lets their namespace through.
+func (r *Readiness) judgeRoutes(g configs.Group, ns namespace) {
+	for _, peer := range g.Clusters {
+		var stopped []string
+		for _, kind := range policy.MirroredKinds() {
+			example := policy.Key{Path: ns.key().Path, Kind: kind, Tenant: ns.key().Tenant, Namespace: ns.Name}
+			if ns.Mirror.has(kind) && r.cfg.Links.Carrying(example).Between(peer, r.Cluster) == nil {
+				stopped = append(stopped, kind.Name())
+			}
+		}
+		if len(stopped) > 0 && peer != r.Cluster && r.cfg.Links.Carrying(ns.key()).Between(peer, r.Cluster) != nil {
+			r.block("mirror", "add them to the links' includeKinds, or take them out of excludeKinds",
+				"no link carries the %s of %s from %s to %s", some(stopped), ns.Name, peer, r.Cluster)
+		}
+	}
+}
+
+func (r *Readiness) judgeFailures(cluster string, ns namespace) {
+	for _, failure := range ns.Mirror.Failures[:min(len(ns.Mirror.Failures), maxListed)] {
+		r.block("mirror", "mend what its broker names; the sidecar tries again by itself", "%s %s", cluster, failure)
+	}
+}
+
+// judgeCopies finds what no failover mends.
+func (r *Readiness) judgeCopies(target inventory, sources []inventory) {
+	if target.MirrorError != "" {
+		r.block("mirror", "run `geosync doctor`", "%s cannot say which topics it lacks: %s", r.Cluster, target.MirrorError)
+	}
+	var replicated []string
+	for _, ns := range target.Namespaces {
+		r.judgeFailures(r.Cluster, ns)
+		r.judgeLoose(ns, sources)
+		if ns.isReplicatedTo(r.Cluster) {
+			replicated = append(replicated, ns.Name)
+		}
+	}
+	if len(replicated) > 0 && target.CreatesRemotely {
+		r.block("new-topics", "set createTopicToRemoteClusterForReplication=false in the broker.conf of each broker of "+r.Cluster+", and restart them",
+			"while a peer is dead, a new topic hangs on %s in %s", r.Cluster, some(replicated))
+	}
+}
+
+// judgeLoose finds the subscriptions whose unread messages the target does not keep. A failover makes them at its earliest message.
+func (r *Readiness) judgeLoose(ns namespace, sources []inventory) {
+	backlogs := map[[2]string]status.Backlog{}
+	for _, source := range sources {
+		for _, theirs := range source.Namespaces {
+			for _, b := range theirs.Backlogs {
+				backlogs[[2]string{b.Topic, b.Subscription}] = b
+			}
+		}
+	}
+	var found []loose
+	for _, s := range ns.Mirror.Loose {
+		b, hasBacklog := backlogs[[2]string{s.Topic, s.Name}]
+		outlasts := hasBacklog && (float64(b.Bytes) > s.RetainBytes || time.Since(b.Oldest).Seconds() > s.RetainSeconds)
+		s.Topic = policy.WholeTopic(s.Topic)
+		if !s.IsHere && (s.RetainSeconds <= 0 || s.RetainBytes <= 0 || outlasts) && !slices.Contains(found, s) && len(found) < maxListed {
+			found = append(found, s)
+		}
+	}
+	for _, s := range found {
+		fix := fmt.Sprintf("on the cluster of its consumers: pulsar-admin topics set-replicated-subscription-status %s --subscription %s --enable",
+			display.ShellWord(s.Topic), display.ShellWord(s.Name))
+		r.block("positions", fix, "the consumers of %s would skip unread messages of %s: Pulsar does not replicate the subscription, and %s does not retain its backlog",
+			s.Name, s.Topic, r.Cluster)
+	}
+}

@@ -1,0 +1,281 @@
+package topics
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/policyfeed"
+	"geosync/internal/topics/mirror"
+	"geosync/internal/wait"
+	"geosync/policy"
+	"geosync/policy/hold"
+	"geosync/policy/keyname"
+)
+
+// placementLife lets a burst of jobs share one answer.
+const placementLife = time.Second
+
+// standing is what a namespace's topics are mirrored under.
+type standing struct {
+	mirror.Scope
+	presence   mirror.Presence
+	replicated bool
+}
+
+func (s standing) equal(other standing) bool {
+	return s.Equal(other.Scope) && s.presence == other.presence && s.replicated == other.replicated
+}
+
+func (s standing) isActive() bool { return len(s.Kinds) > 0 && s.presence == mirror.Served }
+
+// mirrored is a namespace that is in the mirror's scope, or has mirrored keys. The mutex guards it.
+type mirrored struct {
+	standing
+	feed       *policyfeed.Feed // nil unless it is active
+	takingTill time.Time        // until then, its clients are about to come here
+	// lacking has the keys that the broker has yet to be given, by the path of their job.
+	lacking map[string]map[string]bool
+	// loose has the subscriptions that Pulsar does not replicate, by path.
+	loose map[string]bool
+
+	placement func() (admin.Placement, error)
+	placedAt  time.Time
+}
+
+func (t *term) mirrorsAny() bool {
+	for _, m := range t.mirrors {
+		if m.isActive() {
+			return true
+		}
+	}
+	return false
+}
+
+// Rescope has the leader ask again what is mirrored, as after a reload.
+func (r *Reconciler) Rescope() {
+	if t := r.current(); t != nil {
+		t.rescopeAll()
+	}
+}
+
+func (r *Reconciler) current() (t *term) {
+	r.locked(func() { t = r.term })
+	return t
+}
+
+func namespaceKey(name string) policy.Key { return keyname.At(keyname.Path(name)) }
+
+func (t *term) rescopeAll() {
+	var names []string
+	t.locked(func() { names = slices.Collect(maps.Keys(t.namespaces)) })
+	for _, name := range names {
+		t.rescope(namespaceKey(name))
+	}
+}
+
+func (t *term) standingOf(key policy.Key) (s standing) {
+	var n namespace
+	var shown bool
+	t.locked(func() { n, shown = t.namespaces[key.Namespace] })
+	if t.options.Scope != nil && !isLegacy(key) {
+		s.Scope = t.options.Scope(key, n.lists)
+	}
+	s.replicated = len(n.lists.Targets(t.options.Cluster)) > 0
+	switch {
+	case !shown && len(t.entry(key.Path).State.Living()) == 0:
+		s.presence = mirror.Deleted
+	case shown && n.going:
+		s.presence = mirror.Going
+	case n.lists.Serves(t.options.Cluster):
+		s.presence = mirror.Served
+	}
+	return s
+}
+
+func isLegacy(namespace policy.Key) bool { return strings.Count(namespace.Namespace, "/") > 1 }
+
+// rescope scans a namespace whose standing has changed.
+func (t *term) rescope(key policy.Key) { t.enrol(key, false) }
+
+// enrol is rescope, and with hasKeys it also keeps track of a namespace that is out of the scope.
+func (t *term) enrol(key policy.Key, hasKeys bool) {
+	t.scoping.Lock()
+	defer t.scoping.Unlock()
+	now := t.standingOf(key)
+	t.tell(func(*term) {
+		m := t.mirrors[key.Namespace]
+		if m == nil && len(now.Kinds) == 0 && !hasKeys || m != nil && m.equal(now) {
+			return
+		}
+		if m == nil {
+			m = &mirrored{lacking: map[string]map[string]bool{}, loose: map[string]bool{}}
+			t.mirrors[key.Namespace] = m
+		}
+		m.standing, m.placement = now, nil
+		t.keepFeed(key.Namespace, m)
+		t.addScan(key.Namespace)
+	})
+}
+
+// keepFeed follows a namespace's topic policies for as long as it is active. The caller holds the mutex.
+func (t *term) keepFeed(namespace string, m *mirrored) {
+	if m.feed != nil && !m.isActive() {
+		m.feed.Close()
+		m.feed = nil
+	}
+	if m.feed != nil || !m.isActive() {
+		return
+	}
+	wait.Signal(t.needed)
+	m.feed = policyfeed.New(t.ctx, policyfeed.Options{
+		Namespace: namespace, Broker: t.options.Broker.Client, Client: t.connect,
+		Changed: func(name string) {
+			t.tell(func(*term) { t.addLook(admin.PersistentTopic(namespace, name), look{}) })
+		},
+	})
+}
+
+// jobOf returns the key of the job that sees to all that a topic has.
+func jobOf(topic admin.Topic) (policy.Key, bool) {
+	return keyname.Mirrored(policy.PlainTopic, topic.Namespace, topic.Name, "")
+}
+
+func scanOf(namespace string) policy.Key {
+	return policy.Key{Path: policy.PlainTopic.Under(namespace), Kind: policy.PlainTopic, Namespace: namespace, Domain: "persistent"}
+}
+
+// addScan and the like need the mutex.
+func (t *term) addScan(namespace string) { t.queue.addLook(scanOf(namespace), look{}, true) }
+
+func (t *term) scanAll() {
+	for name, m := range t.mirrors {
+		if m.isActive() {
+			t.addScan(name)
+		}
+	}
+}
+
+func (t *term) addLook(topic admin.Topic, l look) {
+	m := t.mirrors[topic.Namespace]
+	if key, ok := jobOf(topic); ok && m != nil && m.isActive() && topic.Domain == "persistent" {
+		t.queue.addLook(key, l, false)
+	}
+}
+
+// noteMirrored keeps the indexes up to date, and adds a job unless the record only repeats what one has found.
+func (t *term) noteMirrored(key policy.Key, e policy.Entry) {
+	topic, err := admin.TopicOf(key)
+	job, ok := jobOf(topic)
+	if err != nil || !ok {
+		return
+	}
+	var m *mirrored
+	t.locked(func() { m = t.mirrors[key.Namespace] })
+	if m == nil {
+		t.enrol(namespaceKey(key.Namespace), true)
+	}
+	lacks := mirror.Lacks(key, e)
+	isLoose := key.Kind == policy.Subscription && len(e.State.Living()) > 0 && !mirror.ReadDocument(e.Doc).Replicated
+	t.locked(func() {
+		m = t.mirrors[key.Namespace]
+		if m == nil {
+			return // the term has ended
+		}
+		if m.lacking[job.Path] == nil {
+			m.lacking[job.Path] = map[string]bool{}
+		}
+		include(m.lacking[job.Path], key.Path, lacks)
+		if len(m.lacking[job.Path]) == 0 {
+			delete(m.lacking, job.Path)
+		}
+		include(m.loose, key.Path, isLoose)
+		underWay := t.queue.jobs[job.Path] != nil && e.Trying != nil && bytes.Equal(e.Trying, e.Doc)
+		if hold.Clearing(e.Hold) || e.Hold == hold.Upload || !bytes.Equal(e.Doc, e.Has) && !underWay {
+			t.addLook(topic, look{})
+		}
+	})
+}
+
+func include(set map[string]bool, member string, is bool) {
+	if is {
+		set[member] = true
+	} else {
+		delete(set, member)
+	}
+}
+
+// scan adds a job for each topic that the broker or the log knows in a namespace.
+func (a *attempt) scan(ctx context.Context) error {
+	namespace := a.key.Namespace
+	m, s := a.surroundings()
+	names := map[string]bool{}
+	for _, kind := range policy.MirroredKinds() {
+		for _, path := range a.options.Replica.Under(kind.Under(namespace)) {
+			e := a.entry(path)
+			if topic, err := admin.TopicOf(keyname.At(path)); err == nil && (e.Has != nil || m.isActive() && len(e.State.Living()) > 0) {
+				names[topic.Name] = true
+			}
+		}
+	}
+	if m.presence == mirror.Served && m.isActive() {
+		if err := a.list(ctx, m, s, names); err != nil {
+			return err
+		}
+	}
+	a.tell(func(*term) {
+		for _, name := range slices.Sorted(maps.Keys(names)) {
+			if key, ok := jobOf(admin.PersistentTopic(namespace, name)); ok {
+				a.queue.addLook(key, look{schemas: true}, true)
+			}
+		}
+	})
+	return nil
+}
+
+// list adds the names of the broker's topics, and of the schemas that have none yet.
+func (a *attempt) list(ctx context.Context, m mirrored, s *site, names map[string]bool) error {
+	if s == nil {
+		return errNoSite
+	}
+	topics, err := a.options.Broker.PersistentTopics(ctx, a.key.Namespace)
+	for _, topic := range topics {
+		names[topic.Name], names[topic.Whole().Name] = true, true
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range s.schemas(ctx, a.key.Namespace) {
+		names[name] = true
+	}
+	_, following := m.feed.State()
+	if !following && slices.ContainsFunc(topics, admin.Topic.HoldsPolicies) {
+		return m.feed.Sync(ctx)
+	}
+	return nil
+}
+
+// surroundings returns a copy of the namespace's state, whose maps are not to be read.
+func (a *attempt) surroundings() (m mirrored, s *site) {
+	a.locked(func() { m, s = *a.mirrors[a.key.Namespace], a.site })
+	return m, s
+}
+
+// placement asks the broker, since a migration's mark is in no log.
+func (a *attempt) placement() (admin.Placement, error) {
+	var ask func() (admin.Placement, error)
+	a.locked(func() {
+		m := a.mirrors[a.key.Namespace]
+		if m.placement == nil || time.Since(m.placedAt) > placementLife {
+			m.placedAt = time.Now()
+			m.placement = sync.OnceValues(func() (admin.Placement, error) { return a.options.Broker.Placement(a.ctx, a.key.Namespace) })
+		}
+		ask = m.placement
+	})
+	return ask()
+}
