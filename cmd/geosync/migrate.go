@@ -31,10 +31,11 @@ func newMigrateCommand(g *globals) *cobra.Command {
 		Short: "Move namespaces and their clients to another cluster, for good",
 		Long: `Move namespaces and their clients to another cluster, for good.
 
-It lets GREEN serve the namespaces, verifies its configuration, and copies their
-topics, subscriptions and schemas. Then it marks one namespace after another as
-migrated on BLUE, which cannot be undone: producers move at once, and consumers
-when they have read their backlog. It ends when every backlog is drained.
+It lets GREEN serve the namespaces, verifies its configuration, and mirrors their
+topics, subscriptions, schemas and topic policies. Then it marks one namespace
+after another as migrated on BLUE, which cannot be undone: producers move at
+once, and consumers when they have read their backlog. It ends when every
+backlog is drained.
 
 Each namespace is in one of these stages:
 
@@ -52,7 +53,8 @@ after --wait ends. It does not ask with --prepare, or when only backlogs are lef
 If GREEN has no record of itself, the default URL is its pulsar in the file.
 
 Run it again to resume. The log and system namespaces are never migrated.
-The exit status is 1 after a blocker, an error or the end of --wait.`,
+The exit status is 1 after a blocker, an error or the end of --wait, and if a
+consumer may have missed messages.`,
 		Example: `  geosync migrate --from east --to west --namespace 'acme/*' --dry-run
   geosync migrate --from east --to west --namespace acme/orders --url pulsar://west.example:6650`,
 		Args: noArguments,

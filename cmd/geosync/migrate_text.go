@@ -41,7 +41,7 @@ func migrationPlanText(r migrate.Report, prepareOnly bool) string {
 	if hasNewWork(r) {
 		steps = append(steps,
 			fmt.Sprintf("Let %s serve the pending namespaces, and verify that it has their configuration.", r.To),
-			fmt.Sprintf("Create their topics, subscriptions and schemas on %s.", r.To))
+			fmt.Sprintf("Mirror their topics, subscriptions, schemas and topic policies to %s.", r.To))
 		if !prepareOnly {
 			steps = append(steps, fmt.Sprintf("Mark each as migrated. THIS CANNOT BE UNDONE: %s terminates its topics, and sends their clients to %s", r.From, r.URLs))
 		}

@@ -64,6 +64,7 @@ func run(ctx context.Context, o options, stdout, stderr io.Writer) error {
 		{[]string{"admin", "distance"}, (*stage).againstPIP136},
 		{[]string{"protocol", "catchup", "distance", "idle"}, (*stage).againstFloors},
 		{[]string{"scale"}, (*stage).atScale},
+		{[]string{"mirror"}, (*stage).mirroring},
 	} {
 		if parts := slices.DeleteFunc(s.parts, func(part string) bool { return !o.wants(part) }); len(parts) > 0 && ctx.Err() == nil {
 			err = errors.Join(err, b.runStage(ctx, strings.Join(parts, ", "), s.run))
@@ -84,7 +85,7 @@ func (b *bench) summary() string {
 	}
 	note(b.repeats, "of the short measures", "admin", "protocol", "distance")
 	note(b.catchUpRepeats, "of a catch-up", "catchup", "distance")
-	note(b.scaleRepeats, "at scale", "scale")
+	note(b.scaleRepeats, "at scale", "scale", "mirror")
 	note(idleWindows, "while idle", "idle")
 	text := fmt.Sprintf("Repeats: %s. Each figure is their median, and each ratio the median of the repeats' own. The run took %s.",
 		strings.Join(repeats, ", "), time.Since(b.began).Round(time.Second))

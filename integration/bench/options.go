@@ -10,14 +10,14 @@ import (
 	"time"
 )
 
-var allParts = []string{"admin", "protocol", "catchup", "distance", "scale", "idle"}
+var allParts = []string{"admin", "protocol", "catchup", "distance", "scale", "idle", "mirror"}
 
 // options choose the parts and their sizes.
 type options struct {
 	parts                                 []string
 	repeats, catchUpRepeats, scaleRepeats int
 	calls, burst, writers                 int
-	namespaces, history, keys             int
+	namespaces, history, keys, topics     int
 	span, roundTrip, idle, warmUpLimit    time.Duration
 	quickBoot                             bool
 	profileDir                            string
@@ -50,6 +50,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	size(&o.namespaces, "namespaces", 100_000, 1, "namespaces to catch up on, and to be idle with")
 	size(&o.history, "history", 10, 2, "writes of each namespace in the log with a history")
 	size(&o.keys, "keys", 1_000_000, 1000, "keys at full scale, which is compared with a tenth and a thousandth")
+	size(&o.topics, "topics", 10_000, 10, "mirrored topics, which are compared with a tenth")
 	duration(&o.span, "span", time.Second, "how long a turn at the ZooKeeper protocol lasts")
 	duration(&o.warmUpLimit, "warm-up", 3*time.Minute, "after how long a warm-up ends, though the JVMs still compile")
 	duration(&o.roundTrip, "round-trip", 80*time.Millisecond, "the round trip between distant clusters")

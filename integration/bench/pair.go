@@ -87,17 +87,7 @@ func (p *pair) startGeosync(ctx context.Context) error {
 // watch starts the watch, which ends with ctx, and returns once a change has crossed.
 func (p *pair) watch(ctx context.Context) error {
 	watcher := watch.New(watch.Options{Hosts: p.west.ZooKeeper.Addrs(), Chroot: p.west.Store.Chroot()})
-	go watcher.Run(ctx, store.Listener{Changed: func(path string, _ bool) {
-		now := time.Now()
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if p.awaited[path] {
-			delete(p.awaited, path)
-			if len(p.awaited) == 0 {
-				p.arrived <- now
-			}
-		}
-	}})
+	go watcher.Run(ctx, store.Listener{Changed: p.changed})
 	// PIP-136 starts after its broker is ready, and never sends what came before.
 	return lab.Until(ctx, arrivalLimit, "a first change to cross with "+p.name, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
@@ -107,11 +97,32 @@ func (p *pair) watch(ctx context.Context) error {
 	})
 }
 
+func (p *pair) changed(path string, _ bool) {
+	now := time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.awaited[path] {
+		delete(p.awaited, path)
+		if len(p.awaited) == 0 {
+			p.arrived <- now
+		}
+	}
+}
+
 // cross runs create, and returns how long after its start the last of these tenants or namespaces was on west.
 func (p *pair) cross(ctx context.Context, names []string, create func() error) (time.Duration, error) {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = path.Join(policiesRoot, name)
+	}
+	return p.await(ctx, paths, create)
+}
+
+// await is cross for any znodes that are watched.
+func (p *pair) await(ctx context.Context, paths []string, create func() error) (time.Duration, error) {
 	awaited, arrived := map[string]bool{}, make(chan time.Time, 1)
-	for _, name := range names {
-		awaited[path.Join(policiesRoot, name)] = true
+	for _, path := range paths {
+		awaited[path] = true
 	}
 	p.mu.Lock()
 	p.awaited, p.arrived = awaited, arrived
@@ -128,13 +139,17 @@ func (p *pair) cross(ctx context.Context, names []string, create func() error) (
 	case <-ctx.Done():
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		return 0, fmt.Errorf("with %s, %d of %d creates never reached west: %w", p.name, len(awaited), len(names), ctx.Err())
+		return 0, fmt.Errorf("with %s, %d of %d creates never reached west: %w", p.name, len(awaited), len(paths), ctx.Err())
 	}
 }
 
 // put keeps its connections, as an admin client does. The lab's client does not.
 func (p *pair) put(ctx context.Context, resource, body string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, p.east.AdminURL()+"/admin/v2/"+resource, strings.NewReader(body))
+	return p.send(ctx, http.MethodPut, resource, body)
+}
+
+func (p *pair) send(ctx context.Context, method, resource, body string) error {
+	request, err := http.NewRequestWithContext(ctx, method, p.east.AdminURL()+"/admin/v2/"+resource, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -145,7 +160,7 @@ func (p *pair) put(ctx context.Context, resource, body string) error {
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
-	return errors.Join(err, require(response.StatusCode == http.StatusNoContent, "PUT %s: %s: %.300s", resource, response.Status, reply))
+	return errors.Join(err, require(response.StatusCode/100 == 2, "%s %s: %s: %.300s", method, resource, response.Status, reply))
 }
 
 func (p *pair) newTenant(ctx context.Context) (string, error) {

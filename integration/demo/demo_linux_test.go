@@ -79,7 +79,8 @@ func TestWithoutATerminalItShowsTheMergeAndExits(t *testing.T) {
 	story := strings.Join([]string{
 		`west: has it after \d`, `east: has it after \d`,
 		`east has TTL 3600 and grants \{"alice":\["produce"\]\}`, `west has TTL unset and grants \{"bob":\["consume"\]\}`,
-		"east" + merged, "west" + merged, `east:west +up`,
+		"east" + merged, "west" + merged,
+		`invoices/schema .*\n +west: has it after \d`, `subscription/audit .*\n +west: has it after \d`, `east:west +up`,
 	}, "(?s:.*)")
 	if !regexp.MustCompile(story).MatchString(d.Log()) {
 		t.Errorf("want %s in:\n%s", story, d.Log())

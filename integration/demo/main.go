@@ -84,7 +84,7 @@ func start(ctx context.Context, l *lab.Lab) (*lab.Federation, error) {
 	fmt.Println("Starting east and west, each with ZooKeeper, a Pulsar broker and a geosync sidecar.")
 	fmt.Println("The first run fetches Pulsar through Maven, which can take a few minutes.")
 	began := time.Now()
-	f, err := l.StartFederation(ctx, lab.FederationOptions{Links: []string{"east <-> west"}})
+	f, err := l.StartFederation(ctx, lab.FederationOptions{Links: []string{"east <-> west"}, ExtraConfig: "mirror: [{namespaces: [acme/billing]}]"})
 	if err != nil {
 		return nil, err
 	}

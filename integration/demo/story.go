@@ -17,6 +17,9 @@ const (
 	ttl       = namespace + "/messageTTL"
 	grants    = namespace + "/permissions"
 
+	invoices = "persistent/acme/billing/invoices"
+	schema   = "schemas/acme/billing/invoices/schema"
+
 	patience = 90 * time.Second
 )
 
@@ -58,6 +61,15 @@ func tell(ctx context.Context, f *lab.Federation) error {
 	}
 	s.say("   merged on both after %v", since(healed))
 	s.show(east, west)
+
+	s.say("\n4. West stands by for a mirrored namespace, and gets its topics, schemas and subscriptions.")
+	s.write(east, http.MethodPut, "namespaces/acme/billing", `{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`)
+	s.write(east, http.MethodPut, invoices, "{}")
+	s.arrives(west, invoices+"/partitions", "partitions")
+	s.write(east, http.MethodPost, schema, `{"type":"STRING","schema":"","properties":{}}`)
+	s.arrives(west, schema, "STRING")
+	s.write(east, http.MethodPut, invoices+"/subscription/audit", `{"ledgerId":-1,"entryId":-1}`)
+	s.arrives(west, invoices+"/subscriptions", "audit")
 
 	s.awaitLinks(status.Up)
 	s.status()

@@ -90,8 +90,7 @@ func TestMigration(t *testing.T) {
 	p.producersMove(t, tr)
 
 	// Blue can still get a subscription, and loads no topic by itself once it is marked.
-	tr.subscribe(t, plain, "latecomer", pulsar.SubscriptionPositionEarliest).Close()
-	says(t, second, "copied the topic plain with its subscription latecomer")
+	p.consumerOvertakesItsCopy(t, tr, second)
 	p.unloadUnderConsumer(t, tr, second)
 	expect.Call(t, p.east, post, "namespaces/acme/orders/migration", false)
 	says(t, second, "the mark of acme/orders, so it was set again")
@@ -108,7 +107,7 @@ func TestMigration(t *testing.T) {
 	}
 
 	tr.read(t, plain, slow)
-	readers := [][2]string{{plain, idle}, {parts, idle}, {unloaded, idle}, {plain, "latecomer"}}
+	readers := [][2]string{{plain, idle}, {parts, idle}, {unloaded, idle}}
 	for _, reader := range readers {
 		tr.consume(t, reader[0], reader[1])
 	}
@@ -121,7 +120,7 @@ func TestMigration(t *testing.T) {
 	for _, stop := range stops {
 		stop()
 	}
-	for _, reader := range append(readers, [][2]string{{plain, "slow"}, {plain, "live"}, {parts, "live"}, {late, "live"}}...) {
+	for _, reader := range append(readers, [][2]string{{plain, "latecomer"}, {plain, "slow"}, {plain, "live"}, {parts, "live"}, {late, "live"}}...) {
 		tr.complete(t, reader[0], reader[1])
 	}
 	p.afterwards(t)
@@ -171,13 +170,17 @@ func (p pair) populate(t *testing.T) {
 
 func (p pair) refusals(t *testing.T) {
 	t.Helper()
+	expect.Quiet(t, p.east, p.west)
+	p.run(t, 1, both("--yes"), "no consumer for 600 min", "no consumer for 700 min", "set-subscription-expiration-time acme/orders --time 0")
+	for _, name := range []string{"orders", "billing", "staying"} {
+		expect.Call(t, p.east, post, "namespaces/acme/"+name+"/subscriptionExpirationTime", 0)
+	}
 	before := expect.Quiet(t, p.east, p.west)
 	p.run(t, 1, append(eastToWest, "--namespace", "acme", "--yes"), "no link carries acme/private from east to west")
 	p.run(t, 1, []string{"migrate", "--from", "west", "--to", "east", "--namespace", "public/default", "--yes"}, "clusterMigrationCheckDurationSeconds")
 	p.run(t, 1, both("--yes", "--url", p.east.ServiceURL()), "that of east itself")
 	p.run(t, 2, both(), "nobody answered")
-	plan := p.run(t, 0, both("--dry-run"), "CANNOT BE UNDONE", p.west.ServiceURL(), "acme/orders has or had topic policies", "no subscription, such as typed",
-		"east does not copy subscriptions itself", "no consumer for 600 min", "no consumer for 700 min")
+	plan := p.run(t, 0, both("--dry-run"), "CANNOT BE UNDONE", p.west.ServiceURL(), "no subscription, such as typed")
 	if strings.Contains(plan, "acme/billing has") || strings.Contains(plan, "TLS") {
 		t.Errorf("a warning has no cause:\n%s", plan)
 	}
@@ -206,17 +209,20 @@ func (p pair) prepare(t *testing.T) {
 	expect.Answers(t, p.west, rest(parts)+"-partition-2/stats", `"owner":"audit"`)
 	expect.Answers(t, p.west, "schemas/acme/orders/typed/schema", `"version":1`)
 	expect.Answers(t, p.west, "schemas/acme/orders/typed/schema", "note")
+	expect.Answers(t, p.west, rest(typed)+"/maxProducers", "9")
 }
 
 func (p pair) blockedByHold(t *testing.T) {
 	t.Helper()
 	const clash = "persistent/acme/billing/clash"
+	p.run(t, 0, []string{"pause", "west:east"}) // or the mirror would be first to take the name on east
 	expect.Call(t, p.west, put, clash, nil)
 	expect.Call(t, p.east, put, clash+"/partitions", 1)
 	expect.Holds(t, p.west, 1)
 	p.run(t, 1, both("--yes"), "west holds a change of persistent://acme/billing/clash", "Nothing was changed")
 	expect.Call(t, p.east, del, clash+"/partitions", nil)
 	expect.Holds(t, p.west, 0)
+	p.run(t, 0, []string{"resume", "west:east"})
 }
 
 // producersMove waits until green has messages that its idle subscriptions must keep.
@@ -227,6 +233,24 @@ func (p pair) producersMove(t *testing.T, tr *traffic) {
 	}
 	tr.sends(t, plain, 20)
 	tr.sends(t, parts, 20)
+}
+
+// consumerOvertakesItsCopy has a consumer drain a new subscription on blue, and make it anew on green at the latest message.
+func (p pair) consumerOvertakesItsCopy(t *testing.T, tr *traffic, command *lab.Process) {
+	t.Helper()
+	p.run(t, 0, []string{"pause", "east:west"})
+	p.subscribe(t, plain, "latecomer")
+	expect.Soon(t, "east logs the subscription", func() error {
+		result, err := p.Run(t.Context(), "get", "subscription:"+plain+"/latecomer", "--cluster", "east")
+		if err == nil && result.Status != 0 {
+			err = errors.New(result.Stderr)
+		}
+		return err
+	})
+	tr.consume(t, plain, "latecomer")
+	expect.Answers(t, p.west, rest(plain)+"/subscriptions", "latecomer")
+	p.run(t, 0, []string{"resume", "east:west"})
+	says(t, command, "latecomer of "+plain+" came late")
 }
 
 // unloadUnderConsumer has blue send a consumer to green before it has read its backlog.

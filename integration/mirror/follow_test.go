@@ -4,6 +4,7 @@ package mirror_test
 
 import (
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -133,4 +134,20 @@ func (p pair) restore(t *testing.T) {
 	for _, c := range p.Clusters {
 		isFurnished(t, c, topic)
 	}
+}
+
+func (p pair) plan(t *testing.T) {
+	const topic = "persistent/later/on/t"
+	expect.Call(t, p.east, put, "tenants/later", `{"allowedClusters":["east","west"]}`)
+	expect.Call(t, p.east, put, "namespaces/later/on", standby)
+	expect.Call(t, p.east, put, topic, nil)
+	expect.Call(t, p.east, put, topic+"/subscription/keep", nil)
+	expect.Call(t, p.east, post, schemasOf(topic)+"/schema", record(id))
+	expect.Call(t, p.east, post, topic+"/maxProducers", 7)
+	text, err := os.ReadFile(p.OperatorFile())
+	lab.Must(t, err)
+	file := filepath.Join(filepath.Dir(p.OperatorFile()), "planned.yaml")
+	lab.Must(t, os.WriteFile(file, []byte(strings.Replace(string(text), "namespaces: [acme]", "namespaces: [acme, later]", 1)), 0o600))
+	p.run(t, 0, "plan --config "+file, "create topic:"+urlOf(topic), "create schemas:"+urlOf(topic), "create policies:"+urlOf(topic), "create subscription:"+urlOf(topic)+"/keep")
+	expect.Gone(t, p.west, topic+"/partitions")
 }

@@ -59,6 +59,7 @@ func TestTheMirror(t *testing.T) {
 		"a policy that would destroy is held":   p.destructivePolicy,
 		"geo-replicated consumers skip nothing": p.geoReplicated,
 	})
+	t.Run("a plan shows what a new rule would bring", p.plan)
 	t.Run("nothing echoes, and no idle topic is loaded", p.quiet)
 	t.Run("a restore brings a deleted topic back", p.restore)
 }

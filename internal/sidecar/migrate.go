@@ -5,5 +5,5 @@ import (
 )
 
 func (s *sidecar) wireMigrate() {
-	migrate.Serve(s.routes, &migrate.Local{Broker: s.broker, Maker: s.maker()})
+	migrate.Serve(s.routes, &migrate.Local{Cluster: s.Cluster.Name, Broker: s.broker, Maker: s.maker(), Settle: s.reconciler.Settle, Record: s.syncer.Record})
 }

@@ -24,7 +24,7 @@ func (v *visit) carryOut(ctx context.Context, t mirror.Topic, tasks []mirror.Tas
 			intents = append(intents, intent)
 		}
 	}
-	if err := v.log(ctx, intents); err != nil {
+	if err := v.record(ctx, intents); err != nil {
 		return err
 	}
 	needsPartitions := slices.ContainsFunc(tasks, func(k mirror.Task) bool { return !k.Delete && k.Key.Kind != policy.Schemas })

@@ -22,7 +22,8 @@ func (v *visit) observe(ctx context.Context) (t mirror.Topic, err error) {
 	m := v.namespace
 	t = mirror.Topic{
 		Scope: m.Scope, Cluster: v.options.Cluster, Presence: m.presence, Replicated: m.replicated,
-		Taking: time.Now().Before(m.takingTill), Uploaded: v.uploaded, Whole: v.entry(keyname.Path(v.topic.Whole().String())),
+		Taking:   time.Now().Before(m.takingTill) || m.Migration.To == v.options.Cluster,
+		Uploaded: v.uploaded, Whole: v.entry(keyname.Path(v.topic.Whole().String())),
 	}
 	if v.topic.Whole() != v.topic {
 		t.Form = mirror.Partition
@@ -58,7 +59,7 @@ func (v *visit) addObjects(t *mirror.Topic) {
 	if t.Form != mirror.Partition && !t.Replicated { // else Pulsar carries them
 		add(policy.OwnPolicies, policy.GlobalScope)
 	}
-	for _, path := range v.options.Replica.Under(policy.Subscription.Under(v.topic.Namespace) + v.key.Topic + "/") {
+	for _, path := range v.log.Under(policy.Subscription.Under(v.topic.Namespace) + v.key.Topic + "/") {
 		t.Objects = append(t.Objects, v.object(keyname.At(path)))
 	}
 }
@@ -168,15 +169,20 @@ func (v *visit) readSubscriptions(ctx context.Context, t *mirror.Topic, state ad
 	}
 	hasNew := slices.ContainsFunc(state.Subscriptions, func(s admin.Subscription) bool { return had(s.Name) == nil })
 	live := map[string]admin.Subscription{}
-	// The topic is loaded anyway after the mirror's own call, and when it has just got a subscription.
-	if v.subscribed || v.look.hinted && hasNew || v.look.live && t.Replicated {
+	// The topic is loaded anyway after the mirror's own call, when it has just got a subscription, and by a migration.
+	if v.subscribed || (v.look.hinted || t.Migration.From == t.Cluster) && hasNew || v.look.live && t.Replicated {
 		loaded, err := v.options.Broker.LiveState(ctx, v.topic, state)
 		if err != nil {
 			return err
 		}
 		for _, s := range loaded.Subscriptions {
-			live[s.Name] = s
+			if !loaded.Shut {
+				live[s.Name] = s
+			}
 		}
+	}
+	if t.Leaves(t.Cluster) {
+		state.Subscriptions = moving(state, live, places, v.look.cursors, time.Now())
 	}
 	for _, s := range state.Subscriptions {
 		key, ok := keyname.Mirrored(policy.Subscription, v.topic.Namespace, v.topic.Name, s.Name)

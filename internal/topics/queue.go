@@ -62,10 +62,17 @@ type look struct {
 	hinted bool
 	// live loads a geo-replicated topic, since only that shows which subscriptions Pulsar replicates.
 	live bool
+	// scanned: a scan has asked for it.
+	scanned bool
+	// cursors were named by hints, and may have gone since.
+	cursors []string
 }
 
 func (l look) and(other look) look {
-	return look{l.schemas || other.schemas, l.hinted || other.hinted, l.live || other.live}
+	return look{
+		schemas: l.schemas || other.schemas, hinted: l.hinted || other.hinted, live: l.live || other.live,
+		scanned: l.scanned || other.scanned, cursors: append(l.cursors, other.cursors...),
+	}
 }
 
 // memory is what a job's attempts pass on. Only the running one touches it.

@@ -71,7 +71,7 @@ func (r *Reconciler) Readiness(namespaces []string, patience time.Duration) (map
 		case !j.key.Kind.IsMirrored() || t.mirrors[j.key.Namespace].lacking[path] != nil:
 			ready.Pending = append(ready.Pending, keyname.Of(path))
 			ready.Lag = max(ready.Lag, time.Since(j.added))
-		case j.background:
+		case j.look.scanned || j.running && j.looking.scanned:
 			ready.Unchecked = true
 		}
 		all[j.key.Namespace] = ready
@@ -140,6 +140,37 @@ func (r *Reconciler) Take(ctx context.Context, namespaces []string) error {
 		return fmt.Errorf("it is still making %s, such as %s", display.Count(len(pending), "topic"), pending[0])
 	}
 	return err
+}
+
+// Settle compares a namespace with the log, and returns once the two agree, or says why they do not.
+func (r *Reconciler) Settle(ctx context.Context, namespace string) error {
+	t, err := r.caughtUp(ctx)
+	if err != nil {
+		return err
+	}
+	r.tell(func(*term) {
+		if m := t.mirrors[namespace]; m != nil && m.isActive() {
+			t.addScan(namespace)
+		}
+	})
+	var ready Readiness
+	done := wait.For(ctx, settleInterval, func() bool {
+		var all map[string]Readiness
+		all, err = r.Readiness([]string{namespace}, stubborn)
+		ready = all[namespace]
+		return !ready.Unchecked && len(ready.Pending) == 0
+	})
+	switch {
+	case err != nil:
+		return err
+	case !done:
+		return ctx.Err()
+	case len(ready.Kinds) == 0:
+		return fmt.Errorf("%s is not mirrored here", namespace)
+	case len(ready.Failures) > 0:
+		return errors.New(ready.Failures[0])
+	}
+	return nil
 }
 
 // Refresh gives the mirror a moment to finish its work in these namespaces. It also loads the

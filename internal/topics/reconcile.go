@@ -29,12 +29,16 @@ const (
 	attemptDeadline = time.Minute
 )
 
-// replica is the synchronizer.
-type replica interface {
-	Committed(ctx context.Context, after uint64) iter.Seq[wal.Record]
-	Snapshot() *compaction.Snapshot
+type logReader interface {
 	Record(path string) wal.Record
 	Under(prefix string) []string
+}
+
+// replica is the synchronizer.
+type replica interface {
+	logReader
+	Committed(ctx context.Context, after uint64) iter.Seq[wal.Record]
+	Snapshot() *compaction.Snapshot
 	Applied() uint64
 	Order(context.Context, core.Ordered) store.Result
 	Touch(path string)
@@ -110,10 +114,7 @@ func (r *Reconciler) locked(do func()) {
 
 // Lead works for one term of its sidecar, which ends with ctx.
 func (r *Reconciler) Lead(ctx context.Context) {
-	t := &term{
-		Reconciler: r, ctx: ctx, queue: newQueue(), counts: map[string]map[string]int{}, namespaces: map[string]namespace{},
-		mirrors: map[string]*mirrored{}, needed: make(chan struct{}, 1),
-	}
+	t := r.newTerm(ctx, r.options.Replica)
 	r.locked(func() { r.term = t })
 	defer t.workers.Wait()
 	defer r.locked(func() { r.term = nil })

@@ -26,17 +26,22 @@ const (
 
 // namespace is what is kept of a namespace's document.
 type namespace struct {
-	sequence uint64 // of its record
-	listed   bool
-	refused  []string
-	bookies  int
-	lists    policy.Lists
-	going    bool
+	sequence  uint64 // of its record
+	listed    bool
+	refused   []string
+	bookies   int
+	lists     policy.Lists
+	going     bool
+	migration policy.Migration
 }
 
 func judge(cluster string, r wal.Record) namespace {
 	p := policy.ReadPolicies(r.Entry.Doc)
-	return namespace{r.Seq, !isGoing(r.Entry, p) && p.Names(cluster), p.Refused(), p.Persistence.Bookies, p.Lists, isGoing(r.Entry, p)}
+	going := isGoing(r.Entry, p)
+	return namespace{
+		sequence: r.Seq, listed: !going && p.Names(cluster), refused: p.Refused(), bookies: p.Persistence.Bookies,
+		lists: p.Lists, going: going, migration: policy.ReadMigration(r.Entry.Doc),
+	}
 }
 
 // fault says what is wrong with a namespace on a cluster with this many

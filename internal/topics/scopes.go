@@ -84,7 +84,7 @@ func (t *term) standingOf(key policy.Key) (s standing) {
 	var shown bool
 	t.locked(func() { n, shown = t.namespaces[key.Namespace] })
 	if t.options.Scope != nil && !isLegacy(key) {
-		s.Scope = t.options.Scope(key, n.lists)
+		s.Scope = t.options.Scope(key, n.lists).During(n.migration, t.options.Cluster)
 	}
 	s.replicated = len(n.lists.Targets(t.options.Cluster)) > 0
 	switch {
@@ -151,7 +151,9 @@ func scanOf(namespace string) policy.Key {
 }
 
 // addScan and the like need the mutex.
-func (t *term) addScan(namespace string) { t.queue.addLook(scanOf(namespace), look{}, true) }
+func (t *term) addScan(namespace string) {
+	t.queue.addLook(scanOf(namespace), look{scanned: true}, true)
+}
 
 func (t *term) scanAll() {
 	for name, m := range t.mirrors {
@@ -216,7 +218,7 @@ func (a *attempt) scan(ctx context.Context) error {
 	m, s := a.surroundings()
 	names := map[string]bool{}
 	for _, kind := range policy.MirroredKinds() {
-		for _, path := range a.options.Replica.Under(kind.Under(namespace)) {
+		for _, path := range a.log.Under(kind.Under(namespace)) {
 			e := a.entry(path)
 			if topic, err := admin.TopicOf(keyname.At(path)); err == nil && (e.Has != nil || m.isActive() && len(e.State.Living()) > 0) {
 				names[topic.Name] = true
@@ -231,7 +233,7 @@ func (a *attempt) scan(ctx context.Context) error {
 	a.tell(func(*term) {
 		for _, name := range slices.Sorted(maps.Keys(names)) {
 			if key, ok := jobOf(admin.PersistentTopic(namespace, name)); ok {
-				a.queue.addLook(key, look{schemas: true}, true)
+				a.queue.addLook(key, look{schemas: true, scanned: true}, true)
 			}
 		}
 	})
@@ -266,12 +268,12 @@ func (a *attempt) surroundings() (m mirrored, s *site) {
 	return m, s
 }
 
-// placement asks the broker, since a migration's mark is in no log.
-func (a *attempt) placement() (admin.Placement, error) {
+// placement asks the broker, since a migration's mark is in no log. An answer from before a loss would not explain it.
+func (a *attempt) placement(after time.Time) (admin.Placement, error) {
 	var ask func() (admin.Placement, error)
 	a.locked(func() {
 		m := a.mirrors[a.key.Namespace]
-		if m.placement == nil || time.Since(m.placedAt) > placementLife {
+		if m.placement == nil || time.Since(m.placedAt) > placementLife || m.placedAt.Before(after) {
 			m.placedAt = time.Now()
 			m.placement = sync.OnceValues(func() (admin.Placement, error) { return a.options.Broker.Placement(a.ctx, a.key.Namespace) })
 		}

@@ -126,8 +126,12 @@ func (t *term) hint(path string, _ bool) {
 	name, _ := url.QueryUnescape(parts[at]) // what is not encoded is no topic
 	topic := admin.PersistentTopic(parts[0]+"/"+parts[1], name)
 	t.tell(func(*term) {
+		m := t.mirrors[topic.Namespace]
+		if m != nil && m.Leaves(t.options.Cluster) && !l.schemas && len(parts) == at+2 {
+			l.cursors = parts[at+1:]
+		}
 		t.addLook(topic, l)
-		if m := t.mirrors[topic.Namespace]; m != nil && m.feed != nil && topic.HoldsPolicies() {
+		if m != nil && m.feed != nil && topic.HoldsPolicies() {
 			if _, following := m.feed.State(); !following {
 				t.addScan(topic.Namespace)
 			}

@@ -17,6 +17,7 @@ import (
 type term struct {
 	*Reconciler
 	ctx        context.Context
+	log        logReader
 	workers    sync.WaitGroup
 	queue      *queue
 	counts     map[string]map[string]int // of shown topics, by namespace and path
@@ -33,7 +34,14 @@ type term struct {
 	scoping sync.Mutex // held from asking for a namespace's scope until that is in force
 }
 
-func (t *term) entry(path string) policy.Entry { return t.options.Replica.Record(path).Entry }
+func (r *Reconciler) newTerm(ctx context.Context, log logReader) *term {
+	return &term{
+		Reconciler: r, ctx: ctx, log: log, queue: newQueue(), counts: map[string]map[string]int{}, namespaces: map[string]namespace{},
+		mirrors: map[string]*mirrored{}, needed: make(chan struct{}, 1),
+	}
+}
+
+func (t *term) entry(path string) policy.Entry { return t.log.Record(path).Entry }
 
 // follow turns the log into jobs. Of the keys that it has at first, it is left to each
 // namespace's job to find the topics that need work.

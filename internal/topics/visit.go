@@ -98,20 +98,24 @@ func (v *visit) sight(ctx context.Context) (t mirror.Topic, waits bool, err erro
 		return t, false, err
 	}
 	missed := map[string]time.Time{}
+	var lastLoss time.Time
 	for i := range t.Objects {
 		if o := &t.Objects[i]; t.IsLost(*o) {
 			o.MissedAt = cmp.Or(v.memory.missed[o.Key.Path], t.Now)
 			missed[o.Key.Path] = o.MissedAt
+			if o.MissedAt.After(lastLoss) {
+				lastLoss = o.MissedAt
+			}
 		}
 	}
 	v.memory.missed = missed
 	if len(missed) > 0 && t.Presence == mirror.Served {
-		if t.Presence, err = v.presence(); err != nil {
+		if t.Presence, err = v.presence(lastLoss); err != nil {
 			return t, false, err
 		}
 	}
 	sightings, waits := t.Sightings()
-	if err := v.log(ctx, sightings); err != nil {
+	if err := v.record(ctx, sightings); err != nil {
 		return t, false, err
 	}
 	v.memory.accepted = nil
@@ -122,8 +126,11 @@ func (v *visit) sight(ctx context.Context) (t mirror.Topic, waits bool, err erro
 }
 
 // presence is by the broker's word. One that migrates a namespace deletes each topic once it is drained.
-func (v *visit) presence() (mirror.Presence, error) {
-	placement, err := v.placement()
+func (v *visit) presence(after time.Time) (mirror.Presence, error) {
+	if v.namespace.Leaves(v.options.Cluster) { // also while the mark is lifted for a moment
+		return mirror.Away, nil
+	}
+	placement, err := v.placement(after)
 	switch {
 	case err != nil:
 		return mirror.Away, err
@@ -139,13 +146,13 @@ func (v *visit) presence() (mirror.Presence, error) {
 
 func (v *visit) work(t mirror.Topic) (tasks []mirror.Task, err error) {
 	if len(t.Work()) > 0 {
-		t.Presence, err = v.presence()
+		t.Presence, err = v.presence(time.Time{})
 	}
 	return t.Work(), err
 }
 
-// log has a topic's end follow that of its subscriptions, or the peers would hold it for them.
-func (v *visit) log(ctx context.Context, sightings []mirror.Sighting) error {
+// record has a topic's end follow that of its subscriptions, or the peers would hold it for them.
+func (v *visit) record(ctx context.Context, sightings []mirror.Sighting) error {
 	var group errgroup.Group
 	for i, s := range sightings {
 		if i > 0 && len(s.Ends) > 0 && s.Key.Kind != policy.Subscription && sightings[i-1].Key.Kind == policy.Subscription {

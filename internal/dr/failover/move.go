@@ -224,7 +224,7 @@ func (n *Node) admitAll(ctx context.Context, docs documents, admit func(policy.K
 			}
 			c := &changes[len(changes)-1]
 			writes.Go(func() error {
-				if err := edit(ctx, n.Maker, key, admit); err != nil {
+				if err := Edit(ctx, n.Maker, key, admit); err != nil {
 					c.Action = change.Skip
 					c.Note = err.Error()
 				}

@@ -19,6 +19,17 @@ func (c Contents) persistent() Contents {
 	return c
 }
 
+// awaited leaves out the subscriptions that a terminated topic is about to delete, since the mirror answers for those.
+func (c Contents) awaited() Contents {
+	c.Topics = slices.Clone(c.Topics)
+	for i, topic := range c.Topics {
+		if topic.Terminated {
+			c.Topics[i].Subscriptions = slices.DeleteFunc(slices.Clone(topic.Subscriptions), func(s admin.Subscription) bool { return s.Backlog == 0 })
+		}
+	}
+	return c
+}
+
 // wholeTopics names a partitioned topic once.
 func (c Contents) wholeTopics() []string {
 	names := make([]string, len(c.Topics))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"geosync/configs"
+	"geosync/internal/display"
 	"geosync/internal/ops/holds"
 	"geosync/internal/pulsar/admin"
 	"geosync/policy"
@@ -33,7 +34,9 @@ type Report struct {
 }
 
 func (r *Report) block(fix, format string, args ...any) {
-	r.Blockers = append(r.Blockers, Finding{fmt.Sprintf(format, args...), fix})
+	if finding := (Finding{fmt.Sprintf(format, args...), fix}); !slices.Contains(r.Blockers, finding) {
+		r.Blockers = append(r.Blockers, finding)
+	}
 }
 
 func (r *Report) warn(fix, format string, args ...any) {
@@ -77,8 +80,6 @@ func leadsTo(urls admin.ClusterURLs, others ...string) bool {
 	return slices.ContainsFunc(own, func(host string) bool { return slices.Contains(hosts(others...), host) })
 }
 
-const keepCopies = "set the namespace's subscription expiration time to 0 until it is drained"
-
 // judgeClusters takes the name of a namespace that blue has migrated, if its URLs are others.
 func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentElsewhere string) {
 	var release [2]int
@@ -99,18 +100,8 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 			r.warn("make sure that its clusterMigrationCheckDurationSeconds is above 0",
 				"the broker %s of %s cannot be asked: %s", broker.Broker, r.From, broker.Error)
 		}
-		if !broker.CopiesSubscriptions {
-			r.warn("make no new subscription until it is drained, or set clusterMigrationAutoResourceCreation=true on its brokers",
-				"%s does not copy subscriptions itself, so one that is made during the switch can miss messages", r.From)
-		}
 		if broker.TLS && r.URLs.BrokerTLS == "" {
 			r.warn("give --url pulsar+ssl://HOST:PORT", "clients that reach %s by TLS have no URL to follow", r.From)
-		}
-	}
-	for _, broker := range green.Brokers {
-		if broker.ExpiryMinutes > 0 {
-			r.warn(keepCopies, "by default, %s deletes a copied subscription that has had no consumer for %d min",
-				r.To, broker.ExpiryMinutes)
 		}
 	}
 	for _, side := range []struct {
@@ -152,12 +143,6 @@ func sharesLists(cluster configs.Cluster, key policy.Key) bool {
 
 func (r *Report) judgeNamespace(cfg *configs.Config, key policy.Key, blue, green Namespace) {
 	name := key.Namespace
-	if blue.TopicPolicies {
-		r.warn("set them on "+r.To+", best after a run with --prepare", "%s has or had topic policies, which are not copied", name)
-	}
-	if minutes := cmp.Or(green.Placement.ExpiryMinutes, blue.Placement.ExpiryMinutes); minutes > 0 {
-		r.warn(keepCopies, "%s deletes a copied subscription of %s that has had no consumer for %d min", r.To, name, minutes)
-	}
 	r.judgeScalable(blue)
 	if blue.Placement.Migrated {
 		return // whatever is wrong now, its backlog needs following
@@ -169,6 +154,12 @@ func (r *Report) judgeNamespace(cfg *configs.Config, key policy.Key, blue, green
 			partitioned, _ := policy.ParseKey(keyname.Path(topic.Whole().String()))
 			needed = append(needed, partitioned)
 			break // a filter treats them alike
+		}
+	}
+	for _, kind := range policy.MirroredKinds() {
+		example := policy.Key{Path: key.Path, Kind: kind, Tenant: key.Tenant, Namespace: name}
+		if cfg.Links.Carrying(example).Between(r.From, r.To) == nil && cfg.Links.Carrying(key).Between(r.From, r.To) != nil {
+			r.block("add it to the links' includeKinds, or take it out of excludeKinds", "no link carries the kind %s from %s to %s", kind.Name(), r.From, r.To)
 		}
 	}
 	if at := slices.IndexFunc(needed, func(k policy.Key) bool { return cfg.Links.Carrying(k).Between(r.From, r.To) == nil }); at >= 0 {
@@ -205,7 +196,26 @@ func (r *Report) judgeNamespace(cfg *configs.Config, key policy.Key, blue, green
 	}
 }
 
-// judgeScalable blocks on each scalable topic, once. A broker would terminate its
+// judgeExpiry blocks where green would delete a subscription whose consumers still read on blue.
+func (r *Report) judgeExpiry(green, blue Namespace, brokers []admin.MigrationSettings) {
+	minutes := 0
+	for _, broker := range brokers {
+		minutes = max(minutes, broker.ExpiryMinutes)
+	}
+	placement := green.Placement
+	if !placement.Exists {
+		placement = blue.Placement
+	}
+	if placement.ExpiryMinutes != nil {
+		minutes = *placement.ExpiryMinutes
+	}
+	if minutes > 0 {
+		r.block("until it is drained: pulsar-admin namespaces set-subscription-expiration-time "+display.ShellWord(blue.Namespace)+" --time 0",
+			"%s deletes a subscription of %s that has had no consumer for %d min, with its messages", r.To, blue.Namespace, minutes)
+	}
+}
+
+// judgeScalable blocks on each scalable topic. A broker would terminate its
 // segments, and send their clients to a cluster that knows nothing of the topic.
 func (r *Report) judgeScalable(blue Namespace) {
 	for _, state := range blue.Topics {
@@ -217,10 +227,7 @@ func (r *Report) judgeScalable(blue Namespace) {
 			fix += " (if the broker will not load it, lift the namespace's migration mark until the next run)"
 		}
 		fix += ", and delete it there: DELETE /admin/v2/scalable/" + blue.Namespace + "/" + state.Name
-		finding := Finding{fmt.Sprintf("%s is a scalable topic, which Pulsar cannot migrate", blue.topic(state)), fix}
-		if !slices.Contains(r.Blockers, finding) {
-			r.Blockers = append(r.Blockers, finding)
-		}
+		r.block(fix, "%s is a scalable topic, which Pulsar cannot migrate", blue.topic(state))
 	}
 }
 

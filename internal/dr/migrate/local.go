@@ -14,14 +14,19 @@ import (
 	"geosync/internal/pulsar/admin"
 	"geosync/policy"
 	"geosync/policy/keyname"
+	"geosync/wal"
 )
 
 const parallelCalls = 8
 
 // Local is a sidecar's own cluster.
 type Local struct {
-	Broker *admin.Client
-	Maker  change.Maker
+	Cluster string
+	Broker  *admin.Client
+	Maker   change.Maker
+	// Settle waits for the mirror, and Record reads the log.
+	Settle func(ctx context.Context, namespace string) error
+	Record func(path string) wal.Record
 
 	// marks keeps one run from acting on what another is about to change.
 	marks sync.Mutex
@@ -61,10 +66,11 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, int, T
 }
 
 func (l *Local) namespace(ctx context.Context, q Query) (n Namespace, err error) {
-	if _, err := parse(q.Namespace); err != nil {
+	key, err := parse(q.Namespace)
+	if err != nil {
 		return n, err
 	}
-	n.Namespace = q.Namespace
+	n.Namespace, n.Migration = q.Namespace, policy.ReadMigration(l.Record(key.Path).Entry.Doc)
 	n.Placement, err = l.Broker.Placement(ctx, q.Namespace)
 	if err != nil || !n.Placement.Exists || !q.Topics {
 		return n, err
@@ -80,6 +86,12 @@ func (l *Local) namespace(ctx context.Context, q Query) (n Namespace, err error)
 		}
 	}
 	n.Topics, err = l.states(ctx, slices.DeleteFunc(topics, admin.Topic.IsSystem), q.Live, n.Placement.Migrated)
+	for _, topic := range n.Topics {
+		n.Changed = max(n.Changed, topic.Changed.UnixMilli())
+		for _, s := range topic.Subscriptions {
+			n.Subscribed = max(n.Subscribed, s.Made.UnixMilli())
+		}
+	}
 	if err == nil && q.Schemas {
 		n.Schemas, err = l.schemas(ctx, n.Contents)
 	}
@@ -153,43 +165,38 @@ func (l *Local) admit(ctx context.Context, a Admission) (none, error) {
 			return none{}, fmt.Errorf("let %s serve %s: %w", a.Cluster, keyname.Of(key.Path), err)
 		}
 	}
-	return none{}, nil
+	if now := policy.ReadMigration(l.Record(namespace.Path).Entry.Doc); now.From == l.Cluster && now.To == a.Cluster && now.Ended == 0 {
+		return none{}, nil
+	}
+	return l.note(ctx, Note{a.Namespace, policy.Migration{From: l.Cluster, To: a.Cluster}})
 }
 
-// create makes the schemas last, since a broker takes none for a missing topic.
+func (l *Local) note(ctx context.Context, n Note) (none, error) {
+	key, err := movable(n.Namespace)
+	if err != nil {
+		return none{}, err
+	}
+	if m := n.Migration; m.From == "" || m.To == "" || m.From == m.To {
+		return none{}, errors.New("a migration is from one cluster to another")
+	}
+	return none{}, failover.Edit(ctx, l.Maker, key, func(key policy.Key, znode []byte) []byte {
+		if policy.ReadMigration(znode) == n.Migration {
+			return nil
+		}
+		return n.Migration.In(key, znode)
+	})
+}
+
 func (l *Local) create(ctx context.Context, c Contents) (none, error) {
 	if _, err := movable(c.Namespace); err != nil {
 		return none{}, err
 	}
-	partitioned := map[admin.Topic]func() error{}
-	for _, state := range c.Topics {
-		if topic := admin.PersistentTopic(c.Namespace, state.Name); topic.Whole() != topic {
-			partitioned[topic.Whole()] = sync.OnceValue(func() error { return l.Broker.CreatePartitions(ctx, topic.Whole()) })
-		}
-	}
-	err := each(ctx, c.Topics, func(ctx context.Context, _ int, state admin.TopicState) (err error) {
-		topic := admin.PersistentTopic(c.Namespace, state.Name)
-		if topic.Whole() != topic {
-			err = partitioned[topic.Whole()]()
-		} else {
-			err = l.Broker.CreatePlainTopic(ctx, topic, state.Properties)
-		}
-		for _, subscription := range state.Subscriptions {
-			if err == nil {
-				err = l.Broker.Subscribe(ctx, topic, subscription)
-			}
-		}
-		return err
-	})
-	if err != nil {
+	if err := l.Settle(ctx, c.Namespace); err != nil || c.first() == "" {
 		return none{}, err
 	}
-	for name, versions := range c.Schemas {
-		for _, version := range versions {
-			if err := l.Broker.AddSchema(ctx, admin.PersistentTopic(c.Namespace, name), version); err != nil {
-				return none{}, fmt.Errorf("%w; upload the latest schema of %s yourself, and the older ones are left out", err, name)
-			}
-		}
+	own, err := l.namespace(ctx, Query{Namespace: c.Namespace, Topics: true, Schemas: len(c.Schemas) > 0})
+	if lacked := c.without(own.Contents).first(); err == nil && lacked != "" {
+		err = fmt.Errorf("the mirror has not brought %s; see geosync status", lacked)
 	}
-	return none{}, nil
+	return none{}, err
 }

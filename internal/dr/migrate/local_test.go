@@ -14,6 +14,7 @@ import (
 	"geosync/internal/ops/change"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
+	"geosync/wal"
 )
 
 // broker has two namespaces. The topic acme/a/t has a backlog of geo-replication, and no subscription.
@@ -70,7 +71,7 @@ func newBroker(t *testing.T) (*broker, *Local) {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	return b, &Local{Broker: admin.New(server.URL, "east", nil), Maker: change.Maker{Store: b}}
+	return b, &Local{Broker: admin.New(server.URL, "east", nil), Maker: change.Maker{Store: b}, Record: func(string) wal.Record { return wal.Record{} }}
 }
 
 func TestGeoReplicationIsABacklogLikeAnyOther(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"geosync/internal/wait"
+	"geosync/policy"
 )
 
 const (
@@ -18,8 +19,6 @@ const (
 	tellInterval = 5 * time.Second
 	// maxFailures is how many rounds in a row may fail, as when a broker restarts.
 	maxFailures = 60
-	// maxCopies bounds the rounds in which blue may keep getting ahead of green.
-	maxCopies = 10
 )
 
 // ErrBlocked means that the report has blockers.
@@ -63,9 +62,14 @@ func (m *Migration) Prepare(ctx context.Context) error {
 				return err
 			}
 		}
+		if err := m.store(ctx, key.Namespace, policy.Migration{From: m.Blue.Name, To: m.Green.Name}); err != nil {
+			return err
+		}
 	}
-	if err := m.green.sync(ctx); err != nil {
-		return err
+	for _, key := range keys {
+		if err := m.settle(ctx, key.Namespace); err != nil {
+			return err
+		}
 	}
 	m.Tell("Verifying that %s has the configuration of %s.", m.Green.Name, m.Blue.Name)
 	m.compare(ctx, keys)
@@ -74,74 +78,21 @@ func (m *Migration) Prepare(ctx context.Context) error {
 	}
 	for i, key := range m.keys {
 		if slices.Contains(keys, key) {
-			if err := m.copyAll(ctx, i); err != nil {
+			if _, err := m.copyAll(ctx, i); err != nil {
 				return err
 			}
 			m.Report.Namespaces[i].Stage = Prepared
-			m.Tell("%s: %s has its topics, subscriptions and schemas.", key.Namespace, m.Green.Name)
+			m.Tell("%s: %s has its topics, subscriptions, schemas and topic policies.", key.Namespace, m.Green.Name)
 		}
 	}
 	return nil
-}
-
-// copy looks at blue, and creates on green what that lacks. It returns blue's
-// answer, and the name of something that was lacking.
-func (m *Migration) copy(ctx context.Context, q Query) (blue Namespace, lacked string, err error) {
-	q.Topics = true
-	blue, err = m.blue.namespace(ctx, q)
-	if err != nil {
-		return blue, "", err
-	}
-	q.Live = false
-	green, err := m.green.namespace(ctx, q)
-	if err != nil {
-		return blue, "", err
-	}
-	if !green.Placement.Serves(m.Green.Name) {
-		return blue, "", fmt.Errorf("%s does not serve %s; see geosync get %[2]s --cluster %[1]s", m.Green.Name, q.Namespace)
-	}
-	lacking := blue.without(green.Contents)
-	lacked = lacking.first()
-	if lacked == "" {
-		return blue, "", nil
-	}
-	_, err = m.green.create(ctx, lacking)
-	if err != nil && m.green.sync(ctx) == nil {
-		// The metadata of a new partitioned topic may have been on its way.
-		_, err = m.green.create(ctx, lacking)
-	}
-	return blue, lacked, err
-}
-
-// copyAll returns once a look at both clusters has found nothing lacking.
-func (m *Migration) copyAll(ctx context.Context, i int) (err error) {
-	name := m.keys[i].Namespace
-	lacked := ""
-	for range maxCopies {
-		var blue Namespace
-		blue, lacked, err = m.copy(ctx, Query{Namespace: name, Schemas: true, Live: true})
-		if err != nil {
-			return err
-		}
-		m.Report.judgeScalable(blue)
-		if len(m.Report.Blockers) > 0 {
-			return ErrBlocked
-		}
-		if lacked == "" {
-			return nil
-		}
-		if err := m.green.sync(ctx); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("%s: %s still lacks %s after %d copies", name, m.Green.Name, lacked, maxCopies)
 }
 
 // move marks one namespace after another, each once the last has switched, and
 // follows all until they are drained. After trouble it marks no more, and
 // returns that at the end, since the marked ones cannot be left alone.
 func (m *Migration) move(ctx context.Context, trouble error) error {
-	m.level, m.stuck = map[string]bool{}, map[string]bool{}
+	m.level, m.stuck, m.doubted = map[string]bool{}, map[string]bool{}, map[string]int64{}
 	m.Report.Done = false
 	m.tellTrouble(trouble)
 	failures := 0
@@ -199,6 +150,10 @@ func (m *Migration) tellTrouble(trouble error) {
 
 func (m *Migration) switchOver(ctx context.Context, i int) error {
 	warned := len(m.Report.Warnings)
+	name := m.keys[i].Namespace
+	if err := m.settle(ctx, name); err != nil {
+		return err
+	}
 	if err := m.recheck(ctx, m.keys[i]); err != nil {
 		return err
 	}
@@ -206,12 +161,15 @@ func (m *Migration) switchOver(ctx context.Context, i int) error {
 		m.Tell("warning: %s", warning.Problem)
 	}
 	// This also loads every topic that has a cursor, which the mark would otherwise shut.
-	if err := m.copyAll(ctx, i); err != nil {
+	last, err := m.copyAll(ctx, i)
+	if err != nil {
 		return err
 	}
-	name := m.keys[i].Namespace
+	if err := m.store(ctx, name, m.marking(last.green)); err != nil {
+		return err
+	}
 	m.Tell("%s: marking it as migrated on %s. This cannot be undone.", name, m.Blue.Name)
-	_, err := m.blue.mark(ctx, Switch{Namespace: name, To: m.Report.URLs})
+	_, err = m.blue.mark(ctx, Switch{Namespace: name, To: m.Report.URLs})
 	if err != nil {
 		// A call that fails may still have marked it.
 		if now, unknown := m.blue.namespace(ctx, Query{Namespace: name}); unknown == nil && !now.Placement.Migrated {
@@ -237,11 +195,11 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 	before := m.Report.Namespaces[i]
 	name := before.Namespace
 	// A client can register a schema on blue until its topic is terminated.
-	blue, lacked, err := m.copy(ctx, Query{Namespace: name, Live: true, Schemas: before.Stage == Switching || !m.level[name]})
+	l, err := m.copy(ctx, Query{Namespace: name, Live: true, Schemas: before.Stage == Switching || !m.level[name]})
 	if err != nil {
 		return err
 	}
-	if !blue.Placement.Migrated {
+	if !l.blue.Placement.Migrated {
 		// A reopening was cut short. Left so, some topics are terminated and the others take producers.
 		if _, err := m.blue.mark(ctx, Switch{Namespace: name, To: m.Report.URLs}); err != nil {
 			return err
@@ -249,26 +207,63 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 		m.Report.Namespaces[i].Stage = Switching
 		return fmt.Errorf("%s did not show the mark of %s, so it was set again", m.Blue.Name, name)
 	}
-	m.Report.judgeScalable(blue)
-	m.stuck[name] = lacked == "" && blue.onlyScalableLeft()
-	now := blue.progress()
-	m.level[name] = lacked == ""
-	if lacked != "" {
-		m.Tell("%s: copied %s, which %s lacked.", name, lacked, m.Green.Name)
-		if now.Stage == Drained {
-			now.Stage = Draining // until a look finds it there
-		}
+	m.Report.judgeScalable(l.blue)
+	now := l.blue.progress()
+	// The backlogs need following even while green cannot be told.
+	level, failure := m.keepLevel(ctx, l, now.Stage == Drained)
+	m.level[name] = level
+	m.stuck[name] = level && l.blue.onlyScalableLeft()
+	if !level && now.Stage == Drained {
+		now.Stage = Draining // until a look finds all there
 	}
 	m.Report.Namespaces[i] = now
 	if now.Stage != before.Stage || now.Backlog != before.Backlog && time.Since(m.told) > tellInterval {
 		m.told = time.Now()
 		m.Tell("%s: %s, with a backlog of %d on %s.", name, now.Stage, now.Backlog, m.Blue.Name)
 	}
-	if stranded := blue.stranded(); len(stranded) > 0 {
+	if stranded := l.blue.stranded(); len(stranded) > 0 {
 		m.Tell("%s: loading %s again on %s.", name, strings.Join(stranded, ", "), m.Blue.Name)
 		m.Report.warn("restart them with the URL of "+m.Blue.Name+" if a backlog stays",
 			"%s unloaded topics of %s, whose consumers may have moved before they had read all", m.Blue.Name, name)
 		_, err = m.blue.reopen(ctx, Reopening{Namespace: name, Topics: stranded})
+	}
+	return cmp.Or(err, failure)
+}
+
+// keepLevel reports whether green had all that a marked namespace's consumers need, and ends a drained one's migration.
+func (m *Migration) keepLevel(ctx context.Context, l look, isDrained bool) (level bool, err error) {
+	name, migration := l.blue.Namespace, l.blue.Migration
+	switch {
+	case m.isOurs(migration) && migration.Ended != 0 && isDrained:
+		return true, nil
+	case !m.isOurs(migration) || migration.Marked == 0 || migration.Ended != 0:
+		return false, m.store(ctx, name, m.marking(l.green))
+	case l.lacked != "":
+		return false, m.checkHolds(ctx, name)
+	case l.green.Subscribed > max(migration.Checked, m.doubted[name]):
+		return false, m.checkLate(ctx, migration, l.green)
+	case !isDrained:
+		return true, nil
+	}
+	// What blue has already deleted is only in its log.
+	if err := m.settle(ctx, name); err != nil {
+		return false, err
+	}
+	green, err := m.green.namespace(ctx, Query{Namespace: name, Topics: true})
+	if err != nil || green.Subscribed > l.green.Subscribed {
+		return false, err
+	}
+	err = m.end(ctx, name, migration)
+	return err == nil, err
+}
+
+// checkHolds fails if a hold on green may be why it lacks something.
+func (m *Migration) checkHolds(ctx context.Context, name string) error {
+	held, err := m.green.holds(ctx)
+	for _, h := range held {
+		if key, _ := policy.ParseKey(h.Path); key.Namespace == name && key.Kind.IsMirrored() {
+			return fmt.Errorf("%s holds a change of %s (%s); see geosync holds --cluster %[1]s", m.Green.Name, h.Key, h.Reason)
+		}
 	}
 	return err
 }

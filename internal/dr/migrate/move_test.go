@@ -23,7 +23,7 @@ func (w *world) finish(t *testing.T) Report {
 	}
 	for _, name := range []string{"acme/a", "acme/b"} {
 		blue := w.east.namespaces[name]
-		if lacked := blue.without(w.west.namespaces[name].Contents).first(); lacked != "" || blue.progress().Stage != Drained {
+		if lacked := blue.awaited().without(w.west.namespaces[name].Contents).first(); lacked != "" || blue.progress().Stage != Drained {
 			t.Fatalf("%s is %s, and west lacks %q, after %q", name, blue.progress().Stage, lacked, w.changes)
 		}
 	}
@@ -117,6 +117,11 @@ func TestBlockersComeBeforeAnyChange(t *testing.T) {
 		"the broker b of east never looks": func(w *world) {
 			w.east.facts.Brokers = append(w.east.facts.Brokers, admin.MigrationSettings{Broker: "b"})
 		},
+		"acme/b that has had no consumer for 6": func(w *world) { w.west.namespaces["acme/b"].Placement.ExpiryMinutes = new(6) },
+		"acme/b that has had no consumer for 7": func(w *world) {
+			w.west.facts.Brokers[0].ExpiryMinutes, w.west.namespaces["acme/a"].Placement.ExpiryMinutes = 7, new(0)
+		},
+		"no link carries the kind schemas":  func(w *world) { w.cfg.Links[0].Filter.Without = []policy.Kind{policy.Schemas} },
 		"all of east is marked":             func(w *world) { w.east.facts.Redirection.WholeCluster = true },
 		"all of west is marked":             func(w *world) { w.west.facts.Redirection.WholeCluster = true },
 		"west has no record of the cluster": func(w *world) { w.west.facts.Records = []string{"west"} },

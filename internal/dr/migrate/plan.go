@@ -27,15 +27,17 @@ type Migration struct {
 	Options
 	Report Report
 
-	cfg         *configs.Config
-	blue, green side
-	verify      func(context.Context, []cluster.Link) []verify.LinkResult
-	pause       time.Duration
-	told        time.Time
-	astray      bool            // blue sends its clients to other URLs than this run's
-	level       map[string]bool // whether green lacked nothing of a marked namespace at the last look
-	stuck       map[string]bool // whether only scalable topics kept one from being drained then
-	keys        []policy.Key    // in the order of Report.Namespaces
+	cfg          *configs.Config
+	blue, green  side
+	verify       func(context.Context, []cluster.Link) []verify.LinkResult
+	pause        time.Duration
+	told         time.Time
+	greenBrokers []admin.MigrationSettings
+	astray       bool             // blue sends its clients to other URLs than this run's
+	level        map[string]bool  // whether green lacked nothing of a marked namespace at the last look
+	stuck        map[string]bool  // whether only scalable topics kept one from being drained then
+	doubted      map[string]int64 // how far this run has checked a namespace in which messages may have been missed
+	keys         []policy.Key     // in the order of Report.Namespaces
 }
 
 // Plan finds out how far the migration is and what blocks it, and changes nothing.
@@ -72,6 +74,7 @@ func (m *Migration) clusters(ctx context.Context) (blue, green Cluster, err erro
 	if err == nil {
 		green, err = m.green.cluster(ctx, none{})
 	}
+	m.greenBrokers = green.Brokers
 	return blue, green, err
 }
 
@@ -87,12 +90,15 @@ func (m *Migration) judge(ctx context.Context, key policy.Key) (Progress, error)
 		green, err = m.green.namespace(ctx, Query{Namespace: key.Namespace, Topics: true})
 	}
 	if err == nil && blue.Placement.Serves(m.Blue.Name) {
-		blue, err = m.blue.namespace(ctx, Query{Namespace: key.Namespace, Topics: true, Policies: true, Live: blue.Placement.Migrated})
+		blue, err = m.blue.namespace(ctx, Query{Namespace: key.Namespace, Topics: true, Live: blue.Placement.Migrated})
 	}
 	if err != nil {
 		return Progress{}, err
 	}
 	m.Report.judgeNamespace(m.cfg, key, blue, green)
+	if blue.progress().Stage != Drained {
+		m.Report.judgeExpiry(green, blue, m.greenBrokers)
+	}
 	return blue.progress(), nil
 }
 

@@ -70,6 +70,14 @@ func (r *remote) create(ctx context.Context, in Contents) (none, error) {
 	return call(ctx, r, createRoute, in)
 }
 
+func (r *remote) note(ctx context.Context, in Note) (none, error) {
+	return call(ctx, r, noteRoute, in)
+}
+
+func (r *remote) rewind(ctx context.Context, in Rewinding) (Rewound, error) {
+	return call(ctx, r, rewindRoute, in)
+}
+
 func (r *remote) mark(ctx context.Context, in Switch) (Switched, error) {
 	return call(ctx, r, switchRoute, in)
 }

@@ -1,6 +1,6 @@
 // Package migrate moves namespaces from a blue cluster to a green one with
-// Pulsar's own mechanism. It stores nothing: each run reads how far the clusters
-// are. Its JSON names are a contract with scripts.
+// Pulsar's own mechanism. The mirror does the copying, and each run reads how far the
+// clusters are. Its JSON names are a contract with scripts.
 package migrate
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"geosync/internal/api"
 	"geosync/internal/pulsar/admin"
+	"geosync/policy"
 	"geosync/policy/document"
 )
 
@@ -56,8 +57,37 @@ func (c Contents) conceal() {
 // Namespace is one cluster's answer to a Query.
 type Namespace struct {
 	Contents
-	Placement     admin.Placement `json:"placement"`
-	TopicPolicies bool            `json:"topicPolicies,omitempty"`
+	Placement     admin.Placement  `json:"placement"`
+	TopicPolicies bool             `json:"topicPolicies,omitempty"`
+	Migration     policy.Migration `json:"migration,omitzero"`
+	// Subscribed is when its newest subscription was made, and Changed when a topic last changed, in Unix milliseconds.
+	Subscribed int64 `json:"subscribed,omitempty"`
+	Changed    int64 `json:"changed,omitempty"`
+}
+
+// Note is a namespace's migration.
+type Note struct {
+	Namespace string           `json:"namespace"`
+	Migration policy.Migration `json:"migration"`
+}
+
+// Rewound says what became of the subscriptions that blue had, and that green got only after the mark.
+type Rewound struct {
+	// Rewound start again at their topic's first message. Trimmed may have missed some that are gone.
+	Rewound []Late `json:"rewound"`
+	Trimmed []Late `json:"trimmed"`
+}
+
+// Late is one of those.
+type Late struct {
+	Topic        string `json:"topic"`
+	Subscription string `json:"subscription"`
+}
+
+// Rewinding is of the subscriptions that were made after the migration was last checked, and until a time.
+type Rewinding struct {
+	Note
+	Until int64 `json:"until"`
 }
 
 // Admission lets a cluster serve a namespace.
@@ -104,6 +134,8 @@ type Site interface {
 	namespace(context.Context, Query) (Namespace, error)
 	admit(context.Context, Admission) (none, error)
 	create(context.Context, Contents) (none, error)
+	note(context.Context, Note) (none, error)
+	rewind(context.Context, Rewinding) (Rewound, error)
 	mark(context.Context, Switch) (Switched, error)
 	reopen(context.Context, Reopening) (Reopened, error)
 }
@@ -117,12 +149,20 @@ var (
 		Conceal: func(n *Namespace) { n.conceal() },
 	}
 	admitRoute = api.Route[Admission, none]{
-		Path: "/v1/migrate/admit", Does: "Lets a cluster serve a namespace.",
+		Path: "/v1/migrate/admit", Does: "Lets a cluster serve a namespace, and has it mirrored there.",
 		Names: func(a Admission, _ none) []any { return []any{"key", a.Namespace, "to", a.Cluster} },
 	}
 	createRoute = api.Route[Contents, none]{
-		Path: "/v1/migrate/create", Does: "Makes a namespace's topics, subscriptions and schemas.",
+		Path: "/v1/migrate/create", Does: "Brings the mirror of a namespace up to date, and fails if one of these topics or subscriptions is then missing.",
 		Names: func(c Contents, _ none) []any { return []any{"key", c.Namespace, "topics", len(c.Topics)} },
+	}
+	noteRoute = api.Route[Note, none]{
+		Path: "/v1/migrate/note", Does: "Stores how far a namespace's migration is.",
+		Names: func(n Note, _ none) []any { return []any{"key", n.Namespace, "to", n.Migration.To} },
+	}
+	rewindRoute = api.Route[Rewinding, Rewound]{
+		Path: "/v1/migrate/rewind", Does: "Rewinds the subscriptions that came only after the mark.",
+		Names: func(r Rewinding, out Rewound) []any { return []any{"key", r.Namespace, "rewound", len(out.Rewound)} },
 	}
 	switchRoute = api.Route[Switch, Switched]{
 		Path: "/v1/migrate/switch", Does: "Marks a namespace as migrated, which cannot be undone.",
@@ -142,6 +182,8 @@ func Serve(routes *api.Routes, site *Local) {
 	api.Handle(routes, namespaceRoute, site.namespace)
 	api.Handle(routes, admitRoute, site.admit)
 	api.Handle(routes, createRoute, site.create)
+	api.Handle(routes, noteRoute, site.note)
+	api.Handle(routes, rewindRoute, site.rewind)
 	api.Handle(routes, switchRoute, site.mark)
 	api.Handle(routes, reopenRoute, site.reopen)
 }

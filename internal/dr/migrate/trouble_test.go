@@ -9,6 +9,7 @@ import (
 
 	"geosync/internal/ops/holds"
 	"geosync/internal/ops/verify"
+	"geosync/policy"
 )
 
 // lateTroubles each must keep acme/b from being marked, however late they come.
@@ -24,8 +25,12 @@ var lateTroubles = map[string]func(*world){
 
 func (w *world) expectFirstAlone(t *testing.T, report Report, err error) {
 	t.Helper()
-	if err == nil || report.Done || w.east.namespaces["acme/b"].Placement.Migrated ||
-		report.Namespaces[0].Stage != Drained || report.Namespaces[1].Stage == Switching {
+	want := Drained
+	if w.refused == "sync" {
+		want = Draining // green may yet lack a subscription that blue has deleted
+	}
+	if err == nil || report.Done || report.Namespaces[0].Backlog > 0 || w.east.namespaces["acme/b"].Placement.Migrated ||
+		report.Namespaces[0].Stage != want || report.Namespaces[1].Stage == Switching {
 		t.Errorf("%+v, %v, after %q", report, err, w.changes)
 	}
 }
@@ -94,18 +99,44 @@ func TestALiftedMarkIsSetAgain(t *testing.T) {
 	w.finish(t)
 }
 
-func TestThePlanWarnsOfWaysToMissMessages(t *testing.T) {
-	for want, spoil := range map[string]func(*world){
-		"east does not copy subscriptions itself": func(w *world) { w.east.facts.Brokers[0].CopiesSubscriptions = false },
-		"acme/b that has had no consumer for 5":   func(w *world) { w.east.namespaces["acme/b"].Placement.ExpiryMinutes = 5 },
-		"acme/b that has had no consumer for 6":   func(w *world) { w.west.namespaces["acme/b"].Placement.ExpiryMinutes = 6 },
-		"by default, west deletes":                func(w *world) { w.west.facts.Brokers[0].ExpiryMinutes = 7 },
-		"tested only with 4.2":                    func(w *world) { w.east.facts.Release = "4.0.7" },
-	} {
-		w := newWorld()
-		spoil(w)
-		if got := w.finish(t).Warnings; len(got) != 1 || !strings.Contains(got[0].Problem, want) {
-			t.Errorf("%s: got %q", want, got)
+func TestThePlanWarnsOfAnUntestedRelease(t *testing.T) {
+	w := newWorld()
+	w.east.facts.Release = "4.0.7"
+	if got := w.finish(t).Warnings; len(got) != 1 || !strings.Contains(got[0].Problem, "tested only with 4.2") {
+		t.Errorf("got %q", got)
+	}
+}
+
+// withLateSubscription has one appear on blue just before the last mark.
+func withLateSubscription() *world {
+	w := newWorld()
+	w.before = func(call string) error {
+		if call == "mark acme/b" {
+			w.east.add("acme/b", "late", "s")
+		}
+		return nil
+	}
+	return w
+}
+
+func TestALateSubscriptionIsRewoundOnce(t *testing.T) {
+	w := withLateSubscription()
+	w.finish(t)
+	w.finish(t)
+	if got := strings.Join(w.changes, ", "); !strings.HasSuffix(got, "mark acme/b, create acme/b, rewind acme/b") {
+		t.Error(got)
+	}
+}
+
+func TestNoRunEndsWellAfterMessagesMayHaveBeenMissed(t *testing.T) {
+	w := withLateSubscription()
+	w.trimmed = []Late{{"late", "s"}}
+	for run := range 2 {
+		report, err := w.run(t.Context())
+		if !errors.Is(err, ErrBlocked) || len(report.Blockers) != 1 || !strings.Contains(report.Blockers[0].Problem, "may have missed messages") {
+			t.Fatalf("run %d: %+v, %v", run, report, err)
 		}
 	}
+	w.east.namespaces["acme/b"].Migration = policy.Migration{} // as the fix says
+	w.finish(t)
 }

@@ -23,6 +23,7 @@ type world struct {
 	differences []verify.Difference
 	calls       int
 	changes     []string
+	trimmed     []Late // what any rewind finds
 	refused     string // a call that always fails
 	// before runs ahead of each call, and may fail it.
 	before func(call string) error
@@ -42,7 +43,7 @@ func newWorld() *world {
 	}}
 	newSite := func(name string) *site {
 		s := &site{world: w, namespaces: map[string]*Namespace{}, looks: map[string]int{}, facts: Cluster{
-			Release: "4.2.4", Brokers: []admin.MigrationSettings{{Broker: name + ":8080", CheckSeconds: 1, CopiesSubscriptions: true}}, Records: []string{"east", "west"},
+			Release: "4.2.4", Brokers: []admin.MigrationSettings{{Broker: name + ":8080", CheckSeconds: 1}}, Records: []string{"east", "west"},
 			URLs: admin.ClusterURLs{Broker: "pulsar://" + name + ":6650"}, Namespaces: []string{"acme/a", "acme/b", "other/c"},
 		}}
 		for _, namespace := range s.facts.Namespaces {
@@ -58,6 +59,7 @@ func newWorld() *world {
 
 func (s *site) add(namespace, topic, subscription string) {
 	n := s.namespaces[namespace]
+	n.Subscribed++
 	n.Topics = append(n.Topics, admin.TopicState{Name: topic, Subscriptions: []admin.Subscription{{Name: subscription, Backlog: 3}}})
 }
 
@@ -122,12 +124,33 @@ func (s *site) admit(ctx context.Context, a Admission) (none, error) {
 	return s.change(ctx, "admit "+a.Namespace, func() { s.west.namespaces[a.Namespace].Placement.Allowed = []string{"east", a.Cluster} })
 }
 
+// create stands for the mirror, which works while a migration is under way.
 func (s *site) create(ctx context.Context, c Contents) (none, error) {
+	own := s.namespaces[c.Namespace]
+	lacking := s.east.namespaces[c.Namespace].without(own.Contents)
+	if own.Migration.To == "" || own.Migration.Ended != 0 {
+		return none{}, errors.New("it is not mirrored")
+	} else if len(lacking.Topics) == 0 {
+		return none{}, s.call(ctx, "settle")
+	}
 	return s.change(ctx, "create "+c.Namespace, func() {
-		for _, topic := range c.Topics {
+		for _, topic := range lacking.Topics {
 			s.add(c.Namespace, topic.Name, topic.Subscriptions[0].Name)
 		}
 	})
+}
+
+func (s *site) note(ctx context.Context, n Note) (none, error) {
+	err := s.call(ctx, "note")
+	if err == nil {
+		s.namespaces[n.Namespace].Migration = n.Migration
+	}
+	return none{}, err
+}
+
+func (s *site) rewind(ctx context.Context, r Rewinding) (out Rewound, err error) {
+	_, err = s.change(ctx, "rewind "+r.Namespace, func() { out.Trimmed = s.trimmed })
+	return out, err
 }
 
 func (s *site) mark(ctx context.Context, sw Switch) (Switched, error) {

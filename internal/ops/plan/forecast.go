@@ -50,7 +50,7 @@ func keysOf[V any](byPath map[string]V) []policy.Key {
 	return keys
 }
 
-// adopt takes in the znodes that the log lacks, as a sidecar's scan would.
+// adopt takes in the znodes and mirrored objects that the log lacks, as a sidecar's scan would.
 func (f *forecast) adopt() {
 	for _, key := range keysOf(f.Znodes) {
 		entry := f.Entries[key.Path]
@@ -61,6 +61,9 @@ func (f *forecast) adopt() {
 			by.Made = f.Made[key.Path]
 			f.Entries[key.Path] = f.place(key).Adopt(entry, entry.Doc, znode, by)
 		}
+	}
+	for _, s := range f.Sightings {
+		f.Entries[s.Key.Path] = f.place(s.Key).Sight(f.Entries[s.Key.Path], s.Sighting, f.by)
 	}
 }
 

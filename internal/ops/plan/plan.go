@@ -13,6 +13,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/ops/change"
 	"geosync/internal/ops/holds"
+	"geosync/internal/topics/mirror"
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
@@ -26,7 +27,9 @@ type Site struct {
 	Entries map[string]policy.Entry // from its log, if it has one
 	Records []string                // the clusters that it has a record of
 	Made    map[string]int64        // when each znode was
-	Brokers policy.Brokers
+	// Sightings are what its brokers have in the namespaces that would start to be mirrored.
+	Sightings []mirror.Sighting
+	Brokers   policy.Brokers
 	// Ask and Assess put questions to its broker.
 	Ask    func(policy.Key, policy.Question) policy.Answer
 	Assess func(policy.Place, policy.Entry) holds.Stakes

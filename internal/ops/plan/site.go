@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/apache/pulsar-client-go/pulsar"
+
 	"geosync/configs"
 	"geosync/internal/ops/holds"
 	"geosync/internal/pulsar/admin"
@@ -17,7 +19,9 @@ import (
 	"geosync/internal/store/zookeeper"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/topics"
+	"geosync/internal/topics/mirror"
 	"geosync/policy"
+	"geosync/policy/keyname"
 	"geosync/wal"
 	"geosync/wal/follow"
 	"geosync/wal/topic"
@@ -57,12 +61,44 @@ func ReadSite(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site
 	if err != nil {
 		return s, fmt.Errorf("cannot ask the brokers of cluster %s at %s: %w", c.Name, c.Admin, err)
 	}
-	if hasLog {
-		if err := s.readLog(ctx, credentials); err != nil {
-			return s, fmt.Errorf("cannot read the log of cluster %s at %s: %w", c.Name, c.Pulsar, err)
-		}
+	log, err := topic.Open(topic.Options{Cluster: s.Name, URL: s.Pulsar, ListenerName: s.ListenerName, Credentials: credentials})
+	if err == nil {
+		defer log.Close()
+	}
+	if err == nil && hasLog {
+		err = s.readLog(ctx, log)
+	}
+	if err != nil {
+		return s, fmt.Errorf("cannot read the log of cluster %s at %s: %w", c.Name, c.Pulsar, err)
+	}
+	err = s.survey(ctx, topics.Options{
+		Cluster: c.Name, Broker: broker,
+		Scope: func(key policy.Key, lists policy.Lists) mirror.Scope {
+			return mirror.Scope{Kinds: cfg.Mirrors(c.Name, key, lists)}
+		},
+		Connect: func() (pulsar.Client, error) { return log.Connect(answerTime, func(error) {}) }, // the survey reports a denial
+	})
+	if err != nil {
+		return s, fmt.Errorf("cannot read the topics of cluster %s at %s: %w", c.Name, c.Admin, err)
 	}
 	return s, nil
+}
+
+// survey asks the brokers about the namespaces of which the log has no mirrored key.
+func (s *Site) survey(ctx context.Context, options topics.Options) (err error) {
+	logged := map[string]bool{}
+	for path, entry := range s.Entries {
+		if key := keyname.At(path); key.Kind.IsMirrored() && entry.Has != nil {
+			logged[key.Namespace] = true
+		}
+	}
+	fresh := slices.DeleteFunc(keysOf(s.Znodes), func(key policy.Key) bool {
+		return key.Kind != policy.Namespace || logged[key.Namespace] || len(options.Scope(key, policy.ReadPolicies(s.Znodes[key.Path]).Lists).Kinds) == 0
+	})
+	if len(fresh) > 0 {
+		s.Sightings, err = topics.Survey(ctx, options, s.Znodes, fresh)
+	}
+	return err
 }
 
 func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
@@ -92,15 +128,10 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 	})
 }
 
-func (s *Site) readLog(ctx context.Context, credentials *auth.Credentials) error {
-	log, err := topic.Open(topic.Options{Cluster: s.Name, URL: s.Pulsar, ListenerName: s.ListenerName, Credentials: credentials})
-	if err != nil {
-		return err
-	}
-	defer log.Close()
+func (s *Site) readLog(ctx context.Context, log *topic.Log) error {
 	var unreadable error
 	latest := map[string]uint64{}
-	_, err = follow.Scan(ctx, log, wal.Position{}, func(m wal.Message) bool {
+	_, err := follow.Scan(ctx, log, wal.Position{}, func(m wal.Message) bool {
 		var record wal.Record
 		record, unreadable = wal.Decode(m)
 		if _, ok := policy.ParseKey(record.Path, s.Scope.OptIn...); ok && record.Seq > latest[record.Path] {

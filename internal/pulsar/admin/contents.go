@@ -115,7 +115,7 @@ func (c *Client) storedBytes(ctx context.Context, t Topic, s stored) (int64, err
 }
 
 func hasBacklog(cursor string) bool {
-	return isSubscription(cursor) || strings.HasPrefix(cursor, replicatorMark)
+	return IsSubscription(cursor) || strings.HasPrefix(cursor, replicatorMark)
 }
 
 func (live topicStats) complete(found policy.Contents, s stored) policy.Contents {
@@ -124,7 +124,7 @@ func (live topicStats) complete(found policy.Contents, s stored) policy.Contents
 	found.Stored = live.StorageSize
 	found.Retained = max(0, live.StorageSize-live.BacklogSize)
 	for name, sub := range live.Subscriptions {
-		if !sub.IsDurable || !isSubscription(name) {
+		if !sub.IsDurable || !IsSubscription(name) {
 			continue
 		}
 		cursor := policy.Cursor{
@@ -158,7 +158,7 @@ func (c *Client) segmentContents(ctx context.Context, s Segment) (policy.Content
 		Stored: stats.StorageSize, Retained: max(0, stats.StorageSize-stats.BacklogSize),
 	}
 	for name, sub := range stats.Subscriptions {
-		if isSubscription(name) {
+		if IsSubscription(name) {
 			found.Cursors = append(found.Cursors, policy.Cursor{
 				Backlog: sub.MsgBacklog, Bytes: sub.BacklogSize, Age: unknown,
 				Subscription: true, Expires: len(sub.Consumers) == 0, Idle: unknown,
@@ -203,7 +203,7 @@ func (c *Client) Backlogs(ctx context.Context, t Topic) (backlogs []status.Backl
 		err = c.get(ctx, t.path()+backlogStats, &live)
 	}
 	for _, name := range slices.Sorted(maps.Keys(live.Subscriptions)) {
-		if s := live.Subscriptions[name]; s.IsDurable && isSubscription(name) && s.MsgBacklog > 0 {
+		if s := live.Subscriptions[name]; s.IsDurable && IsSubscription(name) && s.MsgBacklog > 0 {
 			b := status.Backlog{Cluster: c.cluster, Topic: t.String(), Subscription: name, Entries: s.MsgBacklog, Bytes: s.BacklogSize}
 			if s.EarliestMsgPublishTimeInBacklog > 0 {
 				b.Oldest = time.UnixMilli(s.EarliestMsgPublishTimeInBacklog).UTC()

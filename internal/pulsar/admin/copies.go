@@ -27,6 +27,12 @@ func (c *Client) Subscribe(ctx context.Context, t Topic, s Subscription) error {
 		object{"ledgerId": -1, "entryId": -1, "partitionIndex": -1, "properties": s.Properties})
 }
 
+// Rewind moves a subscription to its topic's earliest message. Its consumers connect again.
+func (c *Client) Rewind(ctx context.Context, t Topic, name string) error {
+	_, err := c.call(ctx, http.MethodPost, subscriptionPath(t, name)+"/resetcursor", object{"ledgerId": -1, "entryId": -1, "partitionIndex": -1})
+	return err
+}
+
 func subscriptionPath(t Topic, name string) string {
 	return t.path() + "/subscription/" + escapeTwice(name)
 }
@@ -114,7 +120,7 @@ func (c *Client) copyInUse(ctx context.Context, t Topic, subscription string, on
 		return false, err
 	}
 	for name, s := range live.Subscriptions {
-		if (name == subscription || !only && isSubscription(name)) && (len(s.Consumers) > 0 || s.MsgBacklog > 0) {
+		if (name == subscription || !only && IsSubscription(name)) && (len(s.Consumers) > 0 || s.MsgBacklog > 0) {
 			return true, nil
 		}
 	}

@@ -65,8 +65,8 @@ type Placement struct {
 	Exists bool `json:"exists"`
 	policy.Lists
 	Migrated bool `json:"migrated"`
-	// ExpiryMinutes is how long a subscription lasts with no consumer, if the namespace limits that.
-	ExpiryMinutes int `json:"subscription_expiration_time_minutes,omitempty"`
+	// ExpiryMinutes is how long a subscription lasts with no consumer, if the namespace says. At 0 it stays.
+	ExpiryMinutes *int `json:"subscription_expiration_time_minutes,omitempty"`
 }
 
 // Placement asks a broker, since the mark is not in the configuration store.

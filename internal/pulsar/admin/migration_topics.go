@@ -18,6 +18,7 @@ type Subscription struct {
 	Replicated bool              `json:"replicated,omitempty"`
 	Properties map[string]string `json:"properties,omitempty"`
 	Backlog    int64             `json:"backlog,omitempty"`
+	Made       time.Time         `json:"-"` // only in a stored state
 }
 
 // TopicState is a persistent topic or partition, or a scalable topic.
@@ -26,7 +27,9 @@ type TopicState struct {
 	Properties    map[string]string `json:"properties,omitempty"`
 	Subscriptions []Subscription    `json:"subscriptions,omitempty"`
 	Terminated    bool              `json:"terminated,omitempty"`
-	Made          time.Time         `json:"-"`
+	// Changed is its last load, rollover, trim or termination, and Changes counts those.
+	Made, Changed time.Time `json:"-"`
+	Changes       int64     `json:"-"`
 	// Scalable says that it is a topic://, which cannot be migrated.
 	Scalable bool `json:"scalable,omitempty"`
 	// Shut says that it is not loaded, and that its namespace's mark keeps it so.
@@ -90,11 +93,15 @@ func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
 	delete(stored.Properties, "migrated") // the broker's own note, which would migrate a copy too
 	state := TopicState{Name: t.Name, Properties: stored.Properties, Terminated: stored.TerminatedPosition != nil}
 	state.Made, _ = time.Parse(time.RFC3339, stored.CreationDate) // the zero time is as old as can be
+	state.Changed, _ = time.Parse(time.RFC3339, stored.ModificationDate)
+	state.Changes = stored.Version
 	for _, cursor := range slices.Sorted(maps.Keys(stored.Cursors)) {
 		state.Replicates = state.Replicates || strings.HasPrefix(cursor, replicatorMark)
-		if isSubscription(cursor) {
+		if IsSubscription(cursor) {
 			name, _ := url.QueryUnescape(cursor)
-			state.Subscriptions = append(state.Subscriptions, Subscription{Name: cmp.Or(name, cursor), Replicated: stored.Cursors[cursor].Properties[replicatedProperty] != nil})
+			s := Subscription{Name: cmp.Or(name, cursor), Replicated: stored.Cursors[cursor].Properties[replicatedProperty] != nil}
+			s.Made, _ = time.Parse(time.RFC3339, stored.Cursors[cursor].CreationDate)
+			state.Subscriptions = append(state.Subscriptions, s)
 		}
 	}
 	return state, err
@@ -122,8 +129,10 @@ func (c *Client) LiveState(ctx context.Context, t Topic, state TopicState) (Topi
 	}
 	state.Subscriptions = nil
 	for _, name := range slices.Sorted(maps.Keys(live.Subscriptions)) {
-		if s := live.Subscriptions[name]; s.IsDurable && isSubscription(name) {
-			state.Subscriptions = append(state.Subscriptions, Subscription{name, s.IsReplicated, s.SubscriptionProperties, s.MsgBacklog})
+		if s := live.Subscriptions[name]; s.IsDurable && IsSubscription(name) {
+			state.Subscriptions = append(state.Subscriptions, Subscription{
+				Name: name, Replicated: s.IsReplicated, Properties: s.SubscriptionProperties, Backlog: s.MsgBacklog,
+			})
 		}
 	}
 	for _, replicator := range live.Replication {

@@ -129,7 +129,7 @@ func (c *Client) scalableInUse(ctx context.Context, t Topic) (bool, error) {
 			return false, err
 		}
 		stored := stats.StorageSize > 0 || stats.OffloadedStorageSize > 0
-		if stored || len(stats.Producers) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(stats.Subscriptions)), isSubscription) {
+		if stored || len(stats.Producers) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(stats.Subscriptions)), IsSubscription) {
 			return true, nil
 		}
 	}
@@ -153,7 +153,7 @@ func (c *Client) scalableSubscriptions(ctx context.Context, t Topic) ([]Subscrip
 			return nil, err
 		}
 		for name, subscription := range stats.Subscriptions {
-			if !isSubscription(name) || readerName.MatchString(name) {
+			if !IsSubscription(name) || readerName.MatchString(name) {
 				continue
 			}
 			backlog := subscription.MsgBacklog

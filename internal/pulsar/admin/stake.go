@@ -111,7 +111,7 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 			return false, err
 		}
 		for name, cursor := range stored.Cursors {
-			if isSubscription(name) || cursor.Properties["CompactedTopicLedger"] != nil {
+			if IsSubscription(name) || cursor.Properties["CompactedTopicLedger"] != nil {
 				return true, nil
 			}
 		}
@@ -136,7 +136,7 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 		return false, err
 	}
 	for name := range live.Subscriptions {
-		if isSubscription(name) {
+		if IsSubscription(name) {
 			return true, nil
 		}
 	}
@@ -158,7 +158,7 @@ func (c *Client) askBookies(ctx context.Context, topic string, cursors int) (fou
 	return found, err
 }
 
-// isSubscription tells a user's cursor from those that brokers keep for themselves.
-func isSubscription(cursor string) bool {
+// IsSubscription tells a user's cursor from those that brokers keep for themselves.
+func IsSubscription(cursor string) bool {
 	return cursor != "__compaction" && cursor != "pulsar.dedup" && !strings.HasPrefix(cursor, replicatorMark)
 }

@@ -12,6 +12,7 @@ const replicatorMark = "pulsar.repl."
 // stored is what a persistent topic's metadata says. Asking for it loads nothing.
 type stored struct {
 	CreationDate, ModificationDate string
+	Version                        int64
 	Properties                     map[string]string
 	TerminatedPosition             *struct{}
 	Ledgers                        []struct {

@@ -142,7 +142,7 @@ func (c *Client) Subscriptions(ctx context.Context, t Topic) (names []string, er
 	}
 	stored, err := c.stored(ctx, t)
 	for name := range stored.Cursors {
-		if isSubscription(name) {
+		if IsSubscription(name) {
 			names = append(names, name)
 		}
 	}

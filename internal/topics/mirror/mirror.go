@@ -18,11 +18,30 @@ type Scope struct {
 	Group  []string
 	Active string
 	Since  int64
+	// Migration is the one that is under way from or to this cluster, if any.
+	Migration policy.Migration
+}
+
+// During returns the scope of a namespace that has a migration. Its end hands over like a failover.
+func (s Scope) During(m policy.Migration, cluster string) Scope {
+	switch {
+	case m.Ended > s.Since:
+		s.Group, s.Active, s.Since = append(slices.Clone(s.Group), m.From, m.To), m.To, m.Ended
+	case m.Ended == 0 && (cluster == m.From || cluster == m.To):
+		s.Kinds, s.Migration = policy.MirroredKinds(), m
+	}
+	return s
+}
+
+// Leaves reports whether a cluster's brokers may be deleting what its clients have drained.
+func (s Scope) Leaves(cluster string) bool {
+	return s.Migration.From == cluster && s.Migration.Marked != 0
 }
 
 // Equal reports whether all is decided alike under both.
 func (s Scope) Equal(other Scope) bool {
-	return slices.Equal(s.Kinds, other.Kinds) && slices.Equal(s.Group, other.Group) && s.Active == other.Active && s.Since == other.Since
+	return slices.Equal(s.Kinds, other.Kinds) && slices.Equal(s.Group, other.Group) && s.Active == other.Active && s.Since == other.Since &&
+		s.Migration.From == other.Migration.From && s.Migration.To == other.Migration.To && s.Migration.Marked == other.Migration.Marked
 }
 
 // owner returns the cluster whose delete ends a life. A failover hands over all that was there.
