@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"geosync/policy"
+	"geosync/policy/keyname"
 )
 
 func onWest(line string) string  { return edit("listenerName: external", line) }
@@ -41,6 +44,11 @@ func scopeMistakes() []mistakeCase {
 		{local("{namespaces: a, fields: persistence, clusters: uswest}"), 21, "not a cluster", `"us-west"?`},
 		{local("{namespaces: a, fields: replication_clusters}"), 21, "only one of", "name both"},
 		{local("{namespaces: a, fields: [replication_clusters, allowed_clusters], clusters: [us-west, us-west]}"), 21, "only some clusters", "remove"},
+
+		{sample + "mirror: false\n", 20, `mirror is "false"`, "[] to turn it off"},
+		{sample + "mirror: [{kinds: topics}]\n", 20, `has no "namespaces"`, "add it"},
+		{sample + "mirror: [{namespaces: a, kinds: []}]\n", 20, "kinds is an empty list", "schemas"},
+		{sample + "mirror: [{namespaces: a, kinds: [schema]}]\n", 20, "not a kind", `"schemas"?`},
 
 		{onWest("rateLimitsFrom: useast"), 13, "not a cluster", `"us-east"?`},
 		{onWest("rateLimitsFrom: us-west"), 13, "this same cluster", "name the cluster"},
@@ -153,6 +161,23 @@ func TestEveryFieldThatPulsarStoresCanBeLocal(t *testing.T) {
 			if !slices.Contains(namespaceFields, name) {
 				t.Errorf("%s has the unknown field %s", file, name)
 			}
+		}
+	}
+}
+
+func TestTheMirrorCoversTheGroupsUnlessTheFileSays(t *testing.T) {
+	const group = "failover: {shop: {clusters: [us-east, us-west], namespaces: [acme/orders]}}\n"
+	for mirror, want := range map[string]string{
+		"":           "[topics topicPolicies schemas subscriptions] []",
+		"mirror: []": "[] []",
+		"mirror: [{namespaces: acme, kinds: schemas}, {namespaces: acme/other, kinds: topics}]": "[schemas] [topics schemas]",
+	} {
+		config := parsed(t, sample+group+mirror)
+		kinds := func(name string) []string {
+			return policy.KindNames(config.Mirrors("us-west", keyname.At(keyname.Path(name)), policy.Lists{}))
+		}
+		if got := fmt.Sprint(kinds("acme/orders"), kinds("acme/other")); got != want {
+			t.Errorf("%q gives %s, want %s", mirror, got, want)
 		}
 	}
 }

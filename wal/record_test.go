@@ -64,6 +64,10 @@ func goldenV2() map[string]Record {
 		}},
 		Doc: []byte(`{}`), WasShown: true, Apart: true,
 	}}
+	golden["mirrored"] = Record{Header: golden["held"].Header, Path: "/geosync-mirror/topics/acme/orders/persistent/t", Entry: policy.Entry{
+		State: merge.State{Seen: lives, Cells: []merge.Cell{{Value: "1", Stamp: life, Lives: lives}}}, Accepted: lives, WasShown: true,
+		Doc: []byte(`{}`), Has: []byte(`{"properties":{"a":"b"}}`), Trying: []byte(`{}`), Made: 1797000000000,
+	}}
 	return golden
 }
 

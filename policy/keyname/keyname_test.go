@@ -18,10 +18,14 @@ func TestNamesAndPathsLeadToEachOther(t *testing.T) {
 		"persistent://acme/orders/invoices": topics + "acme/orders/persistent/invoices",
 		"non-persistent://acme/global/o/t":  topics + "acme/global/o/non-persistent/t",
 		// As Java's URLEncoder spells them.
-		"persistent://a/b/x y+*~é%:": topics + "a/b/persistent/x+y%2B*%7E%C3%A9%25%3A",
-		"persistent://a/b/%2A":       topics + "a/b/persistent/%252A",
-		"/admin/resourcegroups/gold": "/admin/resourcegroups/gold",
-		"/admin/clusters/east":       "/admin/clusters/east",
+		"persistent://a/b/x y+*~é%:":          topics + "a/b/persistent/x+y%2B*%7E%C3%A9%25%3A",
+		"persistent://a/b/%2A":                topics + "a/b/persistent/%252A",
+		"topic:persistent://a/b/50%":          "/geosync-mirror/topics/a/b/persistent/50%25",
+		"schemas:persistent://a/b/a+b":        "/geosync-mirror/schemas/a/b/persistent/a%2Bb",
+		"policies:persistent://a/b/t/global":  "/geosync-mirror/topicPolicies/a/b/persistent/t/global",
+		"subscription:persistent://a/b/t/x/y": "/geosync-mirror/subscriptions/a/b/persistent/t/x%2Fy",
+		"/admin/resourcegroups/gold":          "/admin/resourcegroups/gold",
+		"/admin/clusters/east":                "/admin/clusters/east",
 	} {
 		if got := Path(name); got != path {
 			t.Errorf("Path(%s) = %s, want %s", name, got, path)
