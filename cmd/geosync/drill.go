@@ -43,6 +43,7 @@ No other tenant or group moves. After a step fails, only the last one runs:
   heal       ends the isolation, and waits for both sides' changes to cross
   fail back  moves the group back to C
   verify     checks C's earlier messages and a new one, and compares the settings
+  readiness  runs "failover check D" for each real group that has C and D
   clean up   removes the canary from every cluster
 
 Where partitioned topics do not cross, D makes the canary's topic itself. A failed
