@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"geosync/policy"
+	"geosync/policy/hold"
 	"geosync/wal"
 )
 
@@ -44,6 +45,7 @@ type Snapshot struct {
 	withdrawing                      map[string]policy.Key // the namespaces with withdrawn grants
 	conflicts, shown, apart, unknown int
 	mirrored                         int // of the shown ones
+	brakedMirrored                   int
 	// recent has every record after floor. Clones share it, so it is never overwritten.
 	recent        []recent
 	floor         uint64
@@ -128,11 +130,19 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 	}
 	if was, held := s.held[r.Path]; held {
 		s.reasons[was.reason]--
+		s.countBraked(key, was.reason, -1)
 		delete(s.held, r.Path)
 	}
 	if r.Entry.Hold != "" {
 		s.held[r.Path] = heldKey{key, r.Entry.Hold, r.Entry.State.Bytes()}
 		s.reasons[r.Entry.Hold]++
+		s.countBraked(key, r.Entry.Hold, 1)
+	}
+}
+
+func (s *Snapshot) countBraked(key policy.Key, reason string, more int) {
+	if reason == hold.Brake && key.Kind.IsMirrored() {
+		s.brakedMirrored += more
 	}
 }
 
@@ -339,6 +349,14 @@ func (s *Snapshot) Held(keep func(policy.Key) bool) []policy.Key {
 
 // HeldFor returns how many keys are held for a reason.
 func (s *Snapshot) HeldFor(reason string) int { return s.reasons[reason] }
+
+// Braked returns how many keys the brake holds, of those that are mirrored or of the others.
+func (s *Snapshot) Braked(mirrored bool) int {
+	if mirrored {
+		return s.brakedMirrored
+	}
+	return s.reasons[hold.Brake] - s.brakedMirrored
+}
 
 // HeldCounts returns how many keys are held for each reason, which may be none.
 func (s *Snapshot) HeldCounts() map[string]int { return maps.Clone(s.reasons) }

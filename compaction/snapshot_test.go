@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"geosync/policy"
+	"geosync/policy/hold"
 	"geosync/wal"
 )
 
@@ -110,5 +111,23 @@ func TestHoldsAndChildrenFollowTheLatestRecords(t *testing.T) {
 	s = fold(append(history(), wal.Record{Header: wal.Header{Seq: 7}, Path: orders})...)
 	if s.HasChildren(tenant) {
 		t.Error("a tombstone counts as a child")
+	}
+}
+
+func TestEachBrakeCountsItsOwnHolds(t *testing.T) {
+	s := NewSnapshot()
+	for i, step := range []struct {
+		path, reason string
+		want         [2]int
+	}{
+		{"/geosync-mirror/topics/a/b/persistent/t", hold.Brake, [2]int{1, 0}},
+		{"/admin/policies/a/b", hold.Brake, [2]int{1, 1}},
+		{"/geosync-mirror/topics/a/b/persistent/t", hold.Sweep, [2]int{0, 1}},
+	} {
+		r := wal.Record{Header: wal.Header{Seq: uint64(i + 1)}, Path: step.path, Entry: policy.Entry{Hold: step.reason}}
+		s.Add(r, r.Encode().Payload)
+		if got := [2]int{s.Braked(true), s.Braked(false)}; got != step.want {
+			t.Errorf("step %d gives %v", i, got)
+		}
 	}
 }

@@ -20,6 +20,8 @@ type Migration struct {
 	Marked int64 `json:"marked,omitempty"`
 	// Checked is the time, by that clock, up to which green's subscriptions are known to miss nothing.
 	Checked int64 `json:"checked,omitempty"`
+	// Watched is blue's last gap in its watch before the mark. After a later one, its log may lack a subscription.
+	Watched int64 `json:"watched,omitempty"`
 	// Ended is when blue was found drained.
 	Ended int64 `json:"ended,omitempty"`
 }

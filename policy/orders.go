@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -53,6 +54,8 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 		return e, fmt.Errorf("the topics of %q are being deleted already", p.Key.Path)
 	case e.Hold == hold.Upload:
 		return e, fmt.Errorf("%q is being uploaded already", p.Key.Path)
+	case e.Hold == hold.Schema:
+		return e, errors.New("no broker takes a single version back; approve it, or delete the topic's schemas where it was uploaded")
 	case e.Hold == hold.Vanished:
 		e.Hold = hold.Undecided
 		return e, nil

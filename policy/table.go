@@ -13,6 +13,7 @@ const (
 const (
 	PropertiesField = "properties"
 	ReplicatedField = "replicated"
+	SentField       = "sent"
 	VersionsField   = "versions"
 	OrderField      = "order"
 )
@@ -130,7 +131,7 @@ var documents = map[Kind]*Field{
 
 	PlainTopic:   object(fields{PropertiesField: properties()}).split().shaped(),
 	OwnPolicies:  topicPolicies().split().shaped(),
-	Subscription: object(fields{PropertiesField: properties(), ReplicatedField: flag()}).split().shaped(),
+	Subscription: object(fields{PropertiesField: properties(), ReplicatedField: flag(), SentField: flag()}).split().shaped(),
 	// Both are keyed by a digest of the version, since its number differs between clusters.
 	Schemas: object(fields{
 		VersionsField: mapOf(object(fields{"type": of(Text), "data": of(Text), "properties": mapOf(of(Text))})).split().is(incidental),

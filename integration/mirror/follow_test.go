@@ -5,6 +5,7 @@ package mirror_test
 import (
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -95,9 +96,22 @@ func (p pair) oddNames(t *testing.T) {
 	expect.Answers(t, p.west, strings.TrimSuffix(in, "/"), "by-partition-key-partition-1")
 }
 
+// unloadAll also keeps a broker from deleting the topics as inactive, which the mirror would rightly log.
+func unloadAll(t *testing.T, c *lab.Cluster) {
+	var namespaces []string
+	lab.Must(t, c.Admin.Call(t.Context(), get, "/admin/v2/namespaces/acme", nil, &namespaces))
+	for _, namespace := range namespaces {
+		var topics []string
+		lab.Must(t, c.Admin.Call(t.Context(), get, "/admin/v2/persistent/"+namespace, nil, &topics))
+		for _, topic := range topics {
+			_, _, err := c.Admin.Do(t.Context(), put, "/admin/v2/persistent/"+namespace+"/"+url.QueryEscape(path.Base(topic))+"/unload", nil)
+			lab.Must(t, err) // one may just have gone
+		}
+	}
+}
+
 // quiet restarts the sidecars, whose new leaders then compare everything.
 func (p pair) quiet(t *testing.T) {
-	const topic = "persistent/acme/kinds/plain"
 	before := map[string]int32{}
 	versions := func(c *lab.Cluster) int32 {
 		stat, err := c.LocalStore.Stat("/managed-ledgers/acme/kinds/persistent/plain")
@@ -105,7 +119,7 @@ func (p pair) quiet(t *testing.T) {
 		return stat.Version
 	}
 	for _, c := range p.Clusters {
-		expect.Call(t, c, put, topic+"/unload", nil)
+		unloadAll(t, c)
 		before[c.Name] = versions(c)
 	}
 	p.run(t, 0, "verify")
@@ -113,7 +127,7 @@ func (p pair) quiet(t *testing.T) {
 	expect.Still(t, p.Clusters...)
 	for _, c := range p.Clusters {
 		if versions(c) != before[c.Name] {
-			t.Errorf("%s has loaded %s", c.Name, topic)
+			t.Errorf("%s has loaded an idle topic", c.Name)
 		}
 	}
 	if out := p.run(t, 0, "status"); strings.Contains(out, "cannot mirror") {

@@ -96,6 +96,11 @@ func (p pair) copyOutlives(t *testing.T) {
 	isFurnished(t, p.west, in+"lost")
 	expect.Answers(t, p.west, in+"lost/properties", "billing")
 	isFurnished(t, p.east, in+"lost")
+
+	// So the way to be rid of one is through the log.
+	p.run(t, 0, "delete subscription:"+urlOf(in)+"lost/keep --cluster west --yes")
+	p.held(t, p.west, urlOf(in)+"lost")
+	lacks(t, p.east, in+"lost/internal-info", "keep")
 }
 
 func (p pair) incompatibleSchema(t *testing.T) {
@@ -108,6 +113,7 @@ func (p pair) incompatibleSchema(t *testing.T) {
 	p.held(t, p.west, urlOf(topic), "schemas schema")
 	hasSchemas(t, p.west, topic, record(id))
 
+	p.run(t, 1, "holds reject "+urlOf(topic)+" --cluster west --yes", "takes a single version back")
 	p.run(t, 0, "holds approve "+urlOf(topic)+" --cluster west --yes", "refuses as incompatible")
 	hasSchemas(t, p.west, topic, record(id), other)
 	p.held(t, p.west, urlOf(topic))

@@ -3,6 +3,7 @@
 package mirror_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -152,6 +153,13 @@ func (a application) goesOn(t *testing.T) {
 }
 
 func (a application) failsBack(t *testing.T) {
+	expect.Soon(t, "the dead bookie's session ends, which a new one of Pulsar 3.0 does not wait for", func() error {
+		stat, err := a.east.LocalStore.Stat("/ledgers/available")
+		if err == nil && stat.NumChildren > 1 { // one is the folder of read-only bookies
+			err = errors.New("it is still registered")
+		}
+		return err
+	})
 	lab.Must(t, a.east.StartSidecars())
 	lab.Must(t, a.east.StartBrokers())
 	lab.Must(t, a.WaitReady(t.Context()))

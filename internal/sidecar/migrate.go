@@ -5,5 +5,8 @@ import (
 )
 
 func (s *sidecar) wireMigrate() {
-	migrate.Serve(s.routes, &migrate.Local{Cluster: s.Cluster.Name, Broker: s.broker, Maker: s.maker(), Settle: s.reconciler.Settle, Record: s.syncer.Record})
+	migrate.Serve(s.routes, &migrate.Local{
+		Cluster: s.Cluster.Name, Broker: s.broker, Maker: s.maker(), Record: s.syncer.Record,
+		Settle: s.reconciler.Settle, WatchedSince: s.reconciler.WatchedSince,
+	})
 }

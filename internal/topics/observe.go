@@ -37,6 +37,9 @@ func (v *visit) observe(ctx context.Context) (t mirror.Topic, err error) {
 	if t.Presence == mirror.Served {
 		t.HasPolicies = v.site.HasPolicies
 		err = v.read(ctx, &t)
+		if m.feed.Omits(v.topic.Whole().Name, t.Cluster) { // so a broker deletes it here
+			t.Presence = mirror.Away
+		}
 	} else {
 		t.Kinds = policy.MirroredKinds() // whatever it had has gone
 	}
@@ -170,7 +173,7 @@ func (v *visit) readSubscriptions(ctx context.Context, t *mirror.Topic, state ad
 	hasNew := slices.ContainsFunc(state.Subscriptions, func(s admin.Subscription) bool { return had(s.Name) == nil })
 	live := map[string]admin.Subscription{}
 	// The topic is loaded anyway after the mirror's own call, when it has just got a subscription, and by a migration.
-	if v.subscribed || (v.look.hinted || t.Migration.From == t.Cluster) && hasNew || v.look.live && t.Replicated {
+	if v.subscribed || (v.look.hinted || t.Migration.From == t.Cluster) && hasNew || v.look.live && (t.Replicated || state.Replicates) {
 		loaded, err := v.options.Broker.LiveState(ctx, v.topic, state)
 		if err != nil {
 			return err
@@ -190,6 +193,7 @@ func (v *visit) readSubscriptions(ctx context.Context, t *mirror.Topic, state ad
 			continue
 		}
 		found := v.subscription(ctx, s, had(s.Name), live)
+		found.Sent = state.Replicates && !t.Replicated
 		if _, known := places[s.Name]; !known {
 			places[s.Name] = len(t.Objects)
 			t.Objects = append(t.Objects, v.object(key))

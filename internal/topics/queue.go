@@ -44,6 +44,7 @@ type job struct {
 	again    bool // the key changed while it ran
 	err      error
 	since    time.Time // of the first failure
+	failed   time.Time // of the last one
 	added    time.Time // when its present work began
 
 	// The mirror's jobs.
@@ -184,7 +185,7 @@ func (q *queue) finish(j *job, err error, now time.Time) {
 		if j.attempts == 0 {
 			j.since = now
 		}
-		j.due = now.Add(min(firstPause<<min(j.attempts, 16), lastPause))
+		j.failed, j.due = now, now.Add(min(firstPause<<min(j.attempts, 16), lastPause))
 		j.attempts++
 		j.look, j.rechecking = j.look.and(j.looking), false
 		q.paused = append(q.paused, j)

@@ -37,7 +37,7 @@ type Readiness struct {
 	Pending, Failures []string
 	// Lag is how long the oldest of the pending ones has been so.
 	Lag time.Duration
-	// Loose has the subscriptions that Pulsar does not replicate.
+	// Loose has the subscriptions of geo-replicated topics that Pulsar does not replicate.
 	Loose []policy.Key
 }
 
@@ -53,10 +53,7 @@ func (r *Reconciler) Readiness(namespaces []string, patience time.Duration) (map
 	for _, name := range namespaces {
 		ready := Readiness{Unchecked: t.followed == 0}
 		if m := t.mirrors[name]; m != nil {
-			ready.Kinds = m.Kinds
-			for _, path := range slices.Sorted(maps.Keys(m.loose)) {
-				ready.Loose = append(ready.Loose, keyname.At(path))
-			}
+			ready.Kinds, ready.Loose = m.Kinds, m.looseKeys()
 		}
 		all[name] = ready
 	}
@@ -66,7 +63,7 @@ func (r *Reconciler) Readiness(namespaces []string, patience time.Duration) (map
 		switch {
 		case !asked || j.isResting() || j.clearing:
 			continue
-		case j.err != nil && !errors.Is(j.err, errWaiting) && time.Since(j.since) >= patience:
+		case j.err != nil && !errors.Is(j.err, errWaiting) && j.failed.Sub(j.since) >= patience:
 			ready.Failures = append(ready.Failures, j.failure())
 		case !j.key.Kind.IsMirrored() || t.mirrors[j.key.Namespace].lacking[path] != nil:
 			ready.Pending = append(ready.Pending, keyname.Of(path))
@@ -184,9 +181,9 @@ func (r *Reconciler) Refresh(ctx context.Context, namespaces []string) error {
 	r.tell(func(*term) {
 		for _, name := range namespaces {
 			asked[name] = true
-			if m := t.mirrors[name]; m != nil && m.replicated {
-				for path := range m.loose {
-					topic, _ := admin.TopicOf(keyname.At(path)) // it was noted
+			if m := t.mirrors[name]; m != nil {
+				for _, key := range m.looseKeys() {
+					topic, _ := admin.TopicOf(key) // it was noted
 					t.addLook(topic, look{live: true})
 				}
 			}

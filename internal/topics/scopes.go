@@ -41,11 +41,22 @@ type mirrored struct {
 	takingTill time.Time        // until then, its clients are about to come here
 	// lacking has the keys that the broker has yet to be given, by the path of their job.
 	lacking map[string]map[string]bool
-	// loose has the subscriptions that Pulsar does not replicate, by path.
+	// loose has the subscriptions that Pulsar does not replicate, by path, and says whether their topic is sent by its own policy.
 	loose map[string]bool
 
 	placement func() (admin.Placement, error)
 	placedAt  time.Time
+}
+
+// looseKeys returns those of geo-replicated topics, in order.
+func (m *mirrored) looseKeys() (keys []policy.Key) {
+	for path, isSent := range m.loose {
+		if m.replicated || isSent {
+			keys = append(keys, keyname.At(path))
+		}
+	}
+	slices.SortFunc(keys, policy.Key.Compare)
+	return keys
 }
 
 func (t *term) mirrorsAny() bool {
@@ -183,7 +194,10 @@ func (t *term) noteMirrored(key policy.Key, e policy.Entry) {
 		t.enrol(namespaceKey(key.Namespace), true)
 	}
 	lacks := mirror.Lacks(key, e)
-	isLoose := key.Kind == policy.Subscription && len(e.State.Living()) > 0 && !mirror.ReadDocument(e.Doc).Replicated
+	var subscription mirror.Document
+	if key.Kind == policy.Subscription {
+		subscription = mirror.ReadDocument(e.Doc)
+	}
 	t.locked(func() {
 		m = t.mirrors[key.Namespace]
 		if m == nil {
@@ -196,9 +210,13 @@ func (t *term) noteMirrored(key policy.Key, e policy.Entry) {
 		if len(m.lacking[job.Path]) == 0 {
 			delete(m.lacking, job.Path)
 		}
-		include(m.loose, key.Path, isLoose)
+		delete(m.loose, key.Path)
+		if key.Kind == policy.Subscription && len(e.State.Living()) > 0 && !subscription.Replicated {
+			m.loose[key.Path] = subscription.Sent
+		}
 		underWay := t.queue.jobs[job.Path] != nil && e.Trying != nil && bytes.Equal(e.Trying, e.Doc)
-		if hold.Clearing(e.Hold) || e.Hold == hold.Upload || !bytes.Equal(e.Doc, e.Has) && !underWay {
+		isDeleted := e.Has != nil && len(e.State.Living()) == 0
+		if isDeleted || hold.Clearing(e.Hold) || e.Hold == hold.Upload || !bytes.Equal(e.Doc, e.Has) && !underWay {
 			t.addLook(topic, look{})
 		}
 	})
@@ -215,7 +233,7 @@ func include(set map[string]bool, member string, is bool) {
 // scan adds a job for each topic that the broker or the log knows in a namespace.
 func (a *attempt) scan(ctx context.Context) error {
 	namespace := a.key.Namespace
-	m, s := a.surroundings()
+	m, s := a.surroundings(ctx)
 	names := map[string]bool{}
 	for _, kind := range policy.MirroredKinds() {
 		for _, path := range a.log.Under(kind.Under(namespace)) {
@@ -263,8 +281,17 @@ func (a *attempt) list(ctx context.Context, m mirrored, s *site, names map[strin
 }
 
 // surroundings returns a copy of the namespace's state, whose maps are not to be read.
-func (a *attempt) surroundings() (m mirrored, s *site) {
-	a.locked(func() { m, s = *a.mirrors[a.key.Namespace], a.site })
+// The first jobs of a term wait for the site, since a failure would put them in the narrow lane.
+func (a *attempt) surroundings(ctx context.Context) (m mirrored, s *site) {
+	brief, cancel := context.WithTimeout(ctx, 2*watchTime)
+	defer cancel()
+	read := func() bool {
+		a.locked(func() { m, s = *a.mirrors[a.key.Namespace], a.site })
+		return s != nil || !m.isActive()
+	}
+	if !read() {
+		wait.For(brief, settleInterval, read)
+	}
 	return m, s
 }
 
@@ -275,9 +302,21 @@ func (a *attempt) placement(after time.Time) (admin.Placement, error) {
 		m := a.mirrors[a.key.Namespace]
 		if m.placement == nil || time.Since(m.placedAt) > placementLife || m.placedAt.Before(after) {
 			m.placedAt = time.Now()
-			m.placement = sync.OnceValues(func() (admin.Placement, error) { return a.options.Broker.Placement(a.ctx, a.key.Namespace) })
+			m.placement = sync.OnceValues(a.askPlacement)
 		}
 		ask = m.placement
 	})
 	return ask()
+}
+
+// askPlacement gives the broker a moment to hear that it serves the namespace, as at a failover.
+func (a *attempt) askPlacement() (placement admin.Placement, err error) {
+	ctx, cancel := context.WithTimeout(a.ctx, attemptDeadline)
+	defer cancel()
+	for began := time.Now(); ; {
+		placement, err = a.options.Broker.Placement(ctx, a.key.Namespace)
+		if err != nil || placement.Serves(a.options.Cluster) || time.Since(began) > placementLife || !wait.Sleep(ctx, firstPause) {
+			return placement, err
+		}
+	}
 }

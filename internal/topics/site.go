@@ -99,12 +99,29 @@ func (t *term) openLocal(stores admin.Stores) (_ LocalStore, stop func()) {
 	set := make(chan struct{}, 1)
 	t.workers.Go(func() {
 		local.Run(ctx, store.Listener{Changed: t.hint, Gap: func() {
-			t.tell((*term).scanAll)
+			t.tell(func(*term) {
+				t.watchedSince = time.Now()
+				t.scanAll()
+			})
 			wait.Signal(set)
 		}})
 	})
 	wait.Until(ctx, watchTime, set)
 	return local, cancel
+}
+
+// WatchedSince returns since when the leader has heard of every change in the local store, in Unix milliseconds, or 0 if it does not.
+func (r *Reconciler) WatchedSince(ctx context.Context) (since int64) {
+	var s *site
+	r.locked(func() {
+		if r.term != nil {
+			s, since = r.term.site, r.term.watchedSince.UnixMilli()
+		}
+	})
+	if s == nil || s.local == nil || !s.local.Flush(ctx) {
+		return 0
+	}
+	return since
 }
 
 // hint has a topic looked at. What a store says is no more than that, since only a broker knows its meaning.

@@ -27,11 +27,12 @@ type term struct {
 	verdict    namespace    // on that one
 	followed   uint64       // the last record that was noted
 
-	mirrors map[string]*mirrored // by namespace
-	needed  chan struct{}        // signals the first of those
-	site    *site                // nil until it is known
-	client  sharedClient
-	scoping sync.Mutex // held from asking for a namespace's scope until that is in force
+	mirrors      map[string]*mirrored // by namespace
+	needed       chan struct{}        // signals the first of those
+	site         *site                // nil until it is known
+	watchedSince time.Time            // the last gap in the local store's watch
+	client       sharedClient
+	scoping      sync.Mutex // held from asking for a namespace's scope until that is in force
 }
 
 func (r *Reconciler) newTerm(ctx context.Context, log logReader) *term {

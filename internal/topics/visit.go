@@ -48,7 +48,7 @@ func (a *attempt) mirror(ctx context.Context) error {
 		return err
 	}
 	v := &visit{attempt: a, topic: topic, events: map[string]int{}}
-	v.namespace, v.site = a.surroundings()
+	v.namespace, v.site = a.surroundings(ctx)
 	switch m := v.namespace; {
 	case m.presence == mirror.Going, m.presence == mirror.Served && !m.isActive():
 		return nil

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"geosync/policy"
-	"geosync/policy/hold"
 )
 
 // brakeWindow is how long a peer's delete counts toward the brake.
@@ -33,5 +32,5 @@ func (t *term) count(mirrored bool, deletes int) {
 // holds keeps it on, so it outlasts the window and the term.
 func (t *term) braking(key policy.Key) bool {
 	b := t.brakes[key.Kind.IsMirrored()]
-	return t.Holds.Brakes(b.deletes, b.keys) || t.Holds.BrakeShare < 1 && t.snapshot.HeldFor(hold.Brake) > 0
+	return t.Holds.Brakes(b.deletes, b.keys) || t.Holds.BrakeShare < 1 && t.snapshot.Braked(key.Kind.IsMirrored()) > 0
 }

@@ -97,23 +97,33 @@ func (n *Node) takeStock(ctx context.Context, group configs.Group, docs document
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout/2)
 	defer cancel()
 	n.noteMigrated(ctx, &stock)
-	n.noteMirror(ctx, &stock, docs)
+	n.noteMirror(ctx, &stock, docs, n.state(group.Name).Cluster == n.Cluster)
 	return stock, nil
 }
 
 // noteMigrated asks a broker, since the mark is in its local store.
 func (n *Node) noteMigrated(ctx context.Context, stock *inventory) {
-	whole, _ := n.Broker.Redirection(ctx) // the probe reports a broker that does not answer
 	var questions errgroup.Group
 	questions.SetLimit(parallelQuestions)
 	for i := range stock.Namespaces {
 		questions.Go(func() error {
-			placement, _ := n.Broker.Placement(ctx, stock.Namespaces[i].Name) // as above
-			stock.Namespaces[i].Migrated = placement.Migrated || whole.WholeCluster
+			placement, _ := n.Broker.Placement(ctx, stock.Namespaces[i].Name) // the probe reports a broker that does not answer
+			stock.Namespaces[i].Migrated = placement.Migrated
 			return nil
 		})
 	}
 	_ = questions.Wait() // none fails
+}
+
+// noteWholeMigrated is not for the regular looks, since a broker that never migrated logs an error for the question.
+func (n *Node) noteWholeMigrated(ctx context.Context, stock *inventory) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout/2)
+	defer cancel()
+	if whole, _ := n.Broker.Redirection(ctx); whole.WholeCluster { // as above
+		for i := range stock.Namespaces {
+			stock.Namespaces[i].Migrated = true
+		}
+	}
 }
 
 // noteHolds adds the held keys that matter to a group, shown here or not.
@@ -141,6 +151,7 @@ func (n *Node) inspect(ctx context.Context, q inspection) (inventory, error) {
 	if err != nil {
 		return stock, err
 	}
+	n.noteWholeMigrated(ctx, &stock)
 	if q.Probe {
 		if err := n.probeSelf(ctx); err != nil {
 			stock.ProbeError = err.Error()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"geosync/configs"
+	"geosync/internal/display"
 	"geosync/internal/ops/holds"
 	"geosync/internal/status"
 	"geosync/policy/hold"
@@ -169,7 +170,11 @@ func (r *Readiness) judgeStore(g configs.Group, target inventory) {
 				"%s is separated, so it is not the same thing on every cluster", key)
 			continue
 		}
-		r.block(cmp.Or(map[string]string{hold.Schema: "schemas"}[target.Holds[key]], "holds"), "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it",
+		if target.Holds[key] == hold.Schema {
+			r.block("schemas", "geosync holds approve "+display.ShellWord(key)+" --cluster "+r.Cluster, "%s refuses a version of %s as incompatible", r.Cluster, key)
+			continue
+		}
+		r.block("holds", "review it with `geosync holds --cluster "+r.Cluster+"`, and approve or reject it",
 			"a change of %s is held (%s)", key, target.Holds[key])
 	}
 	for _, glob := range g.Namespaces {

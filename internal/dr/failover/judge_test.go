@@ -108,6 +108,9 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 			ns.Mirror.Loose = []loose{{Topic: topic + "-partition-0", Name: "s"}, {Topic: topic + "-partition-1", Name: "s"}}
 		}},
 		{"", func() { ns.Mirror.Loose = []loose{{Topic: topic, Name: "s", IsHere: true}} }},
+		{"positions", func() { ns.Mirror.Loose = []loose{{Topic: topic, Name: "s", IsHere: true, IsUnread: true}} }},
+		{"mirror", func() { east.Holds["topic:"+topic] = "delete" }},
+		{"", func() { east.Holds["policies:"+topic+"/local"], east.Holds["acme/old"] = "retention", "delete" }},
 		{"", func() { retained(time.Minute, 1) }},
 		{"positions", func() { retained(2*time.Hour, 1) }},
 		{"positions", func() { retained(time.Minute, 2000) }},
@@ -159,6 +162,15 @@ func TestOldBrokersBecomeTheOnlyReplicationCluster(t *testing.T) {
 	} {
 		if got := fmt.Sprint(policy.ReadPolicies(admission("west", true)(key, []byte(before))).Lists); got != want {
 			t.Errorf("%s became %s, want %s", before, got, want)
+		}
+	}
+}
+
+func TestAFailbackIsNotHeldUpByWhatOnlyADeadPeerWouldCause(t *testing.T) {
+	target := inventory{Cluster: "west", Records: []string{"west"}, Namespaces: []namespace{{Name: "acme/a", Replication: []string{"west"}}}}
+	for check, want := range map[string]string{"new-topics": "", "positions": "it is so"} {
+		if got := (Moved{Blockers: []status.Finding{{Check: check, Problem: "it is so"}}}).unfit(target, true); got != want {
+			t.Errorf("%s gives %q", check, got)
 		}
 	}
 }

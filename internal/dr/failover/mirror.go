@@ -3,6 +3,7 @@ package failover
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"geosync/internal/status"
 	"geosync/internal/topics"
 	"geosync/policy"
+	"geosync/policy/hold"
 	"geosync/policy/keyname"
+	"geosync/policy/merge"
 )
 
 const (
@@ -51,6 +54,8 @@ type loose struct {
 	Name  string `json:"name"`
 	// IsHere says that this cluster has it, and so keeps the messages for it.
 	IsHere bool `json:"isHere"`
+	// IsUnread says that it is a copy whose consumers are elsewhere, as after a failback.
+	IsUnread bool `json:"isUnread,omitempty"`
 	// What this cluster retains of the topic otherwise.
 	RetainSeconds float64 `json:"retainSeconds"`
 	RetainBytes   float64 `json:"retainBytes"`
@@ -73,7 +78,7 @@ func (n *Node) describeBrokers(ctx context.Context) policy.Brokers {
 	return now
 }
 
-func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents) {
+func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents, isActive bool) {
 	brokers := n.describeBrokers(ctx)
 	settings, _ := n.Mirror.Settings()
 	stock.UnloadsUnlisted = len(brokers.Releases) > 0 && brokers.UnloadsUnlisted()
@@ -89,14 +94,13 @@ func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents)
 			Kinds: policy.KindNames(ready.Kinds), Unchecked: ready.Unchecked, Pending: len(ready.Pending),
 			LagSeconds: ready.Lag.Seconds(), Failures: ready.Failures,
 		}
-		if !ns.isReplicatedTo(n.Cluster) {
-			continue
-		}
 		inherited := policy.Inherited(docs[ns.key()])
 		for _, key := range ready.Loose {
 			limits := n.limitsOf(key, brokers, inherited)
+			e := n.Replica.Record(key.Path).Entry
+			isOwn := slices.ContainsFunc(e.State.Living(), func(life merge.Stamp) bool { return life.Cluster() == n.Cluster })
 			ns.Mirror.Loose = append(ns.Mirror.Loose, loose{
-				Topic: keyname.TopicOf(key), Name: keyname.PartOf(key), IsHere: n.Replica.Record(key.Path).Entry.Has != nil,
+				Topic: keyname.TopicOf(key), Name: keyname.PartOf(key), IsHere: e.Has != nil, IsUnread: e.Has != nil && !isOwn && !isActive,
 				RetainSeconds: min(limits.RetainFor, math.MaxFloat64), RetainBytes: min(limits.RetainBytes, math.MaxFloat64),
 			})
 		}
@@ -127,12 +131,16 @@ func (r *Readiness) judgeMirror(g configs.Group, target inventory, sources []inv
 			}
 		}
 	}
+	for _, source := range sources {
+		r.judgeDeletes(source)
+	}
 	var unmirrored []string
 	for _, ns := range target.Namespaces {
 		if len(ns.Mirror.Kinds) < len(policy.MirroredKinds()) {
 			unmirrored = append(unmirrored, ns.Name)
 		}
 		r.judgeRoutes(g, ns)
+		r.judgeUnread(ns)
 		if target.UnloadsUnlisted && len(ns.Replication) > 1 && !slices.Contains(ns.Replication, r.Cluster) {
 			r.block("unloads", "upgrade its brokers to Pulsar 4.2, or run: pulsar-admin namespaces set-clusters "+ns.Name+" --clusters "+r.with(ns.Replication),
 				"the brokers of %s unload %s whenever its policies change, since it is not one of its replication clusters", r.Cluster, ns.Name)
@@ -141,6 +149,35 @@ func (r *Readiness) judgeMirror(g configs.Group, target inventory, sources []inv
 	if len(unmirrored) > 0 && target.MirrorError == "" {
 		r.note("the file's `mirror` leaves out some of what these have, so applications may lack it on %s: %s", r.Cluster, some(unmirrored))
 	}
+}
+
+// judgeDeletes finds what a source still has, and the log no longer gives the target.
+func (r *Readiness) judgeDeletes(source inventory) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(source.Holds)), func(name string) bool {
+		reason := source.Holds[name]
+		return reason != hold.Delete && reason != hold.Brake || !keyname.At(keyname.Path(name)).Kind.IsMirrored()
+	})
+	for _, name := range names[:min(len(names), maxListed)] {
+		r.block("mirror", "if it is needed: geosync holds reject "+display.ShellWord(name)+" --cluster "+source.Cluster+"; or else approve that hold",
+			"%s has %s, whose delete it holds, and %s may lack it", source.Cluster, name, r.Cluster)
+	}
+}
+
+// judgeUnread finds the copies that fill up with geo-replicated messages.
+func (r *Readiness) judgeUnread(ns namespace) {
+	var found []loose
+	for _, s := range ns.Mirror.Loose {
+		whole := loose{Topic: policy.WholeTopic(s.Topic), Name: s.Name}
+		if s.IsUnread && !slices.Contains(found, whole) && len(found) < maxListed {
+			found = append(found, whole)
+			r.block("positions", whole.fix(), "nobody reads %s of %s on %s, so its backlog grows, and a quota would then stop the producers", s.Name, whole.Topic, r.Cluster)
+		}
+	}
+}
+
+func (s loose) fix() string {
+	return fmt.Sprintf("on the cluster of its consumers: pulsar-admin topics set-replicated-subscription-status %s --subscription %s --enable",
+		display.ShellWord(s.Topic), display.ShellWord(s.Name))
 }
 
 // judgeRoutes finds the kinds that a filter stops, though it lets their namespace through.
@@ -205,9 +242,7 @@ func (r *Readiness) judgeLoose(ns namespace, sources []inventory) {
 		}
 	}
 	for _, s := range found {
-		fix := fmt.Sprintf("on the cluster of its consumers: pulsar-admin topics set-replicated-subscription-status %s --subscription %s --enable",
-			display.ShellWord(s.Topic), display.ShellWord(s.Name))
-		r.block("positions", fix, "the consumers of %s would skip unread messages of %s: Pulsar does not replicate the subscription, and %s does not retain its backlog",
+		r.block("positions", s.fix(), "the consumers of %s would skip unread messages of %s: Pulsar does not replicate the subscription, and %s does not retain its backlog",
 			s.Name, s.Topic, r.Cluster)
 	}
 }

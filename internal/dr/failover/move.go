@@ -112,6 +112,7 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 	if err != nil {
 		return Moved{}, err
 	}
+	n.noteWholeMigrated(ctx, &stock)
 	if len(stock.Namespaces) > 0 && !slices.ContainsFunc(stock.Namespaces, func(ns namespace) bool { return !ns.Migrated }) {
 		return Moved{}, fmt.Errorf("nobody was moved: %s has migrated the group's namespaces away, and its brokers would send the clients on", n.Cluster)
 	}
@@ -128,10 +129,13 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 			return moved, fmt.Errorf("nobody was moved: %s", why)
 		}
 	}
-	moved.Blockers, err = n.makeReady(ctx, group)
+	left, err := n.makeReady(ctx, group)
 	if err != nil {
 		return moved, fmt.Errorf("nobody was moved: %w", err)
 	}
+	// Making a subscription hides that its messages are gone.
+	skips := slices.DeleteFunc(moved.Blockers, func(b status.Finding) bool { return b.Check != "positions" || slices.Contains(left, b) })
+	moved.Blockers = append(left, skips...)
 	d := decision{Version: formatVersion, Cluster: n.Cluster, From: moved.From, Automatic: votedOn != nil, Reason: o.Reason}
 	if canary.Is(group.Name) {
 		d.ServiceURL = moved.ServiceURL
@@ -186,14 +190,15 @@ func (m Moved) unfit(target inventory, failback bool) string {
 		r.judgeStore(configs.Group{}, alone)
 		return len(r.Blockers) == 0 && !slices.Contains(skipped, ns.Name) && !slices.Contains(skipped, ns.key().Tenant)
 	})
+	blocker := slices.IndexFunc(m.Blockers, func(b status.Finding) bool { return b.Check != "new-topics" }) // no peer is dead at a failback
 	lagging := slices.IndexFunc(m.Behind, Behind.lags)
 	switch {
 	case !servable:
 		return m.To + " can serve none of the group's namespaces; see `geosync failover check " + m.To + "`"
 	case !failback:
 		return ""
-	case len(m.Blockers) > 0:
-		return m.Blockers[0].Problem
+	case blocker >= 0:
+		return m.Blockers[blocker].Problem
 	case len(skipped) > 0:
 		return "these do not allow " + m.To + ": " + some(skipped)
 	case lagging >= 0:

@@ -32,7 +32,7 @@ func (l *Local) rewind(ctx context.Context, r Rewinding) (Rewound, error) {
 		topic := n.topic(state)
 		for _, s := range state.Subscriptions {
 			made := s.Made.UnixMilli()
-			if made <= r.Migration.Checked || made > r.Until || !l.wasOn(r.Migration.From, topic, s.Name) {
+			if made <= r.Migration.Checked || made > r.Until || !r.All && !l.wasOn(r.Migration.From, topic, s.Name) {
 				continue
 			}
 			if err := l.Broker.Rewind(ctx, topic, s.Name); err != nil {
@@ -72,8 +72,8 @@ func (m *Migration) store(ctx context.Context, namespace string, migration polic
 }
 
 // marking returns the migration of a namespace whose subscriptions are all on green, and whose producers are not.
-func (m *Migration) marking(green Namespace) policy.Migration {
-	return policy.Migration{From: m.Blue.Name, To: m.Green.Name, Marked: max(green.Changed, 1), Checked: green.Subscribed}
+func (m *Migration) marking(l look) policy.Migration {
+	return policy.Migration{From: m.Blue.Name, To: m.Green.Name, Marked: max(l.green.Changed, 1), Checked: l.green.Subscribed, Watched: l.blue.WatchedSince}
 }
 
 func (m *Migration) isOurs(migration policy.Migration) bool {
@@ -82,14 +82,15 @@ func (m *Migration) isOurs(migration policy.Migration) bool {
 
 // checkLate sees to the subscriptions that green has got since the last look. One that may
 // have missed messages stays unchecked in the store, so that no later run ends well either.
-func (m *Migration) checkLate(ctx context.Context, migration policy.Migration, green Namespace) error {
-	name := green.Namespace
+func (m *Migration) checkLate(ctx context.Context, l look) error {
+	migration, green, name := l.blue.Migration, l.green, l.blue.Namespace
 	doubted, hasDoubts := m.doubted[name]
 	migration.Checked = max(migration.Checked, doubted)
 	if err := m.settle(ctx, name); err != nil {
 		return err
 	}
-	late, err := m.green.rewind(ctx, Rewinding{Note{name, migration}, green.Subscribed})
+	hadGap := migration.Watched == 0 || migration.Watched != l.blue.WatchedSince
+	late, err := m.green.rewind(ctx, Rewinding{Note: Note{name, migration}, Until: green.Subscribed, All: hadGap})
 	if err != nil {
 		return err
 	}

@@ -24,9 +24,10 @@ type Local struct {
 	Cluster string
 	Broker  *admin.Client
 	Maker   change.Maker
-	// Settle waits for the mirror, and Record reads the log.
-	Settle func(ctx context.Context, namespace string) error
-	Record func(path string) wal.Record
+	// Settle and WatchedSince are the mirror's, and Record reads the log.
+	Settle       func(ctx context.Context, namespace string) error
+	WatchedSince func(context.Context) int64
+	Record       func(path string) wal.Record
 
 	// marks keeps one run from acting on what another is about to change.
 	marks sync.Mutex
@@ -75,6 +76,7 @@ func (l *Local) namespace(ctx context.Context, q Query) (n Namespace, err error)
 	if err != nil || !n.Placement.Exists || !q.Topics {
 		return n, err
 	}
+	n.WatchedSince = l.WatchedSince(ctx)
 	topics, err := l.Broker.PersistentTopics(ctx, q.Namespace)
 	if err != nil {
 		return n, err

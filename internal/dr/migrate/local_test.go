@@ -71,7 +71,8 @@ func newBroker(t *testing.T) (*broker, *Local) {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	return b, &Local{Broker: admin.New(server.URL, "east", nil), Maker: change.Maker{Store: b}, Record: func(string) wal.Record { return wal.Record{} }}
+	return b, &Local{Broker: admin.New(server.URL, "east", nil), Maker: change.Maker{Store: b}, WatchedSince: func(context.Context) int64 { return 0 },
+		Record: func(string) wal.Record { return wal.Record{} }}
 }
 
 func TestGeoReplicationIsABacklogLikeAnyOther(t *testing.T) {

@@ -165,7 +165,7 @@ func (m *Migration) switchOver(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
-	if err := m.store(ctx, name, m.marking(last.green)); err != nil {
+	if err := m.store(ctx, name, m.marking(last)); err != nil {
 		return err
 	}
 	m.Tell("%s: marking it as migrated on %s. This cannot be undone.", name, m.Blue.Name)
@@ -237,11 +237,11 @@ func (m *Migration) keepLevel(ctx context.Context, l look, isDrained bool) (leve
 	case m.isOurs(migration) && migration.Ended != 0 && isDrained:
 		return true, nil
 	case !m.isOurs(migration) || migration.Marked == 0 || migration.Ended != 0:
-		return false, m.store(ctx, name, m.marking(l.green))
+		return false, m.store(ctx, name, m.marking(l))
 	case l.lacked != "":
 		return false, m.checkHolds(ctx, name)
 	case l.green.Subscribed > max(migration.Checked, m.doubted[name]):
-		return false, m.checkLate(ctx, migration, l.green)
+		return false, m.checkLate(ctx, l)
 	case !isDrained:
 		return true, nil
 	}

@@ -63,6 +63,8 @@ type Namespace struct {
 	// Subscribed is when its newest subscription was made, and Changed when a topic last changed, in Unix milliseconds.
 	Subscribed int64 `json:"subscribed,omitempty"`
 	Changed    int64 `json:"changed,omitempty"`
+	// WatchedSince is since when the mirror has missed no change, or 0.
+	WatchedSince int64 `json:"watchedSince,omitempty"`
 }
 
 // Note is a namespace's migration.
@@ -88,6 +90,8 @@ type Late struct {
 type Rewinding struct {
 	Note
 	Until int64 `json:"until"`
+	// All takes each for one of blue's, whose log may lack some.
+	All bool `json:"all,omitempty"`
 }
 
 // Admission lets a cluster serve a namespace.

@@ -140,3 +140,13 @@ func TestNoRunEndsWellAfterMessagesMayHaveBeenMissed(t *testing.T) {
 	w.east.namespaces["acme/b"].Migration = policy.Migration{} // as the fix says
 	w.finish(t)
 }
+
+func TestAfterAGapInBluesWatchEveryLateSubscriptionIsRewound(t *testing.T) {
+	w := halfway(t)
+	w.east.namespaces["acme/a"].WatchedSince = 2
+	w.west.add("acme/a", "late", "s")
+	w.finish(t)
+	if !slices.Contains(w.changes, "rewind all of acme/a") {
+		t.Error(w.changes)
+	}
+}

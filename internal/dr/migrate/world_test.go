@@ -47,7 +47,10 @@ func newWorld() *world {
 			URLs: admin.ClusterURLs{Broker: "pulsar://" + name + ":6650"}, Namespaces: []string{"acme/a", "acme/b", "other/c"},
 		}}
 		for _, namespace := range s.facts.Namespaces {
-			s.namespaces[namespace] = &Namespace{Contents: Contents{Namespace: namespace}, Placement: admin.Placement{Exists: true, Lists: policy.Lists{Replication: []string{"east"}}}}
+			s.namespaces[namespace] = &Namespace{
+				Contents: Contents{Namespace: namespace}, WatchedSince: 1,
+				Placement: admin.Placement{Exists: true, Lists: policy.Lists{Replication: []string{"east"}}},
+			}
 		}
 		return s
 	}
@@ -149,7 +152,7 @@ func (s *site) note(ctx context.Context, n Note) (none, error) {
 }
 
 func (s *site) rewind(ctx context.Context, r Rewinding) (out Rewound, err error) {
-	_, err = s.change(ctx, "rewind "+r.Namespace, func() { out.Trimmed = s.trimmed })
+	_, err = s.change(ctx, "rewind "+map[bool]string{true: "all of "}[r.All]+r.Namespace, func() { out.Trimmed = s.trimmed })
 	return out, err
 }
 

@@ -43,7 +43,7 @@ func rejection(p policy.Place, e policy.Entry, view []byte) string {
 	switch {
 	case e.Hold == hold.Vanished:
 		return "would be put back on " + p.Cluster
-	case hold.Clearing(e.Hold) || e.Hold == hold.Upload || e.Doc == nil && !e.Frozen || e.Hold == hold.Parent && p.Family.Closed:
+	case hold.Clearing(e.Hold) || e.Hold == hold.Upload || e.Hold == hold.Schema || e.Doc == nil && !e.Frozen || e.Hold == hold.Parent && p.Family.Closed:
 		return "cannot be rejected on " + p.Cluster
 	case e.Doc == nil:
 		return "would be deleted on the peers too"

@@ -133,7 +133,7 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 	if w.Delete && w.Document != nil {
 		return result, errors.New("give either a document or delete, not both")
 	}
-	if key.Kind.IsMirrored() {
+	if key.Kind.IsMirrored() && !w.Delete {
 		return result, fmt.Errorf("%s follows what the brokers have; change it with pulsar-admin", name)
 	}
 	if key.Kind == policy.FailoverDecision && (!w.Delete || !canary.Is(path.Base(key.Path))) {

@@ -110,6 +110,8 @@ func (c *Client) copyInUse(ctx context.Context, t Topic, subscription string, on
 		return false, nil
 	case err != nil:
 		return false, err
+	case state.Compacted && !only:
+		return true, nil
 	case len(state.Subscriptions) == 0 && only:
 		return false, nil
 	case len(state.Subscriptions) == 0:

@@ -30,6 +30,8 @@ type TopicState struct {
 	// Changed is its last load, rollover, trim or termination, and Changes counts those.
 	Made, Changed time.Time `json:"-"`
 	Changes       int64     `json:"-"`
+	// Compacted says that it has messages that its size leaves out.
+	Compacted bool `json:"-"`
 	// Scalable says that it is a topic://, which cannot be migrated.
 	Scalable bool `json:"scalable,omitempty"`
 	// Shut says that it is not loaded, and that its namespace's mark keeps it so.
@@ -97,6 +99,7 @@ func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
 	state.Changes = stored.Version
 	for _, cursor := range slices.Sorted(maps.Keys(stored.Cursors)) {
 		state.Replicates = state.Replicates || strings.HasPrefix(cursor, replicatorMark)
+		state.Compacted = state.Compacted || stored.Cursors[cursor].isCompaction()
 		if IsSubscription(cursor) {
 			name, _ := url.QueryUnescape(cursor)
 			s := Subscription{Name: cmp.Or(name, cursor), Replicated: stored.Cursors[cursor].Properties[replicatedProperty] != nil}

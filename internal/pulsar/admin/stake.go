@@ -111,7 +111,7 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 			return false, err
 		}
 		for name, cursor := range stored.Cursors {
-			if IsSubscription(name) || cursor.Properties["CompactedTopicLedger"] != nil {
+			if IsSubscription(name) || cursor.isCompaction() {
 				return true, nil
 			}
 		}

@@ -29,6 +29,9 @@ type storedCursor struct {
 	Properties   map[string]any
 }
 
+// isCompaction reports whether it keeps a ledger of compacted messages.
+func (c storedCursor) isCompaction() bool { return c.Properties["CompactedTopicLedger"] != nil }
+
 func (c *Client) stored(ctx context.Context, t Topic) (s stored, err error) {
 	err = c.get(ctx, t.path()+"/internal-info", &s)
 	if err != nil || len(s.Cursors) == 0 {

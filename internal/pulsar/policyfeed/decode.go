@@ -24,6 +24,7 @@ var errNoSchema = errors.New("the broker does not give the schema of its policie
 type event struct {
 	scoped
 	document []byte
+	clusters []any // the topic's own replication clusters
 }
 
 // decoder reads events by the schema of the broker that wrote each.
@@ -54,6 +55,7 @@ func (d *decoder) decode(ctx context.Context, key string, version, payload []byt
 	policies, _ := change["policies"].(map[string]any)
 	e.scope = scopeOf(isGlobal || policies["isGlobal"] == true)
 	if policies != nil && whole["actionType"] != "DELETE" {
+		e.clusters, _ = policies["replicationClusters"].([]any)
 		e.document, err = json.Marshal(admin.MirroredPolicies(policies))
 	}
 	return e, err

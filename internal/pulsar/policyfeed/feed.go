@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,6 +56,8 @@ type Policies struct {
 	Events int
 	// Err says why the last one could not be.
 	Err error
+
+	clusters []any
 }
 
 type scoped struct{ topic, scope string }
@@ -90,6 +93,15 @@ func (f *Feed) Get(topic, scope string) Policies {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.policies[scoped{topic, scope}]
+}
+
+// Omits reports whether a topic has replication clusters of its own, and a cluster is not among them.
+func (f *Feed) Omits(topic, cluster string) bool {
+	clusters := f.Get(topic, policy.LocalScope).clusters
+	if len(clusters) == 0 {
+		clusters = f.Get(topic, policy.GlobalScope).clusters
+	}
+	return len(clusters) > 0 && !slices.Contains(clusters, any(cluster))
 }
 
 // Sync returns once every change from before the call has been read.
@@ -182,7 +194,7 @@ func (f *Feed) note(s *source, id pulsar.MessageID, e event, err error) bool {
 	if e.topic == "" {
 		return false
 	}
-	f.policies[e.scoped] = Policies{Document: e.document, Events: f.policies[e.scoped].Events + 1, Err: err}
+	f.policies[e.scoped] = Policies{Document: e.document, Events: f.policies[e.scoped].Events + 1, Err: err, clusters: e.clusters}
 	return f.synced
 }
 

@@ -54,7 +54,7 @@ func (r *Report) judgeFailover() {
 }
 
 func (r *Report) judgeStanding(group string, s status.Standing) {
-	if !s.Ready {
+	if len(s.Blockers) > 0 {
 		r.warnf("group %s: %s is not ready: %s; see `geosync failover check %[2]s --group %[1]s`", group, s.Cluster, s.Blockers[0].Problem)
 	}
 	listed := int64(0)

@@ -21,6 +21,8 @@ import (
 type Document struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	Replicated bool              `json:"replicated,omitempty"`
+	// Sent says that a subscription's topic is geo-replicated by a policy of its own, which its receivers cannot see.
+	Sent bool `json:"sent,omitempty"`
 }
 
 // ReadDocument takes nil for an empty one.
@@ -130,6 +132,7 @@ func Lacks(key policy.Key, e policy.Entry) bool {
 		return len(differences) > 0
 	default:
 		delete(differences, document.Unit(policy.ReplicatedField))
+		delete(differences, document.Unit(policy.SentField))
 		return e.Has == nil || len(differences) > 0
 	}
 }

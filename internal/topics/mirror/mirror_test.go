@@ -226,3 +226,43 @@ func TestAttachmentsThatGoBeforeTheirTopicWait(t *testing.T) {
 		t.Errorf("got %+v, %v", sightings, waits)
 	}
 }
+
+func TestTheActiveClusterKeepsWhatACutOffOneCollects(t *testing.T) {
+	for _, inUse := range []bool{false, true} {
+		east, west := furnished(t)
+		east.Group, east.Active = []string{"east", "west"}, "east"
+		west.Group, west.Active, west.Since, west.inUse = east.Group, "west", *west.clock+1, inUse
+		east.set(policy.PlainTopic, nil)
+		east.look()
+		east.Scope = west.Scope
+		west.hear(east)
+		settle(t, east, west, copied+" | topicPolicies")
+	}
+}
+
+func TestLostAttachmentsOfACopyAreMadeAgain(t *testing.T) {
+	east, west := furnished(t)
+	west.set(policy.Schemas, nil)
+	west.set(policy.OwnPolicies, nil)
+	settle(t, east, west, " | topicPolicies, [{AVRO z map[]} {AVRO a map[]}]")
+}
+
+func TestPoliciesThatBrokersNoLongerReadAreNotRemoved(t *testing.T) {
+	east, west := furnished(t)
+	east.HasPolicies = false
+	east.set(policy.OwnPolicies, nil)
+	east.look()
+	west.hear(east)
+	if tasks := west.Work(); len(tasks) > 0 {
+		t.Errorf("west would do %+v", tasks)
+	}
+}
+
+func TestASubscriptionOfATopicThatItsOwnPolicySendsWaitsToo(t *testing.T) {
+	east, west := newSides()
+	east.set(policy.PlainTopic, []byte(`{}`))
+	east.set(policy.Subscription, Document{Sent: true}.Encode())
+	settle(t, east, west, " | topics, topicPolicies")
+	west.Taking = true
+	settle(t, east, west, " | subscriptions")
+}

@@ -66,6 +66,7 @@ func (t Topic) Sightings() (sightings []Sighting, waits bool) {
 			}
 			s = t.loss(o, s)
 		}
+		s.Anew = s.Anew || t.defends(o)
 		if s.Has != nil {
 			s.Made = t.Made
 		}
@@ -78,6 +79,20 @@ func (t Topic) Sightings() (sightings []Sighting, waits bool) {
 		}
 	}
 	return sightings, waits
+}
+
+// defends reports whether another cluster has deleted what this one took over. That
+// one was cut off, and its housekeeping collected what its clients had left.
+func (t Topic) defends(o Object) bool {
+	seen := o.Entry.State.Seen
+	if t.Active != t.Cluster || t.Presence != Served || t.Made >= t.Since || t.seen(o) == nil || t.IsLost(o) {
+		return false
+	}
+	if lives(o.Entry) || len(seen) == 0 || o.Entry.Hold == "" || o.Entry.Hold == hold.Cleanup {
+		return false
+	}
+	deleter := slices.MaxFunc(seen, merge.Stamp.Compare).Cluster()
+	return deleter != t.Cluster && slices.Contains(t.Group, deleter)
 }
 
 func isAttachment(o Object) bool {
@@ -105,16 +120,16 @@ func (t Topic) isSurelyLost(o Object) bool {
 // loss says what it means that an object has gone. Housekeeping and an operator leave the same
 // traces, so only an owner's loss spreads. Any other is of a copy, which is made again.
 func (t Topic) loss(o Object, s policy.Sighting) policy.Sighting {
-	living := o.Entry.State.Living()
 	s.Anew = true
 	switch known, ends := t.fate(); {
 	case t.Presence == Away:
-	case !isAttachment(o), !known && !t.outlived(o):
+	case o.Key.Kind == policy.OwnPolicies && !t.HasPolicies: // they are only out of sight
+	case o.Key.Kind == policy.OwnPolicies && t.outlived(o):
+		s.Anew = len(t.owned(o.Entry)) == 0 // else each was removed
+	case !isAttachment(o), !known, t.outlived(o):
 		s.Ends = t.owned(o.Entry)
-	case t.outlived(o) && o.Key.Kind == policy.OwnPolicies:
-		s.Anew = false // each was removed
-	case t.outlived(o), ends:
-		s.Ends = living
+	case ends:
+		s.Ends = o.Entry.State.Living()
 	}
 	if s.Anew && o.Key.Kind == policy.OwnPolicies {
 		s.Has = nil

@@ -82,11 +82,14 @@ func (t Topic) isWanted(o Object) bool {
 // wantedSubscription is nil for one that would only fill with geo-replicated messages, until
 // its backlog's quota stopped their producers. It is made when its consumers are to come.
 func (t Topic) wantedSubscription(o Object) []byte {
-	want := ReadDocument(o.Entry.Doc)
-	if !t.Replicated {
-		want.Replicated = ReadDocument(o.Found).Replicated
-	} else if o.Found == nil && !want.Replicated && !t.Taking && len(t.owned(o.Entry)) == 0 {
+	want, found := ReadDocument(o.Entry.Doc), ReadDocument(o.Found)
+	wouldFill := t.Replicated && !want.Replicated || !t.Replicated && want.Sent
+	if o.Found == nil && wouldFill && !t.Taking && len(t.owned(o.Entry)) == 0 {
 		return nil
+	}
+	want.Sent = found.Sent
+	if !t.Replicated {
+		want.Replicated = found.Replicated
 	}
 	return want.Encode()
 }
