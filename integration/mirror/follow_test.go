@@ -126,6 +126,10 @@ func (p pair) quiet(t *testing.T) {
 	lab.Must(t, p.RestartSidecars(t.Context()))
 	expect.Still(t, p.Clusters...)
 	for _, c := range p.Clusters {
+		if t.Failed() {
+			dump := p.run(t, 0, "log dump --cluster "+c.Name)
+			t.Log(dump[max(len(dump)-1500, 0):])
+		}
 		if versions(c) != before[c.Name] {
 			t.Errorf("%s has loaded an idle topic", c.Name)
 		}

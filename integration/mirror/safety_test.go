@@ -98,9 +98,13 @@ func (p pair) copyOutlives(t *testing.T) {
 	isFurnished(t, p.east, in+"lost")
 
 	// So the way to be rid of one is through the log.
-	p.run(t, 0, "delete subscription:"+urlOf(in)+"lost/keep --cluster west --yes")
-	p.held(t, p.west, urlOf(in)+"lost")
-	lacks(t, p.east, in+"lost/internal-info", "keep")
+	expect.Call(t, p.east, put, in+"lost/subscription/unwanted", nil)
+	expect.Answers(t, p.west, in+"lost/internal-info", "unwanted")
+	expect.Call(t, p.west, post, in+"lost/subscription/unwanted/skip_all", nil)
+	p.run(t, 0, "delete subscription:"+urlOf(in)+"lost/unwanted --cluster west --yes")
+	for _, c := range p.Clusters {
+		lacks(t, c, in+"lost/internal-info", "unwanted")
+	}
 }
 
 func (p pair) incompatibleSchema(t *testing.T) {
