@@ -29,7 +29,7 @@ type Facts struct {
 	HasChildren bool
 	// ShutsOut, if set, says whether a topic's policies under this namespace leave this cluster out of its list.
 	ShutsOut func() bool
-	// Subscribed, if set, says whether a mirrored key's topic has a subscription that nobody has deleted.
+	// Subscribed, if set, says whether a mirrored key's topic is deleted, and has a subscription that nobody has deleted.
 	Subscribed func() bool
 	// Approved: an operator has reviewed this very state.
 	Approved bool

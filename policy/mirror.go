@@ -27,6 +27,8 @@ type Sighting struct {
 	Ends merge.Lives
 	// Own says that every difference is the mirror's doing.
 	Own bool
+	// Claims says that an object that the mirror has not made is no copy.
+	Claims bool
 	// Refused says that the broker takes a schema for incompatible, and Uploaded that an approved upload is over.
 	Refused, Uploaded bool
 }
@@ -51,6 +53,8 @@ func (p Place) Sight(e Entry, s Sighting, by Author) Entry {
 	case s.Uploaded, s.Refused && e.Hold != hold.Upload:
 		e.Hold = hold.Schema // until Decide finds nothing lacking
 	case s.Own || !has.Exists():
+	case !had.Exists() && !tried.Exists() && s.Claims:
+		return p.create(e, has, nil, nil, by)
 	case !had.Exists() && !tried.Exists():
 		return p.sightFirst(e, has, by)
 	default:
@@ -115,6 +119,11 @@ func (d *decision) chooseMirrored() (document.Doc, merge.Lives, string) {
 		doc, why := d.chooseCopysEnd(has)
 		return doc, nil, why
 	}
+	if d.startsOver(has) {
+		if doc, why := d.chooseCopysEnd(has); why == hold.Sweep {
+			return doc, nil, why
+		}
+	}
 	lives, closed := d.admit()
 	next := d.drawnFrom(lives)
 	switch {
@@ -132,6 +141,12 @@ func (d *decision) chooseMirrored() (document.Doc, merge.Lives, string) {
 		return has, lives, hold.Schema
 	}
 	return next, lives, closed
+}
+
+// startsOver reports whether a topic's schemas were deleted, and others uploaded, in one go. An unused copy then starts over too.
+func (d *decision) startsOver(has document.Doc) bool {
+	hasEnded := len(d.entry.Accepted) > 0 && len(d.known) == 0 || d.entry.Hold == hold.Sweep
+	return d.Key.Kind == Schemas && hasEnded && len(LackingVersions(d.whole.Units, has.Units)) > 0
 }
 
 // chooseCopysEnd keeps a deleted key shown until the mirror has seen its copy go.
@@ -159,6 +174,11 @@ func LackingVersions(has, wanted merge.Units) []string {
 	return slices.DeleteFunc(document.Names(wanted, VersionsField), func(digest string) bool {
 		return has[document.Unit(VersionsField, digest)] != ""
 	})
+}
+
+// TopicPaths returns those of a mirrored key's topic, as a plain and as a partitioned one.
+func (k Key) TopicPaths() []string {
+	return []string{PlainTopic.Under(k.Namespace) + k.Topic, PartitionedTopic.Under(k.Namespace) + k.Topic}
 }
 
 // SubscriptionPrefixes returns what starts the paths of the subscriptions of a mirrored key's topic, and of its partitions.

@@ -13,6 +13,7 @@ import (
 	"geosync/internal/ops/holds"
 	"geosync/internal/status"
 	"geosync/policy/hold"
+	"geosync/policy/keyname"
 )
 
 const holdsTimeout = 2 * time.Minute
@@ -267,6 +268,8 @@ func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
 		case o.Error != "":
 			line = "Left " + o.Key + ": " + o.Error + "."
 			failed = true
+		case hold.Clearing(o.Hold) && keyname.At(keyname.Path(o.Key)).Kind.IsMirrored():
+			line += " The mirror now deletes it."
 		case hold.Clearing(o.Hold):
 			line += " It goes once its topics are deleted."
 		case o.Hold == hold.Delete:

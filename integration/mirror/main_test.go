@@ -49,15 +49,17 @@ func TestTheMirror(t *testing.T) {
 	expect.Call(t, p.east, put, "tenants/acme", `{"allowedClusters":["east","west"]}`)
 
 	expect.SideBySide(t, map[string]func(*testing.T){
-		"every kind follows":                    p.everyKind,
-		"every policy follows, both ways":       p.everyPolicy,
-		"names that need encoding":              p.oddNames,
-		"a delete takes unused copies along":    p.unusedCopiesGo,
-		"a copy in use is held":                 p.usedCopyIsHeld,
-		"a copy outlives housekeeping":          p.copyOutlives,
-		"an incompatible schema is held":        p.incompatibleSchema,
-		"a policy that would destroy is held":   p.destructivePolicy,
-		"geo-replicated consumers skip nothing": p.geoReplicated,
+		"every kind follows":                                  p.everyKind,
+		"every policy follows, both ways":                     p.everyPolicy,
+		"names that need encoding":                            p.oddNames,
+		"a delete takes unused copies along":                  p.unusedCopiesGo,
+		"a topic that is made again at once inherits nothing": p.madeAgainAtOnce,
+		"a burst stalls no broker":                            p.burst,
+		"a copy in use is held":                               p.usedCopyIsHeld,
+		"a copy outlives housekeeping":                        p.copyOutlives,
+		"an incompatible schema is held":                      p.incompatibleSchema,
+		"a policy that would destroy is held":                 p.destructivePolicy,
+		"geo-replicated consumers skip nothing":               p.geoReplicated,
 	})
 	t.Run("a plan shows what a new rule would bring", p.plan)
 	t.Run("nothing echoes, and no idle topic is loaded", p.quiet)

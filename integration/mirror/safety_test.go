@@ -3,7 +3,10 @@
 package mirror_test
 
 import (
+	"fmt"
 	"maps"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +53,39 @@ func (p pair) unusedCopiesGo(t *testing.T) {
 	lacks(t, p.west, in+"t/maxProducers", "7")
 }
 
+func (p pair) madeAgainAtOnce(t *testing.T) {
+	in := p.namespace(t, "again", standby)
+	for topic, partitions := range map[string]any{"plain": nil, "parts": 2} {
+		t.Run(topic, func(t *testing.T) {
+			t.Parallel()
+			whole, first := in+topic, in+topic
+			if partitions != nil {
+				whole, first = whole+"/partitions", first+"-partition-0"
+			}
+			expect.Call(t, p.east, put, whole, partitions)
+			expect.Call(t, p.east, put, in+topic+"/subscription/old", nil)
+			expect.Call(t, p.east, post, schemasOf(in)+topic+"/schema", record(id))
+			expect.Call(t, p.east, post, in+topic+"/maxProducers", 7)
+			expect.Answers(t, p.west, first+"/internal-info", "old")
+			hasSchemas(t, p.west, in+topic, record(id))
+			expect.Answers(t, p.west, in+topic+"/maxProducers", "7")
+
+			other := record(`{"name":"id","type":"string"}`)
+			expect.Call(t, p.east, del, whole+"?force=true", nil)
+			expect.Call(t, p.east, put, whole, partitions)
+			expect.Call(t, p.east, put, in+topic+"/subscription/new", nil)
+			expect.Call(t, p.east, post, schemasOf(in)+topic+"/schema", other)
+			for _, c := range []*lab.Cluster{p.west, p.east} {
+				hasSchemas(t, c, in+topic, other)
+				expect.Answers(t, c, first+"/internal-info", `"new"`)
+				lacks(t, c, first+"/internal-info", `"old"`)
+				lacks(t, c, in+topic+"/maxProducers", "7")
+				p.held(t, c, urlOf(in)+topic)
+			}
+		})
+	}
+}
+
 func (p pair) usedCopyIsHeld(t *testing.T) {
 	in := p.namespace(t, "used", standby)
 	for _, topic := range []string{in + "kept", in + "given-up"} {
@@ -59,7 +95,7 @@ func (p pair) usedCopyIsHeld(t *testing.T) {
 		p.held(t, p.west, urlOf(topic), "topic delete", "policies delete", "schemas delete", "subscription delete")
 		expect.Stored(t, p.west, urlOf(topic), "precious")
 	}
-	p.run(t, 0, "holds reject "+urlOf(in)+"kept --cluster west --yes")
+	p.run(t, 0, "holds reject topic:"+urlOf(in)+"kept --cluster west --yes")
 	isFurnished(t, p.east, in+"kept")
 	expect.Stored(t, p.west, urlOf(in)+"kept", "precious")
 
@@ -111,7 +147,8 @@ func (p pair) incompatibleSchema(t *testing.T) {
 	topic := p.namespace(t, "schemas", standby) + "t"
 	p.furnish(t, topic)
 	other := record(`{"name":"id","type":"string"}`)
-	// East starts over, which west cannot do under a subscription.
+	// East starts over, which west cannot do over a message.
+	expect.Store(t, p.west, urlOf(topic), "precious")
 	expect.Call(t, p.east, del, schemasOf(topic)+"/schema", nil)
 	expect.Call(t, p.east, post, schemasOf(topic)+"/schema", other)
 	p.held(t, p.west, urlOf(topic), "schemas schema")
@@ -138,6 +175,27 @@ func (p pair) destructivePolicy(t *testing.T) {
 	lacks(t, p.west, topic+"/messageTTL", "61")
 	p.run(t, 0, "holds approve "+urlOf(topic)+" --cluster west --yes", "1 unread message")
 	expect.Answers(t, p.west, topic+"/messageTTL", "61")
+}
+
+// burst has west ask what each TTL would destroy just as it makes the subscription. A broker that is asked in the wrong way deadlocks.
+func (p pair) burst(t *testing.T) {
+	in := p.namespace(t, "burst", standby)
+	const count = 12
+	for i := range count {
+		topic := fmt.Sprint(in, i)
+		expect.Call(t, p.east, put, topic, nil)
+		expect.Call(t, p.east, post, schemasOf(topic)+"/schema", record(id))
+		expect.Call(t, p.east, put, topic+"/subscription/s", nil)
+		expect.Call(t, p.east, post, topic+"/messageTTL?messageTTL=3600", nil)
+	}
+	for i := range count {
+		expect.Answers(t, p.west, fmt.Sprint(in, i, "/messageTTL"), "3600")
+	}
+	output, err := os.ReadFile(p.west.Brokers[0].LogFile())
+	lab.Must(t, err)
+	if regexp.MustCompile(`took too long \d{8}`).Match(output) {
+		t.Error("a thread of west's broker was stuck")
+	}
 }
 
 func (p pair) blockers(t *testing.T) (fixes map[string]string) {
@@ -172,5 +230,16 @@ func (p pair) geoReplicated(t *testing.T) {
 	expect.Answers(t, p.west, topic+"/subscription/keep/replicatedSubscriptionStatus", "true")
 	if checks := slices.Sorted(maps.Keys(p.blockers(t))); slices.Contains(checks, "positions") {
 		t.Errorf("after the fix, %v block", checks)
+	}
+
+	// A failover makes the others, and says that they skip. After the failback, Pulsar moves their cursors too.
+	expect.Call(t, p.east, put, topic+"/subscription/loose", nil)
+	p.blockers(t)
+	p.run(t, 0, "sync --cluster west")
+	p.run(t, 1, "failover to west --yes", "the consumers of loose would skip")
+	expect.Answers(t, p.west, topic+"/internal-info", "loose")
+	p.run(t, 0, "failover to east --yes")
+	for _, c := range p.Clusters {
+		expect.Answers(t, c, topic+"/subscription/loose/replicatedSubscriptionStatus", "true")
 	}
 }

@@ -98,7 +98,7 @@ func (v *visit) read(ctx context.Context, t *mirror.Topic) error {
 		}
 	}
 	state, err := v.options.Broker.StoredState(ctx, first)
-	if errors.Is(err, admin.ErrNoTopic) {
+	if errors.Is(err, admin.ErrNoTopic) || admin.IsInternal(err) && v.site.lacks(ctx, first) {
 		return nil
 	} else if err != nil {
 		return err
@@ -145,9 +145,7 @@ func (v *visit) readPolicies(ctx context.Context, o *mirror.Object) (err error) 
 		}
 	}
 	if _, following := feed.State(); v.site.InStore && !following {
-		if o.Key.Part == policy.LocalScope { // the global ones are in the configuration store
-			o.Found, err = v.site.storedPolicies(ctx, v.topic)
-		}
+		o.Found, err = v.storedPolicies(ctx, *o)
 		return err
 	}
 	found := feed.Get(v.topic.Name, o.Key.Part)
@@ -155,6 +153,17 @@ func (v *visit) readPolicies(ctx context.Context, o *mirror.Object) (err error) 
 	o.Own = v.wrote[o.Key.Path] && found.Events == v.events[o.Key.Part]
 	v.events[o.Key.Part] = found.Events
 	return found.Err
+}
+
+// storedPolicies finds global ones only for a peer that has sent some, since the configuration store's replicate by themselves.
+func (v *visit) storedPolicies(ctx context.Context, o mirror.Object) ([]byte, error) {
+	if o.Key.Part == policy.LocalScope {
+		return v.site.storedPolicies(ctx, v.topic)
+	}
+	if len(o.Entry.State.Living()) == 0 && o.Entry.Has == nil {
+		return nil, nil
+	}
+	return mirroredPolicies(v.entry(policy.TopicPolicies.Under(v.topic.Namespace) + v.key.Topic).Doc)
 }
 
 func (v *visit) readSubscriptions(ctx context.Context, t *mirror.Topic, state admin.TopicState) (err error) {

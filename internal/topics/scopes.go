@@ -128,6 +128,9 @@ func (t *term) enrol(key policy.Key, hasKeys bool) {
 			m = &mirrored{lacking: map[string]map[string]bool{}, loose: map[string]bool{}}
 			t.mirrors[key.Namespace] = m
 		}
+		if now.Since != m.Since && now.Active != t.options.Cluster {
+			m.takingTill = time.Time{}
+		}
 		m.standing, m.placement = now, nil
 		t.keepFeed(key.Namespace, m)
 		t.addScan(key.Namespace)

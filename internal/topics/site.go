@@ -176,6 +176,19 @@ func (s *site) schemas(ctx context.Context, namespace string) (names []string) {
 	return names
 }
 
+func ledgerPath(topic admin.Topic) string {
+	return ledgersRoot + "/" + topic.Namespace + "/persistent/" + keyname.Escape(topic.Name)
+}
+
+// lacks reports whether the store is sure to have no such topic. Pulsar 5.0 can go on saying that a deleted one exists.
+func (s *site) lacks(ctx context.Context, topic admin.Topic) bool {
+	if data, err := s.read(ctx, ledgerPath(topic)); data != nil || err != nil {
+		return false
+	}
+	tenants, _ := s.local.Children(ctx, ledgersRoot) // the log's own is there, if this is the brokers' store
+	return len(tenants) > 0
+}
+
 // mayHaveSchemas spares the broker a question for each topic that has none.
 func (s *site) mayHaveSchemas(ctx context.Context, topic admin.Topic) bool {
 	data, err := s.read(ctx, schemasRoot+"/"+topic.Namespace+"/"+keyname.Escape(topic.Name))
@@ -184,15 +197,22 @@ func (s *site) mayHaveSchemas(ctx context.Context, topic admin.Topic) bool {
 
 // subscriptionProperties reads the store, since a broker would load the topic to answer.
 func (s *site) subscriptionProperties(ctx context.Context, topic admin.Topic, name string) (properties map[string]string, known bool) {
-	data, _ := s.read(ctx, ledgersRoot+"/"+topic.Namespace+"/persistent/"+keyname.Escape(topic.Name)+"/"+keyname.Escape(name)) // they then stay as they were
+	data, _ := s.read(ctx, ledgerPath(topic)+"/"+keyname.Escape(name)) // they then stay as they were
 	return cursorProperties(data)
 }
 
 // storedPolicies returns a topic's local policies where brokers keep those in the local store.
 func (s *site) storedPolicies(ctx context.Context, topic admin.Topic) ([]byte, error) {
 	data, err := s.read(ctx, policiesRoot+"/"+topic.Namespace+"/persistent/"+keyname.Escape(topic.Name))
-	if len(data) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	return mirroredPolicies(data)
+}
+
+func mirroredPolicies(data []byte) ([]byte, error) {
+	if len(data) == 0 {
+		return nil, nil
 	}
 	var all map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(data))

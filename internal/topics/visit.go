@@ -12,15 +12,14 @@ import (
 
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/topics/mirror"
-	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
 	"geosync/synchronizer/core"
 )
 
 const (
-	// maxPasses allows for an approved upload, which lifts a policy and puts it back.
-	maxPasses = 4
+	// maxWrites of one key allow for an approved upload, which lifts a policy and puts it back.
+	maxWrites = 3
 	liftTime  = 2 * time.Second
 )
 
@@ -56,7 +55,8 @@ func (a *attempt) mirror(ctx context.Context) error {
 		return errNoSite
 	}
 	var failure error
-	for pass := 1; ; pass++ {
+	writes := map[string]int{}
+	for {
 		t, waits, err := v.sight(ctx)
 		if err != nil {
 			return cmp.Or(failure, err)
@@ -69,8 +69,12 @@ func (a *attempt) mirror(ctx context.Context) error {
 			return v.outcome(t, waits)
 		case failure != nil && !v.uploaded:
 			return failure
-		case pass == maxPasses:
-			return cmp.Or(failure, fmt.Errorf("the broker does not show what it was given of %s", keyname.Of(tasks[0].Key.Path)))
+		}
+		for _, task := range tasks {
+			if writes[task.Key.Path] == maxWrites {
+				return cmp.Or(failure, fmt.Errorf("the broker does not show what it was given of %s", keyname.Of(task.Key.Path)))
+			}
+			writes[task.Key.Path]++
 		}
 		failure = v.carryOut(ctx, t, tasks)
 	}
@@ -151,11 +155,11 @@ func (v *visit) work(t mirror.Topic) (tasks []mirror.Task, err error) {
 	return t.Work(), err
 }
 
-// record has a topic's end follow that of its subscriptions, or the peers would hold it for them.
+// record logs all at once, but for ends, which keep their order.
 func (v *visit) record(ctx context.Context, sightings []mirror.Sighting) error {
 	var group errgroup.Group
 	for i, s := range sightings {
-		if i > 0 && len(s.Ends) > 0 && s.Key.Kind != policy.Subscription && sightings[i-1].Key.Kind == policy.Subscription {
+		if i > 0 && len(s.Ends) > 0 && s.Rank() > sightings[i-1].Rank() {
 			if err := group.Wait(); err != nil {
 				return err
 			}

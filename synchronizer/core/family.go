@@ -96,18 +96,26 @@ func (t *term) wake(changed []policy.Key) {
 	}
 }
 
-// isSubscribed reports whether a subscription of a key's topic lives, counting the peers' changes that wait.
+// isSubscribed reports whether a key's topic is deleted, and one of its subscriptions is not.
 func (t *term) isSubscribed(key policy.Key) bool {
+	if slices.ContainsFunc(key.TopicPaths(), t.willLive) {
+		return false
+	}
 	for _, prefix := range key.SubscriptionPrefixes() {
 		for path := range t.snapshot.Under(prefix) {
-			state := t.snapshot.Get(path).Entry.State
-			if k := t.agenda.tasks[path]; k != nil {
-				state = state.Join(k.incoming)
-			}
-			if len(state.Living()) > 0 && policy.WholeTopic(keyname.At(path).Topic) == key.Topic {
+			if t.willLive(path) && policy.WholeTopic(keyname.At(path).Topic) == key.Topic {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// willLive counts the peers' changes that wait.
+func (t *term) willLive(path string) bool {
+	state := t.snapshot.Get(path).Entry.State
+	if k := t.agenda.tasks[path]; k != nil {
+		state = state.Join(k.incoming)
+	}
+	return len(state.Living()) > 0
 }

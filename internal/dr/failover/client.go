@@ -163,6 +163,15 @@ func Check(ctx context.Context, client *api.Client, cfg *configs.Config, g confi
 	} else {
 		r.judge(cfg, g, target.sidecar, target.stock, sources)
 	}
+	for _, relay := range relays(cfg, g, cluster) {
+		c, _ := cfg.Cluster(relay.To)
+		leader, err := client.Leader(ctx, c)
+		if err != nil {
+			r.block("lag", "run `geosync status` for the cause", "%s relays the changes of %s, and has no leader: %v", relay.To, relay.From, err)
+		} else {
+			r.judgeRelay(cfg, relay.From, *leader.Status)
+		}
+	}
 	r.judgeAnswers(states)
 	r.Ready = len(r.Blockers) == 0
 	if ctx.Err() != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"geosync/cluster"
 	"geosync/configs"
 	"geosync/internal/display"
 	"geosync/internal/ops/holds"
@@ -151,6 +152,27 @@ func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader stat
 		}
 		if b.lags() {
 			r.block("lag", fix, "%s %s", r.Cluster, b)
+		}
+	}
+}
+
+// relays returns the links by which the changes of a group's clusters reach another cluster on their way to one.
+func relays(cfg *configs.Config, g configs.Group, to string) (links []cluster.Link) {
+	for _, peer := range g.Clusters {
+		route := cfg.Links.Between(peer, to)
+		for i := 1; i < len(route)-1; i++ {
+			if !slices.ContainsFunc(links, func(l cluster.Link) bool { return l.From == route[i-1] && l.To == route[i] }) {
+				links = append(links, cluster.Link{From: route[i-1], To: route[i]})
+			}
+		}
+	}
+	return links
+}
+
+func (r *Readiness) judgeRelay(cfg *configs.Config, from string, relay status.Sidecar) {
+	for _, b := range behind(cfg, relay) {
+		if b.From == from && b.lags() {
+			r.block("lag", "run `geosync status` for the cause", "%s, which relays to %s, %s", relay.Cluster, r.Cluster, b)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"geosync/cluster"
 	"geosync/configs"
 	"geosync/internal/status"
 	"geosync/policy"
@@ -109,6 +110,7 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 		}},
 		{"", func() { ns.Mirror.Loose = []loose{{Topic: topic, Name: "s", IsHere: true}} }},
 		{"positions", func() { ns.Mirror.Loose = []loose{{Topic: topic, Name: "s", IsHere: true, IsUnread: true}} }},
+		{"mirror", func() { ns.Mirror.Ignored = true }},
 		{"mirror", func() { east.Holds["topic:"+topic] = "delete" }},
 		{"", func() { east.Holds["policies:"+topic+"/local"], east.Holds["acme/old"] = "retention", "delete" }},
 		{"", func() { retained(time.Minute, 1) }},
@@ -171,6 +173,22 @@ func TestAFailbackIsNotHeldUpByWhatOnlyADeadPeerWouldCause(t *testing.T) {
 	for check, want := range map[string]string{"new-topics": "", "positions": "it is so"} {
 		if got := (Moved{Blockers: []status.Finding{{Check: check, Problem: "it is so"}}}).unfit(target, true); got != want {
 			t.Errorf("%s gives %q", check, got)
+		}
+	}
+}
+
+func TestALinkThatIsDownOnTheWayBlocks(t *testing.T) {
+	cfg := &configs.Config{Links: cluster.Graph{{From: "east", To: "west"}, {From: "west", To: "north"}}}
+	links := relays(cfg, configs.Group{Clusters: []string{"east", "west", "north"}}, "north")
+	if len(links) != 1 || links[0].String() != "east:west" {
+		t.Fatal(links)
+	}
+	now := time.Now()
+	for state, want := range map[status.LinkState]int{status.Up: 0, status.Down: 1} {
+		r := Readiness{Cluster: "north"}
+		r.judgeRelay(cfg, "east", status.Sidecar{Cluster: "west", Time: now, Links: []status.Link{{From: "east", State: state, CurrentAsOf: now}}})
+		if len(r.Blockers) != want {
+			t.Errorf("%s gives %v", state, r.Blockers)
 		}
 	}
 }

@@ -44,6 +44,8 @@ type mirrorState struct {
 	LagSeconds float64  `json:"lagSeconds,omitempty"`
 	Failures   []string `json:"failures,omitempty"`
 	Loose      []loose  `json:"loose,omitempty"`
+	// Ignored says that the configuration store has global topic policies, and that the brokers look for them elsewhere.
+	Ignored bool `json:"ignored,omitempty"`
 }
 
 func (m mirrorState) has(kind policy.Kind) bool { return slices.Contains(m.Kinds, kind.Name()) }
@@ -80,7 +82,7 @@ func (n *Node) describeBrokers(ctx context.Context) policy.Brokers {
 
 func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents, isActive bool) {
 	brokers := n.describeBrokers(ctx)
-	settings, _ := n.Mirror.Settings()
+	settings, known := n.Mirror.Settings()
 	stock.UnloadsUnlisted = len(brokers.Releases) > 0 && brokers.UnloadsUnlisted()
 	stock.CreatesRemotely = settings.CreatesRemotely
 	all, err := n.Mirror.Readiness(docs.namespaces(), failingFor)
@@ -94,6 +96,9 @@ func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents,
 			Kinds: policy.KindNames(ready.Kinds), Unchecked: ready.Unchecked, Pending: len(ready.Pending),
 			LagSeconds: ready.Lag.Seconds(), Failures: ready.Failures,
 		}
+		ns.Mirror.Ignored = known && !settings.InStore && slices.ContainsFunc(n.Replica.Under(policy.TopicPolicies.Under(ns.Name)), func(path string) bool {
+			return n.Replica.Record(path).Entry.Doc != nil
+		})
 		inherited := policy.Inherited(docs[ns.key()])
 		for _, key := range ready.Loose {
 			limits := n.limitsOf(key, brokers, inherited)
@@ -141,6 +146,10 @@ func (r *Readiness) judgeMirror(g configs.Group, target inventory, sources []inv
 		}
 		r.judgeRoutes(g, ns)
 		r.judgeUnread(ns)
+		if ns.Mirror.Ignored {
+			r.block("mirror", "give its brokers the peers' topicPoliciesServiceClassName, or set those policies without --global",
+				"the brokers of %s do not read the global topic policies that its peers keep in the configuration store for %s", r.Cluster, ns.Name)
+		}
 		if target.UnloadsUnlisted && len(ns.Replication) > 1 && !slices.Contains(ns.Replication, r.Cluster) {
 			r.block("unloads", "upgrade its brokers to Pulsar 4.2, or run: pulsar-admin namespaces set-clusters "+ns.Name+" --clusters "+r.with(ns.Replication),
 				"the brokers of %s unload %s whenever its policies change, since it is not one of its replication clusters", r.Cluster, ns.Name)
@@ -242,7 +251,7 @@ func (r *Readiness) judgeLoose(ns namespace, sources []inventory) {
 		}
 	}
 	for _, s := range found {
-		r.block("positions", s.fix(), "the consumers of %s would skip unread messages of %s: Pulsar does not replicate the subscription, and %s does not retain its backlog",
+		r.block("positions", "give the topic a retention that covers the backlog, or "+s.fix(), "the consumers of %s would skip unread messages of %s: Pulsar does not replicate the subscription, and %s does not retain its backlog",
 			s.Name, s.Topic, r.Cluster)
 	}
 }

@@ -47,6 +47,7 @@ type west struct {
 func (w *west) Readiness([]string, time.Duration) (map[string]topics.Readiness, error) {
 	return nil, nil
 }
+func (w *west) Under(string) []string                   { return nil }
 func (w *west) Refresh(context.Context, []string) error { return nil }
 func (w *west) Settings() (admin.TopicSettings, bool)   { return admin.TopicSettings{}, false }
 

@@ -32,6 +32,7 @@ type Replica interface {
 	// Now is the time by which to date a decision.
 	Now() time.Time
 	Record(path string) wal.Record
+	Under(prefix string) []string
 	Learn(key policy.Key, state merge.State)
 }
 

@@ -3,6 +3,7 @@ package failover
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 const (
 	standingInterval = 5 * time.Second
 	// standingRest keeps the looks at a large group to a small share of the time.
-	standingRest = 30
+	standingRest, troubledRest = 30, 4
 	// leavingTime is how long after a decision its clients may still add to a backlog here.
 	leavingTime    = 2 * time.Minute
 	backlogTimeout = 25 * time.Second
@@ -39,16 +40,32 @@ type left struct {
 func (n *Node) Lead(ctx context.Context) {
 	defer n.setStandings(nil)
 	lefts := map[string]left{}
-	for pause := time.Duration(0); wait.Sleep(ctx, pause); {
-		began, standings := time.Now(), map[string]status.Standing{}
+	for ctx.Err() == nil {
+		began, places, standings := time.Now(), n.places(), map[string]status.Standing{}
+		rest := standingRest
 		for _, group := range n.Config().Failover {
-			if slices.Contains(group.Clusters, n.Cluster) {
-				standings[group.Name], lefts[group.Name] = n.stand(ctx, group, lefts[group.Name])
+			if !slices.Contains(group.Clusters, n.Cluster) {
+				continue
+			}
+			standings[group.Name], lefts[group.Name] = n.stand(ctx, group, lefts[group.Name])
+			if s := standings[group.Name]; !s.Ready || s.Unread > 0 {
+				rest = troubledRest
 			}
 		}
 		n.setStandings(standings)
-		pause = min(max(standingInterval, standingRest*time.Since(began)), leavingTime/2)
+		pause, cancel := context.WithTimeout(ctx, min(max(standingInterval, time.Duration(rest)*time.Since(began)), leavingTime/2))
+		wait.For(pause, time.Second, func() bool { return !maps.Equal(places, n.places()) })
+		cancel()
 	}
+}
+
+// places returns the cluster of each group.
+func (n *Node) places() map[string]string {
+	places := map[string]string{}
+	for _, group := range n.Config().Failover {
+		places[group.Name] = n.state(group.Name).Cluster
+	}
+	return places
 }
 
 func (n *Node) setStandings(standings map[string]status.Standing) {

@@ -58,12 +58,12 @@ func Seen(holds []Hold) string {
 
 // Matches reports whether a pattern chooses a key. One with a wildcard is a glob
 // of tenants or namespaces and takes all under them, and "*" takes every key.
-// A topic's URL takes all that is mirrored of it.
+// A topic's URL or key takes all that is mirrored of it.
 func Matches(pattern string, key policy.Key) bool {
 	if pattern == "" || pattern == "*" || key.Path == keyname.Path(pattern) {
 		return true
 	}
-	if key.Kind.IsMirrored() && slices.Contains([]string{keyname.TopicOf(key), policy.WholeTopic(keyname.TopicOf(key))}, pattern) {
+	if topic := strings.TrimPrefix(pattern, "topic:"); key.Kind.IsMirrored() && slices.Contains([]string{keyname.TopicOf(key), policy.WholeTopic(keyname.TopicOf(key))}, topic) {
 		return true
 	}
 	return strings.ContainsAny(pattern, "*?[") && (key.Under(pattern) || matchesTopic(pattern, key))

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +64,7 @@ type Client struct {
 	credentials   *auth.Credentials
 	listings      listings
 	grants        grants
+	cursorLocks   sync.Map // by topic, a channel that closes with its lock
 }
 
 // New returns a client with no credentials.

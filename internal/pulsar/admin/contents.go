@@ -107,7 +107,7 @@ func (c *Client) contents(ctx context.Context, t Topic) (policy.Contents, error)
 // storedBytes returns a topic's bytes without loading it. The bookies do not yet know of the latest burst of messages.
 func (c *Client) storedBytes(ctx context.Context, t Topic, s stored) (int64, error) {
 	bytes := s.closedBytes()
-	last, err := c.askBookies(ctx, t.path(), len(s.Cursors))
+	last, err := c.askBookies(ctx, t, s)
 	if errors.Is(err, errCursors) {
 		return max(bytes, 1), nil // the last ledger cannot be weighed, and may hold anything
 	}

@@ -26,3 +26,29 @@ func TestADrainedCopyIsInUseIfItHasCompactedMessages(t *testing.T) {
 		broker.Close()
 	}
 }
+
+func TestTheBookiesAreNotAskedAboutATopicThatHasJustGotACursor(t *testing.T) {
+	old := `{"ledgers":[{}]`
+	for name, c := range map[string]struct {
+		stored []string // one for each question
+		asks   bool
+	}{
+		"idle":                 {[]string{old + "}", old + "}"}, true},
+		"subscribed meanwhile": {[]string{old + "}", old + `,"cursors":{"s":{}}}`}, false},
+	} {
+		asked := false
+		broker := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			answer := `{"clusterName":"west"}`
+			if path.Base(r.URL.Path) == "internal-info" {
+				answer, c.stored = c.stored[0], c.stored[1:]
+			}
+			asked = asked || path.Base(r.URL.Path) == "backlog"
+			fmt.Fprint(w, answer)
+		}))
+		_, err := New(broker.URL, "west", nil).InUse(t.Context(), PersistentTopic("a/b", "t"))
+		broker.Close()
+		if asked != c.asks || err != nil {
+			t.Errorf("%s: asked %v, %v", name, asked, err)
+		}
+	}
+}

@@ -54,6 +54,9 @@ func isMissing(err error) bool {
 	return ok && refusal.Status == http.StatusNotFound && refusal.Reason != ""
 }
 
+// IsInternal reports whether a broker has answered as it does for the metadata of a missing topic, and for much else.
+func IsInternal(err error) bool { return refusedWith(err, http.StatusInternalServerError, "") }
+
 // ErrNoTopic means that a topic has gone since it was listed.
 var ErrNoTopic = errors.New("no such topic")
 
@@ -84,8 +87,7 @@ func (c *Client) Exists(ctx context.Context, t Topic) (bool, error) {
 // StoredState loads nothing, and so knows no backlog, and no properties of subscriptions.
 func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
 	stored, err := c.stored(ctx, t)
-	// That is how a broker answers for a missing topic, and for much else.
-	if refusedWith(err, http.StatusInternalServerError, "") {
+	if IsInternal(err) {
 		if exists, unknown := c.Exists(ctx, t); unknown == nil && !exists {
 			err = ErrNoTopic
 		}

@@ -123,7 +123,7 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 		if len(stored.Ledgers) == 0 {
 			return false, nil // never loaded
 		}
-		if offline, err := c.askBookies(ctx, topic, len(stored.Cursors)); err == nil && offline.TotalMessages > 0 {
+		if offline, err := c.askBookies(ctx, t, stored); err == nil && offline.TotalMessages > 0 {
 			return true, nil
 		}
 	}
@@ -150,12 +150,40 @@ var errCursors = errors.New("the topic has cursors")
 // askBookies counts a topic's last ledger too, which its metadata does not,
 // and loads nothing. It must not be asked of a topic with any cursor: the
 // broker then deadlocks for 60 s on a thread that other topics share.
-func (c *Client) askBookies(ctx context.Context, topic string, cursors int) (found contents, err error) {
-	if cursors > 0 {
+func (c *Client) askBookies(ctx context.Context, t Topic, s stored) (found contents, err error) {
+	if len(s.Cursors) > 0 {
 		return found, errCursors
 	}
-	err = c.get(ctx, topic+"/backlog", &found)
+	unlock, err := c.lockCursors(ctx, t)
+	if err != nil {
+		return found, err
+	}
+	defer unlock()
+	if s, err = c.stored(ctx, t); err != nil {
+		return found, err
+	} else if len(s.Cursors) > 0 {
+		return found, errCursors
+	}
+	err = c.get(ctx, t.path()+"/backlog", &found)
 	return found, err
+}
+
+// lockCursors keeps this client from giving a topic a cursor.
+func (c *Client) lockCursors(ctx context.Context, t Topic) (unlock func(), err error) {
+	for own := make(chan struct{}); ; {
+		held, isHeld := c.cursorLocks.LoadOrStore(t, own)
+		if !isHeld {
+			return func() {
+				c.cursorLocks.Delete(t)
+				close(own)
+			}, nil
+		}
+		select {
+		case <-held.(chan struct{}):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
 // IsSubscription tells a user's cursor from those that brokers keep for themselves.

@@ -64,7 +64,7 @@ func (c *Client) weigh(ctx context.Context, t Topic) (bytes int64, err error) {
 	if err != nil || len(stored.Ledgers) == 0 {
 		return 0, err
 	}
-	found, err := c.askBookies(ctx, topic, len(stored.Cursors))
+	found, err := c.askBookies(ctx, t, stored)
 	if errors.Is(err, errCursors) {
 		err = c.get(ctx, topic+"/stats", &found)
 	}

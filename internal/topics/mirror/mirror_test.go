@@ -266,3 +266,28 @@ func TestASubscriptionOfATopicThatItsOwnPolicySendsWaitsToo(t *testing.T) {
 	west.Taking = true
 	settle(t, east, west, " | subscriptions")
 }
+
+func TestACopyThatAFailbackLeavesUnreadIsReplicatedAndAClientsOwnIsNot(t *testing.T) {
+	for isTaken, want := range map[bool]string{true: "subscriptions | subscriptions", false: " | "} {
+		east, west := newSides()
+		east.Replicated, east.Group, east.Active = true, []string{"east", "west"}, "east"
+		west.Replicated, west.Scope, west.Taking = true, east.Scope, isTaken
+		east.set(policy.PlainTopic, []byte(`{}`))
+		east.set(policy.Subscription, []byte(`{}`))
+		settle(t, east, west, map[bool]string{true: " | topics, subscriptions", false: " | topics"}[isTaken])
+		west.Taking = false
+		west.set(policy.Subscription, []byte(`{}`))
+		settle(t, east, west, want)
+		east.set(policy.Subscription, []byte(`{}`))
+		settle(t, east, west, map[bool]string{true: " | subscriptions", false: " | "}[isTaken])
+	}
+}
+
+func TestSchemasThatStartOverDoSoOnAnUnusedCopy(t *testing.T) {
+	for inUse, want := range map[bool]string{false: " | delete schemas, [{STRING  map[]}]", true: " | [{STRING  map[]}]"} {
+		east, west := furnished(t)
+		west.inUse = inUse
+		east.upload(admin.Schema{Type: "STRING"})
+		settle(t, east, west, want)
+	}
+}

@@ -19,6 +19,18 @@ type Sighting struct {
 	policy.Sighting
 }
 
+// Rank orders ends. A peer holds a topic's delete for its subscriptions, and must know of it to hold those of its schemas and policies.
+func (s Sighting) Rank() int {
+	switch s.Key.Kind {
+	case policy.Subscription:
+		return 0
+	case policy.PlainTopic:
+		return 1
+	default:
+		return 2
+	}
+}
+
 // seen returns what the broker has, less what the mirror has put there for this cluster alone.
 func (t Topic) seen(o Object) []byte {
 	if o.Key.Kind != policy.OwnPolicies {
@@ -52,9 +64,9 @@ func (t Topic) IsLost(o Object) bool {
 	}
 }
 
-// Sightings returns what is new, with a topic after all that it has. It also says whether a loss needs another look.
+// Sightings returns what is new, in the order of their Rank. It also says whether a loss needs another look.
 func (t Topic) Sightings() (sightings []Sighting, waits bool) {
-	for _, o := range slices.Backward(t.Objects) {
+	for _, o := range t.Objects {
 		if !t.mirrors(o) {
 			continue
 		}
@@ -67,6 +79,7 @@ func (t Topic) Sightings() (sightings []Sighting, waits bool) {
 			s = t.loss(o, s)
 		}
 		s.Anew = s.Anew || t.defends(o)
+		s.Claims = t.claims(o)
 		if s.Has != nil {
 			s.Made = t.Made
 		}
@@ -78,7 +91,13 @@ func (t Topic) Sightings() (sightings []Sighting, waits bool) {
 			sightings = append(sightings, Sighting{o.Key, s})
 		}
 	}
+	slices.SortStableFunc(sightings, func(a, b Sighting) int { return a.Rank() - b.Rank() })
 	return sightings, waits
+}
+
+// claims reports whether a subscription must be a client's, since neither the mirror nor Pulsar makes such a copy.
+func (t Topic) claims(o Object) bool {
+	return o.Key.Kind == policy.Subscription && t.Replicated && !ReadDocument(o.Found).Replicated && !ReadDocument(o.Entry.Doc).Replicated
 }
 
 // defends reports whether another cluster has deleted what this one took over. That
@@ -106,7 +125,7 @@ func (t Topic) outlived(o Object) bool { return t.Exists && t.Made == o.Entry.Ma
 func (t Topic) isSurelyLost(o Object) bool {
 	missing := t.Now.Sub(o.MissedAt)
 	switch {
-	case t.Presence != Served, !lives(o.Entry):
+	case t.Presence != Served, !lives(o.Entry), hold.Clearing(o.Entry.Hold):
 		return true
 	case !isAttachment(o):
 		return missing >= secondLook
@@ -122,7 +141,7 @@ func (t Topic) isSurelyLost(o Object) bool {
 func (t Topic) loss(o Object, s policy.Sighting) policy.Sighting {
 	s.Anew = true
 	switch known, ends := t.fate(); {
-	case t.Presence == Away:
+	case t.Presence == Away, hold.Clearing(o.Entry.Hold):
 	case o.Key.Kind == policy.OwnPolicies && !t.HasPolicies: // they are only out of sight
 	case o.Key.Kind == policy.OwnPolicies && t.outlived(o):
 		s.Anew = len(t.owned(o.Entry)) == 0 // else each was removed
@@ -130,6 +149,8 @@ func (t Topic) loss(o Object, s policy.Sighting) policy.Sighting {
 		s.Ends = t.owned(o.Entry)
 	case ends:
 		s.Ends = o.Entry.State.Living()
+	case t.Form == Partitioned: // it was deleted and made again, since housekeeping takes only partitions
+		s.Ends = t.owned(o.Entry)
 	}
 	if s.Anew && o.Key.Kind == policy.OwnPolicies {
 		s.Has = nil

@@ -6,6 +6,7 @@ import (
 
 	"geosync/internal/pulsar/admin"
 	"geosync/policy"
+	"geosync/policy/document"
 	"geosync/policy/hold"
 	"geosync/policy/merge"
 )
@@ -88,11 +89,23 @@ func (t Topic) wantedSubscription(o Object) []byte {
 		return nil
 	}
 	want.Sent = found.Sent
+	want.Replicated = want.Replicated || t.isLeftUnread(o)
 	if !t.Replicated {
 		want.Replicated = found.Replicated
 	}
 	return want.Encode()
 }
+
+// isLeftUnread reports whether a failover has made a copy whose consumers have gone again. It would fill
+// up unless Pulsar replicates it, which is safe now that both clusters have kept each message for it.
+// That is asked for once, so that it can be turned off.
+func (t Topic) isLeftUnread(o Object) bool {
+	isStandby := t.Active != t.Cluster && slices.Contains(t.Group, t.Cluster) && !t.Taking
+	wasChosen := len(o.Entry.State.Of(document.Unit(policy.ReplicatedField))) > 0
+	return isStandby && t.Replicated && o.Found != nil && !wasChosen && !slices.ContainsFunc(o.Entry.State.Living(), t.isOwn)
+}
+
+func (t Topic) isOwn(life merge.Stamp) bool { return life.Cluster() == t.Cluster }
 
 func (t Topic) wantedPolicies(o Object) []byte {
 	found := o.Key.Settings(o.Found)
@@ -120,7 +133,7 @@ func (t Topic) wantedPolicies(o Object) []byte {
 // needsPin spares a geo-replicated topic, which brokers delete only once it is idle everywhere.
 // After a failover a copy stays pinned, since it lacks the retained messages that kept the original.
 func (t Topic) needsPin(topic Object) bool {
-	madeHere := slices.ContainsFunc(t.owned(topic.Entry), func(life merge.Stamp) bool { return life.Cluster() == t.Cluster })
+	madeHere := slices.ContainsFunc(t.owned(topic.Entry), t.isOwn)
 	return t.HasPolicies && !t.Replicated && t.isWanted(topic) && !madeHere
 }
 
