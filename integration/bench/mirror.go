@@ -17,7 +17,7 @@ import (
 const (
 	// topicsPerBatch are unloaded once they are mirrored, since the lab's brokers are small.
 	topicsPerBatch = 500
-	avroSchema         = `{"type":"AVRO","properties":{},"schema":"{\"type\":\"record\",\"name\":\"Order\",\"fields\":[{\"name\":\"id\",\"type\":\"long\"}]}"}`
+	avroSchema     = `{"type":"AVRO","properties":{},"schema":"{\"type\":\"record\",\"name\":\"Order\",\"fields\":[{\"name\":\"id\",\"type\":\"long\"}]}"}`
 )
 
 // The measures of the mirror at one size.

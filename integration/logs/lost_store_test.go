@@ -114,6 +114,7 @@ func TestALostEnsembleThatHoldsBothStores(t *testing.T) {
 		check()
 	})
 	t.Run("rebuilt from nothing", func(t *testing.T) {
+		expect.Call(t, s.east, put, "persistent/acme/orders/invoices/partitions", 2)
 		_, check := s.moveOn(t, "2")
 		s.east.Sidecars[0].Kill()
 		s.east.Brokers[0].Kill()
@@ -124,5 +125,6 @@ func TestALostEnsembleThatHoldsBothStores(t *testing.T) {
 		expect.Gone(t, s.east, "tenants/acme")
 		says(t, s.follow(t, "A cluster is rebuilt from nothing under its old name", nil), "+ create acme/orders")
 		check()
+		expect.Answers(t, s.east, "persistent/acme/orders/invoices-partition-1/internal-info", "ledgers")
 	})
 }

@@ -177,7 +177,7 @@ func (p pair) destructivePolicy(t *testing.T) {
 	expect.Answers(t, p.west, topic+"/messageTTL", "61")
 }
 
-// burst has west ask what each TTL would destroy just as it makes the subscription. A broker that is asked in the wrong way deadlocks.
+// burst has west ask what each TTL would destroy just as it makes a cursor. A broker that is asked in the wrong way deadlocks.
 func (p pair) burst(t *testing.T) {
 	in := p.namespace(t, "burst", standby)
 	const count = 12
@@ -185,7 +185,12 @@ func (p pair) burst(t *testing.T) {
 		topic := fmt.Sprint(in, i)
 		expect.Call(t, p.east, put, topic, nil)
 		expect.Call(t, p.east, post, schemasOf(topic)+"/schema", record(id))
-		expect.Call(t, p.east, put, topic+"/subscription/s", nil)
+		if i%2 == 0 {
+			expect.Call(t, p.east, put, topic+"/subscription/s", nil)
+		} else {
+			expect.Call(t, p.east, post, topic+"/deduplicationEnabled", true)
+			expect.Answers(t, p.east, topic+"/deduplicationEnabled", "true") // or Pulsar 3.0 itself would lose it
+		}
 		expect.Call(t, p.east, post, topic+"/messageTTL?messageTTL=3600", nil)
 	}
 	for i := range count {

@@ -62,14 +62,21 @@ func (v *visit) confirm(ctx context.Context) error {
 }
 
 func (v *visit) do(ctx context.Context, t mirror.Topic, task mirror.Task) error {
-	switch {
-	case task.Delete:
+	if task.Delete {
 		return v.deleteCopy(ctx, task)
-	case task.Key.Kind == policy.PlainTopic:
+	}
+	// Deduplication and geo-replication have cursors too.
+	unlock, err := v.options.Broker.LockCursors(ctx, v.topic)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	switch task.Key.Kind {
+	case policy.PlainTopic:
 		return v.writeTopic(ctx, t, task)
-	case task.Key.Kind == policy.OwnPolicies:
+	case policy.OwnPolicies:
 		return v.writePolicies(ctx, task)
-	case task.Key.Kind == policy.Schemas:
+	case policy.Schemas:
 		return v.upload(ctx, task)
 	default:
 		return v.subscribe(ctx, task)

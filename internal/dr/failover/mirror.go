@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"geosync/configs"
@@ -96,9 +97,7 @@ func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents,
 			Kinds: policy.KindNames(ready.Kinds), Unchecked: ready.Unchecked, Pending: len(ready.Pending),
 			LagSeconds: ready.Lag.Seconds(), Failures: ready.Failures,
 		}
-		ns.Mirror.Ignored = known && !settings.InStore && slices.ContainsFunc(n.Replica.Under(policy.TopicPolicies.Under(ns.Name)), func(path string) bool {
-			return n.Replica.Record(path).Entry.Doc != nil
-		})
+		ns.Mirror.Ignored = known && !settings.InStore && n.hasStoredPolicies(ns.Name)
 		inherited := policy.Inherited(docs[ns.key()])
 		for _, key := range ready.Loose {
 			limits := n.limitsOf(key, brokers, inherited)
@@ -110,6 +109,15 @@ func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents,
 			})
 		}
 	}
+}
+
+// hasStoredPolicies reports whether the configuration store has global ones that the mirror does not carry too.
+func (n *Node) hasStoredPolicies(namespace string) bool {
+	prefix := policy.TopicPolicies.Under(namespace)
+	return slices.ContainsFunc(n.Replica.Under(prefix), func(path string) bool {
+		mirrored := policy.OwnPolicies.Under(namespace) + strings.TrimPrefix(path, prefix) + "/" + policy.GlobalScope
+		return n.Replica.Record(path).Entry.Doc != nil && n.Replica.Record(mirrored).Entry.Doc == nil
+	})
 }
 
 // limitsOf returns those of a subscription's topic.

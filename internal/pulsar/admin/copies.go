@@ -23,11 +23,6 @@ func (c *Client) CreatePlainTopic(ctx context.Context, t Topic, properties map[s
 
 // Subscribe starts a subscription at a topic's earliest message, and leaves one that exists where it is.
 func (c *Client) Subscribe(ctx context.Context, t Topic, s Subscription) error {
-	unlock, err := c.lockCursors(ctx, t)
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	return c.create(ctx, subscriptionPath(t, s.Name)+"?replicated="+strconv.FormatBool(s.Replicated),
 		object{"ledgerId": -1, "entryId": -1, "partitionIndex": -1, "properties": s.Properties})
 }

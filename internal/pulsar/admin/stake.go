@@ -154,7 +154,7 @@ func (c *Client) askBookies(ctx context.Context, t Topic, s stored) (found conte
 	if len(s.Cursors) > 0 {
 		return found, errCursors
 	}
-	unlock, err := c.lockCursors(ctx, t)
+	unlock, err := c.LockCursors(ctx, t)
 	if err != nil {
 		return found, err
 	}
@@ -168,13 +168,13 @@ func (c *Client) askBookies(ctx context.Context, t Topic, s stored) (found conte
 	return found, err
 }
 
-// lockCursors keeps this client from giving a topic a cursor.
-func (c *Client) lockCursors(ctx context.Context, t Topic) (unlock func(), err error) {
+// LockCursors keeps askBookies from a topic and its partitions, around a call that may give them a cursor.
+func (c *Client) LockCursors(ctx context.Context, t Topic) (unlock func(), err error) {
 	for own := make(chan struct{}); ; {
-		held, isHeld := c.cursorLocks.LoadOrStore(t, own)
+		held, isHeld := c.cursorLocks.LoadOrStore(t.Whole(), own)
 		if !isHeld {
 			return func() {
-				c.cursorLocks.Delete(t)
+				c.cursorLocks.Delete(t.Whole())
 				close(own)
 			}, nil
 		}

@@ -167,6 +167,19 @@ func TestALostOriginalTakesOnlyUnusedCopiesAlong(t *testing.T) {
 	}
 }
 
+func TestATopicThatIsMadeAgainInheritsNothingThatWasMissedLater(t *testing.T) {
+	east, west := furnished(t)
+	east.set(policy.PlainTopic, nil)
+	east.set(policy.PlainTopic, []byte(`{"properties":{"owner":"billing"}}`))
+	east.of(policy.OwnPolicies).MissedAt = time.Unix(3600, 0)
+	east.look()
+	east.of(policy.OwnPolicies).MissedAt = time.Time{}
+	settle(t, east, west, " | topicPolicies, delete schemas, delete subscriptions")
+	if found := string(west.of(policy.OwnPolicies).Found); strings.Contains(found, "maxProducerPerTopic") {
+		t.Errorf("the copy has %s", found)
+	}
+}
+
 func TestAFailoverOrAMigrationHandsTheOriginalsOver(t *testing.T) {
 	for _, scope := range []Scope{
 		{Kinds: policy.MirroredKinds(), Group: []string{"east", "west"}, Active: "west", Since: 5000},

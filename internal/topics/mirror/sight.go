@@ -158,11 +158,11 @@ func (t Topic) loss(o Object, s policy.Sighting) policy.Sighting {
 	return s
 }
 
-// fate reports whether the log knows the topic, and whether that ends on every cluster.
+// fate reports whether the log knows the topic that had an object, and whether that ends on every cluster.
 func (t Topic) fate() (known, ends bool) {
 	topic := t.object(policy.PlainTopic, "")
 	left := topic.Entry.State.Living()
-	if t.IsLost(topic) {
+	if t.IsLost(topic) || t.Exists { // a namesake may be logged by now
 		left = left.Without(t.owned(topic.Entry))
 	}
 	known = len(topic.Entry.State.Seen)+len(t.Whole.State.Seen) > 0
