@@ -29,8 +29,11 @@ type application struct {
 // West starts as a cold standby, which no list allows.
 func TestAnApplicationFailsOver(t *testing.T) {
 	l, key := lab.ForTest(t), lab.NewKey()
+	settings := key.Settings()
+	// The default is the number of cores. Pulsar 3.0 blocks a thread for each bundle that it unloads, and then needs another.
+	settings["numExecutorThreadPoolSize"] = "8"
 	f, err := l.StartFederation(t.Context(), lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{{Name: "east", Settings: key.Settings()}, {Name: "west", Settings: key.Settings(), Brokers: 2}},
+		Clusters: []lab.ClusterOptions{{Name: "east", Settings: settings}, {Name: "west", Settings: settings, Brokers: 2}},
 		Links:    []string{"east <-> west"},
 	})
 	lab.Must(t, err)

@@ -29,6 +29,11 @@ var backlogsRoute = api.Route[inspection, []status.Backlog]{
 	Path: "/v1/failover/backlogs", Reads: true, Does: "Gives the backlogs of a group's subscriptions on this cluster, whose topics it loads.",
 }
 
+const (
+	backlogTries = 4
+	backlogPause = 500 * time.Millisecond
+)
+
 // left is the backlogs that a group's clients have left on this cluster.
 type left struct {
 	backlogs []status.Backlog
@@ -104,7 +109,7 @@ func (n *Node) stand(ctx context.Context, group configs.Group, before left) (sta
 	return s, now
 }
 
-// measureLeft loads every topic with a subscription only until the clients have left. A failure changes nothing.
+// measureLeft loads every topic with a subscription only until the clients have left. A failure hides no backlog.
 func (n *Node) measureLeft(ctx context.Context, stock inventory, decided time.Time, before left) (now left) {
 	var topics []admin.Topic
 	var err error
@@ -121,8 +126,10 @@ func (n *Node) measureLeft(ctx context.Context, stock inventory, decided time.Ti
 	if err == nil {
 		now.backlogs, err = n.backlogsOf(ctx, slices.Compact(topics))
 	}
-	if err != nil {
+	if err != nil && len(now.backlogs) <= len(before.backlogs) {
 		return before
+	} else if err != nil {
+		now.final = time.Time{}
 	}
 	return now
 }
@@ -143,7 +150,13 @@ func (n *Node) backlogsOf(ctx context.Context, topics []admin.Topic) ([]status.B
 	questions.SetLimit(parallelQuestions)
 	for i, topic := range topics {
 		questions.Go(func() (err error) {
-			found[i], err = n.Broker.Backlogs(ctx, topic)
+			// Before Pulsar 4.2, a cluster that the clients leave unloads their namespaces just then.
+			for range backlogTries {
+				found[i], err = n.Broker.Backlogs(ctx, topic)
+				if err == nil || !wait.Sleep(ctx, backlogPause) {
+					break
+				}
+			}
 			return err
 		})
 	}
