@@ -50,12 +50,13 @@ func (f Filter) Allows(key policy.Key) bool {
 	return len(f.Include) == 0
 }
 
-func (f Filter) isOpen() bool { return len(f.Include)+len(f.Exclude)+len(f.Without) == 0 }
+// IsOpen reports whether all that replicates crosses.
+func (f Filter) IsOpen() bool { return len(f.Include)+len(f.Exclude)+len(f.Without) == 0 }
 
 // Fingerprint identifies the filter, whatever the order of its globs, and is
 // empty for no filter. A cursor is good only for the filter it was read under.
 func (f Filter) Fingerprint() string {
-	if f.isOpen() && len(f.OptIn) == 0 {
+	if f.IsOpen() && len(f.OptIn) == 0 {
 		return ""
 	}
 	text := fmt.Append(nil, slices.Sorted(slices.Values(f.Without)))

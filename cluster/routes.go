@@ -90,7 +90,7 @@ func (g Graph) Between(from, to string) Route { return g.RoutesTo(to, "")[from] 
 // Rounds returns the links that must catch up, round after round, for a cluster
 // to have all that flows to it. A round's links can catch up side by side.
 func (g Graph) Rounds(to string) []Graph {
-	open := g.where(func(link Link) bool { return link.Filter.isOpen() }).RoutesTo(to, "")
+	open := g.where(func(link Link) bool { return link.Filter.IsOpen() }).RoutesTo(to, "")
 	// A cluster with an unfiltered route needs no other. From the rest, any link may be some key's only way.
 	needed := slices.DeleteFunc(slices.Clone(g), func(link Link) bool {
 		route := open[link.From]

@@ -20,6 +20,7 @@ const (
 	isConflicted
 	isApart   // on any cluster
 	isUnknown // of a kind that this release lacks
+	isRemains // a tombstone with the settings that it deleted
 )
 
 // slot keeps a record encoded, beside the few facts that are asked in bulk.

@@ -45,7 +45,7 @@ type Snapshot struct {
 	withdrawing                      map[string]policy.Key // the namespaces with withdrawn grants
 	conflicts, shown, apart, unknown int
 	mirrored                         int // of the shown ones
-	brakedMirrored                   int
+	brakedMirrored, remains          int
 	// recent has every record after floor. Clones share it, so it is never overwritten.
 	recent        []recent
 	floor         uint64
@@ -112,6 +112,7 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 	}
 	s.conflicts += change(old.is(isConflicted), next.is(isConflicted))
 	s.apart += change(old.is(isApart), next.is(isApart))
+	s.remains += change(old.is(isRemains), next.is(isRemains))
 	delete(s.withdrawing, r.Path)
 	if len(r.Entry.Withdrawals()) > 0 {
 		s.withdrawing[r.Path] = key
@@ -156,6 +157,9 @@ func (s *Snapshot) newSlot(key policy.Key, r wal.Record, payload []byte) slot {
 	}
 	if r.Entry.Apart || len(r.Entry.ApartClusters()) > 0 {
 		flags |= isApart
+	}
+	if r.Does(wal.Deleted) {
+		flags |= isRemains
 	}
 	if s.slots.Len() >= packFrom {
 		if s.packers[key.Kind] == nil {
@@ -223,6 +227,9 @@ func (s *Snapshot) Conflicted() []string { return s.flagged(isConflicted, s.conf
 
 // Apart returns, in order, the keys that some cluster keeps apart.
 func (s *Snapshot) Apart() []string { return s.flagged(isApart, s.apart) }
+
+// Remains returns, in order, the deleted keys whose latest record still has their settings.
+func (s *Snapshot) Remains() []string { return s.flagged(isRemains, s.remains) }
 
 // Unknown returns, in order, the keys of kinds that only a later release knows. Their
 // records count toward the checksum, and no other method lists them but After.

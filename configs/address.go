@@ -1,6 +1,8 @@
 package configs
 
 import (
+	"cmp"
+	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -173,6 +175,15 @@ func parseURL(text string) (string, *mistake) {
 		return "", wrong
 	}
 	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// ParseAdmin reads an admin URL as the file's key takes it.
+func ParseAdmin(text string) (string, error) {
+	address, wrong := parseAdmin(text)
+	if wrong != nil {
+		return "", fmt.Errorf("%s %s; %s", display.Quote(text), wrong.what, cmp.Or(wrong.fix, "write it like http://broker.example:8080"))
+	}
+	return address, nil
 }
 
 func parseAdmin(text string) (string, *mistake) {

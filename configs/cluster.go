@@ -28,6 +28,7 @@ var clusterKeys = []key{
 	{name: "admin", example: "http://broker.example:8080", required: true},
 	{name: "gateway", example: "10.0.0.5:2182"},
 	{name: "api", example: "http://10.0.0.5:7070", required: true},
+	{name: "observe", example: "true"},
 	{name: "ledgerStore", example: "zk:10.0.0.3:2181,10.0.0.4:2181"},
 	{name: "listenerName", example: "external"},
 	{name: "sessionTimeout", example: "5s"},
@@ -89,6 +90,7 @@ func (l *loader) cluster(f field, names []string) Cluster {
 	c.LedgerHosts = ledgerStore.Hosts
 	c.Pulsar, _ = scalar(l, fields["pulsar"], parsePulsar)
 	c.Admin, _ = scalar(l, fields["admin"], parseAdmin)
+	c.Observe, _ = scalar(l, fields["observe"], parseBool)
 	c.ListenerName, _ = scalar(l, fields["listenerName"], parseListenerName)
 	if timeout, ok := scalar(l, fields["sessionTimeout"], parseSessionTimeout); ok {
 		c.SessionTimeout = timeout

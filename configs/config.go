@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"geosync/cluster"
+	"geosync/internal/pulsar/admin"
 	"geosync/policy"
 )
 
@@ -26,6 +27,8 @@ type Config struct {
 	Failover          []Group  // in the file's order
 	// Mirror is nil if the file leaves that to the groups.
 	Mirror []Mirror
+	// History is how long changes can be listed and reverted.
+	History time.Duration
 }
 
 // Cluster is one Pulsar cluster and its sidecars.
@@ -38,6 +41,8 @@ type Cluster struct {
 	Gateways []string
 	// APIs holds an "http(s)://host:port" per replica, and is never empty.
 	APIs []string
+	// Observe has it take nothing from its peers.
+	Observe bool
 	// LedgerHosts are servers beside the store's on which BookKeeper may keep its metadata.
 	LedgerHosts    []string
 	ListenerName   string
@@ -89,6 +94,9 @@ func (c *Config) Fingerprint() string {
 	for _, member := range c.Clusters {
 		lines = append(lines, fmt.Sprintf("%q %q %q %t %t %v",
 			member.Name, member.Scope.Local, member.Scope.RateLimitsFrom, member.RevertEdits, member.TrustDeletes, member.Holds))
+		if member.Observe {
+			lines = append(lines, fmt.Sprintf("%q observes", member.Name))
+		}
 		if len(member.Concerns) > 0 {
 			lines = append(lines, fmt.Sprintf("%q %q", member.Name, member.Concerns))
 		}
@@ -101,6 +109,9 @@ func (c *Config) Fingerprint() string {
 	}
 	if c.Mirror != nil {
 		lines = append(lines, fmt.Sprintf("mirror %v", c.Mirror))
+	}
+	if c.History != admin.DefaultHistory {
+		lines = append(lines, fmt.Sprintf("history %v", c.History))
 	}
 	for _, caller := range c.Access {
 		lines = append(lines, fmt.Sprintf("access %q %q %q", caller.Name, caller.Role, caller.Certificate))

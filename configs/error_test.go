@@ -136,7 +136,7 @@ func TestProblemsComeTogetherInLineOrder(t *testing.T) {
 	text := edit("gateway", "gatway", "-> us-west", "-> uswest", "\n", "\r\n") + "extra: 1\r\n"
 	want := `f.yaml:6: unknown key "gatway" in cluster "us-east"; did you mean "gateway"?
 f.yaml:16: the link names the unknown cluster "uswest"; did you mean "us-west"?
-f.yaml:20: unknown key "extra" in the file; use one of: clusters, links, replicate, writeConcern, local, operatorTokenFile, failover, mirror, access`
+f.yaml:20: unknown key "extra" in the file; use one of: clusters, links, replicate, writeConcern, local, operatorTokenFile, failover, mirror, history, access`
 	if _, err := Parse("f.yaml", []byte(text)); err == nil || err.Error() != want {
 		t.Errorf("got:\n%v\nwant:\n%s", err, want)
 	}

@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"geosync/internal/display"
+	"geosync/internal/pulsar/admin"
 
 	"gopkg.in/yaml.v3"
 )
@@ -89,6 +91,7 @@ var fileKeys = []key{
 	{name: "operatorTokenFile", example: "/etc/geosync/token"},
 	{name: "failover", example: "{orders: {clusters: [east, west]}}"},
 	{name: "mirror", example: "[{namespaces: [acme/*]}]"},
+	{name: "history", example: "720h"},
 	{name: "access", example: "[{name: alice, role: operator, token: {file: alice.token}}]"},
 }
 
@@ -97,7 +100,10 @@ func (l *loader) config(root *yaml.Node) *Config {
 	if !ok {
 		return nil
 	}
-	config := &Config{OptIn: set(list(l, fields["replicate"], parseOptIn))}
+	config := &Config{OptIn: set(list(l, fields["replicate"], parseOptIn)), History: admin.DefaultHistory}
+	if history, ok := scalar(l, fields["history"], parseHistory); ok {
+		config.History = history
+	}
 	if clusters, ok := fields["clusters"]; ok {
 		config.Clusters = l.clusters(clusters)
 	}
@@ -114,6 +120,14 @@ func (l *loader) config(root *yaml.Node) *Config {
 	config.OperatorTokenFile, _ = scalar(l, fields["operatorTokenFile"], l.parseFileName)
 	config.Access = l.access(fields["access"], config.Clusters)
 	return config
+}
+
+func parseHistory(text string) (time.Duration, *mistake) {
+	history, err := time.ParseDuration(text)
+	if err != nil || history < 0 {
+		return 0, &mistake{"is not a duration in hours, minutes or seconds", "write `720h` for 30 days, or `0s` to keep none"}
+	}
+	return history, nil
 }
 
 func (l *loader) parseFileName(text string) (string, *mistake) {

@@ -39,6 +39,7 @@ links:
 `
 
 var sampleConfig = &Config{
+	History: 720 * time.Hour,
 	Clusters: []Cluster{{
 		Name: "us-east", Store: Store{[]string{"z1:2181", "z2:2181"}, "/config"},
 		Pulsar: "pulsar://b1:6650,b2:6650", Admin: "http://b1:8080",

@@ -156,6 +156,11 @@ func (k Key) Subtrees() []string {
 	return slices.Compact(prefixes)
 }
 
+// IsFirstMetadata reports whether `pulsar initialize-cluster-metadata` writes the key.
+func (k Key) IsFirstMetadata() bool {
+	return k.Kind == ClusterRecord || k.Kind == Tenant && k.Tenant == "public" || k.Kind == Namespace && k.Namespace == "public/default"
+}
+
 // HoldsTopics reports whether a change of this key can destroy topics.
 func (k Key) HoldsTopics() bool { return k.Kind == Namespace || k.Kind == PartitionedTopic }
 

@@ -145,7 +145,7 @@ func (d *decision) chooseMirrored() (document.Doc, merge.Lives, string) {
 
 // startsOver reports whether a topic's schemas were deleted, and others uploaded, in one go. An unused copy then starts over too.
 func (d *decision) startsOver(has document.Doc) bool {
-	hasEnded := len(d.entry.Accepted) > 0 && len(d.known) == 0 || d.entry.Hold == hold.Sweep
+	hasEnded := len(d.entry.Accepted) > 0 && len(d.known) == 0 || d.entry.Hold == hold.Sweep || d.entry.Hold == hold.Schema
 	return d.Key.Kind == Schemas && hasEnded && len(LackingVersions(d.whole.Units, has.Units)) > 0
 }
 

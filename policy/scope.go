@@ -64,6 +64,14 @@ func (p Place) localFields() []string {
 	return names
 }
 
+// Keeps reports whether a unit is a setting that never leaves this cluster. A broker's flags are no settings.
+func (p Place) Keeps(unit string) bool {
+	return slices.Contains(p.localFields(), field(unit)) && !p.Key.IsFlag(unit)
+}
+
+// IsFlag reports whether a unit only says what a broker is doing with the key.
+func (k Key) IsFlag(unit string) bool { return k.has(local, unit) }
+
 func (p Place) hasLocalLists() bool { return slices.Contains(p.localFields(), replication) }
 
 // borrowRateLimits adds no cell, so a borrowed limit never travels.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
 	"geosync/synchronizer/breakglass"
 	"geosync/synchronizer/core"
@@ -45,7 +46,7 @@ func (s *Synchronizer) campaign(ctx context.Context) {
 			s.mu.Unlock()
 		} else if t := s.lead(ctx, candidate, lease); t.served || t.err == nil {
 			pause = firstPause
-		} else if errors.As(t.err, new(core.Stopped)) || errors.Is(t.err, breakglass.ErrBypassed) {
+		} else if needsOperator(t.err) {
 			pause = stoppedPause
 		}
 		select {
@@ -55,6 +56,10 @@ func (s *Synchronizer) campaign(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func needsOperator(err error) bool {
+	return errors.As(err, new(core.Stopped)) || errors.Is(err, breakglass.ErrBypassed) || errors.Is(err, admin.ErrSharedStore) || errors.Is(err, admin.ErrWrongName)
 }
 
 // noteTrouble logs a failure unless it is the last one again. The caller holds mu.

@@ -43,6 +43,7 @@ type link struct {
 	behindSince time.Time
 	sequence    uint64
 	merging     uint64 // records of the delivery in hand
+	waiting     int    // keys, if it is only observed
 	// All that the source had at currentAsOf is applied. Somebody waits for it to reach wanted.
 	currentAsOf, wanted time.Time
 }
@@ -213,6 +214,9 @@ func (l *link) status() status.Link {
 	case l.stopped != nil:
 		s.State = status.Stopped
 		s.Error = l.stopped.Error()
+	case l.inbound.Observed && l.synced:
+		s.State = status.Observing
+		s.Waiting = l.waiting
 	case !l.synced || s.LagSeconds > catchingUpAfter.Seconds():
 		s.State = status.CatchingUp
 	}

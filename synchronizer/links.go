@@ -17,10 +17,12 @@ type Inbound struct {
 	Source wal.Source
 	// Address changes whenever Source would lead elsewhere.
 	Address string
+	// Observed links are read, and bring nothing.
+	Observed bool
 }
 
 func (f Inbound) same(other Inbound) bool {
-	return f.From == other.From && f.Address == other.Address && f.Filter.Fingerprint() == other.Filter.Fingerprint()
+	return f.From == other.From && f.Address == other.Address && f.Observed == other.Observed && f.Filter.Fingerprint() == other.Filter.Fingerprint()
 }
 
 // SetLinks replaces the links. Those that have not changed read on undisturbed.
@@ -29,6 +31,11 @@ func (s *Synchronizer) SetLinks(links []Inbound) {
 	defer s.mu.Unlock()
 	s.inbound = links
 	s.relink()
+}
+
+// observes reports whether a link from a source is only observed. The caller holds mu.
+func (s *Synchronizer) observes(source string) bool {
+	return slices.ContainsFunc(s.inbound, func(in Inbound) bool { return in.Observed && in.From == source })
 }
 
 // Reread has the leader read a source again from its start.
@@ -73,7 +80,11 @@ func (t *term) startLink(in Inbound) {
 	t.readers.Go(func() {
 		var parts sync.WaitGroup
 		parts.Go(l.read)
-		l.deliver()
+		if in.Observed {
+			l.observe()
+		} else {
+			l.deliver()
+		}
 		parts.Wait()
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"geosync/compaction"
+	"geosync/internal/status"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/policy"
@@ -40,6 +41,13 @@ func (s *Synchronizer) Record(path string) wal.Record {
 	return s.core.Record(path)
 }
 
+// LatestChanges returns the last few records that changed a doc, oldest first.
+func (s *Synchronizer) LatestChanges() []wal.Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.core.LatestChanges()
+}
+
 // Under returns, in order, the keys whose paths start so.
 func (s *Synchronizer) Under(prefix string) []string {
 	s.mu.Lock()
@@ -48,11 +56,41 @@ func (s *Synchronizer) Under(prefix string) []string {
 }
 
 // SetRules changes what becomes of direct writes, and of peers' dangerous ones.
-func (s *Synchronizer) SetRules(rules core.RulesChosen) { s.step(context.Background(), rules) }
+func (s *Synchronizer) SetRules(rules core.RulesChosen) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rules = &rules
+	s.applyRules()
+}
 
-// Learn merges a state that came by another way than a link, if this sidecar leads.
+// applyRules lets direct writes stand during a split, since they are other clusters' admin calls. The caller holds mu.
+func (s *Synchronizer) applyRules() {
+	if s.rules == nil {
+		return
+	}
+	rules, split := *s.rules, s.switches.Split
+	if len(split.With) > 0 {
+		rules.Drift = core.Drift{TrustDeletes: true, Shared: true}
+	} else if split.From != "" {
+		rules.Drift.RevertEdits = false
+	}
+	s.stepLocked(rules)
+}
+
+// Split returns this cluster's part in one, as last read.
+func (s *Synchronizer) Split() status.Split {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.switches.Split
+}
+
+// Learn merges a state that came by another way than a link, if this sidecar leads and does not only observe.
 func (s *Synchronizer) Learn(key policy.Key, state merge.State) {
-	s.step(context.Background(), core.Learned{Key: key, State: state})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.inbound, func(in Inbound) bool { return in.Observed }) {
+		s.stepLocked(core.Learned{Key: key, State: state})
+	}
 }
 
 // Bypassed reports whether writes go past the log.
@@ -111,6 +149,9 @@ func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 	defer s.mu.Unlock()
 	before := s.switches
 	s.switches = switches
+	if before.Split.From != switches.Split.From || len(before.Split.With) != len(switches.Split.With) {
+		s.applyRules()
+	}
 	if before.Bypass != switches.Bypass || before.ReadOnly != switches.ReadOnly || !slices.Equal(before.Paused, switches.Paused) {
 		s.options.Logger.Warn("the switches have changed", "bypass", switches.Bypass, "readOnly", switches.ReadOnly, "pausedSources", switches.Paused)
 		s.relink()

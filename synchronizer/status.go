@@ -24,6 +24,7 @@ func (s *Synchronizer) Status() status.Sidecar {
 	own := s.core.Report()
 	report.Log = status.Log{ID: own.Log, Sequence: own.Sequence, Keys: own.Keys}
 	report.Holds, report.Conflicts = own.Holds, own.Conflicts
+	report.Split = s.switches.Split
 	for _, path := range slices.Sorted(maps.Keys(own.Problems)) {
 		report.Problems = append(report.Problems, status.Problem{Key: path, Reason: own.Problems[path]})
 	}

@@ -67,7 +67,8 @@ type Synchronizer struct {
 	term       *term
 	inbound    []Inbound
 	switches   breakglass.State
-	trouble    error // why the last campaign or term failed
+	rules      *core.RulesChosen // by the file
+	trouble    error             // why the last campaign or term failed
 	troubledAt time.Time
 	leader     leaderView
 	proof      wal.Header     // has the secret of the latest term that is known to have served

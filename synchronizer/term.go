@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/synchronizer/breakglass"
@@ -143,6 +144,9 @@ func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
 	if err == nil {
 		read.Data, err = wait.Within(ctx, storeDeadline, t.lease.Checkpoint)
 	}
+	if err == nil && read.Data == nil {
+		err = t.checkOwner(ctx)
+	}
 	if err == nil {
 		read.Revision, err = wait.Within(ctx, storeDeadline, t.checkpointRevision)
 	}
@@ -156,6 +160,17 @@ func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
 		err = t.ReadSwitches(ctx) // so that no paused link starts
 	}
 	return read, err
+}
+
+// checkOwner keeps a first term off a store on which another cluster's sidecars run.
+func (t *term) checkOwner(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, storeDeadline)
+	defer cancel()
+	nodes, err := t.lease.Read(ctx, []string{admin.LogNamespaceKey})
+	if err != nil {
+		return err
+	}
+	return admin.ReadLogNamespace(nodes[0].Data).CheckOwner(t.options.Cluster)
 }
 
 func (t *term) checkpointRevision(ctx context.Context) (store.Revision, error) {

@@ -111,7 +111,7 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 	if w.Token != nil {
 		switch arrived, reason := t.core.Arrived(w.Token.Path, w.Token.Stamps); {
 		case !arrived:
-			return causal.Verdict{Reason: t.describeLinks(w.Sources)}
+			return causal.Verdict{Final: slices.ContainsFunc(w.Sources, t.observes), Reason: t.describeLinks(w.Sources)}
 		case reason == hold.Revocation && patient:
 			return causal.Verdict{Reason: revoking}
 		case reason == hold.Separated:
@@ -126,7 +126,7 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 		for _, link := range t.linkStatus() {
 			if link.State == status.Up {
 				w.Sources = append(w.Sources, link.From)
-			} else if link.State != status.Paused {
+			} else if link.State != status.Paused && link.State != status.Observing {
 				return causal.Verdict{Final: true, Reason: "a link is not up"}
 			}
 		}
@@ -146,7 +146,7 @@ func (t *term) judge(w causal.Wait, began time.Time, touches uint64) causal.Verd
 	if len(behind) == 0 {
 		return causal.Verdict{Done: true}
 	}
-	paused := slices.ContainsFunc(behind, func(source string) bool { return t.switches.Pauses(source) })
+	paused := slices.ContainsFunc(behind, func(source string) bool { return t.switches.Pauses(source) || t.observes(source) })
 	return causal.Verdict{Final: paused, Reason: t.describeLinks(behind)}
 }
 

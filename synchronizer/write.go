@@ -8,6 +8,7 @@ import (
 
 	"geosync/internal/store"
 	"geosync/internal/wait"
+	"geosync/policy/keyname"
 	"geosync/synchronizer/core"
 )
 
@@ -41,6 +42,12 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 				return result
 			}
 		}
+		if !served && !leader.ready && !attempts.InDoubt() && s.isSetUp(ctx, ops) {
+			if len(ops) > 1 {
+				return store.Result{Outcome: store.Split}
+			}
+			return store.Result{Outcome: store.Unlogged}
+		}
 		reply := core.Reply{Retry: true}
 		switch {
 		case served:
@@ -68,6 +75,18 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 			return attempts.GiveUp(s.Status().Reason)
 		}
 	}
+}
+
+// isSetUp reports whether a write is of Pulsar's first metadata, in a store that has never had a log.
+// The log needs a broker, which needs that. The first term finds it in the store.
+func (s *Synchronizer) isSetUp(ctx context.Context, ops []store.Op) bool {
+	for _, op := range ops {
+		if op.Operator || op.Verb == store.Delete || !keyname.At(op.Path).IsFirstMetadata() {
+			return false
+		}
+	}
+	checkpoint, err := s.options.Store.Checkpoint(ctx)
+	return err == nil && checkpoint == nil
 }
 
 // submit offers a write to this sidecar's core.

@@ -95,12 +95,24 @@ func (d *decoder) stamp() merge.Stamp {
 	return merge.Stamp{Actor: d.seen[i].Actor, Time: d.seen[i].Time - age}
 }
 
-func (d *decoder) basis() *Basis {
-	basis := &Basis{Applied: d.number(), Revision: d.number(), Undo: merge.Units{}}
+func (d *decoder) units() merge.Units {
+	units := merge.Units{}
 	for _, edit := range list(d, func() [2]string { return [2]string{d.text(), d.text()} }) {
-		basis.Undo[edit[0]] = edit[1]
+		units[edit[0]] = edit[1]
 	}
-	return basis
+	return units
+}
+
+func (d *decoder) change(basis *Basis) *Change {
+	verb := d.number()
+	c := &Change{Verb: Verb(verb &^ asInBasis), By: d.text()}
+	d.require(verb < asInBasis || verb < 2*asInBasis && basis != nil)
+	if verb >= asInBasis && !d.bad {
+		c.Undo = basis.Undo
+	} else {
+		c.Undo = d.units()
+	}
+	return c
 }
 
 // cells reads the cells into parts of one string, which starts with the doc and
@@ -249,12 +261,15 @@ func Decode(m Message) (r Record, err error) {
 	r.Attrs = d.attrs()
 	r.Requests = list(d, d.fixed)
 	if flags&flagBasis != 0 {
-		r.Basis = d.basis()
+		r.Basis = &Basis{Applied: d.number(), Revision: d.number(), Undo: d.units()}
 	}
 	if flags&flagMirrored != 0 {
 		r.Entry.Has = d.docBeside(r.Entry.Doc)
 		r.Entry.Trying = d.docBeside(r.Entry.Doc)
 		r.Entry.Made = d.time()
+	}
+	if flags&flagChange != 0 {
+		r.Change = d.change(r.Basis)
 	}
 	if d.bad || len(d.in) > 0 {
 		return Record{}, errDamaged

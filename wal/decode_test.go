@@ -2,6 +2,7 @@ package wal
 
 import (
 	"bytes"
+	"encoding/binary"
 	"hash/crc32"
 	"slices"
 	"testing"
@@ -26,9 +27,10 @@ func TestASealedRecordThatBreaksTheRulesIsRefused(t *testing.T) {
 		}
 	}
 	m := goldenV1()["held"].Encode()
-	for _, flags := range []byte{knownFlags + 1 + flagDoc, flagWasShown} {
+	for _, flags := range []uint64{knownFlags + 1 + flagDoc, flagWasShown} {
 		body := bytes.Clone(m.Payload[:len(m.Payload)-crc32.Size])
-		body[bytes.Index(body, []byte(m.Key))+len(m.Key)] = flags
+		at := bytes.Index(body, []byte(m.Key)) + len(m.Key)
+		body = slices.Replace(body, at, at+1, binary.AppendUvarint(nil, flags)...)
 		if _, err := Decode(Message{Key: m.Key, Payload: seal(body)}); err == nil {
 			t.Errorf("a record with a doc and flags %b was read", flags)
 		}

@@ -27,7 +27,8 @@ const (
 	flagApart
 	flagOtherSide
 	flagMirrored
-	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis | flagApart | flagOtherSide | flagMirrored
+	flagChange
+	knownFlags = flagDoc | flagFrozen | flagWasShown | flagBasis | flagApart | flagOtherSide | flagMirrored | flagChange
 )
 
 // The forms of what follows a header.
@@ -113,7 +114,8 @@ func (e *encoder) body(r Record) {
 	entry := r.Entry
 	mirrored := entry.Has != nil || entry.Trying != nil
 	e.count(bit(entry.Doc != nil, flagDoc) | bit(entry.Frozen, flagFrozen) | bit(entry.WasShown, flagWasShown) |
-		bit(r.Basis != nil, flagBasis) | bit(entry.Apart, flagApart) | bit(r.OtherSide, flagOtherSide) | bit(mirrored, flagMirrored))
+		bit(r.Basis != nil, flagBasis) | bit(entry.Apart, flagApart) | bit(r.OtherSide, flagOtherSide) | bit(mirrored, flagMirrored) |
+		bit(r.Change != nil, flagChange))
 	e.count(len(entry.Doc))
 	e.out = append(e.out, entry.Doc...)
 	e.text(entry.Hold)
@@ -150,16 +152,35 @@ func (e *encoder) body(r Record) {
 	if basis := r.Basis; basis != nil {
 		e.number(basis.Applied)
 		e.number(basis.Revision)
-		e.count(len(basis.Undo))
-		for _, unit := range slices.Sorted(maps.Keys(basis.Undo)) {
-			e.text(unit)
-			e.text(basis.Undo[unit])
-		}
+		e.units(basis.Undo)
 	}
 	if mirrored {
 		e.docBeside(entry.Has, entry.Doc)
 		e.docBeside(entry.Trying, entry.Doc)
 		e.number(uint64(entry.Made))
+	}
+	if r.Change != nil {
+		e.change(*r.Change, r.Basis)
+	}
+}
+
+func (e *encoder) units(units merge.Units) {
+	e.count(len(units))
+	for _, unit := range slices.Sorted(maps.Keys(units)) {
+		e.text(unit)
+		e.text(units[unit])
+	}
+}
+
+// asInBasis is added to a change's verb if its undo is left out for that reason.
+const asInBasis = 4
+
+func (e *encoder) change(c Change, basis *Basis) {
+	isShared := basis != nil && maps.Equal(basis.Undo, c.Undo)
+	e.count(int(c.Verb) | bit(isShared, asInBasis))
+	e.text(c.By)
+	if !isShared {
+		e.units(c.Undo)
 	}
 }
 

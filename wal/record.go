@@ -38,6 +38,8 @@ type Record struct {
 	Requests []uint64
 	// Basis is the znode that the record was planned over, or nil.
 	Basis *Basis
+	// Change is nil in a record of format 1, and in one that a rebuild wrote.
+	Change *Change
 	// OtherSide differs from that of the key's last record, so that their pieces have other keys.
 	OtherSide bool
 }
@@ -50,6 +52,29 @@ type Basis struct {
 	// Undo turns the settings of the record's doc into the znode's.
 	Undo merge.Units
 }
+
+// Change is what a record does to its key's doc, since the record before it may be gone. Peers ignore it.
+type Change struct {
+	Verb Verb
+	// By is the caller or the broker that made it on this cluster, if that is known.
+	By string
+	// Undo turns the settings of the record's doc into those before. A create has none.
+	Undo merge.Units
+}
+
+// Verb is the kind of a Change. The numbers are stored.
+type Verb uint8
+
+// The verbs.
+const (
+	Unchanged Verb = iota
+	Created
+	Updated
+	Deleted
+)
+
+// Does reports whether the record has a change of this kind.
+func (r Record) Does(verb Verb) bool { return r.Change != nil && r.Change.Verb == verb }
 
 // Barrier returns the record that opens a term. Once its leader has read it
 // back, it has read all that earlier terms wrote.

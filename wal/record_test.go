@@ -68,6 +68,11 @@ func goldenV2() map[string]Record {
 		State: merge.State{Seen: lives, Cells: []merge.Cell{{Value: "1", Stamp: life, Lives: lives}}}, Accepted: lives, WasShown: true,
 		Doc: []byte(`{}`), Has: []byte(`{"properties":{"a":"b"}}`), Trying: []byte(`{}`), Made: 1797000000000,
 	}}
+	edited, deleted := golden["kinds"], golden["tombstone"]
+	undo := merge.Units{"/message_ttl_in_seconds": "60", grant: ""}
+	edited.Basis, edited.Change = &Basis{Applied: 3, Revision: 9, Undo: undo}, &Change{Verb: Updated, By: "alice", Undo: undo}
+	deleted.Change = &Change{Verb: Deleted, By: "the broker at 10.0.0.3", Undo: merge.Units{"/partitions": "4"}}
+	golden["edited"], golden["deleted"] = edited, deleted
 	return golden
 }
 

@@ -18,6 +18,7 @@ type checked struct {
 	Access            []configs.Caller `json:"access,omitempty"`
 	Failover          []checkedGroup   `json:"failover,omitempty"`
 	Mirror            []checkedMirror  `json:"mirror,omitzero"`
+	History           string           `json:"history"`
 	Findings          []lint.Finding   `json:"findings"`
 }
 
@@ -28,6 +29,7 @@ type checkedCluster struct {
 	Admin          string       `json:"admin"`
 	Gateway        []string     `json:"gateway"`
 	API            []string     `json:"api"`
+	Observe        bool         `json:"observe,omitempty"`
 	LedgerStore    string       `json:"ledgerStore,omitempty"`
 	ListenerName   string       `json:"listenerName,omitempty"`
 	SessionTimeout string       `json:"sessionTimeout"`
@@ -119,12 +121,12 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 	list := func(items []string) []string { return append([]string{}, items...) }
 	document := checked{
 		Links: []checkedLink{}, Replicate: list(cfg.OptIn),
-		OperatorTokenFile: cfg.OperatorTokenFile, Access: cfg.Access, Findings: findings,
+		OperatorTokenFile: cfg.OperatorTokenFile, Access: cfg.Access, History: cfg.History.String(), Findings: findings,
 	}
 	for _, c := range cfg.Clusters {
 		shown := checkedCluster{
 			Name: c.Name, Store: c.Store.String(), Pulsar: c.Pulsar, Admin: c.Admin,
-			Gateway: list(c.Gateways), API: c.APIs, ListenerName: c.ListenerName,
+			Gateway: list(c.Gateways), API: c.APIs, Observe: c.Observe, ListenerName: c.ListenerName,
 			SessionTimeout: c.SessionTimeout.String(), MaxClockLead: c.MaxClockLead.String(),
 			RateLimitsFrom: c.Scope.RateLimitsFrom, Drift: checkedDrift{"adopt", "restore"}, Local: []checkedLocal{},
 			Security: checkedSecurity{

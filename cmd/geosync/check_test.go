@@ -35,7 +35,7 @@ a:b   acme except acme/tmp
 		`"maxClockLead":"168h0m0s","drift":{"edits":"adopt","deletes":"trust"},"local":[],"holds":{"approve":[],"retention":false,"retentionIfLoss":true,"brake":{"count":100,"share":0.1}}}],` +
 		`"links":[{"from":"a","to":"b","include":["acme"],"exclude":["acme/tmp"],"kinds":["tenants","namespaces","partitionedTopics","resourceGroups","globalTopicPolicies",` +
 		`"topics","topicPolicies","schemas","subscriptions"]}],` +
-		`"replicate":[],"findings":[]}` + "\n"
+		`"replicate":[],"history":"720h0m0s","findings":[]}` + "\n"
 	if got := invoke(t, "--output", "json", "check"); got != (outcome{exitOK, want, ""}) {
 		t.Errorf("got %v", got)
 	}
@@ -68,7 +68,7 @@ func TestCheckExitsWithOneForAFinding(t *testing.T) {
 		"relayed: link a:b has no include that matches, but a key such as x reaches b by a -> c -> b fix: give link a:c or c:b the same filter")
 	invoke(t, "check", "--output", "json").expect(t, exitFailed,
 		`"rateLimitsFrom":"a","drift":{"edits":"revert","deletes":"restore"},"local":[{"namespaces":["acme"],"fields":["persistence"]}]`,
-		`"replicate":["/admin/clusters"],"operatorTokenFile":"/etc/token","findings":[{"type":"relayed"`, `"key":"x","route":["a","c","b"]}]}`)
+		`"replicate":["/admin/clusters"],"operatorTokenFile":"/etc/token","history":"720h0m0s","findings":[{"type":"relayed"`, `"key":"x","route":["a","c","b"]}]}`)
 }
 
 func TestCheckExplainsAKey(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/ops/holds"
+	"geosync/policy"
 )
 
 // listedConflict is a conflict, and the clusters that list it.
@@ -85,7 +86,7 @@ func conflictsText(list []listedConflict, asked int) string {
 		return fmt.Sprintf("%s, from %s, %s", valueText(e.Value), e.Cluster, when(e.Time))
 	}
 	for _, c := range list {
-		heading := c.Key + " " + c.Field
+		heading := c.Key + " " + policy.ReadableField(c.Field)
 		winner := "a delete of the key"
 		if len(c.Clusters) < asked {
 			heading += " (on " + strings.Join(c.Clusters, ", ") + ")"

@@ -27,7 +27,8 @@ func newDoctorCommand(g *globals) *cobra.Command {
 		Short: "Check the live set-up, and say how to fix what is wrong",
 		Long: `Check the live set-up: the logs and their settings, sidecars, links, clocks,
 cluster records, the brokers' releases, brokers that bypass the gateway, and
-sidecars whose configuration differs from this file.
+sidecars whose configuration differs from this file. It also says which step of
+the roll-out each cluster and broker is at, and what is next.
 
 It changes nothing, needs no leader, and exits with 1 if it finds anything.
 Each finding names its check:
@@ -48,10 +49,13 @@ Each finding names its check:
   clock           sidecars whose clocks are more than 1s apart
   configuration   a sidecar with other links, rules or callers than this file,
                   a refused reload, or the wrong --replica
+  name            brokers that call their cluster otherwise than the file
   cluster-record  a cluster that a tenant or namespace names, with no record
+  gone            geo-replication to a cluster outside the file that does not answer
+  split           a new store that is not yet filled, or not kept in step
   release         a broker of an unsupported release
   gateway         a broker that goes straight to the store
-  store           a broker that uses another store
+  store           a broker that uses another store, or another cluster's
   watch           a broker that has lost its watch, or may be stale
   locks           a broker whose own metadata store is the gateway
   bookies         a cluster that can store no record
@@ -113,6 +117,15 @@ func visit(r remote, c configs.Cluster) doctor.Visit {
 
 func doctorText(verdict doctor.Report) string {
 	var out prose
+	for _, s := range verdict.RollOut {
+		out.line("roll-out of %s: %s", s.Cluster, s.Step)
+		for _, broker := range s.Brokers {
+			out.line("  broker %s: %s", broker.Address, broker.Step)
+		}
+		if s.Next != "" {
+			out.line("  next: %s", s.Next)
+		}
+	}
 	for _, f := range verdict.Findings {
 		out.finding(f.Cluster, f.Problem, f.Fix)
 	}

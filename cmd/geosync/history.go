@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/internal/ops/history"
+	"geosync/policy"
 )
 
 const (
@@ -24,7 +25,8 @@ func newHistoryCommand(g *globals) *cobra.Command {
 		Long: `Show when a key changed, from which cluster, and what changed, oldest first.
 
 It reads the cluster's log, so it reaches back to the last compaction, and says
-when that has cut it short. Credentials are redacted. It exits with 1 if the log has no record of the key.`,
+when that has cut it short; "changes" reaches further.
+Credentials are redacted. It exits with 1 if the log has no record of the key.`,
 		Example: "  geosync history acme/orders --cluster east",
 		Args:    oneArgument("KEY"),
 		RunE: g.withRemote(readLogTimeout, func(r remote, args []string) error {
@@ -66,14 +68,15 @@ func historyText(past history.History) string {
 		}
 		out.line("%s  record %d  %s from %s%s",
 			e.Time.Format(logTimeLayout), e.Sequence, action, cmp.Or(strings.Join(origins, " and "), past.Cluster), hold)
-		for _, change := range e.Changes {
-			switch e.Action {
-			case "deleted":
-			case "updated":
-				out.line("    %s: %s -> %s", change.Field, cmp.Or(change.Before, "unset"), cmp.Or(change.After, "unset"))
-			default:
-				out.line("    %s: %s", change.Field, change.After)
+		if e.Action == "deleted" {
+			continue
+		}
+		for _, change := range policy.ReadableDifferences(e.Changes) {
+			values := change.After
+			if e.Action == "updated" {
+				values = cmp.Or(change.Before, "unset") + " -> " + cmp.Or(change.After, "unset")
 			}
+			out.line("    %s: %s", change.Field, cmp.Or(change.Members, values))
 		}
 	}
 	return out.String()

@@ -23,11 +23,15 @@ which also chooses all under what it matches. '*' chooses every key.`
 
 func newHoldsCommand(g *globals) *cobra.Command {
 	var each bool
-	cmd := addCluster(&cobra.Command{
-		Use:   "holds [PATTERN] --cluster C",
+	cmd := addOptionalCluster(&cobra.Command{
+		Use:   "holds [PATTERN]",
 		Short: "List the changes from peers that wait, and what is at stake",
-		Long:  "List the changes that a cluster holds back, and what approving each would do.\nMore than 100 are summarised by their cause, except as JSON.\n\n" + patternHelp,
-		Example: `  geosync holds --cluster west
+		Long: `List the changes that each cluster holds back, and what approving each would do.
+More than 100 are summarised by their cause, except as JSON. If a cluster cannot
+be asked, the exit status is 1.
+
+` + patternHelp,
+		Example: `  geosync holds
   geosync holds approve acme/orders --cluster west --seen 3fa1c27b90de
   geosync holds reject 'acme/*' --cluster west`,
 		Args: optionalPattern,
@@ -37,26 +41,15 @@ func newHoldsCommand(g *globals) *cobra.Command {
 			if !each && !r.json {
 				q.Examples = examplesPerCause
 			}
+			if r.cluster.Name == "" {
+				return listEverywhere(r, q, args)
+			}
 			all, err := callLeader(r, holds.ListRoute, q)
 			if err != nil {
 				return err
 			}
 			listed := newListing(r, all)
-			var text string
-			if q.Examples > 0 && len(listed.Holds) > status.ManyHolds {
-				text = summaryText(listed.Holds, holdsText) + "A PATTERN that chooses fewer, or --all, lists each.\n"
-			} else {
-				text = holdsText(listed.Holds)
-			}
-			if len(listed.Holds) == 0 {
-				text = "No change is held on " + r.cluster.Name + chosenBy(args) + ".\n"
-			} else if len(listed.Holds) > 1 {
-				text += fmt.Sprintf("\n%d holds, seen together as %s.\n", len(listed.Holds), listed.Seen)
-			}
-			for _, h := range listed.Separated {
-				text += display.Printable(h.Key+" "+h.Effect+".") + "\n"
-			}
-			return r.print(listed, text)
+			return r.print(listed, listed.text(q, args))
 		}),
 	})
 	cmd.Flags().BoolVar(&each, "all", false, "list each hold, however many there are")
@@ -69,6 +62,7 @@ type listedHolds struct {
 	Seen      string       `json:"seen"`
 	Holds     []holds.Hold `json:"holds"`
 	Separated []holds.Hold `json:"separated,omitempty"`
+	Error     string       `json:"error,omitempty"`
 }
 
 func newListing(r remote, all []holds.Hold) listedHolds {
@@ -82,6 +76,23 @@ func newListing(r remote, all []holds.Hold) listedHolds {
 	}
 	listed.Seen = holds.Seen(listed.Holds)
 	return listed
+}
+
+func (listed listedHolds) text(q holds.Query, args []string) (text string) {
+	if q.Examples > 0 && len(listed.Holds) > status.ManyHolds {
+		text = summaryText(listed.Holds, holdsText) + "A PATTERN that chooses fewer, or --all, lists each.\n"
+	} else {
+		text = holdsText(listed.Holds)
+	}
+	if len(listed.Holds) == 0 {
+		text = "No change is held on " + listed.Cluster + chosenBy(args) + ".\n"
+	} else if len(listed.Holds) > 1 {
+		text += fmt.Sprintf("\n%d holds, seen together as %s.\n", len(listed.Holds), listed.Seen)
+	}
+	for _, h := range listed.Separated {
+		text += display.Printable(h.Key+" "+h.Effect+".") + "\n"
+	}
+	return text
 }
 
 func optionalPattern(cmd *cobra.Command, args []string) error {
@@ -146,10 +157,11 @@ func when(t time.Time) string {
 
 func newApproveCommand(g *globals) *cobra.Command {
 	d := &decision{Decision: holds.Decision{Approve: true}, done: "Approved"}
-	cmd := d.command(g, &cobra.Command{
-		Use:   "approve PATTERN --cluster C",
+	cmd := addOptionalCluster(d.command(g, &cobra.Command{
+		Use:   "approve PATTERN",
 		Short: "Let held changes through",
-		Long: `Let held changes through on this cluster. That can delete its topics for good.
+		Long: `Let held changes through on a cluster. That can delete its topics for good.
+With no --cluster, it approves only first joins, on every cluster that holds them.
 
 Where a key was created on two clusters, the older values win, unless --prefer
 names the cluster whose values should. That is an edit, which holds for the peers
@@ -157,15 +169,15 @@ too, so give it only once. Cluster lists are united either way.
 
 ` + patternHelp,
 		Example: `  geosync holds approve acme/orders --cluster west --seen 3fa1c27b90de
-  geosync holds approve 'acme/*' --cluster west --prefer east`,
-	})
+  geosync holds approve 'acme/*' --prefer east`,
+	}))
 	cmd.Flags().StringVar(&d.Prefer, "prefer", "", "in a first join, let the values of this `CLUSTER` win")
 	return cmd
 }
 
 func newRejectCommand(g *globals) *cobra.Command {
 	d := &decision{done: "Rejected"}
-	return d.command(g, &cobra.Command{
+	return addCluster(d.command(g, &cobra.Command{
 		Use:   "reject PATTERN --cluster C",
 		Short: "Undo held changes, everywhere",
 		Long: `Write what this cluster shows back over held changes. That write replicates,
@@ -174,7 +186,7 @@ so a peer may hold it in turn. For two keys that only share a name, use
 
 ` + patternHelp,
 		Example: "  geosync holds reject acme/orders --cluster west",
-	})
+	}))
 }
 
 // decision is one run of approve or reject.
@@ -188,7 +200,7 @@ func (d *decision) command(g *globals, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = oneArgument("PATTERN; quote a glob")
 	cmd.RunE = g.withRemote(holdsTimeout, d.run)
 	cmd.Flags().StringVar(&d.seen, "seen", "", "refuse unless the holds are still those that the listing gave this `ID`")
-	return addCluster(d.addTo(cmd))
+	return d.addTo(cmd)
 }
 
 func (d *decision) run(r remote, args []string) error {
@@ -196,6 +208,9 @@ func (d *decision) run(r remote, args []string) error {
 		if _, err := findCluster(r.cfg, d.Prefer); err != nil {
 			return err
 		}
+	}
+	if r.cluster.Name == "" {
+		return d.approveJoins(r, args)
 	}
 	list, err := callLeader(r, holds.ListRoute, holds.Query{Pattern: args[0], Prefer: d.Prefer})
 	switch {
@@ -259,9 +274,22 @@ func rejectionsText(list []holds.Hold) string {
 	return text.String()
 }
 
+// decided is the JSON of a decision on one cluster.
+type decided struct {
+	Cluster  string          `json:"cluster"`
+	Outcomes []holds.Outcome `json:"outcomes"`
+}
+
 func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
+	text, failed := outcomesText(done, outcomes)
+	if err := r.print(decided{r.cluster.Name, outcomes}, text); err != nil || !failed {
+		return err
+	}
+	return errReported
+}
+
+func outcomesText(done string, outcomes []holds.Outcome) (_ string, failed bool) {
 	var text strings.Builder
-	failed := false
 	for _, o := range outcomes {
 		line := done + " " + o.Key + "."
 		switch {
@@ -281,8 +309,5 @@ func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
 		}
 		text.WriteString(display.Printable(line) + "\n")
 	}
-	if err := r.print(map[string]any{"cluster": r.cluster.Name, "outcomes": outcomes}, text.String()); err != nil || !failed {
-		return err
-	}
-	return errReported
+	return text.String(), failed
 }

@@ -74,6 +74,9 @@ func planText(plans []plan.Plan) string {
 			changes = append(changes, change.Change{Key: h.Key, Action: change.Hold, Note: note, Fields: h.Fields})
 		}
 		text.WriteString("Cluster " + p.Cluster + "\n\n" + cmp.Or(changesText(changes), "No changes.\n"))
+		if p.Observing && len(changes) > 0 {
+			text.WriteString("It only observes, so this waits until its `observe` is removed.\n")
+		}
 		if p.Unfit != "" {
 			text.WriteString("It would take no change from a peer: " + p.Unfit + ".\n")
 		}

@@ -18,10 +18,11 @@ import (
 	"geosync/internal/dr/migrate"
 	"geosync/internal/ops/doctor"
 	"geosync/internal/ops/history"
-	"geosync/internal/ops/holds"
 	"geosync/internal/ops/keys"
 	"geosync/internal/ops/plan"
 	"geosync/internal/ops/recovery"
+	"geosync/internal/ops/setup"
+	"geosync/internal/ops/split"
 	"geosync/internal/ops/syncs"
 	"geosync/internal/ops/verify"
 	"geosync/internal/status/report"
@@ -36,16 +37,16 @@ Where commands share a field, such as the action of a change, the first of them 
 A setting's value is JSON text with secrets redacted, or empty if it is unset.
 `
 
-type printedOutcomes struct {
-	Cluster  string          `json:"cluster"`
-	Outcomes []holds.Outcome `json:"outcomes"`
-}
-
 // printed has what each command prints with --output json, or nil if it prints no document.
 var printed = map[string]any{
 	"backup":         backup.Header{},
 	"bypass off":     breakglass.State{},
 	"bypass on":      breakglass.State{},
+	"changes":        history.Changes{},
+	"init":           setup.Draft{},
+	"retire":         retirement{},
+	"revert":         history.Reverted{},
+	"split":          split.Progress{},
 	"check":          checked{},
 	"completion":     nil,
 	"delete":         keys.Written{},
@@ -56,9 +57,9 @@ var printed = map[string]any{
 	"get":            keys.Document{},
 	"history":        history.History{},
 	"holds":          listedHolds{},
-	"holds approve":  printedOutcomes{},
-	"holds reject":   printedOutcomes{},
-	"holds separate": printedOutcomes{},
+	"holds approve":  decided{},
+	"holds reject":   decided{},
+	"holds separate": decided{},
 	"log compact":    guard.Compacted{},
 	"log rebuild":    recovery.Rebuilt{},
 	"pause":          breakglass.State{},
@@ -120,6 +121,9 @@ func writeCommand(t *testing.T, page *strings.Builder, cmd *cobra.Command) {
 		outline := shape(reflect.TypeOf(document))
 		fmt.Fprintf(page, "\nJSON: `%s`\n", outline)
 		writeMeanings(t, page, name, outline)
+	}
+	if cmd.Annotations[allClusters] != "" {
+		page.WriteString("\nWith no `--cluster`: `{clusters: [...]}`, with that for each\n")
 	}
 	if name == "check" {
 		fmt.Fprintf(page, "\nWith `--explain`: `%s`, where `local` says why a key does not replicate\n\nWith `--graph`: `{format, graph}`\n", shape(reflect.TypeFor[lint.Explanation]()))

@@ -18,6 +18,25 @@ var meanings = map[string][]meaning{
 	"bypass off": {
 		{"paused", "The sources of the paused links into this cluster."},
 	},
+	"changes": {
+		{"keptSince", "Changes that were applied before it may be missing."},
+		{"omitted", "The older ones beyond 10,000."},
+		{"time by", "When it was made and, on this cluster, by which caller or broker."},
+		{"sequence applied", "Its record in this cluster's log, and when that was written."},
+	},
+	"init": {
+		{"shared", "The clusters of each store that several use."},
+	},
+	"retire": {
+		{"inFile", "The file still has the cluster that is gone."},
+	},
+	"revert": {
+		{"chosen", "How many changes the pattern and the times choose."},
+		{"left", "What stays, each with the later change. With no `field`, that is the whole key."},
+	},
+	"split": {
+		{"step", "What is to be done next: `begin`, `start`, `fill`, `move`, `end`, or else `done`."},
+	},
 	"check": {
 		{"clusters", "Each has its defaults filled in, and the `local` and `writeConcern` rules that apply to it."},
 		{"retentionIfLoss", "True where the file leaves `retention` out."},
@@ -37,6 +56,7 @@ var meanings = map[string][]meaning{
 	},
 	"doctor": {
 		{"notes", "The brokers' releases, and what could not be checked."},
+		{"step", "Of a cluster: `not running`, `observing`, `watching`, `moving brokers`, `finishing`, `done`, `splitting`, `sharing a store`, `sharing its store` or `unknown`."},
 	},
 	"drill": {
 		{"format version", "`geosync-drill` and 1."},
@@ -182,6 +202,8 @@ var dryRuns = map[string]string{
 	"/v1/migrate/reopen":  "Whether it `lifts` a mark, and the `topics` to load meanwhile.",
 	"/v1/migrate/switch":  "Whether it `marks` the namespace, and the URLs for migrated clients before and after, as `from` and `to`.",
 	"/v1/restore":         "The `changes`.",
+	"/v1/retire":          "The `changes`.",
+	"/v1/revert":          "The `changes`, and what is `left`.",
 	"/v1/switches":        "`bypass` and `paused`, as they would stand.",
 	"/v1/verify/repair":   "`rescan`, and those sources in `reread` that have a link into this cluster.",
 }

@@ -33,6 +33,15 @@ func addCluster(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// allClusters marks a command that works on every cluster unless --cluster is given.
+const allClusters = "allClusters"
+
+func addOptionalCluster(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().String("cluster", "", "the `NAME` of the cluster (default all)")
+	cmd.Annotations = map[string]string{allClusters: "true"}
+	return cmd
+}
+
 // withRemote makes a command's RunE. The timeout is for each call to a sidecar,
 // unless --timeout replaces it.
 func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []string) error) func(*cobra.Command, []string) error {
@@ -42,7 +51,7 @@ func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []st
 		if err != nil {
 			return err
 		}
-		if flag := cmd.Flags().Lookup("cluster"); flag != nil && flag.Value.Type() == "string" {
+		if flag := cmd.Flags().Lookup("cluster"); flag != nil && flag.Value.Type() == "string" && (flag.Changed || cmd.Annotations[allClusters] == "") {
 			r.cluster, err = findCluster(r.cfg, flag.Value.String())
 			if err != nil {
 				return err

@@ -3,13 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"geosync/compaction/backup"
 	"geosync/internal/display"
-	"geosync/internal/ops/change"
 	"geosync/internal/ops/recovery"
 )
 
@@ -71,17 +69,10 @@ func restore(r remote, c consent, request backup.Bundle[recovery.RestoreOptions]
 		if err != nil {
 			return err
 		}
-		text = fmt.Sprintf("Restored %s.\n", count(result.Written, "key"))
-		for _, c := range skipped(result.Changes) {
-			text += display.Printable("Skipped "+c.Key+": "+c.Note) + "\n"
-		}
+		text = fmt.Sprintf("Restored %s.\n", count(result.Written, "key")) + skippedText(result.Changes)
 	}
 	if err := r.print(result, text); err != nil || len(skipped(result.Changes)) == 0 {
 		return err
 	}
 	return errReported
-}
-
-func skipped(changes []change.Change) []change.Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return c.Action != change.Skip })
 }

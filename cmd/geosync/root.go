@@ -53,9 +53,10 @@ Exit status: 0 done or healthy; 1 failed, or the check found something;
 Commands show sidecars the token in GEOSYNC_TOKEN, or the certificate in
 GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or else the token in operatorTokenFile.
 
---timeout defaults to 5s for status; 15s for doctor; 30s for get, put, delete,
-sync, bypass, pause and resume; 1m for verify and drill; 10m for migrate; 15m for
-backup, restore, plan and log rebuild; 30m for log compact; and otherwise 2m.`,
+--timeout defaults to 5s for status; 15s for doctor; 30s for init, get, put,
+delete, sync, bypass, pause and resume; 1m for verify and drill; 10m for migrate;
+15m for backup, restore, plan, changes, revert, split, retire and log rebuild;
+30m for log compact; and otherwise 2m.`,
 		Example: `  export GEOSYNC_CONFIG=geosync.yaml
   geosync check
   geosync run --cluster east
@@ -67,6 +68,7 @@ backup, restore, plan and log rebuild; 30m for log compact; and otherwise 2m.`,
 		SilenceUsage:      true,
 	}
 	root.AddCommand(
+		newInitCommand(g),
 		newRunCommand(g),
 		newCheckCommand(g),
 		newPlanCommand(g),
@@ -79,6 +81,8 @@ backup, restore, plan and log rebuild; 30m for log compact; and otherwise 2m.`,
 		newPutCommand(g),
 		newDeleteCommand(g),
 		newHistoryCommand(g),
+		newChangesCommand(g),
+		newRevertCommand(g),
 		newSyncCommand(g),
 		newLogCommand(g),
 		newBackupCommand(g),
@@ -88,6 +92,8 @@ backup, restore, plan and log rebuild; 30m for log compact; and otherwise 2m.`,
 		newResumeCommand(g),
 		newFailoverCommand(g),
 		newMigrateCommand(g),
+		newSplitCommand(g),
+		newRetireCommand(g),
 		newDrillCommand(g),
 		newVersionCommand(g),
 		newCompletionCommand(),

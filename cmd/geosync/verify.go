@@ -13,6 +13,7 @@ import (
 	"geosync/internal/display"
 	"geosync/internal/ops/verify"
 	statusreport "geosync/internal/status/report"
+	"geosync/policy"
 )
 
 // verifyTimeout allows for a sidecar's pass over its whole store.
@@ -136,7 +137,14 @@ func differencesText(report verify.Report) string {
 				line("%s has it, %s does not", d.Cluster, right)
 			}
 			for _, f := range d.Fields {
-				line("%s: %s has %s, %s has %s", f.Field, right, cmp.Or(f.Expected, "none"), d.Cluster, cmp.Or(f.Found, "none"))
+				switch set, member, isMember := policy.MemberOf(f.Field); {
+				case isMember && f.Found == "":
+					line("%s: %s lists %s, %s does not", set, right, member, d.Cluster)
+				case isMember:
+					line("%s: %s lists %s, %s does not", set, d.Cluster, member, right)
+				default:
+					line("%s: %s has %s, %s has %s", policy.ReadableField(f.Field), right, cmp.Or(f.Expected, "none"), d.Cluster, cmp.Or(f.Found, "none"))
+				}
 			}
 			if !listed[text] {
 				listed[text] = true

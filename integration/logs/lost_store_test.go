@@ -75,13 +75,13 @@ func TestALostStoreOfItsOwn(t *testing.T) {
 	t.Run("restored", func(t *testing.T) {
 		copied, check := s.moveOn(t, "1")
 		s.restoreStore(t, copied)
-		s.follow(t, "The store was restored from a backup", steps{"systemctl": s.restartBroker(t)})
+		s.follow(t, "The store was restored from a backup", expect.Steps{"systemctl": s.restartBroker(t)})
 		check()
 	})
 	t.Run("wiped", func(t *testing.T) {
 		_, check := s.moveOn(t, "2")
 		lab.Must(t, s.east.ZooKeeper.Wipe())
-		s.follow(t, "The store was wiped", steps{
+		s.follow(t, "The store was wiped", expect.Steps{
 			"bin/pulsar initialize": func() { lab.Must(t, s.east.Init(t.Context())) },
 			"systemctl":             s.restartBroker(t),
 			"bin/pulsar-admin":      func() { s.registerWest(t) },
@@ -107,7 +107,7 @@ func TestALostEnsembleThatHoldsBothStores(t *testing.T) {
 		}
 		s.east.Brokers[0].Kill()
 		s.restoreStore(t, copied)
-		says(t, s.follow(t, "An ensemble that holds both stores was restored", steps{"systemctl": func() {
+		expect.Says(t, s.follow(t, "An ensemble that holds both stores was restored", expect.Steps{"systemctl": func() {
 			s.restartBroker(t)()
 			lab.Must(t, s.WaitReady(t.Context()))
 		}}), "+ create acme/new-1", "- delete acme/old-1")
@@ -123,7 +123,7 @@ func TestALostEnsembleThatHoldsBothStores(t *testing.T) {
 		lab.Must(t, s.Start(t.Context()))
 		s.registerWest(t)
 		expect.Gone(t, s.east, "tenants/acme")
-		says(t, s.follow(t, "A cluster is rebuilt from nothing under its old name", nil), "+ create acme/orders")
+		expect.Says(t, s.follow(t, "A cluster is rebuilt from nothing under its old name", nil), "+ create acme/orders")
 		check()
 		expect.Answers(t, s.east, "persistent/acme/orders/invoices-partition-1/internal-info", "ledgers")
 	})

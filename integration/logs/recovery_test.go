@@ -29,20 +29,20 @@ func (s site) restore(t *testing.T) {
 	expect.Call(t, s.east, del, "namespaces/acme/deleted", nil)
 	expect.Gone(t, s.west, "namespaces/acme/deleted")
 	before := expect.Quiet(t, s.Clusters...)
-	s.refuses(t, "head -c -1 east.backup > cut; geosync restore cut --cluster east", "cut off")
-	s.refuses(t, "geosync restore east.backup --cluster west", `a backup of cluster "east"`)
-	s.refuses(t, "echo no | geosync restore east.backup --cluster east", "nothing was changed")
+	s.Ends(t, 1, "head -c -1 east.backup > cut; geosync restore cut --cluster east", "cut off")
+	s.Ends(t, 1, "geosync restore east.backup --cluster west", `a backup of cluster "east"`)
+	s.Ends(t, 1, "echo no | geosync restore east.backup --cluster east", "nothing was changed")
 	if after := expect.Quiet(t, s.Clusters...); !maps.Equal(before, after) {
 		t.Errorf("refused restores took the logs from %v to %v", before, after)
 	}
 
-	says(t, s.follow(t, "Undo a bad change", nil), "message_ttl_in_seconds: 1 -> 600", "Restored 1 key.")
+	expect.Says(t, s.follow(t, "Undo a bad change", nil), "message_ttl_in_seconds: 1 -> 600", "Restored 1 key.")
 	expect.Answers(t, s.west, orders+"/messageTTL", "600")
 	expect.Gone(t, s.east, "namespaces/acme/deleted")
 
-	says(t, s.step(t, "geosync restore east.backup --cluster east", nil), "+ create acme/deleted", "without --prune: 2 keys")
+	expect.Says(t, s.Ends(t, 0, "geosync restore east.backup --cluster east"), "+ create acme/deleted", "without --prune: 2 keys")
 	expect.Answers(t, s.west, "namespaces/acme/deleted", "east")
-	s.refuses(t, "geosync restore east.backup --cluster east --prune", "- delete acme/idle", "Skipped acme/busy")
+	s.Ends(t, 1, "geosync restore east.backup --cluster east --prune", "- delete acme/idle", "Skipped acme/busy")
 	expect.Gone(t, s.west, "namespaces/acme/idle")
 	expect.Stored(t, s.east, topic, "precious")
 }
@@ -63,14 +63,14 @@ func (s site) lostLedger(t *testing.T) {
 	expect.Call(t, s.west, post, orders+"/maxProducersPerTopic", "7")
 	lab.Must(t, s.Heal("east", "west"))
 
-	says(t, s.follow(t, "The log is lost", steps{"geosync status": func() {
+	expect.Says(t, s.follow(t, "The log is lost", expect.Steps{"geosync status": func() {
 		// Every sidecar takes writes at once, though only one did the work.
 		for i, gateway := range gateways {
 			lab.Must(t, expect.Multi(gateway, &zk.CreateRequest{
 				Path: fmt.Sprint(s.east.Store.Chroot(), "/admin/resourcegroups/after-", i), Data: []byte("{}"), Acl: zk.WorldACL(zk.PermAll),
 			}))
 		}
-		s.step(t, "geosync status", nil)
+		s.Ends(t, 0, "geosync status")
 	}}), "These hold every write", "Nothing differs")
 	expect.Answers(t, s.west, orders+"/messageTTL", "700")
 	expect.Answers(t, s.east, orders+"/maxProducersPerTopic", "7")
@@ -100,14 +100,14 @@ func (s site) noMemory(t *testing.T) {
 	s.awaitLoss(t)
 	lab.Must(t, s.Heal("east", "west"))
 
-	says(t, s.follow(t, "The log is lost, and the sidecars were restarted", steps{"geosync holds approve": func() {
+	expect.Says(t, s.follow(t, "The log is lost, and the sidecars were restarted", expect.Steps{"geosync holds approve": func() {
 		// Until the operator chooses, nothing has moved, and nothing has come back.
 		expect.Quiet(t, s.Clusters...)
 		expect.Gone(t, s.east, "namespaces/acme/deleted-unseen")
 		expect.Answers(t, s.west, "namespaces/acme/deleted-unseen", "east")
 		expect.Holds(t, s.east, 2)
-		s.step(t, "geosync holds reject acme/deleted-unseen --cluster east", nil)
-		s.step(t, "geosync holds approve '*' --cluster east", nil)
+		s.Ends(t, 0, "geosync holds reject acme/deleted-unseen --cluster east")
+		s.Ends(t, 0, "geosync holds approve '*' --cluster east")
 	}}), "! hold acme/deleted-unseen", "! hold acme/orders", "! hold acme/behind", "= adopt acme/made-unseen", "3 to hold")
 	for _, c := range s.Clusters {
 		expect.Answers(t, c, orders+"/messageTTL", "800")

@@ -4,8 +4,6 @@ package logs_test
 
 import (
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,10 +17,9 @@ const orders = "namespaces/acme/orders"
 
 // site is where docs/runbooks.md is followed: east, which has the trouble, and west.
 type site struct {
-	*lab.Federation
+	expect.Reader
 	east, west *lab.Cluster
 	lab        *lab.Lab
-	dir        string // where the operator works
 }
 
 func start(t *testing.T, east lab.ClusterOptions, link string) site {
@@ -35,7 +32,7 @@ func start(t *testing.T, east lab.ClusterOptions, link string) site {
 }
 
 func newSite(t *testing.T, l *lab.Lab, f *lab.Federation) site {
-	s := site{f, f.Cluster("east"), f.Cluster("west"), l, t.TempDir()}
+	s := site{expect.Reader{Federation: f, Page: "runbooks.md", Dir: t.TempDir()}, f.Cluster("east"), f.Cluster("west"), l}
 	expect.Call(t, s.east, put, "tenants/acme", `{"allowedClusters":["east","west"]}`)
 	s.create(t, "orders")
 	return s
@@ -58,74 +55,16 @@ func (s site) setTTL(t *testing.T, on *lab.Cluster, namespace, seconds string) {
 	expect.Answers(t, s.west, namespace+"/messageTTL", seconds)
 }
 
-// shell runs a command line as an operator who answers yes.
-func (s site) shell(t *testing.T, line string) (string, error) {
-	binary, err := s.Binary(t.Context())
-	lab.Must(t, err)
-	cmd := exec.CommandContext(t.Context(), "sh", "-c", `geosync() { "$0" "$@"; }; `+line, binary)
-	cmd.Dir, cmd.Stdin, cmd.Env = s.dir, strings.NewReader("y\n"), append(os.Environ(), "GEOSYNC_CONFIG="+s.OperatorFile())
-	output, err := cmd.CombinedOutput()
-	return string(output), err
-}
-
-// steps stands in for the commands of a runbook that are not geosync's, by how they start.
-type steps map[string]func()
-
-// follow runs the commands under a heading, and returns what they printed.
-func (s site) follow(t *testing.T, heading string, others steps) (printed string) {
+// follow waits where an operator would, until links have connected.
+func (s site) follow(t *testing.T, heading string, others expect.Steps) string {
 	t.Helper()
-	text, err := os.ReadFile("../../docs/runbooks.md")
-	lab.Must(t, err)
-	_, section, _ := strings.Cut(string(text), "\n## "+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	blocks := strings.Split(section, "```sh\n")[1:]
-	if len(blocks) == 0 {
-		t.Fatalf("no commands under %q", heading)
-	}
-	for _, block := range blocks {
-		block, _, _ = strings.Cut(block, "```")
-		for line := range strings.Lines(block) {
-			printed += s.step(t, strings.TrimSpace(line), others)
+	s.Before = func(line string) string {
+		if line == "geosync status" || line == "geosync verify" {
+			expect.Quiet(t, s.Clusters...)
 		}
+		return line
 	}
-	t.Logf("%s:\n%s", heading, printed)
-	return printed
-}
-
-func (s site) step(t *testing.T, line string, others steps) string {
-	t.Helper()
-	for prefix, do := range others {
-		if strings.HasPrefix(line, prefix) {
-			do()
-			return ""
-		}
-	}
-	if line == "geosync status" || line == "geosync verify" { // an operator runs these once links have connected
-		expect.Quiet(t, s.Clusters...)
-	}
-	output, err := s.shell(t, line)
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", line, err, output)
-	}
-	return "$ " + line + "\n" + output
-}
-
-func says(t *testing.T, output string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(output, text) {
-			t.Errorf("the output lacks %q:\n%s", text, output)
-		}
-	}
-}
-
-func (s site) refuses(t *testing.T, line string, texts ...string) {
-	t.Helper()
-	output, err := s.shell(t, line)
-	if exit, ok := err.(*exec.ExitError); !ok || exit.ExitCode() != 1 { //nolint:errorlint // CombinedOutput does not wrap it
-		t.Errorf("%s: %v, want exit status 1\n%s", line, err, output)
-	}
-	says(t, output, texts...)
+	return s.Follow(t, heading, others)
 }
 
 // awaitLoss waits until every sidecar of east refuses writes, and says why.
@@ -143,4 +82,4 @@ func (s site) awaitLoss(t *testing.T) {
 	}
 }
 
-func (s site) file(name string) string { return filepath.Join(s.dir, name) }
+func (s site) file(name string) string { return filepath.Join(s.Dir, name) }

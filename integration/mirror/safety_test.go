@@ -118,6 +118,8 @@ func (p pair) copyOutlives(t *testing.T) {
 	first := made()
 	expect.Call(t, p.west, put, in+"witness", nil)
 	expect.Gone(t, p.west, in+"witness/partitions")
+	expect.Gone(t, p.east, in+"witness/partitions")
+	p.held(t, p.east, urlOf(in)+"witness")
 	if made() != first {
 		t.Error("the copy was collected, and made again")
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -32,6 +33,14 @@ type Unlogged struct{ Err error }
 
 func (u Unlogged) Error() string { return u.Err.Error() }
 func (u Unlogged) Unwrap() error { return u.Err }
+
+type callerKey struct{}
+
+// Caller returns the name of whoever made the call that a route is serving, or "".
+func Caller(ctx context.Context) string {
+	name, _ := ctx.Value(callerKey{}).(string)
+	return name
+}
 
 // audit logs a call. Named is what it was about, as pairs of a name and a value.
 func (routes *Routes) audit(r *http.Request, who configs.Caller, outcome string, named []any, err error) {

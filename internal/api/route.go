@@ -148,7 +148,7 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 		if logged { // in case the sidecar dies before the call ends
 			routes.audit(r, who, begun, route.names(in, *new(Out)), nil)
 		}
-		out, err := serve(r.Context(), in)
+		out, err := serve(context.WithValue(r.Context(), callerKey{}, who.Name), in)
 		if err != nil {
 			if logged {
 				routes.audit(r, who, failed, route.names(in, out), err)

@@ -112,12 +112,14 @@ geosync_link_sequence{from="west",to="east"} 9
 geosync_link_state{from="dr",state="catching-up",to="east"} 0
 geosync_link_state{from="dr",state="connecting",to="east"} 1
 geosync_link_state{from="dr",state="down",to="east"} 0
+geosync_link_state{from="dr",state="observing",to="east"} 0
 geosync_link_state{from="dr",state="paused",to="east"} 0
 geosync_link_state{from="dr",state="stopped",to="east"} 0
 geosync_link_state{from="dr",state="up",to="east"} 0
 geosync_link_state{from="west",state="catching-up",to="east"} 1
 geosync_link_state{from="west",state="connecting",to="east"} 0
 geosync_link_state{from="west",state="down",to="east"} 0
+geosync_link_state{from="west",state="observing",to="east"} 0
 geosync_link_state{from="west",state="paused",to="east"} 0
 geosync_link_state{from="west",state="stopped",to="east"} 0
 geosync_link_state{from="west",state="up",to="east"} 0

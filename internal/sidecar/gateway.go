@@ -22,7 +22,7 @@ func (s *sidecar) wireGateway() {
 	s.front = gateway.New(gateway.Options{
 		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, TLS: own.Security.Store.TLS, Journal: s.store.Journal(),
 		Logged: isLogged, Writer: s.writer, Confirm: s.writer.Confirm, Deleted: s.syncer.Tombstones,
-		MissWait: own.MissWait, CatchUp: catchUp, Alone: isAlone,
+		MissWait: own.MissWait, CatchUp: catchUp, Alone: isAlone, Unfit: s.split.Unfit,
 		Logger: s.Logger, Registerer: s.registry,
 	})
 }

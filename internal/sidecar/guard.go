@@ -2,11 +2,9 @@ package sidecar
 
 import (
 	"geosync/compaction/guard"
-	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/ops/controls"
 	"geosync/internal/ops/doctor"
-	"geosync/internal/ops/history"
 	"geosync/internal/status"
 )
 
@@ -27,13 +25,8 @@ func (s *sidecar) wireGuard() {
 	})
 	api.Handle(s.routes, controls.CompactRoute, g.Compact)
 
-	reader := history.Reader{Cluster: s.Cluster.Name, Log: s.log, Broker: s.broker, OptIn: s.Cluster.Scope.OptIn}
-	api.Handle(s.routes, history.Route, reader.History)
-	api.Handle(s.routes, history.DumpRoute, reader.Dump)
-
-	inspector := &doctor.Inspector{Snapshot: s.syncer.Snapshot, Broker: s.broker, Guard: g, Unreached: s.refresher.Unreached, Cluster: func() configs.Cluster {
-		own, _ := s.config().Cluster(s.Cluster.Name)
-		return own
-	}}
+	inspector := &doctor.Inspector{
+		Cluster: s.Cluster.Name, Config: s.config, Snapshot: s.syncer.Snapshot, Broker: s.broker, Guard: g, Unreached: s.refresher.Unreached,
+	}
 	api.Handle(s.routes, doctor.Route, inspector.Inspect)
 }

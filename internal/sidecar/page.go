@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"geosync/internal/api"
+	"geosync/internal/ops/history"
 	"geosync/internal/ops/holds"
 	"geosync/internal/ops/page"
 	"geosync/internal/status"
@@ -48,6 +49,11 @@ func (s *sidecar) wirePage() {
 			}
 			holds.ConflictsRoute.Conceal(&list)
 			return list, err
+		},
+		Changes: func() []history.Change {
+			changes := s.historyReader().Latest(s.syncer.LatestChanges())
+			history.Conceal(changes)
+			return changes
 		},
 	})
 	s.routes.HandlePage("GET /{$}", p.Serve)

@@ -20,11 +20,14 @@ const feedTimeout = 10 * time.Second
 func (s *sidecar) wireReconcile(broker *topics.Broker) {
 	s.reconciler = topics.New(topics.Options{
 		Cluster: s.Cluster.Name, OptIn: s.Cluster.Scope.OptIn, Replica: s.syncer, Broker: broker, Logger: s.Logger, Registerer: s.registry,
-		Scope: s.mirrorScope, OpenLocal: s.openLocalStore,
-		Connect: func() (pulsar.Client, error) { return s.log.Connect(feedTimeout, func(error) {}) }, // the log reports a denial
+		Scope: s.mirrorScope, OpenLocal: s.openLocalStore, Connect: s.connect,
 	})
 	s.describers = append(s.describers, s.reconciler.Warn)
 	s.whileLeading(s.reconciler.Lead)
+}
+
+func (s *sidecar) connect() (pulsar.Client, error) {
+	return s.log.Connect(feedTimeout, func(error) {}) // the log reports a denial
 }
 
 // mirrorScope goes by the latest failover of the namespace's groups.

@@ -2,14 +2,12 @@ package sidecar
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"geosync/compaction/backup"
 	"geosync/internal/api"
 	"geosync/internal/ops/change"
 	"geosync/internal/ops/recovery"
-	"geosync/internal/status"
 	"geosync/internal/store"
 )
 
@@ -18,9 +16,8 @@ const electionPatience = time.Minute
 
 func (s *sidecar) wireRecovery() {
 	api.Handle(s.routes, recovery.BackupRoute, func(context.Context, struct{}) (backup.Backup, error) {
-		// Only a leader is known to have read its log to the end.
-		if s.syncer.Status().Role != status.Leader {
-			return backup.Backup{}, errors.New("this sidecar does not lead")
+		if err := s.mustLead(); err != nil {
+			return backup.Backup{}, err
 		}
 		return backup.New(s.Cluster.Name, s.syncer.Snapshot(), time.Now()), nil
 	})

@@ -66,13 +66,14 @@ func (s *sidecar) adopt(next *configs.Config) error {
 		if err != nil {
 			return err
 		}
-		feeds = append(feeds, synchronizer.Inbound{Link: link, Source: source, Address: logAddress(peer)})
+		feeds = append(feeds, synchronizer.Inbound{Link: link, Source: source, Address: logAddress(peer), Observed: own.Observe})
 	}
 	concerns, err := s.concerns(next, own)
 	if err != nil {
 		return err
 	}
 	s.writer.Set(concerns)
+	s.broker.KeepHistory(next.History)
 	drift := core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}
 	s.syncer.SetRules(core.RulesChosen{Drift: drift, Holds: own.Holds, Graph: next.Links})
 	s.syncer.SetLinks(feeds)

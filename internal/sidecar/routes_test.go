@@ -15,6 +15,8 @@ var cannotDestroy = map[string]string{
 	"/v1/log/memory":     "it only reads",
 	"/v1/migrate/admit":  "it only adds a cluster to lists",
 	"/v1/migrate/create": "it only adds topics, subscriptions and schemas",
+	"/v1/migrate/note":   "it only sets one property of a namespace",
+	"/v1/migrate/rewind": "it only has messages delivered again",
 	"/v1/drill/create":   "it makes a canary, which expires",
 	"/v1/drill/write":    "it sets a canary's property",
 	"/v1/drill/traffic":  "it adds a message to a canary",

@@ -18,6 +18,7 @@ import (
 	"geosync/compaction/guard"
 	"geosync/configs"
 	"geosync/internal/api"
+	"geosync/internal/ops/split"
 	"geosync/internal/ops/syncs"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
@@ -70,6 +71,7 @@ type sidecar struct {
 	refresher   *refresh.Refresher
 	guard       *guard.Guard
 	sync        *syncs.Service
+	split       *split.Worker
 	writer      *concern.Writer  // syncer, with write concerns
 	front       *gateway.Gateway // nil in watch-only mode
 
@@ -119,6 +121,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	s.wireReconcile(broker)
+	s.wireSplit()
 	if o.Gateway != nil {
 		s.wireGateway()
 	}
@@ -126,11 +129,13 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.wireSiblings()
 	s.wireRefresh()
 	s.wireGuard()
+	s.wireHistory()
 	s.wireRecovery()
 	s.wireVerify()
 	s.wireSync()
 	s.wireKeys()
 	s.wireSwitches()
+	s.wireRetire()
 	s.wireFailover()
 	s.wireMigrate()
 	s.wireDrill()

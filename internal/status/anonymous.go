@@ -17,6 +17,7 @@ func WithoutKeys(text string) string { return keyPath.ReplaceAllString(text, hid
 // Anonymous returns a copy with the same verdicts, and no name of a tenant, namespace or topic.
 func (s Sidecar) Anonymous() Sidecar {
 	s.Reason = WithoutKeys(s.Reason)
+	s.Split.Error = WithoutKeys(s.Split.Error)
 	if s.ConfigError != "" {
 		s.ConfigError = hidden
 	}

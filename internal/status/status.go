@@ -30,10 +30,14 @@ const (
 	Down       LinkState = "down"    // lost contact; recovers unaided
 	Stopped    LinkState = "stopped" // met a record it cannot read; needs an operator
 	Paused     LinkState = "paused"  // by an operator
+	// Observing reads all, and takes nothing.
+	Observing LinkState = "observing"
 )
 
 // LinkStates lists them all.
-func LinkStates() []LinkState { return []LinkState{Connecting, CatchingUp, Up, Down, Stopped, Paused} }
+func LinkStates() []LinkState {
+	return []LinkState{Connecting, CatchingUp, Up, Down, Stopped, Paused, Observing}
+}
 
 // MaxProblems is the most problems that a served document lists.
 const MaxProblems = 100
@@ -75,6 +79,29 @@ type Sidecar struct {
 	Failover []Failover `json:"failover,omitempty"`
 	// Peers are those that this cluster's write concerns count on.
 	Peers []Peer `json:"peers,omitempty"`
+	Split Split  `json:"split,omitzero"`
+}
+
+// Split is a cluster's part in leaving a shared store.
+type Split struct {
+	// With names the other clusters whose brokers use this one's store.
+	With []string `json:"with,omitempty"`
+	// From is the cluster from whose store this one's brokers are moving or, with Back, to which they return.
+	From string `json:"from,omitempty"`
+	Back bool   `json:"back,omitempty"`
+	// Filling says that this one's store is not yet fit for them.
+	Filling bool `json:"filling,omitempty"`
+	// Error says why the leader cannot keep the two stores' local keys alike.
+	Error string `json:"error,omitempty"`
+}
+
+// Command returns the one that takes a cluster's split further.
+func (s Split) Command(cluster string) string {
+	command := "geosync split --cluster " + cluster + " --from " + s.From
+	if s.Back {
+		return command + " --undo"
+	}
+	return command
 }
 
 // Served returns a copy fit for JSON: no list is null, and problems are bounded.
@@ -141,6 +168,8 @@ type Link struct {
 	LagSeconds float64 `json:"lagSeconds"`
 	// LagRecords counts the source's records that the reader has passed and that are not applied.
 	LagRecords uint64 `json:"lagRecords,omitempty"`
+	// Waiting counts the keys with a change that would come, if the target did not only observe.
+	Waiting int `json:"waiting,omitempty"`
 	// Sequence is the last one of the source's log that is applied here.
 	Sequence uint64 `json:"sequence"`
 	// CurrentAsOf is when the source last had nothing that is missing here, by this

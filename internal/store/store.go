@@ -137,6 +137,8 @@ type Op struct {
 	Attrs []byte
 	// Operator says that Data is from one of geosync's commands, and from no broker.
 	Operator bool
+	// By names the caller or the broker, for people.
+	By string
 	// Repeats, if above 0, says that its client may have missed the answer to a write
 	// that was made at least this long ago, and be doing that again.
 	Repeats time.Duration

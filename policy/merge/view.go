@@ -20,16 +20,21 @@ func (s State) age(c Cell) int64 {
 	if !slices.Contains(c.Lives, c.Stamp) {
 		return c.Stamp.Time
 	}
-	made := c.Stamp.Time
-	for _, life := range s.Cells {
-		if life.Unit != lifeUnit {
+	return -s.Made(c.Stamp) // times are positive, so every update ranks higher
+}
+
+// Made returns when the object of a life was made, which may be long before it was first logged.
+func (s State) Made(life Stamp) int64 {
+	made := life.Time
+	for _, cell := range s.Cells {
+		if cell.Unit != lifeUnit {
 			break
 		}
-		if life.Stamp == c.Stamp && life.Value != unknownAge {
-			made, _ = strconv.ParseInt(life.Value, 10, 64)
+		if cell.Stamp == life && cell.Value != unknownAge {
+			made, _ = strconv.ParseInt(cell.Value, 10, 64)
 		}
 	}
-	return -made // times are positive, so every update ranks higher
+	return made
 }
 
 func (c Cell) weight() int {

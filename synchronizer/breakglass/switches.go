@@ -5,6 +5,7 @@
 //	HOME/bypass         no term may start
 //	HOME/bypass/on      writes go straight to the store
 //	HOME/journal/HASH   a key that was so written, and what it held before
+//	HOME/split/NAME     a mark of a split, as in split.go
 package breakglass
 
 import (
@@ -14,6 +15,7 @@ import (
 	"path"
 	"slices"
 
+	"geosync/internal/status"
 	"geosync/internal/store"
 )
 
@@ -34,7 +36,8 @@ type State struct {
 	Bypass bool     `json:"bypass"`
 	Paused []string `json:"paused"` // the sources of links into this cluster
 	// ReadOnly says that Pulsar's own flag freezes this cluster's policies, which pauses every link into it.
-	ReadOnly bool `json:"readOnly,omitempty"`
+	ReadOnly bool         `json:"readOnly,omitempty"`
+	Split    status.Split `json:"-"`
 }
 
 // Pauses reports whether the link from a source is not to be read.
@@ -52,8 +55,12 @@ func (s Switches) Read(ctx context.Context) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
+	split, err := s.ReadSplit(ctx)
+	if err != nil {
+		return State{}, err
+	}
 	paused, err := s.Store.List(ctx, s.path("paused"), 1)
-	switches := State{Bypass: len(on) > 0, ReadOnly: slices.Contains(flags, ReadOnlyFlag), Paused: []string{}}
+	switches := State{Split: split, Bypass: len(on) > 0, ReadOnly: slices.Contains(flags, ReadOnlyFlag), Paused: []string{}}
 	for _, znode := range paused {
 		switches.Paused = append(switches.Paused, path.Base(znode))
 	}

@@ -205,6 +205,7 @@ func (t *term) review() {
 		t.checkpoint.Scope, t.applyDue = t.scope, true
 	}
 	t.reviewGrants()
+	t.reviewRemains()
 	if t.batch == nil && len(t.unapplied) == 0 {
 		t.answerOrders()
 	}

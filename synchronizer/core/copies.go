@@ -15,12 +15,15 @@ type copies struct {
 	entry policy.Entry
 	found map[string]int64
 	looks map[policy.Withdrawal]*look
+	// othersWrite says that another cluster's broker may have written the namespace.
+	othersWrite bool
 }
 
 // settleGrants needs an answer on the entry's topics in question.
 func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 	o := t.watchGrants(d.Key, e)
-	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks}
+	neverServed := !policy.ReadPolicies(e.Doc).Names(t.Cluster) && !d.WasDropped(e)
+	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks, t.Shared || neverServed}
 	for w, l := range o.looks {
 		if k.askedAt.Before(l.notBefore) {
 			continue
@@ -96,6 +99,8 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.Pending // it may have been deleted twice, so an operator must tell
 	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
 		return policy.TopicWent
+	case !l.existed && !l.early && c.othersWrite:
+		return policy.Revoked // where the store is shared, so is a grant's end
 	case !l.existed && !isPartition && !c.brokers.GrantsFreely:
 		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
 	case c.now.Before(l.due), c.isCrowded(l), l.unheard, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:

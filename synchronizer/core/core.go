@@ -39,6 +39,8 @@ type Drift struct {
 	// TrustDeletes replicates a delete that the watch saw, and holds one that it did
 	// not, instead of putting the znode back. A cluster with no gateway has no other way to delete.
 	TrustDeletes bool
+	// Shared says that other clusters' brokers write to the store too.
+	Shared bool
 }
 
 // Core is one sidecar, as standby and as leader.
@@ -56,6 +58,7 @@ type Core struct {
 	pieceTimes map[string]int64
 	tailErr    error // why the log is not being read, if it is not
 	lostFolds  lostFolds
+	latest     []wal.Message
 
 	// vanished has the keys whose delete is the last that an unbroken watch saw of
 	// them, until it is logged. It outlives terms, since the watch does.
@@ -179,6 +182,9 @@ func (c *Core) tailed(m wal.Message) {
 	if record.Entry.Doc == nil {
 		delete(c.vanished, record.Path)
 	}
+	if c.trail.Cursor().Seq > before.Seq {
+		c.noteLatest(record, payload)
+	}
 	c.snapshot.Add(record, payload)
 	if c.term != nil && !c.term.read(record) {
 		c.restartTail(wal.ErrReplaced)
@@ -196,6 +202,7 @@ func (c *Core) restartTail(err error) {
 		c.lostFolds.keep(c.snapshot)
 		c.snapshot = compaction.NewSnapshot()
 		c.trail = wal.NewTrail(wal.Cursor{})
+		c.latest = nil
 	}
 	c.tailErr = err
 	c.emit(Tail{From: c.trail.Resume(), Pause: !replaced})

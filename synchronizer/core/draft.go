@@ -23,6 +23,7 @@ type draft struct {
 	// rewrite sets the znode even to the data that it has, since its writer
 	// expects a new version.
 	rewrite bool
+	by      string  // as in a wal.Change
 	drifted Drifted // counted once the draft is staged
 }
 
@@ -39,6 +40,9 @@ func (t *term) draft(key policy.Key, node store.Node) *draft {
 		d.znode = node.Data
 	}
 	d.drifted = d.drift()
+	if d.drifted != (Drifted{}) {
+		d.by = "a direct write"
+	}
 	return d
 }
 
@@ -105,7 +109,7 @@ const (
 func (t *term) stage(g *batch, drafts ...*draft) staging {
 	next := *g // appends past g's lengths leave g as it was
 	for _, d := range drafts {
-		if d.rewrite || !d.record.Entry.Equal(d.logged) {
+		if d.rewrite || !d.record.Entry.Equal(d.logged) || t.isToBeStripped(d.record) {
 			next.head.Seq++
 			next.head.Checksum = t.snapshot.Checksum(next.head.Checksum, d.Key.Path, next.head.Seq)
 			next.head.Time = max(t.millis(), min(max(d.record.Time, t.pieceTimes[d.Key.Path])+1, merge.MaxTime))
@@ -115,6 +119,7 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 				d.record.Attrs = nil
 			}
 			d.record.Basis = t.basis(d)
+			d.record.Change = d.change()
 			message := d.record.Encode()
 			if len(message.Payload) > wal.MaxRecordBytes {
 				return oversized

@@ -69,6 +69,8 @@ type (
 		// Sighting and Doc are for mirrored keys.
 		Sighting policy.Sighting
 		Doc      []byte
+		// By is as in a store.Op.
+		By string
 	}
 	// RulesChosen replaces the options that can change.
 	RulesChosen struct {

@@ -101,6 +101,7 @@ func (t *term) obey(k *task, d *draft, e policy.Entry) (_ policy.Entry, approved
 			e = next
 			approved = liftsRules
 			o.refusal = ""
+			d.by = cmp.Or(o.By, d.by)
 		}
 	}
 	if approved && e.Hold == hold.Brake {

@@ -53,6 +53,7 @@ type term struct {
 	agenda    agenda
 	brakes    map[bool]brake // by whether they count mirrored keys
 	grants    grants
+	remains   remains
 	links     links
 	problems  map[string]string
 	dropped   map[string]merge.State // peers' changes that fit in no record

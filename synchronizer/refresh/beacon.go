@@ -38,7 +38,7 @@ func (t *term) writeBeacon(ctx context.Context, value string, exists bool) error
 	if exists {
 		op.Verb = store.Set
 	}
-	if _, err := t.Store.ApplyWhile(ctx, admin.BeaconParent, []store.Op{op}); err != nil {
+	if _, err := t.Store.ApplyWhile(ctx, admin.LogTenantKey, []store.Op{op}); err != nil {
 		return fmt.Errorf("write %s: %w", admin.BeaconPath, err)
 	}
 	return nil

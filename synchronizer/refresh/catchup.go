@@ -285,7 +285,7 @@ func (t *term) refreshEach(ctx context.Context, to target, changes []change, par
 func (t *term) outdate(ctx context.Context, path string) {
 	nodes, err := t.Store.Read(ctx, []string{path})
 	if err == nil && len(nodes[0].Data) > 0 {
-		_, _ = t.Store.ApplyWhile(ctx, admin.BeaconParent, []store.Op{{Verb: store.Set, Path: path, Data: nodes[0].Data, Version: nodes[0].Stat.Version}})
+		_, _ = t.Store.ApplyWhile(ctx, admin.LogTenantKey, []store.Op{{Verb: store.Set, Path: path, Data: nodes[0].Data, Version: nodes[0].Stat.Version}})
 	}
 }
 

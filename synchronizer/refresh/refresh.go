@@ -4,6 +4,7 @@ package refresh
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
 	"geosync/internal/store"
 	"geosync/internal/wait"
@@ -58,7 +60,9 @@ type Options struct {
 	Replica Replica
 	Store   store.Store
 	Brokers Brokers
-	Logger  *slog.Logger
+	// Splitting, if set, says whether brokers are expected on another cluster's store, which that keeps up to date.
+	Splitting func() bool
+	Logger    *slog.Logger
 }
 
 // Refresher is safe for concurrent use.
@@ -143,7 +147,8 @@ func (t *term) pause() time.Duration {
 // isInDoubt reports whether the next beacon may well change the verdict on a broker.
 func (t *term) isInDoubt(name string) bool {
 	b := t.brokers[name]
-	return b.last == cutOff || b.last == heard && b.streak < proofs || b.last == unreachable && b.reached
+	return b.last == cutOff || b.last == heard && b.streak < proofs || b.last == unreachable && b.reached ||
+		errors.Is(b.reason, admin.ErrOtherStore)
 }
 
 func (t *term) watchless() []string {
@@ -189,6 +194,8 @@ func (r *Refresher) Describe(report *status.Sidecar) {
 		switch why := b.trouble(); {
 		case why != "":
 			report.Stale = append(report.Stale, stale(name, why))
+		case errors.Is(b.reason, admin.ErrOtherStore) && (r.Splitting == nil || !r.Splitting()):
+			report.Stale = append(report.Stale, stale(name, b.reason.Error()))
 		case b.isLate(time.Now()):
 			report.Stale = append(report.Stale, stale(name, refreshing))
 		case b.watchless:
@@ -206,7 +213,7 @@ func (r *Refresher) Unreached() (reasons []string) {
 		return nil
 	}
 	for _, name := range r.term.active {
-		if b := r.term.brokers[name]; b.last == unreachable {
+		if b := r.term.brokers[name]; b.last == unreachable && !errors.Is(b.reason, admin.ErrOtherStore) {
 			reasons = append(reasons, fmt.Sprintf("broker %s cannot be refreshed if it loses its watch: %v", name, b.reason))
 		}
 	}

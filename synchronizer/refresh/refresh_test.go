@@ -45,7 +45,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	s := &site{t: t, store: memory.NewSharedStore()}
-	s.put(store.Create, admin.BeaconParent, []byte("{}"))
+	s.put(store.Create, admin.LogTenantKey, []byte("{}"))
 	s.put(store.Create, tenant, []byte("{}"))
 	s.lead()
 	return s

@@ -30,6 +30,18 @@ type reader struct {
 
 // Read implements wal.Source. It fails with wal.ErrNoLog if the log is missing.
 func (l *Log) Read(ctx context.Context, from wal.Position) (wal.Reader, error) {
+	return l.read(ctx, from, true)
+}
+
+// Retained is a log with what compaction has removed, as far back as its retention goes.
+type Retained struct{ Log *Log }
+
+// Read implements wal.Source.
+func (r Retained) Read(ctx context.Context, from wal.Position) (wal.Reader, error) {
+	return r.Log.read(ctx, from, false)
+}
+
+func (l *Log) read(ctx context.Context, from wal.Position, compacted bool) (wal.Reader, error) {
 	r := &reader{lifetime: l.newLifetime(), messages: make(chan wal.Message, 64), pumped: make(chan struct{})}
 	start := pulsar.EarliestMessageID()
 	if from != (wal.Position{}) {
@@ -37,7 +49,7 @@ func (l *Log) Read(ctx context.Context, from wal.Position) (wal.Reader, error) {
 	}
 	err := l.start(ctx, r.lifetime, func(string) {}, func(client pulsar.Client) (release func(), err error) {
 		r.source, err = client.CreateReader(pulsar.ReaderOptions{
-			Topic: l.topic, StartMessageID: start, StartMessageIDInclusive: true, ReadCompacted: true,
+			Topic: l.topic, StartMessageID: start, StartMessageIDInclusive: true, ReadCompacted: compacted,
 			SubscriptionRolePrefix: "geosync", ReceiverQueueSize: prefetchMessages, BackoffPolicyFunc: r.beforeRetry,
 		})
 		if err != nil {

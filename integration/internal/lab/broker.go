@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -104,7 +105,7 @@ func (b *Broker) brokerConf() []string {
 	settings := map[string]string{
 		"clusterName":                      c.Name,
 		"metadataStoreUrl":                 c.LocalStore.ClientURL(),
-		"configurationMetadataStoreUrl":    c.Store.ClientURL(),
+		"configurationMetadataStoreUrl":    cmp.Or(c.Shared, c.Store).ClientURL(),
 		"webServicePort":                   portOf(b.WebAddr),
 		"brokerServicePort":                portOf(b.Addr),
 		"bindAddress":                      "127.0.0.1",

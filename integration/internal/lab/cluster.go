@@ -41,8 +41,10 @@ type Cluster struct {
 	LocalZooKeeper *ZooKeeper // holds the local store; the same unless SeparateLocalStore is set
 	Store          *Store     // the configuration store
 	LocalStore     *Store
-	Brokers        []*Broker
-	Admin          *Admin // of the first broker
+	// Shared, if set before Init, is another cluster's store. Brokers use it unless they use the gateways, and Store stays empty.
+	Shared  *Store
+	Brokers []*Broker
+	Admin   *Admin // of the first broker
 
 	// GatewayAddrs and APIAddrs hold a reserved host:port for each sidecar.
 	GatewayAddrs, APIAddrs []string
@@ -152,10 +154,19 @@ func (c *Cluster) Init(ctx context.Context) error {
 	if err := c.startStores(ctx); err != nil {
 		return err
 	}
-	if _, err := c.Store.Get(c.recordPath()); err == nil {
+	first := cmp.Or(c.Shared, c.Store)
+	if _, err := first.Get(c.recordPath()); err == nil {
 		return nil
 	}
-	return c.setUp(ctx, c.AdminURL(), c.ServiceURL())
+	return c.setUp(ctx, first.URL(), c.AdminURL(), c.ServiceURL())
+}
+
+// InitThroughGateway is Init as on a new cluster whose sidecars start first.
+func (c *Cluster) InitThroughGateway(ctx context.Context) error {
+	if err := cmp.Or(c.startStores(ctx), c.StartSidecars()); err != nil {
+		return err
+	}
+	return c.setUp(ctx, c.GatewayURL(), c.AdminURL(), c.ServiceURL())
 }
 
 func (c *Cluster) recordPath() string { return "/admin/clusters/" + c.Name }
@@ -168,12 +179,12 @@ func (c *Cluster) startStores(ctx context.Context) error {
 }
 
 // setUp has Pulsar's own tool write the first metadata.
-func (c *Cluster) setUp(ctx context.Context, adminURL, serviceURL string) error {
+func (c *Cluster) setUp(ctx context.Context, storeURL, adminURL, serviceURL string) error {
 	name := c.Name + "-init"
 	setup := c.lab.NewProcess(name, func() (*exec.Cmd, error) {
 		return c.lab.jvm(c.release, filepath.Join(c.lab.dir, name), "256m",
 			"org.apache.pulsar.PulsarClusterMetadataSetup", "--cluster", c.Name,
-			"--metadata-store", c.LocalStore.URL(), "--configuration-metadata-store", c.Store.URL(),
+			"--metadata-store", c.LocalStore.URL(), "--configuration-metadata-store", storeURL,
 			"--web-service-url", adminURL, "--broker-service-url", serviceURL)
 	})
 	if err := setup.Start(); err != nil {

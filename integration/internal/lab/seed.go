@@ -28,7 +28,7 @@ func (c *Cluster) members() []*Member {
 // Sidecars that came first are to see the setup happen.
 func (c *Cluster) takesSeed() bool {
 	special := func(m *Member) bool { return m.PID() != 0 || m.tlsAddr != "" }
-	return !c.lab.FullJIT && !c.lab.recording && len(c.ZooKeeper.Members) == 1 &&
+	return c.Shared == nil && !c.lab.FullJIT && !c.lab.recording && len(c.ZooKeeper.Members) == 1 &&
 		!slices.ContainsFunc(c.members(), special) && !slices.ContainsFunc(c.Sidecars, (*Sidecar).Running)
 }
 
@@ -95,7 +95,7 @@ func (r release) makeSeed(ctx context.Context, o ClusterOptions, dir, seed strin
 	if err := c.startStores(ctx); err != nil {
 		return err
 	}
-	if err := c.setUp(ctx, seedAdminURL, seedServiceURL); err != nil {
+	if err := c.setUp(ctx, c.Store.URL(), seedAdminURL, seedServiceURL); err != nil {
 		return err
 	}
 	return each(c.members(), func(m *Member) error {

@@ -149,6 +149,8 @@ func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader stat
 		fix := "run `geosync status` for the cause; if " + b.From + " is dead, those changes arrive only when it returns"
 		if b.State == status.Paused {
 			fix = fmt.Sprintf("geosync resume %s:%s", b.From, r.Cluster)
+		} else if b.State == status.Observing {
+			fix = "remove `observe` from " + r.Cluster + " in the file, and send its sidecars SIGHUP"
 		}
 		if b.lags() {
 			r.block("lag", fix, "%s %s", r.Cluster, b)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"geosync/compaction"
+	"geosync/internal/api"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
@@ -112,6 +113,18 @@ func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []by
 	}
 }
 
+// CheckClusters refuses a document that newly names a cluster with no record here.
+func (m Maker) CheckClusters(ctx context.Context, after, before []byte) error {
+	records, err := m.Store.List(ctx, "/admin/clusters", 1)
+	named := policy.ReadPolicies(before).Clusters()
+	for _, name := range policy.ReadPolicies(after).Clusters() {
+		if err == nil && !slices.Contains(records, "/admin/clusters/"+name) && !slices.Contains(named, name) {
+			err = fmt.Errorf("it names the cluster %q, of which %s has no record", name, m.Cluster)
+		}
+	}
+	return err
+}
+
 // Made is a key after a change.
 type Made struct {
 	Version int64
@@ -121,7 +134,7 @@ type Made struct {
 // Make replaces a znode, provided that it still holds before.
 func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (Made, error) {
 	if key.Kind.IsMirrored() {
-		if result := m.Order(ctx, core.Ordered{Key: key, Action: core.Put, Doc: after}); result.Reason != "" {
+		if result := m.Order(ctx, core.Ordered{Key: key, Action: core.Put, Doc: after, By: api.Caller(ctx)}); result.Reason != "" {
 			return Made{}, errors.New(result.Reason)
 		}
 		return Made{}, nil
@@ -133,7 +146,7 @@ func (m Maker) Make(ctx context.Context, key policy.Key, before, after []byte) (
 	if !bytes.Equal(nodes[0].Data, before) {
 		return Made{}, errMoved
 	}
-	op := store.Op{Verb: store.Set, Path: key.Path, Data: after, Version: nodes[0].Stat.Version, Operator: true}
+	op := store.Op{Verb: store.Set, Path: key.Path, Data: after, Version: nodes[0].Stat.Version, Operator: true, By: api.Caller(ctx)}
 	if after == nil {
 		op.Verb = store.Delete
 	} else if !nodes[0].Exists {

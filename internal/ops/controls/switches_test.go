@@ -19,7 +19,8 @@ func TestARequestIsForeseen(t *testing.T) {
 		{SwitchRequest{Pause: "west"}, "{false [north west] false}"},
 		{SwitchRequest{}, "{false [north west] false}"},
 	} {
-		if got := fmt.Sprint(c.request.On(now)); got != c.want || c.request.Check() != nil {
+		next := c.request.On(now)
+		if got := fmt.Sprintf("{%v %v %v}", next.Bypass, next.Paused, next.ReadOnly); got != c.want || c.request.Check() != nil {
 			t.Errorf("%+v gives %s and %v, want %s", c.request, got, c.request.Check(), c.want)
 		}
 	}

@@ -6,14 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/configs"
+	"geosync/internal/display"
 	"geosync/internal/pulsar/admin"
 	"geosync/policy"
 )
 
-func (r *Report) inspection(v Visit) {
+func (r *Report) inspection(cfg *configs.Config, v Visit) {
 	seen := v.Inspection
 	if isDenial(seen.BrokerError) {
 		r.find(v.Name, "access", ownAccessFix, "its sidecar may not use its brokers: %s", seen.BrokerError)
+		return
+	} else if strings.Contains(seen.BrokerError, admin.ErrWrongName.Error()) {
+		r.find(v.Name, "name", leaderFix(v.Name, seen.BrokerError), "%s", seen.BrokerError)
 		return
 	} else if seen.BrokerError != "" {
 		r.find(v.Name, "unreachable", "start its brokers, or correct its admin in the file",
@@ -32,14 +37,25 @@ func (r *Report) inspection(v Visit) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen.Unrecorded)) {
 		r.find(v.Name, "cluster-record",
-			fmt.Sprintf("on %s: pulsar-admin clusters create %s --url ADMIN_URL --broker-url PULSAR_URL", v.Name, name),
+			fmt.Sprintf("on %s: pulsar-admin clusters create %s --url ADMIN_URL --broker-url PULSAR_URL", v.Name, name)+orRetire(cfg, name),
 			"it has no record of cluster %s, which %s names", name, seen.Unrecorded[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(seen.Gone)) {
+		r.find(v.Name, "gone", "correct its record, or open the way to it"+orRetire(cfg, name),
+			"%s geo-replicates to %s, which is not in the file and does not answer, so its backlog grows", seen.Gone[name], name)
 	}
 	for _, reason := range seen.Unreached {
 		r.note(v.Name, "%s", reason)
 	}
 	r.releases(v)
 	r.routes(v)
+}
+
+func orRetire(cfg *configs.Config, name string) string {
+	if _, isMember := cfg.Cluster(name); isMember {
+		return ""
+	}
+	return "; or, if it is gone for good, `geosync retire " + display.ShellWord(name) + "`"
 }
 
 func (r *Report) watches(v Visit) {
@@ -69,60 +85,4 @@ func (r *Report) releases(v Visit) {
 	if len(releases) > 0 {
 		r.note(v.Name, "its brokers run Pulsar %s", strings.Join(slices.Compact(slices.Sorted(slices.Values(releases))), " and "))
 	}
-}
-
-// routes finds the brokers that bypass the gateway, and holds the rule for
-// deletes against them.
-func (r *Report) routes(v Visit) {
-	seen := v.Inspection
-	store, chroot := admin.SplitZooKeeperURL(seen.Store)
-	gateways, _ := admin.SplitZooKeeperURL(strings.Join(seen.Gateways, ","))
-	wanted := "zk:" + strings.Join(seen.Gateways, ",") + chroot
-	if len(gateways) == 0 {
-		wanted = seen.Store
-	}
-	direct, through := 0, 0
-	for _, broker := range seen.Brokers {
-		hosts, path := admin.SplitZooKeeperURL(broker.ConfigurationStore)
-		if local, _ := admin.SplitZooKeeperURL(broker.LocalStore); slices.ContainsFunc(local, func(host string) bool { return slices.Contains(gateways, host) }) {
-			r.find(v.Name, "locks", "set its metadataStoreUrl to ZooKeeper itself, and restart it",
-				"broker %s keeps its locks on the gateway, which hides the end of a session from it", broker.Address)
-		}
-		fix := "set its configurationMetadataStoreUrl to " + wanted + ", and restart it"
-		switch {
-		case broker.Error != "":
-		case len(hosts) == 0 || path != chroot:
-			r.find(v.Name, "store", fix+"; or correct store in the file",
-				"broker %s keeps its configuration in %s, which is not %s", broker.Address, broker.ConfigurationStore, seen.Store)
-		case len(gateways) == 0:
-			direct++
-		case !slices.ContainsFunc(hosts, func(host string) bool { return !slices.Contains(gateways, host) }):
-			through++
-		case slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(store, host) }) || gatewaysAreIdle(v):
-			direct++
-			r.find(v.Name, "gateway", fix, "broker %s bypasses the gateway, so its writes are logged only afterwards: it uses %s",
-				broker.Address, broker.ConfigurationStore)
-		default:
-			r.note(v.Name, "broker %s uses %s, which the file names neither as the gateway nor as the store",
-				broker.Address, broker.ConfigurationStore)
-		}
-	}
-	switch {
-	case direct > 0 && !seen.TrustDeletes:
-		r.find(v.Name, "drift", "set `drift: {deletes: trust}` for this cluster while any broker goes straight to the store",
-			"a delete through a broker that goes straight to the store is undone")
-	case through > 0 && through == len(seen.Brokers) && seen.TrustDeletes:
-		r.find(v.Name, "drift", "remove `drift: {deletes: trust}` for this cluster",
-			"every broker uses the gateway, yet a znode that is deleted straight in the store is deleted on every peer")
-	}
-}
-
-// gatewaysAreIdle proves, whatever the names, that no broker uses a gateway.
-func gatewaysAreIdle(v Visit) bool {
-	for _, answer := range v.Sidecars {
-		if s := answer.Status; s == nil || s.Gateway != nil && s.Gateway.Sessions > 0 {
-			return false
-		}
-	}
-	return true
 }

@@ -32,7 +32,8 @@ type Report struct {
 	Healthy  bool      `json:"healthy"` // there are no findings
 	Findings []Finding `json:"findings"`
 	// Notes need no action: the releases in use, and what could not be checked.
-	Notes []string `json:"notes"`
+	Notes   []string `json:"notes"`
+	RollOut []Stage  `json:"rollOut"`
 }
 
 // Visit is all that was learned of one cluster.
@@ -51,11 +52,12 @@ type Clock struct{ AtLeast, AtMost time.Duration }
 func Judge(cfg *configs.Config, visits []Visit) Report {
 	r := Report{Findings: []Finding{}, Notes: []string{}}
 	for _, v := range visits {
+		r.RollOut = append(r.RollOut, stageOf(cfg, v))
 		r.sidecars(cfg, v)
 		r.watches(v)
 		r.links(cfg, v)
 		if v.Inspection != nil {
-			r.inspection(v)
+			r.inspection(cfg, v)
 		} else if v.Error != "" {
 			fix := "run the same release of geosync everywhere, or give a longer --timeout"
 			if v.Unproven {
@@ -127,7 +129,13 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 		r.find(v.Name, "leader", leaderFix(v.Name, reason), "it has no leader: %s",
 			cmp.Or(reason, "the sidecar that leads does not answer"))
 	default:
-		if reason != "" {
+		if leader.Split.Error != "" {
+			r.find(v.Name, "split", "let its sidecars reach the store of "+leader.Split.From+", and run `"+leader.Split.Command(v.Name)+"`",
+				"it cannot keep its local keys in step with that store: %s", leader.Split.Error)
+		}
+		if leader.Split.Filling {
+			r.find(v.Name, "split", "wait, and move no broker yet", "%s", reason)
+		} else if reason != "" {
 			r.find(v.Name, "leader", leaderFix(v.Name, reason), "a sidecar refuses writes: %s", reason)
 		}
 		for _, problem := range leader.Problems {
@@ -146,7 +154,11 @@ func leaderFix(cluster, reason string) string {
 	if slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(reason, sign) }) {
 		return "geosync log rebuild --cluster " + cluster
 	}
-	if isDenial(reason) {
+	if strings.Contains(reason, admin.ErrSharedStore.Error()) {
+		return "stop its sidecars, give it a new, empty store in the file, and run `geosync split`"
+	} else if strings.Contains(reason, admin.ErrWrongName.Error()) {
+		return "correct its name or its admin in the file, and restart its sidecars"
+	} else if isDenial(reason) {
 		return ownAccessFix
 	} else if strings.Contains(reason, "security.store") {
 		return "correct the setting that is named, or its files, on the sidecars' hosts"
@@ -165,7 +177,7 @@ func (r *Report) links(cfg *configs.Config, v Visit) {
 		switch source, _ := cfg.Cluster(link.From); {
 		case link.IsFilling():
 			r.find(v.Name, "link", "wait; `geosync status` shows the lag", "link %s is still catching up", name)
-		case link.Flowing():
+		case link.Flowing(), link.State == status.Observing:
 		case link.State == status.Paused && link.Error != "":
 			r.find(v.Name, "link", "delete that flag once policies may change again", "link %s is paused: %s", name, link.Error)
 		case link.State == status.Paused:

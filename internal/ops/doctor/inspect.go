@@ -1,8 +1,8 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"sync"
@@ -37,8 +37,10 @@ type Inspection struct {
 	Brokers     []admin.Broker `json:"brokers"`
 	// Unrecorded maps each cluster that is named and has no record to a key that names it.
 	Unrecorded map[string]string `json:"unrecorded"`
-	Findings   []status.Finding  `json:"findings"`
-	LogError   string            `json:"logError,omitempty"`
+	// Gone maps each cluster outside the file that is geo-replicated to, and does not answer, to such a namespace.
+	Gone     map[string]string `json:"gone,omitempty"`
+	Findings []status.Finding  `json:"findings"`
+	LogError string            `json:"logError,omitempty"`
 	// Unwatched says why BookKeeper's metadata is not read, if it is not.
 	Unwatched string `json:"unwatched,omitempty"`
 	// Unreached says which brokers the leader cannot refresh.
@@ -47,7 +49,8 @@ type Inspection struct {
 
 // Inspector serves Route.
 type Inspector struct {
-	Cluster   func() configs.Cluster
+	Cluster   string
+	Config    func() *configs.Config
 	Snapshot  func() *compaction.Snapshot
 	Broker    *admin.Client
 	Guard     *guard.Guard
@@ -62,9 +65,12 @@ func (i *Inspector) Inspect(ctx context.Context, _ struct{}) (Inspection, error)
 	defer i.one.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, inspectDeadline)
 	defer cancel()
-	own := i.Cluster()
+	own, _ := i.Config().Cluster(i.Cluster)
 	seen := Inspection{Store: own.Store.String(), Gateways: own.Gateways, TrustDeletes: own.TrustDeletes}
 	records, err := i.Broker.ClusterRecords(ctx)
+	if err == nil {
+		err = i.Broker.CheckName(ctx)
+	}
 	if err == nil {
 		seen.Brokers, err = i.Broker.Brokers(ctx)
 	}
@@ -80,29 +86,44 @@ func (i *Inspector) Inspect(ctx context.Context, _ struct{}) (Inspection, error)
 		seen.Unwatched = err.Error()
 	}
 	seen.Unreached = i.Unreached()
-	seen.Unrecorded = namedClusters(i.Snapshot())
+	named, targets := namedClusters(i.Snapshot(), i.Cluster)
+	seen.Unrecorded = named
 	maps.DeleteFunc(seen.Unrecorded, func(name, _ string) bool { return slices.Contains(records, name) })
+	maps.DeleteFunc(targets, func(name, _ string) bool {
+		return !slices.Contains(records, name) || slices.Contains(i.Config().Names(), name)
+	})
+	seen.Gone = i.silent(ctx, targets)
 	return seen, nil
 }
 
-// namedClusters maps each cluster that a shown document names to the first key that does.
-func namedClusters(snapshot *compaction.Snapshot) map[string]string {
-	named := map[string]string{}
-	for _, path := range slices.Sorted(slices.Values(snapshot.Paths(func(_ uint64, shown bool) bool { return shown }))) {
-		if key, _ := policy.ParseKey(path); key.Kind != policy.Tenant && key.Kind != policy.Namespace {
-			continue
+// silent returns those of the clusters at whose address nothing listens.
+func (i *Inspector) silent(ctx context.Context, clusters map[string]string) map[string]string {
+	names := slices.Collect(maps.Keys(clusters))
+	answers := make([]bool, len(names))
+	var knocks sync.WaitGroup
+	for at, name := range names {
+		knocks.Go(func() {
+			address, err := i.Broker.Listening(ctx, name)
+			answers[at] = address != "" || err != nil
+		})
+	}
+	knocks.Wait()
+	maps.DeleteFunc(clusters, func(name, _ string) bool { return answers[slices.Index(names, name)] })
+	return clusters
+}
+
+// namedClusters maps each cluster that a shown document names, and each that this one geo-replicates to, to the first such key.
+func namedClusters(snapshot *compaction.Snapshot, own string) (named, targets map[string]string) {
+	named, targets = map[string]string{}, map[string]string{}
+	for path := range snapshot.Under("/admin/policies/") {
+		policies := policy.ReadPolicies(snapshot.Doc(path))
+		for _, name := range policies.Clusters() {
+			named[name] = cmp.Or(named[name], keyname.Of(path))
 		}
-		var lists struct {
-			Tenant      []string `json:"allowedClusters"`
-			Replication []string `json:"replication_clusters"`
-			Allowed     []string `json:"allowed_clusters"`
-		}
-		_ = json.Unmarshal(snapshot.Get(path).Entry.Doc, &lists) // what does not parse names no cluster
-		for _, name := range slices.Concat(lists.Tenant, lists.Replication, lists.Allowed) {
-			if named[name] == "" && name != "global" { // Pulsar's legacy name for all clusters
-				named[name] = keyname.Of(path)
-			}
+		for _, name := range policies.Targets(own) {
+			targets[name] = cmp.Or(targets[name], keyname.Of(path))
 		}
 	}
-	return named
+	delete(named, "global") // Pulsar's legacy name for all clusters
+	return named, targets
 }

@@ -1,5 +1,5 @@
-// Package history reads a cluster's log for people: one key's past, or every
-// message. The JSON names are a contract with scripts.
+// Package history reads a cluster's log for people: one key's past, the changes of many, or every
+// message. It also undoes changes. The JSON names are a contract with scripts.
 package history
 
 import (
@@ -66,13 +66,18 @@ type Write struct {
 type Reader struct {
 	Cluster string
 	Log     wal.Source
-	Broker  *admin.Client
-	OptIn   []string
+	// Retained is the same log, with what compaction has removed.
+	Retained wal.Source
+	Broker   *admin.Client
+	Scope    policy.Scope
+	// Kept is the file's history, and Length the log's last sequence.
+	Kept   func() time.Duration
+	Length func() uint64
 }
 
 // History serves Route.
 func (r Reader) History(ctx context.Context, query Query) (History, error) {
-	key, err := keyname.Parse(query.Key, r.OptIn...)
+	key, err := keyname.Parse(query.Key, r.Scope.OptIn...)
 	if err != nil {
 		return History{}, err
 	}
@@ -112,7 +117,8 @@ func (t *tracer) add(record wal.Record, at wal.Position) {
 	}
 	t.gap = t.gap || len(t.events) == 0 && record.Seq > t.seq+1
 	t.seq = record.Seq
-	if record.Path != t.key.Path {
+	isStripped := len(t.events) > 0 && record.Entry.Doc == nil && record.Entry.Equal(t.last)
+	if record.Path != t.key.Path || isStripped {
 		return
 	}
 	if len(t.events) == 0 {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -149,7 +148,7 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 			err = validate(key, after, before)
 		}
 		if err == nil {
-			err = svc.checkClusters(ctx, after, before)
+			err = svc.CheckClusters(ctx, after, before)
 		}
 		if err != nil {
 			return result, fmt.Errorf("the document for %s: %w", name, api.Unlogged{Err: err})
@@ -195,18 +194,6 @@ func (svc Service) unchanged(ctx context.Context, key policy.Key) (string, error
 	defer cancel()
 	seen, _ := svc.Latest(ctx, key.Path) // with no leader there is no token, and still nothing to do
 	return causal.NewToken(svc.Cluster, key.Path, seen).String(), nil
-}
-
-// checkClusters refuses a document that newly names a cluster with no record here.
-func (svc Service) checkClusters(ctx context.Context, after, before []byte) error {
-	records, err := svc.Store.List(ctx, "/admin/clusters", 1)
-	named := policy.ReadPolicies(before).Clusters()
-	for _, name := range policy.ReadPolicies(after).Clusters() {
-		if err == nil && !slices.Contains(records, "/admin/clusters/"+name) && !slices.Contains(named, name) {
-			err = fmt.Errorf("it names the cluster %q, of which %s has no record", name, svc.Cluster)
-		}
-	}
-	return err
 }
 
 // checkFamily refuses a key without its parent, and a delete above other keys.

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/internal/ops/history"
 	"geosync/internal/ops/holds"
-	"geosync/policy/document"
+	"geosync/policy"
 )
 
 const (
 	maxHolds     = 10 // of each cluster
-	maxFields    = 10 // of each hold
+	maxFields    = 10 // of each hold or change
 	maxConflicts = 20
 )
 
@@ -29,7 +30,7 @@ type heldView struct {
 
 type holdView struct {
 	holds.Hold
-	Changes bounded[document.Difference]
+	Changes bounded[policy.Readable]
 	// The commands are empty where they do not apply.
 	Approve, Reject, Separate string
 }
@@ -42,6 +43,22 @@ type conflictsView struct {
 type conflictView struct {
 	holds.Conflict
 	Clusters []string // those that list it
+}
+
+type changeView struct {
+	history.Change
+	Settings bounded[policy.Readable]
+}
+
+func viewChanges(changes []history.Change) (views []changeView) {
+	for _, c := range changes {
+		v := changeView{Change: c}
+		if c.Action == "updated" {
+			v.Settings = first(maxFields, policy.ReadableDifferences(c.Fields))
+		}
+		views = append(views, v)
+	}
+	return views
 }
 
 func (l list[T]) keyCount(cluster string) keyCount {
@@ -73,7 +90,7 @@ func viewHold(h holds.Hold, cluster string) holdView {
 	if strings.HasPrefix(key, "-") || command(key) == "" {
 		key = h.Path // which is no flag, and has a topic's name escaped
 	}
-	v := holdView{Hold: h, Changes: first(maxFields, h.Fields)}
+	v := holdView{Hold: h, Changes: first(maxFields, policy.ReadableDifferences(h.Fields))}
 	if h.Approvable {
 		v.Approve = command("holds", "approve", key, "--cluster", cluster, "--seen", h.Seen)
 	}

@@ -16,8 +16,10 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/display"
+	"geosync/internal/ops/history"
 	"geosync/internal/ops/holds"
 	"geosync/internal/status"
+	"geosync/policy"
 )
 
 const refreshSeconds = 5
@@ -30,7 +32,7 @@ var (
 
 	layout = template.Must(template.New("page").Funcs(template.FuncMap{
 		"style": func() template.CSS { return template.CSS(style) },
-		"text":  text, "value": value, "count": display.Count, "when": when, "command": command,
+		"text":  text, "value": value, "count": display.Count, "when": when, "command": command, "setting": policy.ReadableField,
 	}).Parse(markup))
 
 	styleSum = sha256.Sum256([]byte(style))
@@ -48,6 +50,8 @@ type Options struct {
 	Status    func(ctx context.Context, api, token string) (status.Sidecar, error)
 	Holds     func(ctx context.Context, api, token string) ([]holds.Hold, error)
 	Conflicts func(ctx context.Context, api, token string) ([]holds.Conflict, error)
+	// Changes gives the latest on this sidecar's cluster, newest first.
+	Changes func() []history.Change
 }
 
 // Page is safe for concurrent use.
@@ -56,6 +60,7 @@ type Page struct {
 	statuses  *cache[status.Sidecar]
 	holds     *cache[[]holds.Hold]
 	conflicts *cache[[]holds.Conflict]
+	changes   *cache[[]history.Change]
 }
 
 // New returns a page that asks nobody until it is viewed.
@@ -65,7 +70,12 @@ func New(o Options) *Page {
 		statuses:  newCache[status.Sidecar](statusPace),
 		holds:     newCache[[]holds.Hold](listPace),
 		conflicts: newCache[[]holds.Conflict](listPace),
+		changes:   newCache[[]history.Change](statusPace),
 	}
+}
+
+func (p *Page) latestChanges(context.Context) ([]history.Change, error) {
+	return p.options.Changes(), nil
 }
 
 // Serve answers with the page. Without mayRead, that shows no more than the
@@ -79,6 +89,10 @@ func (p *Page) Serve(w http.ResponseWriter, r *http.Request, mayRead bool) {
 	v.Cluster = p.options.Cluster
 	v.Version = p.options.Version
 	v.MayRead = mayRead
+	if mayRead {
+		changes, _ := p.changes.get(r.Context(), p.options.API, 0, p.latestChanges) // it never fails
+		v.Changes = viewChanges(changes)
+	}
 	if !r.URL.Query().Has("paused") {
 		v.RefreshSeconds = refreshSeconds
 	}

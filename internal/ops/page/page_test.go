@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"geosync/internal/ops/history"
 	"geosync/internal/ops/holds"
 	"geosync/internal/status"
 	"geosync/policy/document"
@@ -63,15 +64,19 @@ func TestDocumentsShowOnlyToThoseWhoMayRead(t *testing.T) {
 	w := newWorld("east", "west")
 	w.hold("west", "acme/orders", document.Difference{Field: "allowed_clusters/west", Before: "true"})
 	w.conflict("acme/billing", "600", "east", "west")
+	w.changes = []history.Change{{Key: "acme/sales", Action: "updated", Cluster: "east", By: "alice", Time: time.Unix(60, 0), Fields: []document.Difference{
+		{Field: "auth_policies/destination_auth/persistent:~1~1acme~1sales~1t/bob", After: `["produce"]`},
+	}}}
 	text := w.read(true)
-	has(t, text, "acme/orders leave It would delete 2 topics", "allowed_clusters/west true unset",
+	has(t, text, "acme/sales auth_policies/destination_auth/persistent://acme/sales/t/bob unset →", "1970-01-01 00:01:00 UTC on east, by alice")
+	has(t, text, "acme/orders leave It would delete 2 topics", "allowed_clusters removed west",
 		"geosync holds approve acme/orders --cluster west --seen abc123", "geosync holds reject acme/orders --cluster west --seen abc123",
 		"acme/billing ttl 3600 from west", "600 from east, 1970-01-01 00:00:00 UTC east, west")
 	lacks(t, text, "Sign in")
 
 	text = w.read(false) // with the lists in the cache
 	has(t, text, "1 hold on west", "1 on east", "Sign in")
-	lacks(t, text, "acme", "allowed_clusters", "3600", "abc123")
+	lacks(t, text, "acme", "allowed_clusters", "3600", "abc123", "alice")
 }
 
 func TestSignInChallengesAndThenReturns(t *testing.T) {

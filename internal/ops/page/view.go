@@ -55,6 +55,7 @@ type view struct {
 	Failover           bounded[groupView]
 	Holds              []heldView
 	Conflicts          conflictsView
+	Changes            []changeView
 	// Silent names the clusters of whose holds and conflicts nothing is known.
 	Silent []string
 }
@@ -169,7 +170,7 @@ func viewLink(link status.Link, source, target *status.Sidecar) linkView {
 	switch link.State {
 	case status.Up:
 		v.State.Tone = good
-	case status.CatchingUp, status.Connecting, status.Paused:
+	case status.CatchingUp, status.Connecting, status.Paused, status.Observing:
 		v.State.Tone = warn
 	default:
 	}

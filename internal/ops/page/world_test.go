@@ -15,6 +15,7 @@ import (
 
 	"geosync/cluster"
 	"geosync/configs"
+	"geosync/internal/ops/history"
 	"geosync/internal/ops/holds"
 	"geosync/internal/status"
 	"geosync/policy/document"
@@ -22,6 +23,7 @@ import (
 
 // world is clusters in a full mesh. Each has one sidecar, whose API is the cluster's name.
 type world struct {
+	changes []history.Change
 	*Page
 	config    configs.Config
 	statuses  map[string]*status.Sidecar
@@ -69,6 +71,7 @@ func newWorld(names ...string) *world {
 		Conflicts: func(ctx context.Context, api, _ string) ([]holds.Conflict, error) {
 			return w.conflicts[api], hang(ctx, &w.listCalls, "list "+api)
 		},
+		Changes: func() []history.Change { return w.changes },
 	})
 	return w
 }

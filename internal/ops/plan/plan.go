@@ -46,6 +46,8 @@ type Plan struct {
 	MissingRecords []MissingRecord `json:"missingRecords"`
 	// Conflicts counts the changed keys in which clusters set one field differently.
 	Conflicts int `json:"conflicts"`
+	// Observing says that none of this happens until the file stops saying so.
+	Observing bool `json:"observing,omitempty"`
 	// Unfit says why the cluster would take no change from a peer.
 	Unfit string `json:"unfit,omitempty"`
 }
@@ -87,6 +89,7 @@ func Make(sites []Site, graph cluster.Graph, now time.Time) []Plan {
 func (f *forecast) plan() Plan {
 	p := Plan{
 		Cluster: f.Name, Changes: []change.Change{}, Holds: []holds.Hold{}, Replication: []Replication{}, MissingRecords: []MissingRecord{},
+		Observing: f.Observe,
 	}
 	if unfit := f.Brokers.Unfit(); unfit != nil {
 		p.Unfit = unfit.Error()

@@ -12,12 +12,11 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"geosync/configs"
+	"geosync/internal/ops/direct"
 	"geosync/internal/ops/holds"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/store"
-	"geosync/internal/store/zookeeper"
-	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/topics"
 	"geosync/internal/topics/mirror"
 	"geosync/policy"
@@ -50,6 +49,11 @@ func ReadSite(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site
 			}
 		}
 		return stakes
+	}
+	naming, named := context.WithTimeout(ctx, answerTime)
+	defer named()
+	if err := broker.CheckName(naming); errors.Is(err, admin.ErrWrongName) {
+		return s, fmt.Errorf("at %s, %w", c.Admin, err)
 	}
 	hasLog, err := s.readStore(ctx)
 	if err != nil {
@@ -102,9 +106,7 @@ func (s *Site) survey(ctx context.Context, options topics.Options) (err error) {
 }
 
 func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
-	zk := zookeeper.Open(zookeeper.Options{
-		Cluster: s.Name, Hosts: s.Store.Hosts, Chroot: s.Store.Chroot, Dialer: wire.Dialer(s.Security.Store),
-	})
+	zk := direct.Store(s.Cluster)
 	defer zk.Close()
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
@@ -116,7 +118,7 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 		s.Records = append(s.Records, path.Base(record))
 	}
 	if !slices.Contains(s.Records, s.Name) {
-		return false, errors.New("it has no record of that cluster; check the cluster's name and the chroot")
+		return false, errors.New("it has no record of that cluster; check the chroot or, if the store is new, run `geosync split` first")
 	}
 	checkpoint, err := zk.Checkpoint(ctx)
 	if err != nil {

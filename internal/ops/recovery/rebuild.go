@@ -141,6 +141,7 @@ func (s seed) encode(term string) ([]wal.Message, error) {
 		head.Checksum = empty.Checksum(head.Checksum, record.Path, head.Seq)
 		record.Header = head
 		record.Basis = nil // it names a checkpoint of the old log
+		record.Change = nil
 		message := record.Encode()
 		if len(message.Payload) > wal.MaxRecordBytes {
 			return nil, fmt.Errorf("nothing was changed, since the record of %q would be over the limit of %d bytes",

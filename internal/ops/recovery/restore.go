@@ -2,14 +2,10 @@ package recovery
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"geosync/compaction/backup"
 	"geosync/internal/ops/change"
@@ -17,19 +13,8 @@ import (
 	"geosync/policy/document"
 )
 
-// parallelWrites lets a restore's writes share groups.
-const parallelWrites = 32
-
-// step is one write of a restore.
-type step struct {
-	change.Change
-	key           policy.Key
-	before, after []byte
-}
-
-// planRestore returns the writes in the order to make them, and how many keys
-// only pruning would delete.
-func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, optIn []string) (steps []*step, newer int) {
+// planRestore returns the writes, and how many keys only pruning would delete.
+func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, optIn []string) (steps []*change.Step, newer int) {
 	planned := map[string]bool{}
 	var add func(key policy.Key)
 	add = func(key policy.Key) {
@@ -39,7 +24,7 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 			// These flags say what a broker is doing now, and are no settings.
 			after = document.Carry(after, before, "deleted", "migrated")
 		}
-		c, differs := change.Describe(key, before, after)
+		step, differs := change.NewStep(key, before, after)
 		if !differs || planned[key.Path] {
 			return
 		}
@@ -48,7 +33,7 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 			newer++
 			return
 		}
-		steps = append(steps, &step{c, key, before, after})
+		steps = append(steps, step)
 		if parent, ok := policy.ParseKey(key.Parent(), optIn...); ok && after != nil && znodes[parent.Path] == nil {
 			add(parent)
 		}
@@ -59,7 +44,6 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 			add(key)
 		}
 	}
-	slices.SortFunc(steps, func(a, b *step) int { return policy.ApplyOrder(a.key, a.after == nil, b.key, b.after == nil) })
 	return steps, newer
 }
 
@@ -89,70 +73,10 @@ func Restore(ctx context.Context, m change.Maker, optIn []string, request backup
 		return Restored{}, fmt.Errorf("neither the backup nor the store has a key under %q", o.Only)
 	}
 	steps, newer := planRestore(b, znodes, o, optIn)
-	result := Restored{Backup: b.Header, Plan: digest(steps), Newer: newer, Changes: []change.Change{}}
+	result := Restored{Backup: b.Header, Plan: change.Digest(steps), Newer: newer}
 	if o.Reviewed != "" && o.Reviewed != result.Plan {
-		return Restored{}, errors.New("nothing was changed, since the store has moved on from what was shown; run it again")
+		return Restored{}, change.ErrNotAsShown
 	}
-	kept, missing := map[string]bool{}, map[string]bool{} // the parents of keys that stay, and keys that could not be made
-	for _, level := range levels(steps) {
-		var group errgroup.Group
-		group.SetLimit(parallelWrites)
-		for _, s := range level {
-			group.Go(func() error { s.take(ctx, m, kept[s.Path], missing[s.key.Parent()], o.DryRun); return nil })
-		}
-		_ = group.Wait() // each step holds its own failure
-		for _, s := range level {
-			result.Changes = append(result.Changes, s.Change)
-			if s.Action == change.Skip {
-				kept[s.key.Parent()] = true
-				missing[s.Path] = s.before == nil
-			} else if !o.DryRun {
-				result.Written++
-			}
-		}
-	}
+	result.Changes, result.Written = m.Take(ctx, steps, o.DryRun)
 	return result, nil
-}
-
-func (s *step) take(ctx context.Context, m change.Maker, hasChildren, orphan, dryRun bool) {
-	var err error
-	switch {
-	case hasChildren && s.after == nil:
-		err = errors.New("a key under it stays")
-	case orphan:
-		err = errors.New("its parent was skipped")
-	default:
-		err = m.Endangers(ctx, s.key, s.before, s.after)
-	}
-	if err == nil && !dryRun {
-		_, err = m.Make(ctx, s.key, s.before, s.after)
-	}
-	if err != nil {
-		s.Action = change.Skip
-		s.Note = err.Error()
-	}
-}
-
-// levels cuts ordered steps into runs in which none is another's parent.
-func levels(steps []*step) (runs [][]*step) {
-	var paths, parents map[string]bool
-	for _, s := range steps {
-		if len(runs) == 0 || paths[s.key.Parent()] || parents[s.Path] {
-			runs = append(runs, nil)
-			paths = map[string]bool{}
-			parents = map[string]bool{}
-		}
-		runs[len(runs)-1] = append(runs[len(runs)-1], s)
-		paths[s.Path] = true
-		parents[s.key.Parent()] = true
-	}
-	return runs
-}
-
-func digest(steps []*step) string {
-	sum := sha256.New()
-	for _, s := range steps {
-		fmt.Fprintf(sum, "%q %q %q\n", s.Path, s.before, s.after)
-	}
-	return hex.EncodeToString(sum.Sum(nil)[:6])
 }

@@ -205,7 +205,7 @@ func TestARestoreBringsAMissingParentAndPrunesOnlyOnRequest(t *testing.T) {
 	znodes := map[string][]byte{root + "other": doc("b"), root + "other/newer": []byte("{}")}
 	describe := func(o RestoreOptions) (changes []change.Change, newer int) {
 		steps, newer := planRestore(east.backup(), znodes, o, nil)
-		for _, s := range steps {
+		for _, s := range change.InOrder(steps) {
 			changes = append(changes, s.Change)
 		}
 		return changes, newer

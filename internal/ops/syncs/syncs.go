@@ -153,6 +153,14 @@ func (svc *Service) Sync(ctx context.Context, request Sync) (result Synced, err 
 	return result, nil
 }
 
+// From returns once this cluster has all that the store of one source had.
+func (svc *Service) From(ctx context.Context, source string) error {
+	if verdict := svc.on(ctx, svc.Config(), source, causal.Wait{Adopted: true}); !verdict.Done {
+		return errors.New(verdict.Reason)
+	}
+	return svc.Wait(ctx, causal.Wait{Sources: []string{source}})
+}
+
 func (svc *Service) write(ctx context.Context, cfg *configs.Config, token causal.Token) error {
 	route := cfg.Links.Carrying(token.Key()).Between(token.Origin, svc.Cluster)
 	w := causal.Wait{Token: &token}

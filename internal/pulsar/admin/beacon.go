@@ -4,6 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"geosync/policy"
 )
 
 // The beacon is a property of a namespace that is for nothing else. A broker that
@@ -11,9 +16,8 @@ import (
 const (
 	beaconNamespace = logTenant + "/watch"
 	beaconProperty  = "beacon"
-	// BeaconPath is the namespace's key, and BeaconParent that of its tenant.
-	BeaconPath   = "/admin/policies/" + beaconNamespace
-	BeaconParent = "/admin/policies/" + logTenant
+	// BeaconPath is the namespace's key.
+	BeaconPath = "/admin/policies/" + beaconNamespace
 )
 
 // BeaconDocument returns the namespace with a value.
@@ -32,9 +36,20 @@ func BeaconIn(document []byte) string {
 	return namespace.Properties[beaconProperty]
 }
 
+// BeaconOwner returns the cluster whose leader wrote the namespace, or "".
+func BeaconOwner(document []byte) string {
+	return strings.Join(policy.ReadPolicies(document).Replication, ",")
+}
+
+// ErrOtherStore means that a broker does not read the store of its own cluster's sidecars.
+var ErrOtherStore = errors.New("it reads the store of another cluster")
+
 // Beacon returns the value that a broker has cached, or "".
 func (c *Client) Beacon(ctx context.Context, broker string) (string, error) {
 	document, err := c.shown(ctx, broker, "/v2/namespaces/"+beaconNamespace)
+	if owner := BeaconOwner(document); owner != "" && owner != c.cluster {
+		return "", fmt.Errorf("%w, %s", ErrOtherStore, owner)
+	}
 	return BeaconIn(document), err
 }
 

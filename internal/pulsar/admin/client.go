@@ -56,9 +56,10 @@ func refusedWith(err error, status int, text string) bool {
 type Client struct {
 	cluster       string
 	hosts         hosts
-	date          atomic.Pointer[time.Time] // of the latest answer
-	prefix        atomic.Pointer[string]    // the brokers' replicatorPrefix
-	encrypts      atomic.Bool               // as the last Describe found
+	date          atomic.Pointer[time.Time]     // of the latest answer
+	prefix        atomic.Pointer[string]        // the brokers' replicatorPrefix
+	history       atomic.Pointer[time.Duration] // nil for DefaultHistory
+	encrypts      atomic.Bool                   // as the last Describe found
 	addresses     addresses
 	reads, writes *retryablehttp.Client
 	credentials   *auth.Credentials

@@ -21,7 +21,7 @@ func (c *Client) keepGrants(ctx context.Context) error {
 			Topics map[string]map[string][]string `json:"destination_auth"`
 		} `json:"auth_policies"`
 	}
-	if err := c.get(ctx, "/v2/namespaces/"+logNamespace, &policies); err != nil && !isAbsent(err) {
+	if err := c.get(ctx, logNamespacePath, &policies); err != nil && !isAbsent(err) {
 		return err
 	}
 	c.grants.Lock()

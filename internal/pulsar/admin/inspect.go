@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-
-	"geosync/policy"
 )
 
 // Stores is where a broker keeps metadata, as its configuration spells it.
@@ -44,7 +42,9 @@ type Broker struct {
 	Release            string `json:"release,omitempty"`
 	ConfigurationStore string `json:"configurationStore,omitempty"`
 	LocalStore         string `json:"localStore,omitempty"`
-	Error              string `json:"error,omitempty"`
+	// SharesWith is the other cluster whose store it reads, if any.
+	SharesWith string `json:"sharesWith,omitempty"`
+	Error      string `json:"error,omitempty"`
 }
 
 // Brokers asks each active broker, at its own address.
@@ -61,24 +61,36 @@ func (c *Client) Brokers(ctx context.Context) ([]Broker, error) {
 		group.Go(func() error {
 			bounded, cancel := context.WithTimeout(ctx, 2*versionTimeout)
 			defer cancel()
-			var stores Stores
-			var r policy.Release
-			base, err := c.brokerURL(bounded, address)
-			if err == nil {
-				r, err = c.release(bounded, base)
-			}
-			if err == nil {
-				stores, err = c.stores(bounded, base)
-			}
+			var err error
+			brokers[i], err = c.inspect(bounded, address)
 			if err != nil {
 				brokers[i] = Broker{Address: address, Error: err.Error()}
-			} else {
-				brokers[i] = Broker{Address: address, Release: r.String(), ConfigurationStore: stores.Configuration, LocalStore: stores.Local}
 			}
 			return nil
 		})
 	}
 	return brokers, group.Wait()
+}
+
+func (c *Client) inspect(ctx context.Context, address string) (Broker, error) {
+	base, err := c.brokerURL(ctx, address)
+	if err != nil {
+		return Broker{}, err
+	}
+	release, err := c.release(ctx, base)
+	if err != nil {
+		return Broker{}, err
+	}
+	stores, err := c.stores(ctx, base)
+	if err != nil {
+		return Broker{}, err
+	}
+	b := Broker{Address: address, Release: release.String(), ConfigurationStore: stores.Configuration, LocalStore: stores.Local}
+	beacon, err := c.shown(ctx, address, "/v2/namespaces/"+beaconNamespace)
+	if owner := BeaconOwner(beacon); owner != c.cluster {
+		b.SharesWith = owner
+	}
+	return b, err
 }
 
 // ClusterRecords lists the clusters that this one has a record of.

@@ -1,18 +1,28 @@
 package admin
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"net/url"
+	"time"
+
+	"geosync/policy"
 )
 
 const (
-	logTenant    = "geosync"
-	logNamespace = logTenant + "/wal"
+	logTenant        = "geosync"
+	logNamespace     = logTenant + "/wal"
+	logNamespacePath = "/v2/namespaces/" + logNamespace
+	replicationRoute = "replication"
 	// compactionThresholdBytes must be above 0: that gives the topic its
 	// compaction subscription, without which the broker trims the log.
 	compactionThresholdBytes = 16 << 20
 	noLimit                  = 1 << 30 // messages or bytes a second
+	// DefaultHistory is how long the log keeps what compaction has removed, and historyMegabytes how much of it.
+	DefaultHistory   = 30 * 24 * time.Hour
+	historyMegabytes = 1024
 )
 
 // LogTopic returns the name of a cluster's log.
@@ -29,6 +39,17 @@ var (
 	noCreation = object{"allowAutoTopicCreation": false}
 )
 
+// KeepHistory sets the retention that the log is to have.
+func (c *Client) KeepHistory(history time.Duration) { c.history.Store(&history) }
+
+func (c *Client) logRetention() policy.Retention {
+	history := *cmp.Or(c.history.Load(), new(DefaultHistory))
+	if history == 0 {
+		return policy.Retention{}
+	}
+	return policy.Retention{Minutes: math.Ceil(history.Minutes()), Megabytes: historyMegabytes}
+}
+
 // logPolicies returns the log's namespace policies, both as one document and
 // as the calls that set each. They override every broker default that could
 // delete, trim, copy or re-create the log, or block or slow its writer or its readers.
@@ -42,6 +63,7 @@ func (c *Client) logPolicies() (document object, calls []policyCall) {
 	fastDispatch := object{"dispatchThrottlingRateInMsg": noLimit, "dispatchThrottlingRateInByte": noLimit, "ratePeriodInSecond": 1}
 	fastPublish := object{"publishThrottlingRateInMsg": noLimit, "publishThrottlingRateInByte": noLimit}
 	exclusive := []string{"Exclusive"}
+	retention := c.logRetention()
 	return object{
 			"subscription_types_enabled":           exclusive,
 			"max_consumers_per_topic":              0,
@@ -57,14 +79,16 @@ func (c *Client) logPolicies() (document object, calls []policyCall) {
 			"subscription_expiration_time_minutes": 0,
 			"backlog_quota_map":                    object{"destination_storage": noQuota, "message_age": noQuota},
 			"compaction_threshold":                 compactionThresholdBytes,
+			"retention_policies":                   retention,
 		}, []policyCall{
 			{http.MethodPost, "autoTopicCreation", noCreation},
 			{http.MethodPost, "inactiveTopicPolicies", noDeletion},
-			{http.MethodPost, "replication", clusters},
+			{http.MethodPost, replicationRoute, clusters},
 			{http.MethodPost, "messageTTL", 0},
 			{http.MethodPost, "subscriptionExpirationTime", 0},
 			{http.MethodPost, "backlogQuota?backlogQuotaType=destination_storage", noQuota},
 			{http.MethodPost, "backlogQuota?backlogQuotaType=message_age", noQuota},
+			{http.MethodPost, "retention", retention},
 			{http.MethodPut, "compactionThreshold", compactionThresholdBytes},
 			{http.MethodPost, "subscriptionTypesEnabled", exclusive},
 			{http.MethodPost, "maxConsumersPerTopic", 0},
@@ -83,28 +107,44 @@ type policyCall struct {
 // CreateLog makes whatever is missing of the log's tenant, namespace and
 // topic, and sets the namespace's policies. Repeating it is safe.
 func (c *Client) CreateLog(ctx context.Context) error {
+	if err := c.CheckName(ctx); err != nil {
+		return err
+	}
 	if err := c.create(ctx, "/v2/tenants/"+logTenant, object{"allowedClusters": []string{c.cluster}}); err != nil {
 		return err
 	}
 	// A new namespace has its policies from the start, or a peer's waiting
 	// reader could auto-create the topic.
-	document, calls := c.logPolicies()
-	_, err := c.call(ctx, http.MethodPut, "/v2/namespaces/"+logNamespace, document)
-	existed := refusedWith(err, http.StatusConflict, "")
-	if err != nil && !existed {
-		return err
-	}
-	if existed {
-		for _, policy := range calls {
-			if _, err := c.call(ctx, policy.method, "/v2/namespaces/"+logNamespace+"/"+policy.name, policy.value); err != nil {
-				return err
-			}
+	document, _ := c.logPolicies()
+	if _, refusal := c.call(ctx, http.MethodPut, logNamespacePath, document); refusal != nil {
+		found, err := c.call(ctx, http.MethodGet, logNamespacePath, nil)
+		if err != nil {
+			return refusal
+		}
+		if err := c.setLogPolicies(ctx, ReadLogNamespace(found)); err != nil {
+			return err
 		}
 	}
 	if err := c.create(ctx, c.logPath(), nil); err != nil {
 		return err
 	}
 	return c.restoreGrants(ctx)
+}
+
+func (c *Client) setLogPolicies(ctx context.Context, found LogNamespace) error {
+	if err := found.Admits(c.cluster); err != nil {
+		return err
+	}
+	_, calls := c.logPolicies()
+	for _, policy := range calls {
+		if policy.name == replicationRoute && found.isLentTo(c.cluster) {
+			continue
+		}
+		if _, err := c.call(ctx, policy.method, logNamespacePath+"/"+policy.name, policy.value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // UnloadLog closes the log on its broker, which disconnects its producer and readers.

@@ -1,12 +1,15 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+
+	"geosync/policy"
 )
 
 // Unsafe is a policy under which the log could be lost, or its writer blocked.
@@ -52,7 +55,12 @@ var (
 	})
 )
 
-var rules = []rule{
+func (c *Client) rules() []rule {
+	return append(slices.Clip(fixedRules), rule{"retention", "is not the file's history", "retention_policies", "retention", "retention",
+		is(func(r policy.Retention, _ string) bool { return r == c.logRetention() })})
+}
+
+var fixedRules = []rule{
 	{"compaction threshold", "lets the broker trim records that were never compacted",
 		"compaction_threshold", "compactionThreshold", "compactionThreshold",
 		is(func(bytes int64, _ string) bool { return bytes > 0 })},
@@ -73,7 +81,7 @@ var rules = []rule{
 	{"topic auto-creation", "lets a reader make a deleted log again, empty", "autoTopicCreationOverride", "autoTopicCreation", "",
 		is(func(p struct{ AllowAutoTopicCreation bool }, _ string) bool { return !p.AllowAutoTopicCreation })},
 	{"geo-replication", "copies the log to another cluster, or takes it from this one",
-		"replication_clusters", "replication", "replication",
+		"replication_clusters", replicationRoute, replicationRoute,
 		is(func(clusters []string, own string) bool { return slices.Equal(clusters, []string{own}) })},
 	{"subscription types", "may keep every reader out", "subscription_types_enabled", "subscriptionTypesEnabled", "",
 		is(func(types []string, _ string) bool { return slices.Contains(types, "Exclusive") })},
@@ -86,15 +94,19 @@ var rules = []rule{
 
 // UnsafePolicies checks the log's namespace, and says whether it is marked as migrated.
 func (c *Client) UnsafePolicies(ctx context.Context) (unsafe []Unsafe, migrated bool, err error) {
-	const path = "/v2/namespaces/" + logNamespace
+	document, err := c.call(ctx, http.MethodGet, logNamespacePath, nil)
+	if err != nil {
+		return nil, false, err
+	}
+	namespace := ReadLogNamespace(document)
 	var policies map[string]json.RawMessage
-	if err := c.get(ctx, path, &policies); err != nil {
+	if err := cmp.Or(json.Unmarshal(document, &policies), namespace.Admits(c.cluster)); err != nil {
 		return nil, false, err
 	}
 	_, calls := c.logPolicies()
-	for _, r := range rules {
+	for _, r := range c.rules() {
 		value := policies[r.field]
-		if r.safe(value, c.cluster) {
+		if r.safe(value, c.cluster) || r.route == replicationRoute && namespace.isLentTo(c.cluster) {
 			continue
 		}
 		found := Unsafe{Setting: r.setting, Level: "namespace", Value: string(value), Harm: r.harm}
@@ -103,7 +115,7 @@ func (c *Client) UnsafePolicies(ctx context.Context) (unsafe []Unsafe, migrated 
 		}
 		for _, call := range calls {
 			if strings.HasPrefix(call.name, r.route) {
-				found.repairs = append(found.repairs, policyCall{call.method, path + "/" + call.name, call.value})
+				found.repairs = append(found.repairs, policyCall{call.method, logNamespacePath + "/" + call.name, call.value})
 			}
 		}
 		unsafe = append(unsafe, found)
@@ -115,7 +127,7 @@ func (c *Client) UnsafePolicies(ctx context.Context) (unsafe []Unsafe, migrated 
 func (c *Client) UnsafeOverrides(ctx context.Context) (unsafe []Unsafe, err error) {
 	for _, level := range []string{"topic", "global topic"} {
 		query := fmt.Sprintf("?isGlobal=%t", level != "topic")
-		for _, r := range rules {
+		for _, r := range c.rules() {
 			if r.topicRoute == "" {
 				continue
 			}

@@ -104,6 +104,30 @@ func (f *Feed) Omits(topic, cluster string) bool {
 	return len(clusters) > 0 && !slices.Contains(clusters, any(cluster))
 }
 
+// OwnList is a topic's own replication clusters.
+type OwnList struct {
+	Topic, Scope string
+	Clusters     []string
+}
+
+// Naming returns, in order, the lists that name a cluster.
+func (f *Feed) Naming(cluster string) (lists []OwnList) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for at, p := range f.policies {
+		if !slices.Contains(p.clusters, any(cluster)) {
+			continue
+		}
+		list := OwnList{Topic: at.topic, Scope: at.scope}
+		for _, name := range p.clusters {
+			list.Clusters = append(list.Clusters, fmt.Sprint(name))
+		}
+		lists = append(lists, list)
+	}
+	slices.SortFunc(lists, func(a, b OwnList) int { return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Scope, b.Scope)) })
+	return lists
+}
+
 // Sync returns once every change from before the call has been read.
 func (f *Feed) Sync(ctx context.Context) error {
 	sources, err := f.open(ctx)

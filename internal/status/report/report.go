@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"geosync/cluster"
+	"geosync/internal/display"
 	"geosync/internal/status"
 )
 
@@ -145,6 +146,11 @@ func (r *Report) judgeCluster(c Cluster, incoming []cluster.Link) {
 		if !leader.Ready {
 			r.failf("%s takes no writes: %s", c.Name, leader.Reason)
 		}
+		if split := leader.Split; split.Error != "" {
+			r.failf("%s cannot keep its local keys in step with the store of %s: %s", c.Name, split.From, split.Error)
+		} else if split.From != "" {
+			r.warnf("%s is amid a split; `%s` says what is next", c.Name, split.Command(c.Name))
+		}
 		for _, problem := range leader.Problems {
 			r.warnf("%s: %s: %s", c.Name, problem.Key, problem.Reason)
 		}
@@ -181,7 +187,9 @@ func (r *Report) judgeLink(link cluster.Link, leader *status.Sidecar) {
 		}
 	}
 	r.Links = append(r.Links, state)
-	if !state.Flowing() {
+	if state.State == status.Observing {
+		r.warnf("%s only observes: %s would come from %s, which `geosync plan` shows", link.To, display.Count(state.Waiting, "key"), link.From)
+	} else if !state.Flowing() {
 		r.failf("link %s is %s", link, state.State)
 	} else if state.IsFilling() {
 		r.failf("link %s is still catching up, so %s may lack what %s has", link, link.To, link.From)

@@ -191,16 +191,8 @@ func (s *Store) stand(ctx context.Context, session *session, card []byte) (strin
 		return "", fmt.Errorf("the chroot %s does not exist in ZooKeeper: "+
 			"initialize the Pulsar cluster's metadata, or correct the store's address", s.options.Chroot)
 	}
-	if err := session.ensure(ctx, path.Dir(s.home()), openACL); err != nil {
-		return "", fmt.Errorf("create %s: %w", path.Dir(s.home()), err)
-	}
-	if err := s.protect(ctx, session); err != nil {
+	if err := s.makeHome(ctx, session, path.Dir(s.home())); err != nil {
 		return "", err
-	}
-	for _, own := range []string{s.home(), s.election(), s.checkpoint()} {
-		if err := session.ensure(ctx, own, s.acl(own)); err != nil {
-			return "", fmt.Errorf("create %s: %w", own, err)
-		}
 	}
 	// Sequence numbers repeat in a restored store, so they alone cannot fence.
 	prefix := s.election() + "/" + s.id + "-" + rand.Text()[:10] + "_"
@@ -208,6 +200,32 @@ func (s *Store) stand(ctx context.Context, session *session, card []byte) (strin
 		return session.conn.Create(prefix, card, zk.FlagEphemeralSequential, s.acl(prefix))
 	})
 	return path.Base(created), err
+}
+
+// MakeHome makes the cluster's Home before any sidecar has stood, and the chroot if that is missing.
+func (s *Store) MakeHome(ctx context.Context) error {
+	session, err := s.syncedObserver(ctx)
+	if err != nil {
+		return err
+	}
+	return s.keyring.explain(s.makeHome(ctx, session, ancestors(s.home())...))
+}
+
+func (s *Store) makeHome(ctx context.Context, session *session, above ...string) error {
+	for _, znode := range above {
+		if err := session.ensure(ctx, znode, openACL); err != nil {
+			return fmt.Errorf("create %s: %w", znode, err)
+		}
+	}
+	if err := s.protect(ctx, session); err != nil {
+		return err
+	}
+	for _, own := range []string{s.home(), s.election(), s.checkpoint()} {
+		if err := session.ensure(ctx, own, s.acl(own)); err != nil {
+			return fmt.Errorf("create %s: %w", own, err)
+		}
+	}
+	return nil
 }
 
 func (s *Store) awaitTurn(ctx context.Context, session *session, name string) error {

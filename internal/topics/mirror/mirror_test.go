@@ -180,6 +180,23 @@ func TestATopicThatIsMadeAgainInheritsNothingThatWasMissedLater(t *testing.T) {
 	}
 }
 
+func TestSchemasStartOverOnceTheirCopyIsKnownToBeUnused(t *testing.T) {
+	east, west := furnished(t)
+	west.inUse = true // as when the broker does not answer
+	east.upload(admin.Schema{Type: "AVRO", Data: "other"})
+	east.look()
+	west.hear(east)
+	schemas := west.of(policy.Schemas)
+	schemas.Refused = true
+	west.look()
+	if schemas.Entry.Hold != hold.Schema {
+		t.Fatalf("the hold is %q", schemas.Entry.Hold)
+	}
+	west.inUse, schemas.Refused = false, false
+	west.decide(schemas, schemas.Entry)
+	settle(t, east, west, " | delete schemas, [{AVRO other map[]}]")
+}
+
 func TestAFailoverOrAMigrationHandsTheOriginalsOver(t *testing.T) {
 	for _, scope := range []Scope{
 		{Kinds: policy.MirroredKinds(), Group: []string{"east", "west"}, Active: "west", Since: 5000},

@@ -31,6 +31,7 @@ type conn struct {
 	client    net.Conn
 	in        *bufio.Reader
 	address   string
+	by        string // as in a store.Op
 	connected time.Time
 	ctx       context.Context
 	end       context.CancelCauseFunc
@@ -67,6 +68,7 @@ type request struct {
 	wire.Request
 	arrived time.Time
 	early   *headStart
+	by      string // as in a store.Op
 }
 
 func newConn(g *Gateway, client net.Conn) *conn {
@@ -74,6 +76,8 @@ func newConn(g *Gateway, client net.Conn) *conn {
 		g: g, client: client, in: bufio.NewReader(client), address: client.RemoteAddr().String(), connected: time.Now(),
 		room: semaphore.NewWeighted(queueBytes), answered: make(chan struct{}, 1), reconnect: make(chan struct{}, 1),
 	}
+	host, _, _ := net.SplitHostPort(c.address) // a broker's port says nothing
+	c.by = "the broker at " + host
 	if g.opts.MissWait > 0 {
 		c.misses = newMisses()
 	}
@@ -147,7 +151,7 @@ func (c *conn) read() error {
 		case r.Xid == wire.XidEvent, r.Xid == wire.XidPing, r.Xid < wire.MinClientXid:
 			err = fmt.Errorf("%w: xid %d is reserved", wire.ErrMalformed, r.Xid)
 		default:
-			err = c.enqueue(request{Request: r, arrived: time.Now()})
+			err = c.enqueue(request{Request: r, arrived: time.Now(), by: c.by})
 		}
 		if err != nil {
 			return err

@@ -43,6 +43,8 @@ type Options struct {
 	CatchUp  func(context.Context) error
 	// Confirm, if set, waits until the write concern of a key's last write is met.
 	Confirm func(ctx context.Context, path string) error
+	// Unfit, if set, says why the store is not to be shown to new clients just now.
+	Unfit func() error
 	// Alone, if set, says whether brokers have no other sidecar to turn to just now.
 	Alone      func(context.Context) bool
 	Logger     *slog.Logger
@@ -164,6 +166,13 @@ func (g *Gateway) Serve(listener net.Listener) error {
 }
 
 func (g *Gateway) admit(client net.Conn) {
+	if g.opts.Unfit != nil {
+		if err := g.opts.Unfit(); err != nil {
+			g.log.warn("the gateway refused a client", "client", client.RemoteAddr().String(), "reason", err)
+			_ = client.Close()
+			return
+		}
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	full := len(g.conns) >= g.opts.MaxConnections

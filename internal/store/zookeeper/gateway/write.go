@@ -22,6 +22,7 @@ func (g *Gateway) parse(r request) (change, error) {
 	ch := change{request: r, writes: writes}
 	for _, w := range writes {
 		if op, logged := g.logged(w); logged {
+			op.By = r.by
 			ch.ops = append(ch.ops, op)
 		}
 	}

@@ -42,10 +42,11 @@ func TestWriterGetsOpsWithoutTheChroot(t *testing.T) {
 	writes := []wire.Write{zktest.Create(keyA, "a"), zktest.Set(keyB, "b"), {Op: wire.OpDelete, Path: keyA + "/c", Version: 7}}
 	xid := c.Send(wire.OpMulti, wire.Multi(writes...))
 	w := zktest.Take(t, r.writes)
+	const by = "the broker at 127.0.0.1"
 	want(t, "ops", fmt.Sprint(w.ops), fmt.Sprint([]store.Op{
-		{Verb: store.Create, Path: "/admin/keys/a", Data: []byte("a")},
-		{Verb: store.Set, Path: "/admin/keys/b", Data: []byte("b"), Version: -1},
-		{Verb: store.Delete, Path: "/admin/keys/a/c", Version: 7},
+		{Verb: store.Create, Path: "/admin/keys/a", Data: []byte("a"), By: by},
+		{Verb: store.Set, Path: "/admin/keys/b", Data: []byte("b"), Version: -1, By: by},
+		{Verb: store.Delete, Path: "/admin/keys/a/c", Version: 7, By: by},
 	}))
 	want(t, "syncs before the commit, for the precheck", r.seen(wire.OpSync), 1)
 	w.commit()

@@ -1,10 +1,12 @@
 //go:build integration && slow
 
-package graphs_test
+package rollout_test
 
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,13 +17,13 @@ import (
 )
 
 const (
-	roundPause = 200 * time.Millisecond
+	roundPause = 400 * time.Millisecond
 	// maxRounds bounds the load, at ten minutes' worth.
-	maxRounds = 3000
+	maxRounds = 1500
 )
 
 // traffic is an admin at every broker. In each round, one creates a tenant,
-// deletes an earlier one, and adds a property to a namespace that all share.
+// deletes an earlier one, and adds a property and a grant to a namespace that all share, and revokes an earlier grant.
 type traffic struct {
 	stop     func()
 	deleting sync.RWMutex
@@ -29,6 +31,7 @@ type traffic struct {
 	mu         sync.Mutex
 	rounds     map[*lab.Broker]int // in which every call was acknowledged
 	tenants    map[string]bool     // whether it must exist; one in doubt is left out
+	roles      map[string]bool     // likewise
 	properties []string
 	failed     int
 }
@@ -36,7 +39,7 @@ type traffic struct {
 func startTraffic(t *testing.T, clusters []*lab.Cluster) *traffic {
 	ctx, cancel := context.WithCancel(t.Context())
 	var admins sync.WaitGroup
-	a := &traffic{stop: func() { cancel(); admins.Wait() }, rounds: map[*lab.Broker]int{}, tenants: map[string]bool{}}
+	a := &traffic{stop: func() { cancel(); admins.Wait() }, rounds: map[*lab.Broker]int{}, tenants: map[string]bool{}, roles: map[string]bool{}}
 	t.Cleanup(a.stop)
 	for _, c := range clusters {
 		for _, broker := range c.Brokers {
@@ -78,6 +81,12 @@ func (a *traffic) round(ctx context.Context, c *lab.Cluster, broker *lab.Broker,
 		call(del, "tenants/"+old, nil, func() { a.tenants[old] = false })
 		a.deleting.RUnlock()
 	}
+	call(post, "namespaces/shared/orders/permissions/role-"+name, []string{"produce"}, func() { a.roles["role-"+name] = true })
+	a.note(func() { exists = a.roles["role-"+old] })
+	if exists && i%4 > 0 {
+		a.note(func() { delete(a.roles, "role-"+old) })
+		call(del, "namespaces/shared/orders/permissions/role-"+old, nil, func() { a.roles["role-"+old] = false })
+	}
 	if whole {
 		a.note(func() { a.rounds[broker]++ })
 	}
@@ -98,7 +107,7 @@ func (a *traffic) awaitRounds(t *testing.T) {
 		a.note(func() {
 			for broker, done := range a.rounds {
 				if want[broker] == 0 {
-					want[broker] = done + 6
+					want[broker] = done + 5
 				}
 				if done < want[broker] {
 					err = fmt.Errorf("%s has %d rounds to go", broker.Name, want[broker]-done)
@@ -117,7 +126,7 @@ func (a *traffic) String() (text string) {
 				deleted++
 			}
 		}
-		text = fmt.Sprintf("%d tenants made, %d deleted, %d properties set, %d calls failed", len(a.tenants), deleted, len(a.properties), a.failed)
+		text = fmt.Sprintf("%d tenants made, %d deleted, %d properties set, %d roles, %d calls failed", len(a.tenants), deleted, len(a.properties), len(a.roles), a.failed)
 	})
 	return text
 }
@@ -132,9 +141,22 @@ func (a *traffic) check(t *testing.T, c *lab.Cluster) {
 			t.Errorf("on %s, tenant %s exists: %t, want %t", c.Name, name, got, want)
 		}
 	}
+	for role, want := range a.roles {
+		if got := strings.Contains(string(znodes[policies+"shared/orders"]), `"`+role+`"`); got != want {
+			t.Errorf("on %s, %s has its grant: %t, want %t", c.Name, role, got, want)
+		}
+	}
 	for _, name := range a.properties {
 		if !strings.Contains(string(znodes[policies+"shared/orders"]), `"`+name+`"`) {
 			t.Errorf("on %s, property %s is lost", c.Name, name)
 		}
 	}
+}
+
+// forget expects nothing more of the properties and roles that a text names.
+func (a *traffic) forget(text string) {
+	a.note(func() {
+		a.properties = slices.DeleteFunc(a.properties, func(name string) bool { return strings.Contains(text, "/"+name+":") })
+		maps.DeleteFunc(a.roles, func(role string, _ bool) bool { return strings.Contains(text, "/"+role+":") })
+	})
 }

@@ -1,0 +1,126 @@
+package retire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"golang.org/x/sync/errgroup"
+
+	"geosync/internal/display"
+	"geosync/internal/ops/change"
+	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/policyfeed"
+	"geosync/internal/wait"
+	"geosync/policy"
+	"geosync/policy/document"
+	"geosync/policy/keyname"
+)
+
+const (
+	parallelNamespaces = 4
+	// dropTime is how long a broker has to drop a backlog.
+	dropTime  = 20 * time.Second
+	dropPause = 200 * time.Millisecond
+)
+
+// clearTopics takes the cluster out of the topics' own lists, and has the brokers drop what they keep for it.
+func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []string) ([]change.Change, error) {
+	var client pulsar.Client
+	connect := sync.OnceValues(func() (_ pulsar.Client, err error) {
+		client, err = svc.Connect()
+		return client, err
+	})
+	changes := make([][]change.Change, len(namespaces))
+	var group errgroup.Group
+	group.SetLimit(parallelNamespaces)
+	for i, namespace := range namespaces {
+		group.Go(func() error {
+			ofLists, err := svc.clearLists(ctx, r, policyfeed.Options{Namespace: namespace, Broker: svc.Broker, Client: connect, Changed: func(string) {}})
+			if err != nil {
+				return err
+			}
+			ofBacklogs, err := svc.clearBacklogs(ctx, r, namespace)
+			changes[i] = append(ofLists, ofBacklogs...)
+			return err
+		})
+	}
+	err := group.Wait()
+	if client != nil {
+		client.Close()
+	}
+	return slices.Concat(changes...), err
+}
+
+func (svc Service) clearLists(ctx context.Context, r Request, options policyfeed.Options) (changes []change.Change, err error) {
+	feed := policyfeed.New(ctx, options)
+	defer feed.Close()
+	if err := feed.Sync(ctx); err != nil {
+		return nil, err
+	}
+	for _, list := range feed.Naming(r.Gone) {
+		key, _ := keyname.Mirrored(policy.OwnPolicies, options.Namespace, list.Topic, list.Scope)
+		c := change.Change{Key: keyname.Of(key.Path), Path: key.Path, Action: change.Update, Fields: []document.Difference{
+			{Field: document.Field(document.Unit("replicationClusters", r.Gone)), Before: document.Member},
+		}}
+		others := slices.DeleteFunc(list.Clusters, func(name string) bool { return name == r.Gone })
+		var failure error
+		if len(others) == 0 {
+			failure = fmt.Errorf("%w; use `pulsar-admin topics remove-replication-clusters`", policy.ErrNoOtherCluster)
+		} else if !r.DryRun {
+			failure = svc.Broker.SetTopicClusters(ctx, admin.PersistentTopic(options.Namespace, list.Topic), list.Scope, others)
+		}
+		if failure != nil {
+			c.Action, c.Note = change.Skip, failure.Error()
+		}
+		changes = append(changes, c)
+	}
+	return changes, nil
+}
+
+func (svc Service) clearBacklogs(ctx context.Context, r Request, namespace string) ([]change.Change, error) {
+	topics, err := svc.Broker.PersistentTopics(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	c := change.Change{Key: namespace, Path: keyname.Path(namespace), Action: change.Update, Fields: []document.Difference{}}
+	count := 0
+	for _, topic := range topics {
+		keeps, err := svc.Broker.KeepsBacklogFor(ctx, topic, r.Gone)
+		if err != nil {
+			return nil, err
+		}
+		if !keeps {
+			continue
+		}
+		count++
+		if r.DryRun {
+			continue
+		}
+		if err := svc.dropBacklog(ctx, topic, r.Gone); err != nil {
+			c.Action, c.Note = change.Skip, fmt.Sprintf("%s: %v", topic, err)
+			return []change.Change{c}, nil
+		}
+	}
+	if count == 0 {
+		return nil, nil
+	}
+	c.Note = fmt.Sprintf("the backlog for %s goes, in %s", r.Gone, display.Count(count, "topic"))
+	return []change.Change{c}, nil
+}
+
+// dropBacklog loads the topic, since only then does a broker compare its cursors with its lists.
+func (svc Service) dropBacklog(ctx context.Context, topic admin.Topic, gone string) error {
+	return wait.Retry(ctx, dropTime, dropPause, func(ctx context.Context) error {
+		unloaded := svc.Broker.Load(ctx, topic)
+		keeps, err := svc.Broker.KeepsBacklogFor(ctx, topic, gone)
+		if keeps {
+			return errors.Join(fmt.Errorf("it still replicates to %s; see `pulsar-admin topics get-replication-clusters`", gone), unloaded)
+		}
+		return err
+	})
+}

@@ -1,0 +1,67 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"geosync/wal"
+)
+
+const (
+	// remainsLife is how long, at least, a tombstone keeps the settings that it deleted. Compaction
+	// would keep them for good, so a bare one then follows, and only the log's retention has them.
+	remainsLife = time.Hour
+	// MaxLatest is how many of the latest changes a sidecar keeps at hand.
+	MaxLatest = 10
+)
+
+// change says what a draft does to the doc. Its basis is set.
+func (d *draft) change() *wal.Change {
+	before, after := d.logged.Doc, d.record.Entry.Doc
+	c := wal.Change{Verb: wal.Updated, By: d.by}
+	switch {
+	case same(before, after):
+	case before == nil:
+		return &wal.Change{Verb: wal.Created, By: d.by}
+	case after == nil:
+		return &wal.Change{Verb: wal.Deleted, By: d.by, Undo: d.Key.Settings(before)}
+	case d.record.Basis != nil && same(d.znode, before):
+		c.Undo = d.record.Basis.Undo
+	default:
+		c.Undo = d.Key.Settings(after).Diff(d.Key.Settings(before))
+	}
+	if len(c.Undo) == 0 {
+		return &wal.Change{}
+	}
+	return &c
+}
+
+// remains says which tombstones are old enough to be stripped.
+type remains struct {
+	markedAt    time.Time
+	marked, old uint64 // sequences: the head at that time, and at the time before
+}
+
+func (t *term) reviewRemains() {
+	if t.now.Sub(t.remains.markedAt) < remainsLife {
+		return
+	}
+	t.remains = remains{markedAt: t.now, marked: t.snapshot.Head().Seq, old: t.remains.marked}
+	old := slices.DeleteFunc(t.snapshot.Remains(), func(path string) bool { return t.snapshot.Sequence(path) > t.remains.old })
+	t.agenda.round = append(t.agenda.round, t.keysOf(old)...)
+}
+
+func (t *term) isToBeStripped(r wal.Record) bool {
+	return r.Seq <= t.remains.old && r.Does(wal.Deleted)
+}
+
+func (c *Core) noteLatest(r wal.Record, payload []byte) {
+	if r.Change == nil || r.Does(wal.Unchanged) {
+		return
+	}
+	c.latest = append(c.latest, wal.Message{Key: r.Path, Payload: payload})
+	c.latest = slices.Delete(c.latest, 0, max(len(c.latest)-MaxLatest, 0))
+}
+
+// LatestChanges returns the last records that changed a doc, oldest first.
+func (c *Core) LatestChanges() []wal.Message { return slices.Clone(c.latest) }
