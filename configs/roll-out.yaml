@@ -2,7 +2,7 @@
 # Three clusters, each at another step of moving brokers to the gateway.
 # To roll back, take the steps in reverse.
 clusters:
-  # Step 1: no gateway. Brokers stay as they are, and the sidecar watches the
+  # Linked, with no gateway. Brokers stay as they are, and the sidecar watches the
   # store. It replicates the deletes that it sees; one made while no sidecar
   # watches is held, until an operator says whether it spreads.
   north:
@@ -11,7 +11,7 @@ clusters:
     admin: http://pulsar.north.example:8080
     api: http://geosync.north.example:7070
 
-  # Step 2: restart the sidecar with a gateway, then move brokers one at a time:
+  # Next, restart the sidecar with a gateway, then move brokers one at a time:
   #   configurationMetadataStoreUrl=zk:geosync.west.example:2182
   # The others still write to the store, so their deletes must stay trusted.
   west:
@@ -22,7 +22,7 @@ clusters:
     api: http://geosync.west.example:7070
     drift: {deletes: trust}
 
-  # Step 3: every broker has moved. Remove "drift" and send SIGHUP. A znode
+  # Once every broker has moved, remove "drift" and send SIGHUP. A znode
   # that is deleted straight in the store is now put back.
   east:
     store: zk:zk.east.example:2181

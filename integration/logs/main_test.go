@@ -44,6 +44,7 @@ func TestLogs(t *testing.T) {
 	t.Run("unsafe namespace policies", p.unsafePolicies)
 
 	s := newSite(t, l, f)
+	t.Run("revert", s.revert)
 	t.Run("restore", s.restore)
 	t.Run("a lost ledger", s.lostLedger)
 	if expect.Slow {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/go-zookeeper/zk"
 
@@ -36,7 +37,7 @@ func (s site) restore(t *testing.T) {
 		t.Errorf("refused restores took the logs from %v to %v", before, after)
 	}
 
-	expect.Says(t, s.follow(t, "Undo a bad change", nil), "message_ttl_in_seconds: 1 -> 600", "Restored 1 key.")
+	expect.Says(t, s.follow(t, "Roll back to a backup", nil), "message_ttl_in_seconds: 1 -> 600", "Restored 1 key.")
 	expect.Answers(t, s.west, orders+"/messageTTL", "600")
 	expect.Gone(t, s.east, "namespaces/acme/deleted")
 
@@ -118,4 +119,18 @@ func (s site) noMemory(t *testing.T) {
 		expect.Holds(t, c, 0)
 	}
 	expect.Equal(t, s.east, s.west, "/acme")
+}
+
+// revert undoes a delete that compaction has since removed from the snapshot.
+func (s site) revert(t *testing.T) {
+	const namespace = "namespaces/acme/reverted"
+	s.create(t, "reverted")
+	s.setTTL(t, s.east, namespace, "3600")
+	since := time.Now().Format(time.RFC3339Nano)
+	s.setTTL(t, s.east, namespace, "7200")
+	expect.Call(t, s.east, del, namespace, nil)
+	s.Ends(t, 0, "geosync log compact --cluster east")
+	s.Ends(t, 0, "geosync changes acme/reverted --cluster east", "by the broker at 127.0.0.1", "message_ttl_in_seconds: 3600 -> 7200", "deleted acme/reverted")
+	s.Ends(t, 0, "geosync revert acme/reverted --cluster east --since "+since, "+ create acme/reverted", "Reverted 1 key.")
+	expect.Answers(t, s.west, namespace+"/messageTTL", "3600")
 }

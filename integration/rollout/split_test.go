@@ -154,6 +154,7 @@ func (e *estate) editOnBothSides(t *testing.T) {
 
 func (e *estate) splitNorth(t *testing.T) {
 	north := e.Cluster("north")
+	e.move(t, e.east, e.east.Brokers[0], true) // before it stops trusting direct deletes
 	e.Ends(t, 0, splitNorth, "Next: start the sidecars of north")
 	lab.Must(t, north.StartSidecars())
 	for _, command := range []string{splitNorth, splitNorth + " --undo", splitNorth} {
@@ -161,7 +162,6 @@ func (e *estate) splitNorth(t *testing.T) {
 		e.move(t, north, north.Brokers[0], command == splitNorth)
 		e.Ends(t, 0, command, "Done: ")
 	}
-	e.move(t, e.east, e.east.Brokers[0], true)
 	e.admins.stop()
 	for _, c := range e.Clusters {
 		expect.Holds(t, c, 0)

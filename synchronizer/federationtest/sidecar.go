@@ -28,6 +28,7 @@ type Sidecar struct {
 	Name       string // also its API's address
 	Switches   breakglass.Switches
 	Reconciler *topics.Reconciler
+	Observes   bool // from the next Reload on
 
 	cluster *Cluster
 	writer  *concern.Writer
@@ -77,7 +78,7 @@ func (s *Sidecar) Reload(links cluster.Graph) {
 	}
 	var inbound []synchronizer.Inbound
 	for _, link := range links.Into(own) {
-		inbound = append(inbound, synchronizer.Inbound{Link: link, Source: faultyLog{s, f.Cluster(link.From)}, Address: link.From})
+		inbound = append(inbound, synchronizer.Inbound{Link: link, Source: faultyLog{s, f.Cluster(link.From)}, Address: link.From, Observed: s.Observes})
 	}
 	s.writer.Set(concern.Setup{Rules: rules, Logs: logs})
 	s.SetRules(core.RulesChosen{Graph: links})

@@ -63,6 +63,11 @@ func TestJudge(t *testing.T) {
 		"an alias":                    {func(v visit) { v.broker.ConfigurationStore = "zk:alias:1/c" }, ""},
 		"an alias and idle gateways":  {func(v visit) { v.broker.ConfigurationStore, v.Gateway.Sessions = "zk:alias:1/c", 0 }, "gateway drift"},
 		"another chroot":              {func(v visit) { v.broker.ConfigurationStore = "zk:gw1:2182" }, "store"},
+		"a shared store":              {func(v visit) { v.broker.SharesWith = "west" }, "store"},
+		"a split":                     {func(v visit) { v.broker.SharesWith, v.Split.From = "west", "west" }, ""},
+		"a wrong name":                {func(v visit) { v.Inspection.BrokerError = admin.ErrWrongName.Error() }, "name"},
+		"a cluster that is gone":      {func(v visit) { v.Inspection.Gone = map[string]string{"dr": "acme/orders"} }, "gone"},
+		"an observer":                 {func(v visit) { v.Links = []status.Link{{State: status.Observing}} }, ""},
 		"watch-only":                  {func(v visit) { v.Inspection.Gateways, v.Inspection.TrustDeletes = nil, true }, ""},
 	} {
 		cfg := &configs.Config{}

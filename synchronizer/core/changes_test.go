@@ -1,0 +1,91 @@
+package core_test
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/merge"
+	"geosync/synchronizer/core"
+	"geosync/wal"
+)
+
+func (r *rig) hasChange(want wal.Change) {
+	r.Helper()
+	got := r.Record(orders).Change
+	if got != nil && len(got.Undo) == 0 {
+		got.Undo = nil
+	}
+	if got == nil || !reflect.DeepEqual(*got, want) {
+		r.Errorf("the change is %+v, want %+v", got, want)
+	}
+}
+
+func TestARecordSaysWhatWasThereBefore(t *testing.T) {
+	east, west := pair(t, policy.Holds{})
+	east.write(store.Create, orders, `{"replication_clusters":["east"],"max_producers_per_topic":1}`)
+	east.hasChange(wal.Change{Verb: wal.Created})
+	west.pull(east)
+
+	edit := op(store.Set, orders, `{"replication_clusters":["east"],"max_producers_per_topic":2}`)
+	edit.By = "alice"
+	east.do(core.Submitted{Term: east.actor, ID: 1, Ops: []store.Op{edit}, Deadline: east.now.Add(time.Hour)})
+	east.hasChange(wal.Change{Verb: wal.Updated, By: "alice", Undo: merge.Units{"/max_producers_per_topic": "1"}})
+	west.pull(east)
+	west.hasChange(wal.Change{Verb: wal.Updated, Undo: merge.Units{"/max_producers_per_topic": "1"}})
+
+	east.must(east.store.Write(op(store.Set, orders, `{"replication_clusters":["east"]}`)))
+	east.do(core.Touched{Key: key(orders)})
+	east.do(core.ScanAsked{})
+	east.hasChange(wal.Change{Verb: wal.Updated, By: "a direct write", Undo: merge.Units{"/max_producers_per_topic": "2"}})
+	if latest := east.LatestChanges(); len(latest) != 4 || latest[3].Key != orders {
+		t.Errorf("the latest changes are %v", latest)
+	}
+}
+
+func TestATombstoneKeepsTheSettingsForOnlyAWhile(t *testing.T) {
+	east, _ := pair(t, policy.Holds{})
+	east.write(store.Create, orders, `{"replication_clusters":["east"]}`)
+	east.write(store.Delete, orders, "")
+	tombstone := east.Record(orders)
+	pass := func(d time.Duration) {
+		east.now = east.now.Add(d)
+		east.wait(time.Second)
+	}
+	pass(0)
+	pass(59 * time.Minute)
+	east.hasChange(wal.Change{Verb: wal.Deleted, Undo: merge.Units{"/replication_clusters/east": "true"}})
+	for range 3 {
+		pass(time.Hour)
+	}
+	east.hasChange(wal.Change{})
+	if now := east.Record(orders); now.Seq != tombstone.Seq+1 || !now.Entry.Equal(tombstone.Entry) {
+		t.Errorf("%+v has become %+v", tombstone, now)
+	}
+}
+
+func TestAnotherClustersBrokerRevokesOnASharedStore(t *testing.T) {
+	for name, c := range map[string]struct {
+		lists  string
+		shared bool
+	}{
+		"a split has marked the store": {standby, true},
+		"east has never served it":     {`{"replication_clusters":["west"]`, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			east, west := pair(t, policy.Holds{})
+			east.write(store.Create, orders, c.lists+grants)
+			west.topics[plain] = 1
+			f := link([]*rig{east, west}, "east:west", "west:east")
+			east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true, Shared: c.shared}, Graph: f.graph})
+			f.run(moment)
+			east.must(east.store.Write(op(store.Set, orders, c.lists+"}")))
+			east.do(core.ScanAsked{})
+			f.run(20 * time.Second)
+			east.shows(orders, c.lists+"}", "")
+			west.shows(orders, c.lists+"}", "")
+		})
+	}
+}
