@@ -29,6 +29,14 @@ func (h Holds) approves(key Key, reason string) bool {
 	})
 }
 
+// GuardOf returns where a key's lower limits are held.
+func (h Holds) GuardOf(key Key) Guard {
+	if h.approves(key, hold.Retention) {
+		return Nowhere
+	}
+	return h.Retention
+}
+
 // Decide applies the hold rules, with the approvals that were given in advance.
 func (h Holds) Decide(p Place, e Entry, facts Facts) (Entry, Question) {
 	facts.Retention = h.Retention

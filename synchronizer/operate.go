@@ -70,7 +70,8 @@ func (s *Synchronizer) applyRules() {
 	}
 	rules, split := *s.rules, s.switches.Split
 	if len(split.With) > 0 {
-		rules.Drift = core.Drift{TrustDeletes: true, Shared: true}
+		rules.Drift = core.Drift{TrustDeletes: true}
+		rules.SharedWith = split.With
 	} else if split.From != "" {
 		rules.Drift.RevertEdits = false
 	}
@@ -149,7 +150,7 @@ func (s *Synchronizer) ReadSwitches(ctx context.Context) error {
 	defer s.mu.Unlock()
 	before := s.switches
 	s.switches = switches
-	if before.Split.From != switches.Split.From || len(before.Split.With) != len(switches.Split.With) {
+	if before.Split.From != switches.Split.From || !slices.Equal(before.Split.With, switches.Split.With) {
 		s.applyRules()
 	}
 	if before.Bypass != switches.Bypass || before.ReadOnly != switches.ReadOnly || !slices.Equal(before.Paused, switches.Paused) {

@@ -1,9 +1,11 @@
 package synchronizer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -170,7 +172,16 @@ func (t *term) checkOwner(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return admin.ReadLogNamespace(nodes[0].Data).CheckOwner(t.options.Cluster)
+	namespace := admin.ReadLogNamespace(nodes[0].Data)
+	if len(namespace.Replication) == 0 || slices.Contains(namespace.Replication, t.options.Cluster) {
+		return nil
+	}
+	other := namespace.Replication[0]
+	homes, err := t.lease.Read(ctx, []string{store.Home(other)})
+	if err == nil && homes[0].Exists {
+		return admin.SharedWith(other, t.options.Cluster)
+	}
+	return cmp.Or(err, namespace.CheckOwner(t.options.Cluster))
 }
 
 func (t *term) checkpointRevision(ctx context.Context) (store.Revision, error) {

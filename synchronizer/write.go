@@ -43,9 +43,6 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 			}
 		}
 		if !served && !leader.ready && !attempts.InDoubt() && s.isSetUp(ctx, ops) {
-			if len(ops) > 1 {
-				return store.Result{Outcome: store.Split}
-			}
 			return store.Result{Outcome: store.Unlogged}
 		}
 		reply := core.Reply{Retry: true}

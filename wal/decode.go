@@ -105,9 +105,12 @@ func (d *decoder) units() merge.Units {
 
 func (d *decoder) change(basis *Basis) *Change {
 	verb := d.number()
-	c := &Change{Verb: Verb(verb &^ asInBasis), By: d.text()}
-	d.require(verb < asInBasis || verb < 2*asInBasis && basis != nil)
-	if verb >= asInBasis && !d.bad {
+	c := &Change{Verb: Verb(verb % asInBasis), By: d.text()}
+	d.require(verb < 2*hasEnded && (verb&asInBasis == 0 || basis != nil))
+	if verb&hasEnded != 0 {
+		c.Ended = d.stamp()
+	}
+	if verb&asInBasis != 0 && !d.bad {
 		c.Undo = basis.Undo
 	} else {
 		c.Undo = d.units()

@@ -172,13 +172,20 @@ func (e *encoder) units(units merge.Units) {
 	}
 }
 
-// asInBasis is added to a change's verb if its undo is left out for that reason.
-const asInBasis = 4
+// What is added to a change's verb.
+const (
+	asInBasis = 4 // its undo is left out for that reason
+	hasEnded  = 8
+)
 
 func (e *encoder) change(c Change, basis *Basis) {
 	isShared := basis != nil && maps.Equal(basis.Undo, c.Undo)
-	e.count(int(c.Verb) | bit(isShared, asInBasis))
+	isEnded := c.Ended != merge.Stamp{}
+	e.count(int(c.Verb) | bit(isShared, asInBasis) | bit(isEnded, hasEnded))
 	e.text(c.By)
+	if isEnded {
+		e.stamp(c.Ended)
+	}
 	if !isShared {
 		e.units(c.Undo)
 	}

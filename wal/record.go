@@ -60,6 +60,8 @@ type Change struct {
 	By string
 	// Undo turns the settings of the record's doc into those before. A create has none.
 	Undo merge.Units
+	// Ended is the write that deleted the key. Each record has it from then until the doc goes, since a hold may last.
+	Ended merge.Stamp
 }
 
 // Verb is the kind of a Change. The numbers are stored.

@@ -71,7 +71,7 @@ func goldenV2() map[string]Record {
 	edited, deleted := golden["kinds"], golden["tombstone"]
 	undo := merge.Units{"/message_ttl_in_seconds": "60", grant: ""}
 	edited.Basis, edited.Change = &Basis{Applied: 3, Revision: 9, Undo: undo}, &Change{Verb: Updated, By: "alice", Undo: undo}
-	deleted.Change = &Change{Verb: Deleted, By: "the broker at 10.0.0.3", Undo: merge.Units{"/partitions": "4"}}
+	deleted.Change = &Change{Verb: Deleted, By: "the broker at 10.0.0.3", Undo: merge.Units{"/partitions": "4"}, Ended: deleted.Entry.State.Seen[0]}
 	golden["edited"], golden["deleted"] = edited, deleted
 	return golden
 }

@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"geosync/internal/display"
 	"geosync/internal/ops/holds"
+	"geosync/internal/ops/syncs"
 	"geosync/policy/hold"
 )
 
@@ -80,7 +82,7 @@ func (d *decision) approveJoins(r remote, args []string) error {
 	var failure error
 	for i, listed := range lists {
 		r.cluster, _ = r.cfg.Cluster(listed.Cluster)
-		outcomes, err := d.approveOn(r, listed.Holds, lists[i+1:])
+		outcomes, err := d.approveOn(r, listed.Holds, lists[:i])
 		if err != nil {
 			return fmt.Errorf("%w; run it again to go on", err)
 		}
@@ -94,19 +96,30 @@ func (d *decision) approveJoins(r remote, args []string) error {
 	return errors.Join(r.print(result, text), failure)
 }
 
-// approveOn gives a key's preference on the last cluster that holds it. That is an edit, after which the others' listings would be out of date.
-func (d *decision) approveOn(r remote, list []holds.Hold, later []listedHolds) (outcomes []holds.Outcome, err error) {
-	heldLater := map[string]bool{}
-	for _, listed := range later {
+// approveOn gives a key's preference on the first cluster that holds it, so that no cluster ever applies the other value.
+func (d *decision) approveOn(r remote, list []holds.Hold, earlier []listedHolds) (outcomes []holds.Outcome, err error) {
+	isPreferred := map[string]bool{}
+	for _, listed := range earlier {
 		for _, h := range listed.Holds {
-			heldLater[h.Path] = true
+			isPreferred[h.Path] = d.Prefer != ""
 		}
 	}
-	for _, isLast := range []bool{false, true} {
-		decision := holds.Decision{Approve: true, Seen: seenByPath(slices.DeleteFunc(slices.Clone(list), func(h holds.Hold) bool { return heldLater[h.Path] == isLast }))}
-		if isLast {
-			decision.Prefer = d.Prefer
+	var first, again []holds.Hold
+	for _, h := range list {
+		if isPreferred[h.Path] {
+			again = append(again, h)
+		} else {
+			first = append(first, h)
 		}
+	}
+	again, err = refreshed(r, again)
+	if err != nil {
+		return nil, err
+	}
+	for _, decision := range []holds.Decision{
+		{Approve: true, Seen: seenByPath(first), Prefer: d.Prefer},
+		{Approve: true, Seen: seenByPath(again)},
+	} {
 		if len(decision.Seen) == 0 {
 			continue
 		}
@@ -117,6 +130,28 @@ func (d *decision) approveOn(r remote, list []holds.Hold, later []listedHolds) (
 		outcomes = append(outcomes, some...)
 	}
 	return outcomes, nil
+}
+
+// refreshed waits for the edit that a preference makes. A hold that then differs from what was shown keeps its stale name.
+func refreshed(r remote, shown []holds.Hold) (list []holds.Hold, err error) {
+	if len(shown) == 0 {
+		return nil, nil
+	}
+	if _, err := callLeader(r, syncs.SyncRoute, syncs.Sync{}); err != nil {
+		return nil, err
+	}
+	now, err := callLeader(r, holds.ListRoute, holds.Query{})
+	for _, h := range shown {
+		at := slices.IndexFunc(now, func(n holds.Hold) bool { return n.Path == h.Path })
+		if at < 0 { // the preference has left nothing to hold
+			continue
+		}
+		if reflect.DeepEqual(now[at].Fields, h.Fields) {
+			h.Seen = now[at].Seen
+		}
+		list = append(list, h)
+	}
+	return list, err
 }
 
 // joinsOf keeps the first joins, and the clusters that have any.

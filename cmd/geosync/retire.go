@@ -59,6 +59,9 @@ func runRetire(r remote, c consent, request retire.Request) error {
 		return err
 	}
 	plan, text := result.planText(), ""
+	if len(result.changes()) == 0 && !result.InFile {
+		plan += "No such cluster is known. If it was not retired before, `pulsar-admin clusters list` has the names.\n"
+	}
 	if changes := result.changes(); len(skipped(changes)) == len(changes) {
 		c.dryRun = true // there is nothing to ask about
 	}
@@ -68,13 +71,16 @@ func runRetire(r remote, c consent, request retire.Request) error {
 		clear(result.Clusters)
 		request.DryRun = false
 		for _, request.Records = range []bool{false, true} {
+			if len(skipped(result.changes())) > 0 { // a tenant's edit would reach the cluster that still needs it
+				break
+			}
 			if err := result.visit(r, others, request); err != nil {
 				return fmt.Errorf("%w; run it again to go on", err)
 			}
 		}
 		text = cmp.Or(skippedText(result.changes()), display.Printable("No cluster refers to "+request.Gone+" any more.")+"\n")
 	}
-	if result.InFile {
+	if result.InFile && len(skipped(result.changes())) == 0 {
 		text += "Take " + request.Gone + " out of the file, with its links and groups, and send the sidecars SIGHUP.\n"
 	}
 	if err := r.print(result, text); err != nil || len(skipped(result.changes())) == 0 {

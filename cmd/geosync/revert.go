@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,8 +22,8 @@ difference. A deleted key comes back with its settings, but not its messages.
 
 Each key gets a new write, which replicates like any other, so a peer may hold
 it. Later edits stay: a setting that was edited again is named and left. A write
-that could destroy topics in use here is skipped. If anything is left or
-skipped, the exit status is 1.
+that could destroy topics or messages here is skipped. If anything is left or
+skipped, or the log does not reach back that far, the exit status is 1.
 
 ` + timeHelp + "\n\n" + patternHelp,
 		Example: `  geosync revert acme/orders --cluster east --since 30m --dry-run
@@ -49,7 +50,9 @@ func revert(r remote, c consent, request history.Revert) error {
 		return err
 	}
 	plan := keptText(result.Cluster, result.KeptSince)
-	if result.Chosen == 0 {
+	if result.Chosen == 0 && plan != "" {
+		return fmt.Errorf("%s lists no change in that time. %s", r.cluster.Name, strings.TrimSpace(plan))
+	} else if result.Chosen == 0 {
 		return fmt.Errorf("%s lists no change in that time%s", r.cluster.Name, chosenBy([]string{request.Pattern}))
 	}
 	plan += "Undoing " + count(result.Chosen, "change") + ":\n\n" + cmp.Or(changesText(result.Changes), noDifference) + leftText(result.Left)
@@ -70,7 +73,7 @@ func revert(r remote, c consent, request history.Revert) error {
 		}
 		text = fmt.Sprintf("Reverted %s.\n", count(result.Written, "key")) + skippedText(result.Changes)
 	}
-	if err := r.print(result, text); err != nil || len(skipped(result.Changes))+len(result.Left) == 0 {
+	if err := r.print(result, text); err != nil || len(skipped(result.Changes))+len(result.Left) == 0 && result.KeptSince.IsZero() {
 		return err
 	}
 	return errReported

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"geosync/configs"
 	"geosync/internal/display"
 	"geosync/internal/ops/verify"
 	statusreport "geosync/internal/status/report"
@@ -53,6 +55,8 @@ A broker that may be stale fails it too, though the stores are equal.`,
 				if repair && !report.Equal {
 					text += "No repair can mend this.\n"
 				}
+			case !repair && slices.ContainsFunc(r.cfg.Clusters, func(c configs.Cluster) bool { return c.Observe }):
+				text = verifyText(report) + "A cluster with `observe` takes nothing from its peers; `geosync plan` shows what would come.\n"
 			case !repair:
 				text = verifyText(report) + "To mend: geosync verify --repair, once every cluster has a leader and no bypass is on\n"
 			case dryRun:

@@ -24,6 +24,7 @@ func (c *checker) concerns() {
 				c.report(unmetConcern, fmt.Sprintf("%s has no gateway, so its brokers' writes of %s wait for no peer", member.Name, globs),
 					"give it a gateway, or leave it out with `clusters:`")
 			}
+			c.observed(concern, member.Name)
 			peers := len(c.Links.Downstream(member.Name))
 			for _, glob := range concern.Namespaces {
 				if key, ok := policy.ParseKey("/admin/policies/"+glob, c.OptIn...); ok && !strings.ContainsAny(glob, `*?[\`) {
@@ -40,6 +41,19 @@ func (c *checker) concerns() {
 					"add a link, lower the concern, or leave "+member.Name+" out with `clusters:`")
 			}
 		}
+	}
+}
+
+// observed finds a concern that needs the answer of a cluster that takes nothing.
+func (c *checker) observed(concern cluster.Concern, name string) {
+	peers := c.Links.Downstream(name)
+	observers := slices.DeleteFunc(slices.Clone(peers), func(peer string) bool {
+		member, _ := c.Cluster(peer)
+		return !member.Observe
+	})
+	if len(observers) > 0 && concern.Need(len(peers)) > len(peers)-len(observers) {
+		c.report(unmetConcern, fmt.Sprintf("writes of %s on %s would wait in vain for %s, which only observes",
+			strings.Join(concern.Namespaces, ", "), name, observers[0]), "add the concern once `observe` is off")
 	}
 }
 

@@ -2,10 +2,25 @@ package lint
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"geosync/configs"
 )
+
+func TestNoConcernCountsOnAnObserver(t *testing.T) {
+	cfg, err := configs.Parse("f.yaml", []byte(`clusters:
+  east: {store: "zk:e:1", pulsar: "pulsar://e:2", admin: "http://e:3", api: "http://e:4", gateway: "e:5"}
+  dr: {store: "zk:w:1", pulsar: "pulsar://w:2", admin: "http://w:3", api: "http://w:4", observe: true}
+links: [east -> dr]
+writeConcern: [{namespaces: acme, peers: 1, clusters: east}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(Check(cfg)); !strings.Contains(got, "would wait in vain for dr") {
+		t.Error(got)
+	}
+}
 
 func TestConcernsThatCannotWorkAreFound(t *testing.T) {
 	const file = `clusters:

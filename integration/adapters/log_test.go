@@ -16,6 +16,7 @@ import (
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/pulsar/admin"
+	"geosync/policy"
 	"geosync/synchronizer/contract"
 	"geosync/wal"
 	"geosync/wal/topic"
@@ -195,6 +196,7 @@ func logIsWholeAfterItsLedgersAreTrimmed(t *testing.T) {
 	withoutLog(t)
 	l := openLog(t)
 	w := acquire(t, l, true)
+	rest(t, http.MethodPost, "namespaces/geosync/wal/retention", policy.Retention{}, nil)           // as once history has run out
 	for batch := range slices.Chunk(slices.Concat(numbered(450, "old"), numbered(300, "new")), 3) { // enough entries to fill a ledger
 		lab.Must(t, w.Append(within(t, patience), batch))
 	}

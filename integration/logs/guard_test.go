@@ -32,7 +32,7 @@ type change struct {
 
 const (
 	deleteInactive = `{"deleteWhileInactive":true,"inactiveTopicDeleteMode":"delete_when_subscriptions_caught_up","maxInactiveDurationSeconds":3600}`
-	evictingQuota  = `{"limitSize":1073741824,"limitTime":-1,"policy":"consumer_backlog_eviction"}`
+	evictingQuota  = `{"limitSize":536870912,"limitTime":-1,"policy":"consumer_backlog_eviction"}`
 )
 
 // repairs makes the changes, and waits until each has been repaired this many times.

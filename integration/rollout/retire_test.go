@@ -22,6 +22,7 @@ func (e *estate) retire(t *testing.T) {
 	expect.Call(t, e.east, post, own+"/replication", []string{"east", "north"})
 	expect.Answers(t, e.east, own+"/internal-info", "pulsar.repl.north")
 	expect.Call(t, e.east, put, "namespaces/shared/geo/unload", nil)
+	expect.Call(t, e.east, post, "clusters/north/failureDomains/rack", `{"brokers":["b:1"]}`)
 	e.Ends(t, 1, "geosync retire north", "north is not gone: a sidecar of it answers")
 
 	north.Sidecars[0].Kill()

@@ -75,6 +75,12 @@ func (e *estate) revert(t *testing.T) {
 
 	// It destroys no message.
 	e.Ends(t, 1, "geosync revert shared/logs --cluster east --since 1h --yes", "x skip shared/logs")
+	const kept = "namespaces/shared/kept"
+	expect.Call(t, e.east, put, kept, `{"replication_clusters":["east"],"message_ttl_in_seconds":60}`)
+	since = moment()
+	expect.Call(t, e.east, post, kept+"/messageTTL", 0)
+	expect.Store(t, e.east, "persistent://shared/kept/t", "unread")
+	e.Ends(t, 1, "geosync revert shared/kept --cluster east --yes --since "+since, "x skip shared/kept", "message_ttl_in_seconds would destroy")
 	_, page, err := e.west.Sidecars[0].API.Do(t.Context(), get, "/", nil)
 	lab.Must(t, err)
 	expect.Says(t, string(page), "Latest changes", "by the broker at 127.0.0.1")

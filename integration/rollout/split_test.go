@@ -82,6 +82,7 @@ func (e *estate) splitWest(t *testing.T) {
 			e.move(t, e.west, e.west.Brokers[1], true)
 			e.Ends(t, 0, splitWest, "Moved: "+e.west.Brokers[1].WebAddr, "on "+e.west.Brokers[0].WebAddr)
 			e.editOnBothSides(t)
+			e.loseMark(t)
 			e.move(t, e.west, e.west.Brokers[0], true)
 		},
 	})
@@ -158,6 +159,9 @@ func (e *estate) splitNorth(t *testing.T) {
 	e.Ends(t, 0, splitNorth, "Next: start the sidecars of north")
 	lab.Must(t, north.StartSidecars())
 	for _, command := range []string{splitNorth, splitNorth + " --undo", splitNorth} {
+		if command != splitNorth {
+			e.refuseReturn(t, north, command)
+		}
 		e.comes(t, command, "on "+north.Brokers[0].WebAddr)
 		e.move(t, north, north.Brokers[0], command == splitNorth)
 		e.Ends(t, 0, command, "Done: ")
@@ -175,4 +179,24 @@ func (e *estate) splitNorth(t *testing.T) {
 		stores(t, c.Store, policies+"shared/moved", "!replication_clusters")
 		stores(t, c.Store, policies+"shared/unmoved", "!replication_clusters")
 	}
+}
+
+// refuseReturn has north hold a limit, which the shared store would put in force there.
+func (e *estate) refuseReturn(t *testing.T, north *lab.Cluster, undo string) {
+	const kept = "namespaces/shared/kept"
+	expect.Call(t, north, put, kept, `{"replication_clusters":["north"]}`)
+	expect.Store(t, north, "persistent://shared/kept/t", "unread")
+	expect.Answers(t, e.east, kept, "north")
+	expect.Call(t, e.east, post, kept+"/messageTTL", 1)
+	expect.Holds(t, north, 1)
+	e.Ends(t, 1, undo, "move no broker yet", "shared/kept, which is held for retention on north")
+	e.Ends(t, 0, "geosync holds reject shared/kept --cluster north --yes")
+}
+
+// loseMark leaves the shared store as a restore from before the split would.
+func (e *estate) loseMark(t *testing.T) {
+	lab.Must(t, e.east.Store.Delete("/geosync/east/split/with-west"))
+	e.Ends(t, 0, splitWest, "wiped or restored")
+	e.Ends(t, 1, splitWest+" --undo", "has lost its mark")
+	lab.Must(t, e.east.Store.Put("/geosync/east/split/with-west", nil))
 }

@@ -8,6 +8,7 @@ import (
 	"geosync/internal/api"
 	"geosync/internal/ops/history"
 	"geosync/internal/status"
+	"geosync/policy"
 	"geosync/wal/topic"
 )
 
@@ -35,7 +36,11 @@ func (s *sidecar) mustLead() error {
 func (s *sidecar) historyReader() history.Reader {
 	return history.Reader{
 		Cluster: s.Cluster.Name, Log: s.log, Retained: topic.Retained{Log: s.log}, Broker: s.broker, Scope: s.Cluster.Scope,
-		Kept:   func() time.Duration { return s.config().History },
+		Kept: func() time.Duration { return s.config().History },
+		Holds: func() policy.Holds {
+			own, _ := s.config().Cluster(s.Cluster.Name)
+			return own.Holds
+		},
 		Length: func() uint64 { return s.syncer.Status().Log.Sequence },
 	}
 }

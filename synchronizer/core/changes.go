@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"geosync/policy/merge"
 	"geosync/wal"
 )
 
@@ -17,6 +18,27 @@ const (
 
 // change says what a draft does to the doc. Its basis is set.
 func (d *draft) change() *wal.Change {
+	c := d.changeOfDoc()
+	if d.logged.Doc != nil && len(d.record.Entry.State.Living()) == 0 {
+		c.Ended = d.ending()
+	}
+	return c
+}
+
+// ending returns the write that ended the key's last life, if it is known.
+func (d *draft) ending() (stamp merge.Stamp) {
+	if earlier := d.record.Change; len(d.logged.State.Living()) == 0 && earlier != nil && d.record.Entry.State.Covers(earlier.Ended) {
+		return earlier.Ended
+	}
+	for _, latest := range d.record.Entry.State.Seen {
+		if !d.logged.State.Covers(latest) && latest.Time > stamp.Time {
+			stamp = latest
+		}
+	}
+	return stamp
+}
+
+func (d *draft) changeOfDoc() *wal.Change {
 	before, after := d.logged.Doc, d.record.Entry.Doc
 	c := wal.Change{Verb: wal.Updated, By: d.by}
 	switch {

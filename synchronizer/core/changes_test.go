@@ -56,7 +56,7 @@ func TestATombstoneKeepsTheSettingsForOnlyAWhile(t *testing.T) {
 	}
 	pass(0)
 	pass(59 * time.Minute)
-	east.hasChange(wal.Change{Verb: wal.Deleted, Undo: merge.Units{"/replication_clusters/east": "true"}})
+	east.hasChange(wal.Change{Verb: wal.Deleted, Undo: merge.Units{"/replication_clusters/east": "true"}, Ended: tombstone.Entry.State.Seen[0]})
 	for range 3 {
 		pass(time.Hour)
 	}
@@ -66,26 +66,49 @@ func TestATombstoneKeepsTheSettingsForOnlyAWhile(t *testing.T) {
 	}
 }
 
+func TestAHeldDeleteKeepsItsTimeAndCluster(t *testing.T) {
+	east, west := pair(t, policy.Holds{})
+	east.write(store.Create, orders, standby+"}")
+	west.pull(east)
+	west.atStake[orders] = true
+	east.write(store.Delete, orders, "")
+	deleted := east.Record(orders).Change.Ended
+	west.pull(east)
+	west.now = west.now.Add(time.Minute)
+	west.atStake[orders] = false
+	west.wait(time.Minute)
+	if got := west.Record(orders); !got.Does(wal.Deleted) || got.Change.Ended != deleted || deleted.Cluster() != "east" {
+		t.Errorf("east's delete was %v, and west has %+v with %+v", deleted, got, got.Change)
+	}
+}
+
 func TestAnotherClustersBrokerRevokesOnASharedStore(t *testing.T) {
 	for name, c := range map[string]struct {
-		lists  string
-		shared bool
+		lists      string
+		sharedWith []string
+		isRevoked  bool
 	}{
-		"a split has marked the store": {standby, true},
-		"east has never served it":     {`{"replication_clusters":["west"]`, false},
+		"a split has marked the store": {standby, []string{"west"}, true},
+		"east has never served it":     {`{"replication_clusters":["west"]`, nil, true},
+		// West may only have deleted its own topic.
+		"north has left already": {`{"replication_clusters":["east","north","west"]`, []string{"west"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			east, west := pair(t, policy.Holds{})
 			east.write(store.Create, orders, c.lists+grants)
 			west.topics[plain] = 1
 			f := link([]*rig{east, west}, "east:west", "west:east")
-			east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true, Shared: c.shared}, Graph: f.graph})
+			east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true}, SharedWith: c.sharedWith, Graph: f.graph})
 			f.run(moment)
 			east.must(east.store.Write(op(store.Set, orders, c.lists+"}")))
 			east.do(core.ScanAsked{})
 			f.run(20 * time.Second)
-			east.shows(orders, c.lists+"}", "")
-			west.shows(orders, c.lists+"}", "")
+			if got := east.Record(orders).Entry; (len(got.Withdrawals()) == 0) != c.isRevoked {
+				t.Errorf("east has %+v", got)
+			}
+			if c.isRevoked {
+				west.shows(orders, c.lists+"}", "")
+			}
 		})
 	}
 }

@@ -1,8 +1,10 @@
 package core
 
 import (
+	"slices"
 	"strings"
 
+	"geosync/cluster"
 	"geosync/policy"
 	"geosync/policy/keyname"
 	"geosync/policy/merge"
@@ -11,19 +13,47 @@ import (
 // copies implements policy.Topics, from one answer of the broker's.
 type copies struct {
 	*term
-	path  string
-	entry policy.Entry
-	found map[string]int64
-	looks map[policy.Withdrawal]*look
-	// othersWrite says that another cluster's broker may have written the namespace.
-	othersWrite bool
+	path    string
+	entry   policy.Entry
+	found   map[string]int64
+	looks   map[policy.Withdrawal]*look
+	sharing sharing
+}
+
+// sharing says how many of the other clusters that serve a namespace have their brokers on this store.
+type sharing int
+
+const (
+	noneShares sharing = iota
+	someMayShare
+	allShare
+)
+
+func (t *term) sharingOf(d *draft, e policy.Entry) sharing {
+	lists := policy.ReadPolicies(e.Doc)
+	others := slices.Compact(slices.Sorted(slices.Values(lists.Clusters())))
+	others = slices.DeleteFunc(others, func(name string) bool { return name == t.Cluster })
+	neverServed := !lists.Names(t.Cluster) && !d.WasDropped(e)
+	isSharer := func(name string) bool { return slices.Contains(t.sharers, name) }
+	// Until a split marks the store, all that shows is a peer with no log.
+	isUnheard := func(link cluster.Link) bool {
+		return slices.Contains(others, link.From) && t.checkpoint.Cursors[link.From] == cluster.Cursor{}
+	}
+	allAreSharers := len(others) > 0 && !slices.ContainsFunc(others, func(name string) bool { return !isSharer(name) })
+	switch {
+	case allAreSharers, neverServed && len(others) <= 1:
+		return allShare
+	case neverServed, slices.ContainsFunc(others, isSharer), slices.ContainsFunc(t.graph.Into(t.Cluster), isUnheard):
+		return someMayShare
+	default:
+		return noneShares
+	}
 }
 
 // settleGrants needs an answer on the entry's topics in question.
 func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 	o := t.watchGrants(d.Key, e)
-	neverServed := !policy.ReadPolicies(e.Doc).Names(t.Cluster) && !d.WasDropped(e)
-	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks, t.Shared || neverServed}
+	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks, t.sharingOf(d, e)}
 	for w, l := range o.looks {
 		if k.askedAt.Before(l.notBefore) {
 			continue
@@ -99,8 +129,10 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.Pending // it may have been deleted twice, so an operator must tell
 	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
 		return policy.TopicWent
-	case !l.existed && !l.early && c.othersWrite:
+	case !l.existed && !l.early && c.sharing == allShare:
 		return policy.Revoked // where the store is shared, so is a grant's end
+	case !l.existed && !l.early && c.sharing == someMayShare:
+		return policy.Pending // another cluster's broker may have revoked it, or deleted only its own topic
 	case !l.existed && !isPartition && !c.brokers.GrantsFreely:
 		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
 	case c.now.Before(l.due), c.isCrowded(l), l.unheard, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:

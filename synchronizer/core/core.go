@@ -39,8 +39,6 @@ type Drift struct {
 	// TrustDeletes replicates a delete that the watch saw, and holds one that it did
 	// not, instead of putting the znode back. A cluster with no gateway has no other way to delete.
 	TrustDeletes bool
-	// Shared says that other clusters' brokers write to the store too.
-	Shared bool
 }
 
 // Core is one sidecar, as standby and as leader.
@@ -65,6 +63,7 @@ type Core struct {
 	vanished map[string]bool
 	touches  uint64
 	drifted  Drifted
+	sharers  []string
 
 	term *term // nil in a standby
 }
@@ -101,6 +100,7 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 		c.brokerClock = brokerClock{e.Brokers.Clock, now}
 	case RulesChosen:
 		c.Drift = e.Drift
+		c.sharers = e.SharedWith
 		c.Holds = e.Holds
 		c.graph = e.Graph
 	case Ordered:

@@ -76,8 +76,10 @@ type (
 	RulesChosen struct {
 		isEvent
 		Drift Drift
-		Holds policy.Holds
-		Graph cluster.Graph
+		// SharedWith names the other clusters whose brokers write to the store too.
+		SharedWith []string
+		Holds      policy.Holds
+		Graph      cluster.Graph
 	}
 	// Touched says that a key's znode changed, perhaps behind geosync's back.
 	Touched struct {

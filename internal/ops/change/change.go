@@ -107,7 +107,7 @@ func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []by
 	case err != nil:
 		return fmt.Errorf("the change %s, and the broker cannot say whether topics are at stake: %w", danger, err)
 	case atStake:
-		return fmt.Errorf("topics are in use on %s, and the change %s; make it with pulsar-admin if you mean it", m.Cluster, danger)
+		return fmt.Errorf("topics are in use on %s, and the change %s; only an admin call of your own may do that", m.Cluster, danger)
 	default:
 		return nil
 	}

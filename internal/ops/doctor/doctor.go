@@ -52,7 +52,7 @@ type Clock struct{ AtLeast, AtMost time.Duration }
 func Judge(cfg *configs.Config, visits []Visit) Report {
 	r := Report{Findings: []Finding{}, Notes: []string{}}
 	for _, v := range visits {
-		r.RollOut = append(r.RollOut, stageOf(cfg, v))
+		r.RollOut = append(r.RollOut, stageOf(cfg, v, hostOf(cfg, visits, v.Name)))
 		r.sidecars(cfg, v)
 		r.watches(v)
 		r.links(cfg, v)

@@ -31,23 +31,37 @@ func (v Visit) split() status.Split {
 	return status.Split{}
 }
 
-func stageOf(cfg *configs.Config, v Visit) Stage {
+// hostOf returns the cluster whose store this one shares, as far as the file or a split's marks tell.
+func hostOf(cfg *configs.Config, visits []Visit, name string) string {
+	own, _ := cfg.Cluster(name)
+	for _, v := range visits {
+		other, _ := cfg.Cluster(v.Name)
+		if v.Name != name && v.Up() > 0 && v.split().From == "" && (slices.Contains(v.split().With, name) || other.Store.String() == own.Store.String()) {
+			return v.Name
+		}
+	}
+	return ""
+}
+
+func stageOf(cfg *configs.Config, v Visit, host string) Stage {
 	s := Stage{Cluster: v.Name, Brokers: []BrokerStage{}}
 	if v.Inspection != nil {
 		for _, broker := range v.Inspection.Brokers {
 			s.Brokers = append(s.Brokers, BrokerStage{broker.Address, wayOf(v, broker)})
 		}
 	}
-	s.Step, s.Next = stepOf(cfg, v, s.Brokers)
+	s.Step, s.Next = stepOf(cfg, v, host, s.Brokers)
 	return s
 }
 
-func stepOf(cfg *configs.Config, v Visit, brokers []BrokerStage) (step, next string) {
+func stepOf(cfg *configs.Config, v Visit, host string, brokers []BrokerStage) (step, next string) {
 	own, _ := cfg.Cluster(v.Name)
 	leader, seen := v.LeaderStatus(), v.Inspection
 	shared := slices.IndexFunc(brokers, func(b BrokerStage) bool { return b.Step == sharedStore })
 	unmoved := slices.IndexFunc(brokers, func(b BrokerStage) bool { return b.Step == onStore || b.Step == otherStore })
 	switch {
+	case v.Up() == 0 && host != "":
+		return "sharing a store", "to leave that of " + host + ", see that the file gives it a new store, and run `" + status.Split{From: host}.Command(v.Name) + "`"
 	case v.Up() == 0:
 		return "not running", "start its sidecar with `geosync run --cluster " + v.Name + "`"
 	case v.split().From != "":
@@ -58,14 +72,14 @@ func stepOf(cfg *configs.Config, v Visit, brokers []BrokerStage) (step, next str
 		return "unknown", "mend its findings"
 	case own.Observe:
 		return "observing", "review `geosync plan`; then remove its `observe`, and send the sidecars SIGHUP"
+	case len(v.split().With) > 0 && (len(seen.Gateways) == 0 || unmoved < 0):
+		return "sharing its store", "run `" + status.Split{From: v.Name}.Command(v.split().With[0]) + "`"
 	case len(seen.Gateways) == 0 && leader.Holds > 0:
 		return "watching", "answer `geosync holds`"
 	case len(seen.Gateways) == 0:
 		return "watching", "give it a `gateway` and `drift: {deletes: trust}`, and restart its sidecars"
 	case unmoved >= 0:
 		return "moving brokers", "on broker " + brokers[unmoved].Address + ", " + seen.move()
-	case len(v.split().With) > 0:
-		return "sharing its store", "run `" + status.Split{From: v.Name}.Command(v.split().With[0]) + "`"
 	case seen.TrustDeletes:
 		return "finishing", "remove its `drift`, send the sidecars SIGHUP, and run `geosync verify`"
 	default:

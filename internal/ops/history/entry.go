@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -56,7 +57,7 @@ func (c chronicler) entries(key policy.Key, r wal.Record) []entry {
 		}
 		return []entry{c.entry(key, r, made, nil, key.Settings(r.Entry.Doc))}
 	case r.Does(wal.Deleted):
-		return []entry{c.entry(key, r, c.latest(r), before.With(nil), nil)}
+		return []entry{c.entry(key, r, cmp.Or(r.Change.Ended, c.here(r)), before.With(nil), nil)}
 	case hold.Clearing(r.Entry.Hold):
 		c.cleared[key.Path] = before
 		return nil

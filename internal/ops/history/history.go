@@ -73,6 +73,7 @@ type Reader struct {
 	// Kept is the file's history, and Length the log's last sequence.
 	Kept   func() time.Duration
 	Length func() uint64
+	Holds  func() policy.Holds
 }
 
 // History serves Route.

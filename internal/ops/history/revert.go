@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"geosync/compaction"
@@ -78,7 +79,7 @@ func (r Reader) Revert(ctx context.Context, m change.Maker, request Revert) (Rev
 		goal.docs[path], left = undo(keyname.At(path), fold.Doc(path), byPath[path], request.covers)
 		result.Left = append(result.Left, left...)
 	}
-	steps := goal.steps(ctx, m)
+	steps := goal.steps(ctx, r, m)
 	result.Plan = change.Digest(steps)
 	if request.Reviewed != "" && request.Reviewed != result.Plan {
 		return result, change.ErrNotAsShown
@@ -100,7 +101,8 @@ func (o outcome) has(path string) bool {
 	return o.fold.Shown(path)
 }
 
-func (o outcome) steps(ctx context.Context, m change.Maker) (steps []*change.Step) {
+func (o outcome) steps(ctx context.Context, r Reader, m change.Maker) (steps []*change.Step) {
+	describe := sync.OnceValues(func() (policy.Brokers, error) { return r.Broker.Describe(ctx) })
 	for path, after := range o.docs {
 		key, before := keyname.At(path), o.fold.Doc(path)
 		step, differs := change.NewStep(key, before, after)
@@ -111,12 +113,39 @@ func (o outcome) steps(ctx context.Context, m change.Maker) (steps []*change.Ste
 		if err == nil && (key.Kind == policy.Tenant || key.Kind == policy.Namespace) {
 			err = m.CheckClusters(ctx, after, before)
 		}
+		if err == nil {
+			place := policy.Place{Key: key, Cluster: r.Cluster, Namespace: o.fold.Doc(key.Parent())}
+			err = r.checkLimits(ctx, describe, place, before, after)
+		}
 		if err != nil {
 			step.Refuse(err)
 		}
 		steps = append(steps, step)
 	}
 	return steps
+}
+
+// checkLimits stands in for the hold that a peer would apply. Whoever undoes a time span has not chosen each limit.
+func (r Reader) checkLimits(ctx context.Context, describe func() (policy.Brokers, error), p policy.Place, before, after []byte) error {
+	if r.Holds().GuardOf(p.Key) == policy.Nowhere || !p.ChangesLimits(before, after) {
+		return nil
+	}
+	brokers, err := describe()
+	if err != nil {
+		return fmt.Errorf("the broker cannot say what its limits would destroy: %w", err)
+	}
+	had, next := p.LimitsOf(brokers, before), p.LimitsOf(brokers, after)
+	if len(had.Tightened(next)) == 0 {
+		return nil
+	}
+	loss, err := r.Broker.Loss(ctx, p.Key, had, next, false)
+	if err != nil {
+		return fmt.Errorf("the broker cannot say what its limits would destroy: %w", err)
+	}
+	if len(loss.Fields) > 0 {
+		return fmt.Errorf("its %s would destroy what %s still keeps; set that with pulsar-admin if you mean it, and run this again", strings.Join(loss.Fields, " and "), r.Cluster)
+	}
+	return nil
 }
 
 func (o outcome) obstacle(key policy.Key, before, after []byte) error {

@@ -90,9 +90,10 @@ func TestEachWriteInARecordKeepsItsOwnTime(t *testing.T) {
 		tell(e, wal.Change{Verb: wal.Created}),
 		tell(e, wal.Change{Verb: wal.Updated, By: "an approver", Undo: merge.Units{"/a": "1", "/b": "", "/deleted": "true"}}),
 		tell(cleared, wal.Change{Verb: wal.Updated, Undo: merge.Units{"/replication_clusters/west": ""}}),
-		tell(gone, wal.Change{Verb: wal.Deleted, Undo: merge.Units{"/a": "2", "/replication_clusters/west": "true"}}),
+		tell(gone, wal.Change{Verb: wal.Deleted, Undo: merge.Units{"/a": "2", "/replication_clusters/west": "true"}, Ended: gone.State.Seen[0]}),
+		tell(e, wal.Change{Verb: wal.Deleted}), // it vanished unseen
 	)
-	if want := "[5map[]] [20map[/a:1] 30map[/b:]] [] [40map[/a:2]]"; got != want {
+	if want := "[5map[]] [20map[/a:1] 30map[/b:]] [] [40map[/a:2]] [99map[]]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -100,7 +100,7 @@ func (svc Service) Retire(ctx context.Context, r Request) (Retired, error) {
 func refuseAll(steps []*change.Step, blocker string) {
 	for _, s := range steps {
 		if s.Action != change.Skip {
-			s.Refuse(fmt.Errorf("it waits for %s", blocker))
+			s.Refuse(fmt.Errorf("it waits until %q is mended", blocker))
 		}
 	}
 }
@@ -181,6 +181,10 @@ func (w anyKey) Write(ctx context.Context, ops []store.Op) store.Result {
 	if _, replicates := policy.ParseKey(ops[0].Path, w.OptIn...); replicates {
 		return w.Maker.Writer.Write(ctx, ops)
 	}
+	ops, err := w.withEmptyChildren(ctx, ops[0])
+	if err != nil {
+		return store.Result{Outcome: store.Refused, Reason: err.Error()}
+	}
 	switch stats, err := w.Switches.Store.ApplyWhile(ctx, store.Home(w.Maker.Cluster), ops); {
 	case err == nil:
 		return store.Result{Outcome: store.Committed, Stats: stats}
@@ -189,4 +193,22 @@ func (w anyKey) Write(ctx context.Context, ops []store.Op) store.Result {
 	default:
 		return store.Result{Outcome: store.InDoubt, Reason: err.Error()}
 	}
+}
+
+// withEmptyChildren has a delete take along mere parents, such as that of failure domains, which the store would remove only later.
+func (w anyKey) withEmptyChildren(ctx context.Context, op store.Op) (ops []store.Op, err error) {
+	if op.Verb != store.Delete {
+		return []store.Op{op}, nil
+	}
+	children, err := w.Maker.Store.List(ctx, op.Path, 1)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := w.Maker.Store.Read(ctx, children)
+	for i, node := range nodes {
+		if node.Exists && len(node.Data) == 0 {
+			ops = append(ops, store.Op{Verb: store.Delete, Path: children[i], Version: node.Stat.Version})
+		}
+	}
+	return append(ops, op), err
 }

@@ -151,7 +151,16 @@ func (c carrier) carryChunk(ctx context.Context, chunk []local) (written int, ra
 	if err != nil {
 		return 0, nil, err
 	}
+	// The shared store is written first, and with no check of the base.
+	rebased, err := c.own.read(ctx, bases)
+	if err != nil {
+		return 0, nil, err
+	}
 	for i, l := range chunk {
+		if rebased[i].Stat.Modified != based[i].Stat.Modified {
+			raced = append(raced, l)
+			continue
+		}
 		wrote, err := c.carryOne(ctx, l, nodes{based[i], shared[i], own[i]}, isFilling)
 		if errors.Is(err, store.ErrConflict) {
 			raced = append(raced, l)

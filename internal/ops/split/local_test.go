@@ -1,8 +1,11 @@
 package split
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	"geosync/configs"
 	"geosync/policy"
 	"geosync/policy/document"
 )
@@ -58,6 +61,20 @@ func TestBothStoresKeepEveryEdit(t *testing.T) {
 		}
 		if again := l.settle(got, "west"); !same(again.shared, got.shared) || !same(again.own, got.own) {
 			t.Errorf("%s: it goes on to %s and %s", name, again.shared, again.own)
+		}
+	}
+}
+
+func TestTheWayBackLowersNoLocalLimit(t *testing.T) {
+	r := Request{Own: configs.Cluster{Name: "west"}, Shared: configs.Cluster{Name: "east"}}
+	const system, listed = "/admin/policies/pulsar/system", `{"replication_clusters":["east","west"]`
+	for shared, want := range map[string]string{
+		listed + `,"max_producers_per_topic":1}`: "<nil>",
+		listed + `,"message_ttl_in_seconds":1}`:  "other local limits",
+		`{"replication_clusters":["east"]}`:      "would lose the topics",
+	} {
+		if err := r.checkReturnOf(system, []byte(listed+"}"), []byte(shared)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gives %v", shared, err)
 		}
 	}
 }

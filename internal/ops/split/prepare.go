@@ -47,10 +47,8 @@ func (r *run) checkStart(ctx context.Context) (isDone bool, err error) {
 	switch {
 	case err != nil:
 		return false, err
-	case owner == r.From && r.Undo, owner == r.Cluster && !r.Undo && hasLog && r.DryRun:
-		return true, r.sayDone()
-	case owner == r.Cluster && !r.Undo && hasLog:
-		return true, r.tidy(ctx)
+	case owner == r.From && r.Undo, owner == r.Cluster && !r.Undo && hasLog:
+		return r.checkEnd(ctx)
 	case owner == r.Cluster && r.Undo:
 		return false, nil
 	case owner != r.From:
@@ -60,6 +58,40 @@ func (r *run) checkStart(ctx context.Context) (isDone bool, err error) {
 	default:
 		return false, r.checkEmpty(ctx)
 	}
+}
+
+// checkEnd asks every broker, since the one that has answered may be the only one in its place.
+func (r *run) checkEnd(ctx context.Context) (isDone bool, err error) {
+	leader, err := r.Client.Leader(ctx, r.Own)
+	if err != nil && r.Undo { // they were to be stopped
+		return true, r.sayDone()
+	} else if err != nil {
+		return false, err
+	}
+	err = r.inspect(ctx, leader.API)
+	switch {
+	case err != nil, len(r.Unmoved) > 0 && r.Undo:
+		return false, err
+	case len(r.Unmoved) > 0:
+		return true, r.sayMove()
+	case r.Undo || r.DryRun:
+		return true, r.sayDone()
+	default:
+		return true, r.tidy(ctx)
+	}
+}
+
+// checkSharedMark notices a shared store that was wiped or restored. Carrying from it would delete what it lacks.
+func (r *run) checkSharedMark(ctx context.Context) error {
+	marks, err := wait.Within(ctx, answerTime, r.shared.switches.ReadSplit)
+	if err != nil {
+		return r.shared.explain(err)
+	}
+	r.isCut = !slices.Contains(marks.With, r.Cluster)
+	if r.isCut && r.Undo {
+		return r.shared.explain(errors.New("it has lost its mark of the split, so it was wiped or restored; finish the split without --undo"))
+	}
+	return nil
 }
 
 // awaitShared waits until the leader on the shared store passes a test.
@@ -88,36 +120,10 @@ func (r *run) checkEmpty(ctx context.Context) error {
 	return nil
 }
 
-// checkReturn refuses a shared store on which this cluster's brokers would delete topics.
-func (r *run) checkReturn(ctx context.Context) error {
-	paths, err := r.own.store.List(ctx, "/admin/policies", 3)
-	if err != nil {
-		return r.own.explain(err)
-	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return keyname.At(path).Tenant == keyname.At(admin.LogTenantKey).Tenant })
-	for chunk := range slices.Chunk(paths, readChunk) {
-		own, err := r.own.store.Read(ctx, chunk)
-		if err != nil {
-			return r.own.explain(err)
-		}
-		shared, err := r.shared.store.Read(ctx, chunk)
-		if err != nil {
-			return r.shared.explain(err)
-		}
-		for i, path := range chunk {
-			if policy.ReadPolicies(own[i].Data).Names(r.Cluster) && !policy.ReadPolicies(shared[i].Data).Names(r.Cluster) {
-				return fmt.Errorf("the brokers of %s would lose the topics of %s, which does not list them on %s; answer any hold there, or add %[1]s to its clusters there",
-					r.Cluster, keyname.Of(path), r.From)
-			}
-		}
-	}
-	return nil
-}
-
 // prepare is safe to repeat. The lent namespace comes last, since it lets the cluster's sidecars start.
 func (r *run) prepare(ctx context.Context, marks status.Split) error {
-	if err := r.markOwn(ctx, marks); err != nil {
-		return err
+	if err := r.own.store.MakeHome(ctx); err != nil {
+		return r.own.explain(err)
 	}
 	sharers := []string{r.Cluster}
 	if marks.From == "" {
@@ -127,6 +133,9 @@ func (r *run) prepare(ctx context.Context, marks status.Split) error {
 		if err := r.shared.switches.SetMark(ctx, breakglass.With(name), true); err != nil {
 			return r.shared.explain(err)
 		}
+	}
+	if err := r.markOwn(ctx, marks); err != nil {
+		return err
 	}
 	if err := r.awaitShared(ctx, func(s status.Sidecar) bool { return slices.Contains(s.Split.With, r.Cluster) }); err != nil {
 		return err
@@ -143,9 +152,6 @@ func (r *run) prepare(ctx context.Context, marks status.Split) error {
 }
 
 func (r *run) markOwn(ctx context.Context, marks status.Split) error {
-	if err := r.own.store.MakeHome(ctx); err != nil {
-		return r.own.explain(err)
-	}
 	var err error
 	if marks.From == "" {
 		err = r.dropBases(ctx)
@@ -162,13 +168,17 @@ func (r *run) markOwn(ctx context.Context, marks status.Split) error {
 	return r.own.explain(err)
 }
 
-// otherSharers returns the file's other clusters whose brokers are seen to read the shared store.
+// otherSharers returns the file's other clusters whose brokers read the shared store, or may.
 func (r *run) otherSharers(ctx context.Context) (names []string) {
 	for _, c := range r.Config.Clusters {
 		if c.Name == r.Cluster || c.Name == r.From {
 			continue
 		}
-		if owner, _ := storeOwner(ctx, c); owner == r.From { // one that does not answer is marked by its own split
+		owner, err := storeOwner(ctx, c)
+		if err != nil {
+			_, err = r.Client.Sidecars(ctx, c) // which only run on a store of its own
+		}
+		if owner == r.From || err != nil {
 			names = append(names, c.Name)
 		}
 	}

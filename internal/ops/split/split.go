@@ -14,7 +14,6 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/ops/doctor"
-	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
 	"geosync/internal/wait"
 	"geosync/synchronizer/breakglass"
@@ -22,7 +21,7 @@ import (
 
 const (
 	answerTime = 10 * time.Second
-	// readyPatience is how long a run waits for a sidecar that has just started.
+	// readyPatience is how long a run waits for a sidecar that has just started, or for changes that are under way.
 	readyPatience = 20 * time.Second
 )
 
@@ -84,11 +83,13 @@ type run struct {
 	Request
 	carrier
 	Progress
+	// isCut says that the shared store has lost its mark, so that it may show any older state.
+	isCut bool
 }
 
 // Run takes the next steps.
 func Run(ctx context.Context, request Request) (Progress, error) {
-	r := &run{request, openCarrier(request.Own, request.Shared), Progress{
+	r := &run{Request: request, carrier: openCarrier(request.Own, request.Shared), Progress: Progress{
 		Cluster: request.Own.Name, From: request.Shared.Name, Moved: []string{}, Unmoved: []string{},
 	}}
 	defer r.close()
@@ -108,16 +109,20 @@ func (r *run) advance(ctx context.Context) error {
 		}
 	case marks.From != r.From:
 		return fmt.Errorf("%s is amid a split from %s; finish that first", r.Cluster, marks.From)
+	case !marks.Filling:
+		if err := r.checkSharedMark(ctx); err != nil {
+			return err
+		}
 	}
-	if r.Undo && !marks.Back && !marks.Filling {
-		if err := r.checkReturn(ctx); err != nil {
+	if r.Undo && !marks.Filling {
+		if err := wait.Retry(ctx, readyPatience, pollInterval, r.checkReturn); err != nil {
 			return err
 		}
 	}
 	if r.DryRun && marks.From == "" {
 		return r.say(Begin, "run it without --dry-run, which marks both stores and copies what is local from that of %s", r.From)
 	}
-	if !r.DryRun {
+	if !r.DryRun && !r.isCut {
 		if err := r.prepare(ctx, marks); err != nil {
 			return err
 		}
@@ -153,17 +158,26 @@ func (r *run) follow(ctx context.Context) error {
 	if leader.Split.Filling && !r.Undo {
 		return r.say(Fill, "move no broker yet, and run this again: %s", leader.Reason)
 	}
-	seen, err := api.Call(ctx, r.Client, leader.Leader, doctor.Route, struct{}{})
-	if err != nil {
+	if err := r.inspect(ctx, leader.Leader); err != nil {
 		return err
-	} else if seen.BrokerError != "" {
-		return fmt.Errorf("the brokers of %s do not answer its sidecar: %s", r.Cluster, seen.BrokerError)
 	}
-	r.sort(seen.Brokers)
 	if len(r.Unmoved) == 0 && len(r.Moved) > 0 {
 		return r.finish(ctx)
 	}
-	return r.say(Move, "one at a time, set configurationMetadataStoreUrl=%s on %s and restart it; do so for proxies, workers and stopped brokers too, and then run this again",
+	if !r.Undo && !r.isCut {
+		if err := wait.Retry(ctx, readyPatience, pollInterval, r.checkAlike); err != nil {
+			return err
+		}
+	}
+	return r.sayMove()
+}
+
+func (r *run) sayMove() error {
+	warning := ""
+	if r.isCut {
+		warning = "the shared store was wiped or restored, so nothing local is carried any more; "
+	}
+	return r.say(Move, warning+"one at a time, set configurationMetadataStoreUrl=%s on %s and restart it; do so for proxies, workers and stopped brokers too, and then run this again",
 		r.destination(), strings.Join(r.Unmoved, ", "))
 }
 
@@ -180,7 +194,7 @@ func (r *run) awaitLeader(ctx context.Context) (leader status.Sidecar, err error
 		switch {
 		case leader.Split.From != r.From || leader.Checking:
 			return fmt.Errorf("the leader of %s has yet to take up the split; check that its file has the same store", r.Cluster)
-		case leader.Split.Error != "":
+		case leader.Split.Error != "" && !r.isCut:
 			return fmt.Errorf("the leader of %s cannot keep the local keys in step: %s", r.Cluster, leader.Split.Error)
 		case leader.Split.Filling && !r.Undo:
 			return errFilling
@@ -194,18 +208,26 @@ func (r *run) awaitLeader(ctx context.Context) (leader status.Sidecar, err error
 	return leader, err
 }
 
-// sort takes a broker that cannot be asked for one that has yet to move.
-func (r *run) sort(brokers []admin.Broker) {
-	for _, b := range brokers {
-		switch isShared := b.SharesWith == r.From; {
+// inspect takes a broker that cannot be asked for one that has yet to move.
+func (r *run) inspect(ctx context.Context, sidecar string) error {
+	seen, err := api.Call(ctx, r.Client, sidecar, doctor.Route, struct{}{})
+	if err != nil {
+		return err
+	} else if seen.BrokerError != "" {
+		return fmt.Errorf("the brokers of %s do not answer its sidecar: %s", r.Cluster, seen.BrokerError)
+	}
+	r.Moved, r.Unmoved = []string{}, []string{}
+	for _, b := range seen.Brokers {
+		switch {
 		case b.Error != "":
 			r.Unmoved = append(r.Unmoved, b.Address+" (which cannot be asked: "+b.Error+")")
-		case isShared == r.Undo:
+		case r.Undo && b.SharesWith == r.From, !r.Undo && b.OnOwnStore:
 			r.Moved = append(r.Moved, b.Address)
 		default:
 			r.Unmoved = append(r.Unmoved, b.Address)
 		}
 	}
+	return nil
 }
 
 func (r *run) destination() configs.Store {
@@ -224,10 +246,12 @@ func (r *run) finish(ctx context.Context) error {
 	if r.DryRun {
 		return r.say(End, "every active broker has moved; run it without --dry-run, which ends the split")
 	}
-	copied, err := r.carryAll(ctx)
-	r.Copied += copied
-	if err != nil {
-		return err
+	if !r.isCut {
+		copied, err := r.carryAll(ctx)
+		r.Copied += copied
+		if err != nil {
+			return err
+		}
 	}
 	for _, mark := range []breakglass.Mark{r.own.mark, breakglass.Back, breakglass.Filling} {
 		if err := r.own.switches.SetMark(ctx, mark, false); err != nil {

@@ -29,7 +29,7 @@ type Worker struct {
 	Cluster string
 	Config  func() *configs.Config
 	Split   func() status.Split
-	Holds   func() int
+	Holds   func(context.Context, configs.Cluster) (int, error)
 	// SyncFrom returns once this cluster has all that another's store had.
 	SyncFrom func(ctx context.Context, source string) error
 
@@ -130,8 +130,12 @@ func (w *Worker) tryToOpen(ctx context.Context, c carrier) error {
 	if err := w.SyncFrom(syncing, c.shared.Name); err != nil {
 		return err
 	}
-	if holds := w.Holds(); holds > 0 {
-		return fmt.Errorf("it holds back %s; see `geosync holds --cluster %s`", display.Count(holds, "change"), w.Cluster)
+	for _, s := range []side{c.own, c.shared} {
+		if holds, err := w.Holds(syncing, s.Cluster); err != nil {
+			return err
+		} else if holds > 0 {
+			return fmt.Errorf("%s holds back %s; see `geosync holds`", s.Name, display.Count(holds, "change"))
+		}
 	}
 	if _, err := c.carryAll(ctx); err != nil {
 		return err

@@ -44,6 +44,8 @@ type Broker struct {
 	LocalStore         string `json:"localStore,omitempty"`
 	// SharesWith is the other cluster whose store it reads, if any.
 	SharesWith string `json:"sharesWith,omitempty"`
+	// OnOwnStore says that it reads the store of its own cluster's sidecars.
+	OnOwnStore bool   `json:"onOwnStore,omitempty"`
 	Error      string `json:"error,omitempty"`
 }
 
@@ -89,6 +91,8 @@ func (c *Client) inspect(ctx context.Context, address string) (Broker, error) {
 	beacon, err := c.shown(ctx, address, "/v2/namespaces/"+beaconNamespace)
 	if owner := BeaconOwner(beacon); owner != c.cluster {
 		b.SharesWith = owner
+	} else {
+		b.OnOwnStore = true
 	}
 	return b, err
 }

@@ -132,7 +132,7 @@ func (c *Client) CreateLog(ctx context.Context) error {
 }
 
 func (c *Client) setLogPolicies(ctx context.Context, found LogNamespace) error {
-	if err := found.Admits(c.cluster); err != nil {
+	if err := c.admitted(ctx, found); err != nil {
 		return err
 	}
 	_, calls := c.logPolicies()

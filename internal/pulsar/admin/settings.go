@@ -100,7 +100,7 @@ func (c *Client) UnsafePolicies(ctx context.Context) (unsafe []Unsafe, migrated 
 	}
 	namespace := ReadLogNamespace(document)
 	var policies map[string]json.RawMessage
-	if err := cmp.Or(json.Unmarshal(document, &policies), namespace.Admits(c.cluster)); err != nil {
+	if err := cmp.Or(json.Unmarshal(document, &policies), c.admitted(ctx, namespace)); err != nil {
 		return nil, false, err
 	}
 	_, calls := c.logPolicies()

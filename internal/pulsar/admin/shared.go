@@ -42,11 +42,28 @@ func (n LogNamespace) isLentTo(cluster string) bool {
 func (n LogNamespace) CheckOwner(cluster string) error {
 	for _, other := range n.Replication {
 		if n.Rates[other].DispatchThrottlingRateInMsg >= noLimit && !slices.Contains(n.Replication, cluster) {
-			return fmt.Errorf("%w with %s, whose sidecars keep their log in %s there; give it a store of its own with `geosync split --cluster %s --from %[2]s`",
-				ErrSharedStore, other, logNamespace, cluster)
+			return SharedWith(other, cluster)
 		}
 	}
 	return nil
+}
+
+// SharedWith returns an ErrSharedStore that names the way out.
+func SharedWith(owner, cluster string) error {
+	return fmt.Errorf("%w with %s, whose sidecars keep their log in %s there; give it a store of its own with `geosync split --cluster %s --from %[2]s`",
+		ErrSharedStore, owner, logNamespace, cluster)
+}
+
+// admitted goes by the tenant too, which is the only sign where the rates have yet to be lifted.
+func (c *Client) admitted(ctx context.Context, n LogNamespace) error {
+	if err := n.Admits(c.cluster); err != nil || n.Names(c.cluster) || len(n.Replication) == 0 {
+		return err
+	}
+	tenant, err := c.call(ctx, http.MethodGet, "/v2/tenants/"+logTenant, nil)
+	if err != nil || slices.Contains(policy.ReadPolicies(tenant).TenantClusters, c.cluster) {
+		return err
+	}
+	return SharedWith(n.Replication[0], c.cluster)
 }
 
 // Admits fails if the cluster could have a log only by taking the namespace from another, whose brokers would then delete theirs.
