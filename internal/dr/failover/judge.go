@@ -147,9 +147,10 @@ func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader stat
 	}
 	for _, b := range r.Behind {
 		fix := "run `geosync status` for the cause; if " + b.From + " is dead, those changes arrive only when it returns"
-		if b.State == status.Paused {
+		switch b.State {
+		case status.Paused:
 			fix = fmt.Sprintf("geosync resume %s:%s", b.From, r.Cluster)
-		} else if b.State == status.Observing {
+		case status.Observing:
 			fix = "remove `observe` from " + r.Cluster + " in the file, and send its sidecars SIGHUP"
 		}
 		if b.lags() {
