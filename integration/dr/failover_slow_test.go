@@ -88,12 +88,9 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 		contains(t, w.run(t, 0, "get /geosync-failover/manual --cluster west --output json"), `"cluster":"east"`)
 		sent(t, "manual", w.east, w.Clusters...)
 	})
-	step(t, "a standby that was mended passes the check", func(t *testing.T) {
-		for _, subscription := range []string{"events/subscription/billing", "kept/subscription/keep"} {
-			if code, reply, err := w.west.Admin.Do(t.Context(), http.MethodPut, "/admin/v2/persistent/acme/manual/"+subscription, nil); code/100 != 2 {
-				t.Fatalf("%d %s %v", code, reply, err)
-			}
-		}
+	step(t, "the standby has the subscriptions, and passes the check", func(t *testing.T) {
+		expect.Answers(t, w.west, "persistent/acme/manual/events/subscriptions", "billing")
+		expect.Answers(t, w.west, "persistent/acme/manual/kept/subscriptions", "keep")
 		contains(t, w.run(t, 0, "failover check west --group manual"), "west can serve group manual", "Not covered by geosync")
 	})
 }
