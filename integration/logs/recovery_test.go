@@ -71,6 +71,7 @@ func (s site) lostLedger(t *testing.T) {
 				Path: fmt.Sprint(s.east.Store.Chroot(), "/admin/resourcegroups/after-", i), Data: []byte("{}"), Acl: zk.WorldACL(zk.PermAll),
 			}))
 		}
+		expect.Quiet(t, s.Clusters...) // west may have yet to dial again
 		s.Ends(t, 0, "geosync status")
 	}}), "These hold every write", "Nothing differs")
 	expect.Answers(t, s.west, orders+"/messageTTL", "700")
