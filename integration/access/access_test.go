@@ -127,7 +127,7 @@ func (s *site) forward(t *testing.T, tenant string) {
 		return err
 	})
 	lab.Must(t, s.east.Admin.Call(t.Context(), http.MethodPut, "/admin/v2/tenants/"+tenant, map[string]any{"allowedClusters": []string{"east"}}, nil))
-	s.run(t, reader, "history --cluster east "+tenant, "", 0, "allowedClusters/east")
+	s.run(t, reader, "history --cluster east "+tenant, "", 0, "allowedClusters: added east")
 }
 
 func TestAccess(t *testing.T) {

@@ -15,7 +15,7 @@ func TestAScalableTopicIsNeverDrained(t *testing.T) {
 	expect.WithScalableTopics(t)
 	p := start(t)
 	expect.Call(t, p.east, put, "tenants/acme", `{"allowedClusters":["east","west"]}`)
-	expect.Call(t, p.east, put, "namespaces/acme/orders", `{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`)
+	expect.Call(t, p.east, put, "namespaces/acme/orders", `{"replication_clusters":["east"],"allowed_clusters":["east","west"],"subscription_expiration_time_minutes":0}`)
 	expect.Answers(t, p.west, "namespaces/acme/orders", "west")
 	expect.Call(t, p.east, put, path+"?numInitialSegments=2", nil)
 	expect.Call(t, p.east, put, path+"/subscriptions/billing", nil)

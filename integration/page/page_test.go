@@ -86,14 +86,15 @@ func (w world) apart(t *testing.T, changes func()) {
 func (w world) refreshes(t *testing.T) {
 	b := w.browser
 	b.open(t, w.url)
+	b.shows(t, "#verdict", "2 warnings") // the group has no namespace yet
+	expect.Call(t, w.east, http.MethodPut, "tenants/acme", `{"allowedClusters":["east","west"]}`)
+	expect.Call(t, w.east, http.MethodPut, billing, `{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`)
 	b.shows(t, "#verdict", "Healthy")
 	b.shows(t, "#failover", "shop", "on east", "manual", "never")
 	b.is(t, `[".node", ".edge.good", ".label"].map(s => document.querySelectorAll(s).length).join()`, "2,2,2")
 	b.is(t, `getComputedStyle(document.querySelector("main")).display`, "grid") // so the policy admits the style
 
-	expect.Call(t, w.east, http.MethodPut, "tenants/acme", `{"allowedClusters":["east","west"]}`)
 	expect.Call(t, w.east, http.MethodPut, orders, `{"replication_clusters":["east","west"]}`)
-	expect.Call(t, w.east, http.MethodPut, billing, `{"replication_clusters":["east"],"allowed_clusters":["east","west"]}`)
 	expect.Answers(t, w.west, orders, "west")
 	expect.Store(t, w.west, "persistent://acme/orders/invoices", "precious")
 	w.apart(t, func() {
@@ -119,7 +120,7 @@ func (w world) signIn(t *testing.T) {
 	// A browser answers the challenge with the credentials in a URL, as it would with those typed.
 	b.open(t, strings.Replace(w.url, "://", "://anyone:"+token+"@", 1)+"?sign-in")
 	b.open(t, w.url)
-	b.shows(t, "#holds", "acme/orders", "leave", "would delete 1 topic", "replication_clusters/west", "geosync holds approve acme/orders --cluster west --seen")
+	b.shows(t, "#holds", "acme/orders", "leave", "would delete 1 topic", "replication_clusters removed west", "geosync holds approve acme/orders --cluster west --seen")
 	b.shows(t, "#conflicts", "acme/billing", "message_ttl_in_seconds", "3600", "600", "east, west")
 	b.shows(t, "#verdict", "Replicating, with 1 hold")
 	b.open(t, w.url+"?paused")

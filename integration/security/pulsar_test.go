@@ -160,7 +160,7 @@ func (f *federation) probes(t *testing.T) {
 
 func (f *federation) commands(t *testing.T) {
 	expect.Call(t, f.east.Cluster, http.MethodPut, "tenants/acme", `{"allowedClusters": ["east", "west"]}`)
-	expect.Call(t, f.east.Cluster, http.MethodPut, "namespaces/acme/orders", `{"replication_clusters": ["east"]}`)
+	expect.Call(t, f.east.Cluster, http.MethodPut, "namespaces/acme/orders", `{"replication_clusters": ["east"], "allowed_clusters": ["east", "west"]}`)
 	expect.Answers(t, f.west.Cluster, "namespaces/acme", "acme/orders")
 	expect.Quiet(t, f.Clusters...) // a drill needs flowing links
 	for _, command := range []string{
@@ -171,6 +171,7 @@ func (f *federation) commands(t *testing.T) {
 			t.Error(err)
 		}
 	}
+	expect.Call(t, f.east.Cluster, http.MethodPut, "namespaces/acme/unready", `{"replication_clusters": ["east"]}`)
 	expect.Quiet(t, f.Clusters...)                                         // west has to find the new log
 	f.run(t, 1, "failover check west", "1 blocker", "does not allow west") // so its probe has passed
 	f.run(t, 1, "migrate --from east --to west --namespace acme/orders --dry-run", "clusterMigrationCheckDurationSeconds")
