@@ -2,11 +2,14 @@ package core_test
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
+	"geosync/cluster"
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/hold"
 	"geosync/policy/merge"
 	"geosync/synchronizer/core"
 	"geosync/wal"
@@ -92,18 +95,19 @@ func TestAnotherClustersBrokerRevokesOnASharedStore(t *testing.T) {
 		"east has never served it":     {`{"replication_clusters":["west"]`, nil, true},
 		// West may only have deleted its own topic.
 		"north has left already": {`{"replication_clusters":["east","north","west"]`, []string{"west"}, false},
+		"north has no log yet":   {`{"replication_clusters":["east","north"]`, nil, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			east, west := pair(t, policy.Holds{})
 			east.write(store.Create, orders, c.lists+grants)
 			west.topics[plain] = 1
 			f := link([]*rig{east, west}, "east:west", "west:east")
-			east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true}, SharedWith: c.sharedWith, Graph: f.graph})
+			east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true}, SharedWith: c.sharedWith, Graph: append(slices.Clip(f.graph), cluster.Link{From: "north", To: "east"})})
 			f.run(moment)
 			east.must(east.store.Write(op(store.Set, orders, c.lists+"}")))
 			east.do(core.ScanAsked{})
 			f.run(20 * time.Second)
-			if got := east.Record(orders).Entry; (len(got.Withdrawals()) == 0) != c.isRevoked {
+			if got := east.Record(orders).Entry; (len(got.Withdrawals()) == 0) != c.isRevoked || (got.Hold == hold.Revocation) == c.isRevoked {
 				t.Errorf("east has %+v", got)
 			}
 			if c.isRevoked {
