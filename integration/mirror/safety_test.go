@@ -138,6 +138,8 @@ func (p pair) copyOutlives(t *testing.T) {
 	// So the way to be rid of one is through the log.
 	expect.Call(t, p.east, put, in+"lost/subscription/unwanted", nil)
 	expect.Answers(t, p.west, in+"lost/internal-info", "unwanted")
+	// A broker makes it at the end, and refuses a skip until it has rewound it.
+	expect.Answers(t, p.west, in+"lost/subscription/unwanted/position/1", "a client makes it again")
 	expect.Call(t, p.west, post, in+"lost/subscription/unwanted/skip_all", nil)
 	p.run(t, 0, "delete subscription:"+urlOf(in)+"lost/unwanted --cluster west --yes")
 	for _, c := range p.Clusters {
