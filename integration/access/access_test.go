@@ -12,11 +12,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"geosync/configs"
+	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/api"
 	"geosync/internal/secret"
@@ -188,13 +188,7 @@ func TestAccess(t *testing.T) {
 		s.edit(t, "alice, role: operator", "alice, role: reader")
 		s.run(t, reader, "doctor", "", 1, "SIGHUP")
 		for _, sidecar := range s.east.Sidecars {
-			lab.Must(t, syscall.Kill(sidecar.PID(), syscall.SIGHUP))
-			lab.Eventually(t, patience, "the reload", func() error {
-				if !strings.Contains(sidecar.Log(), "reloaded the configuration") {
-					return os.ErrNotExist
-				}
-				return nil
-			})
+			expect.Reload(t, sidecar)
 		}
 		s.run(t, alice, put, document("f"), 1, "alice is a reader")
 	})

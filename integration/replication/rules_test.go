@@ -3,11 +3,9 @@
 package replication_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"geosync/integration/internal/expect"
@@ -49,15 +47,7 @@ func (p pair) configureWest(t *testing.T, holds string) {
 		lab.Must(t, os.WriteFile(file, []byte(strings.Replace(string(text), "  west:\n", "  west:\n    holds: "+holds+"\n", 1)), 0o600))
 	}
 	for _, sidecar := range p.west.Sidecars {
-		reloads := func() int { return strings.Count(sidecar.Log(), "reloaded the configuration") }
-		before := reloads()
-		lab.Must(t, syscall.Kill(sidecar.PID(), syscall.SIGHUP))
-		expect.Soon(t, sidecar.Name+" reloads", func() error {
-			if reloads() == before {
-				return errors.New(sidecar.Tail())
-			}
-			return nil
-		})
+		expect.Reload(t, sidecar)
 	}
 }
 

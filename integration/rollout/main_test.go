@@ -4,12 +4,10 @@
 package rollout_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"geosync/integration/internal/expect"
@@ -78,15 +76,7 @@ func (e *estate) reload(t *testing.T) {
 		if !sidecar.Running() {
 			continue
 		}
-		reloads := func() int { return strings.Count(sidecar.Log(), "reloaded the configuration") }
-		before := reloads()
-		lab.Must(t, syscall.Kill(sidecar.PID(), syscall.SIGHUP))
-		expect.Soon(t, sidecar.Name+" reads its file", func() error {
-			if reloads() == before {
-				return errors.New(sidecar.Tail())
-			}
-			return nil
-		})
+		expect.Reload(t, sidecar)
 	}
 }
 

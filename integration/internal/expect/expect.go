@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -103,6 +104,20 @@ func Status(t testing.TB, c *lab.Cluster, what string, ok func(status.Sidecar) b
 func Holds(t testing.TB, c *lab.Cluster, count int) {
 	t.Helper()
 	Status(t, c, fmt.Sprint(count, " holds"), func(s status.Sidecar) bool { return s.Holds == count })
+}
+
+// Reload sends a sidecar SIGHUP, and waits until it has loaded its file again.
+func Reload(t testing.TB, sidecar *lab.Sidecar) {
+	t.Helper()
+	reloads := func() int { return strings.Count(sidecar.Log(), "reloaded the configuration") }
+	before := reloads()
+	lab.Must(t, syscall.Kill(sidecar.PID(), syscall.SIGHUP))
+	Soon(t, sidecar.Name+" reloads", func() error {
+		if reloads() == before {
+			return errors.New(sidecar.Tail())
+		}
+		return nil
+	})
 }
 
 // Quiet waits until every link has applied all of its source's log, and no log
