@@ -23,6 +23,8 @@ const (
 // The measures of oneByOne.
 const (
 	callP50 = iota
+	callP99
+	slowestCall
 	delayP50
 	delayP99
 )
@@ -46,9 +48,11 @@ func (s *stage) againstPIP136(ctx context.Context) error {
 		if err := p.watch(ctx); err != nil {
 			return err
 		}
-		if err := s.warmUp(ctx, p.name, p.allAtOnce(s.burst), p.oneByOne(s.calls/2, 0)); err != nil {
-			return err
-		}
+	}
+	// In turns, so that both have had the same calls.
+	err = s.warmUp(ctx, "both sides", ours.allAtOnce(s.burst), theirs.allAtOnce(s.burst), ours.oneByOne(s.calls/2, 0), theirs.oneByOne(s.calls/2, 0))
+	if err != nil {
+		return err
 	}
 	if s.wants("admin") {
 		if err := s.adminCalls(ctx, ours, theirs); err != nil {
@@ -74,7 +78,9 @@ func (s *stage) adminCalls(ctx context.Context, ours, theirs *pair) error {
 	}
 	s.report(
 		row{"One admin call, p50", "ms", f[0][callP50], theirs.name, f[1][callP50], atMost(1)},
-		row{"Delay to the peer, p50", "ms", f[0][delayP50], theirs.name, f[1][delayP50], atMost(0.75)},
+		row{"One admin call, p99", "ms", f[0][callP99], theirs.name, f[1][callP99], goal{}},
+		row{"The slowest admin call", "ms", f[0][slowestCall], theirs.name, f[1][slowestCall], goal{}},
+		row{"Delay to the peer, p50", "ms", f[0][delayP50], theirs.name, f[1][delayP50], atMost(0.6)},
 		row{"Delay to the peer, p99", "ms", f[0][delayP99], theirs.name, f[1][delayP99], atMost(0.75)},
 		row{fmt.Sprintf("Admin throughput to the peer, %d clients", adminClients), "a second", bursts[0][0], theirs.name, bursts[1][0], atLeast(3)},
 	)
@@ -129,7 +135,10 @@ func (p *pair) oneByOne(count int, oneWay time.Duration) side {
 		if err != nil {
 			return nil, err
 		}
-		return []float64{callP50: median(calls), delayP50: median(delays), delayP99: percentile(delays, 99)}, nil
+		return []float64{
+			callP50: median(calls), callP99: percentile(calls, 99), slowestCall: slices.Max(calls),
+			delayP50: median(delays), delayP99: percentile(delays, 99),
+		}, nil
 	}
 }
 

@@ -17,13 +17,22 @@ import (
 	"geosync/policy/document"
 )
 
-// loadSource gives a cluster the namespaces, a compacted log and a leader.
-func (s *stage) loadSource(ctx context.Context, c *lab.Cluster, writes int) error {
-	d := namespaceSet(c.Name, s.namespaces)
-	if err := loadStore(ctx, c, d); err != nil {
-		return err
+// backlog returns what a source holds, and how often each of its namespaces was written.
+func (s *stage) backlog(source string) (d dataSet, writes int) {
+	switch source {
+	case "north":
+		return namespaceSet(source, s.namespaces), s.history
+	case "south":
+		return topicSet(source, s.namespaces), 1
+	default:
+		return namespaceSet(source, s.namespaces), 1
 	}
-	if err := loadLog(ctx, c, d, writes); err != nil {
+}
+
+// loadSource starts a cluster with its backlog, a compacted log and a leader.
+func (s *stage) loadSource(ctx context.Context, c *lab.Cluster) error {
+	d, writes := s.backlog(c.Name)
+	if err := startLoaded(ctx, c, d, writes); err != nil {
 		return err
 	}
 	// Compacted before a leader reads it, which at full size spares a pass over the history.
@@ -64,14 +73,14 @@ func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
 	}
 	sides := []side{s.catchUpFrom(f, conn, "catchup", "east", 0)}
 	if s.wants("catchup") {
-		sides = append(sides, s.bareLoad(conn), s.catchUpFrom(f, conn, "catchup-history", "north", 0))
+		sides = append(sides, s.heardLoad(f, conn, "east"), s.catchUpFrom(f, conn, "catchup-history", "north", 0))
 	}
 	if s.wants("distance") {
 		sides = append(sides, s.catchUpFrom(f, conn, "distance-catchup", "east", s.roundTrip/2))
 	}
 	// Loading and compacting have warmed the sources. This warms west.
 	s.logf("warming up")
-	if err := rehearse(ctx, s.bareLoad(conn), sides[0]); err != nil {
+	if err := rehearse(ctx, sides[0]); err != nil {
 		return err
 	}
 	all, err := s.interleave(ctx, s.catchUpRepeats, sides...)
@@ -81,13 +90,26 @@ func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
 	near, measure := all[0][0], fmt.Sprintf("Catch-up on %s namespaces", commas(s.namespaces))
 	if s.wants("catchup") {
 		s.report(
-			row{measure, "s", near, "a bare bulk load", all[1][0], atMost(2)},
+			row{measure, "s", near, heardBulkLoad, all[1][0], atMost(2)},
 			row{fmt.Sprintf("%s after %d times the history, compacted", measure, s.history), "s", all[2][0], "no history", near, atMost(1.1)},
 		)
 	}
 	if s.wants("distance") {
 		s.report(row{fmt.Sprintf("%s over a round trip of %g ms", measure, millis(s.roundTrip)), "s", all[len(all)-1][0], "no distance", near, atMost(1.25)})
 	}
+	return nil
+}
+
+func (s *stage) catchUpOnTopics(ctx context.Context, f *lab.Federation) error {
+	conn, err := dial(ctx, zooKeeperOf(f.Cluster("west")))
+	if err != nil {
+		return err
+	}
+	all, err := s.compare(ctx, s.catchUpRepeats, s.catchUpFrom(f, conn, "catchup-topics", "south", 0), s.heardLoad(f, conn, "south"))
+	if err != nil {
+		return err
+	}
+	s.report(row{fmt.Sprintf("Catch-up on %s partitioned topics", commas(s.namespaces)), "s", all[0][0], heardBulkLoad, all[1][0], atMost(2)})
 	return nil
 }
 
@@ -107,14 +129,20 @@ func fill(conn *zk.Conn, root string, d dataSet, start func() error) side {
 		if err != nil {
 			return nil, err
 		}
-		last := d[1][len(d[1])-1]
+		leaves := d[len(d)-1]
+		last := leaves[len(leaves)-1]
 		data, _, err := conn.Get(root + last.path)
 		return []float64{took.Seconds()}, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
 	}
 }
 
-func (s *stage) bareLoad(watcher *zk.Conn) side {
-	d := namespaceSet("east", s.namespaces)
+const heardBulkLoad = "a bulk load, heard by the broker"
+
+// heardLoad writes the like of a source's backlog straight into west's store.
+func (s *stage) heardLoad(f *lab.Federation, watcher *zk.Conn, source string) side {
+	d, _ := s.backlog(source)
+	d = d.inLocalTenant()
+	root := f.Cluster("west").Store.Chroot()
 	return func(ctx context.Context) ([]float64, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -122,18 +150,19 @@ func (s *stage) bareLoad(watcher *zk.Conn) side {
 		if err != nil {
 			return nil, err
 		}
-		took, err := fill(watcher, bareRoot, d, func() error { return d.create(conn, bareRoot) })(ctx)
+		took, err := s.profiled("bulk-load", fill(watcher, root, d, func() error { return d.create(conn, root) }))(ctx)
 		if err != nil {
 			return nil, err
 		}
-		s.logf("bare load: %.1f s", took[0])
-		return took, d.delete(conn, bareRoot)
+		s.logf("bulk load: %.1f s", took[0])
+		return took, d.delete(conn, root)
 	}
 }
 
 // catchUpFrom links a source to west, and makes west new again afterwards.
 func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source string, oneWay time.Duration) side {
-	west, d := f.Cluster("west"), namespaceSet(source, s.namespaces)
+	west := f.Cluster("west")
+	d, _ := s.backlog(source)
 	timed := s.profiled(name, fill(watcher, west.Store.Chroot(), d, func() error { return relink(f, source+" -> west") }), west.Sidecars[0])
 	return func(ctx context.Context) ([]float64, error) {
 		f.SetDelay(source, "west", oneWay)

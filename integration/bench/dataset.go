@@ -2,7 +2,11 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path"
+	"regexp"
+	"slices"
+	"strings"
 )
 
 const (
@@ -19,7 +23,7 @@ const (
 type dataSet [][]znode
 
 func tenantDocument() []byte {
-	return []byte(`{"adminRoles":["bench-admin"],"allowedClusters":["east","north","west"]}`)
+	return []byte(`{"adminRoles":["bench-admin"],"allowedClusters":["east","north","south","west"]}`)
 }
 
 // namespaceDocument is what Pulsar 4.2.4 writes for a namespace with only its TTL set.
@@ -48,7 +52,7 @@ func namespaceSet(cluster string, count int) dataSet {
 	return dataSet{tenants, namespaces}
 }
 
-// topicSet has this many keys, at least 3. Nearly all are partitioned topics.
+// topicSet has this many keys, at least 3. Nearly all are partitioned topics, whose names and settings vary.
 func topicSet(cluster string, keys int) dataSet {
 	d := namespaceSet(cluster, max(keys/topicsPerNamespace, 1))
 	mirror := func(level []znode, suffix string) (containers []znode) {
@@ -57,22 +61,49 @@ func topicSet(cluster string, keys int) dataSet {
 		}
 		return containers
 	}
-	domains, document := mirror(d[1], "/persistent"), []byte(`{"partitions":4,"deleted":false}`)
+	domains := mirror(d[1], "/persistent")
+	random := rand.New(rand.NewPCG(1, 1)) // every call gives the same set
 	topics := make([]znode, keys-d.keys())
 	for i := range topics {
-		topics[i] = znode{fmt.Sprintf("%s/topic-%08d", domains[i*len(domains)/len(topics)].path, i), document}
+		topics[i] = variedTopic(domains[i*len(domains)/len(topics)].path, random)
 	}
 	return append(d, mirror(d[0], ""), mirror(d[1], ""), domains, topics)
 }
 
-// inLocalTenant moves a set's namespaces into geosync's own tenant, which exists
-// and does not replicate. A broker reacts to them as to any others.
-func (d dataSet) inLocalTenant() dataSet {
-	var namespaces []znode
-	for _, z := range d[1] {
-		namespaces = append(namespaces, znode{policiesRoot + "/geosync/" + path.Base(z.path), z.data})
+var words = strings.Fields(`orders payments invoices shipments returns clicks sessions audit metrics alerts
+	created updated failed raw enriched retry dlq eu us apac web mobile batch stream`)
+
+// variedTopic has a name of up to three words and an id, and up to 64 partitions. One in three has properties.
+func variedTopic(domain string, random *rand.Rand) znode {
+	word := func() string { return words[random.IntN(len(words))] }
+	name := ""
+	for range 1 + random.IntN(3) {
+		name += word() + "-"
 	}
-	return dataSet{namespaces}
+	properties := ""
+	if random.IntN(3) == 0 {
+		properties = fmt.Sprintf(`,"properties":{"owner":"team-%s-%d","ticket":"%08x"}`, word(), random.IntN(100), random.Uint32())
+	}
+	document := fmt.Appendf(nil, `{"partitions":%d,"deleted":false%s}`, 1+random.IntN(64), properties)
+	return znode{fmt.Sprintf("%s/%s%012x", domain, name, random.Uint64()>>16), document}
+}
+
+var benchTenant = regexp.MustCompile(`/bench-\d+/`)
+
+// inLocalTenant moves all that lies under a set's tenants into geosync's own tenant, which
+// does not replicate. A broker reacts to those znodes as to any others.
+func (d dataSet) inLocalTenant() (moved dataSet) {
+	for _, level := range d {
+		if !benchTenant.MatchString(level[0].path) {
+			continue
+		}
+		level = slices.Clone(level)
+		for i, z := range level {
+			level[i].path = benchTenant.ReplaceAllLiteralString(z.path, "/geosync/")
+		}
+		moved = append(moved, level)
+	}
+	return moved
 }
 
 func (d dataSet) keys() (count int) {

@@ -10,8 +10,33 @@ import (
 	"geosync/integration/internal/lab"
 )
 
-// againstFloors measures on west. East and north only hold logs for it to catch up on.
-func (s *stage) againstFloors(ctx context.Context) error {
+// onOneCluster measures a cluster that has no links. Its standby runs only where a row needs it.
+func (s *stage) onOneCluster(ctx context.Context) error {
+	f, err := s.federation(ctx, lab.ClusterOptions{Sidecars: 2}, []string{"west"})
+	if err != nil {
+		return err
+	}
+	c := f.Clusters[0]
+	s.noteRelease(c)
+	err = c.Start(ctx)
+	if err == nil {
+		err = c.Sidecars[1].Stop()
+	}
+	if err == nil {
+		_, err = awaitStatus(ctx, c.Sidecars[0], "to lead", leads)
+	}
+	if err == nil && s.wants("protocol") {
+		s.logf("measuring at the ZooKeeper protocol")
+		err = s.protocol(ctx, c)
+	}
+	if err == nil && s.wants("large") {
+		err = s.largeEdits(ctx, f)
+	}
+	return err
+}
+
+// withBacklogs measures on west. The others only hold logs for it to catch up on.
+func (s *stage) withBacklogs(ctx context.Context) error {
 	names := []string{"west"}
 	if s.wants("catchup", "distance", "idle") {
 		names = append(names, "east")
@@ -19,32 +44,29 @@ func (s *stage) againstFloors(ctx context.Context) error {
 	if s.wants("catchup") {
 		names = append(names, "north")
 	}
+	if s.wants("topics") {
+		names = append(names, "south")
+	}
 	f, err := s.federation(ctx, lab.ClusterOptions{}, names)
 	if err != nil {
 		return err
 	}
-	west, sources := f.Clusters[0], f.Clusters[1:]
+	west := f.Clusters[0]
 	s.noteRelease(west)
 	err = eachAtOnce(ctx, f.Clusters, func(ctx context.Context, c *lab.Cluster) error {
 		if c == west {
 			return c.Start(ctx)
 		}
-		return startWithoutSidecars(ctx, c)
+		return s.loadSource(ctx, c)
 	})
 	if err == nil {
 		_, err = awaitStatus(ctx, west.Sidecars[0], "to lead", leads)
 	}
-	if err == nil && s.wants("protocol") {
-		s.logf("measuring at the ZooKeeper protocol")
-		err = s.protocol(ctx, west)
-	}
-	if err == nil && len(sources) > 0 {
-		s.logf("loading and compacting %s namespaces", commas(s.namespaces))
-		writes := map[string]int{"east": 1, "north": s.history}
-		err = eachAtOnce(ctx, sources, func(ctx context.Context, c *lab.Cluster) error { return s.loadSource(ctx, c, writes[c.Name]) })
-	}
 	if err == nil && s.wants("catchup", "distance") {
 		err = s.catchUp(ctx, f)
+	}
+	if err == nil && s.wants("topics") {
+		err = s.catchUpOnTopics(ctx, f)
 	}
 	if err == nil && s.wants("idle") {
 		err = s.atRest(ctx, f)

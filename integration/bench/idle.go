@@ -97,7 +97,7 @@ func (s *stage) atRest(ctx context.Context, f *lab.Federation) error {
 		return err
 	}
 	s.report(
-		row{measure: fmt.Sprintf("Idle with %s namespaces: the busier sidecar's share of a core", commas(s.namespaces)), unit: "%", ours: all[0][0], goal: under(1)},
+		row{measure: fmt.Sprintf("Idle with %s namespaces: the busier sidecar's share of a core", commas(s.namespaces)), unit: "%", ours: all[0][0], goal: under(0.5)},
 		row{measure: fmt.Sprintf("Idle for %g s: growth of the logs", s.idle.Seconds()), unit: "records", ours: []float64{sum(all[0][1])}, goal: atMost(0)},
 		row{measure: fmt.Sprintf("Idle for %g s: the sidecars' output", s.idle.Seconds()), unit: "bytes", ours: []float64{sum(all[0][2])}, goal: atMost(0)},
 	)

@@ -62,7 +62,8 @@ func run(ctx context.Context, o options, stdout, stderr io.Writer) error {
 		run   func(*stage, context.Context) error
 	}{
 		{[]string{"admin", "distance"}, (*stage).againstPIP136},
-		{[]string{"protocol", "catchup", "distance", "idle"}, (*stage).againstFloors},
+		{[]string{"protocol", "large"}, (*stage).onOneCluster},
+		{[]string{"catchup", "topics", "distance", "idle"}, (*stage).withBacklogs},
 		{[]string{"scale"}, (*stage).atScale},
 		{[]string{"mirror"}, (*stage).mirroring},
 	} {
@@ -83,8 +84,8 @@ func (b *bench) summary() string {
 			repeats = append(repeats, fmt.Sprintf("%d %s", count, what))
 		}
 	}
-	note(b.repeats, "of the short measures", "admin", "protocol", "distance")
-	note(b.catchUpRepeats, "of a catch-up", "catchup", "distance")
+	note(b.repeats, "of the short measures", "admin", "protocol", "large", "distance")
+	note(b.catchUpRepeats, "of a catch-up", "catchup", "topics", "distance")
 	note(b.scaleRepeats, "at scale", "scale", "mirror")
 	note(idleWindows, "while idle", "idle")
 	text := fmt.Sprintf("Repeats: %s. Each figure is their median, and each ratio the median of the repeats' own. The run took %s.",
@@ -92,8 +93,8 @@ func (b *bench) summary() string {
 	if b.profileDir != "" {
 		text += " The sidecars were being profiled, which slows them."
 	}
-	if b.quickBoot {
-		text += " The JVMs ran without their optimizing compiler, so the figures mean little."
+	if b.quickCompiler {
+		text += " The JVMs were held to their quick compiler."
 	}
 	return text
 }

@@ -10,16 +10,16 @@ import (
 	"time"
 )
 
-var allParts = []string{"admin", "protocol", "catchup", "distance", "scale", "idle", "mirror"}
+var allParts = []string{"admin", "protocol", "large", "catchup", "topics", "distance", "scale", "idle", "mirror"}
 
 // options choose the parts and their sizes.
 type options struct {
 	parts                                 []string
 	repeats, catchUpRepeats, scaleRepeats int
-	calls, burst, writers                 int
+	calls, burst, writers, grants         int
 	namespaces, history, keys, topics     int
 	span, roundTrip, idle, warmUpLimit    time.Duration
-	quickBoot                             bool
+	quickCompiler                         bool
 	profileDir                            string
 }
 
@@ -47,7 +47,8 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	size(&o.calls, "calls", 200, 5, "admin calls, one at a time, in a repeat")
 	size(&o.burst, "burst", 2000, adminClients, "admin calls, from all clients at once, in a repeat")
 	size(&o.writers, "writers", 256, 1, "sessions that write at once")
-	size(&o.namespaces, "namespaces", 100_000, 1, "namespaces to catch up on, and to be idle with")
+	size(&o.grants, "grants", 5000, 1, "topic grants in a large namespace, which is compared with ten times as many")
+	size(&o.namespaces, "namespaces", 100_000, 3, "namespaces or partitioned topics to catch up on, and namespaces to be idle with")
 	size(&o.history, "history", 10, 2, "writes of each namespace in the log with a history")
 	size(&o.keys, "keys", 1_000_000, 1000, "keys at full scale, which is compared with a tenth and a thousandth")
 	size(&o.topics, "topics", 10_000, 10, "mirrored topics, which are compared with a tenth")
@@ -56,7 +57,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	duration(&o.roundTrip, "round-trip", 80*time.Millisecond, "the round trip between distant clusters")
 	duration(&o.idle, "idle", 30*time.Second, "how long the idle sidecars are watched")
 	flags.StringVar(&o.profileDir, "profile", "", "write the sidecars' CPU and heap profiles to this `directory`")
-	flags.BoolVar(&o.quickBoot, "quick-boot", false, "do without the JVMs' optimizing compiler, to try the benchmark itself")
+	flags.BoolVar(&o.quickCompiler, "quick-compiler", false, "hold the JVMs to their quick compiler, with which they are soon warm")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}

@@ -35,7 +35,7 @@ type pair struct {
 
 func newPair(name string, f *lab.Federation) *pair {
 	return &pair{
-		Federation: f, name: name, east: f.Cluster("east"), west: f.Cluster("west"),
+		Federation: f, name: name, east: f.Clusters[0], west: f.Clusters[len(f.Clusters)-1],
 		client: &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: adminClients}},
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"time"
 
@@ -26,25 +27,20 @@ func newScribe(cluster string) *scribe {
 	return &scribe{cluster: cluster, head: head, fold: compaction.NewSnapshot()}
 }
 
-// write passes on a record for each znode of a level, as a client's write of
-// document after before. It returns what stands for them all in the next write.
-// The znodes of a level are alike, so the merge is worked out once.
-func (s *scribe) write(level []znode, before wal.Record, document []byte, emit func(wal.Message)) (wal.Record, error) {
-	key, _ := policy.ParseKey(level[0].path) // a level with data holds keys
-	s.head.Time++
-	author := policy.Author{Stamp: merge.Stamp{Time: s.head.Time, Actor: s.head.Term}}
-	entry, err := policy.Place{Key: key, Cluster: s.cluster}.Write(before.Entry, document, author)
-	if err != nil {
-		return before, err
-	}
-	r := wal.Record{
-		Entry:    entry,
-		Requests: make([]uint64, min(len(before.Requests)+1, keptRequests)), Basis: &wal.Basis{},
-	}
-	if before.Entry.Doc != nil {
-		r.Basis.Revision, r.Basis.Undo = 1, key.Settings(document).Diff(key.Settings(before.Entry.Doc))
-	}
+// write passes on a record for each znode of a level, as a client's write after before: of
+// document, or else of its own data. It returns the last, which stands for them all in the next write.
+func (s *scribe) write(level []znode, before wal.Record, document []byte, emit func(wal.Message)) (r wal.Record, err error) {
 	for _, z := range level {
+		if document != nil {
+			z.data = document
+		}
+		if !bytes.Equal(z.data, r.Entry.Doc) { // for znodes that are alike, the merge is worked out once
+			s.head.Time++
+			r, err = s.draft(z, before)
+		}
+		if err != nil {
+			return r, err
+		}
 		for i := range r.Requests {
 			r.Requests[i] = rand.Uint64()
 		}
@@ -58,6 +54,18 @@ func (s *scribe) write(level []znode, before wal.Record, document []byte, emit f
 	return r, nil
 }
 
+func (s *scribe) draft(z znode, before wal.Record) (wal.Record, error) {
+	key, _ := policy.ParseKey(z.path) // a level with data holds keys
+	author := policy.Author{Stamp: merge.Stamp{Time: s.head.Time, Actor: s.head.Term}}
+	entry, err := policy.Place{Key: key, Cluster: s.cluster}.Write(before.Entry, z.data, author)
+	r := wal.Record{Entry: entry, Requests: make([]uint64, min(len(before.Requests)+1, keptRequests)), Basis: &wal.Basis{}}
+	if before.Entry.Doc != nil {
+		r.Basis.Revision = 1
+		r.Basis.Undo = key.Settings(z.data).Diff(key.Settings(before.Entry.Doc))
+	}
+	return r, err
+}
+
 // writeAll passes on a log of the data set in which each namespace is written this many times.
 // Records that a later one supersedes go to stale, and the others to final.
 func (s *scribe) writeAll(d dataSet, writes int, stale, final func(wal.Message)) (err error) {
@@ -68,7 +76,7 @@ func (s *scribe) writeAll(d dataSet, writes int, stale, final func(wal.Message))
 			last, err = s.write(level, last, namespaceDocument(s.cluster, finalTTL+ttl), stale)
 		}
 		if err == nil && level[0].data != nil {
-			_, err = s.write(level, last, level[0].data, final)
+			_, err = s.write(level, last, nil, final)
 		}
 	}
 	return err

@@ -68,20 +68,10 @@ func (s *stage) atScale(ctx context.Context) error {
 	return nil
 }
 
-// load fills ZooKeeper before the broker boots, which spares it an event for each key.
 func (c *site) load(ctx context.Context) error {
 	d := topicSet(c.Name, c.keys)
 	c.probe = writer{path: c.Store.Chroot() + d[1][0].path, cluster: c.Name, logged: true}
-	if err := c.Init(ctx); err != nil {
-		return err
-	}
-	if err := loadStore(ctx, c.Cluster, d); err != nil {
-		return err
-	}
-	if err := startWithoutSidecars(ctx, c.Cluster); err != nil {
-		return err
-	}
-	return loadLog(ctx, c.Cluster, d, 1)
+	return startLoaded(ctx, c.Cluster, d, 1)
 }
 
 // zooKeeperHeapMiB first pushes the bulk load out of the 500 latest transactions, which ZooKeeper keeps in its heap.

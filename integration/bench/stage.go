@@ -68,7 +68,9 @@ func (s *stage) federation(ctx context.Context, like lab.ClusterOptions, names [
 	if err != nil {
 		return nil, err
 	}
-	l.FullJIT, l.Lifetime = !s.quickBoot, 2*time.Hour+s.idle
+	l.FullJIT = true
+	l.QuickCompiler = s.quickCompiler
+	l.Lifetime = 2*time.Hour + s.idle
 	s.labs = append(s.labs, l)
 	o := lab.FederationOptions{Links: links}
 	for _, like.Name = range names {

@@ -131,7 +131,7 @@ func awaitFamilies(ctx context.Context, conn *zk.Conn, root string, families []f
 		switch {
 		case err != nil:
 			return err
-		case stat.NumChildren == want.children:
+		case stat.NumChildren >= want.children:
 			families = families[1:]
 		case !wait.Sleep(ctx, poll):
 			return fmt.Errorf("%s has %d of %d children: %w", want.path, stat.NumChildren, want.children, context.Cause(ctx))

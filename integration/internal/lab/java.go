@@ -62,6 +62,8 @@ func (l *Lab) jvm(r release, dir, heap string, args ...string) (*exec.Cmd, error
 	}
 	if !l.FullJIT {
 		options = append(options, l.quickBoot(r)...)
+	} else if l.QuickCompiler {
+		options = append(options, "-XX:TieredStopAtLevel=1")
 	}
 	for _, pkg := range []string{
 		"java.base/java.io", "java.base/java.lang", "java.base/java.nio", "java.base/java.util.zip",

@@ -33,6 +33,8 @@ type Lab struct {
 	Lifetime time.Duration
 	// FullJIT trades boot time for peak speed, which benchmarks need.
 	FullJIT bool
+	// QuickCompiler holds the JVMs to their first compiler, and changes nothing else of FullJIT.
+	QuickCompiler bool
 
 	dir       string
 	recording bool // its JVMs list their classes, for an archive
