@@ -187,6 +187,10 @@ func (d *decision) safeParts(next document.Doc, lives merge.Lives) (_ document.D
 		waiting = clusterLists
 	} else if unresolved := d.unresolved(next); len(unresolved) > 0 {
 		waiting, reason = unresolved, hold.Missing
+		// What the namespace names already may be lacking too, and only the new lists make it needed.
+		if len(d.unresolved(d.withFields(next, d.shown, waiting...))) > 0 {
+			waiting = append(waiting, clusterLists...)
+		}
 	}
 	if slices.Contains(waiting, replication) && (!d.shown.Exists() || d.shown.IsOpaque()) {
 		return document.Doc{}, reason

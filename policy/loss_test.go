@@ -121,6 +121,18 @@ func TestAChangeWaitsForWhatItRefersTo(t *testing.T) {
 	}
 }
 
+func TestListsWaitForWhatTheNamespaceNamedBeforeItCameHere(t *testing.T) {
+	const elsewhere = `{REPL:[EAST],"resource_group_name":"gold"}`
+	east, west := (&story{T: t}).shared(ordersPath, doc(elsewhere))
+	west.Missing = []Reference{{NeedsGroup, "gold"}}
+	east.edit(doc(`{REPL:[EAST,WEST]}`))
+	west.pull(east)
+	west.shows(doc(elsewhere), hold.Missing)
+	west.Missing = nil
+	west.pull(east)
+	west.shows(string(east.entry.Doc), "")
+}
+
 func TestWhatHarmsNothingHereArrives(t *testing.T) {
 	for _, text := range []string{`{ALLOWED:[EAST,WEST]}`, `{REPL:["south"],ALLOWED:["south",WEST]}`, `{REPL:[EAST,"south"]}`} {
 		s := &story{T: t}
