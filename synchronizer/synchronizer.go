@@ -176,7 +176,7 @@ func (s *Synchronizer) stepLocked(event core.Event) {
 		}
 	}
 	switch event.(type) {
-	case core.Applied, core.Observed:
+	case core.Applied, core.Observed, core.Conflicted:
 		s.progress.Announce()
 	}
 }

@@ -24,12 +24,17 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 	write.Deadline, _ = ctx.Deadline()
 	var attempts core.Attempts
 	began := time.Now()
-	for {
+	for isFirst := true; ; isFirst = false {
 		s.mu.Lock()
 		t, leader, trouble, changed := s.term, s.leader, s.trouble, s.changed.Next()
 		served, bypass, fresh := t != nil && t.served, s.switches.Bypass, s.troubledAt.After(began)
 		s.mu.Unlock()
 
+		// The store can turn a write down by itself, so none waits for a leader before it is proven.
+		isLed := served || leader.ready && !bypass
+		if store.AnyUnproven(ops) && !attempts.InDoubt() && (!isLed || !isFirst) {
+			return store.Result{Outcome: store.Unproven}
+		}
 		if bypass && !served {
 			if attempts.InDoubt() {
 				return attempts.GiveUp("the log was bypassed before it confirmed the write")

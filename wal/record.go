@@ -47,7 +47,7 @@ type Record struct {
 // Basis lets a later term tell a znode that still awaits its record from one
 // that was written directly since, and merge the two. Peers ignore it.
 type Basis struct {
-	Applied  uint64 // the checkpoint at the time
+	Applied  uint64 // the checkpoint when its batch began
 	Revision uint64 // of the znode's last change, or 0 if it held no document
 	// Undo turns the settings of the record's doc into the znode's.
 	Undo merge.Units

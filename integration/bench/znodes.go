@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"geosync/integration/internal/lab"
+	"geosync/internal/store"
 	"geosync/internal/wait"
 )
 
@@ -38,7 +39,7 @@ type znode struct {
 
 // dial opens a session that ends with ctx, which also frees a call that hangs.
 func dial(ctx context.Context, addr string) (*zk.Conn, error) {
-	conn, _, err := zk.Connect([]string{addr}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
+	conn, _, err := zk.Connect([]string{addr}, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)), zk.WithMaxConnBufferSize(store.MaxCapacity))
 	if err != nil {
 		return nil, err
 	}

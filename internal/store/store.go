@@ -98,6 +98,9 @@ type Node struct {
 	Hidden    bool // reading it; it exists, and Data is nil
 	Immutable bool // setting its data
 	Pinned    bool // deleting it or, if it is missing, creating it
+	// What they let anybody do.
+	Open       bool // all to it; it exists
+	OpenParent bool // all to its parent, which exists and can have children
 }
 
 // Revision orders the changes of one store. It is above 0, and a restore may turn it back.
@@ -135,6 +138,10 @@ type Op struct {
 	// Attrs is whatever else a client creates a key with, such as who may read it.
 	// Only the adapter reads it, and nil is the store's default.
 	Attrs []byte
+	// Unproven says that the store has not been asked whether its client may make it.
+	Unproven bool
+	// Orphan says that a create's parent is likely to be missing. It only spares a failed try.
+	Orphan bool
 	// Operator says that Data is from one of geosync's commands, and from no broker.
 	Operator bool
 	// By names the caller or the broker, for people.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"path"
+	"slices"
 
 	"geosync/policy/merge"
 )
@@ -31,7 +32,19 @@ const (
 	Split
 	// Unlogged: the one op touches no document, so the client's own session is to carry it out.
 	Unlogged
+	// Unproven: an Op that is so has met a key that is not open to all, or no leader. Prove it, and write again.
+	Unproven
 )
+
+// AnyUnproven reports whether one of the ops is so.
+func AnyUnproven(ops []Op) bool {
+	return slices.ContainsFunc(ops, func(op Op) bool { return op.Unproven })
+}
+
+// Admits reports whether the op is proven, or one that anybody may try on the node.
+func (n Node) Admits(op Op) bool {
+	return !op.Unproven || op.Verb == Set && n.Open || op.Verb != Set && n.OpenParent
+}
 
 // Verdict is why an op is impossible.
 type Verdict uint8

@@ -59,9 +59,13 @@ func (w *Writer) Write(ctx context.Context, ops []store.Op) store.Result {
 	if quorums == nil || w.inner.Bypassed() {
 		return w.inner.Write(ctx, ops)
 	}
-	if err := w.admit(ctx, ops); err != nil && len(ops) > 1 {
+	switch err := w.admit(ctx, ops); {
+	case err == nil:
+	case store.AnyUnproven(ops):
+		return store.Result{Outcome: store.Unproven} // the store's own refusal comes first
+	case len(ops) > 1:
 		return store.Result{Outcome: store.Split} // brokers batch unrelated writes
-	} else if err != nil {
+	default:
 		w.metrics.count(refused)
 		return store.Result{Outcome: store.Refused, Reason: err.Error()}
 	}

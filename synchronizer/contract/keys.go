@@ -47,7 +47,7 @@ func (c storeCase) applyAndRead(lease store.Lease, ops ...store.Op) []store.Stat
 	nodes, err := lease.Read(c.ctx, paths)
 	must(c.t, err)
 	for i, op := range ops {
-		equal(c.t, op.Path, nodes[i], store.Node{Exists: true, Data: op.Data, Stat: stats[i]})
+		equal(c.t, op.Path, nodes[i], store.Node{Exists: true, Data: op.Data, Stat: stats[i], Open: true, OpenParent: true})
 	}
 	return stats
 }
@@ -103,10 +103,13 @@ func (c storeCase) atomicity() {
 func (c storeCase) containers() {
 	lease := c.lead(c.Open(), "a")
 	c.apply(lease, create("/admin/a", "a"))
-	equal(c.t, "under a parent", c.read(lease, "/admin/a/b"), store.Node{})
+	equal(c.t, "under a parent", c.read(lease, "/admin/a/b"), store.Node{OpenParent: true})
 	equal(c.t, "under no parent", c.read(lease, "/admin/a/b/c/d"), store.Node{Orphan: true})
 
 	c.applyAndRead(lease, create("/admin/x/y/1", "1"), set("/admin/a", "after a container", 0), create("/admin/x/y/2", "2"))
+	for _, path := range []string{"/admin/x/y/3", "/admin/x/z/1"} { // the hint may be wrong
+		c.applyAndRead(lease, store.Op{Verb: store.Create, Path: path, Data: []byte("hinted"), Orphan: true})
+	}
 	parent := c.read(lease, "/admin/x/y")
 	if !parent.Exists || len(parent.Data) != 0 || !parent.HasChildren {
 		c.t.Fatalf("the container is %+v", parent)

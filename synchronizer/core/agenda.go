@@ -142,8 +142,8 @@ func (t *term) touch(key policy.Key, touch uint64) {
 		k := t.agenda.add(key)
 		k.touched = true
 		k.firstTouch = earlier(k.firstTouch, touch)
-	} else if t.batch != nil { // it was a direct write's, if the Apply turns out to conflict
-		t.batch.firstTouch = earlier(t.batch.firstTouch, touch)
+	} else if t.applying != nil { // it was a direct write's, if the Apply turns out to conflict
+		t.applying.firstTouch = earlier(t.applying.firstTouch, touch)
 	}
 	if t.ownTouches[key.Path] <= 0 {
 		delete(t.ownTouches, key.Path)
@@ -170,7 +170,8 @@ func (t *term) deliver(d cluster.Delivery) {
 			k.sources = append(k.sources, d.Source)
 			s.pending++
 		} else if own.Seq > t.checkpoint.Applied { // it came by another link, and is not yet applied
-			t.waiters.sources = append(t.waiters.sources, d.Source)
+			last := t.lastWaiters()
+			last.sources = append(last.sources, d.Source)
 			s.pending++
 		}
 	}
@@ -201,14 +202,12 @@ func (t *term) review() {
 	if t.links.moved && t.now.Sub(t.links.savedAt) >= cursorInterval {
 		t.applyDue = true
 	}
-	if t.rescoping() && !a.listing && len(a.scan) == 0 && len(a.tasks)+len(t.unapplied) == 0 && t.batch == nil {
+	if t.rescoping() && !a.listing && len(a.scan) == 0 && len(a.tasks)+len(t.unapplied) == 0 && len(t.inFlight()) == 0 {
 		t.checkpoint.Scope, t.applyDue = t.scope, true
 	}
 	t.reviewGrants()
 	t.reviewRemains()
-	if t.batch == nil && len(t.unapplied) == 0 {
-		t.answerOrders()
-	}
+	t.answerOrders()
 	a.queue = append(a.queue, a.grace...)
 	a.grace = nil
 	if len(a.round) == 0 && t.now.Sub(a.roundAt) >= holdRoundInterval {

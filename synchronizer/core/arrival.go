@@ -51,8 +51,10 @@ func (c *Core) Adopted(touches uint64) bool {
 	if t.agenda.listing || len(t.agenda.scan) > 0 || len(t.unapplied) > 0 {
 		return false
 	}
-	if t.batch != nil && (early(t.batch.firstTouch) || slices.ContainsFunc(t.batch.tasks, open)) {
-		return false
+	for _, b := range t.inFlight() {
+		if early(b.firstTouch) || slices.ContainsFunc(b.tasks, open) {
+			return false
+		}
 	}
 	for _, k := range t.agenda.tasks {
 		if open(k) {

@@ -8,12 +8,12 @@ import (
 // basis notes what a draft is planned over. A delete needs none, since it wins
 // over any concurrent edit. A znode that went missing has no revision to tell its
 // restored self from a new one.
-func (t *term) basis(d *draft) *wal.Basis {
+func (d *draft) basis(applied uint64) *wal.Basis {
 	doc := d.record.Entry.Doc
 	if doc == nil || d.Key.Kind.IsMirrored() || d.znode == nil && d.logged.Doc != nil {
 		return nil
 	}
-	basis := &wal.Basis{Applied: t.checkpoint.Applied}
+	basis := &wal.Basis{Applied: applied}
 	if d.znode != nil {
 		basis.Revision = uint64(d.node.Stat.Modified)
 		basis.Undo = d.Key.Settings(doc).Diff(d.Key.Settings(d.znode))
@@ -21,12 +21,18 @@ func (t *term) basis(d *draft) *wal.Basis {
 	return basis
 }
 
+// followsBasis reports whether the checkpoint is one that the store can have reached while a record
+// awaited its turn. That of a wiped or a restored store is older.
+func (t *term) followsBasis(r wal.Record) bool {
+	return r.Basis != nil && !t.fresh && r.Basis.Applied <= t.checkpoint.Applied && t.checkpoint.Applied < r.Seq
+}
+
 // writtenSince returns the base of a direct write that came after an earlier
 // term planned the key's record. A wiped store has none, and nor has a restored
 // one: either its checkpoint or its znode is older than the basis.
 func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 	basis := d.record.Basis
-	if basis == nil || t.fresh || d.znode == nil || basis.Applied != t.checkpoint.Applied || uint64(d.node.Stat.Modified) <= basis.Revision {
+	if !t.followsBasis(d.record) || d.znode == nil || uint64(d.node.Stat.Modified) <= basis.Revision {
 		return nil, false
 	}
 	if basis.Revision == 0 {
@@ -42,8 +48,7 @@ func (t *term) existedSince(l *unapplied, d *draft) bool {
 	if l.knowsBase {
 		return l.base != nil
 	}
-	basis := d.record.Basis
-	return basis != nil && basis.Revision > 0 && !t.fresh && basis.Applied == t.checkpoint.Applied
+	return t.followsBasis(d.record) && d.record.Basis.Revision > 0
 }
 
 // inheritance is the store as the last term left it.

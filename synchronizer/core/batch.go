@@ -2,7 +2,7 @@ package core
 
 import (
 	"maps"
-	"path"
+	"slices"
 
 	"geosync/internal/store"
 	"geosync/policy"
@@ -16,43 +16,18 @@ const (
 	maxBatchBytes = 8 << 20 // of its records, unless they are of one write
 )
 
-// footprint is a set of keys of which none is above another. Then each can be
-// planned from its own znode alone, and no key has two records in flight.
-type footprint struct {
-	paths   []string
-	stored  []string // those that may have a znode
-	has     map[string]bool
-	parents map[string]bool
-}
-
-func newFootprint() footprint { return footprint{has: map[string]bool{}, parents: map[string]bool{}} }
-
-func (f *footprint) admits(key policy.Key) bool {
-	return !f.has[key.Path] && !f.parents[key.Path] && !f.has[key.Parent()] && !f.has[path.Dir(key.Path)]
-}
-
-// take adds the key, unless it is related to one that is in, or too many are.
-func (f *footprint) take(key policy.Key) bool {
-	if len(f.paths) >= maxBatchKeys || !f.admits(key) {
-		return false
-	}
-	f.paths = append(f.paths, key.Path)
-	if !key.Kind.IsMirrored() {
-		f.stored = append(f.stored, key.Path)
-	}
-	f.has[key.Path] = true
-	f.parents[key.Parent()] = true
-	f.parents[path.Dir(key.Path)] = true
-	return true
-}
-
 // batch is one round of observe, plan, append and apply.
 type batch struct {
 	footprint
 	unapplied  []*unapplied
 	writes     []Submitted
 	tasks      []*task
-	firstTouch uint64 // as in a task
+	firstTouch uint64          // as in a task
+	applied    uint64          // by the checkpoint, when it began
+	presumed   map[string]bool // the keys that are not read
+	waiters    waiters
+	isLogged   bool       // it waits only to be applied
+	checkpoint Checkpoint // that it is applied with
 
 	// The plan.
 	head              wal.Header
@@ -74,9 +49,10 @@ func (b *batch) pieces() []wal.Message {
 	return messages
 }
 
-// waiters is what waits for every logged record to be applied.
+// waiters is what waits for a batch and, once that is being applied, for every logged record before it.
 type waiters struct {
 	writes  []Submitted
+	orders  []*order
 	sources []string
 	stats   map[string]store.Stat // of the writes' znodes
 	blocked map[string]bool
@@ -86,23 +62,80 @@ func newWaiters() waiters {
 	return waiters{stats: map[string]store.Stat{}, blocked: map[string]bool{}}
 }
 
-// dispatch starts the next batch, if there is work and none is in flight.
+func (w *waiters) add(more waiters) {
+	w.writes = append(w.writes, more.writes...)
+	w.orders = append(w.orders, more.orders...)
+	w.sources = append(w.sources, more.sources...)
+	maps.Copy(w.stats, more.stats)
+}
+
+// lastWaiters returns those who are answered once all that is logged so far is applied.
+func (t *term) lastWaiters() *waiters {
+	if t.batch != nil {
+		return &t.batch.waiters
+	}
+	return &t.waiters
+}
+
+func (t *term) inFlight() []*batch {
+	return slices.DeleteFunc([]*batch{t.applying, t.batch}, func(b *batch) bool { return b == nil })
+}
+
+// dispatch applies the batch whose turn it is, and starts the next if there is work and room.
 func (t *term) dispatch() {
 	if t.phase == reading && t.fenced {
 		t.recover()
 	}
-	if t.term == nil || t.phase < recovering || t.batch != nil {
+	if t.term != nil && t.batch != nil && t.batch.isLogged && t.applying == nil {
+		t.advance()
+	}
+	if t.term == nil || t.phase < recovering || t.batch != nil || t.applying != nil && !t.mayOverlap() {
 		return
 	}
-	b := &batch{footprint: newFootprint()}
+	b := &batch{footprint: newFootprint(), waiters: newWaiters(), applied: t.checkpoint.Applied}
 	if t.condemned != "" && len(t.unapplied) == 0 {
-		t.batch, t.checkpoint.Lost = b, t.condemned
-		t.apply()
+		t.checkpoint.Lost = t.condemned
+		t.apply(b)
 		return
 	}
 	if len(t.bypassed) > 0 && len(t.unapplied) == 0 {
 		t.clearJournal(b)
 		return
+	}
+	t.gather(b)
+	if len(b.paths) > 0 {
+		t.batch = b
+		t.presume(b)
+		t.emit(Observe{Paths: b.stored})
+	} else if t.applyDue && t.applying == nil {
+		t.apply(b)
+	}
+}
+
+// mayOverlap reports whether a batch may start while another is applied. If the oldest
+// work has to wait for that one, all does, or a busy key would starve its relatives.
+func (t *term) mayOverlap() bool {
+	a, ahead := &t.agenda, t.applying
+	if t.phase != serving || t.condemned != "" || len(t.unapplied)+len(ahead.unapplied)+len(a.scan) > 0 {
+		return false
+	}
+	var oldest []policy.Key
+	for _, queue := range [][]*task{a.urgent, a.queue} {
+		if len(queue) > 0 {
+			oldest = append(oldest, queue[0].key)
+		}
+	}
+	if len(t.writes) > 0 {
+		for _, op := range t.writes[0].Ops {
+			oldest = append(oldest, keyOf(op))
+		}
+	}
+	return len(oldest) > 0 && !slices.ContainsFunc(oldest, func(key policy.Key) bool { return !ahead.admits(key) })
+}
+
+func (t *term) gather(b *batch) {
+	if t.applying != nil {
+		b.ahead = &t.applying.footprint
 	}
 	t.batches++
 	switch {
@@ -118,13 +151,7 @@ func (t *term) dispatch() {
 	if len(b.paths) == 0 || t.batches%8 == 0 && len(b.unapplied) == 0 {
 		t.gatherScan(b)
 	}
-	if len(b.paths) > 0 {
-		t.batch = b
-		t.emit(Observe{Paths: b.stored})
-	} else if t.applyDue {
-		t.batch = b
-		t.apply()
-	}
+	b.ahead = nil
 }
 
 func (t *term) gatherTasks(b *batch) {
@@ -144,6 +171,11 @@ func (t *term) plan(observed []store.Node) {
 	for i, node := range observed {
 		nodes[b.stored[i]] = node
 	}
+	for _, k := range b.tasks {
+		if b.presumed[k.key.Path] {
+			nodes[k.key.Path] = t.presumedNode(k.key)
+		}
+	}
 	b.head = t.snapshot.Head()
 	b.head.Log = t.checkpoint.Log
 	b.head.Term, b.head.Secret = t.actor, t.secret
@@ -153,13 +185,10 @@ func (t *term) plan(observed []store.Node) {
 	for _, s := range b.parentChanges { // no task runs before this batch is folded
 		t.wakeBelow(s)
 	}
-	switch {
-	case len(b.messages) > 0:
+	if len(b.messages) > 0 {
 		t.emit(Append{Messages: b.pieces()})
-	case len(b.ops) > 0 || len(b.unapplied) > 0 || t.applyDue:
-		t.apply()
-	default:
-		t.endBatch()
+	} else {
+		b.isLogged = true
 	}
 }
 
@@ -173,24 +202,29 @@ func (t *term) appended() {
 		t.snapshot.Add(record, t.batch.messages[i].Payload)
 	}
 	t.wake(t.batch.flipped)
-	t.apply()
+	t.batch.isLogged = true
 }
 
-// nextCheckpoint returns the checkpoint as it is once the batch is applied.
-func (t *term) nextCheckpoint() Checkpoint {
-	next := t.checkpoint
-	if len(t.unapplied) == 0 {
-		next.Applied = t.snapshot.Head().Seq
-		next.Skipped = t.skipped
+// advance gives a logged batch its turn. After a conflict of the one before, it goes ahead of
+// that one's retry, as their keys are unrelated. The checkpoint and the answers wait for both.
+func (t *term) advance() {
+	b := t.batch
+	t.batch = nil
+	t.waiters.add(b.waiters)
+	if len(b.messages)+len(b.ops)+len(b.unapplied) > 0 || t.applyDue {
+		t.apply(b)
+	} else {
+		t.endBatch()
 	}
-	return next
 }
 
-func (t *term) apply() {
+// apply needs every logged record to be in this batch, in an earlier one or among the unapplied.
+func (t *term) apply(b *batch) {
+	t.applying = b
 	t.applyDue = false
 	t.links.moved = false
 	t.links.savedAt = t.now
-	for _, op := range t.batch.ops {
+	for _, op := range b.ops {
 		if op.Verb == store.Create && t.snapshot.Sequence(op.Path) <= t.inherited.applied {
 			t.inherited.putBack[op.Path] = true
 		}
@@ -199,22 +233,29 @@ func (t *term) apply() {
 			t.ownTouches[op.Path]++
 		}
 	}
-	t.emit(Apply{Ops: t.batch.ops, Checkpoint: t.nextCheckpoint().Encode()})
+	b.checkpoint = t.checkpoint
+	if len(t.unapplied) == 0 {
+		b.checkpoint.Applied = t.snapshot.Head().Seq
+		b.checkpoint.Skipped = t.skipped
+	}
+	t.emit(Apply{Ops: b.ops, Checkpoint: b.checkpoint.Encode()})
 }
 
 func (t *term) applied(stats []store.Stat) {
-	for i, op := range t.batch.ops {
+	b := t.applying
+	for i, op := range b.ops {
 		if _, awaited := t.waiters.stats[op.Path]; awaited {
 			t.waiters.stats[op.Path] = stats[i]
 		}
 	}
-	t.checkpoint = t.nextCheckpoint()
+	t.checkpoint.Applied = b.checkpoint.Applied
+	t.checkpoint.Skipped = b.checkpoint.Skipped
+	t.applying = nil
 	t.endBatch()
 }
 
-// endBatch ends the batch and, once nothing is unapplied, answers all who waited.
+// endBatch answers all who waited, once nothing is unapplied.
 func (t *term) endBatch() {
-	t.batch = nil
 	if len(t.unapplied) > 0 {
 		return
 	}
@@ -223,6 +264,9 @@ func (t *term) endBatch() {
 	}
 	for _, name := range t.waiters.sources {
 		t.merged(name)
+	}
+	for _, o := range t.waiters.orders {
+		o.applied = true
 	}
 	t.waiters = newWaiters()
 	t.answerOrders()

@@ -43,6 +43,6 @@ func (t *term) clearJournal(g *batch) {
 	for _, b := range t.bypassed[:count] {
 		g.ops = append(g.ops, store.Op{Verb: store.Delete, Path: b.Entry, Version: store.AnyVersion})
 	}
-	t.batch, t.bypassed = g, t.bypassed[count:]
-	t.apply()
+	t.bypassed = t.bypassed[count:]
+	t.apply(g)
 }

@@ -7,7 +7,8 @@
 //	read the checkpoint, acquire the log, append a barrier, read up to it,
 //	apply the records above the checkpoint, serve
 //
-// It serves in batches, one at a time: observe the znodes, plan, append, apply.
+// It serves in batches: observe the znodes, plan, append, apply. While one
+// batch is applied, the next may get as far as its append.
 package core
 
 import (

@@ -70,7 +70,9 @@ func (d *draft) op() (store.Op, bool) {
 	case op.Data == nil:
 		op.Verb = store.Delete
 	case !d.node.Exists:
-		op.Verb, op.Attrs = store.Create, d.record.Attrs
+		op.Verb = store.Create
+		op.Attrs = d.record.Attrs
+		op.Orphan = d.node.Orphan
 	}
 	differs := !same(op.Data, d.znode) || d.rewrite && op.Data != nil
 	return op, differs && !d.Key.Kind.IsMirrored()
@@ -118,7 +120,7 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 			if d.record.Entry.Doc == nil {
 				d.record.Attrs = nil
 			}
-			d.record.Basis = t.basis(d)
+			d.record.Basis = d.basis(g.applied)
 			d.record.Change = d.change()
 			message := d.record.Encode()
 			if len(message.Payload) > wal.MaxRecordBytes {
@@ -138,7 +140,7 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 		if op, needed := d.op(); needed && d.obstacle() == "" {
 			next.ops = append(next.ops, op)
 			next.opBytes = next.opBytes + op.Bytes()
-			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
+			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite, presumed: g.presumed[d.Key.Path]})
 		}
 	}
 	switch first := len(g.ops) == 0 && len(g.records) == 0; {

@@ -69,7 +69,7 @@ var errNotHeld = errors.New("it is not held any more")
 type order struct {
 	Ordered
 	refusal string
-	planned bool // it is answered once nothing is unapplied
+	applied bool
 }
 
 func (t *term) order(e Ordered) {
@@ -123,7 +123,7 @@ func (t *term) answerOrders() {
 		// Until the broker has dropped its topics, a revocation here would pass for its work.
 		_, leaving := t.grants.leftAt[o.Key.Path]
 		switch {
-		case !o.planned || leaving:
+		case !o.applied || leaving:
 			return false
 		case o.refusal != "":
 			t.emit(Reply{Ticket: o.Ticket, Result: refusal("%s", o.refusal)})

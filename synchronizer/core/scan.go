@@ -28,8 +28,8 @@ func (t *term) listed(paths []string) {
 		a.scan = append(a.scan, key.Path)
 	}
 	a.scan = append(a.scan, slices.Sorted(maps.Keys(t.problems))...)
-	if t.batch != nil { // its znodes were read before the listing, and its records are not yet folded
-		for _, key := range t.keysOf(t.batch.paths) {
+	for _, b := range t.inFlight() { // its znodes were read before the listing, and its records may not have been folded
+		for _, key := range t.keysOf(b.paths) {
 			a.add(key).firstTouch = beforeAnyTouch
 		}
 	}

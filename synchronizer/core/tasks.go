@@ -42,10 +42,8 @@ func (t *term) planTasks(b *batch, nodes map[string]store.Node) {
 			k.refuseOrders(tooLarge)
 		case staged:
 		}
-		for _, o := range k.orders {
-			o.planned = true
-		}
-		t.waiters.sources = append(t.waiters.sources, k.sources...)
+		b.waiters.orders = append(b.waiters.orders, k.orders...)
+		b.waiters.sources = append(b.waiters.sources, k.sources...)
 	}
 	a.urgent = append(deferred, a.urgent...)
 }

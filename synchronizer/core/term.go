@@ -43,7 +43,8 @@ type term struct {
 	applyDue                bool   // write the checkpoint even if no key needs it
 	condemned               string // why the log is not to take another record
 
-	batch     *batch // in flight
+	batch     *batch // until it is logged, and its turn to be applied has come
+	applying  *batch
 	batches   uint64
 	unapplied []*unapplied // logged, not applied; these go before all else
 	bypassed  []Bypassed   // until their journal entries are gone
@@ -170,8 +171,8 @@ func (t *term) recover() {
 	t.unapplied = t.withBypassed(t.unapplied)
 	// The first Apply proves the lease, after the log was acquired and before
 	// any record is added to it. So it holds only the checkpoint.
-	t.phase, t.batch = recovering, &batch{}
-	t.apply()
+	t.phase = recovering
+	t.apply(&batch{})
 }
 
 // unappliedKeys returns those with a record above the checkpoint, and those that an earlier
@@ -204,13 +205,12 @@ func (t *term) end(err error) {
 	for _, o := range t.grants.inOrder() {
 		t.releaseReplies(o, true)
 	}
+	if t.batch != nil {
+		t.waiters.add(t.batch.waiters)
+		t.writes = append(t.batch.writes, t.writes...)
+	}
 	for _, w := range t.waiters.writes {
 		fail(w.Ticket, store.InDoubt)
-	}
-	if t.batch != nil {
-		for _, w := range t.batch.writes {
-			fail(w.Ticket, store.Refused)
-		}
 	}
 	for _, w := range t.writes {
 		fail(w.Ticket, store.Refused)

@@ -28,6 +28,7 @@ type unapplied struct {
 	vanished  bool           // the journal or the watch vouches for a missing znode as a delete
 	bypassed  store.Revision // of the key's first bypassed write, or 0
 	conflicts int
+	presumed  bool // its znode was taken to be missing, and not read
 }
 
 func (t *term) gatherUnapplied(b *batch) {
@@ -63,6 +64,9 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 		if l.conflicts >= conflictsToGiveUp {
 			t.givenUp[l.key.Path] = true
 			obstacle = cmp.Or(obstacle, givenUpReason)
+		}
+		if obstacle != "" && l.presumed && d.znode == nil {
+			d.record.Entry = d.Keep(d.record.Entry, nil) // as if the obstacle had been read
 		}
 		if obstacle != "" {
 			t.block(d, d.record.Entry, obstacle)
@@ -134,16 +138,22 @@ func (t *term) block(d *draft, before policy.Entry, reason string) {
 // conflicted handles an Apply that changed nothing, since a write went straight
 // to the store after the znodes were read.
 func (t *term) conflicted() {
-	if len(t.batch.retries) == 0 {
+	b := t.applying
+	if len(b.retries) == 0 {
 		t.end(errors.New("the store refuses a write of geosync's own znodes"))
 		return
 	}
-	for _, l := range t.batch.retries {
+	for _, l := range b.retries {
 		l.conflicts++
 		if t.phase == serving {
 			t.touch(l.key, beforeAnyTouch) // in place of the event that will not come
 		}
 	}
-	t.unapplied = append(t.batch.retries, t.unapplied...)
-	t.applyDue, t.batch = true, nil
+	if len(b.unapplied) > 0 {
+		t.unapplied = append(b.retries, t.unapplied...)
+	} else {
+		t.unapplied = append(t.unapplied, b.retries...) // after those of the batch that it followed
+	}
+	t.applyDue = true
+	t.applying = nil
 }

@@ -68,9 +68,9 @@ func (t *term) planWrites(b *batch, nodes map[string]store.Node) {
 				deferred = append(deferred, w)
 				continue
 			case staging == staged:
-				t.waiters.writes = append(t.waiters.writes, w)
+				b.waiters.writes = append(b.waiters.writes, w)
 				for _, op := range w.Ops {
-					t.waiters.stats[op.Path] = nodes[op.Path].Stat
+					b.waiters.stats[op.Path] = nodes[op.Path].Stat
 				}
 				continue
 			case len(w.Ops) > 1:
@@ -103,6 +103,9 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		}
 		if !t.now.Before(w.Deadline) {
 			return nil, refusal("the write waited too long for the log")
+		}
+		if !d.node.Admits(op) {
+			return nil, store.Result{Outcome: store.Unproven}
 		}
 		if verdict := d.node.Verdict(op, d.Key.Parent()); verdict != 0 {
 			return nil, store.Result{Outcome: store.Impossible, Index: i, Verdict: verdict}

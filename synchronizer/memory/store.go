@@ -72,6 +72,8 @@ func (b Backup) Get(p string) store.Node {
 	node := b.nodes[p]
 	node.Orphan = !node.Exists && !b.nodes[path.Dir(p)].Exists
 	node.HasChildren = b.children[p] > 0
+	node.Open = node.Exists
+	node.OpenParent = !node.Orphan
 	return node
 }
 

@@ -29,8 +29,13 @@ var mutants = []mutant{
 	{check.NeverRetracted, "a second attempt is not recognized", "synchronizer/core/writes.go",
 		"if slices.Contains(d.record.Requests, w.ID) {", "if false {"},
 
+	{check.NeverRetracted, "the checkpoint passes a batch that met a conflict", "synchronizer/core/batch.go",
+		"if len(t.unapplied) == 0 {\n\t\tb.checkpoint.Applied", "if len(t.unapplied) == 0 || len(b.unapplied) == 0 && t.phase == serving {\n\t\tb.checkpoint.Applied"},
+	{check.NoLostEdit, "a key is read while its last record is being applied", "synchronizer/core/footprint.go",
+		"f.ahead == nil || f.ahead.admits(key)", "true"},
+
 	{check.OneWriter, "a term serves without proving its lease", "synchronizer/core/term.go",
-		"t.phase, t.batch = recovering, &batch{}\n\tt.apply()", "if t.phase = recovering; len(t.unapplied) == 0 { t.endBatch() }"},
+		"t.apply(&batch{})", "if len(t.unapplied) == 0 { t.endBatch() }"},
 
 	{check.Convergence, "a fold keeps the first record of a key", "cluster/follower.go",
 		"r.Seq > f.backlog[r.Path].seq", "f.backlog[r.Path].seq == 0"},
@@ -87,7 +92,7 @@ var mutants = []mutant{
 	{check.ReadYourWrites, "a wait keeps quiet about a hold", "synchronizer/core/arrival.go",
 		"return true, r.Entry.Hold", `return true, ""`},
 	{check.ReadYourWrites, "a touch counts as adopted once a batch has taken it", "synchronizer/core/arrival.go",
-		"slices.ContainsFunc(t.batch.tasks, open)", "slices.ContainsFunc(t.batch.tasks[:0], open)"},
+		"slices.ContainsFunc(b.tasks, open)", "slices.ContainsFunc(b.tasks[:0], open)"},
 	{check.ReadYourWrites, "a link is as of a head that it did not adopt", "cluster/follower.go",
 		"if !f.polled || f.reached {", "if f.asked = asked; !f.polled || f.reached {"},
 	{check.ReadYourWrites, "a head from before a compaction counts", "cluster/follower.go",

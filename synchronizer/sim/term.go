@@ -147,7 +147,7 @@ func (t *term) persist(messages []wal.Message) error {
 func (t *term) observe(paths []string) []store.Node {
 	nodes := t.store.Read(paths)
 	t.watch.Observed(paths)
-	if t.threatens(directWrite, 2) {
+	if len(paths) > 0 && t.threatens(directWrite, 2) {
 		t.bypass(pick(t.world, paths...)) // between the plan and its multi
 	}
 	return nodes

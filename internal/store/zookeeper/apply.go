@@ -22,6 +22,7 @@ var (
 	// errAncestors means that a multi failed because containers came or went.
 	errAncestors = fmt.Errorf("%w: its ancestors keep changing", store.ErrConflict)
 	errNoFence   = errors.New("the znode that fences the write is gone")
+	errReplaced  = errors.New("its checkpoint was replaced")
 )
 
 // writer makes changes in multis, each of which needs one znode to exist and sets the data of another.
@@ -30,8 +31,28 @@ type writer struct {
 	session *session
 	fence   string // must exist
 	note    string // takes the data
-	// wrote is the zxid of the last note, or 0 while that is not known.
-	wrote atomic.Int64
+	// noted is what became of the note, or nil while that is not known.
+	noted atomic.Pointer[noted]
+}
+
+// noted is the note's znode as the last multi that succeeded left it.
+type noted struct {
+	zxid    int64
+	version int32
+	// writing: another multi is under way, so the znode may be one version on.
+	writing bool
+}
+
+// isOwn reports whether the note is this writer's, given what was noted before and after it was read.
+func isOwn(note store.Stat, before, after *noted) bool {
+	if before == nil || after == nil || int64(note.Modified) == before.zxid {
+		return true
+	}
+	latest := int64(after.version)
+	if after.writing {
+		latest++
+	}
+	return note.Version > int64(before.version) && note.Version <= latest
 }
 
 // step is one op of a multi: a change, or the create of a change's missing ancestor.
@@ -50,20 +71,22 @@ func (w *writer) apply(ctx context.Context, changes []store.Op, note []byte) ([]
 	for i, op := range changes {
 		ops[i] = step{Op: op}
 	}
+	lacksParents := slices.ContainsFunc(changes, func(op store.Op) bool { return op.Orphan })
 	for attempt := 1; ; attempt++ {
-		stats, err := w.commit(ctx, ops, note)
-		if !errors.Is(err, errAncestors) || attempt == maxAttempts {
-			return stats, err
-		}
-		ops, err = w.withContainers(ctx, changes)
-		if err != nil {
-			return nil, err
-		}
-		if w.requestBytes(ops)+len(note) > w.store.limit.get() {
-			ops, err = w.makeContainersAhead(ctx, ops)
+		if lacksParents {
+			var err error
+			ops, err = w.withContainers(ctx, changes)
+			if err == nil && w.requestBytes(ops)+len(note) > w.store.limit.get() {
+				ops, err = w.makeContainersAhead(ctx, ops)
+			}
 			if err != nil {
 				return nil, err
 			}
+		}
+		stats, err := w.commit(ctx, ops, note)
+		lacksParents = errors.Is(err, errAncestors)
+		if !lacksParents || attempt == maxAttempts {
+			return stats, err
 		}
 	}
 }
@@ -74,17 +97,25 @@ func (w *writer) commit(ctx context.Context, ops []step, note []byte) ([]store.S
 	if limit := w.store.limit.get(); size > limit {
 		return nil, fmt.Errorf("a write of %d bytes is more than the %d that ZooKeeper takes", size, limit)
 	}
-	wrote := w.wrote.Swap(0)
-	results, err := w.multi(ctx, &zk.SetDataRequest{Path: w.note, Data: note, Version: store.AnyVersion}, ops)
-	if errors.Is(err, store.ErrConflict) {
-		w.wrote.Store(wrote)
-	} else if err != nil && size > minRequestBytes {
-		w.store.limit.doubt()
+	setNote := &zk.SetDataRequest{Path: w.note, Data: note, Version: store.AnyVersion}
+	last := w.noted.Load()
+	if last != nil {
+		setNote.Version = last.version // a batch that was not read must not hide a restore
+		w.noted.Store(&noted{last.zxid, last.version, true})
 	}
-	if err != nil {
+	results, err := w.multi(ctx, setNote, ops)
+	if errors.Is(err, store.ErrConflict) {
+		w.noted.Store(last)
 		return nil, err
 	}
-	w.wrote.Store(results[0].Stat.Mzxid)
+	if err != nil {
+		w.noted.Store(nil)
+		if size > minRequestBytes {
+			w.store.limit.doubt()
+		}
+		return nil, err
+	}
+	w.noted.Store(&noted{zxid: results[0].Stat.Mzxid, version: results[0].Stat.Version})
 	// All operations of a multi share one zxid and one time.
 	zxid := results[0].Stat.Mzxid
 	now := results[0].Stat.Mtime
@@ -129,6 +160,8 @@ func (w *writer) multi(ctx context.Context, first any, ops []step) ([]zk.MultiRe
 		return results[1:], nil
 	case failed == 0 && except(err, zk.ErrNoNode, zk.ErrSessionExpired) == nil:
 		return nil, errNoFence
+	case failed == 1 && errors.Is(err, zk.ErrBadVersion):
+		return nil, errReplaced
 	case failed == 1:
 		return nil, fmt.Errorf("write %s: %w", w.note, err)
 	case failed < 1 || except(err, zk.ErrSessionExpired, zk.ErrSessionMoved) == nil:

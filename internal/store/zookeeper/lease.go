@@ -49,6 +49,10 @@ func (l *lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte
 		l.lose()
 		return nil, store.ErrDeposed
 	}
+	if errors.Is(err, errReplaced) {
+		l.lose()
+		return nil, fmt.Errorf("%w: %w", store.ErrDeposed, err)
+	}
 	return stats, err
 }
 
@@ -78,8 +82,8 @@ func synced[T any](ctx context.Context, l *lease, read func() (T, error)) (T, er
 }
 
 func (l *lease) Read(ctx context.Context, paths []string) ([]store.Node, error) {
-	wrote := l.writer.wrote.Load()
-	if wrote == 0 {
+	before := l.writer.noted.Load()
+	if before == nil {
 		return synced(ctx, l, func() ([]store.Node, error) {
 			nodes, _, err := l.reader.read(ctx, paths)
 			return nodes, err
@@ -88,9 +92,9 @@ func (l *lease) Read(ctx context.Context, paths []string) ([]store.Node, error) 
 	// The last Apply was this session's, unless the checkpoint shows otherwise. So no sync is needed.
 	return whileHeld(l, func() ([]store.Node, error) {
 		nodes, checkpoint, err := l.reader.read(ctx, paths)
-		if err == nil && int64(checkpoint.Stat.Modified) != wrote && l.writer.wrote.Load() == wrote {
+		if err == nil && !isOwn(checkpoint.Stat, before, l.writer.noted.Load()) {
 			l.lose() // a store that is restored under a live session would otherwise read as direct edits
-			return nil, errors.New("its checkpoint was replaced")
+			return nil, errReplaced
 		}
 		return nodes, err
 	})

@@ -75,7 +75,7 @@ func (s *treeServer) answer(r wire.Request) wire.Reply {
 	case wire.OpSync:
 		return wire.Reply{Body: r.Body}
 	case wire.OpGetACL:
-		return wire.Reply{Code: s.code(first), Body: body.ACL([]wire.ACL{{Perms: s.tree[first], Scheme: "world", ID: "anyone"}})}
+		return wire.Reply{Code: s.code(first), Body: body.ACL([]wire.ACL{{Perms: s.tree[first], Scheme: "world", ID: "anyone"}}).Stat(wire.Stat{})}
 	case wire.OpExists:
 		return wire.Reply{Code: s.code(first), Body: body.Stat(wire.Stat{})}
 	case wire.OpGetData:
@@ -236,14 +236,14 @@ func TestOnlyWhatIsNotOpenToAllIsTried(t *testing.T) {
 		"/no-delete": zk.PermAll &^ zk.PermDelete, "/no-delete/a": zk.PermAll, "/no-create": zk.PermAll &^ zk.PermCreate, "/hidden": -1,
 	}))
 	wants := map[string]store.Node{
-		"/open/a":          {Exists: true},
-		"/open/new":        {},
+		"/open/a":          {Exists: true, Open: true, OpenParent: true},
+		"/open/new":        {OpenParent: true},
 		"/open/x/y/new":    {Orphan: true},
 		"/x/new":           {Orphan: true},
 		"/no-delete/new":   {},
-		"/open/fixed":      {Exists: true, Immutable: true},
-		"/open/hidden":     {Exists: true, Hidden: true, Immutable: true},
-		"/no-delete/a":     {Exists: true, Pinned: true},
+		"/open/fixed":      {Exists: true, Immutable: true, OpenParent: true},
+		"/open/hidden":     {Exists: true, Hidden: true, Immutable: true, OpenParent: true},
+		"/no-delete/a":     {Exists: true, Pinned: true, Open: true},
 		"/no-create/new":   {Pinned: true},
 		"/no-create/x/new": {Pinned: true, Orphan: true},
 		"/hidden/new":      {Pinned: true},

@@ -37,6 +37,7 @@ type readConn struct {
 	seen atomic.Int64
 	// multiReadFailed is when one last did. The likely cause is a reply too large to take.
 	multiReadFailed atomic.Pointer[time.Time]
+	open            openZnodes
 
 	mu     sync.Mutex
 	server *server // nil while the session has none

@@ -21,7 +21,10 @@ type grants map[string]grant
 type grant struct {
 	exists bool
 	perms  int32 // none if the ACL may not be read
+	stat   wire.Stat
 }
+
+func (g grant) isOpen() bool { return g.perms == zk.PermAll }
 
 // trial is a write that an ACL may forbid to this session.
 type trial struct {
@@ -33,7 +36,7 @@ type trial struct {
 // A few that are open to all take one round trip.
 func (r reader) read(ctx context.Context, paths []string) (nodes []store.Node, checkpoint store.Node, err error) {
 	known := grants{}
-	asked := known.lacking(firstACLs(paths))
+	asked := known.lacking(r.firstACLs(paths))
 	withCheckpoint := append(slices.Clip(paths), store.CheckpointPath(r.store.options.Cluster))
 	nodes, replies, err := r.get(ctx, withCheckpoint, r.getACLs(asked))
 	if err != nil {
@@ -51,23 +54,27 @@ func (r reader) read(ctx context.Context, paths []string) (nodes []store.Node, c
 }
 
 // firstACLs leaves those that may not be needed to a second round trip, unless the paths are few.
-func firstACLs(paths []string) (wanted []string) {
+func (r reader) firstACLs(paths []string) (wanted []string) {
 	for _, p := range paths {
 		wanted = append(wanted, path.Dir(p))
-	}
-	if len(paths) <= fewPaths {
-		wanted = append(wanted, paths...)
+		if len(paths) <= fewPaths && !r.conn.open.has(p) {
+			wanted = append(wanted, p)
+		}
 	}
 	return wanted
 }
 
-// addRights fills in Orphan, Immutable and Pinned, given the grants of the parents.
+// addRights fills in Orphan and what comes from ACLs, given the grants of the parents.
 func (r reader) addRights(ctx context.Context, paths []string, nodes []store.Node, known grants) error {
 	var wanted []string
 	for i, p := range paths {
-		if nodes[i].Exists {
+		stat := wire.NativeStat(nodes[i].Stat)
+		switch parent := path.Dir(p); {
+		case nodes[i].Exists && r.conn.open.holds(p, stat):
+			known[p] = grant{true, zk.PermAll, stat}
+		case nodes[i].Exists:
 			wanted = append(wanted, p)
-		} else if parent := path.Dir(p); !known[parent].exists {
+		case !known[parent].exists:
 			wanted = append(wanted, "/")
 			wanted = append(wanted, ancestors(parent)...)
 		}
@@ -84,6 +91,8 @@ func (r reader) addRights(ctx context.Context, paths []string, nodes []store.Nod
 	var trials []trial
 	for i, p := range paths {
 		node := &nodes[i]
+		parent := known[path.Dir(p)]
+		node.OpenParent = parent.isOpen() && parent.stat.EphemeralOwner == 0
 		if !node.Exists {
 			top := known.firstToCreate(p)
 			node.Orphan = top != p
@@ -91,6 +100,10 @@ func (r reader) addRights(ctx context.Context, paths []string, nodes []store.Nod
 				trials = append(trials, trial{wire.Write{Op: wire.OpCreate, Path: r.store.real(top), ACL: wire.OpenACL}, &node.Pinned})
 			}
 			continue
+		}
+		node.Open = known[p].isOpen()
+		if node.Open {
+			r.conn.open.note(p, known[p].stat)
 		}
 		if known.restricts(p, zk.PermWrite) {
 			trials = append(trials, trial{wire.Write{Op: wire.OpSetData, Path: r.store.real(p), Version: store.AnyVersion}, &node.Immutable})
@@ -148,7 +161,7 @@ func (g grants) add(paths []string, replies []wire.Reply) error {
 		switch code := replies[i].Code; code {
 		case wire.OK:
 			d := wire.Decode(replies[i].Body)
-			g[p] = grant{exists: true, perms: worldPerms(d.ACL())}
+			g[p] = grant{exists: true, perms: worldPerms(d.ACL()), stat: d.Stat()}
 			if err := d.Err(); err != nil {
 				return fmt.Errorf("read the ACL of %s: %w", p, err)
 			}

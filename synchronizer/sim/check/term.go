@@ -64,6 +64,12 @@ func (t *Term) Asked(path string) {
 // Observed notes a read of znodes.
 func (t *Term) Observed(paths []string) {
 	t.planned = maps.Clone(t.latest)
+	for _, key := range t.checker.keys {
+		if t.latest[key.Path].seq == 0 { // unless it is read, it is taken to have no znode
+			applied, _ := t.Site.Moment(key.Path)
+			t.observed[key.Path] = sight{applied: applied}
+		}
+	}
 	for _, path := range paths {
 		e := t.latest[path]
 		s := sight{doc: t.Site.Doc(path), direct: t.Site.Direct(path), base: e.Doc, latest: e.Doc, seq: e.seq}
@@ -76,8 +82,8 @@ func (t *Term) Observed(paths []string) {
 			s.base = base
 		} else if !t.serving {
 			s.base = s.doc
-			// Only while the checkpoint has not moved can a direct write be told from an unapplied record.
-			since := e.Doc != nil && !t.Fresh && s.applied == e.over.applied &&
+			// Only while the checkpoint has not gone back can a direct write be told from an unapplied record.
+			since := e.Doc != nil && !t.Fresh && s.applied >= e.over.applied && s.applied < e.seq &&
 				(e.over.doc == nil && e.over.latest == nil || e.over.doc != nil && s.revision > e.over.revision)
 			if since && s.doc != nil {
 				s.base = e.over.doc

@@ -95,11 +95,11 @@ func (c *conn) launchEarly(ch change) *flight {
 	if _, _, resent := c.g.pending.find(keys); resent || c.g.open.Err() != nil {
 		return nil
 	}
-	found, err := c.check(ch)
-	if found != nil || err != nil {
+	isUnproven := c.mayGoUnproven(ch)
+	if !isUnproven && !c.passesDryRun(c.ctx, ch) {
 		return nil
 	}
-	f, _ := c.g.launch(keys, ch)
+	f, _ := c.launch(keys, ch, isUnproven)
 	return f
 }
 

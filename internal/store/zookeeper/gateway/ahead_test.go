@@ -27,9 +27,10 @@ func TestBrokersUnrelatedMultisRunSideBySideAndAreAnsweredInOrder(t *testing.T) 
 	a, b := zktest.Set(keyA, "a"), zktest.Set(keyB, "b")
 	r.on(wire.OpMultiRead, func(wire.Request) wire.Reply { return wire.Reply{Zxid: serverZxid + 1} })
 	first := sendMulti(c, a)
+	writeA := zktest.Take(t, r.writes)
 	read := c.Send(wire.OpMultiRead, wire.MultiRead(wire.OpGetData, []string{keyA}))
 	second := sendMulti(c, b)
-	writeA, writeB := zktest.Take(t, r.writes), zktest.Take(t, r.writes)
+	writeB := zktest.Take(t, r.writes)
 	want(t, "the second write", writeB.ops[0].Path, "/admin/keys/b")
 	want(t, "reads at ZooKeeper while the first write runs", r.seen(wire.OpMultiRead), 1)
 	writeB.commit()
@@ -45,19 +46,6 @@ func TestBrokersUnrelatedMultisRunSideBySideAndAreAnsweredInOrder(t *testing.T) 
 	reply := c.Reply(second)
 	want(t, "the second reply", string(reply.Body), success(b, 1))
 	want(t, "its zxid, after the read's", reply.Zxid, serverZxid+1)
-	want(t, "syncs: one for each precheck, and one after both writes", r.seen(wire.OpSync), 3)
-}
-
-func TestWriteThatLandsAfterASyncGetsAnother(t *testing.T) {
-	r := newRig(t, Options{})
-	c := r.broker()
-	first, second := sendMulti(c, zktest.Set(keyA, "a")), sendMulti(c, zktest.Set(keyB, "b"))
-	writeA, writeB := zktest.Take(t, r.writes), zktest.Take(t, r.writes)
-	writeA.commit()
-	c.Reply(first)
-	writeB.commit()
-	c.Reply(second)
-	want(t, "syncs", r.seen(wire.OpSync), 4)
 }
 
 func TestMultiThatFailsItsDryRunGetsNoHeadStart(t *testing.T) {
@@ -69,7 +57,8 @@ func TestMultiThatFailsItsDryRunGetsNoHeadStart(t *testing.T) {
 		return wire.Reply{Body: wire.MultiFailure(2, 0, wire.NoAuth)}
 	})
 	second := sendMulti(c, zktest.Set(keyB, "b"))
-	eventually(t, "the early dry run", func() bool { return r.seen(wire.OpMulti) == 2 })
+	r.wantProof()
+	eventually(t, "the early dry run", func() bool { return r.seen(wire.OpMulti) == 1 })
 	writeA.result <- store.Result{Outcome: store.Refused}
 	want(t, "the first reply", c.Reply(first).Code, wire.SystemError)
 	want(t, "the second reply", string(c.Reply(second).Body), string(wire.MultiFailure(1, 0, wire.NoAuth)))

@@ -56,10 +56,11 @@ type conn struct {
 	turn      sync.Mutex   // held to handle a request; it guards what is dispatch's
 	unhandled atomic.Int64 // requests that were queued
 
-	backlog  []queued     // dispatch's: taken from the queue, and still to be handled
-	syncedAt time.Time    // dispatch's: when the last sync that succeeded was sent
-	trial    *time.Timer  // dispatch's: runs while a renewed session has yet to show a watch
-	heldZxid atomic.Int64 // if above zero, the highest zxid that the client may see
+	backlog  []queued                  // dispatch's: taken from the queue, and still to be handled
+	owesSync bool                      // dispatch's: the client's server may not show its last write
+	syncedAt atomic.Pointer[time.Time] // when the last sync that succeeded was sent
+	trial    *time.Timer               // dispatch's: runs while a renewed session has yet to show a watch
+	heldZxid atomic.Int64              // if above zero, the highest zxid that the client may see
 
 	established, broker, watching, overdue atomic.Bool
 }
@@ -178,10 +179,10 @@ func (c *conn) enqueue(r request) error {
 }
 
 // forward leaves a request to ZooKeeper, and does not wait for the reply.
-func (c *conn) forward(r request) error {
+func (c *conn) forward(r request, ahead ...wire.Request) error {
 	c.unanswered.Add(1)
 	c.misses.note(r.Request)
-	return c.link.Send(r.Request)
+	return c.link.Send(append(ahead, r.Request)...)
 }
 
 // gather is pass, but sends a run of events in one write: a catch-up brings one for each key.

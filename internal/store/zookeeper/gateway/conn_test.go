@@ -108,7 +108,7 @@ func TestShutdownLetsPendingWritesFinish(t *testing.T) {
 	done := r.beginShutdown()
 
 	want(t, "a new multi", c.Multi(setB).Code, wire.ConnectionLoss)
-	want(t, "dry runs", r.seen(wire.OpMulti), 2)
+	want(t, "new writes", len(r.writes), 0)
 	forwarded(t, c, wire.OpMultiRead, wire.Multi())
 	w.commit()
 	want(t, "the resend", string(c.Insist(setA).Body), success(setA, 1))

@@ -79,13 +79,13 @@ func (c *conn) handle(r request) error {
 		return c.restoreWatches(r)
 	case wire.OpAddWatch:
 		c.noteWatch(r)
-		return c.forward(r)
+		return c.forwardRead(r)
 	case wire.OpMultiRead:
 		c.noteBroker()
-		return c.forward(r)
-	case wire.OpExists, wire.OpGetData, wire.OpGetChildren, wire.OpGetChildren2, wire.OpSync,
-		wire.OpGetACL, wire.OpSetACL, wire.OpGetEphemerals, wire.OpCountChildren,
-		wire.OpSetWatches, wire.OpCheckWatches, wire.OpRemoveWatches,
+		return c.forwardRead(r)
+	case wire.OpExists, wire.OpGetData, wire.OpGetChildren, wire.OpGetChildren2, wire.OpGetACL, wire.OpCountChildren:
+		return c.forwardRead(r)
+	case wire.OpSync, wire.OpSetACL, wire.OpGetEphemerals, wire.OpSetWatches, wire.OpCheckWatches, wire.OpRemoveWatches,
 		wire.OpAuth, wire.OpSASL, wire.OpWhoAmI, wire.OpReconfig, wire.OpCloseSession:
 		return c.forward(r)
 	default: // it may be a write that would miss the log

@@ -22,18 +22,19 @@ type objection struct {
 
 const wholeRequest = -1
 
-// check asks ZooKeeper whether this client could make the change, without making it.
-// The leader writes under its own identity, so this is what enforces the client's ACLs.
-func (c *conn) check(ch change) (*objection, error) {
-	passed, err := c.precheck(ch)
-	if passed || err != nil {
-		return nil, err
+// mayGoUnproven says whether a multi can do without a dry run, which goes to disk. The leader
+// then takes it only where anybody may make it, by the ACLs that it reads anyway.
+func (c *conn) mayGoUnproven(ch change) bool {
+	bringsACL := func(w wire.Write) bool {
+		return w.Op != wire.OpSetData && w.Op != wire.OpDelete && !slices.Equal(w.ACL, wire.OpenACL)
 	}
-	return c.dryRun(ch)
+	return !slices.ContainsFunc(ch.writes, bringsACL) && c.isCurrent()
 }
 
-func (c *conn) dryRun(ch change) (*objection, error) {
-	reply, err := c.link.Call(c.ctx, wire.OpMulti, wire.DryRun(ch.writes...))
+// dryRun asks ZooKeeper whether this client could make the change, without making it.
+// The leader writes under its own identity, so this is what enforces the client's ACLs.
+func (c *conn) dryRun(ctx context.Context, ch change) (*objection, error) {
+	reply, err := c.link.Call(ctx, wire.OpMulti, wire.DryRun(ch.writes...))
 	if err != nil {
 		return nil, err
 	}
@@ -53,17 +54,22 @@ func (c *conn) dryRun(ch change) (*objection, error) {
 	return nil, nil
 }
 
-// checkOrReject is check for a change whose turn it is. It makes the containers
+func (c *conn) passesDryRun(ctx context.Context, ch change) bool {
+	found, err := c.dryRun(ctx, ch)
+	return found == nil && err == nil
+}
+
+// proveOrReject is dryRun for a change whose turn it is. It makes the containers
 // that a multi lacks, and answers the client if the change does not pass.
-func (c *conn) checkOrReject(ch change) (passed bool, err error) {
-	found, err := c.check(ch)
+func (c *conn) proveOrReject(ch change) (passed bool, err error) {
+	found, err := c.dryRun(c.ctx, ch)
 	for attempt := 1; attempt < maxDryRuns && ch.Op == wire.OpMulti && found.isMissingZnode(); attempt++ {
 		var made bool
 		made, err = c.makeContainers(ch.ops[found.index:])
 		if !made {
 			break
 		}
-		found, err = c.dryRun(ch)
+		found, err = c.dryRun(c.ctx, ch)
 	}
 	if err != nil {
 		return false, err

@@ -25,7 +25,7 @@ func TestResendsClaimTheirOwnResultOnce(t *testing.T) {
 	w.commit()
 	want(t, "b", string(c.Insist(setB).Body), success(setB, 2))
 	want(t, "a", string(c.Insist(setA).Body), success(setA, 1))
-	want(t, "dry runs", r.seen(wire.OpMulti), 1)
+	want(t, "new writes", len(r.writes), 0)
 	want(t, "ops of a repeat, which is a new write", len(r.bounced(c, setA).ops), 1)
 }
 
@@ -36,7 +36,7 @@ func TestWholeMultiCanBeResent(t *testing.T) {
 	r.landed()
 	want(t, "a multi that is partly a resend", c.Multi(setA, zktest.Delete(keyB)).Code, wire.ConnectionLoss)
 	want(t, "body", string(c.Multi(setA, setB).Body), string(wire.MultiResult([]wire.Write{setA, setB}, []wire.Stat{{Version: 1}, {Version: 2}})))
-	want(t, "dry runs", r.seen(wire.OpMulti), 1)
+	want(t, "new writes", len(r.writes), 0)
 }
 
 func TestOnlyTheSameOpOfTheSameSessionIsAResend(t *testing.T) {
@@ -87,11 +87,8 @@ func TestASetOfOneVersionKeepsItsResultOverLaterWrites(t *testing.T) {
 func TestAWriteThatFollowsACollisionOnANewConnectionIsARepeat(t *testing.T) {
 	r := newRig(t, Options{BounceAfter: atOnce})
 	c := r.dial()
-	r.on(wire.OpMulti, func(wire.Request) wire.Reply {
-		return wire.Reply{Zxid: serverZxid, Body: wire.MultiFailure(2, 0, wire.BadVersion)}
-	})
-	c.Multi(setA)
-	r.locked(func() { r.script = nil })
+	r.bounced(c, setA).result <- store.Result{Outcome: store.Impossible, Verdict: store.WrongVersion}
+	c.Insist(setA)
 	want(t, "on its path", r.bounced(c, setA).ops[0].Repeats > 0, true)
 	want(t, "of another session", r.bounced(r.dial(), setA).ops[0].Repeats > 0, false)
 	want(t, "on another", r.bounced(c, setB).ops[0].Repeats > 0, false)
@@ -193,7 +190,10 @@ func TestAMissingKeysDeleteIsInDoubtUntilItsConcernIsMet(t *testing.T) {
 	for confirmed, code := range map[error]wire.Code{nil: wire.OK, context.DeadlineExceeded: wire.OperationTimeout} {
 		r := newRig(t, Options{Confirm: func(context.Context, string) error { return confirmed }})
 		r.on(wire.OpMulti, func(wire.Request) wire.Reply { return wire.Reply{Body: wire.MultiFailure(2, 0, wire.NoNode)} })
-		want(t, "the reply's header", r.dial().Multi(zktest.Delete(keyA)).Code, code)
+		c := r.dial()
+		xid := sendMulti(c, zktest.Delete(keyA))
+		r.wantProof()
+		want(t, "the reply's header", c.Reply(xid).Code, code)
 	}
 }
 

@@ -23,5 +23,5 @@ func (c *conn) refresh(ch change) error {
 	}
 	// Version 0 passes for a create, after which Pulsar also forgets its list of the parent's children.
 	created := store.Result{Outcome: store.Committed, Stats: []store.Stat{wire.Stat{}.Neutral()}}
-	return c.conclude(ch, created, time.Now(), func() bool { return true })
+	return c.conclude(ch, created, func() bool { return true })
 }

@@ -54,6 +54,7 @@ func (c *conn) handshake() error {
 	if err != nil {
 		return err
 	}
+	c.owesSync = hello.Session != 0 // its zxid may be from before its last write
 	granted, err := c.connect(hello)
 	if err != nil {
 		return err

@@ -15,6 +15,8 @@ type change struct {
 	request
 	writes []wire.Write // as the client sent them
 	ops    []store.Op   // the logged ones, as the Writer takes them
+	// needsProof: it has been offered unproven, in vain.
+	needsProof bool
 }
 
 func (g *Gateway) parse(r request) (change, error) {
@@ -42,7 +44,8 @@ func (c *conn) write(r request) error {
 	if err != nil {
 		return err
 	}
-	if c.misses != nil { // an earlier read may be made again, and must not see this write
+	// Earlier requests must not be overtaken by the leader, nor see this write if they are made again.
+	if len(ch.ops) > 0 || c.misses != nil {
 		if err := c.flush(); err != nil {
 			return err
 		}
@@ -89,15 +92,17 @@ func (c *conn) forwardWrite(ch change) error {
 
 // writePlain blocks the session, since Pulsar does not resend a plain write.
 func (c *conn) writePlain(ch change) error {
-	passed, err := c.checkOrReject(ch)
+	passed, err := c.proveOrReject(ch)
 	if !passed {
 		return err
 	}
-	result := c.g.commit(c.link.Granted.Session, ch.ops, c.g.opts.PlainDeadline)
+	ctx, cancel := context.WithTimeout(c.g.ctx, c.g.opts.PlainDeadline)
+	defer cancel()
+	result := c.g.commit(ctx, c.link.Granted.Session, ch.ops)
 	if result.Outcome == store.Committed {
 		c.g.pending.outdate(ch.ops[0].Path, c.link.Granted.Session)
 	}
-	return c.conclude(ch, result, time.Now(), func() bool { return true })
+	return c.conclude(ch, result, func() bool { return true })
 }
 
 // writeMulti starts a flight, or finds the one that ch is a resend of, and
@@ -115,11 +120,14 @@ func (c *conn) writeMulti(ch change) error {
 		return c.bounce(ch.request)
 	}
 	if f == nil {
-		passed, err := c.checkOrReject(ch)
-		if !passed {
-			return err
+		isUnproven := !ch.needsProof && c.mayGoUnproven(ch)
+		if !isUnproven {
+			if passed, err := c.proveOrReject(ch); !passed {
+				return err
+			}
 		}
-		f, err = c.g.launch(keys, ch)
+		var err error
+		f, err = c.launch(keys, ch, isUnproven)
 		if errors.Is(err, errFull) {
 			c.g.metrics.count(store.Refused)
 			c.g.log.warn("the gateway refused a write: too many are pending", "path", ch.ops[0].Path)
@@ -135,27 +143,50 @@ func (c *conn) writeMulti(ch change) error {
 	if len(keys) < len(f.keys) && f.void() {
 		return c.writeMulti(ch) // the flight's claims are gone, so this starts anew
 	}
+	claim := func() bool { return c.g.pending.claim(f, first, len(keys)) }
+	if result.Outcome == store.Unproven {
+		claim()
+		ch.early = nil
+		ch.needsProof = true
+		return c.writeMulti(ch)
+	}
 	if result.Outcome == store.Committed {
 		result.Stats = result.Stats[first : first+len(keys)]
 	}
-	return c.conclude(ch, result, f.landed, func() bool { return c.g.pending.claim(f, first, len(keys)) })
+	return c.conclude(ch, result, claim)
 }
 
-// launch starts the flight of a multi that has passed its check.
-func (g *Gateway) launch(keys []claimKey, ch change) (*flight, error) {
+// launch starts the flight of a multi. One that the leader wants proven, and that fails
+// its dry run, lands as Unproven: its answer is for the connection that has its turn.
+func (c *conn) launch(keys []claimKey, ch change, isUnproven bool) (*flight, error) {
+	g, session := c.g, keys[0].session
 	f, err := g.pending.start(keys, len(ch.Body))
-	if err == nil {
-		g.tasks.Go(func() { g.pending.finish(f, g.commit(keys[0].session, ch.ops, g.opts.FinalDeadline)) })
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	ctx, cancel := context.WithTimeout(g.ctx, g.opts.FinalDeadline)
+	ops := slices.Clone(ch.ops)
+	for i := range ops {
+		ops[i].Unproven = isUnproven
+	}
+	g.tasks.Go(func() {
+		defer cancel()
+		result := g.commit(ctx, session, ops)
+		if result.Outcome == store.Unproven && c.passesDryRun(ctx, ch) {
+			result = g.commit(ctx, session, ch.ops)
+		}
+		g.pending.finish(f, result)
+	})
+	return f, nil
 }
 
 // commit runs a write, which outlives the connection that brought it.
-func (g *Gateway) commit(session int64, ops []store.Op, limit time.Duration) store.Result {
-	ctx, cancel := context.WithTimeout(g.ctx, limit)
-	defer cancel()
+func (g *Gateway) commit(ctx context.Context, session int64, ops []store.Op) store.Result {
 	start := time.Now()
 	result := g.opts.Writer.Write(ctx, g.collisions.flagRepeats(session, ops))
+	if result.Outcome == store.Unproven && store.AnyUnproven(ops) {
+		return result
+	}
 	g.metrics.duration.Observe(time.Since(start).Seconds())
 	// A standby's Writer relays these from another process.
 	switch {
@@ -180,20 +211,14 @@ func (g *Gateway) commit(session int64, ops []store.Op, limit time.Duration) sto
 
 // conclude tells the client how a write ended. It claims the result last, so
 // that a resend still finds it if the connection breaks before then.
-func (c *conn) conclude(ch change, result store.Result, landed time.Time, claim func() bool) error {
+func (c *conn) conclude(ch change, result store.Result, claim func() bool) error {
+	if err := c.flush(); err != nil {
+		return err
+	}
 	var reply wire.Reply
 	if result.Outcome == store.Committed || result.Outcome == store.Impossible {
-		// The client's server may lag; it must show what the leader saw or did.
-		synced, err := c.syncSince(landed)
-		switch {
-		case err != nil:
-			return err
-		case synced.Code != wire.OK && ch.Op == wire.OpMulti:
-			return c.bounce(ch.request)
-		case synced.Code != wire.OK:
-			result.Outcome = store.InDoubt
-		}
-		reply.Zxid = synced.Zxid
+		reply.Zxid = c.link.Zxid() // the write's own may be ahead of events that the client has yet to get
+		c.owesSync = true
 	}
 	if !claim() {
 		return c.bounce(ch.request)
@@ -216,7 +241,7 @@ func (c *conn) conclude(ch change, result store.Result, landed time.Time, claim 
 		reply.Code = wire.SystemError
 	case store.InDoubt:
 		reply.Code = wire.OperationTimeout
-	case store.Split:
+	case store.Split, store.Unproven:
 		return c.bounce(ch.request)
 	case store.Unlogged:
 		return c.forwardWrite(ch)
@@ -230,20 +255,4 @@ func (ch change) failure(zxid int64, index int, verdict wire.Code) wire.Reply {
 		return wire.Reply{Zxid: zxid, Body: wire.MultiFailure(len(ch.writes), index, verdict)}
 	}
 	return wire.Reply{Zxid: zxid, Code: verdict}
-}
-
-var syncBody = wire.SyncRequest().Body
-
-// syncSince lets the writes that land together share one sync.
-func (c *conn) syncSince(landed time.Time) (wire.Reply, error) {
-	if c.syncedAt.After(landed) {
-		err := c.flush() // or an earlier read could show the client a later zxid
-		return wire.Reply{Zxid: c.link.Zxid()}, err
-	}
-	sent := time.Now()
-	reply, err := c.link.Call(c.ctx, wire.OpSync, syncBody)
-	if err == nil && reply.Code == wire.OK {
-		c.syncedAt = sent
-	}
-	return reply, err
 }

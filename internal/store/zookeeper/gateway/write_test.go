@@ -44,16 +44,15 @@ func TestWriterGetsOpsWithoutTheChroot(t *testing.T) {
 	w := zktest.Take(t, r.writes)
 	const by = "the broker at 127.0.0.1"
 	want(t, "ops", fmt.Sprint(w.ops), fmt.Sprint([]store.Op{
-		{Verb: store.Create, Path: "/admin/keys/a", Data: []byte("a"), By: by},
-		{Verb: store.Set, Path: "/admin/keys/b", Data: []byte("b"), Version: -1, By: by},
-		{Verb: store.Delete, Path: "/admin/keys/a/c", Version: 7, By: by},
+		{Verb: store.Create, Path: "/admin/keys/a", Data: []byte("a"), By: by, Unproven: true},
+		{Verb: store.Set, Path: "/admin/keys/b", Data: []byte("b"), Version: -1, By: by, Unproven: true},
+		{Verb: store.Delete, Path: "/admin/keys/a/c", Version: 7, By: by, Unproven: true},
 	}))
-	want(t, "syncs before the commit, for the precheck", r.seen(wire.OpSync), 1)
 	w.commit()
 	reply := c.Reply(xid)
 	want(t, "body", string(reply.Body), string(wire.MultiResult(writes, []wire.Stat{{}, {Version: 2}, {}})))
 	want(t, "zxid", reply.Zxid, serverZxid)
-	want(t, "syncs", r.seen(wire.OpSync), 2)
+	want(t, "dry runs", r.seen(wire.OpMulti), 0)
 }
 
 func TestOutcomes(t *testing.T) {
@@ -87,20 +86,6 @@ func TestOutcomes(t *testing.T) {
 			want(t, "the multi's body", string(reply.Body), string(test.multi))
 		})
 	}
-}
-
-func TestFailedDryRunNeverReachesTheWriter(t *testing.T) {
-	r := newRig(t, Options{})
-	c := r.dial()
-	r.on(wire.OpMulti, func(wire.Request) wire.Reply {
-		return wire.Reply{Body: wire.MultiFailure(3, 0, wire.NoAuth)}
-	})
-	want(t, "a plain write", c.Plain(zktest.Delete(keyA)).Code, wire.NoAuth)
-	want(t, "a multi", string(c.Multi(zktest.Delete(keyA), zktest.Delete(keyB)).Body), string(wire.MultiFailure(2, 0, wire.NoAuth)))
-	const throttled = -127
-	r.on(wire.OpMulti, func(wire.Request) wire.Reply { return wire.Reply{Code: throttled} })
-	want(t, "a dry run that was not run", c.Multi(zktest.Delete(keyA)).Code, throttled)
-	want(t, "writes", len(r.writes), 0)
 }
 
 func TestPlainWriteEndsAtItsDeadline(t *testing.T) {

@@ -110,6 +110,11 @@ func (l *Link) expect(handle func(Reply)) int32 {
 	return xid
 }
 
+// Own returns a request of the link's own, for Send. Receive runs handle with its reply.
+func (l *Link) Own(op Opcode, body []byte, handle func(Reply)) Request {
+	return Request{Xid: l.expect(handle), Op: op, Body: body}
+}
+
 // Pipeline is an Exchange of requests of one type.
 func (l *Link) Pipeline(ctx context.Context, op Opcode, bodies [][]byte, each func(int, Reply)) error {
 	requests := make([]Request, len(bodies))

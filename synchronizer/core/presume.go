@@ -1,0 +1,35 @@
+package core
+
+import (
+	"path"
+	"slices"
+
+	"geosync/internal/store"
+	"geosync/policy"
+)
+
+// A peer's new key is planned without a read, as if it had no znode. If it has one after all, its create
+// fails, and the two are merged like any direct write that races. A key with a record is always read,
+// since a version cannot tell its znode from one that was made again. So is a client's, for its ACL.
+
+// presume takes those keys out of what the batch is to read.
+func (t *term) presume(b *batch) {
+	if t.agenda.listing || len(t.agenda.scan) > 0 {
+		return
+	}
+	b.presumed = map[string]bool{}
+	for _, k := range b.tasks {
+		p := k.key.Path
+		isUnseen := k.firstTouch == 0 && !k.touched && t.snapshot.Sequence(p) == 0 && t.problems[p] == ""
+		if isUnseen && len(k.sources) > 0 && len(k.orders) == 0 {
+			b.presumed[p] = true
+		}
+	}
+	b.stored = slices.DeleteFunc(b.stored, func(p string) bool { return b.presumed[p] })
+}
+
+// presumedNode takes the containers above the first key under a parent to be missing too.
+func (t *term) presumedNode(key policy.Key) store.Node {
+	parent := key.Parent()
+	return store.Node{Orphan: parent != "" && parent != path.Dir(key.Path) && !t.snapshot.HasChildren(parent)}
+}
