@@ -50,6 +50,7 @@ type Snapshot struct {
 	recent        []recent
 	floor         uint64
 	lastInherited *atomic.Pointer[inheritance]
+	decoded       *decoded // nil until a record is added
 }
 
 // NewSnapshot returns the fold of an empty log.
@@ -70,6 +71,7 @@ func (s *Snapshot) Clone() *Snapshot {
 	clone.recent = slices.Clip(s.recent)
 	clone.held = maps.Clone(s.held)
 	clone.reasons = maps.Clone(s.reasons)
+	clone.decoded = nil
 	clone.packers = map[policy.Kind]*packer{}
 	clone.lastInherited = new(atomic.Pointer[inheritance])
 	clone.withdrawing = maps.Clone(s.withdrawing)
@@ -96,6 +98,10 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 	}
 	s.checksum += digest(r.Path, r.Seq) - digest(r.Path, old.seq)
 	s.slots.Set(r.Path, next)
+	if s.decoded == nil {
+		s.decoded = new(decoded)
+	}
+	s.decoded.add(r)
 	if r.Seq > s.head.Seq {
 		s.head = r.Header
 	}
@@ -203,9 +209,13 @@ func (s *Snapshot) Head() wal.Header { return s.head }
 // only at the head of a log that was read from its start.
 func (s *Snapshot) Whole() bool { return s.checksum == s.head.Checksum }
 
-// Get returns a key's latest record, or the zero Record.
+// Get returns a key's latest record, or the zero Record. What it refers to is shared, and must not be changed.
 func (s *Snapshot) Get(path string) wal.Record {
-	payload := s.slot(path).payload()
+	found := s.slot(path)
+	if r := s.decoded.get(path, found.seq); r != nil {
+		return *r
+	}
+	payload := found.payload()
 	if payload == nil {
 		return wal.Record{}
 	}

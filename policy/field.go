@@ -183,8 +183,10 @@ func field(unit string) string {
 
 // keepFields returns next, but with these fields as old has them.
 func keepFields(next, old merge.Units, names ...string) merge.Units {
-	kept := merge.Units{}
-	maps.Copy(kept, next)
+	kept := maps.Clone(next)
+	if kept == nil {
+		kept = merge.Units{}
+	}
 	maps.DeleteFunc(kept, func(unit, _ string) bool { return slices.Contains(names, field(unit)) })
 	for unit, value := range old {
 		if slices.Contains(names, field(unit)) {

@@ -43,7 +43,7 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	if sameUnits(doc, d.whole) && len(accepted) == len(d.living) && !e.Frozen {
 		doc = d.whole // for its template, which every cluster shares
 	}
-	if doc.Exists() && d.shown.Exists() && document.Same(doc.Data, d.shown.Data) {
+	if doc.Exists() && sameUnits(doc, d.shown) && document.Same(doc.Data, d.shown.Data) {
 		doc = d.shown
 	}
 	if isMarked := len(p.unsureTopics(e)) > 0; isMarked && sameUnits(doc, d.shown) {

@@ -79,7 +79,8 @@ func list[T any](d *decoder, item func() T) []T {
 	if n == 0 {
 		return nil
 	}
-	items := make([]T, 0, min(n, 32))
+	const minCellBytes, mostAhead = 6, 1 << 16
+	items := make([]T, 0, min(n, uint64(len(d.in)/minCellBytes), mostAhead))
 	for ; n > 0 && !d.bad; n-- {
 		items = append(items, item())
 	}

@@ -40,12 +40,11 @@ func (s *Shape) sharedUnits(data []byte) merge.Units {
 			return m.units
 		}
 	}
-	object, ok := parseObject(data)
+	units, ok := s.splitObject(data)
 	if !ok {
 		// The prefix keeps an empty znode from reading as an unset unit.
 		return merge.Units{Opaque: "=" + string(data)}
 	}
-	units := s.units(object)
 	slot := &slots[0]
 	if len(slots) > 1 {
 		slot = &slots[nextLarge.Add(1)%largeSlots]

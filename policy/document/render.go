@@ -35,18 +35,16 @@ func (s *Shape) Render(units merge.Units, template []byte) Doc {
 	if raw := units[Opaque]; raw != "" {
 		return s.Read([]byte(raw[1:]))
 	}
-	if maps.Equal(s.sharedUnits(template), units) {
-		return Doc{template, units}
-	}
-	object, ok := parseObject(template)
-	if !ok {
-		object = map[string]any{}
+	had := s.sharedUnits(template)
+	if had[Opaque] != "" {
 		template = []byte("{}")
+		had = nil
 	}
-	edits := s.units(object).Diff(units)
+	edits := had.Diff(units)
 	if len(edits) == 0 {
 		return Doc{template, units}
 	}
+	object, _ := parseObject(template)
 	order := slices.Sorted(maps.Keys(edits))
 	// Additions come first, so that an optional object is not dropped on the way.
 	for _, unit := range order {

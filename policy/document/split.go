@@ -50,18 +50,30 @@ func (s *Shape) child(name string) *Shape {
 	return plain
 }
 
-var (
-	escaper   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescaper = strings.NewReplacer("~1", "/", "~0", "~")
-)
+var unescaper = strings.NewReplacer("~1", "/", "~0", "~")
 
 // Unit names the unit at a path of fields.
 func Unit(path ...string) string {
-	var unit strings.Builder
+	unit := make([]byte, 0, 128)
 	for _, name := range path {
-		unit.WriteString("/" + escaper.Replace(name))
+		unit = appendName(unit, name)
 	}
-	return unit.String()
+	return string(unit)
+}
+
+func appendName(unit []byte, name string) []byte {
+	unit = append(unit, '/')
+	for i := range len(name) {
+		switch name[i] {
+		case '~':
+			unit = append(unit, "~0"...)
+		case '/':
+			unit = append(unit, "~1"...)
+		default:
+			unit = append(unit, name[i])
+		}
+	}
+	return unit
 }
 
 // Path is the inverse of Unit. It is empty for a unit that is no JSON pointer.
@@ -94,26 +106,6 @@ func Names(units merge.Units, field string) []string {
 // Split returns the units of a znode. Null, missing, empty and default values
 // give none, so a value that a broker fills in never beats an edit.
 func (s *Shape) Split(data []byte) merge.Units { return maps.Clone(s.sharedUnits(data)) }
-
-func (s *Shape) units(value any) merge.Units {
-	units := merge.Units{}
-	s.split("", value, units)
-	return units
-}
-
-func (s *Shape) split(unit string, value any, units merge.Units) {
-	if object, ok := value.(map[string]any); ok && s.Form == Entries {
-		for name, entry := range object {
-			s.child(name).split(unit+Unit(name), entry, units)
-		}
-	} else if elements, ok := value.([]any); ok && s.Form == Set && allStrings(elements) {
-		for _, element := range elements {
-			units[unit+Unit(element.(string))] = Member
-		}
-	} else if essence := s.essence(value); essence != nil {
-		units[unit] = string(encode(essence))
-	}
-}
 
 func allStrings(elements []any) bool {
 	return !slices.ContainsFunc(elements, func(element any) bool {

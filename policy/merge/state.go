@@ -177,19 +177,33 @@ func (s State) Join(other State) State {
 	if len(s.Seen) == 0 {
 		return other
 	}
-	var cells []Cell
-	for _, cell := range s.Cells {
-		if _, both := slices.BinarySearchFunc(other.Cells, cell, compareCells); both || !other.Covers(cell.Stamp) {
-			cells = append(cells, cell)
+	cells := make([]Cell, 0, max(len(s.Cells), len(other.Cells)))
+	for ours, theirs := s.Cells, other.Cells; len(ours)+len(theirs) > 0; {
+		switch order := compareFirst(ours, theirs); {
+		case order == 0:
+			cells = append(cells, ours[0])
+			ours, theirs = ours[1:], theirs[1:]
+		case order < 0:
+			if !other.Covers(ours[0].Stamp) {
+				cells = append(cells, ours[0])
+			}
+			ours = ours[1:]
+		default:
+			if !s.Covers(theirs[0].Stamp) {
+				cells = append(cells, theirs[0])
+			}
+			theirs = theirs[1:]
 		}
 	}
-	for _, cell := range other.Cells {
-		if !s.Covers(cell.Stamp) {
-			cells = append(cells, cell)
-		}
-	}
-	slices.SortFunc(cells, compareCells)
 	return State{raise(s.Seen, other.Seen...), cells}
+}
+
+// compareFirst orders two lists by their first cell. An empty one comes last.
+func compareFirst(a, b []Cell) int {
+	if len(a) == 0 || len(b) == 0 {
+		return len(b) - len(a)
+	}
+	return compareCells(a[0], b[0])
 }
 
 // Living returns the lives that no delete or create has ended: two, if a name

@@ -14,14 +14,22 @@ type Units map[string]string
 // Diff returns the edits that turn u into next.
 func (u Units) Diff(next Units) Units {
 	edits := Units{}
-	for unit := range u {
-		if _, kept := next[unit]; !kept {
-			edits[unit] = ""
+	kept := 0
+	for unit, value := range next {
+		old, had := u[unit]
+		if had {
+			kept++
+		}
+		if old != value {
+			edits[unit] = value
 		}
 	}
-	for unit, value := range next {
-		if u[unit] != value {
-			edits[unit] = value
+	if kept == len(u) {
+		return edits
+	}
+	for unit := range u {
+		if _, has := next[unit]; !has {
+			edits[unit] = ""
 		}
 	}
 	return edits

@@ -27,7 +27,7 @@ var brokers = policy.Brokers{Releases: []policy.Release{{Major: 4, Minor: 2}}, L
 
 // rig is one cluster whose every effect is carried out at once.
 type rig struct {
-	*testing.T
+	testing.TB
 	*core.Core
 	now       time.Time
 	log       memory.Log
@@ -44,6 +44,7 @@ type rig struct {
 	topics    map[string]int64 // when each was made; nil for a broker that does not say
 	hidden    string           // the path that an ACL hides
 	bypassed  []core.Bypassed
+	capacity  int // of the store, or 0 for the least
 	reply     store.Result
 	ended     error
 	// delays chooses effects to leave in delayed, for release.
@@ -51,8 +52,8 @@ type rig struct {
 	delayed []core.Effect
 }
 
-func newRig(t *testing.T, options core.Options) *rig {
-	r := &rig{T: t, Core: core.New(options), now: time.Unix(1e9, 0), store: memory.NewStore(), atStake: map[string]bool{}}
+func newRig(t testing.TB, options core.Options) *rig {
+	r := &rig{TB: t, Core: core.New(options), now: time.Unix(1e9, 0), store: memory.NewStore(), atStake: map[string]bool{}}
 	r.leftovers, r.topics = map[string]bool{}, map[string]int64{}
 	_, _ = r.log.Acquire(true)
 	r.do(core.Started{})
@@ -133,7 +134,7 @@ func (r *rig) perform(effect core.Effect) core.Event {
 	case core.Tail:
 		r.reader, err = r.log.Read(e.From)
 	case core.ReadCheckpoint:
-		return core.CheckpointRead{Data: r.store.Checkpoint(), Bypassed: r.bypassed}
+		return core.CheckpointRead{Data: r.store.Checkpoint(), Bypassed: r.bypassed, Capacity: r.capacity}
 	case core.Acquire:
 		r.writer, err = r.log.Acquire(e.Create)
 		r.must(err)
@@ -152,6 +153,9 @@ func (r *rig) perform(effect core.Effect) core.Event {
 		return core.Observed{Nodes: nodes}
 	case core.Apply:
 		stats, err := r.lease.Apply(e.Ops, e.Checkpoint)
+		if errors.Is(err, store.ErrConflict) {
+			return core.Conflicted{}
+		}
 		r.must(err)
 		return core.Applied{Stats: stats}
 	case core.List:

@@ -136,7 +136,7 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		}
 		d.rewrite = true
 		d.by = op.By
-		d.record.Requests = append(d.record.Requests[max(0, len(d.record.Requests)+1-rememberedRequests):], w.ID)
+		d.record.Requests = append(slices.Clip(d.record.Requests[max(0, len(d.record.Requests)+1-rememberedRequests):]), w.ID)
 		if obstacle := d.obstacle(); obstacle != "" {
 			return nil, refusal("%q: %s", op.Path, obstacle)
 		}

@@ -64,7 +64,7 @@ var mutants = []mutant{
 		"d.znode == nil || same(d.znode, base)", "d.znode == nil || base != nil"},
 
 	{check.DeletesStayDeleted, "a join keeps what a delete has seen", "policy/merge/state.go",
-		"both || !other.Covers(cell.Stamp)", "both || !other.Covers(cell.Stamp) || len(other.Cells) == 0"},
+		"!other.Covers(ours[0].Stamp)", "!other.Covers(ours[0].Stamp) || len(other.Cells) == 0"},
 	{check.DeletesStayDeleted, "a missing znode counts as a delete", "synchronizer/core/tasks.go",
 		" || !t.TrustDeletes", ""},
 
