@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"geosync/policy"
 	"geosync/synchronizer/core"
@@ -27,9 +28,9 @@ func (h *hung) Answer(ctx context.Context, _ policy.Key, q policy.Question, _ it
 func TestABrokerThatHangsDelaysALinkOnceAndCountsAsYes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &hung{}
-		term := &term{Synchronizer: &Synchronizer{options: Options{Broker: b, Logger: slog.New(slog.DiscardHandler)}}, ctx: t.Context(), questions: newTurns()}
+		term := &term{Synchronizer: &Synchronizer{options: Options{Broker: b, Logger: slog.New(slog.DiscardHandler)}}, ctx: t.Context()}
 		for range 100 {
-			if !term.ask(t.Context(), core.Ask{Question: policy.Question{Plain: true}, Awaited: true}).Answer.AtStake {
+			if !term.ask(question{core.Ask{Question: policy.Question{Plain: true}, Awaited: true}, time.Now().Add(questionDeadline)}).Answer.AtStake {
 				t.Fatal("no answer counted as no")
 			}
 		}

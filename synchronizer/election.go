@@ -73,7 +73,7 @@ func (s *Synchronizer) noteTrouble(err error) {
 
 // lead runs one term, and returns once nothing of it is left.
 func (s *Synchronizer) lead(ctx context.Context, candidate Card, lease store.Lease) *term {
-	t := &term{Synchronizer: s, card: candidate, secret: rand.Text(), lease: lease, questions: newTurns()}
+	t := &term{Synchronizer: s, card: candidate, secret: rand.Text(), lease: lease}
 	// Only the core ends a term, so that every write in it gets its reply.
 	t.ctx, t.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.mu.Lock()

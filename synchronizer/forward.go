@@ -19,23 +19,23 @@ type Siblings interface {
 	Ready(ctx context.Context, leader Card) (Readiness, error)
 }
 
-// Undelivered is the error of a call that the leader is known not to have looked at.
+// Undelivered is the error of a write that the leader is known not to have looked at.
 type Undelivered struct{ Err error }
 
 func (u Undelivered) Error() string { return u.Err.Error() }
 
 // Forwarded is a client's write, on its way from a standby.
 type Forwarded struct {
-	Term      string        `json:"term"`
-	ID        uint64        `json:"id"`
-	Ops       []store.Op    `json:"ops"`
-	Remaining time.Duration `json:"remainingNanos"` // not a deadline: clocks differ
+	Term      string
+	ID        uint64
+	Ops       []store.Op
+	Remaining time.Duration // not a deadline: clocks differ
 }
 
 // ForwardedReply is a term's answer to a write.
 type ForwardedReply struct {
-	Result store.Result `json:"result"`
-	Retry  bool         `json:"retry"`
+	Result store.Result
+	Retry  bool
 }
 
 // Readiness says whether a write would be accepted, and if not, why.
@@ -66,9 +66,9 @@ func (s *Synchronizer) Secret() (term, secret string) {
 }
 
 // ServeWrite answers Siblings.Write.
-func (s *Synchronizer) ServeWrite(ctx context.Context, write Forwarded) (ForwardedReply, error) {
+func (s *Synchronizer) ServeWrite(ctx context.Context, write Forwarded) ForwardedReply {
 	reply := s.submit(ctx, core.Submitted{Term: write.Term, ID: write.ID, Ops: write.Ops, Deadline: time.Now().Add(write.Remaining)})
-	return ForwardedReply{reply.Result, reply.Retry}, nil
+	return ForwardedReply{reply.Result, reply.Retry}
 }
 
 // ServeWait answers Siblings.Wait.

@@ -167,6 +167,8 @@ func (s *Synchronizer) stepLocked(event core.Event) {
 			ctx, cancel := context.WithCancel(s.ctx)
 			s.stopTail = cancel
 			s.workers.Go(func() { s.tail(ctx, e) })
+		case core.StopTail:
+			s.stopTail()
 		case core.Reply:
 			if reply, waiting := s.replies[e.Ticket]; waiting {
 				reply <- e

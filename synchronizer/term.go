@@ -39,22 +39,22 @@ func appendTime(messages []wal.Message) time.Duration {
 // term does the I/O of one spell as leader.
 type term struct {
 	*Synchronizer
-	card      Card
-	secret    string // which only readers of the log learn
-	lease     store.Lease
-	writer    wal.Writer // set before Acquired is reported
-	ctx       context.Context
-	cancel    context.CancelFunc
-	jobs      sync.WaitGroup
-	readers   sync.WaitGroup // the links, which a handover does not wait for
-	questions map[bool]chan struct{}
-	missed    atomic.Pointer[time.Time] // when the broker last left a question unanswered
+	card    Card
+	secret  string // which only readers of the log learn
+	lease   store.Lease
+	writer  wal.Writer // set before Acquired is reported
+	ctx     context.Context
+	cancel  context.CancelFunc
+	jobs    sync.WaitGroup
+	readers sync.WaitGroup            // the links, which a handover does not wait for
+	missed  atomic.Pointer[time.Time] // when the broker last left a question unanswered
 
 	// Guarded by mu.
-	served bool
-	links  map[string]*link
-	reread map[string]bool // sources to read from their start
-	err    error
+	served             bool
+	awaited, unawaited questions // apart, so that the others never hold up those that somebody waits for
+	links              map[string]*link
+	reread             map[string]bool // sources to read from their start
+	err                error
 }
 
 // perform starts an effect. The caller holds mu.
@@ -78,7 +78,7 @@ func (t *term) perform(effect core.Effect) {
 			if err == nil {
 				t.metrics.appended(len(e.Messages), time.Since(began))
 			}
-			return core.Appended{}, err
+			return core.Appended{Messages: e.Messages}, err
 		})
 	case core.Observe:
 		t.start("read the store", storeDeadline, func(ctx context.Context) (core.Event, error) {
@@ -102,9 +102,7 @@ func (t *term) perform(effect core.Effect) {
 			return core.Listed{Paths: paths}, err
 		})
 	case core.Ask:
-		t.start("ask the broker", questionDeadline, func(ctx context.Context) (core.Event, error) {
-			return t.ask(ctx, e), nil
-		})
+		t.enqueue(e)
 	case core.Serve:
 		t.serve()
 	case core.Merged:

@@ -33,6 +33,11 @@ func (p Position) Before(q Position) bool {
 	return cmp.Or(cmp.Compare(p.Ledger, q.Ledger), cmp.Compare(p.Entry, q.Entry), cmp.Compare(p.Slot, q.Slot)) < 0
 }
 
+// Follows reports whether no message can lie between q and p.
+func (p Position) Follows(q Position) bool {
+	return p == Position{q.Ledger, q.Entry, q.Slot + 1} || p == Position{q.Ledger, q.Entry + 1, 1}
+}
+
 func (p Position) String() string { return fmt.Sprintf("%d:%d:%d", p.Ledger, p.Entry, p.Slot) }
 
 // Message is one entry of the log. Compaction keeps the last message of each
@@ -42,7 +47,7 @@ type Message struct {
 	Payload []byte
 	// Time grows with each record of a key, for a broker that compacts by event time. Only writers get it.
 	Time     int64
-	Position Position // set by readers only
+	Position Position // set by a reader, and by an Append that succeeds
 }
 
 // Source is a log as its readers see it.
@@ -74,7 +79,7 @@ type Log interface {
 
 // Writer appends to a log until a later Acquire evicts it.
 type Writer interface {
-	// Append returns nil once all messages are persisted, in order. The log may
+	// Append returns nil once all messages are persisted, in order, and sets their positions. The log may
 	// hold repeats of them, all from before the return. After an error any
 	// prefix may be stored, and every later call fails. Calls never overlap.
 	Append(ctx context.Context, messages []Message) error

@@ -93,6 +93,15 @@ func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
 	return r, m.Payload, nil
 }
 
+// HasRead reports whether the present reader has come as far as a position, and found nothing amiss.
+func (t *Trail) HasRead(p Position) bool { return t.proven && len(t.awaited) == 0 && !t.last.Before(p) }
+
+// Pass moves on to a record unread. Only its writer may, who knows all that lies before it.
+func (t *Trail) Pass(h Header, at Position) {
+	t.cursor = Cursor{h.Log, h.Term, h.Seq, at}
+	t.last = at
+}
+
 func (t *Trail) await(h Header) {
 	if len(t.awaited) == 0 {
 		t.before, t.awaited = t.cursor, map[uint64]Header{}

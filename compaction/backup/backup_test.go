@@ -51,8 +51,9 @@ func TestTheGoldenBackupsOpenWhole(t *testing.T) {
 			t.Fatalf("%s: got %+v, %v", file, got.Header, err)
 		}
 		for _, path := range want.All() {
-			if !reflect.DeepEqual(got.Get(path), want.Get(path)) {
-				t.Errorf("%s has %+v, want %+v", file, got.Get(path), want.Get(path))
+			record, err := wal.Decode(wal.Message{Key: path, Payload: want.Payload(path)})
+			if err != nil || !reflect.DeepEqual(got.Get(path), record) {
+				t.Errorf("%s has %+v, want %+v (%v)", file, got.Get(path), record, err)
 			}
 		}
 	}

@@ -96,6 +96,8 @@ func TestOnZooKeeper(t *testing.T) {
 	t.Parallel()
 	t.Run("store contract", storeContract)
 	t.Run("store reports what ACLs forbid", storeReportsWhatACLsForbid)
+	t.Run("store sees an ACL change at once", storeSeesAnACLChangeAtOnce)
+	t.Run("lease reads while it applies", leaseReadsWhileItApplies)
 	t.Run("store reads more than one reply holds", storeReadsMoreThanOneReplyHolds)
 	t.Run("lease ends when its checkpoint is replaced", leaseEndsWhenItsCheckpointIsReplaced)
 	t.Run("store leaves a missing chroot alone", storeLeavesAMissingChrootAlone)

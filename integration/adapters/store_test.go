@@ -130,15 +130,15 @@ func storeReportsWhatACLsForbid(t *testing.T) {
 	var asked []string
 	var alone []store.Node
 	for path, want := range map[string]store.Node{
-		"/read-only":       {Exists: true, HasChildren: true, Immutable: true},
-		"/read-only/child": {Exists: true, Pinned: true},
+		"/read-only":       {Exists: true, HasChildren: true, Immutable: true, OpenParent: true},
+		"/read-only/child": {Exists: true, Pinned: true, Open: true},
 		"/read-only/new":   {},
 		"/no-create/new":   {Pinned: true},
 		"/no-create/a/b/c": {Pinned: true, Orphan: true},
-		"/ours":            {Exists: true, HasChildren: true},
-		"/ours/child":      {Exists: true},
+		"/ours":            {Exists: true, HasChildren: true, OpenParent: true},
+		"/ours/child":      {Exists: true, Open: true},
 		"/ours/a/b":        {Orphan: true},
-		"/theirs":          {Exists: true, Hidden: true, Immutable: true},
+		"/theirs":          {Exists: true, Hidden: true, Immutable: true, OpenParent: true},
 		"/theirs/new":      {Pinned: true},
 	} {
 		nodes, err := lease.Read(within(t, patience), []string{path})
@@ -180,15 +180,69 @@ func storeReadsMoreThanOneReplyHolds(t *testing.T) {
 	}
 }
 
-func leaseEndsWhenItsCheckpointIsReplaced(t *testing.T) {
+func storeSeesAnACLChangeAtOnce(t *testing.T) {
 	c := newChroot(t)
 	lease := lead(t, c.open(longSession))
-	lab.Must(t, apply(t, lease))
-	lab.Must(t, c.Put(store.CheckpointPath("east"), []byte("restored")))
-	if _, err := lease.Read(within(t, patience), []string{"/admin/a"}); !errors.Is(err, store.ErrDeposed) {
-		t.Fatalf("got %v", err)
+	direct, err := c.server.Connect()
+	lab.Must(t, err)
+	defer direct.Close()
+	isOpen := func(when string, want bool) {
+		nodes, err := lease.Read(within(t, patience), []string{"/admin/a"})
+		if err != nil || nodes[0].Open != want {
+			t.Errorf("%s it is %+v, %v", when, nodes, err)
+		}
 	}
-	awaitLost(t, lease)
+	guarded := zk.WorldACL(zk.PermRead | zk.PermAdmin)
+	lab.Must(t, apply(t, lease, store.Op{Verb: store.Create, Path: "/admin/a"}))
+	isOpen("at first", true)
+	lab.Must(t, c.Delete("/admin/a"))
+	_, err = direct.Create(c.Chroot()+"/admin/a", nil, zk.FlagPersistent, guarded)
+	lab.Must(t, err)
+	isOpen("made again with an ACL", false)
+	for _, acl := range [][]zk.ACL{zk.WorldACL(zk.PermAll), guarded} {
+		_, err = direct.SetACL(c.Chroot()+"/admin/a", acl, -1)
+		lab.Must(t, err)
+		isOpen("after a setACL", acl[0].Perms == zk.PermAll)
+	}
+}
+
+func leaseEndsWhenItsCheckpointIsReplaced(t *testing.T) {
+	for name, call := range map[string]func(store.Lease) error{
+		"Apply": func(lease store.Lease) error { return apply(t, lease) },
+		"Read": func(lease store.Lease) error {
+			_, err := lease.Read(within(t, patience), []string{"/admin/a"})
+			return err
+		},
+	} {
+		c := newChroot(t)
+		lease := lead(t, c.open(longSession))
+		lab.Must(t, apply(t, lease))
+		lab.Must(t, c.Put(store.CheckpointPath("east"), []byte("restored")))
+		if err := call(lease); !errors.Is(err, store.ErrDeposed) {
+			t.Fatalf("%s got %v", name, err)
+		}
+		awaitLost(t, lease)
+	}
+}
+
+func leaseReadsWhileItApplies(t *testing.T) {
+	lease := lead(t, newChroot(t).open(longSession))
+	lab.Must(t, apply(t, lease, store.Op{Verb: store.Create, Path: "/admin/a"}))
+	var applies sync.WaitGroup
+	defer applies.Wait()
+	applies.Go(func() {
+		for version := range int64(200) {
+			// Every other one meets a conflict.
+			err := apply(t, lease, store.Op{Verb: store.Set, Path: "/admin/a", Version: version / 2})
+			if errors.Is(err, store.ErrConflict) != (version%2 == 1) {
+				t.Errorf("multi %d got %v", version, err)
+			}
+		}
+	})
+	for range 500 {
+		_, err := lease.Read(within(t, patience), []string{"/admin/b"})
+		lab.Must(t, err)
+	}
 }
 
 func storeLeavesAMissingChrootAlone(t *testing.T) {

@@ -173,7 +173,8 @@ func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source st
 		}
 		s.logf("%s: %.1f s", name, took[0])
 		after, err := statusOf(ctx, west.Sidecars[0])
-		if err := errors.Join(err, require(after.Log.Keys >= d.keys(), "west has logged %d of %d keys", after.Log.Keys, d.keys()), relink(f)); err != nil {
+		isWhole := after.Log.Keys >= d.keys() && after.Holds == 0
+		if err := errors.Join(err, require(isWhole, "west has logged %d of %d keys, and holds %d", after.Log.Keys, d.keys(), after.Holds), relink(f)); err != nil {
 			return nil, err
 		}
 		return took, wipe(ctx, west, d)

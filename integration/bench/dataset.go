@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"path"
@@ -22,8 +23,10 @@ const (
 // dataSet is znodes in levels. A znode's parent is in an earlier level, or is that of all its level.
 type dataSet [][]znode
 
-func tenantDocument() []byte {
-	return []byte(`{"adminRoles":["bench-admin"],"allowedClusters":["east","north","south","west"]}`)
+// tenantDocument names no cluster that west lacks a record of, or it would be held there.
+func tenantDocument(cluster string) []byte {
+	clusters, _ := json.Marshal(slices.Compact([]string{cluster, "west"})) // strings always encode
+	return fmt.Appendf(nil, `{"adminRoles":["bench-admin"],"allowedClusters":%s}`, clusters)
 }
 
 // namespaceDocument is what Pulsar 4.2.4 writes for a namespace with only its TTL set.
@@ -45,7 +48,7 @@ func namespaceSet(cluster string, count int) dataSet {
 	for i := range count {
 		tenant := fmt.Sprintf("%s/bench-%04d", policiesRoot, i/namespacesPerTenant)
 		if i%namespacesPerTenant == 0 {
-			tenants = append(tenants, znode{tenant, tenantDocument()})
+			tenants = append(tenants, znode{tenant, tenantDocument(cluster)})
 		}
 		namespaces = append(namespaces, znode{fmt.Sprintf("%s/namespace-%07d", tenant, i), document})
 	}

@@ -3,6 +3,7 @@
 package faults_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +63,10 @@ func (p pair) guardedKey(t *testing.T) {
 	}
 
 	allow(zk.PermRead | zk.PermAdmin)
+	forbidden := dial(t, p.west.GatewayAddrs[0]).Insist(zktest.Set(p.west.Store.Chroot()+tenantPath("guarded"), tenantWith("forbidden")))
+	if !bytes.Equal(forbidden.Body, wire.MultiFailure(1, 0, wire.NoAuth)) {
+		t.Errorf("a write that the ACL forbids got %+v", forbidden)
+	}
 	commit(t, client, zktest.Set(path, tenantWith("new")))
 	commit(t, client, zktest.Create(path+"-not", tenantWith("new")))
 	shows(t, p.west, "guarded-not", "new")

@@ -77,16 +77,7 @@ func send[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		var f failure
-		_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
-		err := errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, route.Path)))
-		if response.StatusCode == http.StatusUnauthorized {
-			return out, Unproven{err}
-		}
-		if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusNotFound {
-			return out, TurnedAway{err}
-		}
-		return out, err
+		return out, refusalOf(response, api, route.Path)
 	}
 	if err := readAnswer(response.Body, &out, maxAnswerBytes); err != nil {
 		return out, fmt.Errorf("%s: cannot read the answer: %w", api, plain(err))
@@ -94,8 +85,15 @@ func send[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	return out, nil
 }
 
-// TurnedAway is the error of a call that was not admitted, or that has no route there.
-type TurnedAway struct{ error }
+func refusalOf(response *http.Response, api, path string) error {
+	var f failure
+	_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
+	err := errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, path)))
+	if response.StatusCode == http.StatusUnauthorized {
+		return Unproven{err}
+	}
+	return err
+}
 
 // requestBody keeps JSON in memory, so that it has a length and goes out with its headers.
 func requestBody(in any) (io.Reader, error) {

@@ -173,7 +173,7 @@ func HandleSibling[In, Out any](routes *Routes, route Route[In, Out], admits fun
 	open := handler(routes, route, serve)
 	routes.add(endpoint{pattern: "POST " + route.Path, private: true}, func(w http.ResponseWriter, r *http.Request) {
 		if !admits(bearer(r)) {
-			fail(w, http.StatusForbidden, errors.New("it does not lead in that term"))
+			fail(w, http.StatusForbidden, errNotLeading)
 			return
 		}
 		open(w, r)

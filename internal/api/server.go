@@ -137,7 +137,11 @@ func (l serverLog) Write(line []byte) (int, error) {
 // Serve answers on a listener until ctx ends, then gives requests in flight a
 // moment to finish and returns nil. It closes the listener.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, logger *slog.Logger) error {
+	// Shutdown knows nothing of lines, which end with this.
+	requests, cancelRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelRequests()
 	server := &http.Server{
+		BaseContext:       func(net.Listener) context.Context { return requests },
 		Handler:           handler,
 		ReadHeaderTimeout: 5 * time.Second,
 		ReadTimeout:       30 * time.Second,

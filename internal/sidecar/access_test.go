@@ -158,7 +158,7 @@ func TestEveryRouteAdmitsItsRoleAndNoLess(t *testing.T) {
 	for path := range described.Paths {
 		t.Errorf("%s is not in leastRoles", path)
 	}
-	for _, path := range []string{writeRoute.Path, waitRoute.Path, readyRoute.Path} {
+	for _, path := range []string{writeLine.Path, waitRoute.Path, readyRoute.Path} {
 		if code, _ := s.do(t, plain, "POST "+path, "operator", "{}"); code != http.StatusForbidden {
 			t.Errorf("an operator's token opens %s: %d", path, code)
 		}

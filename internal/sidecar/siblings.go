@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http/httptrace"
-	"sync/atomic"
 
 	"geosync/internal/api"
+	"geosync/internal/secret"
 	"geosync/synchronizer"
 	"geosync/synchronizer/causal"
 )
@@ -16,22 +14,43 @@ import (
 // The routes on which a standby calls its cluster's leader. The version in their paths
 // changes with their bodies, so that no release misreads another's.
 var (
-	writeRoute = api.Route[synchronizer.Forwarded, synchronizer.ForwardedReply]{Path: "/internal/v2/write"}
+	writeLine  = api.Line[synchronizer.Forwarded, synchronizer.ForwardedReply]{Path: "/internal/v2/write"}
 	waitRoute  = api.Route[causal.Wait, causal.Verdict]{Path: "/internal/v2/wait"}
 	readyRoute = api.Route[struct{}, synchronizer.Readiness]{Path: "/internal/v2/ready"}
 )
 
 func (s *sidecar) wireSiblings() {
-	api.HandleSibling(s.routes, writeRoute, s.syncer.Admits, s.syncer.ServeWrite)
+	api.HandleLine(s.routes, writeLine, s.syncer.Admits, s.syncer.ServeWrite)
 	api.HandleSibling(s.routes, waitRoute, s.syncer.Admits, s.syncer.ServeWait)
 	api.HandleSibling(s.routes, readyRoute, s.syncer.IsCard, s.syncer.ServeReady)
 }
 
 // siblings implements synchronizer.Siblings.
-type siblings struct{ client *api.Client }
+type siblings struct {
+	client *api.Client
+	writes *api.LineClient[synchronizer.Forwarded, synchronizer.ForwardedReply]
+}
+
+func newSiblings(server *secret.TLS) siblings {
+	client := api.NewSiblingClient(server)
+	return siblings{client, api.NewLineClient(client, writeLine)}
+}
+
+func (s siblings) close() {
+	s.writes.Close()
+	s.client.Close()
+}
 
 func (s siblings) Write(ctx context.Context, leader synchronizer.Card, write synchronizer.Forwarded) (synchronizer.ForwardedReply, error) {
-	return callSibling(ctx, s, leader, writeRoute, write)
+	reply, err := s.writes.Call(ctx, leader.API, leader.Token, write)
+	if err == nil {
+		return reply, nil
+	}
+	err = fmt.Errorf("cannot reach the leader: %w", err)
+	if errors.As(err, new(api.NotSent)) {
+		return reply, synchronizer.Undelivered{Err: err}
+	}
+	return reply, err
 }
 
 func (s siblings) Wait(ctx context.Context, leader synchronizer.Card, wait causal.Wait) (causal.Verdict, error) {
@@ -43,19 +62,11 @@ func (s siblings) Ready(ctx context.Context, leader synchronizer.Card) (synchron
 }
 
 func callSibling[In, Out any](ctx context.Context, s siblings, leader synchronizer.Card, route api.Route[In, Out], in In) (Out, error) {
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	client := *s.client
 	client.Token = leader.Token
 	out, err := api.Call(ctx, &client, leader.API, route, in)
-	if err == nil {
-		return out, nil
+	if err != nil {
+		return out, fmt.Errorf("cannot reach the leader: %w", err)
 	}
-	err = fmt.Errorf("cannot reach the leader: %w", err)
-	network, _ := errors.AsType[*net.OpError](err)
-	// With no connection, as after a failed handshake, nothing was sent.
-	if errors.As(err, new(api.TurnedAway)) || !connected.Load() || network != nil && network.Op == "dial" {
-		return out, synchronizer.Undelivered{Err: err}
-	}
-	return out, err
+	return out, nil
 }

@@ -1,12 +1,14 @@
 package sidecar
 
 import (
+	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log"
+	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -19,20 +21,31 @@ import (
 	"geosync/synchronizer"
 )
 
+type connKey struct{}
+
 func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T) {
 	authority := secrettest.NewAuthority(t)
+	routes := api.NewRoutes(api.Gate{}, slog.New(slog.DiscardHandler))
+	dying := make(chan net.Conn, 1)
+	api.HandleLine(routes, writeLine, func(token string) bool { return token != "old" },
+		func(_ context.Context, write synchronizer.Forwarded) synchronizer.ForwardedReply {
+			if write.Term == "die" {
+				(<-dying).Close()
+			}
+			return synchronizer.ForwardedReply{Result: store.Result{Outcome: store.Committed}}
+		})
+	leader := api.NewHandler(api.Options{Routes: routes})
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.Header.Get("Authorization") {
 		case "Bearer die":
-			panic(http.ErrAbortHandler)
-		case "Bearer old":
-			w.WriteHeader(http.StatusForbidden)
+			dying <- r.Context().Value(connKey{}).(net.Conn)
+			leader.ServeHTTP(w, r)
 		case "Bearer another release":
 			w.WriteHeader(http.StatusNotFound)
 		case "Bearer redirect":
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
 		default:
-			_ = json.NewEncoder(w).Encode(synchronizer.ForwardedReply{Result: store.Result{Outcome: store.Committed}})
+			leader.ServeHTTP(w, r)
 		}
 	}))
 	var err error
@@ -41,6 +54,9 @@ func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T
 		t.Fatal(err)
 	}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}
 	server.StartTLS()
 	defer server.Close()
 	for _, c := range []struct {
@@ -51,14 +67,14 @@ func TestAWriteGoesOnlyToALeaderThatIsTrustedAndIsInDoubtOnlyIfSent(t *testing.T
 		{authority.File, "token", false, "<nil>"},
 		{secrettest.NewAuthority(t).File, "token", true, "unknown authority"},
 		{authority.File + ".none", "token", true, "cannot read"},
-		{authority.File, "old", true, "403"},
+		{authority.File, "old", true, "does not lead"},
 		{authority.File, "another release", true, "404"},
-		{authority.File, "die", false, "EOF"},
-		{authority.File, "redirect", false, "307"},
+		{authority.File, "die", false, "has ended"},
+		{authority.File, "redirect", true, "307"},
 	} {
-		client := api.NewSiblingClient(&secret.TLS{CAFile: c.caFile})
-		_, err := siblings{client}.Write(t.Context(), synchronizer.Card{API: server.URL, Token: c.token}, synchronizer.Forwarded{})
-		client.Close()
+		others := newSiblings(&secret.TLS{CAFile: c.caFile})
+		_, err := others.Write(t.Context(), synchronizer.Card{API: server.URL, Token: c.token}, synchronizer.Forwarded{Term: c.token})
+		others.close()
 		if errors.As(err, new(synchronizer.Undelivered)) != c.undelivered || !strings.Contains(fmt.Sprint(err), c.reason) {
 			t.Errorf("%+v: got %#v", c, err)
 		}

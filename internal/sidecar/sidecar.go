@@ -108,10 +108,10 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer s.store.Close()
 	s.switches = breakglass.Switches{Store: s.store, Cluster: own.Name}
 	broker := &topics.Broker{Client: s.broker}
-	siblingClient := api.NewSiblingClient(own.Security.API)
-	defer siblingClient.Close()
+	others := newSiblings(own.Security.API)
+	defer others.close()
 	s.syncer = synchronizer.New(synchronizer.Options{
-		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: siblings{siblingClient},
+		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: others,
 		Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
 		Lacking: func(seq uint64, unwatched int) (string, bool) { return s.refresher.Lacking(seq, unwatched) },
 		Scope:   own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,

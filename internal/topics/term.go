@@ -110,7 +110,8 @@ func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
 			counts = map[string]int{}
 			t.counts[key.Namespace] = counts
 		}
-		due = !scanning && count > 0 && count != counts[key.Path]
+		// The topics of a namespace that is not listed here get their turn once it is.
+		due = !scanning && count > 0 && count != counts[key.Path] && t.namespaces[key.Namespace].listed
 		counts[key.Path] = count
 		if e.Doc == nil {
 			delete(counts, key.Path)

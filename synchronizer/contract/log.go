@@ -146,15 +146,24 @@ func (c logCase) deleted() {
 
 func (c logCase) order() {
 	var want []string
+	var positions []wal.Position
 	w := c.acquire(true)
 	for round, size := range []int{1, 0, 1500, 3} {
 		start := len(want)
 		for i := range size {
 			want = append(want, fmt.Sprintf("/k/%d=%d", i, round))
 		}
-		must(c.t, w.Append(c.ctx, messages(want[start:]...)))
+		sent := messages(want[start:]...)
+		must(c.t, w.Append(c.ctx, sent))
+		for _, m := range sent {
+			positions = append(positions, m.Position)
+		}
 	}
 	c.holds(want...)
+	for i, m := range c.toHead(wal.Position{}) {
+		equal(c.t, "the position that Append gave", positions[i], m.Position)
+		equal(c.t, m.Position.String()+" follows the last", i == 0 || m.Position.Follows(positions[i-1]), true)
+	}
 }
 
 func (c logCase) resume() {

@@ -157,10 +157,17 @@ func (t *term) gather(b *batch) {
 func (t *term) gatherTasks(b *batch) {
 	a := &t.agenda
 	for _, queue := range []*[]*task{&a.urgent, &a.queue} {
-		for len(*queue) > 0 && b.take((*queue)[0].key) {
-			b.tasks = append(b.tasks, (*queue)[0])
-			*queue = (*queue)[1:]
-			delete(a.tasks, b.paths[len(b.paths)-1])
+		for asked := 0; len(*queue) > 0 && asked < maxBatchKeys; *queue = (*queue)[1:] {
+			k := (*queue)[0]
+			if b.admits(k.key) && t.asksAhead(k) {
+				asked++
+				continue
+			}
+			if !b.take(k.key) {
+				break
+			}
+			b.tasks = append(b.tasks, k)
+			delete(a.tasks, k.key.Path)
 		}
 	}
 }
@@ -199,7 +206,7 @@ func (t *term) appended() {
 		if record.Entry.Hold == hold.Undecided {
 			t.agenda.add(key)
 		}
-		t.snapshot.Add(record, t.batch.messages[i].Payload)
+		t.fold(record, t.batch.messages[i].Payload)
 	}
 	t.wake(t.batch.flipped)
 	t.batch.isLogged = true

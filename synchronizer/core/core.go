@@ -31,6 +31,8 @@ type Options struct {
 	Holds policy.Holds
 	// MaxClockLead is how far ahead of this clock a peer's write may be before it is held, or 0.
 	MaxClockLead time.Duration
+	// BurstRecords replaces burstRecords, unless it is 0.
+	BurstRecords int
 }
 
 // Drift says what becomes of a write that went straight to the store.
@@ -161,50 +163,4 @@ func stopped(format string, args ...any) error { return Stopped{fmt.Errorf(forma
 // lost is a Stopped that only a new log gets past.
 func (c *Core) lost(format string, args ...any) error {
 	return stopped("the log is lost: %w; `geosync log rebuild --cluster %s` starts a new one", fmt.Errorf(format, args...), c.Cluster)
-}
-
-func (c *Core) tailed(m wal.Message) {
-	before := c.trail.Cursor()
-	record, payload, err := c.trail.Add(m)
-	if err != nil {
-		if !errors.Is(err, wal.ErrReplaced) {
-			err = stopped("this cluster's log: %w", err)
-		}
-		c.restartTail(err)
-		return
-	}
-	if c.trail.Cursor() != before || !errors.As(c.tailErr, new(Stopped)) {
-		c.tailErr = nil
-	}
-	if payload == nil {
-		c.pieceTimes[record.Path] = max(c.pieceTimes[record.Path], record.Time)
-		return
-	}
-	if record.Entry.Doc == nil {
-		delete(c.vanished, record.Path)
-	}
-	if c.trail.Cursor().Seq > before.Seq {
-		c.noteLatest(record, payload)
-	}
-	c.snapshot.Add(record, payload)
-	if c.term != nil && !c.term.read(record) {
-		c.restartTail(wal.ErrReplaced)
-	}
-}
-
-// restartTail replaces the reader, and starts the snapshot over if the log is not
-// the one that it came from.
-func (c *Core) restartTail(err error) {
-	replaced := errors.Is(err, wal.ErrReplaced)
-	if t := c.term; t != nil && (errors.As(err, new(Stopped)) || t.fenced && (replaced || errors.Is(err, wal.ErrNoLog))) {
-		t.end(err)
-	}
-	if replaced {
-		c.lostFolds.keep(c.snapshot)
-		c.snapshot = compaction.NewSnapshot()
-		c.trail = wal.NewTrail(wal.Cursor{})
-		c.latest = nil
-	}
-	c.tailErr = err
-	c.emit(Tail{From: c.trail.Resume(), Pause: !replaced})
 }

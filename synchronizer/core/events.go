@@ -11,7 +11,7 @@ import (
 )
 
 // Event is something that happened. The caller drops the events of a reader
-// once a later Tail replaces it, and those of a term once it Ends.
+// once a Tail or a StopTail ends it, and those of a term once it Ends.
 type Event interface{ event() }
 
 type isEvent struct{}
@@ -126,7 +126,10 @@ type (
 	// Acquired answers Acquire.
 	Acquired struct{ isEvent }
 	// Appended answers Append.
-	Appended struct{ isEvent }
+	Appended struct {
+		isEvent
+		Messages []wal.Message // with their positions
+	}
 	// Observed answers Observe.
 	Observed struct {
 		isEvent
@@ -179,6 +182,8 @@ type (
 		// Pause asks for a short wait first, since the last reader failed.
 		Pause bool
 	}
+	// StopTail closes that reader, until the next Tail.
+	StopTail struct{ isEffect }
 	// ReadCheckpoint asks for store.Lease.Checkpoint, and the bypass's journal.
 	ReadCheckpoint struct{ isEffect }
 	// Acquire asks for wal.Log.Acquire.

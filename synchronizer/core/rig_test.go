@@ -43,9 +43,12 @@ type rig struct {
 	writtenAt int64            // what the store says of every znode
 	topics    map[string]int64 // when each was made; nil for a broker that does not say
 	hidden    string           // the path that an ACL hides
+	pinned    string           // the path that an ACL keeps from being created
 	bypassed  []core.Bypassed
 	capacity  int // of the store, or 0 for the least
 	reply     store.Result
+	answered  []uint64 // tickets
+	observed  []string
 	ended     error
 	// delays chooses effects to leave in delayed, for release.
 	delays  func(core.Effect) bool
@@ -90,16 +93,23 @@ func (r *rig) do(event core.Event) {
 				queue = append(append(queue, r.earlyTail()...), next)
 			}
 		}
-		if message, ok, _ := r.reader.Next(); ok {
+		if message, ok := r.next(); ok {
 			queue = append(queue, core.Tailed{Message: message})
 		}
 	}
 }
 
+func (r *rig) next() (message wal.Message, ok bool) {
+	if r.reader != nil {
+		message, ok, _ = r.reader.Next()
+	}
+	return message, ok
+}
+
 // earlyTail returns the records that overtake the answer to their own append.
 func (r *rig) earlyTail() (events []core.Event) {
 	for r.tailFirst {
-		message, ok, _ := r.reader.Next()
+		message, ok := r.next()
 		if !ok {
 			break
 		}
@@ -133,6 +143,8 @@ func (r *rig) perform(effect core.Effect) core.Event {
 	switch e := effect.(type) {
 	case core.Tail:
 		r.reader, err = r.log.Read(e.From)
+	case core.StopTail:
+		r.reader = nil
 	case core.ReadCheckpoint:
 		return core.CheckpointRead{Data: r.store.Checkpoint(), Bypassed: r.bypassed, Capacity: r.capacity}
 	case core.Acquire:
@@ -141,8 +153,9 @@ func (r *rig) perform(effect core.Effect) core.Event {
 		return core.Acquired{}
 	case core.Append:
 		r.must(r.writer.Append(e.Messages))
-		return core.Appended{}
+		return core.Appended{Messages: e.Messages}
 	case core.Observe:
+		r.observed = append(r.observed, e.Paths...)
 		nodes := r.store.Read(e.Paths)
 		for i := range nodes {
 			nodes[i].Stat.ModifiedAt = r.writtenAt
@@ -150,8 +163,15 @@ func (r *rig) perform(effect core.Effect) core.Event {
 		if i := slices.Index(e.Paths, r.hidden); i >= 0 {
 			nodes[i] = store.Node{Exists: true, Hidden: true}
 		}
+		if i := slices.Index(e.Paths, r.pinned); i >= 0 {
+			nodes[i].Pinned = true
+			nodes[i].OpenParent = false
+		}
 		return core.Observed{Nodes: nodes}
 	case core.Apply:
+		if slices.ContainsFunc(e.Ops, func(op store.Op) bool { return op.Path == r.pinned }) {
+			return core.Conflicted{}
+		}
 		stats, err := r.lease.Apply(e.Ops, e.Checkpoint)
 		if errors.Is(err, store.ErrConflict) {
 			return core.Conflicted{}
@@ -168,6 +188,7 @@ func (r *rig) perform(effect core.Effect) core.Event {
 		return core.Answered{Key: e.Key, Answer: answer}
 	case core.Reply:
 		r.reply = e.Result
+		r.answered = append(r.answered, e.Ticket)
 	case core.End:
 		r.ended = e.Err
 		r.lease.Resign()

@@ -22,8 +22,7 @@ func (t *term) planTasks(b *batch, nodes map[string]store.Node) {
 		}
 		if !t.decide(k, d) {
 			if a.restore(k) {
-				a.asking++
-				t.emit(Ask{Key: k.key, Question: k.asked, Awaited: len(k.sources)+len(k.orders) > 0 || t.grants.watches[k.key.Path] != nil})
+				t.ask(k)
 			}
 			continue
 		}
@@ -46,6 +45,24 @@ func (t *term) planTasks(b *batch, nodes map[string]store.Node) {
 		b.waiters.sources = append(b.waiters.sources, k.sources...)
 	}
 	a.urgent = append(deferred, a.urgent...)
+}
+
+// ask has a task that is on no list wait for the answer to its question.
+func (t *term) ask(k *task) {
+	t.agenda.asking++
+	t.emit(Ask{Key: k.key, Question: k.asked, Awaited: len(k.sources)+len(k.orders) > 0 || t.grants.watches[k.key.Path] != nil})
+}
+
+// asksAhead spares a peer's new partitioned topic a first decision, which would only come to this question.
+func (t *term) asksAhead(k *task) bool {
+	isNew := k.key.Kind == policy.PartitionedTopic && k.askedAt.IsZero() && t.snapshot.Sequence(k.key.Path) == 0
+	if !isNew || len(k.incoming.Living()) == 0 {
+		return false
+	}
+	k.asked = policy.Question{Plain: true}
+	k.askedAt = t.now
+	t.ask(k)
+	return true
 }
 
 // takeInDrift takes in what happened to the znode behind the log's back. It

@@ -49,6 +49,7 @@ type term struct {
 	unapplied []*unapplied // logged, not applied; these go before all else
 	bypassed  []Bypassed   // until their journal entries are gone
 	waiters   waiters
+	burst     burst
 	writes    []Submitted
 	orders    []*order // not yet answered
 	agenda    agenda
@@ -105,6 +106,7 @@ func (t *term) step(event Event) {
 			t.phase, t.lastRead = reading, t.now
 		} else {
 			t.appended()
+			t.noteAppend(e.Messages)
 		}
 	case Observed:
 		t.plan(e.Nodes)
@@ -127,6 +129,7 @@ func (t *term) tick() {
 		t.end(fmt.Errorf("cannot read the log up to this term's barrier: %w", cmp.Or(t.tailErr, errors.New("no message comes"))))
 	case t.phase == serving:
 		t.review()
+		t.reviewBurst()
 	}
 }
 
@@ -218,6 +221,7 @@ func (t *term) end(err error) {
 	for _, o := range t.orders {
 		t.emit(Reply{Ticket: o.Ticket, Result: store.Result{Outcome: store.InDoubt, Reason: err.Error()}})
 	}
+	t.resumeTail()
 	t.term = nil
 	t.emit(End{Err: err})
 }

@@ -15,7 +15,10 @@ import (
 type siblings struct{ caller *Sidecar }
 
 func (s siblings) Write(ctx context.Context, leader synchronizer.Card, write synchronizer.Forwarded) (synchronizer.ForwardedReply, error) {
-	reply, err := callSibling(ctx, s.caller, leader, (*Sidecar).Admits, (*Sidecar).ServeWrite, write)
+	serve := func(leader *Sidecar, ctx context.Context, write synchronizer.Forwarded) (synchronizer.ForwardedReply, error) {
+		return leader.ServeWrite(ctx, write), nil
+	}
+	reply, err := callSibling(ctx, s.caller, leader, (*Sidecar).Admits, serve, write)
 	if err == nil && s.caller.strikes(LostForward) {
 		return synchronizer.ForwardedReply{}, errInjected
 	}

@@ -89,11 +89,13 @@ func (w *Writer) Append(messages []wal.Message) error {
 	if w.topic.writer != w {
 		return errFenced
 	}
-	for i, m := range messages {
-		m.Position = wal.Position{Ledger: w.ledger, Entry: w.entry, Slot: int32(i + 1)}
-		w.topic.messages = append(w.topic.messages, m)
+	for i := range messages {
+		messages[i].Position = wal.Position{Ledger: w.ledger, Entry: w.entry, Slot: int32(i + 1)}
 	}
-	w.entry++
+	w.topic.messages = append(w.topic.messages, messages...)
+	if len(messages) > 0 {
+		w.entry++
+	}
 	return nil
 }
 

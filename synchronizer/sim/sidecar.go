@@ -61,7 +61,7 @@ type sidecar struct {
 func (s *site) start(replica int) {
 	p := &sidecar{
 		site: s, id: fmt.Sprint(s.name, replica), replica: replica, replies: map[uint64]func(core.Reply){},
-		core: core.New(core.Options{Cluster: s.name, Drift: core.Drift{TrustDeletes: s.watch.TrustDeletes}}),
+		core: core.New(core.Options{Cluster: s.name, Drift: core.Drift{TrustDeletes: s.watch.TrustDeletes}, BurstRecords: pick(s.world, 0, 1, 4)}),
 	}
 	p.scope = &scope{process: p}
 	p.tail, s.sidecars[replica] = p.child(), p
@@ -120,6 +120,9 @@ func (p *sidecar) perform(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Tail:
 		p.retail(e)
+	case core.StopTail:
+		p.tail.ended = true
+		p.checker.Met["burst that is not read back"]++
 	case core.Reply:
 		reply := p.replies[e.Ticket]
 		if reply == nil {

@@ -76,6 +76,7 @@ type world struct {
 	calm         bool          // the storm is over
 	stirred      time.Duration // the latest time at which anything changes
 	directWrites int
+	crowdWrites  int
 	openWaits    int
 }
 

@@ -59,7 +59,7 @@ func search(first, count uint64, planted bug, visit func(seed uint64, r result) 
 
 // situations must all come up, or the checks on them have tested nothing.
 var situations = []string{
-	"committed write", "refused write", "write in doubt", "adopted write", "multi that met a direct write", "edit that lost",
+	"committed write", "refused write", "write in doubt", "adopted write", "multi that met a direct write", "burst that is not read back", "append beside a multi", "conflict with a batch behind it", "key that was planned unread", "edit that lost",
 	"approved hold", "rejected hold",
 	"hold: delete", "hold: join", "hold: parent", "hold: invalid-clusters", "hold: leave", "hold: union", "hold: partitions",
 	"hold: retention", "TTL that harms no backlog", "hold: missing", "hold: vanished", "edit that lost to a removal",

@@ -26,7 +26,9 @@ type term struct {
 	writer          *memory.Writer
 	watch           *check.Term
 	elected, served bool
-	unreachable     bool // a call timed out, and so will resigning
+	unreachable     bool       // a call timed out, and so will resigning
+	applying        []store.Op // of the multi that is on its way
+	overlapped      bool       // an append has begun meanwhile
 	links           map[string]*link
 	waiters         []*waiter
 }
@@ -40,10 +42,18 @@ func (t *term) perform(effect core.Effect) {
 		t.after(0, func() { t.step(core.BrokersLearned{Brokers: t.brokers()}) })
 		t.call(func() (core.Event, error) { return core.Acquired{}, t.acquire(e.Create) })
 	case core.Append:
-		t.write(lostAppendReply, func() (core.Event, error) { return core.Appended{}, t.append(e.Messages) })
+		t.overlap()
+		t.write(lostAppendReply, func() (core.Event, error) { return core.Appended{Messages: e.Messages}, t.append(e.Messages) })
 	case core.Observe:
+		if len(e.Paths) == 0 {
+			t.checker.Met["key that was planned unread"]++
+		}
 		t.call(func() (core.Event, error) { return core.Observed{Nodes: t.observe(e.Paths)}, t.lease.MayRead() })
 	case core.Apply:
+		t.applying, t.overlapped = e.Ops, false
+		if len(e.Ops) > 0 {
+			t.crowd()
+		}
 		t.after(t.delay(slowStore, t.sluggish), func() {
 			t.write(lostApplyReply, func() (core.Event, error) { return t.apply(e) })
 		})
@@ -62,6 +72,18 @@ func (t *term) perform(effect core.Effect) {
 		t.end()
 	default:
 		panic(fmt.Sprintf("the simulator does not know the effect %T", effect))
+	}
+}
+
+// overlap notes an append that begins while a multi is on its way, which may then meet a direct write.
+func (t *term) overlap() {
+	if len(t.applying) == 0 {
+		return
+	}
+	t.checker.Met["append beside a multi"]++
+	t.overlapped = true
+	if path := pick(t.world, t.applying...).Path; t.threatens(directWrite, 40) {
+		t.world.after(0, func() { t.bypass(path) })
 	}
 }
 
@@ -159,8 +181,12 @@ func (t *term) apply(e core.Apply) (core.Event, error) {
 		lease = t.leader().lease
 	}
 	stats, err := lease.Apply(e.Ops, e.Checkpoint)
+	t.applying = nil
 	switch {
 	case errors.Is(err, store.ErrConflict):
+		if t.overlapped {
+			t.checker.Met["conflict with a batch behind it"]++
+		}
 		t.watch.Conflicted(e.Ops)
 		return core.Conflicted{}, nil
 	case err != nil:

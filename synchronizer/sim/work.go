@@ -17,6 +17,7 @@ const (
 	rateGroup = check.Group
 
 	maxDirectWrites = 6
+	maxCrowdWrites  = 6
 )
 
 // keys are few, so that writes meet. Parents come first.
@@ -69,6 +70,15 @@ func (s *site) administer(path string) {
 		ops = append(ops, s.draft(s.anyKey())) // brokers batch unrelated writes
 	}
 	pick(s.world, s.sidecars...).submit(ops)
+}
+
+// crowd has another key written while a multi is on its way, so that batches overlap.
+func (s *site) crowd() {
+	if s.calm || s.crowdWrites == maxCrowdWrites || !s.chance(20) {
+		return
+	}
+	s.crowdWrites++
+	s.after(0, func() { s.administer(pick(s.world, tenant, orders, billing, billing, events, rateGroup, rateGroup)) })
 }
 
 func (s *site) bypass(path string) {

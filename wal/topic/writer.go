@@ -142,11 +142,12 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 	}
 	defer context.AfterFunc(ctx, func() { w.end(context.Cause(ctx)) })()
 
-	stored := make(chan struct{}, len(messages))
+	stored := make(chan receipt, len(messages))
 	w.send(messages, stored)
 	for range messages {
 		select {
-		case <-stored:
+		case r := <-stored:
+			messages[r.index].Position = r.position
 		case <-w.ctx.Done():
 		}
 	}
@@ -156,21 +157,27 @@ func (w *writer) Append(ctx context.Context, messages []wal.Message) error {
 	return nil
 }
 
+// receipt says where one message of an Append was stored.
+type receipt struct {
+	index    int
+	position wal.Position
+}
+
 // send stops at the first failure, so that what is stored is a prefix.
-func (w *writer) send(messages []wal.Message, stored chan<- struct{}) {
+func (w *writer) send(messages []wal.Message, stored chan<- receipt) {
 	w.sending.Lock()
 	defer w.sending.Unlock()
-	for _, message := range messages {
+	for i, message := range messages {
 		if w.ctx.Err() != nil {
 			return
 		}
 		w.producer.SendAsync(w.ctx, &pulsar.ProducerMessage{Key: message.Key, Payload: message.Payload, EventTime: time.UnixMilli(message.Time)},
-			func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
+			func(id pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 				if err != nil {
 					w.end(err)
 					return
 				}
-				stored <- struct{}{}
+				stored <- receipt{i, position(id)}
 			})
 	}
 	_ = w.producer.FlushWithCtx(w.ctx) // it can pass over a failure, so only the callbacks count
