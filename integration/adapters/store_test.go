@@ -214,14 +214,16 @@ func leaseEndsWhenItsCheckpointIsReplaced(t *testing.T) {
 			return err
 		},
 	} {
-		c := newChroot(t)
-		lease := lead(t, c.open(longSession))
-		lab.Must(t, apply(t, lease))
-		lab.Must(t, c.Put(store.CheckpointPath("east"), []byte("restored")))
-		if err := call(lease); !errors.Is(err, store.ErrDeposed) {
-			t.Fatalf("%s got %v", name, err)
-		}
-		awaitLost(t, lease)
+		t.Run(name, func(t *testing.T) {
+			c := newChroot(t)
+			lease := lead(t, c.open(longSession))
+			lab.Must(t, apply(t, lease))
+			lab.Must(t, c.Put(store.CheckpointPath("east"), []byte("restored")))
+			if err := call(lease); !errors.Is(err, store.ErrDeposed) {
+				t.Fatalf("got %v", err)
+			}
+			awaitLost(t, lease)
+		})
 	}
 }
 

@@ -10,11 +10,11 @@ import (
 	"geosync/internal/wait"
 )
 
-// The heap may grow by half between collections, or by minGarbageBytes. Go's
+// The heap may grow by a third between collections, or by minGarbageBytes. Go's
 // own rule would collect a small heap all the time, and let a large one double.
 const (
 	minGarbageBytes = 64 << 20
-	minGCPercent    = 50
+	minGCPercent    = 33
 	// minHeapBytes is the least that Go applies the percentage to.
 	minHeapBytes = 4 << 20
 

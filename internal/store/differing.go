@@ -13,30 +13,36 @@ type Docs interface {
 	// Paths returns, in order, the keys that pass a test.
 	Paths(keep func(seq uint64, shown bool) bool) []string
 	Doc(path string) []byte
+	// Sequence is that of a key's record, or 0.
+	Sequence(path string) uint64
+	ShownCount(mirrored bool) int
 }
 
 // Differing returns the keys whose stored data may not be their doc, or with all
 // every key that either has. Parents come first. It spares the leader a look at the others.
 func Differing(ctx context.Context, reader Reader, optIn []string, docs Docs, all bool) ([]string, error) {
-	listed, err := Paths(ctx, reader, optIn)
-	if err != nil {
-		return nil, err
-	}
-	shown := docs.Paths(func(_ uint64, shown bool) bool { return shown })
-	if all || len(shown) == 0 { // reading them here would spare nothing
-		return parentsFirst(append(listed, shown...), optIn), nil
-	}
-	differing := slices.DeleteFunc(shown, func(path string) bool {
-		_, found := slices.BinarySearch(listed, path)
-		return found
-	})
-	err = visitNodes(ctx, reader, optIn, listed, func(key policy.Key, node Node) {
+	var differing []string
+	var compared []uint64 // by sequence, which takes less memory than a path
+	compare := func(key policy.Key, node Node) {
 		doc := docs.Doc(key.Path)
 		if node.Hidden || node.Ephemeral || !bytes.Equal(doc, node.Data) || doc != nil && !node.Exists {
 			differing = append(differing, key.Path)
 		}
+		compared = append(compared, docs.Sequence(key.Path))
+	}
+	err := walk(ctx, reader, optIn, func(paths []string) error {
+		if all || docs.ShownCount(false) == 0 { // reading them here would spare nothing
+			differing = append(differing, paths...)
+			return nil
+		}
+		return visitNodes(ctx, reader, optIn, paths, compare)
 	})
-	return parentsFirst(differing, optIn), err
+	slices.Sort(compared)
+	unlisted := docs.Paths(func(seq uint64, shown bool) bool {
+		_, found := slices.BinarySearch(compared, seq)
+		return shown && !found
+	})
+	return parentsFirst(append(differing, unlisted...), optIn), err
 }
 
 // parentsFirst returns the paths of keys that have znodes, in the order of policy.Key.Compare.

@@ -10,9 +10,9 @@ import (
 // readChunk bounds the keys that are in memory at once.
 const readChunk = 1000
 
-// pruner is an Reader whose List can leave out the children of some keys on the last level but one.
-type pruner interface {
-	ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error)
+// walker is a Reader that can give a listing in parts, and leave out the children of some keys on the last level but one.
+type walker interface {
+	Walk(ctx context.Context, root string, depth int, wanted func(parent string) bool, visit func(paths []string) error) error
 }
 
 // mayHoldKeys spares a listing one request for each topic.
@@ -21,27 +21,26 @@ func mayHoldKeys(parent string) bool {
 	return ok
 }
 
-// Paths lists, in order, every path that may be a key.
-func Paths(ctx context.Context, access Reader, optIn []string) ([]string, error) {
-	list := access.List
-	if p, ok := access.(pruner); ok {
-		list = func(ctx context.Context, root string, depth int) ([]string, error) {
-			return p.ListSome(ctx, root, depth, mayHoldKeys)
-		}
-	}
-	var all []string
+// walk visits every path that may be a key, a part at a time, since all of them take much memory.
+func walk(ctx context.Context, access Reader, optIn []string, visit func(paths []string) error) (err error) {
 	for _, root := range policy.Roots(optIn...) {
-		paths, err := list(ctx, root.Path, root.Depth)
-		if err != nil {
-			return nil, err
+		if w, ok := access.(walker); ok {
+			err = w.Walk(ctx, root.Path, root.Depth, mayHoldKeys, visit)
+		} else {
+			var paths []string
+			paths, err = access.List(ctx, root.Path, root.Depth)
+			if err == nil {
+				err = visit(paths)
+			}
 		}
-		all = append(all, paths...)
+		if err != nil {
+			return err
+		}
 	}
-	slices.Sort(all)
-	return all, nil
+	return nil
 }
 
-// Documents visits each key that has a document in the store. Empty keys,
+// Documents visits, in no order, each key that has a document in the store. Empty keys,
 // ephemerals and those that geosync may not read have none.
 func Documents(ctx context.Context, access Reader, optIn []string, visit func(policy.Key, []byte)) error {
 	return Nodes(ctx, access, optIn, func(key policy.Key, node Node) { visit(key, node.Data) })
@@ -49,18 +48,16 @@ func Documents(ctx context.Context, access Reader, optIn []string, visit func(po
 
 // Nodes is Documents, with each one's whole node.
 func Nodes(ctx context.Context, access Reader, optIn []string, visit func(policy.Key, Node)) error {
-	paths, err := Paths(ctx, access, optIn)
-	if err != nil {
-		return err
-	}
-	return visitNodes(ctx, access, optIn, paths, func(key policy.Key, node Node) {
-		if len(node.Data) > 0 && !node.Ephemeral {
-			visit(key, node)
-		}
+	return walk(ctx, access, optIn, func(paths []string) error {
+		return visitNodes(ctx, access, optIn, paths, func(key policy.Key, node Node) {
+			if len(node.Data) > 0 && !node.Ephemeral {
+				visit(key, node)
+			}
+		})
 	})
 }
 
-// peeker is an Reader with a cheaper Read, which fills in no flag but Hidden.
+// peeker is a Reader with a cheaper Read, which fills in no flag but Hidden.
 type peeker interface {
 	Peek(ctx context.Context, paths []string) ([]Node, error)
 }

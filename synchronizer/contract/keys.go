@@ -142,6 +142,7 @@ func (c storeCase) documents() {
 	}
 	var found []string
 	must(c.t, store.Documents(c.ctx, lease, nil, func(key policy.Key, _ []byte) { found = append(found, key.Path) }))
+	slices.Sort(found)
 	equal(c.t, "the keys", strings.Join(found, " "), strings.Join(keys, " "))
 }
 

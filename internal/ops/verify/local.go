@@ -97,10 +97,10 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 	}
 	asking.Wait()
 	snapshot := l.Replica.Snapshot()
-	visited := map[string]bool{}
+	visited := map[uint64]bool{} // by sequence, which takes less memory than a path
 	visit := func(key policy.Key, znode []byte) {
-		visited[key.Path] = true
 		record := snapshot.Get(key.Path)
+		visited[record.Seq] = true
 		stored := settings(key, znode)
 		logged := stored
 		if !slices.Equal(record.Entry.Doc, znode) {
@@ -123,7 +123,7 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 	for _, path := range snapshot.Paths(func(uint64, bool) bool { return true }) {
 		if key := keyname.At(path); key.Kind.IsMirrored() {
 			visit(key, l.Mirrored(key, snapshot.Get(path).Entry))
-		} else if !visited[path] {
+		} else if !visited[snapshot.Sequence(path)] {
 			visit(key, nil)
 		}
 	}

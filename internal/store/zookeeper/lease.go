@@ -110,10 +110,11 @@ func (l *lease) Checkpoint(ctx context.Context) ([]byte, error) {
 }
 
 func (l *lease) List(ctx context.Context, root string, depth int) ([]string, error) {
-	return l.ListSome(ctx, root, depth, everyParent)
+	return synced(ctx, l, func() ([]string, error) { return l.reader.list(ctx, root, depth) })
 }
 
-// ListSome is List, but on the last level only with the children of wanted parents.
-func (l *lease) ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error) {
-	return synced(ctx, l, func() ([]string, error) { return l.reader.list(ctx, root, depth, wanted) })
+// Walk is List in parts, but on the last level only with the children of wanted parents.
+func (l *lease) Walk(ctx context.Context, root string, depth int, wanted func(parent string) bool, visit func([]string) error) error {
+	_, err := synced(ctx, l, func() (any, error) { return nil, l.reader.walk(ctx, []string{root}, depth, wanted, visit) })
+	return err
 }

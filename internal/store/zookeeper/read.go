@@ -96,28 +96,36 @@ func unexpected(p string, code wire.Code) error {
 	return fmt.Errorf("read %s: ZooKeeper answers error %d", p, code)
 }
 
-func everyParent(string) bool { return true }
-
-// list looks, on the last level, only under the parents that are wanted.
-func (r reader) list(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error) {
-	var all []string
-	for level := []string{root}; depth > 0 && len(level) > 0; depth-- {
-		if depth == 1 {
-			level = slices.DeleteFunc(level, func(parent string) bool { return !wanted(parent) })
-		}
-		var below []string
-		for parents := range slices.Chunk(level, listChunk) {
-			children, err := r.children(ctx, parents)
-			if err != nil {
-				return nil, err
-			}
-			below = append(below, children...)
-		}
-		all = append(all, below...)
-		level = below
-	}
+func (r reader) list(ctx context.Context, root string, depth int) (all []string, err error) {
+	err = r.walk(ctx, []string{root}, depth, func(string) bool { return true }, func(paths []string) error {
+		all = append(all, paths...)
+		return nil
+	})
 	slices.Sort(all)
-	return all, nil
+	return all, err
+}
+
+// walk looks, on the last level, only under the parents that are wanted.
+func (r reader) walk(ctx context.Context, level []string, depth int, wanted func(parent string) bool, visit func([]string) error) error {
+	if depth == 0 {
+		return nil
+	}
+	if depth == 1 {
+		level = slices.DeleteFunc(level, func(parent string) bool { return !wanted(parent) })
+	}
+	for parents := range slices.Chunk(level, listChunk) {
+		children, err := r.children(ctx, parents)
+		if err == nil {
+			err = visit(children)
+		}
+		if err == nil {
+			err = r.walk(ctx, children, depth-1, wanted, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // children returns the paths just below the parents.

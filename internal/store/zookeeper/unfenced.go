@@ -47,12 +47,13 @@ func (s *Store) Peek(ctx context.Context, paths []string) ([]store.Node, error) 
 
 // List implements store.Reader.
 func (s *Store) List(ctx context.Context, root string, depth int) ([]string, error) {
-	return s.ListSome(ctx, root, depth, everyParent)
+	return unfenced(ctx, s, func(r reader) ([]string, error) { return r.list(ctx, root, depth) })
 }
 
-// ListSome is List, but on the last level only with the children of wanted parents.
-func (s *Store) ListSome(ctx context.Context, root string, depth int, wanted func(parent string) bool) ([]string, error) {
-	return unfenced(ctx, s, func(r reader) ([]string, error) { return r.list(ctx, root, depth, wanted) })
+// Walk is List in parts, but on the last level only with the children of wanted parents.
+func (s *Store) Walk(ctx context.Context, root string, depth int, wanted func(parent string) bool, visit func([]string) error) error {
+	_, err := unfenced(ctx, s, func(r reader) (any, error) { return nil, r.walk(ctx, []string{root}, depth, wanted, visit) })
+	return err
 }
 
 // ApplyWhile implements store.Store.
