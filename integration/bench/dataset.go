@@ -23,7 +23,6 @@ const (
 // dataSet is znodes in levels. A znode's parent is in an earlier level, or is that of all its level.
 type dataSet [][]znode
 
-// tenantDocument names no cluster that west lacks a record of, or it would be held there.
 func tenantDocument(cluster string) []byte {
 	clusters, _ := json.Marshal(slices.Compact([]string{cluster, "west"})) // strings always encode
 	return fmt.Appendf(nil, `{"adminRoles":["bench-admin"],"allowedClusters":%s}`, clusters)

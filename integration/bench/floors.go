@@ -62,6 +62,9 @@ func (s *stage) withBacklogs(ctx context.Context) error {
 	if err == nil {
 		_, err = awaitStatus(ctx, west.Sidecars[0], "to lead", leads)
 	}
+	if err == nil {
+		err = f.RegisterClusters(ctx) // or their tenants would be held
+	}
 	if err == nil && s.wants("catchup", "distance") {
 		err = s.catchUp(ctx, f)
 	}
