@@ -65,6 +65,7 @@ type Follower struct {
 	skipped time.Time
 
 	ready     []folded // a finished fold, on its way out
+	prepared  []Change // the first of those, decoded
 	readyAt   Cursor
 	delivered Cursor
 }
@@ -85,7 +86,7 @@ func NewFollower(link Link, at Cursor) *Follower {
 func (f *Follower) restart() {
 	f.trail = wal.NewTrail(wal.Cursor{})
 	f.backlog = map[string]folded{}
-	f.ready = nil
+	f.ready, f.prepared = nil, nil
 	f.delivered, f.reached = Cursor{Filter: f.link.Filter.Fingerprint()}, false
 	f.kinds = 0
 }
@@ -179,17 +180,22 @@ func (f *Follower) Take() (Delivery, bool) {
 		slices.SortFunc(f.ready, func(a, b folded) int { return policy.ApplyOrder(a.key, a.deleted, b.key, b.deleted) })
 		f.backlog, f.readyAt = map[string]folded{}, Cursor{f.trail.Cursor(), f.delivered.Filter, f.kinds}
 	}
-	count := min(len(f.ready), maxChanges)
-	changes := make([]Change, count)
-	for i, record := range f.ready[:count] {
-		r, _ := wal.Decode(wal.Message{Key: record.key.Path, Payload: record.payload}) // Add has decoded it
-		changes[i] = Change{record.key, r.Entry.State}
-	}
-	f.ready = f.ready[count:]
+	f.Prepare()
+	changes := f.prepared
+	f.prepared = nil
+	f.ready = f.ready[len(changes):]
 	if len(f.ready) == 0 {
 		f.ready = nil
 		f.delivered = f.readyAt
 		f.asOf = f.readyAsOf
 	}
 	return Delivery{f.link.From, changes, f.delivered}, true
+}
+
+// Prepare decodes a backlog's next delivery, which can be done while the last is applied.
+func (f *Follower) Prepare() {
+	for _, record := range f.ready[len(f.prepared):min(len(f.ready), maxChanges)] {
+		r, _ := wal.Decode(wal.Message{Key: record.key.Path, Payload: record.payload}) // Add has decoded it
+		f.prepared = append(f.prepared, Change{record.key, r.Entry.State})
+	}
 }

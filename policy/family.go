@@ -51,7 +51,7 @@ func (p Place) Below(e Entry) Family {
 		below.Apart = slices.Insert(below.Apart, at, p.Cluster) // until this key has followed a rejoin above it
 	}
 	waiting := p.Living(e).Without(e.Accepted)
-	if e.Doc == nil || e.Apart || len(waiting) == 0 || !p.Key.isJoinable() {
+	if e.Doc == nil || e.Apart || len(waiting) == 0 || !p.Key.IsJoinable() {
 		return below
 	}
 	side := []string{p.Cluster}
@@ -132,7 +132,7 @@ func (p Place) Separable(e Entry) bool {
 	shown := e.Accepted.Intersect(e.State.Living())
 	// Separating a copy would cut it off from its maker, and end no other cluster's hold.
 	isCopy := len(shown) > 0 && len(madeBy(shown, p.Cluster)) == 0 && !p.showsOnlyApart(e)
-	return joins && !isCopy && e.Doc != nil && !e.Apart && p.Key.isJoinable()
+	return joins && !isCopy && e.Doc != nil && !e.Apart && p.Key.IsJoinable()
 }
 
 // Separate makes this cluster's key, and all under it, its own for good.

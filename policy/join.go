@@ -37,7 +37,7 @@ func (d *decision) admit() (merge.Lives, string) {
 
 // joinMustWait says why lives that are new here may not be shown with, or in place of, the known ones.
 func (d *decision) joinMustWait(offered merge.Lives) string {
-	if !d.Key.isJoinable() || d.facts.Approved && d.entry.Hold == hold.JoinElsewhere {
+	if !d.Key.IsJoinable() || d.facts.Approved && d.entry.Hold == hold.JoinElsewhere {
 		return ""
 	}
 	if consentOf(d.entry, d.Cluster, d.joined(d.entry, d.living)) == operatorConsents {
@@ -71,7 +71,7 @@ func (d *decision) joinHarms(offered merge.Lives) string {
 	return ""
 }
 
-func (k Key) isJoinable() bool { return k.Kind == Tenant || k.Kind == Namespace }
+func (k Key) IsJoinable() bool { return k.Kind == Tenant || k.Kind == Namespace }
 
 // ChangesAccess reports whether two documents differ in who may do what.
 func (k Key) ChangesAccess(before, after merge.Units) bool {
@@ -87,7 +87,7 @@ func (k Key) ChangesAccess(before, after merge.Units) bool {
 // join those together or not at all: one that went ahead would edit and delete the
 // others' key as its own, and geo-replicate into it.
 func (p Place) differ(e Entry, living merge.Lives) bool {
-	if len(living) < 2 || !p.Key.isJoinable() {
+	if len(living) < 2 || !p.Key.IsJoinable() {
 		return false
 	}
 	settings := func(life merge.Stamp) merge.Units {

@@ -144,7 +144,7 @@ func (k Key) Ancestors() []string {
 
 // Subtrees returns prefixes of the paths of all keys under a tenant or a namespace.
 func (k Key) Subtrees() []string {
-	if !k.isJoinable() {
+	if !k.IsJoinable() {
 		return nil
 	}
 	var prefixes []string

@@ -142,6 +142,9 @@ func (l *link) deliver() {
 		if due {
 			delivery.Source = l.inbound.From
 			l.term.step(l.term.ctx, core.Delivered{Delivery: delivery})
+			l.mu.Lock()
+			l.follower.Prepare()
+			l.mu.Unlock()
 			select {
 			case <-l.merged:
 			case <-l.term.ctx.Done():

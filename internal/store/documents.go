@@ -57,17 +57,21 @@ func Nodes(ctx context.Context, access Reader, optIn []string, visit func(policy
 	})
 }
 
-// peeker is a Reader with a cheaper Read, which fills in no flag but Hidden.
+// peeker is a Reader with a cheaper Read.
 type peeker interface {
 	Peek(ctx context.Context, paths []string) ([]Node, error)
 }
 
+// Peek is Read, but need fill in no flag that comes from permissions but Hidden.
+func Peek(ctx context.Context, access Reader, paths []string) ([]Node, error) {
+	if p, ok := access.(peeker); ok {
+		return p.Peek(ctx, paths)
+	}
+	return access.Read(ctx, paths)
+}
+
 // visitNodes visits those of the paths that are keys.
 func visitNodes(ctx context.Context, access Reader, optIn, paths []string, visit func(policy.Key, Node)) error {
-	read := access.Read
-	if p, ok := access.(peeker); ok {
-		read = p.Peek
-	}
 	for chunk := range slices.Chunk(paths, readChunk) {
 		var keys []policy.Key
 		var wanted []string
@@ -77,7 +81,7 @@ func visitNodes(ctx context.Context, access Reader, optIn, paths []string, visit
 				wanted = append(wanted, path)
 			}
 		}
-		nodes, err := read(ctx, wanted)
+		nodes, err := Peek(ctx, access, wanted)
 		if err != nil {
 			return err
 		}

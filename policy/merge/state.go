@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -243,7 +244,7 @@ func leading(cells []Cell) []Cell {
 
 // Under returns the cells whose unit starts with a prefix.
 func (s State) Under(prefix string) []Cell {
-	first, _ := slices.BinarySearchFunc(s.Cells, prefix, func(c Cell, prefix string) int { return cmp.Compare(c.Unit, prefix) })
+	first := sort.Search(len(s.Cells), func(i int) bool { return s.Cells[i].Unit >= prefix }) // which copies no cell
 	end := first
 	for end < len(s.Cells) && strings.HasPrefix(s.Cells[end].Unit, prefix) {
 		end++

@@ -32,8 +32,12 @@ func (s Switches) SetMark(ctx context.Context, m Mark, on bool) error {
 }
 
 // ReadSplit returns what the marks add up to.
-func (s Switches) ReadSplit(ctx context.Context) (split status.Split, err error) {
+func (s Switches) ReadSplit(ctx context.Context) (status.Split, error) {
 	marks, err := s.Store.List(ctx, s.path("split"), 1)
+	return splitOf(marks), err
+}
+
+func splitOf(marks []string) (split status.Split) {
 	for _, mark := range marks {
 		switch word, cluster, _ := strings.Cut(path.Base(mark), "-"); Mark(word) {
 		case "with":
@@ -46,5 +50,5 @@ func (s Switches) ReadSplit(ctx context.Context) (split status.Split, err error)
 			split.Back = true
 		}
 	}
-	return split, err
+	return split
 }

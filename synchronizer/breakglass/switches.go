@@ -45,26 +45,27 @@ func (s State) Pauses(source string) bool { return s.ReadOnly || slices.Contains
 
 func (s Switches) path(name string) string { return store.Home(s.Cluster) + "/" + name }
 
-// Read returns how the switches stand now.
+// Read returns how the switches stand now. It is polled, so while all are off it takes one read.
 func (s Switches) Read(ctx context.Context) (State, error) {
-	on, err := s.Store.List(ctx, s.path("bypass"), 1)
+	parents := []string{s.path("bypass"), s.path("paused"), s.path("split")}
+	nodes, err := store.Peek(ctx, s.Store, append(parents, ReadOnlyFlag))
 	if err != nil {
 		return State{}, err
 	}
-	flags, err := s.Store.List(ctx, path.Dir(ReadOnlyFlag), 1)
-	if err != nil {
-		return State{}, err
+	below := make([][]string, len(parents))
+	for i, parent := range parents {
+		if nodes[i].HasChildren || nodes[i].Hidden {
+			below[i], err = s.Store.List(ctx, parent, 1)
+		}
+		if err != nil {
+			return State{}, err
+		}
 	}
-	split, err := s.ReadSplit(ctx)
-	if err != nil {
-		return State{}, err
-	}
-	paused, err := s.Store.List(ctx, s.path("paused"), 1)
-	switches := State{Split: split, Bypass: len(on) > 0, ReadOnly: slices.Contains(flags, ReadOnlyFlag), Paused: []string{}}
-	for _, znode := range paused {
+	switches := State{Bypass: len(below[0]) > 0, Paused: []string{}, Split: splitOf(below[2]), ReadOnly: nodes[len(parents)].Exists}
+	for _, znode := range below[1] {
 		switches.Paused = append(switches.Paused, path.Base(znode))
 	}
-	return switches, err
+	return switches, nil
 }
 
 // SetPaused stops or resumes the link from a source. Repeating it is safe.

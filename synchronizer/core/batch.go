@@ -183,6 +183,8 @@ func (t *term) plan(observed []store.Node) {
 			nodes[k.key.Path] = t.presumedNode(k.key)
 		}
 	}
+	b.records = make([]wal.Record, 0, len(b.paths))
+	b.ops = make([]store.Op, 0, len(b.paths))
 	b.head = t.snapshot.Head()
 	b.head.Log = t.checkpoint.Log
 	b.head.Term, b.head.Secret = t.actor, t.secret

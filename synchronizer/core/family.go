@@ -44,7 +44,7 @@ type parentChange struct {
 }
 
 func (t *term) changesChildren(d *draft) (parentChange, bool) {
-	if d.Key.Subtrees() == nil {
+	if !d.Key.IsJoinable() {
 		return parentChange{}, false
 	}
 	e := d.record.Entry

@@ -95,7 +95,7 @@ func (c *Cluster) mayHoldJoin(path string, e entry) bool {
 	if slices.ContainsFunc(c.checker.above(path), isClosed) {
 		return true
 	}
-	if !isJoinable(path) {
+	if !IsJoinable(path) {
 		return false
 	}
 	h := c.checker.histories[path]

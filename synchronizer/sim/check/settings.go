@@ -179,7 +179,7 @@ func isTenant(path string) bool {
 	return strings.HasPrefix(path, "/admin/policies/") && strings.Count(path, "/") == 3
 }
 
-func isJoinable(path string) bool { return isTenant(path) || isNamespace(path) }
+func IsJoinable(path string) bool { return isTenant(path) || isNamespace(path) }
 
 func isNamespace(path string) bool {
 	return strings.HasPrefix(path, "/admin/policies/") && strings.Count(path, "/") == 4
