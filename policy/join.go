@@ -71,6 +71,7 @@ func (d *decision) joinHarms(offered merge.Lives) string {
 	return ""
 }
 
+// IsJoinable reports whether the key has others under it, which follow its first join.
 func (k Key) IsJoinable() bool { return k.Kind == Tenant || k.Kind == Namespace }
 
 // ChangesAccess reports whether two documents differ in who may do what.

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 
@@ -91,6 +90,9 @@ func (r reader) restoreUnit(f *Field, unit, old string, next merge.Units) string
 		}
 		f = f.Part(name)
 	}
+	if f != nil && r.knows(f) && f.Words == nil && f.Type != List && f.Type != Object {
+		return next[unit] // it has no part to drop
+	}
 	return document.Rewrite(old, next[unit], func(old, next any) any { return r.restore(f, old, next) })
 }
 
@@ -101,22 +103,26 @@ func (p Place) meant(state merge.State, old, written document.Doc, by Author) (_
 	if by.Operator || old.IsOpaque() || written.IsOpaque() {
 		return written, false
 	}
-	r, units := readerOf(state, by.Brokers), maps.Clone(written.Units)
-	for unit := range old.Units.Diff(written.Units) {
+	r, changes, restored := readerOf(state, by.Brokers), old.Units.Diff(written.Units), merge.Units{}
+	for unit := range changes {
 		if old.Units[unit] == "" {
 			continue
 		}
-		if value := r.restoreUnit(p.Key.Document(), unit, old.Units[unit], written.Units); value != written.Units[unit] {
-			units[unit], dropped = value, true
+		value := r.restoreUnit(p.Key.Document(), unit, old.Units[unit], written.Units)
+		if value != written.Units[unit] {
+			restored[unit] = value
+		}
+		if value == old.Units[unit] {
+			delete(changes, unit)
 		}
 	}
-	if dropped {
-		written = p.Key.shape().Read(p.Key.shape().Render(units, written.Data).Data)
+	if len(restored) > 0 {
+		written = p.Key.shape().Read(p.Key.shape().Render(written.Units.With(restored), written.Data).Data)
 	}
-	if len(old.Units.Diff(units)) > 1 {
+	if len(changes) > 1 {
 		written = p.unfilled(old, written, by)
 	}
-	return written, dropped
+	return written, len(restored) > 0
 }
 
 // unfilled is for an update of something else, to which a broker adds its own default once policies have been read.

@@ -42,7 +42,7 @@ func (s *stage) largeEdits(ctx context.Context, f *lab.Federation) error {
 			if err := insist(conn, &zk.CreateRequest{Path: path, Data: grantedDocument(c.Name, namespace, grants), Acl: openACL}); err != nil {
 				return err
 			}
-			sides = append(sides, s.profiled(fmt.Sprintf("large-%s-%d", tenant, grants), s.editTTL(p, namespace), c.Sidecars[0]))
+			sides = append(sides, s.profiled(fmt.Sprintf("large-%s-%d", tenant, grants), s.editTTL(ctx, p, namespace), c.Sidecars[0]))
 		}
 	}
 	if err := s.warmUp(ctx, "the large edits", sides[:2]...); err != nil {
@@ -64,12 +64,10 @@ func (s *stage) largeEdits(ctx context.Context, f *lab.Federation) error {
 	return nil
 }
 
-func (s *stage) editTTL(p *pair, namespace string) side {
+func (s *stage) editTTL(ctx context.Context, p *pair, namespace string) side {
 	ttl := finalTTL
-	return func(ctx context.Context) ([]float64, error) {
-		return s.latency(func() error {
-			ttl++
-			return p.send(ctx, http.MethodPost, "namespaces/"+namespace+"/messageTTL", strconv.Itoa(ttl))
-		})(ctx)
-	}
+	return s.latencies(func() error {
+		ttl++
+		return p.send(ctx, http.MethodPost, "namespaces/"+namespace+"/messageTTL", strconv.Itoa(ttl))
+	})
 }

@@ -98,8 +98,8 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 	if err != nil {
 		return err
 	}
-	read := func(conn *zk.Conn) side {
-		return s.latency(func() error { _, _, err := conn.Get(ours[0].path); return err })
+	read := func(conn *zk.Conn) func() error {
+		return func() error { _, _, err := conn.Get(ours[0].path); return err }
 	}
 
 	if err := s.warmUp(ctx, "the writers", s.rate(ours), s.rate(bare), s.rate(ours), s.rate(ours[:1])); err != nil {
@@ -109,12 +109,12 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 	if err != nil {
 		return err
 	}
-	floor := func(w *writer) side { return s.latency(func() error { return errors.Join(publish(), w.write()) }) }
-	one, err := s.compare(ctx, s.repeats, s.profiled("protocol-write", s.latency(ours[0].write), sidecar), floor(bare[0]), floor(heard[0]))
+	floor := func(w *writer) func() error { return func() error { return errors.Join(publish(), w.write()) } }
+	one, err := s.compare(ctx, s.repeats, s.profiled("protocol-write", s.latencies(ours[0].write, floor(bare[0]), floor(heard[0])), sidecar))
 	if err != nil {
 		return err
 	}
-	reads, err := s.compare(ctx, s.repeats, s.profiled("protocol-read", read(ours[0].conn), sidecar), read(forwarded))
+	reads, err := s.compare(ctx, s.repeats, s.profiled("protocol-read", s.latencies(read(ours[0].conn), read(forwarded)), sidecar))
 	if err != nil {
 		return err
 	}
@@ -136,18 +136,18 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 	const oneWrite = "One write at the ZooKeeper protocol, p50"
 	writers := fmt.Sprintf("%d writers at the ZooKeeper protocol", s.writers)
 	s.report(
-		row{oneWrite, "ms", one[0][0], "a publish and a setData, heard by the broker", one[2][0], atMost(1.25)},
-		row{oneWrite, "ms", one[0][0], "the same, unheard", one[1][0], goal{}},
+		row{oneWrite, "ms", one[0][0], "a publish and a setData, heard by the broker", one[0][2], atMost(1.25)},
+		row{oneWrite, "ms", one[0][0], "the same, unheard", one[0][1], goal{}},
 		viaStandby,
 		row{writers, "a second", many[0][0], "bare ZooKeeper, heard by the broker", many[2][0], atLeast(0.5)},
 		row{writers, "a second", many[0][0], "the same, unheard", many[1][0], goal{}},
-		row{"A read through the gateway, p50", "ms", reads[0][0], "a TCP forwarder", reads[1][0], atMost(1.15)},
+		row{"A read through the gateway, p50", "ms", reads[0][0], "a TCP forwarder", reads[0][1], atMost(1.15)},
 	)
 	return nil
 }
 
 // throughStandby has the standby run in all turns, since it also reads each record.
-func (s *stage) throughStandby(ctx context.Context, c *lab.Cluster, w *writer, roundTrip side) (row, error) {
+func (s *stage) throughStandby(ctx context.Context, c *lab.Cluster, w *writer, roundTrip func() error) (row, error) {
 	standby := c.Sidecars[1]
 	if err := standby.Start(); err != nil {
 		return row{}, err
@@ -163,19 +163,19 @@ func (s *stage) throughStandby(ctx context.Context, c *lab.Cluster, w *writer, r
 	}
 	defer indirect.Close()
 	defer func() { w.conn = direct }()
-	via := func(conn *zk.Conn) side {
-		return s.latency(func() error {
+	via := func(conn *zk.Conn) func() error {
+		return func() error {
 			w.conn = conn
 			return w.write()
-		})
+		}
 	}
-	f, err := s.compare(ctx, s.repeats, s.profiled("protocol-standby", via(indirect), c.Sidecars...), via(direct), roundTrip)
+	f, err := s.compare(ctx, s.repeats, s.profiled("protocol-standby", s.latencies(via(indirect), via(direct), roundTrip), c.Sidecars...))
 	if err != nil {
 		return row{}, err
 	}
 	var ideal []float64
-	for repeat, write := range f[1][0] {
-		ideal = append(ideal, write+f[2][0][repeat])
+	for repeat, write := range f[0][1] {
+		ideal = append(ideal, write+f[0][2][repeat])
 	}
 	return row{"One write through a standby, p50", "ms", f[0][0], "one through the leader, and a forwarded read", ideal, atMost(1)}, standby.Stop()
 }
@@ -199,18 +199,28 @@ func barePublisher(ctx context.Context, c *lab.Cluster, d dataSet) (func() error
 	}, err
 }
 
-// latency gives the median time of a call that is made over and over.
-func (s *stage) latency(call func() error) side {
+// latencies gives the median time of each call, made over and over. They take turns
+// many times a second, since the disk's speed drifts by more than they differ.
+func (s *stage) latencies(calls ...func() error) side {
+	const turn, minRounds = 50 * time.Millisecond, 3
 	return func(context.Context) ([]float64, error) {
-		var samples []float64
-		for end := time.Now().Add(s.span); len(samples) == 0 || time.Now().Before(end); {
-			began := time.Now()
-			if err := call(); err != nil {
-				return nil, err
+		samples := make([][]float64, len(calls))
+		for round, start := 0, time.Now(); round < minRounds || time.Since(start) < s.span*time.Duration(len(calls)); round++ {
+			for _, i := range turns(round, len(calls)) {
+				for end := time.Now().Add(turn); time.Now().Before(end); {
+					began := time.Now()
+					if err := calls[i](); err != nil {
+						return nil, err
+					}
+					samples[i] = append(samples[i], millis(time.Since(began)))
+				}
 			}
-			samples = append(samples, millis(time.Since(began)))
 		}
-		return []float64{median(samples)}, nil
+		medians := make([]float64, len(calls))
+		for i := range samples {
+			medians[i] = median(samples[i])
+		}
+		return medians, nil
 	}
 }
 
