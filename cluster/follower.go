@@ -51,7 +51,7 @@ type folded struct {
 type Follower struct {
 	link    Link
 	trail   *wal.Trail
-	backlog map[string]folded
+	backlog map[string]*folded
 	kinds   policy.Kind // as in a Cursor
 
 	target  wal.Position // the head that must be read before a delivery
@@ -64,8 +64,8 @@ type Follower struct {
 	// Its successor can lie beyond any head that was asked for before then.
 	skipped time.Time
 
-	ready     []folded // a finished fold, on its way out
-	prepared  []Change // the first of those, decoded
+	ready     []*folded // a finished fold, on its way out
+	prepared  []Change  // the first of those, decoded
 	readyAt   Cursor
 	delivered Cursor
 }
@@ -85,7 +85,7 @@ func NewFollower(link Link, at Cursor) *Follower {
 
 func (f *Follower) restart() {
 	f.trail = wal.NewTrail(wal.Cursor{})
-	f.backlog = map[string]folded{}
+	f.backlog = map[string]*folded{}
 	f.ready, f.prepared = nil, nil
 	f.delivered, f.reached = Cursor{Filter: f.link.Filter.Fingerprint()}, false
 	f.kinds = 0
@@ -129,8 +129,8 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 	if !known && !r.IsBarrier() {
 		f.kinds = policy.LastKind
 	}
-	if known && f.link.Filter.Allows(key) && r.Seq > f.backlog[r.Path].seq {
-		f.backlog[r.Path] = folded{key, r.Seq, len(r.Entry.State.Living()) == 0, payload}
+	if last := f.backlog[r.Path]; known && f.link.Filter.Allows(key) && (last == nil || r.Seq > last.seq) {
+		f.backlog[r.Path] = &folded{key, r.Seq, len(r.Entry.State.Living()) == 0, payload}
 	}
 	return f.advance()
 }
@@ -177,12 +177,13 @@ func (f *Follower) Take() (Delivery, bool) {
 		for _, record := range f.backlog {
 			f.ready = append(f.ready, record)
 		}
-		slices.SortFunc(f.ready, func(a, b folded) int { return policy.ApplyOrder(a.key, a.deleted, b.key, b.deleted) })
-		f.backlog, f.readyAt = map[string]folded{}, Cursor{f.trail.Cursor(), f.delivered.Filter, f.kinds}
+		slices.SortFunc(f.ready, func(a, b *folded) int { return policy.ApplyOrder(a.key, a.deleted, b.key, b.deleted) })
+		f.backlog, f.readyAt = map[string]*folded{}, Cursor{f.trail.Cursor(), f.delivered.Filter, f.kinds}
 	}
 	f.Prepare()
 	changes := f.prepared
 	f.prepared = nil
+	clear(f.ready[:len(changes)]) // frees the payloads
 	f.ready = f.ready[len(changes):]
 	if len(f.ready) == 0 {
 		f.ready = nil
@@ -194,7 +195,9 @@ func (f *Follower) Take() (Delivery, bool) {
 
 // Prepare decodes a backlog's next delivery, which can be done while the last is applied.
 func (f *Follower) Prepare() {
-	for _, record := range f.ready[len(f.prepared):min(len(f.ready), maxChanges)] {
+	next := f.ready[len(f.prepared):min(len(f.ready), maxChanges)]
+	f.prepared = slices.Grow(f.prepared, len(next))
+	for _, record := range next {
 		r, _ := wal.Decode(wal.Message{Key: record.key.Path, Payload: record.payload}) // Add has decoded it
 		f.prepared = append(f.prepared, Change{record.key, r.Entry.State})
 	}

@@ -77,8 +77,13 @@ type segments struct {
 
 // split returns no segments for a path that is deeper than any key, or that ZooKeeper would refuse.
 func split(rest string) (s segments) {
+	for _, r := range rest {
+		if illegalInPath(r) {
+			return segments{}
+		}
+	}
 	for part := range strings.SplitSeq(rest, "/") {
-		if s.count == len(s.parts) || part == "" || part == "." || part == ".." || strings.ContainsFunc(part, illegalInPath) {
+		if s.count == len(s.parts) || part == "" || part == "." || part == ".." {
 			return segments{}
 		}
 		s.parts[s.count] = part
@@ -166,7 +171,7 @@ func (k Key) HoldsTopics() bool { return k.Kind == Namespace || k.Kind == Partit
 
 // Compare orders keys so that parents come before their children.
 func (k Key) Compare(other Key) int {
-	return cmp.Or(cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Path, other.Path))
+	return cmp.Or(cmp.Compare(k.Kind, other.Kind), strings.Compare(k.Path, other.Path))
 }
 
 // ApplyOrder orders changes so that no child is shown without its parent:

@@ -84,5 +84,8 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 var kept = merge.Edits{keptNote: note("1")}
 
 func madeBy(lives merge.Lives, clusters ...string) merge.Lives {
+	if len(clusters) == 0 {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(lives), func(life merge.Stamp) bool { return !slices.Contains(clusters, life.Cluster()) })
 }

@@ -113,9 +113,16 @@ func (s *stage) catchUpOnTopics(ctx context.Context, f *lab.Federation) error {
 	return nil
 }
 
-// fill gives the seconds from the call of start until all of d is under root. Every side is timed by it.
-func fill(conn *zk.Conn, root string, d dataSet, start func() error) side {
-	families := d.families()
+// The measures of a fill, in seconds from its start.
+const (
+	written = iota
+	heard   // the broker has done with it too
+)
+
+// fill times start, which is to put all of d into a cluster's store. Every side is timed by it.
+func fill(conn *zk.Conn, c *lab.Cluster, d dataSet, start func() error) side {
+	const busyCores, window = 0.25, 200 * time.Millisecond
+	families, root := d.families(), c.Store.Chroot()
 	return func(ctx context.Context) ([]float64, error) {
 		began := time.Now()
 		var took time.Duration
@@ -129,10 +136,14 @@ func fill(conn *zk.Conn, root string, d dataSet, start func() error) side {
 		if err != nil {
 			return nil, err
 		}
+		if !awaitQuiet(ctx, []*lab.Process{c.Brokers[0].Process}, busyCores, window, patience) {
+			return nil, errors.New("the broker does not come to rest")
+		}
+		rested := time.Since(began) - window
 		leaves := d[len(d)-1]
 		last := leaves[len(leaves)-1]
 		data, _, err := conn.Get(root + last.path)
-		return []float64{took.Seconds()}, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
+		return []float64{written: took.Seconds(), heard: rested.Seconds()}, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
 	}
 }
 
@@ -142,7 +153,8 @@ const heardBulkLoad = "a bulk load, heard by the broker"
 func (s *stage) heardLoad(f *lab.Federation, watcher *zk.Conn, source string) side {
 	d, _ := s.backlog(source)
 	d = d.inLocalTenant()
-	root := f.Cluster("west").Store.Chroot()
+	west := f.Cluster("west")
+	root := west.Store.Chroot()
 	return func(ctx context.Context) ([]float64, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -150,11 +162,11 @@ func (s *stage) heardLoad(f *lab.Federation, watcher *zk.Conn, source string) si
 		if err != nil {
 			return nil, err
 		}
-		took, err := s.profiled("bulk-load", fill(watcher, root, d, func() error { return d.create(conn, root) }))(ctx)
+		took, err := s.profiled("bulk-load", fill(watcher, west, d, func() error { return d.create(conn, root) }))(ctx)
 		if err != nil {
 			return nil, err
 		}
-		s.logf("bulk load: %.1f s", took[0])
+		s.logf("bulk load: %.1f s", took)
 		return took, d.delete(conn, root)
 	}
 }
@@ -163,7 +175,7 @@ func (s *stage) heardLoad(f *lab.Federation, watcher *zk.Conn, source string) si
 func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source string, oneWay time.Duration) side {
 	west := f.Cluster("west")
 	d, _ := s.backlog(source)
-	timed := s.profiled(name, fill(watcher, west.Store.Chroot(), d, func() error { return relink(f, source+" -> west") }), west.Sidecars[0])
+	timed := s.profiled(name, fill(watcher, west, d, func() error { return relink(f, source+" -> west") }), west.Sidecars[0])
 	return func(ctx context.Context) ([]float64, error) {
 		f.SetDelay(source, "west", oneWay)
 		defer f.SetDelay(source, "west", 0)
@@ -171,7 +183,7 @@ func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source st
 		if err != nil {
 			return nil, err
 		}
-		s.logf("%s: %.1f s", name, took[0])
+		s.logf("%s: %.1f s", name, took)
 		after, err := statusOf(ctx, west.Sidecars[0])
 		isWhole := after.Log.Keys >= d.keys() && after.Holds == 0
 		if err := errors.Join(err, require(isWhole, "west has logged %d of %d keys, and holds %d", after.Log.Keys, d.keys(), after.Holds), relink(f)); err != nil {

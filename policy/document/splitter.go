@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -92,7 +93,7 @@ func (p *splitter) add(s *Shape, unit []byte, raw jsontext.Value) {
 }
 
 func (p *splitter) essence(s *Shape, raw jsontext.Value) string {
-	if kind := raw.Kind(); kind == '0' || kind == 't' || kind == 'f' { // these have one spelling
+	if isCanonical(raw) {
 		if string(raw) == s.Default {
 			return ""
 		}
@@ -111,4 +112,16 @@ func (p *splitter) essence(s *Shape, raw jsontext.Value) string {
 	}
 	p.essences[s][string(raw)] = text
 	return text
+}
+
+// isCanonical reports whether encode would spell a value just so.
+func isCanonical(raw jsontext.Value) bool {
+	switch raw.Kind() {
+	case '0', 't', 'f':
+		return true
+	case '"':
+		return !slices.ContainsFunc(raw, func(c byte) bool { return c == '\\' || c > '~' })
+	default:
+		return false
+	}
 }

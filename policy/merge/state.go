@@ -44,6 +44,9 @@ func (l Lives) Intersect(other Lives) Lives {
 
 // Without returns the lives that are not in the other set.
 func (l Lives) Without(other Lives) Lives {
+	if len(other) == 0 {
+		return slices.Clip(l)
+	}
 	var rest Lives
 	for _, life := range l {
 		if !slices.Contains(other, life) {
@@ -92,7 +95,10 @@ func (c Cell) BelongsTo(lives Lives) bool {
 func (c Cell) isAmendment() bool { return len(c.Amends) > 0 }
 
 func compareCells(a, b Cell) int {
-	return cmp.Or(cmp.Compare(a.Unit, b.Unit), a.Stamp.Compare(b.Stamp))
+	if order := strings.Compare(a.Unit, b.Unit); order != 0 {
+		return order
+	}
+	return a.Stamp.Compare(b.Stamp)
 }
 
 // State is never changed in place. Seen covers every cell's stamp; with no
@@ -112,7 +118,14 @@ func (s State) Valid() bool {
 			return false
 		}
 	}
-	unseen := func(stamp Stamp) bool { return stamp.Time <= 0 || !s.Covers(stamp) }
+	var last Stamp // that was seen; mostly the next is the same
+	unseen := func(stamp Stamp) bool {
+		if stamp.Time <= 0 || stamp != last && !s.Covers(stamp) {
+			return true
+		}
+		last = stamp
+		return false
+	}
 	for i, cell := range s.Cells {
 		if cell.Kind > Joint || unseen(cell.Stamp) || slices.ContainsFunc(cell.Lives, unseen) || slices.ContainsFunc(cell.Amends, unseen) {
 			return false

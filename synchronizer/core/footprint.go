@@ -1,7 +1,7 @@
 package core
 
 import (
-	"path"
+	"strings"
 
 	"geosync/policy"
 )
@@ -20,9 +20,13 @@ type footprint struct {
 func newFootprint() footprint { return footprint{has: map[string]bool{}, parents: map[string]bool{}} }
 
 func (f *footprint) admits(key policy.Key) bool {
-	isRelated := f.has[key.Path] || f.parents[key.Path] || f.has[key.Parent()] || f.has[path.Dir(key.Path)]
-	return !isRelated && (f.ahead == nil || f.ahead.admits(key))
+	parent, dir := key.Parent(), directory(key)
+	isRelated := func(f *footprint) bool { return f.has[key.Path] || f.parents[key.Path] || f.has[parent] || f.has[dir] }
+	return !isRelated(f) && (f.ahead == nil || !isRelated(f.ahead))
 }
+
+// directory is path.Dir, for a path that is known to be clean.
+func directory(key policy.Key) string { return key.Path[:strings.LastIndexByte(key.Path, '/')] }
 
 // take adds the key, unless it is related to one that is in, or too many are.
 func (f *footprint) take(key policy.Key) bool {
@@ -35,6 +39,6 @@ func (f *footprint) take(key policy.Key) bool {
 	}
 	f.has[key.Path] = true
 	f.parents[key.Parent()] = true
-	f.parents[path.Dir(key.Path)] = true
+	f.parents[directory(key)] = true
 	return true
 }

@@ -155,7 +155,7 @@ func (t *term) ageOf(w policy.Withdrawal) time.Duration {
 func (t *term) noteGrants(key policy.Key, before []byte, e policy.Entry) {
 	switch key.Kind {
 	case policy.Namespace:
-		if place := t.place(key); place.WasDropped(e) && place.Leaves(before, e.Doc) {
+		if place := t.place(key); before != nil && place.WasDropped(e) && place.Leaves(before, e.Doc) {
 			t.grants.leftAt[key.Path] = t.now
 		}
 		if t.grants.watches[key.Path] == nil && len(e.Withdrawals()) == 0 {
@@ -177,8 +177,10 @@ func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
 		}
 	}
 	// A key that is to come back has a hold.
-	gone := e.Doc == nil && e.Hold == "" && before != nil
-	if topic := keyname.Of(key.Path); gone && policy.MayGrant(t.snapshot.Doc(key.Parent()), topic) {
+	if e.Doc != nil || e.Hold != "" || before == nil {
+		return
+	}
+	if topic := keyname.Of(key.Path); policy.MayGrant(t.snapshot.Doc(key.Parent()), topic) {
 		k := t.agenda.add(keyname.At(key.Parent()))
 		k.released = append(k.released, topic)
 		k.due = true

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"path"
 	"slices"
 
 	"geosync/internal/store"
@@ -31,5 +30,5 @@ func (t *term) presume(b *batch) {
 // presumedNode takes the containers above the first key under a parent to be missing too.
 func (t *term) presumedNode(key policy.Key) store.Node {
 	parent := key.Parent()
-	return store.Node{Orphan: parent != "" && parent != path.Dir(key.Path) && !t.snapshot.HasChildren(parent)}
+	return store.Node{Orphan: parent != "" && parent != directory(key) && !t.snapshot.HasChildren(parent)}
 }

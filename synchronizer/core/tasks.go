@@ -53,16 +53,16 @@ func (t *term) ask(k *task) {
 	t.emit(Ask{Key: k.key, Question: k.asked, Awaited: len(k.sources)+len(k.orders) > 0 || t.grants.watches[k.key.Path] != nil})
 }
 
-// asksAhead spares a peer's new partitioned topic a first decision, which would only come to this question.
-func (t *term) asksAhead(k *task) bool {
-	isNew := k.key.Kind == policy.PartitionedTopic && k.askedAt.IsZero() && t.snapshot.Sequence(k.key.Path) == 0
-	if !isNew || len(k.incoming.Living()) == 0 {
-		return false
-	}
+// isNewTopic reports whether a task is the first look at a partitioned topic that a peer has made.
+func (t *term) isNewTopic(k *task) bool {
+	return k.key.Kind == policy.PartitionedTopic && k.askedAt.IsZero() && len(k.incoming.Living()) > 0 && t.snapshot.Sequence(k.key.Path) == 0
+}
+
+// askAhead spares a new topic a first decision, which would only come to this question.
+func (t *term) askAhead(k *task) {
 	k.asked = policy.Question{Plain: true}
 	k.askedAt = t.now
 	t.ask(k)
-	return true
 }
 
 // takeInDrift takes in what happened to the znode behind the log's back. It

@@ -32,13 +32,13 @@ var mutants = []mutant{
 	{check.NeverRetracted, "the checkpoint passes a batch that met a conflict", "synchronizer/core/batch.go",
 		"if len(t.unapplied) == 0 {\n\t\tb.checkpoint.Applied", "if len(t.unapplied) == 0 || len(b.unapplied) == 0 && t.phase == serving {\n\t\tb.checkpoint.Applied"},
 	{check.NoLostEdit, "a key is read while its last record is being applied", "synchronizer/core/footprint.go",
-		"f.ahead == nil || f.ahead.admits(key)", "true"},
+		"f.ahead == nil || !isRelated(f.ahead)", "true"},
 
 	{check.OneWriter, "a term serves without proving its lease", "synchronizer/core/term.go",
 		"t.apply(&batch{})", "if len(t.unapplied) == 0 { t.endBatch() }"},
 
 	{check.Convergence, "a fold keeps the first record of a key", "cluster/follower.go",
-		"r.Seq > f.backlog[r.Path].seq", "f.backlog[r.Path].seq == 0"},
+		"last == nil || r.Seq > last.seq", "last == nil"},
 	{check.Convergence, "a cursor moves before its changes are logged", "synchronizer/core/agenda.go",
 		"s.cursor, s.pending = d.Cursor, 1", "s.cursor, s.pending, t.checkpoint.Cursors[d.Source] = d.Cursor, 1, d.Cursor"},
 	{check.Convergence, "holds are never decided again", "synchronizer/core/agenda.go",
