@@ -29,10 +29,10 @@ func (s *stage) backlog(source string) (d dataSet, writes int) {
 	}
 }
 
-// loadSource starts a cluster with its backlog, a compacted log and a leader.
+// loadSource gives a cluster whose store has its backlog a compacted log and a leader.
 func (s *stage) loadSource(ctx context.Context, c *lab.Cluster) error {
 	d, writes := s.backlog(c.Name)
-	if err := startLoaded(ctx, c, d, writes); err != nil {
+	if err := loadLog(ctx, c, d, writes); err != nil {
 		return err
 	}
 	// Compacted before a leader reads it, which at full size spares a pass over the history.

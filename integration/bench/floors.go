@@ -57,8 +57,13 @@ func (s *stage) withBacklogs(ctx context.Context) error {
 		if c == west {
 			return c.Start(ctx)
 		}
-		return s.loadSource(ctx, c)
+		d, _ := s.backlog(c.Name)
+		return startLoaded(ctx, c, d)
 	})
+	if err == nil {
+		s.logf("loading and compacting the logs")
+		err = eachAtOnce(ctx, f.Clusters[1:], s.loadSource)
+	}
 	if err == nil {
 		_, err = awaitStatus(ctx, west.Sidecars[0], "to lead", leads)
 	}

@@ -72,17 +72,14 @@ func loadLog(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
 func checkpointPath(c *lab.Cluster) string { return "/geosync/" + c.Name + "/checkpoint" }
 
 // startLoaded fills ZooKeeper before the broker boots, which spares it an event for each key. It starts no sidecar.
-func startLoaded(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
+func startLoaded(ctx context.Context, c *lab.Cluster, d dataSet) error {
 	if err := c.Init(ctx); err != nil {
 		return err
 	}
 	if err := loadStore(ctx, c, d); err != nil {
 		return err
 	}
-	if err := startWithoutSidecars(ctx, c); err != nil {
-		return err
-	}
-	return loadLog(ctx, c, d, writes)
+	return startWithoutSidecars(ctx, c)
 }
 
 // startWithoutSidecars boots clusters whose brokers go straight to ZooKeeper, and so serve while no sidecar runs.

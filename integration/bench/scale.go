@@ -71,7 +71,10 @@ func (s *stage) atScale(ctx context.Context) error {
 func (c *site) load(ctx context.Context) error {
 	d := topicSet(c.Name, c.keys)
 	c.probe = writer{path: c.Store.Chroot() + d[1][0].path, cluster: c.Name, logged: true}
-	return startLoaded(ctx, c.Cluster, d, 1)
+	if err := startLoaded(ctx, c.Cluster, d); err != nil {
+		return err
+	}
+	return loadLog(ctx, c.Cluster, d, 1)
 }
 
 // zooKeeperHeapMiB first pushes the bulk load out of the 500 latest transactions, which ZooKeeper keeps in its heap.
