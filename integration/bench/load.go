@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
@@ -79,7 +80,11 @@ func startLoaded(ctx context.Context, c *lab.Cluster, d dataSet) error {
 	if err := loadStore(ctx, c, d); err != nil {
 		return err
 	}
-	return startWithoutSidecars(ctx, c)
+	if err := startWithoutSidecars(ctx, c); err != nil {
+		return err
+	}
+	// It reads every namespace at boot, and admin calls wait behind that.
+	return require(awaitQuiet(ctx, []*lab.Process{c.Brokers[0].Process}, 0.1, time.Second, patience), "the broker of %s does not come to rest", c.Name)
 }
 
 // startWithoutSidecars boots clusters whose brokers go straight to ZooKeeper, and so serve while no sidecar runs.
