@@ -36,3 +36,10 @@ func TestOnlyTheTermsTokenWithItsSecretIsAdmitted(t *testing.T) {
 		}
 	}
 }
+
+func TestAStandbyThatCannotForwardSaysSo(t *testing.T) {
+	s := &Synchronizer{options: Options{Siblings: failing{err: Undelivered{errors.New("HTTP 403")}}}}
+	if err := s.tryForwarding(t.Context(), leaderView{}); err == nil || err.Error() != "cannot forward writes: HTTP 403" {
+		t.Errorf("got %v", err)
+	}
+}

@@ -24,9 +24,10 @@ const (
 // if none is known.
 type leaderView struct {
 	Card
-	secret string // of its term, once that is read
-	ready  bool
-	reason string // why a write would not be accepted there
+	secret      string // of its term, once that is read
+	takesWrites bool   // an empty one has got through
+	ready       bool
+	reason      string // why a write would not be accepted there
 	// untilReplaced ends when somebody else is seen to lead.
 	untilReplaced context.Context
 }
@@ -60,6 +61,10 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 		if err == nil && view.ready && view.secret == "" {
 			view.secret, err = s.readSecret(ctx, view.Term)
 		}
+		if err == nil && view.ready && !view.takesWrites {
+			err = s.tryForwarding(ctx, view)
+			view.takesWrites = err == nil
+		}
 		if err != nil {
 			view.ready = false
 			view.reason = err.Error()
@@ -67,6 +72,17 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 		s.setLeader(view)
 		wait.Beat(ctx, leaderPollInterval, s.nudge)
 	}
+}
+
+// tryForwarding finds out whether writes get through, since a proxy may pass only plain requests.
+func (s *Synchronizer) tryForwarding(ctx context.Context, view leaderView) error {
+	_, err := wait.Within(ctx, leaderPollDeadline, func(ctx context.Context) (ForwardedReply, error) {
+		return s.options.Siblings.Write(ctx, view.proven(), Forwarded{Term: view.Term})
+	})
+	if err != nil {
+		return fmt.Errorf("cannot forward writes: %w", err)
+	}
+	return nil
 }
 
 // readSecret looks at the log's end, since the tail may still be far from it.

@@ -229,3 +229,23 @@ func wantError(t *testing.T, err error, text string) {
 		t.Fatalf("the error is %v, want %q", err, text)
 	}
 }
+
+func TestAnUnprovenWriteWaitsForNoLeader(t *testing.T) {
+	inPair(t, 2, func(t *testing.T, _ *fed.Federation, east, _ *fed.Cluster) {
+		unproven := func(key string) []store.Op {
+			op := east.PutOp(key, tenant("a"))
+			op.Unproven = true
+			return []store.Op{op}
+		}
+		wantOutcome(t, east.Put("first", tenant("a")), store.Committed, "")
+		leader, standby := east.Leader(), east.Standby()
+		wantOutcome(t, leader.Write(within(t), unproven("second")), store.Committed, "")
+		wantOutcome(t, standby.Write(within(t), unproven("third")), store.Committed, "")
+		must(t, leader.Switches.SetBypass(t.Context(), true))
+		must(t, standby.ReadSwitches(t.Context()))
+		wantOutcome(t, standby.Write(within(t), unproven("fourth")), store.Unproven, "")
+		if doc := east.Doc("fourth"); doc != "" {
+			t.Errorf("the bypass took it: %s", doc)
+		}
+	})
+}

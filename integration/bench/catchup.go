@@ -79,8 +79,7 @@ func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
 		sides = append(sides, s.catchUpFrom(f, conn, "distance-catchup", "east", s.roundTrip/2))
 	}
 	// Loading and compacting have warmed the sources. This warms west.
-	s.logf("warming up")
-	if err := rehearse(ctx, sides[0]); err != nil {
+	if err := s.warmUp(ctx, "the catch-up", sides[0]); err != nil {
 		return err
 	}
 	all, err := s.interleave(ctx, s.catchUpRepeats, sides...)
@@ -105,7 +104,11 @@ func (s *stage) catchUpOnTopics(ctx context.Context, f *lab.Federation) error {
 	if err != nil {
 		return err
 	}
-	all, err := s.compare(ctx, s.catchUpRepeats, s.catchUpFrom(f, conn, "catchup-topics", "south", 0), s.heardLoad(f, conn, "south"))
+	ours := s.catchUpFrom(f, conn, "catchup-topics", "south", 0)
+	if err := s.warmUp(ctx, "the catch-up on topics", ours); err != nil {
+		return err
+	}
+	all, err := s.interleave(ctx, s.catchUpRepeats, ours, s.heardLoad(f, conn, "south"))
 	if err != nil {
 		return err
 	}
@@ -113,15 +116,8 @@ func (s *stage) catchUpOnTopics(ctx context.Context, f *lab.Federation) error {
 	return nil
 }
 
-// The measures of a fill, in seconds from its start.
-const (
-	written = iota
-	heard   // the broker has done with it too
-)
-
-// fill times start, which is to put all of d into a cluster's store. Every side is timed by it.
+// fill gives the seconds from the call of start until all of d is in a cluster's store. Every side is timed by it.
 func fill(conn *zk.Conn, c *lab.Cluster, d dataSet, start func() error) side {
-	const busyCores, window = 0.25, 200 * time.Millisecond
 	families, root := d.families(), c.Store.Chroot()
 	return func(ctx context.Context) ([]float64, error) {
 		began := time.Now()
@@ -136,14 +132,10 @@ func fill(conn *zk.Conn, c *lab.Cluster, d dataSet, start func() error) side {
 		if err != nil {
 			return nil, err
 		}
-		if !awaitQuiet(ctx, []*lab.Process{c.Brokers[0].Process}, busyCores, window, patience) {
-			return nil, errors.New("the broker does not come to rest")
-		}
-		rested := time.Since(began) - window
 		leaves := d[len(d)-1]
 		last := leaves[len(leaves)-1]
 		data, _, err := conn.Get(root + last.path)
-		return []float64{written: took.Seconds(), heard: rested.Seconds()}, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
+		return []float64{took.Seconds()}, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
 	}
 }
 
@@ -166,7 +158,7 @@ func (s *stage) heardLoad(f *lab.Federation, watcher *zk.Conn, source string) si
 		if err != nil {
 			return nil, err
 		}
-		s.logf("bulk load: %.1f s", took)
+		s.logf("bulk load: %.1f s", took[0])
 		return took, d.delete(conn, root)
 	}
 }
@@ -183,7 +175,7 @@ func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source st
 		if err != nil {
 			return nil, err
 		}
-		s.logf("%s: %.1f s", name, took)
+		s.logf("%s: %.1f s", name, took[0])
 		after, err := statusOf(ctx, west.Sidecars[0])
 		isWhole := after.Log.Keys >= d.keys() && after.Holds == 0
 		if err := errors.Join(err, require(isWhole, "west has logged %d of %d keys, and holds %d", after.Log.Keys, d.keys(), after.Holds), relink(f)); err != nil {
