@@ -42,7 +42,7 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 	var view leaderView
 	replace := func() {}
 	defer func() { replace() }()
-	for wait.Sleep(ctx, leaderPollFloor) {
+	for polled := time.Now(); wait.Sleep(ctx, leaderPollFloor-time.Since(polled)); {
 		leader, err := s.findLeader(ctx)
 		// While the store is out of reach, the last leader is still the best guess.
 		if err == nil && leader != view.Card {
@@ -70,6 +70,7 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 			view.reason = err.Error()
 		}
 		s.setLeader(view)
+		polled = time.Now()
 		wait.Beat(ctx, leaderPollInterval, s.nudge)
 	}
 }

@@ -58,8 +58,9 @@ func (s *stage) largeEdits(ctx context.Context, f *lab.Federation) error {
 	const unlogged = "one that is not logged"
 	s.report(
 		row{measure(s.grants), "ms", all[0][0], unlogged, all[1][0], atMost(2)},
-		row{measure(10 * s.grants), "ms", all[2][0], unlogged, all[3][0], goal{}},
-		row{measure(10 * s.grants), "ms", all[2][0], "with a tenth", all[0][0], atMost(11)},
+		row{measure(10 * s.grants), "ms", all[2][0], unlogged, all[3][0], atMost(2)},
+		row{measure(10 * s.grants), "ms", all[2][0], "with a tenth", all[0][0], goal{}},
+		row{measure(10*s.grants) + ", not logged", "ms", all[3][0], "with a tenth", all[1][0], goal{}},
 	)
 	return nil
 }

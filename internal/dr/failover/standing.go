@@ -59,7 +59,9 @@ func (n *Node) Lead(ctx context.Context) {
 		}
 		n.setStandings(standings)
 		pause, cancel := context.WithTimeout(ctx, min(max(standingInterval, time.Duration(rest)*time.Since(began)), leavingTime/2))
-		wait.For(pause, time.Second, func() bool { return !maps.Equal(places, n.places()) })
+		for pause.Err() == nil && maps.Equal(places, n.places()) {
+			wait.Beat(pause, time.Second, nil)
+		}
 		cancel()
 	}
 }

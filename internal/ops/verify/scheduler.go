@@ -47,7 +47,7 @@ func (p *Scheduler) Lead(ctx context.Context) {
 	cfg := p.Local.Config()
 	due := time.Now().Add(firstRound)
 	retry := retryInterval
-	for wait.Sleep(ctx, recheck) {
+	for wait.Beat(ctx, recheck, nil) {
 		before := cfg
 		cfg = p.Local.Config()
 		switch {

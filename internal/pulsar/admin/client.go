@@ -174,13 +174,14 @@ func (c *Client) call(ctx context.Context, method, path string, document any) ([
 // send makes one request. A redirect gives both its target and an Error.
 func (c *Client) send(ctx context.Context, method, target string, document any) (body []byte, redirect *url.URL, err error) {
 	defer func() { err = c.explain(err) }()
+	var payload any // and not an empty slice, which net/http would probe
 	if document != nil {
-		body, err = json.Marshal(document)
+		payload, err = json.Marshal(document)
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	request, err := retryablehttp.NewRequestWithContext(ctx, method, target, body)
+	request, err := retryablehttp.NewRequestWithContext(ctx, method, target, payload)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"geosync/internal/wait"
 )
 
 // MinClientXid is the lowest xid left to clients; a Link's own calls use those below.
@@ -193,20 +195,14 @@ func (l *Link) EventFollows() bool {
 // KeepAlive pings until the link ends, and presents a digest that has rotated.
 // The replies to the pings go to Receive's handler.
 func (l *Link) KeepAlive(every time.Duration) error {
-	tick := time.NewTicker(every)
-	defer tick.Stop()
 	for {
-		select {
-		case <-l.ended:
-			return net.ErrClosed
-		case <-tick.C:
-			digests, _ := l.dialer.Digests() // the last ones stay in force
-			if err := l.Present(digests); err != nil {
-				return err
-			}
-			if err := l.Send(Request{Xid: XidPing, Op: OpPing}); err != nil {
-				return err
-			}
+		wait.Beat(context.Background(), every, l.ended)
+		digests, _ := l.dialer.Digests() // the last ones stay in force
+		if err := l.Present(digests); err != nil {
+			return err
+		}
+		if err := l.Send(Request{Xid: XidPing, Op: OpPing}); err != nil { // as it does once the link has ended
+			return err
 		}
 	}
 }
