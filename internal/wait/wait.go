@@ -11,6 +11,9 @@ func Sleep(ctx context.Context, d time.Duration) bool { return Until(ctx, d, nil
 
 // Until is a Sleep that a signal cuts short.
 func Until(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
+	if d <= 0 { // timers that are due at once can crash Go's race detector under synctest
+		return ctx.Err() == nil
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
