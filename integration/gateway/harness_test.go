@@ -17,6 +17,7 @@ import (
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/store"
+	"geosync/internal/store/zookeeper"
 	"geosync/internal/store/zookeeper/gateway"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
@@ -26,8 +27,9 @@ import (
 // writer stands in for the leader. It keeps no log, and writes straight to ZooKeeper.
 type writer struct {
 	conn   *zk.Conn
+	store  store.Store
 	chroot string
-	calls  atomic.Int64
+	calls  atomic.Int64 // that needed no more proof
 	// before, if set, runs first. An outcome other than zero ends the write.
 	before atomic.Pointer[func(context.Context) store.Outcome]
 }
@@ -36,12 +38,19 @@ func newWriter(t *testing.T, servers *lab.ZooKeeper, chroot string) *writer {
 	conn, err := servers.Connect()
 	lab.Must(t, err)
 	t.Cleanup(conn.Close)
-	return &writer{conn: conn, chroot: chroot}
+	reads := zookeeper.Open(zookeeper.Options{Cluster: "east", Hosts: servers.Addrs(), Chroot: chroot})
+	t.Cleanup(reads.Close)
+	return &writer{conn: conn, store: reads, chroot: chroot}
 }
 
 func (w *writer) intercept(before func(context.Context) store.Outcome) { w.before.Store(&before) }
 
 func (w *writer) Write(ctx context.Context, ops []store.Op) store.Result {
+	for _, op := range ops {
+		if nodes, err := w.store.Read(ctx, []string{op.Path}); op.Unproven && (err != nil || !nodes[0].Admits(op)) {
+			return store.Result{Outcome: store.Unproven}
+		}
+	}
 	w.calls.Add(1)
 	if before := w.before.Load(); before != nil {
 		if outcome := (*before)(ctx); outcome != 0 {

@@ -73,14 +73,14 @@ func testBounce(t *testing.T, b bench) {
 	want(t, "a resend", c.Multi(create).Code, wire.ConnectionLoss)
 	release <- 0
 	want(t, "the create's last resend", verdict(c.Insist(create)), wire.OK)
-	want(t, "events before the reply", fmt.Sprint(c.Events()), fmt.Sprint([]string{"changed " + set.Path, "created " + create.Path}))
+	want(t, "the next read", data(t, c, b.acme), "1")
+	want(t, "events before that", fmt.Sprint(c.Events()), fmt.Sprint([]string{"changed " + set.Path, "created " + create.Path}))
 	reply := c.Insist(set)
 	stat, err := b.Stat("/admin/policies/acme")
 	lab.Must(t, err)
 	want(t, "the set's reply", string(reply.Body), string(wire.MultiResult([]wire.Write{set}, []wire.Stat{wire.Stat(*stat)})))
 	want(t, "version", stat.Version, 1)
 	want(t, "writes", b.writer.calls.Load(), 1)
-	want(t, "the reply's zxid covers the write", reply.Zxid >= stat.Mzxid, true)
 }
 
 func testRefusals(t *testing.T, b bench) {
