@@ -9,7 +9,11 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 )
+
+// maxSilence is longer than a sidecar that works takes to answer, even while its log hangs.
+const maxSilence = 6 * time.Second
 
 // NotSent is the error of a call that the other sidecar is known not to have looked at.
 type NotSent struct{ error }
@@ -35,8 +39,9 @@ type lineConn[In, Out any] struct {
 	end        context.CancelFunc
 	calls      chan frame[In]
 	lastID     atomic.Uint64
-	heard      atomic.Uint64 // answers
-	waiting    sync.Map      // of chan frame[Out], by id
+	// silentSince is when the first call after the last answer began, or nil.
+	silentSince atomic.Pointer[time.Time]
+	waiting     sync.Map // of chan frame[Out], by id
 }
 
 // Call sends one call to the sidecar at an API URL, and waits for its answer.
@@ -108,7 +113,7 @@ func (c *lineConn[In, Out]) start(socket io.ReadWriteCloser) {
 	go func() {
 		defer c.end()
 		receive(socket, func(answer frame[Out]) {
-			c.heard.Add(1)
+			c.silentSince.Store(nil)
 			if caller, found := c.waiting.LoadAndDelete(answer.ID); found {
 				caller.(chan frame[Out]) <- answer
 			}
@@ -135,9 +140,9 @@ func (c *lineConn[In, Out]) call(ctx context.Context, in In) (out Out, err error
 	id, answers := c.lastID.Add(1), make(chan frame[Out], 1)
 	c.waiting.Store(id, answers)
 	defer c.waiting.Delete(id)
-	heard := c.heard.Load()
+	c.silentSince.CompareAndSwap(nil, new(time.Now()))
 	defer func() {
-		if ctx.Err() != nil && c.heard.Load() == heard {
+		if since := c.silentSince.Load(); ctx.Err() != nil && since != nil && time.Since(*since) >= maxSilence {
 			c.end() // it may be dead, which TCP takes minutes to say
 		}
 	}()

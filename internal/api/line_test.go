@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // echoLine answers a call with its text. One for "wait" says so on waiting, and is answered on release.
@@ -71,19 +72,23 @@ func TestALineTakesNoCallOnceItsTokenIsOld(t *testing.T) {
 	e.echoes(t, "second", "c")
 }
 
-func TestALineThatFallsSilentIsReplaced(t *testing.T) {
-	e := newEchoLine(t)
-	defer close(e.release)
-	ctx, giveUp := context.WithCancel(t.Context())
-	go func() {
-		<-e.waiting
-		giveUp()
-	}()
-	if _, err := e.Call(ctx, e.url, "first", "wait"); err == nil || errors.As(err, new(NotSent)) {
-		t.Errorf("a call that was sent and given up: %v", err)
-	}
-	e.echoes(t, "first", "next")
-	if got := e.connections.Load(); got != 2 {
-		t.Errorf("it took %d connections", got)
+func TestALineIsReplacedOnlyAfterALongSilence(t *testing.T) {
+	for silence, want := range map[time.Duration]int32{0: 1, maxSilence: 2} {
+		e := newEchoLine(t)
+		e.echoes(t, "first", "a")
+		e.conn.silentSince.Store(new(time.Now().Add(-silence)))
+		ctx, giveUp := context.WithCancel(t.Context())
+		go func() {
+			<-e.waiting
+			giveUp()
+		}()
+		if _, err := e.Call(ctx, e.url, "first", "wait"); err == nil || errors.As(err, new(NotSent)) {
+			t.Errorf("a call that was sent and given up: %v", err)
+		}
+		e.echoes(t, "first", "next")
+		close(e.release)
+		if got := e.connections.Load(); got != want {
+			t.Errorf("after %v it took %d connections", silence, got)
+		}
 	}
 }

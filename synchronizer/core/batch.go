@@ -159,7 +159,7 @@ func (t *term) gatherTasks(b *batch) {
 	for _, queue := range []*[]*task{&a.urgent, &a.queue} {
 		for asked := 0; len(*queue) > 0 && asked < maxBatchKeys; *queue = (*queue)[1:] {
 			k := (*queue)[0]
-			if t.isNewTopic(k) && b.admits(k.key) {
+			if t.isNewTopic(k) && b.admits(k.key) && !t.awaitsAncestor(k) {
 				t.askAhead(k)
 				asked++
 				continue

@@ -160,3 +160,38 @@ func TestAKeyThatWasPresumedFreeToCreateIsHeldUnshown(t *testing.T) {
 	west.wait(6 * time.Second)
 	west.shows(orders, both, "")
 }
+
+func TestAHiddenZnodeThatWasPresumedMissingKeepsItsOwnGrants(t *testing.T) {
+	const (
+		ours   = `{"replication_clusters":["west"],"auth_policies":{"namespace_auth":{"westrole":["produce"]}}}`
+		theirs = `{"replication_clusters":["west"],"auth_policies":{"namespace_auth":{"eastrole":["produce"]}}}`
+	)
+	east, west := pair(t, policy.Holds{})
+	east.write(store.Create, orders, theirs)
+	west.atStake[orders] = true
+	west.must(west.store.Write(op(store.Create, orders, ours)))
+	west.hidden = orders
+	west.pull(east)
+	west.shows(orders, ours, hold.Store)
+	west.hidden = ""
+	west.wait(6 * time.Second)
+	west.shows(orders, ours, hold.Join)
+}
+
+func TestASuccessorHoldsAPresumedKeyThatCannotBeCreated(t *testing.T) {
+	for _, trusts := range []bool{false, true} {
+		east, west := pair(t, policy.Holds{})
+		west.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: trusts}})
+		east.write(store.Create, orders, both)
+		west.pinned = orders
+		west.delays = func(effect core.Effect) bool { return is[core.Apply](effect) && len(effect.(core.Apply).Ops) > 0 }
+		west.pull(east)
+		west.delays, west.delayed = nil, nil
+		west.elect()
+		west.wait(6 * time.Second)
+		west.shows(orders, "", hold.Store)
+		west.pinned = ""
+		west.wait(6 * time.Second)
+		west.shows(orders, both, "")
+	}
+}

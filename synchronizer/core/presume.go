@@ -5,6 +5,7 @@ import (
 
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/wal"
 )
 
 // A peer's new key is planned without a read, as if it had no znode. If it has one after all, its create
@@ -31,4 +32,9 @@ func (t *term) presume(b *batch) {
 func (t *term) presumedNode(key policy.Key) store.Node {
 	parent := key.Parent()
 	return store.Node{Orphan: parent != "" && parent != directory(key) && !t.snapshot.HasChildren(parent)}
+}
+
+// mayBePresumed reports whether an unapplied record is that of a peer's new key.
+func (t *term) mayBePresumed(l *unapplied, r wal.Record) bool {
+	return r.Basis != nil && r.Basis.Revision == 0 && len(r.Requests) == 0 && (l.knowsBase || t.followsBasis(r))
 }

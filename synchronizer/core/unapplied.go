@@ -28,7 +28,6 @@ type unapplied struct {
 	vanished  bool           // the journal or the watch vouches for a missing znode as a delete
 	bypassed  store.Revision // of the key's first bypassed write, or 0
 	conflicts int
-	presumed  bool // its znode was taken to be missing, and not read
 }
 
 func (t *term) gatherUnapplied(b *batch) {
@@ -50,6 +49,10 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 	for i, l := range b.unapplied {
 		d := t.draft(l.key, nodes[l.key.Path])
 		d.rewrite = l.rewrite
+		wasPresumed := t.mayBePresumed(l, d.record)
+		if wasPresumed && d.node.Hidden {
+			d.znode = nil // it is somebody else's, and does not show this doc
+		}
 		written := t.takeIn(l, d)
 		if written {
 			t.agenda.add(l.key)
@@ -65,7 +68,7 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 			t.givenUp[l.key.Path] = true
 			obstacle = cmp.Or(obstacle, givenUpReason)
 		}
-		if obstacle != "" && l.presumed && d.znode == nil {
+		if obstacle != "" && wasPresumed && d.znode == nil {
 			d.record.Entry = d.Keep(d.record.Entry, nil) // as if the obstacle had been read
 		}
 		if obstacle != "" {

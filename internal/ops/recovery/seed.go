@@ -122,7 +122,7 @@ func (p *planner) gather(key policy.Key) (state merge.State, editedOn string, st
 			state = state.Join(theirs)
 		case carries(p.cluster, peer.Cluster) && ours:
 			editedOn = peer.Cluster
-			fromUpstream := slices.DeleteFunc(theirs.Seen, func(s merge.Stamp) bool { return !slices.Contains(p.upstream, s.Cluster()) })
+			fromUpstream := slices.DeleteFunc(slices.Clone(theirs.Seen), func(s merge.Stamp) bool { return !slices.Contains(p.upstream, s.Cluster()) })
 			known = known.Join(merge.State{Seen: fromUpstream})
 		}
 	}

@@ -89,7 +89,7 @@ func (l *lease) Read(ctx context.Context, paths []string) ([]store.Node, error) 
 			return nodes, err
 		})
 	}
-	// The last Apply was this session's, unless the checkpoint shows otherwise. So no sync is needed.
+	// The last Apply was this session's, unless the checkpoint shows otherwise. So the read's own sync is enough.
 	return whileHeld(l, func() ([]store.Node, error) {
 		nodes, checkpoint, err := l.reader.read(ctx, paths)
 		if err == nil && !isOwn(checkpoint.Stat, before, l.writer.noted.Load()) {

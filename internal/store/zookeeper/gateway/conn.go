@@ -56,11 +56,14 @@ type conn struct {
 	turn      sync.Mutex   // held to handle a request; it guards what is dispatch's
 	unhandled atomic.Int64 // requests that were queued
 
-	backlog  []queued                  // dispatch's: taken from the queue, and still to be handled
-	owesSync bool                      // dispatch's: the client's server may not show its last write
-	syncedAt atomic.Pointer[time.Time] // when the last sync that succeeded was sent
-	trial    *time.Timer               // dispatch's: runs while a renewed session has yet to show a watch
-	heldZxid atomic.Int64              // if above zero, the highest zxid that the client may see
+	backlog  []queued // dispatch's: taken from the queue, and still to be handled
+	owesSync bool     // dispatch's: the client's server may not show its last write
+	contact  contact
+	trial    *time.Timer  // dispatch's: runs while a renewed session has yet to show a watch
+	heldZxid atomic.Int64 // if above zero, the highest zxid that the client may see
+
+	// admitted: ZooKeeper has answered a request, so it wants no more authentication.
+	admitted atomic.Bool
 
 	established, broker, watching, overdue atomic.Bool
 }
@@ -143,6 +146,7 @@ func (c *conn) read() error {
 		if err != nil {
 			return err
 		}
+		c.contact.note(&c.contact.heard, c.timeout)
 		r, err := wire.ParseRequest(frame)
 		switch {
 		case err != nil:
@@ -244,6 +248,7 @@ func (c *conn) send(reply wire.Reply) error {
 	if held := c.heldZxid.Load(); held > 0 && reply.Xid != wire.XidEvent {
 		reply.Zxid = min(reply.Zxid, held)
 	}
+	c.contact.note(&c.contact.spoke, c.timeout)
 	_ = c.client.SetWriteDeadline(time.Now().Add(c.link.Granted.Timeout))
 	_, err := c.client.Write(reply.AppendTo(c.unsent))
 	c.unsent = nil

@@ -34,6 +34,7 @@ func (c *conn) mayGoUnproven(ch change) bool {
 // dryRun asks ZooKeeper whether this client could make the change, without making it.
 // The leader writes under its own identity, so this is what enforces the client's ACLs.
 func (c *conn) dryRun(ctx context.Context, ch change) (*objection, error) {
+	passed := c.contact.prove()
 	reply, err := c.link.Call(ctx, wire.OpMulti, wire.DryRun(ch.writes...))
 	if err != nil {
 		return nil, err
@@ -51,6 +52,7 @@ func (c *conn) dryRun(ctx context.Context, ch change) (*objection, error) {
 	if index := slices.IndexFunc(ch.writes, needsIdentity); index >= 0 {
 		return &objection{zxid: reply.Zxid, code: wire.InvalidACL, index: index}, nil
 	}
+	passed()
 	return nil, nil
 }
 

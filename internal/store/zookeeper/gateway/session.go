@@ -60,6 +60,7 @@ func (c *conn) handshake() error {
 		return err
 	}
 	c.timeout = granted.Timeout
+	c.contact.note(&c.contact.spoke, c.timeout)
 	_ = c.client.SetDeadline(time.Now().Add(handshakeTimeout))
 	if err := wire.WriteFrame(c.client, granted.Response()); err != nil {
 		return err

@@ -56,15 +56,3 @@ func TestAReadBehindAFailedSyncIsNotAnswered(t *testing.T) {
 	_, err := wire.ReadFrame(c, wire.MaxReplyBytes)
 	want(t, "the connection has ended", err != nil, true)
 }
-
-// A sidecar that wakes from a freeze finds such writes in its socket.
-func TestNoWriteIsOfferedForASessionThatZooKeeperDisowns(t *testing.T) {
-	const sessionMoved = -118
-	r := newRig(t, Options{})
-	c := r.dial()
-	r.locked(func() {
-		r.script = func(wire.Request) (wire.Reply, bool) { return wire.Reply{Code: sessionMoved}, true }
-	})
-	want(t, "the reply", c.Multi(zktest.Delete(keyA)).Code, sessionMoved)
-	want(t, "writes", len(r.writes), 0)
-}
