@@ -14,6 +14,8 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/store/zookeeper/gateway"
+	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
 
@@ -58,6 +60,31 @@ func TestTwoBrokersOnAnEnsemble(t *testing.T) {
 	step("no broker misses a change while it reconnects", func(s *site) { s.missNothing("reconnect", 0) })
 	step("nor while each member of the ensemble dies", (*site).loseEachMember)
 	step("nor while each sidecar is frozen", (*site).freezeEachSidecar)
+}
+
+// A frozen sidecar finds such a write in its socket. A follower would answer its sync as if nothing had happened.
+func TestALateWriteOfASessionThatHasMovedIsDropped(t *testing.T) {
+	const acme, session = "/root/admin/policies/acme", 8 * time.Second
+	servers, err := lab.ForTest(t).StartZooKeeper(t.Context(), lab.ZooKeeperOptions{Members: 3})
+	lab.Must(t, err)
+	lab.Must(t, servers.Store("").Put(acme, []byte("0")))
+	leader := newWriter(t, servers, "/root")
+	for i := range servers.Members {
+		g := serve(t, &lab.ZooKeeper{Members: servers.Members[i : i+1]}, leader, "", gateway.Options{})
+		hello := zktest.Hello()
+		hello.Timeout = session
+		old := zktest.Dial(t, g.address, hello)
+		want(t, "a write before the move", verdict(old.Insist(zktest.Set(acme, "before"))), wire.OK)
+		silence := time.After(session * 2 / 3) // after which a client leaves
+		moved := zktest.Dial(t, servers.Addrs()[(i+1)%3], old.Resume())
+		want(t, "a write after it", verdict(moved.Multi(zktest.Set(acme, "after"))), wire.OK)
+		<-silence
+
+		old.Send(wire.OpMulti, wire.Multi(zktest.Set(acme, "late")))
+		_, _ = wire.ReadFrame(old, wire.MaxReplyBytes) // a refusal, or the end of the connection
+		moved.Do(wire.OpSync, wire.SyncRequest().Body)
+		want(t, "the data", data(t, moved, acme), "after")
+	}
 }
 
 // missNothing crashes every sidecar for so long, and changes the store meanwhile.

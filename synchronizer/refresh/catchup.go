@@ -226,10 +226,6 @@ func (t *term) refreshAll(ctx context.Context, to target, changes []change) (map
 	if err := t.refreshEach(ctx, to, changes, 1, failed); err != nil {
 		return nil, err
 	}
-	bundles, err := wait.Within(ctx, refreshTimeout, func(ctx context.Context) (map[string][]string, error) { return t.Brokers.Bundles(ctx, to.name) })
-	if err != nil {
-		return nil, err
-	}
 	unloads := map[string]error{}
 	for _, c := range changes {
 		namespace := c.key.Namespace
@@ -237,7 +233,7 @@ func (t *term) refreshAll(ctx context.Context, to target, changes []change) (map
 			continue
 		}
 		if _, done := unloads[namespace]; !done {
-			unloads[namespace] = t.unload(ctx, namespace, bundles[namespace])
+			unloads[namespace] = t.unload(ctx, to.name, namespace)
 		}
 		if err := unloads[namespace]; err != nil {
 			failed[c.key.Path] = failure{c.seq, err}
@@ -289,10 +285,14 @@ func (t *term) outdate(ctx context.Context, path string) {
 	}
 }
 
-func (t *term) unload(ctx context.Context, namespace string, bundles []string) error {
+func (t *term) unload(ctx context.Context, broker, namespace string) error {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
+	bundles, err := t.Brokers.Bundles(ctx, broker, namespace)
+	if err != nil {
+		return err
+	}
 	errs := make([]error, len(bundles))
-	eachOf(bundles, func(i int, bundle string) { errs[i] = t.Brokers.UnloadBundle(ctx, namespace, bundle) })
+	eachOf(bundles, func(i int, bundle string) { errs[i] = t.Brokers.UnloadBundle(ctx, broker, namespace, bundle) })
 	return errors.Join(errs...)
 }

@@ -49,8 +49,8 @@ type Brokers interface {
 	ReadStore(ctx context.Context, broker string) error
 	MarkBeacon(ctx context.Context, broker, mark string) error
 	Refresh(ctx context.Context, broker string, key policy.Key, document []byte, mark string) error
-	Bundles(ctx context.Context, broker string) (map[string][]string, error)
-	UnloadBundle(ctx context.Context, namespace, bundle string) error
+	Bundles(ctx context.Context, broker, namespace string) ([]string, error)
+	UnloadBundle(ctx context.Context, broker, namespace, bundle string) error
 }
 
 // Options connect a Refresher to its cluster.

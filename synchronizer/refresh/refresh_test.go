@@ -193,11 +193,11 @@ func (s *site) Refresh(_ context.Context, _ string, key policy.Key, _ []byte, ma
 	return nil
 }
 
-func (s *site) Bundles(context.Context, string) (map[string][]string, error) {
-	return map[string][]string{"acme/orders": {"0x0_0xf"}, "acme/other": {"0x0_0xf"}}, nil
+func (s *site) Bundles(_ context.Context, _, namespace string) ([]string, error) {
+	return map[string][]string{"acme/orders": {"0x0_0xf"}, "acme/other": {"0x0_0xf"}}[namespace], nil
 }
 
-func (s *site) UnloadBundle(_ context.Context, namespace, _ string) error {
+func (s *site) UnloadBundle(_ context.Context, _, namespace, _ string) error {
 	s.do(func() { s.calls = append(s.calls, "unload "+namespace) })
 	return nil
 }

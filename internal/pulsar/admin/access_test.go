@@ -81,7 +81,7 @@ func TestTheTokenFollowsARedirectOnlyToAnOwnBrokerWithTLS(t *testing.T) {
 			switch {
 			case r.URL.Path == "/admin/v2/brokers/east":
 				fmt.Fprintf(w, "[%q]", ownPlain.Listener.Addr())
-			case strings.HasSuffix(r.URL.Path, "/ownedNamespaces"):
+			case r.URL.Query().Get("brokerId") == ownPlain.Listener.Addr().String():
 				http.Redirect(w, r, own.URL+r.URL.Path, http.StatusTemporaryRedirect)
 			default:
 				http.Redirect(w, r, target+r.URL.Path, http.StatusTemporaryRedirect)

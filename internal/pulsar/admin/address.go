@@ -14,8 +14,12 @@ import (
 	"time"
 )
 
-// addressLife is how long a broker's address is remembered.
-const addressLife = time.Minute
+const (
+	// addressLife is how long a broker's address is remembered.
+	addressLife = time.Minute
+	// redirectPatience is far more than a redirect takes. A health check that runs may take a minute.
+	redirectPatience = 2 * time.Second
+)
 
 // addresses remembers the web service of each broker.
 type addresses struct {
@@ -46,44 +50,39 @@ func (c *Client) scheme() string {
 	return "http"
 }
 
-func (c *Client) brokerPath(broker string) string {
-	return "/v2/brokers/" + url.PathEscape(c.cluster) + "/" + url.PathEscape(broker)
-}
-
 // brokerURL returns the web service of an active broker, in the admin URL's scheme. Pulsar lists
 // a broker under a name that has neither its TLS port nor the listener that it advertises.
 func (c *Client) brokerURL(ctx context.Context, broker string) (string, error) {
 	if known := c.addresses.get(broker); known != "" {
 		return known, nil
 	}
-	// Any other broker redirects a question about this one to it.
-	_, redirect, err := c.ask(ctx, http.MethodGet, c.brokerPath(broker)+"/ownedNamespaces", nil)
-	if err != nil && !errors.As(err, new(*Error)) {
-		return "", err
-	}
-	var address string
-	if redirect != nil && redirect.Scheme == c.scheme() {
-		address = redirect.Host
-	} else {
-		// The broker has answered itself, or through a proxy.
-		address, err = c.addressBySettings(ctx, broker)
-		if err != nil {
-			return "", err
-		}
-	}
-	c.addresses.set(broker, c.scheme()+"://"+address)
-	return c.scheme() + "://" + address, nil
-}
-
-// addressBySettings goes by the broker behind the admin URL.
-func (c *Client) addressBySettings(ctx context.Context, broker string) (string, error) {
 	body, _, err := c.ask(ctx, http.MethodGet, "/v2/brokers/configuration/runtime", nil)
 	if err != nil && !errors.As(err, new(*Error)) {
 		return "", err
 	}
 	var settings runtimeSettings
 	_ = json.Unmarshal(body, &settings) // with none, the broker's name is the best guess
-	return settings.webAddress(broker, c.scheme()), nil
+	address := settings.webAddress(broker, c.scheme())
+	if broker != net.JoinHostPort(settings["advertisedAddress"], settings.port("webServicePort")) {
+		address = cmp.Or(c.addressByRedirect(ctx, broker), address)
+	}
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	c.addresses.set(broker, c.scheme()+"://"+address)
+	return c.scheme() + "://" + address, nil
+}
+
+// addressByRedirect returns "" if the broker answers itself, or through a proxy. The one other route
+// that redirects so, ownedNamespaces, must never be called: it can deadlock a broker that is acquiring bundles.
+func (c *Client) addressByRedirect(ctx context.Context, broker string) string {
+	ctx, cancel := context.WithTimeout(ctx, redirectPatience)
+	defer cancel()
+	_, redirect, _ := c.ask(ctx, http.MethodGet, "/v2/brokers/health?brokerId="+url.QueryEscape(broker), nil)
+	if redirect == nil || redirect.Scheme != c.scheme() {
+		return ""
+	}
+	return redirect.Host
 }
 
 // port reads an Optional as Java prints it.

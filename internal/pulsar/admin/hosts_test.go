@@ -1,7 +1,10 @@
 package admin
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -41,6 +44,35 @@ func TestABrokersOwnAddress(t *testing.T) {
 		if got := listening.webAddress(c.broker, c.scheme); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
+	}
+}
+
+// Listing a broker's own bundles can deadlock it.
+func TestABrokersBundlesAreUnloadedWithoutAskingWhichItOwns(t *testing.T) {
+	const orders = "/admin/v2/namespaces/acme/orders"
+	var unloaded []string
+	server := serve(t, nil, func(w http.ResponseWriter, r *http.Request) {
+		host, port, _ := net.SplitHostPort(r.Host)
+		switch r.URL.Path {
+		case "/admin/v2/brokers/configuration/runtime":
+			fmt.Fprintf(w, `{"advertisedAddress":%q,"webServicePort":"Optional[%s]"}`, host, port)
+		case orders:
+			fmt.Fprint(w, `{"bundles":{"boundaries":["0x0","0x8","0xf"]}}`)
+		case orders + "/0x0_0x8/unload":
+			unloaded = append(unloaded, "0x0_0x8")
+		case orders + "/0x8_0xf/unload": // another broker's
+			http.Redirect(w, r, orders+"/elsewhere", http.StatusTemporaryRedirect)
+		default:
+			t.Errorf("it was sent %s", r.URL)
+		}
+	})
+	c, broker := New(server.URL, "east", slog.New(slog.DiscardHandler)), server.Listener.Addr().String()
+	bundles, err := c.Bundles(t.Context(), broker, "acme/orders")
+	for _, bundle := range bundles {
+		err = errors.Join(err, c.UnloadBundle(t.Context(), broker, "acme/orders", bundle))
+	}
+	if err != nil || fmt.Sprint(bundles, unloaded) != "[0x0_0x8 0x8_0xf] [0x0_0x8]" {
+		t.Errorf("of %v it unloaded %v: %v", bundles, unloaded, err)
 	}
 }
 

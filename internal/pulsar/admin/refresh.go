@@ -10,7 +10,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"path"
 	"strings"
 
 	"geosync/policy"
@@ -180,28 +179,24 @@ func (c *Client) showsPartitions(ctx context.Context, broker string, topic Topic
 	return err
 }
 
-// Bundles returns the bundles that a broker serves, by namespace.
-func (c *Client) Bundles(ctx context.Context, broker string) (map[string][]string, error) {
-	body, err := c.tell(ctx, broker, http.MethodGet, c.brokerPath(broker)+"/ownedNamespaces", nil)
-	if err != nil {
-		return nil, err
+// Bundles returns the ranges of a namespace's bundles as a broker has them, whoever serves those.
+func (c *Client) Bundles(ctx context.Context, broker, namespace string) (ranges []string, err error) {
+	shown, err := c.shown(ctx, broker, namespacePath("namespaces", namespace))
+	if bundles := policy.ReadPolicies(shown).Bundles; bundles != nil {
+		for i := 1; i < len(bundles.Boundaries); i++ {
+			ranges = append(ranges, bundles.Boundaries[i-1]+"_"+bundles.Boundaries[i])
+		}
 	}
-	var owned map[string]json.RawMessage
-	if err := json.Unmarshal(body, &owned); err != nil {
-		return nil, err
-	}
-	bundles := map[string][]string{}
-	for name := range owned {
-		bundles[path.Dir(name)] = append(bundles[path.Dir(name)], path.Base(name))
-	}
-	return bundles, nil
+	return ranges, err
 }
 
-// UnloadBundle closes a bundle's topics, whose clients then connect again.
-func (c *Client) UnloadBundle(ctx context.Context, namespace, bundle string) error {
-	_, err := c.call(ctx, http.MethodPut, namespacePath("namespaces", namespace)+"/"+bundle+"/unload", nil)
-	if refusedWith(err, http.StatusNotFound, "") {
-		return nil
+// UnloadBundle closes a bundle's topics if this broker serves it. Their clients then connect again.
+func (c *Client) UnloadBundle(ctx context.Context, broker, namespace, bundle string) error {
+	_, err := c.tell(ctx, broker, http.MethodPut, namespacePath("namespaces", namespace)+"/"+url.PathEscape(bundle)+"/unload", nil)
+	for _, notItsOwn := range []int{http.StatusTemporaryRedirect, http.StatusNotFound, http.StatusPreconditionFailed} {
+		if refusedWith(err, notItsOwn, "") {
+			return nil
+		}
 	}
 	return err
 }

@@ -49,13 +49,13 @@ func (b *Broker) newRoutes() *http.ServeMux {
 	const namespace, topic = "/{tenant}/{namespace}", "/{tenant}/{namespace}/{topic}"
 	mux := http.NewServeMux()
 	for pattern, serve := range map[string]route{
-		"GET brokers/" + b.cluster:                                      always(found([]string{address})),
-		"GET brokers/" + b.cluster + "/" + address + "/ownedNamespaces": always(found(object{})),
-		"GET brokers/version":                                           always(found("4.2.4")),
-		"GET brokers/configuration/runtime":                             always(found(object{})),
-		"GET bookies/all":                                               always(found(object{"bookies": []object{{}, {}, {}}})),
-		"GET clusters":                                                  always(found(b.records)),
-		"GET scalable" + namespace:                                      always(refusal(http.StatusNotFound, "")),
+		"GET brokers/" + b.cluster:          always(found([]string{address})),
+		"GET brokers/version":               always(found("4.2.4")),
+		"GET brokers/configuration/runtime": always(found(object{})),
+		"GET brokers/health":                always(found("ok")),
+		"GET bookies/all":                   always(found(object{"bookies": []object{{}, {}, {}}})),
+		"GET clusters":                      always(found(b.records)),
+		"GET scalable" + namespace:          always(refusal(http.StatusNotFound, "")),
 
 		"GET namespaces/{tenant}":                                    b.listNamespaces,
 		"GET namespaces" + namespace:                                 b.known(b.getNamespace),
