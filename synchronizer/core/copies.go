@@ -60,6 +60,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 		}
 		had := !l.went
 		c.see(w.Topic, l, d.node.Stat.ModifiedAt)
+		l.seemedNew = !l.early && l.made > w.Stamp.Time
 		if had && l.went && w.Stage == policy.Unsure {
 			t.grants.paces[d.Key.Path] = pace{t.now, max(t.grants.paces[d.Key.Path].slowest, t.now.Sub(l.since))}
 		}
@@ -123,6 +124,8 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	switch {
 	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
 		return policy.Pending
+	case w.Taken && l.earlier != nil && l.earlier.seemedNew:
+		return policy.Pending // it may be the delete of a new topic, but only by two clocks
 	case w.Taken && l.early && l.existed && !l.isRemade() && (isPartition || !l.marked && !l.amidDelete):
 		return policy.Revoked
 	case w.Taken && !l.early && l.went:
@@ -137,7 +140,7 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.TopicWent // a broker revokes nothing on a topic that it lacks
 	case c.now.Before(l.due), c.isCrowded(l), l.unheard, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
 		return policy.Pending
-	case !l.early && l.made > w.Stamp.Time:
+	case l.seemedNew:
 		return policy.Pending // it seems to be a new topic, but only by two clocks
 	case l.marked, l.amidDelete:
 		return policy.DeleteFailed

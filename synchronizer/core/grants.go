@@ -46,15 +46,17 @@ type look struct {
 
 	// The first look.
 	notBefore time.Time
-	awaited   bool // a reply has waited for it
-	tried     bool // it has been taken, whether or not it was answered
-	seen      bool // it was answered
+	awaitedBy *uint64 // the id of the write whose reply has waited for it
+	tried     bool    // it has been taken, whether or not it was answered
+	seen      bool    // it was answered
 	// early: the broker had no reply to its write by then, so it had deleted nothing.
 	early   bool
 	existed bool
 	made    int64       // when the topic that it found was made
 	lives   merge.Lives // or those of the partitioned one
 	written int64       // when the namespace had last been written
+	// seemedNew: it came late, and found a topic that is younger than the note.
+	seemedNew bool
 
 	// What came after.
 	went   bool

@@ -115,6 +115,28 @@ func TestANewLeaderLeavesANewTopicsGrantToAnOperator(t *testing.T) {
 	east.shows(orders, granted, hold.Revocation)
 }
 
+func TestANewLeaderTakesNoNewTopicsDeleteForARevocation(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.collect()
+	west.topics[plain] = math.MaxInt64
+	west.elect()
+	f.run(moment)
+	west.write(store.Set, orders, bare)
+	f.run(2 * policy.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+}
+
+func TestAWriteThatIsOfferedAgainWaitsForTheLookToo(t *testing.T) {
+	_, _, west := sharing(t, "west:east")
+	west.delays = is[core.Ask]
+	west.submit(1, op(store.Set, orders, bare))
+	west.do(core.Submitted{Ticket: 2, Term: west.actor, ID: 1, Ops: []store.Op{op(store.Set, orders, bare)}, Deadline: west.now.Add(time.Hour)})
+	west.hasAnswered()
+	west.release()
+	west.wait(2 * tick)
+	west.hasAnswered(1, 2)
+}
+
 func TestKeepingALapsedGrantOverrulesNoRevocation(t *testing.T) {
 	east, west := pair(t, policy.Holds{})
 	north := newRig(t, core.Options{Cluster: "north"})

@@ -25,10 +25,14 @@ func (t *term) reply(w Submitted) {
 			continue
 		}
 		for withdrawal, l := range o.looks {
-			if l.tried || l.awaited {
+			// A standby that has lost the answer offers the same write again, which must wait as well.
+			if l.tried || l.awaitedBy != nil && *l.awaitedBy != w.ID {
 				continue
 			}
-			l.awaited, l.early = true, withdrawal.Stamp.Actor == t.actor && t.now.Sub(l.since) < firstLookTime
+			if l.awaitedBy == nil {
+				l.awaitedBy = new(w.ID)
+				l.early = withdrawal.Stamp.Actor == t.actor && t.now.Sub(l.since) < firstLookTime
+			}
 			watch, parked.looks = o, append(parked.looks, l)
 			parked.until = later(parked.until, later(t.now, l.notBefore).Add(firstLookTime))
 		}

@@ -44,7 +44,7 @@ func (w *world) planHousekeeping() {
 
 // makeTopic makes none again under skewed clocks, by which a new leader cannot tell it from the old.
 func (s *site) makeTopic() {
-	if !s.HasTopic() && (!s.topic.went || !s.enabled[clockSkew]) {
+	if !s.HasTopic() && s.collecting == 0 && (!s.topic.went || !s.enabled[clockSkew]) {
 		s.tracef(s.name, "makes the topic")
 		s.topic.made = epoch.Add(s.now).UnixMilli()
 	}
@@ -100,7 +100,9 @@ func (s *site) collect() {
 			drop()
 		}
 	}
+	s.collecting++
 	w.then = func(outcome store.Outcome) {
+		s.collecting--
 		if outcome == store.Committed || !mayFail {
 			s.after(s.latency(), finish)
 		}

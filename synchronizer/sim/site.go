@@ -29,6 +29,8 @@ type site struct {
 	inUse   map[string]bool
 	release policy.Release
 	topic   topic
+	// collecting counts the deletes whose write is unanswered. A broker loads no new topic of that name meanwhile.
+	collecting int
 
 	sluggish        time.Duration // the most that a multi may be late, or 0
 	brokerDownUntil time.Duration
