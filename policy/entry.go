@@ -62,6 +62,8 @@ type Place struct {
 	Family  Family
 	// Namespace is the znode of the namespace whose policies a topic's override.
 	Namespace []byte
+	// Doomed says that the topics of a key above it are being deleted.
+	Doomed bool
 }
 
 // Settings splits a znode into its units. It is nil for no znode.

@@ -35,6 +35,7 @@ func Locate(key Key, cluster string, scope Scope, entry func(path string) Entry)
 		p.Key, _ = ParseKey(path, Optional()...)
 		above := entry(path)
 		p.Family = p.Below(above)
+		p.Doomed = p.Doomed || hold.Clearing(above.Hold)
 		if key.Kind.IsTopicPolicies() {
 			p.Namespace = above.Doc
 		}

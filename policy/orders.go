@@ -52,6 +52,8 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	switch {
 	case hold.Clearing(e.Hold):
 		return e, fmt.Errorf("the topics of %q are being deleted already", p.Key.Path)
+	case p.Doomed:
+		return e, fmt.Errorf("%q cannot be kept, since what it belongs to is being deleted", p.Key.Path)
 	case e.Hold == hold.Upload:
 		return e, fmt.Errorf("%q is being uploaded already", p.Key.Path)
 	case e.Hold == hold.Schema:

@@ -69,6 +69,23 @@ func TestTheCleanUpAfterAnApprovedDeleteChangesNoState(t *testing.T) {
 	}
 }
 
+func TestATopicCannotBeKeptWhileItsNamespaceIsCleanedUp(t *testing.T) {
+	east, west := pair(t, policy.Holds{}, "orders")
+	east.write(store.Create, partitioned, `{"partitions":3}`)
+	west.pull(east)
+	west.atStake = map[string]bool{orders: true, partitioned: true}
+	east.write(store.Delete, partitioned, "")
+	east.write(store.Delete, orders, "")
+	west.pull(east)
+	west.approve(orders, "")
+	west.do(core.Ordered{Key: key(partitioned), Action: core.Reject, Seen: core.SeenID(west.Record(partitioned).Entry.State)})
+	if !strings.Contains(west.reply.Reason, "cannot be kept") {
+		t.Errorf("the rejection ends with %+v", west.reply)
+	}
+	east.pull(west)
+	east.shows(partitioned, "", "")
+}
+
 func TestAnApprovalIsForTheStateThatWasShown(t *testing.T) {
 	east, west := pair(t, policy.Holds{}, "orders")
 	east.write(store.Set, orders, `{"replication_clusters":["east"]}`)

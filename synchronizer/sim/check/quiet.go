@@ -82,7 +82,7 @@ func (c *Cluster) mayHold(key Key, e entry) bool {
 	expires := atStake && slices.ContainsFunc(want[ttl], func(value string) bool { return settings{ttl: value}.expiresSooner(shown) })
 	waits := func(name string) bool {
 		lowers := name == partitions && atStake && count(next[name]) < count(shown[name])
-		return lowers || isList(name) && listsWait || name == ttl && expires || name == group && lacksGroup
+		return lowers || isList(name) && (listsWait || lacksGroup) || name == ttl && expires || name == group && lacksGroup
 	}
 	// Where clocks decide, the shown value may be one of the writes', and yet not the winner.
 	misses := want.misses(shown)

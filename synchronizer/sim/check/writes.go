@@ -65,7 +65,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		t.rejoin(r.Path, own, *e, note)
 	}
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
-	missing := s.doc == nil && t.TrustDeletes && (s.direct || e.Hold == hold.Vanished && s.applied >= prev.over.applied)
+	missing := s.doc == nil && t.TrustDeletes && (s.direct || (e.Hold == hold.Vanished || e.Apart) && s.applied >= prev.over.applied)
 	ended := prev.known&h.named(e.State.Living()) == 0
 	deleted := missing && s.direct && stamped && ended
 	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
