@@ -58,7 +58,7 @@ func (h history) gist(past set) set {
 	if h.living(past) == 0 {
 		return past
 	}
-	return h.madeTo(h.standing(past), past)
+	return h.madeTo(h.standing(past), h.living(past))
 }
 
 // rejects reports whether a record with a write of its own is a rejection: one
