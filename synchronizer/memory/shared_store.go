@@ -111,7 +111,10 @@ func (c *connection) ApplyWhile(_ context.Context, guard string, ops []store.Op)
 func (c *connection) Watch(ctx context.Context, listener store.Listener) {
 	defer c.do(func() { c.reported = -1 })
 	var from int
-	c.do(func() { from = len(c.store.changes) })
+	c.do(func() {
+		from = len(c.store.changes)
+		c.reported = 0 // a Flush that follows the first gap must find the watch set
+	})
 	changes := []change{{}} // the first gap
 	for {
 		for _, change := range changes {
