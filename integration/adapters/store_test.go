@@ -193,6 +193,8 @@ func storeSeesAnACLChangeAtOnce(t *testing.T) {
 		}
 	}
 	guarded := zk.WorldACL(zk.PermRead | zk.PermAdmin)
+	// A parent that the store made would be a container, which the server reaps while it is empty.
+	lab.Must(t, c.Put("/admin", nil))
 	lab.Must(t, apply(t, lease, store.Op{Verb: store.Create, Path: "/admin/a"}))
 	isOpen("at first", true)
 	lab.Must(t, c.Delete("/admin/a"))
