@@ -2,6 +2,8 @@ package compaction
 
 import (
 	"bytes"
+	"math"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -25,26 +27,39 @@ const (
 
 // slot keeps a record encoded, beside the few facts that are asked in bulk.
 type slot struct {
-	data  string   // a byte of flags, and then the payload
-	model *s2.Dict // what the payload is packed against, or nil if it is plain
+	// data is a byte of flags, a byte that says where the path was cut out of the payload, and the rest of that.
+	data  string
+	model *s2.Dict // what the rest is packed against, or nil if it is plain
 	seq   uint64
 }
 
 func (s slot) is(flag byte) bool { return s.data != "" && s.data[0]&flag != 0 }
 
-func (s slot) payload() []byte {
-	if len(s.data) <= 1 {
+// cutPath leaves a payload whole, and returns 0, unless the path starts where a byte can point.
+func cutPath(payload []byte, path string) (rest []byte, at byte) {
+	i := bytes.Index(payload[:min(len(payload), math.MaxUint8+len(path))], []byte(path))
+	if i <= 0 {
+		return payload, 0
+	}
+	return slices.Concat(payload[:i], payload[i+len(path):]), byte(i)
+}
+
+func (s slot) payload(path string) []byte {
+	if len(s.data) <= 2 {
 		return nil
 	}
-	payload := []byte(s.data[1:])
+	at, rest := s.data[1], []byte(s.data[2:])
 	if s.model != nil {
-		payload, _ = s.model.Decode(nil, payload) // pack has tried it
+		rest, _ = s.model.Decode(nil, rest) // pack has tried it
 	}
-	return payload
+	if at == 0 {
+		return rest
+	}
+	return slices.Concat(rest[:at], []byte(path), rest[at:])
 }
 
 // packer stores the records of one kind as their difference from a recent one.
-// Most of a record is the same in the next: names, defaults and the start of its path.
+// Most of a record is the same in the next: its log, its term, names and defaults.
 type packer struct {
 	// Two dictionaries of the same bytes, since one that has packed keeps a table of 32 KiB.
 	packing, model   *s2.Dict

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"geosync/policy"
@@ -34,7 +35,7 @@ func TestALargeFoldIsSmallerThanItsRecordsAndGivesThemBackWhole(t *testing.T) {
 	for i := packFrom; i < 3*packFrom; i++ {
 		plain, packed = plain+len(raw[topic(i)]), packed+len(fold.slot(topic(i)).data)
 	}
-	if packed > plain/2 {
+	if packed > plain/3 {
 		t.Errorf("%d bytes of records take %d", plain, packed)
 	}
 
@@ -54,5 +55,17 @@ func TestALargeFoldIsSmallerThanItsRecordsAndGivesThemBackWhole(t *testing.T) {
 	}
 	if got := string(clone.Doc(topic(0))); got != `{"partitions":99}` || !clone.Shown(topic(0)) || fold.Shown(topic(0)) {
 		t.Errorf("the clone has %s", got)
+	}
+}
+
+func TestARecordComesBackWholeWhereverItsPathStarts(t *testing.T) {
+	const path = "/admin/policies/acme"
+	for length := 200; length < 300; length++ {
+		fold := NewSnapshot()
+		r := wal.Record{Header: wal.Header{Term: strings.Repeat("e", length), Seq: 1}, Path: path}
+		fold.Add(r, r.Encode().Payload)
+		if got := fold.Payload(path); !bytes.Equal(got, r.Encode().Payload) {
+			t.Fatalf("after a term of %d bytes it comes back as %q", length, got)
+		}
 	}
 }

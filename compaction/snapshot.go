@@ -90,14 +90,12 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 		return
 	}
 	key, known := policy.ParseKey(r.Path, policy.Optional()...)
-	next := slot{seq: r.Seq, data: string(rune(isUnknown))}
+	flags := byte(isUnknown)
 	if known {
-		next = s.newSlot(key, r, payload)
-	} else {
-		next.data += string(payload)
+		flags = flagsOf(key, r)
 	}
+	next := s.put(key.Kind, r, flags, payload)
 	s.checksum += digest(r.Path, r.Seq) - digest(r.Path, old.seq)
-	s.slots.Set(r.Path, next)
 	if s.decoded == nil {
 		s.decoded = new(decoded)
 	}
@@ -153,8 +151,7 @@ func (s *Snapshot) countBraked(key policy.Key, reason string, more int) {
 	}
 }
 
-func (s *Snapshot) newSlot(key policy.Key, r wal.Record, payload []byte) slot {
-	next, flags := slot{seq: r.Seq}, 0
+func flagsOf(key policy.Key, r wal.Record) (flags byte) {
 	if r.Entry.Doc != nil {
 		flags |= isShown
 	}
@@ -167,13 +164,22 @@ func (s *Snapshot) newSlot(key policy.Key, r wal.Record, payload []byte) slot {
 	if r.Does(wal.Deleted) {
 		flags |= isRemains
 	}
+	return flags
+}
+
+func (s *Snapshot) put(kind policy.Kind, r wal.Record, flags byte, payload []byte) slot {
+	next := slot{seq: r.Seq}
+	rest, pathAt := cutPath(payload, r.Path)
 	if s.slots.Len() >= packFrom {
-		if s.packers[key.Kind] == nil {
-			s.packers[key.Kind] = &packer{}
+		if s.packers[kind] == nil {
+			s.packers[kind] = &packer{}
 		}
-		payload, next.model = s.packers[key.Kind].pack(payload)
+		rest, next.model = s.packers[kind].pack(rest)
 	}
-	next.data = string(rune(flags)) + string(payload)
+	// One object for each key halves the collector's work.
+	both := r.Path + string([]byte{flags, pathAt}) + string(rest)
+	next.data = both[len(r.Path):]
+	s.slots.Set(both[:len(r.Path)], next)
 	return next
 }
 
@@ -215,7 +221,7 @@ func (s *Snapshot) Get(path string) wal.Record {
 	if r := s.decoded.get(path, found.seq); r != nil {
 		return *r
 	}
-	payload := found.payload()
+	payload := found.payload(path)
 	if payload == nil {
 		return wal.Record{}
 	}
@@ -227,7 +233,7 @@ func (s *Snapshot) Get(path string) wal.Record {
 func (s *Snapshot) Doc(path string) []byte { return s.Get(path).Entry.Doc }
 
 // Payload returns a key's latest record as it is stored, or nil.
-func (s *Snapshot) Payload(path string) []byte { return s.slot(path).payload() }
+func (s *Snapshot) Payload(path string) []byte { return s.slot(path).payload(path) }
 
 // Sequence returns that of a key's latest record, or 0.
 func (s *Snapshot) Sequence(path string) uint64 { return s.slot(path).seq }

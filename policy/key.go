@@ -161,6 +161,9 @@ func (k Key) Subtrees() []string {
 	return slices.Compact(prefixes)
 }
 
+// TopicsPrefix returns how the paths of a namespace's partitioned topics start.
+func (k Key) TopicsPrefix() string { return topicsRoot + "/" + k.Namespace + "/" }
+
 // IsFirstMetadata reports whether `pulsar initialize-cluster-metadata` writes the key.
 func (k Key) IsFirstMetadata() bool {
 	return k.Kind == ClusterRecord || k.Kind == Tenant && k.Tenant == "public" || k.Kind == Namespace && k.Namespace == "public/default"

@@ -55,6 +55,13 @@ func (s *Synchronizer) Under(prefix string) []string {
 	return s.core.Under(prefix)
 }
 
+// HasChildren reports whether a key under this one is shown.
+func (s *Synchronizer) HasChildren(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.core.HasChildren(path)
+}
+
 // SetRules changes what becomes of direct writes, and of peers' dangerous ones.
 func (s *Synchronizer) SetRules(rules core.RulesChosen) {
 	s.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"geosync/compaction"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
 	"geosync/wal"
@@ -22,15 +23,15 @@ type reading struct {
 }
 
 // read folds a log that should reach at least this far.
-func read(ctx context.Context, source wal.Source, layout admin.Layout, expected status.Log) (r reading, err error) {
+func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.Log) (r reading, err error) {
 	if layout.Compacted.ID >= 0 && layout.Compacted.Entries < 0 {
 		return r, fmt.Errorf("the broker cannot open the compacted ledger %d", layout.Compacted.ID)
 	}
-	fold := newTally()
+	fold := compaction.NewTally(g.options.Snapshot())
 	var unreadable error
 	var covered int64 // entries up to the horizon
 	var last wal.Position
-	_, err = follow.Scan(ctx, source, wal.Position{}, func(m wal.Message) bool {
+	_, err = follow.Scan(ctx, g.options.Log, wal.Position{}, func(m wal.Message) bool {
 		record, err := wal.Decode(m)
 		if err != nil {
 			unreadable = fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
@@ -48,17 +49,17 @@ func read(ctx context.Context, source wal.Source, layout admin.Layout, expected 
 				r.rawSince = time.UnixMilli(record.Time)
 			}
 		}
-		fold.add(record)
+		fold.Add(record)
 		return true
 	})
-	r.sequence = fold.head.Seq
+	r.sequence = fold.Head().Seq
 	r.taken = true
-	switch head := fold.head; {
+	switch head := fold.Head(); {
 	case err != nil || unreadable != nil:
 		return r, errors.Join(err, unreadable)
 	case head.Seq < expected.Sequence:
 		r.flaw = fmt.Sprintf("it ends at record %d, though %d were written, so it was truncated", head.Seq, expected.Sequence)
-	case fold.checksum != head.Checksum:
+	case !fold.Whole():
 		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
 	case covered > max(layout.Compacted.Entries, 0):
 		// They can be read only until the broker next loads, trims or compacts the topic.
@@ -84,7 +85,7 @@ func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
 			return layout, errors.New("the broker keeps compacting the log while it is read")
 		}
 		var r reading
-		r, err = read(ctx, g.options.Log, layout, s.Log)
+		r, err = g.read(ctx, layout, s.Log)
 		if err != nil {
 			break
 		}

@@ -101,7 +101,8 @@ func TestOnlyProofCondemnsALog(t *testing.T) {
 				Status: func() status.Sidecar {
 					return status.Sidecar{Role: status.Leader, Log: status.Log{ID: "log", Sequence: 4}}
 				},
-				Condemn: func(_, reason string) { lost = reason },
+				Snapshot: compaction.NewSnapshot,
+				Condemn:  func(_, reason string) { lost = reason },
 			})
 			_, err := g.check(t.Context(), "log")
 			if (err != nil) != c.fails || (lost == "") != (c.lost == "") || !strings.Contains(lost, c.lost) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"geosync/compaction"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
@@ -45,6 +46,7 @@ type Options struct {
 	Hosts      []string
 	Dialer     wire.Dialer
 	Status     func() status.Sidecar
+	Snapshot   func() *compaction.Snapshot
 	Condemn    func(log, reason string)
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer

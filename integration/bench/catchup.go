@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-zookeeper/zk"
-
 	"geosync/compaction/guard"
 	"geosync/integration/internal/lab"
 	"geosync/internal/ops/controls"
@@ -67,16 +65,16 @@ func (s *stage) loadSource(ctx context.Context, c *lab.Cluster) error {
 }
 
 func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
-	conn, err := dial(ctx, zooKeeperOf(f.Cluster("west")))
+	m, err := newMarker(ctx, f.Cluster("west"))
 	if err != nil {
 		return err
 	}
-	sides := []side{s.catchUpFrom(f, conn, "catchup", "east", 0)}
+	sides := []side{s.catchUpFrom(f, m, "catchup", "east", 0)}
 	if s.wants("catchup") {
-		sides = append(sides, s.heardLoad(f, conn, "east"), s.catchUpFrom(f, conn, "catchup-history", "north", 0))
+		sides = append(sides, s.heardLoad(f, m, "east"), s.catchUpFrom(f, m, "catchup-history", "north", 0))
 	}
 	if s.wants("distance") {
-		sides = append(sides, s.catchUpFrom(f, conn, "distance-catchup", "east", s.roundTrip/2))
+		sides = append(sides, s.catchUpFrom(f, m, "distance-catchup", "east", s.roundTrip/2))
 	}
 	// Loading and compacting have warmed the sources. This warms west.
 	if err := s.warmUp(ctx, "the catch-up", sides[0]); err != nil {
@@ -86,63 +84,65 @@ func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
 	if err != nil {
 		return err
 	}
-	near, measure := all[0][0], fmt.Sprintf("Catch-up on %s namespaces", commas(s.namespaces))
+	near, measure := all[0][untilHeard], fmt.Sprintf("Catch-up on %s namespaces", commas(s.namespaces))
 	if s.wants("catchup") {
 		s.report(
-			row{measure, "s", near, heardBulkLoad, all[1][0], atMost(2)},
-			row{fmt.Sprintf("%s after %d times the history, compacted", measure, s.history), "s", all[2][0], "no history", near, atMost(1.1)},
+			row{measure, "s", near, heardBulkLoad, all[1][untilHeard], atMost(2)},
+			row{measure + beforeHeard, "s", all[0][untilStored], "the same", all[1][untilStored], goal{}},
+			row{fmt.Sprintf("%s after %d times the history, compacted", measure, s.history), "s", all[2][untilHeard], "no history", near, atMost(1.1)},
 		)
 	}
 	if s.wants("distance") {
-		s.report(row{fmt.Sprintf("%s over a round trip of %g ms", measure, millis(s.roundTrip)), "s", all[len(all)-1][0], "no distance", near, atMost(1.25)})
+		s.report(row{fmt.Sprintf("%s over a round trip of %g ms", measure, millis(s.roundTrip)), "s", all[len(all)-1][untilHeard], "no distance", near, atMost(1.25)})
 	}
 	return nil
 }
 
 func (s *stage) catchUpOnTopics(ctx context.Context, f *lab.Federation) error {
-	conn, err := dial(ctx, zooKeeperOf(f.Cluster("west")))
+	m, err := newMarker(ctx, f.Cluster("west"))
 	if err != nil {
 		return err
 	}
-	ours := s.catchUpFrom(f, conn, "catchup-topics", "south", 0)
+	ours := s.catchUpFrom(f, m, "catchup-topics", "south", 0)
 	if err := s.warmUp(ctx, "the catch-up on topics", ours); err != nil {
 		return err
 	}
-	all, err := s.interleave(ctx, s.catchUpRepeats, ours, s.heardLoad(f, conn, "south"))
+	all, err := s.interleave(ctx, s.catchUpRepeats, ours, s.heardLoad(f, m, "south"))
 	if err != nil {
 		return err
 	}
-	s.report(row{fmt.Sprintf("Catch-up on %s partitioned topics", commas(s.namespaces)), "s", all[0][0], heardBulkLoad, all[1][0], atMost(2)})
+	measure := fmt.Sprintf("Catch-up on %s partitioned topics", commas(s.namespaces))
+	s.report(
+		row{measure, "s", all[0][untilHeard], heardBulkLoad, all[1][untilHeard], atMost(2)},
+		row{measure + beforeHeard, "s", all[0][untilStored], "the same", all[1][untilStored], goal{}},
+	)
 	return nil
 }
 
-// fill gives the seconds from the call of start until all of d is in a cluster's store. Every side is timed by it.
-func fill(conn *zk.Conn, c *lab.Cluster, d dataSet, start func() error) side {
-	families, root := d.families(), c.Store.Chroot()
+// fill gives the marker's measures, from the call of start until all of d is in its cluster's store. Every side is timed by it.
+func fill(m *marker, d dataSet, start func() error) side {
+	families, root := d.families(), m.cluster.Store.Chroot()
 	return func(ctx context.Context) ([]float64, error) {
-		began := time.Now()
-		var took time.Duration
-		err := atOnce(ctx,
-			func(context.Context) error { return start() },
-			func(ctx context.Context) error {
-				defer func() { took = time.Since(began) }()
-				return awaitFamilies(ctx, conn, root, families)
-			},
-		)
+		took, err := m.time(ctx, func(ctx context.Context) error {
+			return atOnce(ctx,
+				func(context.Context) error { return start() },
+				func(ctx context.Context) error { return awaitFamilies(ctx, m.conn, root, families) },
+			)
+		})
 		if err != nil {
 			return nil, err
 		}
 		leaves := d[len(d)-1]
 		last := leaves[len(leaves)-1]
-		data, _, err := conn.Get(root + last.path)
-		return []float64{took.Seconds()}, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
+		data, _, err := m.conn.Get(root + last.path)
+		return took, errors.Join(err, require(document.Same(data, last.data), "%s holds %s", last.path, data))
 	}
 }
 
 const heardBulkLoad = "a bulk load, heard by the broker"
 
 // heardLoad writes the like of a source's backlog straight into west's store.
-func (s *stage) heardLoad(f *lab.Federation, watcher *zk.Conn, source string) side {
+func (s *stage) heardLoad(f *lab.Federation, m *marker, source string) side {
 	d, _ := s.backlog(source)
 	d = d.inLocalTenant()
 	west := f.Cluster("west")
@@ -150,24 +150,24 @@ func (s *stage) heardLoad(f *lab.Federation, watcher *zk.Conn, source string) si
 	return func(ctx context.Context) ([]float64, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		conn, err := dial(ctx, watcher.Server())
+		conn, err := dial(ctx, m.conn.Server())
 		if err != nil {
 			return nil, err
 		}
-		took, err := s.profiled("bulk-load", fill(watcher, west, d, func() error { return d.create(conn, root) }))(ctx)
+		took, err := s.profiled("bulk-load", fill(m, d, func() error { return d.create(conn, root) }))(ctx)
 		if err != nil {
 			return nil, err
 		}
-		s.logf("bulk load: %.1f s", took[0])
+		s.logf("bulk load: %.1f s, and heard after %.1f s", took[untilStored], took[untilHeard])
 		return took, d.delete(conn, root)
 	}
 }
 
 // catchUpFrom links a source to west, and makes west new again afterwards.
-func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source string, oneWay time.Duration) side {
+func (s *stage) catchUpFrom(f *lab.Federation, m *marker, name, source string, oneWay time.Duration) side {
 	west := f.Cluster("west")
 	d, _ := s.backlog(source)
-	timed := s.profiled(name, fill(watcher, west, d, func() error { return relink(f, source+" -> west") }), west.Sidecars[0])
+	timed := s.profiled(name, fill(m, d, func() error { return relink(f, source+" -> west") }), west.Sidecars[0])
 	return func(ctx context.Context) ([]float64, error) {
 		f.SetDelay(source, "west", oneWay)
 		defer f.SetDelay(source, "west", 0)
@@ -175,7 +175,7 @@ func (s *stage) catchUpFrom(f *lab.Federation, watcher *zk.Conn, name, source st
 		if err != nil {
 			return nil, err
 		}
-		s.logf("%s: %.1f s", name, took[0])
+		s.logf("%s: %.1f s, and heard after %.1f s", name, took[untilStored], took[untilHeard])
 		after, err := statusOf(ctx, west.Sidecars[0])
 		isWhole := after.Log.Keys >= d.keys() && after.Holds == 0
 		if err := errors.Join(err, require(isWhole, "west has logged %d of %d keys, and holds %d", after.Log.Keys, d.keys(), after.Holds), relink(f)); err != nil {

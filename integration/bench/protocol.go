@@ -94,6 +94,10 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 	if err != nil {
 		return err
 	}
+	m, err := newMarker(ctx, c)
+	if err != nil {
+		return err
+	}
 	before, err := statusOf(ctx, sidecar)
 	if err != nil {
 		return err
@@ -102,10 +106,10 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 		return func() error { _, _, err := conn.Get(ours[0].path); return err }
 	}
 
-	if err := s.warmUp(ctx, "the writers", s.rate(ours), s.rate(bare), s.rate(ours), s.rate(ours[:1])); err != nil {
+	if err := s.warmUp(ctx, "the writers", s.rate(m, ours), s.rate(m, bare), s.rate(m, ours), s.rate(m, ours[:1])); err != nil {
 		return err
 	}
-	many, err := s.compare(ctx, s.repeats, s.profiled("protocol-writers", s.rate(ours), sidecar), s.rate(bare), s.rate(heard))
+	many, err := s.compare(ctx, s.repeats, s.profiled("protocol-writers", s.rate(m, ours), sidecar), s.rate(m, bare), s.profiled("protocol-heard", s.rate(m, heard)))
 	if err != nil {
 		return err
 	}
@@ -139,8 +143,9 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 		row{oneWrite, "ms", one[0][0], "a publish and a setData, heard by the broker", one[0][2], atMost(1.25)},
 		row{oneWrite, "ms", one[0][0], "the same, unheard", one[0][1], goal{}},
 		viaStandby,
-		row{writers, "a second", many[0][0], "bare ZooKeeper, heard by the broker", many[2][0], atLeast(0.5)},
-		row{writers, "a second", many[0][0], "the same, unheard", many[1][0], goal{}},
+		row{writers, "a second", many[0][untilHeard], "bare ZooKeeper, heard by the broker", many[2][untilHeard], atLeast(0.5)},
+		row{writers + beforeHeard, "a second", many[0][untilStored], "the same", many[2][untilStored], goal{}},
+		row{writers + beforeHeard, "a second", many[0][untilStored], "bare ZooKeeper, unheard", many[1][untilStored], goal{}},
 		row{"A read through the gateway, p50", "ms", reads[0][0], "a TCP forwarder", reads[0][1], atMost(1.15)},
 	)
 	return nil
@@ -224,8 +229,8 @@ func (s *stage) latencies(calls ...func() error) side {
 	}
 }
 
-// rate gives the writes a second of writers that each have one in flight.
-func (s *stage) rate(writers []*writer) side {
+// rate gives the writes a second of writers that each have one in flight, by each of the marker's measures.
+func (s *stage) rate(m *marker, writers []*writer) side {
 	total := func() (writes int) {
 		for _, w := range writers {
 			writes += w.writes
@@ -233,14 +238,20 @@ func (s *stage) rate(writers []*writer) side {
 		return writes
 	}
 	return func(ctx context.Context) ([]float64, error) {
-		before, began := total(), time.Now()
-		err := eachAtOnce(ctx, writers, func(_ context.Context, w *writer) error {
-			for {
-				if err := w.write(); err != nil || time.Since(began) >= s.span {
-					return err
+		before := total()
+		figures, err := m.time(ctx, func(ctx context.Context) error {
+			began := time.Now()
+			return eachAtOnce(ctx, writers, func(_ context.Context, w *writer) error {
+				for {
+					if err := w.write(); err != nil || time.Since(began) >= s.span {
+						return err
+					}
 				}
-			}
+			})
 		})
-		return []float64{float64(total()-before) / time.Since(began).Seconds()}, err
+		for i, seconds := range figures {
+			figures[i] = float64(total()-before) / seconds
+		}
+		return figures, err
 	}
 }

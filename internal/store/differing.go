@@ -5,30 +5,21 @@ import (
 	"context"
 	"slices"
 
+	"geosync/compaction"
 	"geosync/policy"
 )
 
-// Docs is what a log says that the store holds.
-type Docs interface {
-	// Paths returns, in order, the keys that pass a test.
-	Paths(keep func(seq uint64, shown bool) bool) []string
-	Doc(path string) []byte
-	// Sequence is that of a key's record, or 0.
-	Sequence(path string) uint64
-	ShownCount(mirrored bool) int
-}
-
 // Differing returns the keys whose stored data may not be their doc, or with all
 // every key that either has. Parents come first. It spares the leader a look at the others.
-func Differing(ctx context.Context, reader Reader, optIn []string, docs Docs, all bool) ([]string, error) {
+func Differing(ctx context.Context, reader Reader, optIn []string, docs *compaction.Snapshot, all bool) ([]string, error) {
 	var differing []string
-	var compared []uint64 // by sequence, which takes less memory than a path
+	compared := compaction.Marks{}
 	compare := func(key policy.Key, node Node) {
 		doc := docs.Doc(key.Path)
 		if node.Hidden || node.Ephemeral || !bytes.Equal(doc, node.Data) || doc != nil && !node.Exists {
 			differing = append(differing, key.Path)
 		}
-		compared = append(compared, docs.Sequence(key.Path))
+		compared.Add(docs.Sequence(key.Path))
 	}
 	err := walk(ctx, reader, optIn, func(paths []string) error {
 		if all || docs.ShownCount(false) == 0 { // reading them here would spare nothing
@@ -37,11 +28,7 @@ func Differing(ctx context.Context, reader Reader, optIn []string, docs Docs, al
 		}
 		return visitNodes(ctx, reader, optIn, paths, compare)
 	})
-	slices.Sort(compared)
-	unlisted := docs.Paths(func(seq uint64, shown bool) bool {
-		_, found := slices.BinarySearch(compared, seq)
-		return shown && !found
-	})
+	unlisted := docs.Paths(func(seq uint64, shown bool) bool { return shown && !compared.Has(seq) })
 	return parentsFirst(append(differing, unlisted...), optIn), err
 }
 

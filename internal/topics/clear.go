@@ -206,15 +206,17 @@ func (c clearing) deleteSchemas(ctx context.Context, chosen func(t admin.Topic, 
 // those that are left, and an error unless there are none.
 func (c clearing) settleChildren(ctx context.Context) (left map[admin.Topic]bool, waiting error) {
 	left = map[admin.Topic]bool{}
-	for _, key := range c.topicsOf(c.key.Namespace) {
+	for _, key := range c.topicsOf(c.key) {
 		e := c.entry(key.Path)
+		fate := fateOf(e)
+		if fate == gone {
+			continue
+		}
 		topic, err := admin.TopicOf(key)
 		if err == nil {
 			c.memory.schemas[topic] = true
 		}
-		switch fate := fateOf(e); {
-		case fate == gone:
-			continue
+		switch {
 		case err != nil || !c.force || c.guard() != nil:
 		case fate == approve:
 			if result := c.options.Replica.Order(ctx, core.Ordered{Key: key, Action: core.Approve, Seen: core.SeenID(e.State)}); result.Reason != "" {

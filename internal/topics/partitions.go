@@ -57,7 +57,7 @@ func (t *term) wantedIn(key policy.Key, listed, adopted bool) want {
 // cost of one listing.
 func (a *attempt) checkNamespace(ctx context.Context) error {
 	wants, listed := map[policy.Key]want{}, isListed(a.options.Cluster, a.entry(a.key.Path))
-	for _, key := range a.topicsOf(a.key.Namespace) {
+	for _, key := range a.topicsOf(a.key) {
 		if w := a.wantedIn(key, listed, false); w.count > 0 {
 			wants[key] = w
 		}

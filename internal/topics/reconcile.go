@@ -39,6 +39,7 @@ type replica interface {
 	logReader
 	Committed(ctx context.Context, after uint64) iter.Seq[wal.Record]
 	Snapshot() *compaction.Snapshot
+	HasChildren(path string) bool
 	Applied() uint64
 	Order(context.Context, core.Ordered) store.Result
 	Touch(path string)

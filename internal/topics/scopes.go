@@ -178,8 +178,10 @@ func (t *term) scanAll() {
 }
 
 func (t *term) addLook(topic admin.Topic, l look) {
-	m := t.mirrors[topic.Namespace]
-	if key, ok := jobOf(topic); ok && m != nil && m.isActive() && topic.Domain == "persistent" {
+	if m := t.mirrors[topic.Namespace]; m == nil || !m.isActive() || topic.Domain != "persistent" {
+		return
+	}
+	if key, ok := jobOf(topic); ok {
 		t.queue.addLook(key, l, false)
 	}
 }

@@ -3,7 +3,6 @@ package topics
 import (
 	"bytes"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +19,7 @@ type term struct {
 	log        logReader
 	workers    sync.WaitGroup
 	queue      *queue
-	counts     map[string]map[string]int // of shown topics, by namespace and path
+	counts     map[string]int // the partitions of the topics that have changed in this term, by path
 	namespaces map[string]namespace
 	bookies    int          // 0 while unknown
 	judged     policy.Entry // the last namespace
@@ -37,7 +36,7 @@ type term struct {
 
 func (r *Reconciler) newTerm(ctx context.Context, log logReader) *term {
 	return &term{
-		Reconciler: r, ctx: ctx, log: log, queue: newQueue(), counts: map[string]map[string]int{}, namespaces: map[string]namespace{},
+		Reconciler: r, ctx: ctx, log: log, queue: newQueue(), counts: map[string]int{}, namespaces: map[string]namespace{},
 		mirrors: map[string]*mirrored{}, needed: make(chan struct{}, 1),
 	}
 }
@@ -45,97 +44,102 @@ func (r *Reconciler) newTerm(ctx context.Context, log logReader) *term {
 func (t *term) entry(path string) policy.Entry { return t.log.Record(path).Entry }
 
 // follow turns the log into jobs. Of the keys that it has at first, it is left to each
-// namespace's job to find the topics that need work.
+// namespace's job to find the topics that need work, but for those that are being cleaned up.
 func (t *term) follow() {
 	fold := t.options.Replica.Snapshot()
 	for path := range fold.From("") { // topics before namespaces, and those before mirrored keys
-		t.take(path, func() wal.Record { return fold.Get(path) }, true)
+		key, ok := policy.ParseKey(path, t.options.OptIn...)
+		if ok && (key.Kind != policy.PartitionedTopic || fold.IsHeld(path)) {
+			t.take(key, fold.Get(path), true)
+		}
 	}
 	t.tell(func(*term) { t.followed = max(fold.Head().Seq, 1) })
 	for r := range t.options.Replica.Committed(t.ctx, fold.Head().Seq) {
-		t.take(r.Path, func() wal.Record { return r }, false)
+		if key, ok := policy.ParseKey(r.Path, t.options.OptIn...); ok {
+			t.take(key, r, false)
+		}
 		t.tell(func(*term) { t.followed = max(t.followed, r.Seq) })
 	}
 }
 
-// take reads a record only if its key matters.
-func (t *term) take(path string, record func() wal.Record, scanning bool) {
-	key, ok := policy.ParseKey(path, t.options.OptIn...)
+func (t *term) take(key policy.Key, r wal.Record, scanning bool) {
 	switch {
-	case !ok:
 	case key.Kind.IsMirrored():
-		t.noteMirrored(key, record().Entry)
+		t.noteMirrored(key, r.Entry)
 	case key.Kind == policy.FailoverDecision && !scanning:
 		t.rescopeAll()
 	case key.Kind == policy.Namespace:
-		t.note(key, record(), scanning)
+		isNewHere := t.noteNamespace(key, r)
+		t.addJob(key, r.Entry, isNewHere && t.options.Replica.HasChildren(key.Path))
 		t.rescope(key)
+	case key.Kind == policy.PartitionedTopic && scanning:
+		t.addJob(key, r.Entry, false)
 	case key.Kind == policy.PartitionedTopic:
-		t.note(key, record(), scanning)
-		if topic, err := admin.TopicOf(key); err == nil && !scanning {
+		t.addJob(key, r.Entry, t.noteCount(key, r.Entry))
+		if topic, err := admin.TopicOf(key); err == nil {
 			t.locked(func() { t.addLook(topic, look{}) })
 		}
 	}
 }
 
-// note brings the index up to date with one key, and adds the job that its change calls for.
-func (t *term) note(key policy.Key, r wal.Record, scanning bool) {
+// noteNamespace reports whether this term has only now found a namespace to list this cluster.
+func (t *term) noteNamespace(key policy.Key, r wal.Record) bool {
 	e := r.Entry
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var due bool
-	if key.Kind == policy.Namespace {
-		before := t.namespaces[key.Namespace]
-		now := before
-		if before.sequence != r.Seq {
-			// Namespaces that come in bulk mostly have the same policies.
-			if e.Doc == nil || e.Hold != t.judged.Hold || !bytes.Equal(e.Doc, t.judged.Doc) {
-				t.judged = e
-				t.verdict = judge(t.options.Cluster, r)
-			}
-			now = t.verdict
-			now.sequence = r.Seq
+	before := t.namespaces[key.Namespace]
+	now := before
+	if before.sequence != r.Seq {
+		// Namespaces that come in bulk mostly have the same policies.
+		if e.Doc == nil || e.Hold != t.judged.Hold || !bytes.Equal(e.Doc, t.judged.Doc) {
+			t.judged = e
+			t.verdict = judge(t.options.Cluster, r)
 		}
-		t.namespaces[key.Namespace] = now
-		if e.Doc == nil {
-			delete(t.namespaces, key.Namespace)
-		}
-		due = now.listed && (scanning || !before.listed) && len(t.counts[key.Namespace]) > 0
-	} else {
-		counts, count := t.counts[key.Namespace], 0
-		if f := policy.ReadPolicies(e.Doc); !isGoing(e, f) { // else it is looked at again if the delete fails
-			count = f.Partitions
-		}
-		if counts == nil {
-			counts = map[string]int{}
-			t.counts[key.Namespace] = counts
-		}
-		// The topics of a namespace that is not listed here get their turn once it is.
-		due = !scanning && count > 0 && count != counts[key.Path] && t.namespaces[key.Namespace].listed
-		counts[key.Path] = count
-		if e.Doc == nil {
-			delete(counts, key.Path)
-		}
-		if len(counts) == 0 {
-			delete(t.counts, key.Namespace)
-		}
+		now = t.verdict
+		now.sequence = r.Seq
 	}
-	// A clean-up that has ended is looked at too, or its last failure would be reported until its next attempt.
-	if clearing, j := hold.Clearing(e.Hold), t.queue.jobs[key.Path]; due || clearing != (j != nil && j.clearing) {
+	t.namespaces[key.Namespace] = now
+	if e.Doc == nil {
+		delete(t.namespaces, key.Namespace)
+	}
+	return now.listed && !before.listed
+}
+
+// noteCount reports whether a topic may have gained partitions. Those of a namespace
+// that is not listed here get their turn once it is.
+func (t *term) noteCount(key policy.Key, e policy.Entry) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before := t.counts[key.Path]
+	delete(t.counts, key.Path)
+	if !t.namespaces[key.Namespace].listed {
+		return false
+	}
+	f := policy.ReadPolicies(e.Doc)
+	if isGoing(e, f) { // it is looked at again if the delete fails
+		return false
+	}
+	t.counts[key.Path] = f.Partitions
+	return f.Partitions > 0 && f.Partitions != before
+}
+
+// addJob also adds one for a clean-up that has ended, or its last failure would be reported until its next attempt.
+func (t *term) addJob(key policy.Key, e policy.Entry, due bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clearing, j := hold.Clearing(e.Hold), t.queue.jobs[key.Path]
+	if due || clearing != (j != nil && j.clearing) {
 		t.queue.add(key, clearing, false)
 	}
 }
 
-// topicsOf returns the partitioned topics that a namespace shows.
-func (t *term) topicsOf(namespace string) []policy.Key {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var keys []policy.Key
-	for path := range t.counts[namespace] {
-		key, _ := policy.ParseKey(path, t.options.OptIn...)
-		keys = append(keys, key)
+// topicsOf returns, in order, a namespace's partitioned topics, deleted ones included.
+func (t *term) topicsOf(namespace policy.Key) (keys []policy.Key) {
+	for _, path := range t.log.Under(namespace.TopicsPrefix()) {
+		if key, _ := policy.ParseKey(path, t.options.OptIn...); key.Namespace == namespace.Namespace { // and no legacy one below it
+			keys = append(keys, key)
+		}
 	}
-	slices.SortFunc(keys, policy.Key.Compare)
 	return keys
 }
 

@@ -61,6 +61,9 @@ func (c *Core) Record(path string) wal.Record { return c.snapshot.Get(path) }
 // Under returns, in order, the keys whose paths start so.
 func (c *Core) Under(prefix string) []string { return slices.Collect(c.snapshot.Under(prefix)) }
 
+// HasChildren reports whether a key under this one is shown.
+func (c *Core) HasChildren(path string) bool { return c.snapshot.HasChildren(path) }
+
 // Cursor returns how much of a source the serving term has merged.
 func (c *Core) Cursor(source string) cluster.Cursor {
 	if !c.serving() {

@@ -97,10 +97,10 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 	}
 	asking.Wait()
 	snapshot := l.Replica.Snapshot()
-	visited := map[uint64]bool{} // by sequence, which takes less memory than a path
+	visited := compaction.Marks{}
 	visit := func(key policy.Key, znode []byte) {
 		record := snapshot.Get(key.Path)
-		visited[record.Seq] = true
+		visited.Add(record.Seq)
 		stored := settings(key, znode)
 		logged := stored
 		if !slices.Equal(record.Entry.Doc, znode) {
@@ -120,10 +120,10 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the store: %w", err)
 	}
-	for _, path := range snapshot.Paths(func(uint64, bool) bool { return true }) {
+	for _, path := range snapshot.Paths(func(seq uint64, _ bool) bool { return !visited.Has(seq) }) {
 		if key := keyname.At(path); key.Kind.IsMirrored() {
 			visit(key, l.Mirrored(key, snapshot.Get(path).Entry))
-		} else if !visited[snapshot.Sequence(path)] {
+		} else {
 			visit(key, nil)
 		}
 	}

@@ -1,0 +1,51 @@
+package compaction
+
+import (
+	"crypto/sha256"
+
+	"geosync/wal"
+)
+
+// Tally works out a log's checksum without the memory of a second fold.
+// The fold that it is given only saves memory: any other gives the same result.
+type Tally struct {
+	fold     *Snapshot
+	shared   Marks               // the records that were read, and that the fold has too
+	others   map[[16]byte]uint64 // the latest sequence of the rest, by a hash of the path
+	head     wal.Header
+	checksum uint64
+}
+
+// NewTally returns that of an empty log, which is likely to become much like the fold's.
+func NewTally(fold *Snapshot) *Tally {
+	return &Tally{fold: fold, shared: Marks{}, others: map[[16]byte]uint64{}}
+}
+
+// Add counts a record. Barriers and repeats change nothing.
+func (t *Tally) Add(r wal.Record) {
+	hash := sha256.Sum256([]byte(r.Path))
+	key, folded := [16]byte(hash[:]), t.fold.Sequence(r.Path)
+	old := t.others[key]
+	if t.shared.Has(folded) {
+		old = max(old, folded)
+	}
+	if r.Seq <= old {
+		return
+	}
+	t.checksum += digest(r.Path, r.Seq) - digest(r.Path, old)
+	if r.Seq == folded {
+		t.shared.Add(folded)
+		delete(t.others, key)
+	} else {
+		t.others[key] = r.Seq
+	}
+	if r.Seq > t.head.Seq {
+		t.head = r.Header
+	}
+}
+
+// Head is that of a Snapshot with the same records.
+func (t *Tally) Head() wal.Header { return t.head }
+
+// Whole is that of a Snapshot with the same records.
+func (t *Tally) Whole() bool { return t.checksum == t.head.Checksum }
