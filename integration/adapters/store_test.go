@@ -161,7 +161,7 @@ func storeReportsWhatACLsForbid(t *testing.T) {
 			t.Errorf("%+v got %v", op, err)
 		}
 	}
-	paths, err := lease.List(within(t, patience), "/", 2)
+	paths, err := store.List(within(t, patience), lease, "/", 2)
 	lab.Must(t, err)
 	if got := strings.Join(paths, " "); got != "/geosync /geosync/east /no-create /ours /ours/child /read-only /read-only/child /theirs" {
 		t.Errorf("after the dry runs the store holds %s", got)

@@ -88,7 +88,6 @@ func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
 	if s.wants("catchup") {
 		s.report(
 			row{measure, "s", near, heardBulkLoad, all[1][untilHeard], atMost(2)},
-			row{measure + beforeHeard, "s", all[0][untilStored], "the same", all[1][untilStored], goal{}},
 			row{fmt.Sprintf("%s after %d times the history, compacted", measure, s.history), "s", all[2][untilHeard], "no history", near, atMost(1.1)},
 		)
 	}
@@ -111,11 +110,7 @@ func (s *stage) catchUpOnTopics(ctx context.Context, f *lab.Federation) error {
 	if err != nil {
 		return err
 	}
-	measure := fmt.Sprintf("Catch-up on %s partitioned topics", commas(s.namespaces))
-	s.report(
-		row{measure, "s", all[0][untilHeard], heardBulkLoad, all[1][untilHeard], atMost(2)},
-		row{measure + beforeHeard, "s", all[0][untilStored], "the same", all[1][untilStored], goal{}},
-	)
+	s.report(row{fmt.Sprintf("Catch-up on %s partitioned topics", commas(s.namespaces)), "s", all[0][untilHeard], heardBulkLoad, all[1][untilHeard], atMost(2)})
 	return nil
 }
 

@@ -45,7 +45,7 @@ func usageOf(ctx context.Context, c *lab.Cluster) (usage, error) {
 	var stats struct{ EntriesAddedCounter int }
 	err := c.Admin.Call(ctx, http.MethodGet, "/admin/v2/persistent/geosync/wal/"+c.Name+"/internalStats", nil, &stats)
 	sidecar := c.Sidecars[0]
-	return usage{cpuTime(sidecar.Process), stats.EntriesAddedCounter, len(sidecar.Log())},
+	return usage{runTime(sidecar.Process), stats.EntriesAddedCounter, len(sidecar.Log())},
 		errors.Join(err, require(sidecar.Running(), "%s has exited", sidecar.Name))
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
@@ -81,6 +82,18 @@ func cpuTime(processes ...*lab.Process) (total time.Duration) {
 		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID())); err == nil && p.Running() {
 			total += parseCPUTime(string(stat))
 		}
+	}
+	return total
+}
+
+// runTime is cpuTime to the nanosecond, for a process whose threads do not end.
+func runTime(p *lab.Process) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.PID())) // the pattern is sound
+	for _, thread := range threads {
+		stat, _ := os.ReadFile(thread)
+		var ran time.Duration
+		_, _ = fmt.Sscan(string(stat), &ran) // a thread that has gone adds nothing
+		total += ran
 	}
 	return total
 }

@@ -56,8 +56,6 @@ const (
 	untilStored
 )
 
-const beforeHeard = ", without the wait for the broker"
-
 // time gives the seconds until the broker has caught up with some work, and those that the work itself took.
 func (m *marker) time(ctx context.Context, work func(context.Context) error) ([]float64, error) {
 	if err := m.pass(ctx); err != nil { // which has the broker cache it

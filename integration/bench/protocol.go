@@ -137,7 +137,7 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 	if err := errors.Join(err, require(logged >= writes, "the log gained %d records from %d writes", logged, writes)); err != nil {
 		return err
 	}
-	const oneWrite = "One write at the ZooKeeper protocol, p50"
+	const oneWrite, beforeHeard = "One write at the ZooKeeper protocol, p50", ", without the wait for the broker"
 	writers := fmt.Sprintf("%d writers at the ZooKeeper protocol", s.writers)
 	s.report(
 		row{oneWrite, "ms", one[0][0], "a publish and a setData, heard by the broker", one[0][2], atMost(1.25)},

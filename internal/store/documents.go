@@ -10,30 +10,26 @@ import (
 // readChunk bounds the keys that are in memory at once.
 const readChunk = 1000
 
-// walker is a Reader that can give a listing in parts, and leave out the children of some keys on the last level but one.
-type walker interface {
-	Walk(ctx context.Context, root string, depth int, wanted func(parent string) bool, visit func(paths []string) error) error
+// List returns, in order, the paths under root, down to depth levels below it.
+func List(ctx context.Context, walker Walker, root string, depth int) (all []string, err error) {
+	err = walker.Walk(ctx, Tree{Root: root, Depth: depth}, func(paths []string) error {
+		all = append(all, paths...)
+		return nil
+	})
+	slices.Sort(all)
+	return all, err
 }
 
-// mayHoldKeys spares a listing one request for each topic.
-func mayHoldKeys(parent string) bool {
+// holdsNoKeys spares a listing one request for each topic.
+func holdsNoKeys(parent string) bool {
 	_, ok := policy.ParseKey(parent+"/any", policy.Optional()...)
-	return ok
+	return !ok
 }
 
 // walk visits every path that may be a key, a part at a time, since all of them take much memory.
-func walk(ctx context.Context, access Reader, optIn []string, visit func(paths []string) error) (err error) {
+func walk(ctx context.Context, walker Walker, optIn []string, visit func(paths []string) error) error {
 	for _, root := range policy.Roots(optIn...) {
-		if w, ok := access.(walker); ok {
-			err = w.Walk(ctx, root.Path, root.Depth, mayHoldKeys, visit)
-		} else {
-			var paths []string
-			paths, err = access.List(ctx, root.Path, root.Depth)
-			if err == nil {
-				err = visit(paths)
-			}
-		}
-		if err != nil {
+		if err := walker.Walk(ctx, Tree{root.Path, root.Depth, holdsNoKeys}, visit); err != nil {
 			return err
 		}
 	}

@@ -67,9 +67,22 @@ type Reader interface {
 	Checkpoint(ctx context.Context) ([]byte, error)
 	// Read returns one Node per path, no older than the last Apply of any lease.
 	Read(ctx context.Context, paths []string) ([]Node, error)
-	// List returns the paths under root, down to depth levels below it.
+	Walker
+}
+
+// Walker lists keys.
+type Walker interface {
+	// Walk visits the paths in a tree, in parts and in no order.
 	// It leaves out what lies under a key that may not be read.
-	List(ctx context.Context, root string, depth int) ([]string, error)
+	Walk(ctx context.Context, tree Tree, visit func(paths []string) error) error
+}
+
+// Tree is the paths under Root, down to Depth levels below it.
+type Tree struct {
+	Root  string
+	Depth int
+	// Spares, if set, names the keys on the last level but one whose children a walk may leave out.
+	Spares func(parent string) bool
 }
 
 // Lease is the store as one term sees it.

@@ -103,7 +103,7 @@ func (s Switches) Armed(ctx context.Context, access store.Reader) (bool, error) 
 
 // Journal returns the keys whose bypassed writes are not yet logged.
 func (s Switches) Journal(ctx context.Context, access store.Reader) ([]core.Bypassed, error) {
-	znodes, err := access.List(ctx, s.path("journal"), 1)
+	znodes, err := store.List(ctx, access, s.path("journal"), 1)
 	if err != nil || len(znodes) == 0 {
 		return nil, err
 	}

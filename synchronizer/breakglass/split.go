@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"geosync/internal/status"
+	"geosync/internal/store"
 )
 
 // Mark is a key under HOME/split, which stands for a field of a status.Split.
@@ -33,7 +34,7 @@ func (s Switches) SetMark(ctx context.Context, m Mark, on bool) error {
 
 // ReadSplit returns what the marks add up to.
 func (s Switches) ReadSplit(ctx context.Context) (status.Split, error) {
-	marks, err := s.Store.List(ctx, s.path("split"), 1)
+	marks, err := store.List(ctx, s.Store, s.path("split"), 1)
 	return splitOf(marks), err
 }
 

@@ -55,7 +55,7 @@ func (s Switches) Read(ctx context.Context) (State, error) {
 	below := make([][]string, len(parents))
 	for i, parent := range parents {
 		if nodes[i].HasChildren || nodes[i].Hidden {
-			below[i], err = s.Store.List(ctx, parent, 1)
+			below[i], err = store.List(ctx, s.Store, parent, 1)
 		}
 		if err != nil {
 			return State{}, err

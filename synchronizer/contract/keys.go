@@ -54,9 +54,8 @@ func (c storeCase) applyAndRead(lease store.Lease, ops ...store.Op) []store.Stat
 
 func (c storeCase) listed(lease store.Lease, root string, depth int) string {
 	c.t.Helper()
-	paths, err := lease.List(c.ctx, root, depth)
+	paths, err := store.List(c.ctx, lease, root, depth)
 	must(c.t, err)
-	slices.Sort(paths)
 	return strings.Join(paths, " ")
 }
 

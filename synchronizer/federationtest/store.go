@@ -37,8 +37,12 @@ func (f *faultyStore) Read(ctx context.Context, paths []string) ([]store.Node, e
 	return roundTrip(ctx, f.sidecar, func() ([]store.Node, error) { return f.Store.Read(ctx, paths) })
 }
 
-func (f *faultyStore) List(ctx context.Context, root string, depth int) ([]string, error) {
-	return roundTrip(ctx, f.sidecar, func() ([]string, error) { return f.Store.List(ctx, root, depth) })
+func (f *faultyStore) Walk(ctx context.Context, tree store.Tree, visit func([]string) error) error {
+	paths, err := roundTrip(ctx, f.sidecar, func() ([]string, error) { return store.List(ctx, f.Store, tree.Root, tree.Depth) })
+	if err != nil {
+		return err
+	}
+	return visit(paths)
 }
 
 func (f *faultyStore) Leader(ctx context.Context) ([]byte, error) {

@@ -41,9 +41,10 @@ func (r reader) Read(_ context.Context, paths []string) (nodes []store.Node, _ e
 	return nodes, nil
 }
 
-func (r reader) List(_ context.Context, root string, depth int) (paths []string, _ error) {
-	r.do(func() { paths = r.store.List(root, depth) })
-	return paths, nil
+func (r reader) Walk(_ context.Context, tree store.Tree, visit func([]string) error) error {
+	var paths []string
+	r.do(func() { paths = r.store.List(tree.Root, tree.Depth) })
+	return visit(paths)
 }
 
 type connection struct {

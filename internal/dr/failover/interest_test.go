@@ -9,6 +9,7 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/ops/change"
+	"geosync/internal/store"
 	"geosync/policy/canary"
 )
 
@@ -18,9 +19,9 @@ type countedStore struct {
 	lists atomic.Int32
 }
 
-func (c *countedStore) List(context.Context, string, int) ([]string, error) {
+func (c *countedStore) Walk(context.Context, store.Tree, func([]string) error) error {
 	c.lists.Add(1)
-	return nil, nil
+	return nil
 }
 
 func newIdleNode(t *testing.T) (*Node, *countedStore) {

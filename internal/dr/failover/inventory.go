@@ -79,7 +79,7 @@ func describeNamespace(key policy.Key, znode []byte) namespace {
 // takeStock asks the brokers only what takes no time, and goes on without an answer.
 func (n *Node) takeStock(ctx context.Context, group configs.Group, docs documents) (inventory, error) {
 	stock := inventory{Cluster: n.Cluster, Tenants: map[string][]string{}, Holds: map[string]string{}}
-	records, err := n.Maker.Store.List(ctx, "/admin/clusters", 1)
+	records, err := store.List(ctx, n.Maker.Store, "/admin/clusters", 1)
 	if err != nil {
 		return stock, fmt.Errorf("cannot read the store: %w", err)
 	}

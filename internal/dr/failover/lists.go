@@ -83,7 +83,7 @@ func (d documents) namespaces() (names []string) {
 }
 
 func readUnder(ctx context.Context, access store.Reader, root string, depth int, optIn []string) (documents, error) {
-	paths, err := access.List(ctx, root, depth)
+	paths, err := store.List(ctx, access, root, depth)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the store: %w", err)
 	}

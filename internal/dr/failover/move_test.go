@@ -63,13 +63,14 @@ func (w *west) Now() time.Time                { return time.Now() }
 func (w *west) Record(string) wal.Record      { return wal.Record{} }
 func (w *west) Learn(policy.Key, merge.State) { w.learned++ }
 
-func (w *west) List(_ context.Context, root string, _ int) (paths []string, _ error) {
+func (w *west) Walk(_ context.Context, tree store.Tree, visit func([]string) error) error {
+	var paths []string
 	for path := range w.znodes {
-		if strings.HasPrefix(path, root+"/") {
+		if strings.HasPrefix(path, tree.Root+"/") {
 			paths = append(paths, path)
 		}
 	}
-	return paths, nil
+	return visit(paths)
 }
 
 func (w *west) Read(_ context.Context, paths []string) (nodes []store.Node, _ error) {

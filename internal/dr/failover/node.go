@@ -14,6 +14,7 @@ import (
 	"geosync/internal/ops/change"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
+	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/merge"
 	"geosync/wal"
@@ -112,7 +113,7 @@ func (n *Node) whileStoreIsDue(ctx context.Context, do func()) {
 func (n *Node) readStore(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	paths, err := n.Maker.Store.List(ctx, root, 1)
+	paths, err := store.List(ctx, n.Maker.Store, root, 1)
 	if err != nil {
 		return
 	}

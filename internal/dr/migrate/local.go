@@ -12,6 +12,7 @@ import (
 	"geosync/internal/dr/failover"
 	"geosync/internal/ops/change"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/keyname"
 	"geosync/wal"
@@ -46,7 +47,7 @@ func (l *Local) cluster(ctx context.Context, _ none) (c Cluster, err error) {
 }
 
 func (l *Local) namespaces(ctx context.Context) (names []string, err error) {
-	paths, err := l.Maker.Store.List(ctx, "/admin/policies", 2)
+	paths, err := store.List(ctx, l.Maker.Store, "/admin/policies", 2)
 	for _, path := range paths {
 		if key, _ := policy.ParseKey(path); key.Kind == policy.Namespace {
 			names = append(names, key.Namespace)

@@ -28,8 +28,8 @@ type broker struct {
 	onMark func(mark bool) (refuse bool)
 }
 
-func (*broker) List(context.Context, string, int) ([]string, error) {
-	return []string{"/admin/policies/acme/a", "/admin/policies/acme/b"}, nil
+func (*broker) Walk(_ context.Context, _ store.Tree, visit func([]string) error) error {
+	return visit([]string{"/admin/policies/acme/a", "/admin/policies/acme/b"})
 }
 
 func newBroker(t *testing.T) (*broker, *Local) {

@@ -115,7 +115,7 @@ func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []by
 
 // CheckClusters refuses a document that newly names a cluster with no record here.
 func (m Maker) CheckClusters(ctx context.Context, after, before []byte) error {
-	records, err := m.Store.List(ctx, "/admin/clusters", 1)
+	records, err := store.List(ctx, m.Store, "/admin/clusters", 1)
 	named := policy.ReadPolicies(before).Clusters()
 	for _, name := range policy.ReadPolicies(after).Clusters() {
 		if err == nil && !slices.Contains(records, "/admin/clusters/"+name) && !slices.Contains(named, name) {

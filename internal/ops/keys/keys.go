@@ -213,7 +213,7 @@ func (svc Service) checkFamily(ctx context.Context, key policy.Key, exists bool)
 		root = "/admin/partitioned-topics/" + key.Namespace
 		depth = 2
 	}
-	paths, err := svc.Store.List(ctx, root, depth)
+	paths, err := store.List(ctx, svc.Store, root, depth)
 	for _, path := range paths {
 		if child, ok := policy.ParseKey(path, svc.OptIn...); ok && child.Parent() == key.Path {
 			return fmt.Errorf("%s lies under it", keyname.Of(path))

@@ -110,7 +110,7 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 	defer zk.Close()
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	records, err := zk.List(brief, "/admin/clusters", 1)
+	records, err := store.List(brief, zk, "/admin/clusters", 1)
 	if err != nil {
 		return false, err
 	}

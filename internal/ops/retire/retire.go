@@ -111,7 +111,7 @@ func (svc Service) read(ctx context.Context) (documents, error) {
 		if !policy.MayNameClusters(root) {
 			continue
 		}
-		paths, err := svc.Maker.Store.List(ctx, root.Path, root.Depth)
+		paths, err := store.List(ctx, svc.Maker.Store, root.Path, root.Depth)
 		if err != nil {
 			return nil, err
 		}
@@ -200,7 +200,7 @@ func (w anyKey) withEmptyChildren(ctx context.Context, op store.Op) (ops []store
 	if op.Verb != store.Delete {
 		return []store.Op{op}, nil
 	}
-	children, err := w.Maker.Store.List(ctx, op.Path, 1)
+	children, err := store.List(ctx, w.Maker.Store, op.Path, 1)
 	if err != nil {
 		return nil, err
 	}

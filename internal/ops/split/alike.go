@@ -10,6 +10,7 @@ import (
 	"geosync/internal/ops/holds"
 	"geosync/internal/ops/syncs"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/keyname"
 	"geosync/synchronizer/causal"
@@ -49,7 +50,7 @@ func (r *run) checkReturn(ctx context.Context) error {
 	if err := r.checkAlike(ctx); err != nil {
 		return err
 	}
-	paths, err := r.own.store.List(ctx, "/admin/policies", 3)
+	paths, err := store.List(ctx, r.own.store, "/admin/policies", 3)
 	if err != nil {
 		return r.own.explain(err)
 	}

@@ -89,13 +89,13 @@ func (c carrier) basePath(key string) string { return c.bases() + "/" + url.Quer
 func (c carrier) carryAll(ctx context.Context) (int, error) {
 	var paths []string
 	for _, s := range []side{c.shared, c.own} {
-		listed, err := s.store.List(ctx, root, depth)
+		listed, err := store.List(ctx, s.store, root, depth)
 		if err != nil {
 			return 0, s.explain(err)
 		}
 		paths = append(paths, listed...)
 	}
-	bases, err := c.own.store.List(ctx, c.bases(), 1)
+	bases, err := store.List(ctx, c.own.store, c.bases(), 1)
 	if err != nil {
 		return 0, c.own.explain(err)
 	}
@@ -230,7 +230,7 @@ func opsFor(key string, n store.Node, has, want []byte) []store.Op {
 
 // dropBases is for when no split is under way.
 func (c carrier) dropBases(ctx context.Context) error {
-	bases, err := c.own.store.List(ctx, c.bases(), 1)
+	bases, err := store.List(ctx, c.own.store, c.bases(), 1)
 	for chunk := range slices.Chunk(bases, readChunk) {
 		var ops []store.Op
 		for _, base := range chunk {

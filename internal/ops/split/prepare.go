@@ -110,7 +110,7 @@ func (r *run) awaitShared(ctx context.Context, passes func(status.Sidecar) bool)
 }
 
 func (r *run) checkEmpty(ctx context.Context) error {
-	tenants, err := r.own.store.List(ctx, "/admin/policies", 1)
+	tenants, err := store.List(ctx, r.own.store, "/admin/policies", 1)
 	if err != nil {
 		return r.own.explain(err)
 	}

@@ -186,9 +186,9 @@ func (m *member) Status() status.Sidecar {
 func (m *member) Rescan()              { m.onRescan() }
 func (m *member) Reread(source string) { m.change(func() { m.rereads = append(m.rereads, source) }) }
 
-func (m *member) List(_ context.Context, root string, _ int) ([]string, error) {
+func (m *member) Walk(_ context.Context, tree store.Tree, visit func([]string) error) error {
 	paths := locked(m, func() []string { return slices.Collect(maps.Keys(m.znodes)) })
-	return slices.DeleteFunc(paths, func(path string) bool { return !strings.HasPrefix(path, root) }), nil
+	return visit(slices.DeleteFunc(paths, func(path string) bool { return !strings.HasPrefix(path, tree.Root) }))
 }
 
 func (m *member) Read(_ context.Context, paths []string) (nodes []store.Node, _ error) {

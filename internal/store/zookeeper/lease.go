@@ -109,12 +109,9 @@ func (l *lease) Checkpoint(ctx context.Context) ([]byte, error) {
 	return synced(ctx, l, func() ([]byte, error) { return l.reader.checkpoint(ctx) })
 }
 
-func (l *lease) List(ctx context.Context, root string, depth int) ([]string, error) {
-	return synced(ctx, l, func() ([]string, error) { return l.reader.list(ctx, root, depth) })
-}
-
-// Walk is List in parts, but on the last level only with the children of wanted parents.
-func (l *lease) Walk(ctx context.Context, root string, depth int, wanted func(parent string) bool, visit func([]string) error) error {
-	_, err := synced(ctx, l, func() (any, error) { return nil, l.reader.walk(ctx, []string{root}, depth, wanted, visit) })
+func (l *lease) Walk(ctx context.Context, tree store.Tree, visit func([]string) error) error {
+	_, err := synced(ctx, l, func() (any, error) {
+		return nil, l.reader.walk(ctx, []string{tree.Root}, tree.Depth, tree.Spares, visit)
+	})
 	return err
 }

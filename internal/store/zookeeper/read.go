@@ -96,22 +96,12 @@ func unexpected(p string, code wire.Code) error {
 	return fmt.Errorf("read %s: ZooKeeper answers error %d", p, code)
 }
 
-func (r reader) list(ctx context.Context, root string, depth int) (all []string, err error) {
-	err = r.walk(ctx, []string{root}, depth, func(string) bool { return true }, func(paths []string) error {
-		all = append(all, paths...)
-		return nil
-	})
-	slices.Sort(all)
-	return all, err
-}
-
-// walk looks, on the last level, only under the parents that are wanted.
-func (r reader) walk(ctx context.Context, level []string, depth int, wanted func(parent string) bool, visit func([]string) error) error {
+func (r reader) walk(ctx context.Context, level []string, depth int, spares func(parent string) bool, visit func([]string) error) error {
 	if depth == 0 {
 		return nil
 	}
-	if depth == 1 {
-		level = slices.DeleteFunc(level, func(parent string) bool { return !wanted(parent) })
+	if depth == 1 && spares != nil {
+		level = slices.DeleteFunc(level, spares)
 	}
 	for parents := range slices.Chunk(level, listChunk) {
 		children, err := r.children(ctx, parents)
@@ -119,7 +109,7 @@ func (r reader) walk(ctx context.Context, level []string, depth int, wanted func
 			err = visit(children)
 		}
 		if err == nil {
-			err = r.walk(ctx, children, depth-1, wanted, visit)
+			err = r.walk(ctx, children, depth-1, spares, visit)
 		}
 		if err != nil {
 			return err

@@ -45,14 +45,11 @@ func (s *Store) Peek(ctx context.Context, paths []string) ([]store.Node, error) 
 	return unfenced(ctx, s, func(r reader) ([]store.Node, error) { return r.peek(ctx, paths) })
 }
 
-// List implements store.Reader.
-func (s *Store) List(ctx context.Context, root string, depth int) ([]string, error) {
-	return unfenced(ctx, s, func(r reader) ([]string, error) { return r.list(ctx, root, depth) })
-}
-
-// Walk is List in parts, but on the last level only with the children of wanted parents.
-func (s *Store) Walk(ctx context.Context, root string, depth int, wanted func(parent string) bool, visit func([]string) error) error {
-	_, err := unfenced(ctx, s, func(r reader) (any, error) { return nil, r.walk(ctx, []string{root}, depth, wanted, visit) })
+// Walk implements store.Walker.
+func (s *Store) Walk(ctx context.Context, tree store.Tree, visit func([]string) error) error {
+	_, err := unfenced(ctx, s, func(r reader) (any, error) {
+		return nil, r.walk(ctx, []string{tree.Root}, tree.Depth, tree.Spares, visit)
+	})
 	return err
 }
 

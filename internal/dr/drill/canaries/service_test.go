@@ -124,8 +124,8 @@ func (s *site) Read(_ context.Context, paths []string) ([]store.Node, error) {
 	return []store.Node{{Exists: true, Data: s.entries[paths[0]].Doc}}, nil
 }
 
-func (s *site) List(_ context.Context, root string, _ int) ([]string, error) {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(s.entries)), func(p string) bool { return path.Dir(p) != root }), nil
+func (s *site) Walk(_ context.Context, tree store.Tree, visit func([]string) error) error {
+	return visit(slices.DeleteFunc(slices.Collect(maps.Keys(s.entries)), func(p string) bool { return path.Dir(p) != tree.Root }))
 }
 
 func (s *site) Write(_ context.Context, ops []store.Op) store.Result {
