@@ -40,7 +40,7 @@ linters:
         3-adapters:
           list-mode: lax
           files: ["!$test", "**/wal/*.go", "**/internal/{store,status}/*.go"]
-          allow: [geosync/policy, geosync/internal/wait]
+          allow: [geosync/policy, geosync/internal/bitset, geosync/internal/wait]
           deny: [{pkg: geosync/, desc: the interfaces know none of their adapters}]
         2-interfaces:
           list-mode: lax
@@ -49,8 +49,8 @@ linters:
           deny: [{pkg: geosync/, desc: policy lies below all else}]
         1-policy:
           list-mode: lax
-          files: ["!$test", "**/internal/{atomicfile,display,secret,strictjson,wait}/**"]
-          allow: [geosync/internal/display, geosync/internal/secret]
+          files: ["!$test", "**/internal/{atomicfile,bitset,display,filewatch,secret,strictjson,wait}/**"]
+          allow: [geosync/internal/display, geosync/internal/secret, geosync/internal/wait]
           deny: [{pkg: geosync/, desc: helpers know nothing of the product}]
         pure-core:
           files: ["!$test", "**/synchronizer/core/**", "${config-path}/cluster/**"]

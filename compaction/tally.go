@@ -3,6 +3,7 @@ package compaction
 import (
 	"crypto/sha256"
 
+	"geosync/internal/bitset"
 	"geosync/wal"
 )
 
@@ -10,7 +11,7 @@ import (
 // The fold that it is given only saves memory: any other gives the same result.
 type Tally struct {
 	fold     *Snapshot
-	shared   Marks               // the records that were read, and that the fold has too
+	shared   bitset.Set          // the records that were read, and that the fold has too
 	others   map[[16]byte]uint64 // the latest sequence of the rest, by a hash of the path
 	head     wal.Header
 	checksum uint64
@@ -18,7 +19,7 @@ type Tally struct {
 
 // NewTally returns that of an empty log, which is likely to become much like the fold's.
 func NewTally(fold *Snapshot) *Tally {
-	return &Tally{fold: fold, shared: Marks{}, others: map[[16]byte]uint64{}}
+	return &Tally{fold: fold, shared: bitset.Set{}, others: map[[16]byte]uint64{}}
 }
 
 // Add counts a record. Barriers and repeats change nothing.

@@ -5,15 +5,25 @@ import (
 	"context"
 	"slices"
 
-	"geosync/compaction"
+	"geosync/internal/bitset"
 	"geosync/policy"
 )
 
+// Docs is what a log says that the store holds.
+type Docs interface {
+	// Paths returns, in order, the keys that pass a test.
+	Paths(keep func(seq uint64, shown bool) bool) []string
+	Doc(path string) []byte
+	// Sequence is that of a key's record, or 0.
+	Sequence(path string) uint64
+	ShownCount(mirrored bool) int
+}
+
 // Differing returns the keys whose stored data may not be their doc, or with all
 // every key that either has. Parents come first. It spares the leader a look at the others.
-func Differing(ctx context.Context, reader Reader, optIn []string, docs *compaction.Snapshot, all bool) ([]string, error) {
+func Differing(ctx context.Context, reader Reader, optIn []string, docs Docs, all bool) ([]string, error) {
 	var differing []string
-	compared := compaction.Marks{}
+	compared := bitset.Set{}
 	compare := func(key policy.Key, node Node) {
 		doc := docs.Doc(key.Path)
 		if node.Hidden || node.Ephemeral || !bytes.Equal(doc, node.Data) || doc != nil && !node.Exists {

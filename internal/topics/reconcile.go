@@ -25,6 +25,7 @@ import (
 
 const (
 	tickInterval = 250 * time.Millisecond
+	idleInterval = time.Second
 	// attemptDeadline makes a long job yield its worker. Its progress is kept.
 	attemptDeadline = time.Minute
 )
@@ -122,7 +123,7 @@ func (r *Reconciler) Lead(ctx context.Context) {
 	t.workers.Go(t.countBookies)
 	t.workers.Go(t.follow)
 	t.workers.Go(t.watchLocal)
-	for wait.Beat(ctx, tickInterval, r.nudge) {
-		t.dispatch()
+	for pause := tickInterval; wait.Beat(ctx, pause, r.nudge); {
+		pause = t.dispatch()
 	}
 }

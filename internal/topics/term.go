@@ -143,7 +143,8 @@ func (t *term) topicsOf(namespace policy.Key) (keys []policy.Key) {
 	return keys
 }
 
-func (t *term) dispatch() {
+// dispatch returns the pause before its next call, unless it is nudged.
+func (t *term) dispatch() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, j := range t.queue.start(time.Now()) {
@@ -158,4 +159,8 @@ func (t *term) dispatch() {
 			})
 		})
 	}
+	if len(t.queue.jobs) == 0 {
+		return idleInterval
+	}
+	return tickInterval
 }

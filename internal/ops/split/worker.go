@@ -18,6 +18,7 @@ import (
 
 const (
 	pollInterval = 250 * time.Millisecond
+	idleInterval = time.Second
 	retryPause   = time.Second
 	passTimeout  = 10 * time.Minute
 	// fillPatience lets the reason for a wait show.
@@ -43,7 +44,7 @@ type Worker struct {
 // Lead works for one term of its sidecar, which ends with ctx.
 func (w *Worker) Lead(ctx context.Context) {
 	defer w.note(&w.failure, nil)
-	for wait.Beat(ctx, pollInterval, nil) {
+	for wait.Beat(ctx, idleInterval, nil) {
 		from := w.Split().From
 		own, _ := w.Config().Cluster(w.Cluster)
 		shared, known := w.Config().Cluster(from)

@@ -11,6 +11,7 @@ import (
 
 	"geosync/compaction"
 	"geosync/configs"
+	"geosync/internal/bitset"
 	"geosync/internal/status"
 	"geosync/internal/store"
 	"geosync/policy"
@@ -79,7 +80,7 @@ func (l *Local) addSecret(ctx context.Context, link *linkReading, fresh bool) {
 	}
 }
 
-var errNoLink = errors.New("its sidecar's configuration has no such link; send it SIGHUP")
+var errNoLink = errors.New("its sidecar's configuration has no such link; give it this file")
 
 // read returns a reading that began after the call. Callers share one, so
 // however many ask, the store bears one pass at a time.
@@ -97,7 +98,7 @@ func (l *Local) read(ctx context.Context) (*reading, error) {
 	}
 	asking.Wait()
 	snapshot := l.Replica.Snapshot()
-	visited := compaction.Marks{}
+	visited := bitset.Set{}
 	visit := func(key policy.Key, znode []byte) {
 		record := snapshot.Get(key.Path)
 		visited.Add(record.Seq)
