@@ -9,16 +9,17 @@ build:
 	go build -o bin/geosync ./cmd/geosync
 
 setup:
-	scripts/setup.sh java mvn cc shellcheck
+	scripts/setup.sh java mvn cc shellcheck helm
 
 setup-all:
-	scripts/setup.sh java java21 mvn cc shellcheck curl chromium promtool dpkg
+	scripts/setup.sh java java21 mvn cc shellcheck helm curl chromium promtool dpkg kubernetes bwrap ip
 
 lint:
 	go vet -tags integration,slow ./...
 	scripts/golangci-lint.sh run
 	go test -count 1 -tags integration ./integration/dr -run TestTheJavaClientPassesLint
 	shellcheck .ci/run scripts/*.sh packaging/*.sh
+	PATH="$$PATH:$(CURDIR)/bin/helm/bin" helm lint --strict --quiet configs/helm/geosync --values configs/helm/secure.yaml --set cluster=east
 
 unit:
 	go test -race ./...

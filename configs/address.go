@@ -180,10 +180,15 @@ func parseURL(text string) (string, *mistake) {
 // ParseAdmin reads an admin URL as the file's key takes it.
 func ParseAdmin(text string) (string, error) {
 	address, wrong := parseAdmin(text)
-	if wrong != nil {
-		return "", fmt.Errorf("%s %s; %s", display.Quote(text), wrong.what, cmp.Or(wrong.fix, "write it like http://broker.example:8080"))
+	return address, wrong.about(text, "http://broker.example:8080")
+}
+
+// about returns the error of a value that is in no file, or nil for no mistake.
+func (m *mistake) about(text, example string) error {
+	if m == nil {
+		return nil
 	}
-	return address, nil
+	return fmt.Errorf("%s %s; %s", display.Quote(text), m.what, cmp.Or(m.fix, "write it like "+example))
 }
 
 func parseAdmin(text string) (string, *mistake) {
@@ -208,7 +213,7 @@ func parseAPI(text string) (string, *mistake) {
 	case wrong != nil:
 		return "", wrong
 	case u.Path != "" && u.Path != "/":
-		return "", &mistake{what: "has a path"}
+		return "", &mistake{"has a path", "give each sidecar's own address, like `api: http://10.0.0.5:7070`, and one that is in front of them all as external.api"}
 	}
 	return (&url.URL{Scheme: u.Scheme, Host: address}).String(), nil
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"geosync/internal/display"
-
 	"gopkg.in/yaml.v3"
+
+	"geosync/internal/display"
 )
 
 const (
@@ -28,6 +28,7 @@ var clusterKeys = []key{
 	{name: "admin", example: "http://broker.example:8080", required: true},
 	{name: "gateway", example: "10.0.0.5:2182"},
 	{name: "api", example: "http://10.0.0.5:7070", required: true},
+	{name: "external", example: "{pulsar: pulsar://proxy.east.example:6650, api: http://ops.east.example/geosync}"},
 	{name: "observe", example: "true"},
 	{name: "ledgerStore", example: "zk:10.0.0.3:2181,10.0.0.4:2181"},
 	{name: "listenerName", example: "external"},
@@ -90,6 +91,7 @@ func (l *loader) cluster(f field, names []string) Cluster {
 	c.LedgerHosts = ledgerStore.Hosts
 	c.Pulsar, _ = scalar(l, fields["pulsar"], parsePulsar)
 	c.Admin, _ = scalar(l, fields["admin"], parseAdmin)
+	c.External = l.external(fields["external"], c.Name)
 	c.Observe, _ = scalar(l, fields["observe"], parseBool)
 	c.ListenerName, _ = scalar(l, fields["listenerName"], parseListenerName)
 	if timeout, ok := scalar(l, fields["sessionTimeout"], parseSessionTimeout); ok {

@@ -39,8 +39,9 @@ type Cluster struct {
 	Admin  string // http(s) URL with no trailing slash
 	// Gateways holds a host:port per replica, or nothing in watch-only mode.
 	Gateways []string
-	// APIs holds an "http(s)://host:port" per replica, and is never empty.
-	APIs []string
+	// APIs holds a URL per replica, and is never empty. Only an outer one has a path.
+	APIs     []string
+	External External
 	// Observe has it take nothing from its peers.
 	Observe bool
 	// LedgerHosts are servers beside the store's on which BookKeeper may keep its metadata.

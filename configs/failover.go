@@ -63,7 +63,7 @@ func (c *Config) Group(name string) (Group, bool) {
 // that is not in the file.
 func (c *Config) ServiceURL(g Group, cluster string) string {
 	member, _ := c.Cluster(cluster)
-	return cmp.Or(g.ServiceURLs[cluster], member.Pulsar)
+	return cmp.Or(g.ServiceURLs[cluster], member.Outside().Pulsar)
 }
 
 var (

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"gopkg.in/yaml.v3"
+
 	"geosync/internal/display"
 	"geosync/internal/pulsar/admin"
-
-	"gopkg.in/yaml.v3"
 )
 
 const (
@@ -25,14 +25,23 @@ const (
 
 // Load reads and checks a file. Its error is always a Problems.
 func Load(file string) (*Config, error) {
-	data, err := read(file)
+	data, err := Read(file)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return nil, Problems{{File: file, Message: display.Printable(err.Error()), Fix: "give the path of a readable YAML file"}}
+		return nil, err
 	}
 	return Parse(file, data)
+}
+
+// Read returns as much of a file as Parse needs. Its error is always a Problems.
+func Read(file string) ([]byte, error) {
+	data, err := read(file)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, Problems{{File: file, Message: display.Printable(err.Error()), Fix: "give the path of a readable YAML file"}}
+	}
+	return data, nil
 }
 
 func read(file string) ([]byte, error) {
@@ -64,6 +73,25 @@ func Parse(file string, data []byte) (*Config, error) {
 		})
 	}
 	return nil, l.problems
+}
+
+// Bare returns a file without its comments, which may not be meant for its sidecars' callers.
+func Bare(data []byte) (string, error) {
+	l := new(loader)
+	root := l.document(decode(data))
+	if root == nil {
+		return "", l.problems
+	}
+	dropComments(root)
+	text, err := yaml.Marshal(root)
+	return string(text), err
+}
+
+func dropComments(node *yaml.Node) {
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	for _, child := range node.Content {
+		dropComments(child)
+	}
 }
 
 // loader walks a document and goes on after a mistake, to report them all.

@@ -108,6 +108,11 @@ func TestEverySpellingLoadsTheSame(t *testing.T) {
 			if err != nil || !reflect.DeepEqual(got, sampleConfig) {
 				t.Errorf("got %+v, %v\nwant %+v", got, err, sampleConfig)
 			}
+			bare, err := Bare([]byte(text))
+			got, _ = Parse("f.yaml", []byte(bare))
+			if err != nil || !reflect.DeepEqual(got, sampleConfig) || strings.Contains(bare, "#") {
+				t.Errorf("without comments it is %q, %v", bare, err)
+			}
 		})
 	}
 }

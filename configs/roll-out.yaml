@@ -22,7 +22,7 @@ clusters:
     api: http://geosync.west.example:7070
     drift: {deletes: trust}
 
-  # Once every broker has moved, remove "drift" and send SIGHUP. A znode
+  # Once every broker has moved, remove "drift". A znode
   # that is deleted straight in the store is now put back.
   east:
     store: zk:zk.east.example:2181

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds a static Linux binary and a Debian package for each architecture, and their checksums.
+# Builds a static Linux binary and a Debian package for each architecture, one container image
+# for all of them, the Helm chart's package, and their checksums.
 #
 #   VERSION   what `geosync version` prints; by default it comes from git
 #   ARCHES    "amd64 arm64" by default
@@ -56,7 +57,7 @@ done
 # These are copied so that their modes do not depend on the checkout's.
 mkdir "$stage/doc"
 mkdir "$stage/configs"
-cp -R configs/*.yaml configs/*.json configs/grafana configs/prometheus "$stage/configs"
+cp -RL configs/*.yaml configs/*.json configs/grafana configs/helm configs/prometheus "$stage/configs"
 cp -R ./*.md LICENSE docs "$stage/configs" "$stage/doc" # the manual links to the samples
 cp LICENSE "$stage/doc/copyright"
 chmod -R u=rwX,go=rX "$stage/configs" "$stage/doc"
@@ -66,12 +67,13 @@ for arch in "${arches[@]}"; do
   STAGE=$stage ARCH=$arch DEB_VERSION=$deb_version go run "$nfpm" package \
     --config packaging/nfpm.yaml --packager deb --target "$stage/out/geosync_${deb_version}_$arch.deb" > /dev/null
 done
+go run ./packaging/pack "$version" "$stage/out" "${arches[@]}"
 
 sum=(sha256sum)
 command -v sha256sum > /dev/null || sum=(shasum -a 256)
 (cd "$stage/out" && "${sum[@]}" geosync* > SHA256SUMS)
 
-rm -f "$dist"/geosync_*.deb "$dist"/geosync-linux-{amd64,arm64}
+rm -f "$dist"/geosync_*.deb "$dist"/geosync-[0-9]*.tgz "$dist"/geosync-linux-{amd64,arm64}
 mv "$stage"/out/* "$dist"
 echo "geosync $version is in $dist:"
 cat "$dist/SHA256SUMS"

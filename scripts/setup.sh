@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
 # Installs those of the named tools that are missing, or says what to install.
 #
-#   scripts/setup.sh [TOOL...]     java mvn cc shellcheck by default
+#   scripts/setup.sh [TOOL...]     java mvn cc shellcheck helm by default
 #
 # Java and Maven run and fetch Pulsar, whose release 5 needs java21. The race detector needs
-# the C compiler. The slow tests need curl, chromium, promtool and dpkg.
+# the C compiler. The chart's linter is helm. The slow tests need curl, chromium, promtool and dpkg,
+# and those of the chart kubernetes, bwrap and ip. Helm and Kubernetes go into bin/, from conda-forge.
 set -euo pipefail
+bin=$(cd "$(dirname "$0")/.." && pwd)/bin
+PATH=$PATH:$bin/helm/bin:$bin/kubernetes/bin:/usr/sbin
 
 has() { command -v "$1" > /dev/null; }
 
@@ -25,6 +28,7 @@ present() {
     java) has_java 17 ;;
     java21) has_java 21 ;;
     cc) has "$(go env CC)" ;;
+    kubernetes) has kubectl && has kube-apiserver && has kube-controller-manager && has etcd ;;
     *) has "$1" ;;
   esac
 }
@@ -38,6 +42,10 @@ describe() {
     shellcheck) echo ShellCheck ;;
     chromium) echo Chromium ;;
     promtool) echo "promtool, which comes with Prometheus," ;;
+    helm) echo Helm ;;
+    kubernetes) echo "micromamba, or else kubectl, kube-apiserver, kube-controller-manager and etcd," ;;
+    bwrap) echo bubblewrap ;;
+    ip) echo iproute2 ;;
     curl | dpkg) echo "$1" ;;
     *) return 1 ;;
   esac
@@ -55,6 +63,10 @@ packages() { # MANAGER TOOL
     dnf:promtool) echo golang-github-prometheus ;;
     brew:java | brew:java21) echo openjdk@21 ;;
     brew:promtool) echo prometheus ;;
+    dnf:ip) echo iproute ;;
+    *:ip) echo iproute2 ;;
+    *:bwrap) echo bubblewrap ;;
+    *:helm | *:kubernetes) ;;
     *:cc) echo gcc ;;
     *:mvn) echo maven ;;
     *) echo "$2" ;;
@@ -82,6 +94,16 @@ unpack_promtool() (
     as_root install -m 755 usr/bin/promtool /usr/local/bin/promtool
 )
 
+fetch() { # TOOL
+  if [[ $1 == helm ]] && ! has micromamba; then
+    GOBIN=$bin/helm/bin go install helm.sh/helm/v4/cmd/helm@v4.3.2
+  elif [[ $1 == helm ]]; then
+    micromamba create -q -y -p "$bin/helm" -c conda-forge kubernetes-helm=4
+  elif has micromamba; then
+    micromamba create -q -y -p "$bin/kubernetes" -c conda-forge kubernetes-client kubernetes-server etcd
+  fi
+}
+
 as_root() {
   if ((EUID == 0)); then
     "$@"
@@ -107,6 +129,8 @@ install_tools() { # TOOL...
     read -ra more <<< "$(packages "$manager" "$tool")"
     if ((${#more[@]} > 0)); then
       names+=("${more[@]}")
+    elif [[ $tool == helm || $tool == kubernetes ]]; then
+      fetch "$tool" || echo "This failed: installing $tool into $bin" >&2
     elif [[ $tool == promtool ]]; then
       unpack_promtool || echo "This failed, or needs root: unpacking promtool into /usr/local/bin" >&2
     fi
@@ -127,13 +151,13 @@ if ! has go; then
   exit 1
 fi
 if (($# == 0)); then
-  set -- java mvn cc shellcheck
+  set -- java mvn cc shellcheck helm
 fi
 
 missing=()
 for tool; do
   if ! describe "$tool" > /dev/null; then
-    echo "Unknown tool $tool: name any of java, java21, mvn, cc, shellcheck, curl, chromium, promtool and dpkg." >&2
+    echo "Unknown tool $tool: name any of java, java21, mvn, cc, shellcheck, helm, curl, chromium, promtool, dpkg, kubernetes, bwrap and ip." >&2
     exit 2
   fi
   present "$tool" || missing+=("$tool")

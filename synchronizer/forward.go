@@ -58,6 +58,20 @@ func (s *Synchronizer) IsCard(token string) bool {
 	return s.term != nil && subtle.ConstantTimeCompare([]byte(token), []byte(s.term.card.Token)) == 1
 }
 
+// Voucher returns what Admits takes in the present term, or "". Only this cluster's sidecars know it.
+func (s *Synchronizer) Voucher() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.term != nil:
+		return s.term.card.Token + s.term.secret
+	case s.leader.secret != "":
+		return s.leader.proven().Token
+	default:
+		return ""
+	}
+}
+
 // Secret returns the latest term of this cluster that the sidecar knows to have served, and its secret.
 func (s *Synchronizer) Secret() (term, secret string) {
 	s.mu.Lock()

@@ -53,7 +53,7 @@ Findings do not stop a sidecar, and --explain and --graph do not look for them.`
 			if graph && format != "mermaid" {
 				return usageErrorf("--graph is %q; use mermaid", format)
 			}
-			cfg, err := g.loadConfig()
+			cfg, _, err := g.loadConfig()
 			if err != nil {
 				return err
 			}

@@ -23,19 +23,20 @@ type checked struct {
 }
 
 type checkedCluster struct {
-	Name           string       `json:"name"`
-	Store          string       `json:"store"`
-	Pulsar         string       `json:"pulsar"`
-	Admin          string       `json:"admin"`
-	Gateway        []string     `json:"gateway"`
-	API            []string     `json:"api"`
-	Observe        bool         `json:"observe,omitempty"`
-	LedgerStore    string       `json:"ledgerStore,omitempty"`
-	ListenerName   string       `json:"listenerName,omitempty"`
-	SessionTimeout string       `json:"sessionTimeout"`
-	MaxClockLead   string       `json:"maxClockLead"`
-	RateLimitsFrom string       `json:"rateLimitsFrom,omitempty"`
-	Drift          checkedDrift `json:"drift"`
+	Name           string           `json:"name"`
+	Store          string           `json:"store"`
+	Pulsar         string           `json:"pulsar"`
+	Admin          string           `json:"admin"`
+	Gateway        []string         `json:"gateway"`
+	API            []string         `json:"api"`
+	External       configs.External `json:"external,omitzero"`
+	Observe        bool             `json:"observe,omitempty"`
+	LedgerStore    string           `json:"ledgerStore,omitempty"`
+	ListenerName   string           `json:"listenerName,omitempty"`
+	SessionTimeout string           `json:"sessionTimeout"`
+	MaxClockLead   string           `json:"maxClockLead"`
+	RateLimitsFrom string           `json:"rateLimitsFrom,omitempty"`
+	Drift          checkedDrift     `json:"drift"`
 	// Local is the rules that apply to this cluster.
 	Local        []checkedLocal    `json:"local"`
 	Holds        checkedHolds      `json:"holds"`
@@ -126,7 +127,7 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 	for _, c := range cfg.Clusters {
 		shown := checkedCluster{
 			Name: c.Name, Store: c.Store.String(), Pulsar: c.Pulsar, Admin: c.Admin,
-			Gateway: list(c.Gateways), API: c.APIs, Observe: c.Observe, ListenerName: c.ListenerName,
+			Gateway: list(c.Gateways), API: c.APIs, External: c.External, Observe: c.Observe, ListenerName: c.ListenerName,
 			SessionTimeout: c.SessionTimeout.String(), MaxClockLead: c.MaxClockLead.String(),
 			RateLimitsFrom: c.Scope.RateLimitsFrom, Drift: checkedDrift{"adopt", "restore"}, Local: []checkedLocal{},
 			Security: checkedSecurity{

@@ -54,6 +54,7 @@ var printed = map[string]any{
 	"drill":          drill.Report{},
 	"failover check": failover.Readiness{},
 	"failover to":    failover.Moved{},
+	"grant":          granted{},
 	"get":            keys.Document{},
 	"history":        history.History{},
 	"holds":          listedHolds{},

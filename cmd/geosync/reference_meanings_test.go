@@ -194,6 +194,7 @@ var dryRuns = map[string]string{
 	"/v1/drill/remove":    "The keys to delete, as `changes`.",
 	"/v1/failover/forget": "The keys to delete, as `changes`.",
 	"/v1/failover/move":   "The `changes` and `blockers`. Like the move, it sends a message through a scratch topic.",
+	"/v1/grant":           "The `rights` that each role would get.",
 	"/v1/holds/decide":    "For each key, the `effect` or the `error`.",
 	"/v1/holds/separate":  "For each key, the `effect` or the `error`.",
 	"/v1/keys/write":      "The change.",

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/display"
-	"geosync/internal/secret"
 )
 
 // remote is what a command needs to work through the sidecars.
@@ -38,8 +36,7 @@ const allClusters = "allClusters"
 
 func addOptionalCluster(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().String("cluster", "", "the `NAME` of the cluster (default all)")
-	cmd.Annotations = map[string]string{allClusters: "true"}
-	return cmd
+	return annotate(cmd, allClusters)
 }
 
 // withRemote makes a command's RunE. The timeout is for each call to a sidecar,
@@ -47,48 +44,20 @@ func addOptionalCluster(cmd *cobra.Command) *cobra.Command {
 func (g *globals) withRemote(timeout time.Duration, run func(r remote, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
 		r := remote{cmd: cmd, json: g.json()}
-		r.cfg, err = g.loadConfig()
+		r.cfg, r.Client, err = g.connect(cmd)
 		if err != nil {
 			return err
 		}
+		defer r.Close()
 		if flag := cmd.Flags().Lookup("cluster"); flag != nil && flag.Value.Type() == "string" && (flag.Changed || cmd.Annotations[allClusters] == "") {
 			r.cluster, err = findCluster(r.cfg, flag.Value.String())
 			if err != nil {
 				return err
 			}
 		}
-		r.Client, err = newClient(r.cfg)
-		if err != nil {
-			return err
-		}
-		defer r.Close()
 		r.Timeout = cmp.Or(g.timeout, timeout)
 		return run(r, args)
 	}
-}
-
-// newClient returns a client with the user's credentials. It fails with exit status 2.
-func newClient(cfg *configs.Config) (*api.Client, error) {
-	client := api.NewClient(func() *configs.Config { return cfg })
-	client.Token = strings.TrimSpace(os.Getenv("GEOSYNC_TOKEN"))
-	client.CertFile = os.Getenv("GEOSYNC_CERT_FILE")
-	client.KeyFile = cmp.Or(os.Getenv("GEOSYNC_KEY_FILE"), client.CertFile)
-	switch {
-	case strings.ContainsAny(client.Token, "\r\n"):
-		return nil, usageErrorf("GEOSYNC_TOKEN holds several lines; give it one token")
-	case client.CertFile != "":
-		own := secret.TLS{Key: "GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE", CertFile: client.CertFile, KeyFile: client.KeyFile}
-		if _, err := own.Client(""); err != nil {
-			return nil, usageError{err}
-		}
-	case client.KeyFile != "":
-		return nil, usageErrorf("GEOSYNC_KEY_FILE is set, and GEOSYNC_CERT_FILE is not")
-	case client.Token == "":
-		if tokens, err := api.ReadTokens(api.OperatorToken(cfg)); err == nil { // a sidecar that needs one says so
-			client.Token = tokens[0]
-		}
-	}
-	return client, nil
 }
 
 // callLeader uses a route of the leader of --cluster.

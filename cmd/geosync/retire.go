@@ -81,7 +81,7 @@ func runRetire(r remote, c consent, request retire.Request) error {
 		text = cmp.Or(skippedText(result.changes()), display.Printable("No cluster refers to "+request.Gone+" any more.")+"\n")
 	}
 	if result.InFile && len(skipped(result.changes())) == 0 {
-		text += "Take " + request.Gone + " out of the file, with its links and groups, and send the sidecars SIGHUP.\n"
+		text += "Take " + request.Gone + " out of the file, with its links and groups.\n"
 	}
 	if err := r.print(result, text); err != nil || len(skipped(result.changes())) == 0 {
 		return err

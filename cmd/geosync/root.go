@@ -16,6 +16,7 @@ import (
 // globals holds the flags that every command takes.
 type globals struct {
 	config  string
+	api     string
 	output  string
 	timeout time.Duration // 0 leaves it to the command
 	// started is set once the command line is accepted. Cobra's own errors
@@ -52,6 +53,7 @@ Exit status: 0 done or healthy; 1 failed, or the check found something;
 
 Commands show sidecars the token in GEOSYNC_TOKEN, or the certificate in
 GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or else the token in operatorTokenFile.
+GEOSYNC_CA_FILE verifies the sidecars for which no file has a caFile, as with --api.
 
 --timeout defaults to 5s for status; 15s for doctor; 30s for init, get, put,
 delete, sync, bypass, pause and resume; 1m for verify and drill; 10m for migrate;
@@ -68,10 +70,10 @@ delete, sync, bypass, pause and resume; 1m for verify and drill; 10m for migrate
 		SilenceUsage:      true,
 	}
 	root.AddCommand(
-		newInitCommand(g),
-		newRunCommand(g),
-		newCheckCommand(g),
-		newPlanCommand(g),
+		direct(newInitCommand(g)),
+		direct(newRunCommand(g)),
+		direct(newCheckCommand(g)),
+		direct(newPlanCommand(g)),
 		newStatusCommand(g),
 		newDoctorCommand(g),
 		newVerifyCommand(g),
@@ -92,14 +94,16 @@ delete, sync, bypass, pause and resume; 1m for verify and drill; 10m for migrate
 		newResumeCommand(g),
 		newFailoverCommand(g),
 		newMigrateCommand(g),
-		newSplitCommand(g),
+		direct(newSplitCommand(g)),
 		newRetireCommand(g),
+		newGrantCommand(g),
 		newDrillCommand(g),
 		newVersionCommand(g),
 		newCompletionCommand(),
 	)
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.config, "config", "", "the configuration `FILE` (default $GEOSYNC_CONFIG)")
+	flags.StringVar(&g.api, "api", "", "work through the sidecars at this one `URL`, with no file (default $GEOSYNC_API)")
 	flags.StringVar(&g.output, "output", "text", "the output `FORMAT`: text or json")
 	flags.DurationVar(&g.timeout, "timeout", 0, "the longest wait for sidecars, as a `DURATION` like 10s (default set by the command)")
 	// This fails only for a flag that does not exist.
@@ -116,6 +120,17 @@ func (g *globals) accept(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	g.started = true
+	if cmd.Annotations[takesEnvironment] != "" {
+		if err := setFromEnvironment(cmd.Flags()); err != nil {
+			return err
+		}
+	}
+	if cmd.Flags().Changed("api") && cmd.Annotations[isDirect] != "" {
+		return usageErrorf("%s does not work through the sidecars, so it takes no --api", cmd.Name())
+	}
+	if cmd.Flags().Changed("api") && (g.api == "" || g.config != "") {
+		return usageErrorf("give either --api URL or --config FILE")
+	}
 	if g.output != "text" && g.output != "json" {
 		return usageErrorf("unknown --output %q; use text or json", g.output)
 	}
@@ -129,12 +144,17 @@ func (g *globals) json() bool { return g.output == "json" }
 
 func (g *globals) configFile() string { return cmp.Or(g.config, os.Getenv("GEOSYNC_CONFIG")) }
 
-// loadConfig fails with exit status 2.
-func (g *globals) loadConfig() (*configs.Config, error) {
+// loadConfig also returns the file's bytes. It fails with exit status 2.
+func (g *globals) loadConfig() (*configs.Config, []byte, error) {
 	if g.configFile() == "" {
-		return nil, usageErrorf("no configuration file; give --config FILE or set GEOSYNC_CONFIG")
+		return nil, nil, usageErrorf("no configuration file; give --config FILE or set GEOSYNC_CONFIG")
 	}
-	return configs.Load(g.configFile())
+	source, err := configs.Read(g.configFile())
+	if err != nil {
+		return nil, nil, err
+	}
+	cfg, err := configs.Parse(g.configFile(), source)
+	return cfg, source, err
 }
 
 // findEnds resolves --from and --to, and fails with exit status 2.

@@ -16,8 +16,7 @@ import (
 )
 
 type runFlags struct {
-	cluster, gatewayListen, apiListen, debugListen, logLevel string
-	replica                                                  int
+	cluster, replica, gatewayListen, apiListen, debugListen, logLevel string
 }
 
 func newRunCommand(g *globals) *cobra.Command {
@@ -28,8 +27,10 @@ func newRunCommand(g *globals) *cobra.Command {
 		Long: `Run one sidecar of a cluster, until SIGTERM or SIGINT hands over to another.
 
 It starts before or after its broker, its store and its peers, and waits for them.
-SIGHUP reloads the links, their filters, the callers and the other clusters; a bad file changes nothing.
-It logs to standard error, as JSON with --output json.`,
+It reloads the links, their filters, the callers and the other clusters within 10s of a change of the
+file, and at once on SIGHUP; a bad file changes nothing. It logs to standard error, as JSON with --output json.
+
+Each flag can also be a variable, such as GEOSYNC_CLUSTER or GEOSYNC_API_LISTEN. The flag wins.`,
 		Example: `  geosync run --config geosync.yaml --cluster east
   geosync run --cluster east --replica 1 --gateway-listen 0.0.0.0:2182`,
 		Args: noArguments,
@@ -47,7 +48,7 @@ It logs to standard error, as JSON with --output json.`,
 			signal.Notify(reloads, syscall.SIGHUP)
 			defer signal.Stop(reloads)
 			options.Reloads = reloads
-			options.Load = g.loadConfig
+			options.File = g.configFile()
 			if err := f.listen(&options); err != nil {
 				return err
 			}
@@ -56,17 +57,17 @@ It logs to standard error, as JSON with --output json.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the `NAME` of this sidecar's cluster")
-	flags.IntVar(&f.replica, "replica", 0, "this sidecar's place `N` in the cluster's gateway and api lists, from 0")
+	flags.StringVar(&f.replica, "replica", "0", "this sidecar's place `N` in the cluster's gateway and api lists, from 0, or auto for the number that ends the host's name")
 	flags.StringVar(&f.gatewayListen, "gateway-listen", "", "bind the gateway to `HOST:PORT` (default its address in the file)")
 	flags.StringVar(&f.apiListen, "api-listen", "", "bind the API to `HOST:PORT` (default its address in the file)")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
 	flags.StringVar(&f.debugListen, "debug-listen", "", "serve Go's profiles on the loopback address `IP:PORT`")
 	flags.Lookup("debug-listen").Hidden = true
-	return cmd
+	return annotate(cmd, takesEnvironment)
 }
 
 func (f *runFlags) options(g *globals, logs io.Writer) (o sidecar.Options, err error) {
-	o.Config, err = g.loadConfig()
+	o.Config, o.Source, err = g.loadConfig()
 	if err != nil {
 		return o, err
 	}
@@ -74,9 +75,14 @@ func (f *runFlags) options(g *globals, logs io.Writer) (o sidecar.Options, err e
 	if err != nil {
 		return o, err
 	}
-	if n := len(o.Cluster.APIs); f.replica < 0 || f.replica >= n {
+	host, _ := os.Hostname() // with none, auto says so
+	o.Replica, err = parseReplica(f.replica, host)
+	if err != nil {
+		return o, err
+	}
+	if n := len(o.Cluster.APIs); o.Replica < 0 || o.Replica >= n {
 		return o, usageErrorf("--replica %d is out of range: cluster %s lists %s, and replicas count from 0",
-			f.replica, o.Cluster.Name, count(n, "sidecar"))
+			o.Replica, o.Cluster.Name, count(n, "sidecar"))
 	}
 	if f.gatewayListen != "" && len(o.Cluster.Gateways) == 0 {
 		return o, usageErrorf("--gateway-listen needs a gateway for cluster %s in the file", o.Cluster.Name)
@@ -94,21 +100,20 @@ func (f *runFlags) options(g *globals, logs io.Writer) (o sidecar.Options, err e
 	if g.json() {
 		handler = slog.NewJSONHandler(logs, &slog.HandlerOptions{Level: level})
 	}
-	o.Replica = f.replica
 	o.Version = buildVersion()
-	o.Logger = slog.New(handler).With("cluster", o.Cluster.Name, "replica", f.replica)
+	o.Logger = slog.New(handler).With("cluster", o.Cluster.Name, "replica", o.Replica)
 	return o, nil
 }
 
 func (f *runFlags) listen(o *sidecar.Options) (err error) {
-	_, address, _ := strings.Cut(o.Cluster.APIs[f.replica], "://")
+	_, address, _ := strings.Cut(o.Cluster.APIs[o.Replica], "://")
 	o.API, err = listen("api", f.apiListen, address)
 	if err != nil {
 		return err
 	}
 	gateway := "none"
 	if len(o.Cluster.Gateways) > 0 {
-		o.Gateway, err = listen("gateway", f.gatewayListen, o.Cluster.Gateways[f.replica])
+		o.Gateway, err = listen("gateway", f.gatewayListen, o.Cluster.Gateways[o.Replica])
 		if err != nil {
 			o.API.Close()
 			return err

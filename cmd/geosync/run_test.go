@@ -70,3 +70,29 @@ func TestRunLogsAtTheLevelAndInTheFormAsked(t *testing.T) {
 		t.Errorf("got %v", o)
 	}
 }
+
+func TestRunTakesEveryFlagFromTheEnvironment(t *testing.T) {
+	_, api := runFile(t)
+	t.Setenv("GEOSYNC_CLUSTER", "east")
+	t.Setenv("GEOSYNC_REPLICA", "1\n")
+	t.Setenv("GEOSYNC_API", "http://for-commands.invalid")
+	runStopped(t, "").expect(t, 1, "cannot bind the api", api)
+	runStopped(t, "--replica 5").expect(t, exitUsage, "--replica 5 is out of range")
+	t.Setenv("GEOSYNC_API_LISTEN", "127.0.0.1:0")
+	t.Setenv("GEOSYNC_GATEWAY_LISTEN", "127.0.0.1:0")
+	t.Setenv("GEOSYNC_OUTPUT", "json")
+	runStopped(t, "").expect(t, exitOK, `"replica":1`)
+	t.Setenv("GEOSYNC_LOG_LEVEL", "loud")
+	runStopped(t, "").expect(t, exitUsage, `unknown --log-level "loud"`)
+}
+
+func TestReplicaAutoTakesTheNumberThatEndsTheHostsName(t *testing.T) {
+	for host, want := range map[string]string{
+		"geosync-0": "0 <nil>", "east2-geosync-12": "12 <nil>", "sidecar01": "1 <nil>", "geosync-1.headless.zone3": "1 <nil>",
+		"geosync.zone3": `this is "geosync.zone3"`, "": `this is ""`,
+	} {
+		if got := fmt.Sprint(parseReplica("auto", host)); !strings.HasSuffix(got, want) {
+			t.Errorf("%q gives %s", host, got)
+		}
+	}
+}

@@ -43,11 +43,7 @@ counts as down.
   geosync status --output json | jq '.links[] | {from, to, lagSeconds}'`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := g.loadConfig()
-			if err != nil {
-				return err
-			}
-			client, err := newClient(cfg)
+			cfg, client, err := g.connect(cmd)
 			if err != nil {
 				return err
 			}

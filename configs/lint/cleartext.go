@@ -32,10 +32,15 @@ func (c *checker) clearText() {
 		if at := slices.IndexFunc(member.APIs, crossesInTheClear); hasTokens && at >= 0 {
 			find("callers' tokens", member.Name, member.APIs[at], "use https:// URLs, with security.api.tls")
 		}
+		if hasTokens {
+			find("callers' tokens", member.Name, member.External.API, "use an https:// URL")
+		}
 		pulsar := member.Security.Pulsar
 		if pulsar.Token.IsSet() || pulsar.OAuth2 != nil {
 			find("the token for Pulsar", member.Name, member.Admin, "use the brokers' https:// URL")
 			find("the token for Pulsar", member.Name, member.Pulsar, "use the brokers' pulsar+ssl:// URL")
+			find("the token for Pulsar", member.Name, member.External.Admin, "use an https:// URL")
+			find("the token for Pulsar", member.Name, member.External.Pulsar, "use a pulsar+ssl:// URL")
 		}
 		if pulsar.OAuth2 != nil {
 			find("the OAuth2 secret", member.Name, pulsar.OAuth2.IssuerURL, "use the issuer's https:// URL")

@@ -94,13 +94,12 @@ func (c *checker) addresses() {
 	users := map[string][]user{}
 	for _, member := range c.Clusters {
 		for _, own := range member.Endpoints() {
-			// One ensemble or proxy can serve several clusters, each under its own path.
 			at := slices.IndexFunc(users[own.Address], func(other user) bool {
-				return other.cluster != member.Name && (other.Key != own.Key || other.Path == own.Path)
+				return other.cluster != member.Name && own.Clashes(other.Endpoint)
 			})
 			if at >= 0 {
 				other := users[own.Address][at]
-				fix := "give each cluster its own address"
+				fix := "give each cluster its own address or, if they lie in separate networks, its outer ones under `external`"
 				if own.Key == "store" && other.Key == "store" {
 					fix = "give each cluster its own ensemble or chroot"
 				}

@@ -32,6 +32,11 @@ func TestFindings(t *testing.T) {
 	}
 	pair := func(filter string) string { return file("ab", "links: [{link: a <-> b, "+filter+"}]\n") }
 	moved := func(old, to string) string { return strings.Replace(pair(""), old, to, 1) }
+	regions := func(a, b string) string {
+		const inner = "{store: z, pulsar: 'pulsar://p', admin: 'http://p', gateway: 'g:1', api: 'http://g:2', external: {%s}}"
+		return fmt.Sprintf("clusters: {a: "+inner+", b: "+inner+"}\nlinks: [a <-> b]", a, b)
+	}
+	const outerA = "pulsar: 'pulsar://a', api: 'http://ops/a'"
 	var words, tenants, tangle []string
 	for i := range 40 {
 		words = append(words, fmt.Sprintf("'*/*word%d*'", i))
@@ -91,6 +96,9 @@ func TestFindings(t *testing.T) {
 		"one broker":           {moved("pulsar://pb", "pulsar://pa:6650"), "pulsar of a and pulsar of b"},
 		"one admin":            {moved("http://pb", "http://pa:80/"), "admin of a and admin of b"},
 		"one proxy":            {moved("http://pb", "http://pa/b"), ""},
+		"two networks":         {regions(outerA, "pulsar: 'pulsar://b', api: 'http://ops/b'"), ""},
+		"one outer address":    {regions(outerA, "pulsar: 'pulsar://b', api: 'http://ops/a'"), "external.api of a and external.api of b"},
+		"no outer broker":      {regions(outerA, "api: 'http://ops/b'"), "pulsar of a and pulsar of b"},
 		"one gateway":          {moved("gb:1", "ga:1"), "gateway of a and gateway of b"},
 		"an api on a gateway":  {moved("gb:2", "ga:1"), "gateway of a and api of b"},
 		"a gateway on a store": {strings.Replace(moved("gb:1", "za:2181"), "store: za", "store: za/a", 1), "store of a and gateway of b"},

@@ -50,11 +50,8 @@ func wantDenial(t *testing.T, what string, err error, texts ...string) {
 func (f *federation) peerNeedsOneGrant(t *testing.T) {
 	linkIsDown(t, f.west, "lacks a permission", "clusters.east.security.pulsar.token")
 	linkIsDown(t, f.east, "lacks a permission", "clusters.west.security.pulsar.oauth2")
-	f.run(t, 1, "doctor", "pulsar-admin topics grant-permission persistent://geosync/wal/east --actions consume")
-	for _, s := range []site{f.east, f.west} {
-		expect.Call(t, s.Cluster, http.MethodPost, expect.LogPath(s.Cluster)+"/permissions/"+peerRole, []string{"consume"})
-		expect.Call(t, s.Cluster, http.MethodPost, "namespaces/geosync/wal/permissions/subscription/__compaction", []string{lab.Superuser})
-	}
+	f.run(t, 1, "doctor", "geosync grant ROLE --cluster east")
+	f.run(t, 0, "grant "+peerRole+" --yes", "Granted.")
 	f.replicates(t, "first")
 }
 

@@ -85,10 +85,15 @@ func send[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 	return out, nil
 }
 
-func refusalOf(response *http.Response, api, path string) error {
+// reasonOf returns a sidecar's own words, or else the others.
+func reasonOf(response *http.Response, others string) string {
 	var f failure
 	_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
-	err := errors.New(cmp.Or(f.Error, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, path)))
+	return cmp.Or(f.Error, others)
+}
+
+func refusalOf(response *http.Response, api, path string) error {
+	err := errors.New(reasonOf(response, fmt.Sprintf("%s answers HTTP %d to %s", api, response.StatusCode, path)))
 	if response.StatusCode == http.StatusUnauthorized {
 		return Unproven{err}
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -27,6 +28,7 @@ type Client struct {
 	Token string // or empty
 	// CertFile and KeyFile are shown to sidecars that ask for a certificate.
 	CertFile, KeyFile string
+	CAFile            string        // verifies the sidecars that no file names
 	Timeout           time.Duration // of each Call, or zero
 	// Proof, if set, returns the secret of the cluster behind an API URL, or "". A fresh one is asked for after a refusal.
 	Proof func(ctx context.Context, api string, fresh bool) (string, error)
@@ -41,6 +43,9 @@ func NewClient(cfg func() *configs.Config) *Client {
 	c := &Client{http: client}
 	client.HTTPClient.Transport = secret.NewTransport(client.HTTPClient.Transport.(*http.Transport), func(api string) secret.TLS {
 		files := secret.Trust(serverAt(cfg, api))
+		if files.CAFile == "" && c.CAFile != "" {
+			files = secret.TLS{Key: "GEOSYNC_CA_FILE", CAFile: c.CAFile}
+		}
 		files.CertFile, files.KeyFile = c.CertFile, c.KeyFile
 		return files
 	})
@@ -68,7 +73,7 @@ func NewSiblingClient(server *secret.TLS) *Client {
 func serverAt(cfg func() *configs.Config, api string) *secret.TLS {
 	if cfg != nil {
 		for _, cluster := range cfg().Clusters {
-			if slices.Contains(cluster.APIs, api) {
+			if slices.ContainsFunc(cluster.APIs, func(url string) bool { return strings.HasPrefix(url+"/", api+"/") }) {
 				return cluster.Security.API
 			}
 		}
@@ -115,7 +120,7 @@ func (c *Client) get(ctx context.Context, target string) ([]byte, error) {
 		return nil, err
 	}
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the answer is HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return nil, errors.New(reasonOf(response, fmt.Sprintf("the answer is HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))))
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
 	if len(body) > maxBodyBytes {

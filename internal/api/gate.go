@@ -31,7 +31,18 @@ type Gate struct {
 	TLS    *secret.TLS // whose authorities vouch for callers' certificates
 	// Secret, if set, returns what other sidecars read in this cluster's log to prove themselves, or "".
 	Secret func() string
+	// Voucher, if set, returns what only this cluster's sidecars know, or "".
+	Voucher func() string
 }
+
+var thisHost = configs.Caller{Name: "this host", Role: configs.Operator}
+
+var (
+	errNotThisHost = refuse(http.StatusForbidden,
+		"with no access and no operatorTokenFile in its configuration, a sidecar takes this call only from its own host")
+	errNoCredential = refuse(http.StatusUnauthorized,
+		"the call needs a bearer token or a client certificate; for a command, set GEOSYNC_TOKEN, or GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or let this user read operatorTokenFile if the configuration has one")
+)
 
 // refusal is why a caller is not admitted. Its text is fit for that caller.
 type refusal struct {
@@ -112,15 +123,16 @@ func (g Gate) admit(r *http.Request, token string, needed configs.Role) (caller 
 	// A browser names the page that makes it call. It would lend that page its host and its certificate.
 	browser := r.Header.Get("Origin") != ""
 	switch callers := g.callers(); {
-	case len(callers) == 0 && (browser || !fromThisHost(r) || r.Method != http.MethodPost && !g.isOwnName(r.Host)):
-		refused = refuse(http.StatusForbidden,
-			"with no access and no operatorTokenFile in its configuration, a sidecar takes this call only from its own host")
-	case len(callers) == 0:
-		caller = configs.Caller{Name: "this host", Role: configs.Operator}
-	case token != "":
+	case len(callers) > 0 && token != "":
 		caller, refused = byToken(callers, token)
+	case wasPassedOn(r) && !browser:
+		caller, refused = g.byVoucher(callers, r)
+	case len(callers) == 0 && (browser || !g.isLocal(r)):
+		refused = errNotThisHost
+	case len(callers) == 0:
+		caller = thisHost
 	case r.TLS == nil || len(r.TLS.PeerCertificates) == 0:
-		refused = refuse(http.StatusUnauthorized, "the call needs a bearer token or a client certificate; for a command, set GEOSYNC_TOKEN, or GEOSYNC_CERT_FILE and GEOSYNC_KEY_FILE, or let this user read operatorTokenFile if the configuration has one")
+		refused = errNoCredential
 	case browser:
 		refused = refuse(http.StatusForbidden, "a web page cannot call with a browser's certificate")
 	default:
@@ -188,6 +200,10 @@ func (g Gate) byCertificate(callers []configs.Caller, chain []*x509.Certificate)
 		}
 	}
 	return configs.Caller{}, refuse(http.StatusUnauthorized, "no caller in access has a certificate named %.100q", names)
+}
+
+func (g Gate) isLocal(r *http.Request) bool {
+	return fromThisHost(r) && (r.Method == http.MethodPost || g.isOwnName(r.Host))
 }
 
 // fromThisHost: a connection to one of a host's own addresses comes from that address.

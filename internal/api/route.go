@@ -42,6 +42,8 @@ type Route[In, Out any] struct {
 	Shared bool
 	// Reads admits readers. A route that is none of these needs an operator, and is logged.
 	Reads bool
+	// Leader routes are passed on to the leader by a standby that is in touch with it.
+	Leader bool
 	// Conceal takes from the answer to a reader what may be a secret.
 	Conceal func(*Out)
 	// Quiet logs a call only if it is refused.
@@ -66,6 +68,7 @@ type Stream interface {
 type Routes struct {
 	endpoints []endpoint
 	gate      Gate
+	relay     *Relay // nil if no call is passed on
 	logger    *slog.Logger
 	strangers wait.Limiter
 }
@@ -127,6 +130,9 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 				return
 			}
 			extend(w)
+			if route.Leader && routes.passToLeader(w, r, who) {
+				return
+			}
 		}
 		if anonymous {
 			r.Body = http.MaxBytesReader(w, r.Body, maxOpenBytes)

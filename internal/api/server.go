@@ -32,6 +32,8 @@ type Options struct {
 	Status func() status.Sidecar
 	// Health returns nil while the process can serve reads.
 	Health func(context.Context) error
+	// Serving returns nil while the process should get clients, and its siblings may be restarted.
+	Serving func() error
 	// Registry, if set, is served beside the gauges derived from Status.
 	Registry *prometheus.Registry
 	// Routes, if set, serves the pages and the rest of /v1/.
@@ -46,13 +48,15 @@ func NewHandler(o Options) http.Handler {
 	if o.Registry != nil {
 		metrics = append(metrics, o.Registry)
 	}
-	// Only what is in this list is served, so OpenAPI leaves out nothing that others may call.
+	// Only what is in this list is served or relayed, so OpenAPI leaves out nothing that others may call.
 	var all Routes
 	var description []byte
 	get := func(path, does string, handler http.HandlerFunc, answers map[int]answer) {
 		all.add(endpoint{pattern: "GET " + path, does: does, role: anyone, answers: answers}, handler)
 	}
 	yesOrNo := map[int]answer{http.StatusOK: text("Yes."), http.StatusServiceUnavailable: text("No, and why.")}
+	get("/livez", "Says that the process works, whatever else is down.", o.serveLive, map[int]answer{http.StatusOK: text("It does.")})
+	get("/servingz", "Says whether the sidecar has started, and can stand in for the others of its cluster.", o.serveServing, yesOrNo)
 	get("/healthz", "Says whether the process can serve reads.", o.serveHealth, yesOrNo)
 	get("/readyz", "Says whether a write would be accepted here.", o.serveReady, yesOrNo)
 	get(statusPath, "Gives the status document. If the file names callers, only a reader gets the names of keys.", o.serveStatus, map[int]answer{http.StatusOK: giving[status.Sidecar]()})
@@ -69,7 +73,23 @@ func NewHandler(o Options) http.Handler {
 	for _, e := range all.endpoints {
 		mux.Handle(e.pattern, e.handler)
 	}
-	return mux
+	if o.Routes == nil || o.Routes.relay == nil {
+		return mux
+	}
+	return o.Routes.inFrontOf(mux)
+}
+
+func (o Options) serveLive(w http.ResponseWriter, _ *http.Request) {
+	o.Status() // it hangs with the core
+	writeText(w, http.StatusOK, "ok")
+}
+
+func (o Options) serveServing(w http.ResponseWriter, _ *http.Request) {
+	if err := o.Serving(); err != nil {
+		writeText(w, http.StatusServiceUnavailable, status.WithoutKeys(err.Error()))
+		return
+	}
+	writeText(w, http.StatusOK, "ok")
 }
 
 func (o Options) serveHealth(w http.ResponseWriter, r *http.Request) {

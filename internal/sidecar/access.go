@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +23,7 @@ const (
 
 // wireAccess puts the API behind its TLS and its gate.
 func (s *sidecar) wireAccess() error {
-	gate := api.Gate{Config: s.config, API: s.Cluster.APIs[s.Replica], TLS: s.Cluster.Security.API}
+	gate := api.Gate{Config: s.config, API: s.Cluster.APIs[s.Replica], TLS: s.Cluster.Security.API, Voucher: func() string { return s.syncer.Voucher() }}
 	gate.Secret = func() string {
 		_, secret := s.syncer.Secret()
 		return secret
@@ -71,7 +72,7 @@ func mistrusted(ctx context.Context, cfg *configs.Config) (faults []string) {
 	for _, c := range cfg.Clusters {
 		if _, err := c.Security.API.Authorities(); err != nil {
 			faults = append(faults, "cannot verify the sidecars of "+c.Name+": "+err.Error())
-		} else if c.Security.API != nil {
+		} else if strings.HasPrefix(c.APIs[0], "https://") {
 			secured = append(secured, c)
 		}
 	}

@@ -89,11 +89,11 @@ func (s secured) do(t *testing.T, client *api.Client, route, token, body string)
 
 // leastRoles is written by hand, so that each new route is a decision.
 var leastRoles = map[string]string{
-	"anyone": `/ /healthz /readyz /metrics /v1/status /v1/openapi.json /v1/failover/{name} /v1/failover/state /v1/failover/gossip`,
-	"reader": `/v1/inspect /v1/sync /v1/sync/hop /v1/sync/notify /v1/verify/tenants /v1/verify/keys /v1/verify/samples
+	"anyone": `/ /livez /servingz /healthz /readyz /metrics /v1/status /v1/openapi.json /v1/failover/{name} /v1/failover/state /v1/failover/gossip`,
+	"reader": `/v1/config /v1/inspect /v1/sync /v1/sync/hop /v1/sync/notify /v1/verify/tenants /v1/verify/keys /v1/verify/samples
 		/v1/holds /v1/conflicts /v1/keys/get /v1/history /v1/changes /v1/log/dump /v1/verify/documents /v1/failover/inspect /v1/failover/backlogs
 		/v1/migrate/cluster /v1/migrate/namespace /v1/drill/view /v1/drill/unsent /v1/drill/lacked`,
-	"operator": `/v1/holds/decide /v1/holds/separate /v1/keys/write /v1/switches /v1/log/compact /v1/log/memory /v1/log/rebuild /v1/backup /v1/restore /v1/revert /v1/retire
+	"operator": `/v1/grant /v1/holds/decide /v1/holds/separate /v1/keys/write /v1/switches /v1/log/compact /v1/log/memory /v1/log/rebuild /v1/backup /v1/restore /v1/revert /v1/retire
 		/v1/verify/repair /v1/failover/move /v1/failover/forget /v1/migrate/admit /v1/migrate/create /v1/migrate/note /v1/migrate/rewind /v1/migrate/switch /v1/migrate/reopen
 		/v1/drill/create /v1/drill/write /v1/drill/traffic /v1/drill/exclude /v1/drill/remove`,
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"geosync/configs"
+	"geosync/internal/filewatch"
 	"geosync/synchronizer"
 	"geosync/synchronizer/core"
 )
@@ -15,43 +16,48 @@ import (
 // loaded is the configuration in force, and why a later one is not.
 type loaded struct {
 	config               *configs.Config
+	source               []byte
 	fingerprint, failure string
 }
 
 func (s *sidecar) config() *configs.Config { return s.loaded.Load().config }
 
-func (s *sidecar) reloadOnSignal(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.Reloads:
-		}
-		before := s.config()
-		next, err := s.Load()
-		if err == nil {
-			err = s.vetReload(next)
-		}
-		if err == nil {
-			err = s.adopt(next)
-		}
-		if err != nil {
-			kept := *s.loaded.Load()
-			kept.failure = strings.ReplaceAll(err.Error(), "\n", "; ")
-			s.loaded.Store(&kept)
-			s.Logger.Error("kept the configuration, since the new one cannot be used", "error", kept.failure)
-		} else {
-			s.reconciler.Rescope()
-			s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)), "callers", len(next.Access))
-			if before.NamesCallers() && !next.NamesCallers() {
-				s.Logger.Warn("the file names no caller any more, so whoever is on this host is an operator")
-			}
-		}
+func (s *sidecar) followFile(ctx context.Context) {
+	if s.File != "" {
+		filewatch.Follow(ctx, filewatch.Options{File: s.File, Read: configs.Read, Known: s.Source, Now: s.Reloads}, s.reload)
+	}
+}
+
+// reload takes the file's contents, or why they cannot be read.
+func (s *sidecar) reload(data []byte, err error) {
+	before := s.config()
+	var next *configs.Config
+	if err == nil {
+		next, err = configs.Parse(s.File, data)
+	}
+	if err == nil {
+		err = s.vetReload(next.From(s.Cluster.Name))
+	}
+	if err == nil {
+		err = s.adopt(next, data)
+	}
+	if err != nil {
+		kept := *s.loaded.Load()
+		kept.failure = strings.ReplaceAll(err.Error(), "\n", "; ")
+		s.loaded.Store(&kept)
+		s.Logger.Error("kept the configuration, since the new one cannot be used", "error", kept.failure)
+		return
+	}
+	s.reconciler.Rescope()
+	s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)), "callers", len(next.Access))
+	if before.NamesCallers() && !next.NamesCallers() {
+		s.Logger.Warn("the file names no caller any more, so whoever is on this host is an operator")
 	}
 }
 
 // adopt puts a configuration in force, whole or not at all.
-func (s *sidecar) adopt(next *configs.Config) error {
+func (s *sidecar) adopt(next *configs.Config, source []byte) error {
+	next = next.From(s.Cluster.Name)
 	own, ok := next.Cluster(s.Cluster.Name)
 	if !ok {
 		return fmt.Errorf("it has no cluster %q, which this sidecar serves", s.Cluster.Name)
@@ -77,7 +83,7 @@ func (s *sidecar) adopt(next *configs.Config) error {
 	drift := core.Drift{RevertEdits: own.RevertEdits, TrustDeletes: own.TrustDeletes}
 	s.syncer.SetRules(core.RulesChosen{Drift: drift, Holds: own.Holds, Graph: next.Links})
 	s.syncer.SetLinks(feeds)
-	s.loaded.Store(&loaded{config: next, fingerprint: next.Fingerprint()})
+	s.loaded.Store(&loaded{config: next, source: source, fingerprint: next.Fingerprint()})
 	return nil
 }
 

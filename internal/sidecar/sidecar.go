@@ -40,15 +40,16 @@ const drainDeadline = 10 * time.Second
 // Options say which sidecar of a federation to run.
 type Options struct {
 	Config  *configs.Config
+	Source  []byte // what Config was parsed from
 	Cluster configs.Cluster
 	Replica int
 	Version string
 	API     net.Listener
 	Gateway net.Listener // nil to only watch the store
 	Logger  *slog.Logger
-	// Each signal on Reloads has Load read the configuration again.
+	// File, if set, is read again when it changes, and at each signal on Reloads.
+	File    string
 	Reloads <-chan os.Signal
-	Load    func() (*configs.Config, error)
 	// Registry, if set, gets the metrics that do not come from the status document.
 	Registry *prometheus.Registry
 }
@@ -61,6 +62,7 @@ type sidecar struct {
 	routes      *api.Routes
 	credentials auth.Cache
 	denials     denials
+	serving     serving
 	proofs      proofs
 	broker      *admin.Client
 	log         *topic.Log
@@ -117,7 +119,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		Scope:   own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 	})
 	s.wireConcerns()
-	if err := s.adopt(o.Config); err != nil {
+	if err := s.adopt(o.Config, o.Source); err != nil {
 		return err
 	}
 	s.wireReconcile(broker)
@@ -125,8 +127,10 @@ func Run(ctx context.Context, o Options) (err error) {
 	if o.Gateway != nil {
 		s.wireGateway()
 	}
-	s.workers = append(s.workers, s.reloadOnSignal, paceGC)
+	s.workers = append(s.workers, s.followFile, s.watchStart, paceGC)
 	s.wireSiblings()
+	s.wireRelay()
+	s.wireGrants()
 	s.wireRefresh()
 	s.wireGuard()
 	s.wireHistory()
@@ -149,7 +153,13 @@ func (s *sidecar) whileLeading(work func(context.Context)) {
 }
 
 func (s *sidecar) serve(ctx context.Context) error {
-	handler := api.NewHandler(api.Options{Status: s.describe, Health: s.store.Ping, Registry: s.registry, Routes: s.routes})
+	serving := func() error {
+		if ctx.Err() != nil {
+			return errHandingOver
+		}
+		return s.serving.err()
+	}
+	handler := api.NewHandler(api.Options{Status: s.describe, Health: s.store.Ping, Serving: serving, Registry: s.registry, Routes: s.routes})
 	// Each part outlives those that need it: the gateway's writes need the
 	// synchronizer, whose last replies to other sidecars need the API.
 	group, stopping := errgroup.WithContext(ctx)

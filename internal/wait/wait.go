@@ -29,8 +29,13 @@ var epoch = time.Now()
 // Beat is the pause of a poll. It ends at the next multiple of interval on a clock
 // that all polls share, so that an idle process wakes once for all of them.
 func Beat(ctx context.Context, interval time.Duration, signal <-chan struct{}) bool {
+	return Until(ctx, ToBeat(interval), signal)
+}
+
+// ToBeat returns how long a Beat would take from now.
+func ToBeat(interval time.Duration) time.Duration {
 	past := (time.Since(epoch)%interval + interval) % interval // a test's clock may be behind the epoch
-	return Until(ctx, interval-past, signal)
+	return interval - past
 }
 
 // For asks done at once, and then at each interval. It returns false if ctx ends first.

@@ -51,6 +51,11 @@ func (b *Broker) AdvertiseHTTP() {
 	b.listeners = append(b.listeners, "internal:http://localhost:"+portOf(b.WebAddr))
 }
 
+// ResolveWith has a broker look names up in a file like /etc/hosts, from its next start on.
+func (b *Broker) ResolveWith(hostsFile string) {
+	b.options = append(b.options, "-Djdk.net.hosts.file="+hostsFile)
+}
+
 // ServeBookieAPI has a broker's bookie take SetBookieReadOnly, from its next start on.
 func (b *Broker) ServeBookieAPI() error {
 	addrs, err := freeAddrs(1)

@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"geosync/internal/secret"
 	"geosync/internal/secret/secrettest"
 )
 
@@ -36,20 +38,22 @@ type Secured struct {
 	TLSAdmins  []string // a URL for each broker
 	Outside    []*Proxy
 
-	key Key
+	key   Key
+	names []string
 }
 
 // Secure must be called before anything of the cluster starts. Its Admin then acts as a superuser.
-func (c *Cluster) Secure(t testing.TB) *Secured {
+// Its servers' certificates have these names beside 127.0.0.1.
+func (c *Cluster) Secure(t testing.TB, names ...string) *Secured {
 	t.Helper()
-	s := &Secured{Cluster: c, Authority: secrettest.NewAuthority(t), key: NewKey()}
+	s := &Secured{Cluster: c, Authority: secrettest.NewAuthority(t), key: NewKey(), names: names}
 	password, jaas := rand.Text(), filepath.Join(c.lab.dir, c.Name+"-jaas.conf")
 	const module = "org.apache.zookeeper.server.auth.DigestLoginModule required"
 	Must(t, writeLines(jaas,
 		fmt.Sprintf("Server { %s user_%s=%q; };", module, BrokerUser, password),
 		fmt.Sprintf("Client { %s username=%q password=%q; };", module, BrokerUser, password)))
 	options := func(name string) []string {
-		files, both := s.Authority.Issue(t, name), filepath.Join(t.TempDir(), "both.pem")
+		files, both := s.issue(t, name), filepath.Join(t.TempDir(), "both.pem")
 		secrettest.Copy(t, both, files.KeyFile, files.CertFile)
 		return []string{
 			"-Dzookeeper.ssl.keyStore.location=" + both, "-Dzookeeper.ssl.trustStore.location=" + files.CAFile,
@@ -73,6 +77,10 @@ func (c *Cluster) Secure(t testing.TB) *Secured {
 	return s
 }
 
+func (s *Secured) issue(t testing.TB, name string) *secret.TLS {
+	return s.Authority.Issue(t, name, func(c *x509.Certificate) { c.DNSNames = s.names })
+}
+
 func (s *Secured) secureBroker(t testing.TB, b *Broker) (service string) {
 	addrs, err := freeAddrs(2)
 	Must(t, err)
@@ -80,7 +88,7 @@ func (s *Secured) secureBroker(t testing.TB, b *Broker) (service string) {
 	Must(t, err)
 	s.TLSAdmins, s.Outside = append(s.TLSAdmins, "https://"+addrs[1]), append(s.Outside, outside)
 	b.listeners = append(b.listeners, "internal:pulsar+ssl://"+addrs[0], OutsideListener+":pulsar+ssl://"+outside.Addr)
-	files, token := s.Authority.Issue(t, BrokerUser), s.Token(BrokerUser, defaultLifetime)
+	files, token := s.issue(t, BrokerUser), s.Token(BrokerUser, defaultLifetime)
 	const providers = "org.apache.pulsar.broker.authentication.AuthenticationProvider"
 	b.settings = map[string]string{
 		"brokerServicePortTls":                 portOf(addrs[0]),

@@ -151,7 +151,7 @@ func (r *Readiness) judgeLinks(cfg *configs.Config, g configs.Group, leader stat
 		case status.Paused:
 			fix = fmt.Sprintf("geosync resume %s:%s", b.From, r.Cluster)
 		case status.Observing:
-			fix = "remove `observe` from " + r.Cluster + " in the file, and send its sidecars SIGHUP"
+			fix = "remove `observe` from " + r.Cluster + " in its sidecars' file"
 		}
 		if b.lags() {
 			r.block("lag", fix, "%s %s", r.Cluster, b)

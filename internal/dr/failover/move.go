@@ -64,7 +64,7 @@ func (n *Node) ownGroup(asked configs.Group) (configs.Group, error) {
 	}
 	switch {
 	case !ok:
-		return group, fmt.Errorf("the sidecar of %s has no group %q; give it this file, and SIGHUP", n.Cluster, asked.Name)
+		return group, fmt.Errorf("the sidecar of %s has no group %q; give it this file", n.Cluster, asked.Name)
 	case !slices.Contains(group.Clusters, n.Cluster):
 		return group, fmt.Errorf("%s is not in group %s, by its sidecar's file", n.Cluster, group.Name)
 	default:

@@ -23,17 +23,17 @@ var (
 		Path: "/v1/failover/gossip", Open: true, Does: "Gives the decisions and votes that this sidecar knows, for its peers.",
 	}
 	inspectRoute = api.Route[inspection, inventory]{
-		Path: "/v1/failover/inspect", Reads: true,
+		Path: "/v1/failover/inspect", Leader: true, Reads: true,
 		Does: "Gives what this cluster has of a group's namespaces, and can probe a scratch topic.",
 	}
 	moveRoute = api.Route[order, Moved]{
-		Path: "/v1/failover/move", Does: "Has this cluster take a group's clients.",
+		Path: "/v1/failover/move", Leader: true, Does: "Has this cluster take a group's clients.",
 		Names: func(o order, _ Moved) []any {
 			return []any{"group", o.Group.Name, "reason", o.Reason, "dryRun", o.DryRun}
 		},
 	}
 	forgetRoute = api.Route[forgetting, Forgotten]{
-		Path: "/v1/failover/forget", Does: "Deletes a drill's group.",
+		Path: "/v1/failover/forget", Leader: true, Does: "Deletes a drill's group.",
 		Names: func(f forgetting, _ Forgotten) []any { return []any{"group", f.Group, "dryRun", f.DryRun} },
 	}
 )

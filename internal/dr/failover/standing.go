@@ -26,7 +26,7 @@ const (
 )
 
 var backlogsRoute = api.Route[inspection, []status.Backlog]{
-	Path: "/v1/failover/backlogs", Reads: true, Does: "Gives the backlogs of a group's subscriptions on this cluster, whose topics it loads.",
+	Path: "/v1/failover/backlogs", Leader: true, Reads: true, Does: "Gives the backlogs of a group's subscriptions on this cluster, whose topics it loads.",
 }
 
 const (

@@ -50,12 +50,15 @@ func (r *Report) Any(stages ...string) bool {
 	return slices.ContainsFunc(r.Namespaces, func(p Progress) bool { return slices.Contains(stages, p.Stage) })
 }
 
-// urlsOf prefers what the operator gave, then green's record of itself, then the file.
+// urlsOf prefers what the operator gave, then an outer address, then green's record of itself, then the file.
 func urlsOf(given, record admin.ClusterURLs, file configs.Cluster) admin.ClusterURLs {
 	urls := admin.ClusterURLs{Web: cmp.Or(given.Web, record.Web), WebTLS: cmp.Or(given.WebTLS, record.WebTLS)}
 	fallback := admin.ClusterURLs{Broker: file.Pulsar}
 	if strings.HasPrefix(file.Pulsar, "pulsar+ssl://") {
 		fallback = admin.ClusterURLs{BrokerTLS: file.Pulsar}
+	}
+	if file.External.Pulsar != "" {
+		record = fallback
 	}
 	// The two that clients follow go together: a private one must not slip in beside a given one.
 	for _, from := range []admin.ClusterURLs{given, record, fallback} {

@@ -146,34 +146,34 @@ type Site interface {
 
 var (
 	clusterRoute = api.Route[none, Cluster]{
-		Path: "/v1/migrate/cluster", Reads: true, Does: "Gives what a migration needs to know of this cluster.",
+		Path: "/v1/migrate/cluster", Leader: true, Reads: true, Does: "Gives what a migration needs to know of this cluster.",
 	}
 	namespaceRoute = api.Route[Query, Namespace]{
-		Path: "/v1/migrate/namespace", Reads: true, Does: "Gives a namespace's placement, topics and schemas.",
+		Path: "/v1/migrate/namespace", Leader: true, Reads: true, Does: "Gives a namespace's placement, topics and schemas.",
 		Conceal: func(n *Namespace) { n.conceal() },
 	}
 	admitRoute = api.Route[Admission, none]{
-		Path: "/v1/migrate/admit", Does: "Lets a cluster serve a namespace, and has it mirrored there.",
+		Path: "/v1/migrate/admit", Leader: true, Does: "Lets a cluster serve a namespace, and has it mirrored there.",
 		Names: func(a Admission, _ none) []any { return []any{"key", a.Namespace, "to", a.Cluster} },
 	}
 	createRoute = api.Route[Contents, none]{
-		Path: "/v1/migrate/create", Does: "Brings the mirror of a namespace up to date, and fails if one of these topics or subscriptions is then missing.",
+		Path: "/v1/migrate/create", Leader: true, Does: "Brings the mirror of a namespace up to date, and fails if one of these topics or subscriptions is then missing.",
 		Names: func(c Contents, _ none) []any { return []any{"key", c.Namespace, "topics", len(c.Topics)} },
 	}
 	noteRoute = api.Route[Note, none]{
-		Path: "/v1/migrate/note", Does: "Stores how far a namespace's migration is.",
+		Path: "/v1/migrate/note", Leader: true, Does: "Stores how far a namespace's migration is.",
 		Names: func(n Note, _ none) []any { return []any{"key", n.Namespace, "to", n.Migration.To} },
 	}
 	rewindRoute = api.Route[Rewinding, Rewound]{
-		Path: "/v1/migrate/rewind", Does: "Rewinds the subscriptions that came only after the mark.",
+		Path: "/v1/migrate/rewind", Leader: true, Does: "Rewinds the subscriptions that came only after the mark.",
 		Names: func(r Rewinding, out Rewound) []any { return []any{"key", r.Namespace, "rewound", len(out.Rewound)} },
 	}
 	switchRoute = api.Route[Switch, Switched]{
-		Path: "/v1/migrate/switch", Does: "Marks a namespace as migrated, which cannot be undone.",
+		Path: "/v1/migrate/switch", Leader: true, Does: "Marks a namespace as migrated, which cannot be undone.",
 		Names: func(s Switch, _ Switched) []any { return []any{"key", s.Namespace, "dryRun", s.DryRun} },
 	}
 	reopenRoute = api.Route[Reopening, Reopened]{
-		Path: "/v1/migrate/reopen", Does: "Reopens shut topics of a migrated namespace.",
+		Path: "/v1/migrate/reopen", Leader: true, Does: "Reopens shut topics of a migrated namespace.",
 		Names: func(r Reopening, _ Reopened) []any {
 			return []any{"key", r.Namespace, "topics", len(r.Topics), "dryRun", r.DryRun}
 		},

@@ -7,6 +7,6 @@ import (
 
 // CompactRoute has the leader compact its log now.
 var CompactRoute = api.Route[guard.Request, guard.Compacted]{
-	Path: "/v1/log/compact", Does: "Compacts the log.",
+	Path: "/v1/log/compact", Leader: true, Does: "Compacts the log.",
 	Names: func(r guard.Request, _ guard.Compacted) []any { return []any{"dryRun", r.DryRun} },
 }

@@ -104,16 +104,16 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 			r.find(v.Name, "configuration", fmt.Sprintf("start it with --replica %d", replica), "%s runs as replica %d", name, s.Replica)
 		}
 		if s.ConfigError != "" {
-			r.find(v.Name, "configuration", "correct its file, with the help of `geosync check`, and send it SIGHUP",
+			r.find(v.Name, "configuration", "correct its file, with the help of `geosync check`",
 				"%s refused its last reload: %s", name, s.ConfigError)
 		}
 		if s.Config != cfg.Fingerprint() {
-			r.find(v.Name, "configuration", "give every sidecar the same clusters, links and policies, and send each SIGHUP",
+			r.find(v.Name, "configuration", "give every sidecar the same clusters, links and policies",
 				"%s runs on configuration %s, and this file is %s", name, s.Config, cfg.Fingerprint())
 		}
 		for _, warning := range s.Warnings {
 			if strings.HasPrefix(warning, status.CannotProbe) {
-				r.find(v.Name, "access", fmt.Sprintf("correct that credential or, on that cluster: pulsar-admin topics grant-permission %s --actions produce,consume --role ROLE", admin.ProbeTopic()),
+				r.find(v.Name, "access", "correct that credential, or run `geosync grant ROLE`",
 					"%s has no vote in an automatic failover, since %s", name, warning)
 			}
 		}
@@ -186,14 +186,14 @@ func (r *Report) links(cfg *configs.Config, v Visit) {
 			r.find(v.Name, "link", fmt.Sprintf("upgrade this sidecar if the record is newer than it; otherwise `geosync log rebuild --cluster %s`", link.From),
 				"link %s has stopped: %s", name, link.Error)
 		case isDenial(link.Error):
-			r.find(v.Name, "access", fmt.Sprintf("correct that credential on the sidecars of %s or, on %s: pulsar-admin topics grant-permission %s --actions consume --role ROLE",
-				v.Name, link.From, admin.LogTopic(link.From)), "it may not read its peer %s: %s", link.From, link.Error)
+			r.find(v.Name, "access", fmt.Sprintf("correct that credential on the sidecars of %s, or run `geosync grant ROLE --cluster %s`",
+				v.Name, link.From), "it may not read its peer %s: %s", link.From, link.Error)
 		case strings.Contains(link.Error, wal.ErrNoLog.Error()):
 			r.find(v.Name, "link", fmt.Sprintf("start the sidecars of %s or, if its log is lost, `geosync log rebuild --cluster %[1]s`", link.From),
 				"its peer %s has no log", link.From)
 		default:
-			r.find(v.Name, "link", fmt.Sprintf("let the sidecars of %s reach %s and the addresses that its brokers advertise",
-				v.Name, cmp.Or(source.Pulsar, link.From)),
+			r.find(v.Name, "link", fmt.Sprintf("let the sidecars of %s reach %s and, unless that is a proxy, the addresses that its brokers advertise",
+				v.Name, cmp.Or(source.Outside().Pulsar, link.From)),
 				"it cannot read its peer %s: %s", link.From, cmp.Or(link.Error, "no contact yet"))
 		}
 	}

@@ -36,7 +36,7 @@ func hostOf(cfg *configs.Config, visits []Visit, name string) string {
 	own, _ := cfg.Cluster(name)
 	for _, v := range visits {
 		other, _ := cfg.Cluster(v.Name)
-		if v.Name != name && v.Up() > 0 && v.split().From == "" && (slices.Contains(v.split().With, name) || other.Store.String() == own.Store.String()) {
+		if v.Name != name && v.Up() > 0 && v.split().From == "" && (slices.Contains(v.split().With, name) || other.SharesStore(own)) {
 			return v.Name
 		}
 	}
@@ -71,7 +71,7 @@ func stepOf(cfg *configs.Config, v Visit, host string, brokers []BrokerStage) (s
 	case leader == nil || len(brokers) == 0:
 		return "unknown", "mend its findings"
 	case own.Observe:
-		return "observing", "review `geosync plan`; then remove its `observe`, and send the sidecars SIGHUP"
+		return "observing", "review `geosync plan`; then remove its `observe`"
 	case len(v.split().With) > 0 && (len(seen.Gateways) == 0 || unmoved < 0):
 		return "sharing its store", "run `" + status.Split{From: v.Name}.Command(v.split().With[0]) + "`"
 	case len(seen.Gateways) == 0 && leader.Holds > 0:
@@ -81,7 +81,7 @@ func stepOf(cfg *configs.Config, v Visit, host string, brokers []BrokerStage) (s
 	case unmoved >= 0:
 		return "moving brokers", "on broker " + brokers[unmoved].Address + ", " + seen.move()
 	case seen.TrustDeletes:
-		return "finishing", "remove its `drift`, send the sidecars SIGHUP, and run `geosync verify`"
+		return "finishing", "remove its `drift`, and run `geosync verify`"
 	default:
 		return "done", ""
 	}

@@ -20,7 +20,7 @@ import (
 
 // RevertRoute undoes changes. Call the leader.
 var RevertRoute = api.Route[Revert, Reverted]{
-	Path: "/v1/revert", Does: "Undoes the chosen changes, as new writes.",
+	Path: "/v1/revert", Leader: true, Does: "Undoes the chosen changes, as new writes.",
 	Names: func(r Revert, done Reverted) []any {
 		return []any{"pattern", r.Pattern, "since", r.Since, "until", r.Until, "dryRun", r.DryRun, "written", done.Written}
 	},

@@ -36,7 +36,7 @@ const (
 // The routes.
 var (
 	ListRoute = api.Route[Query, []Hold]{
-		Path: "/v1/holds", Reads: true, Does: "Lists the holds.",
+		Path: "/v1/holds", Leader: true, Reads: true, Does: "Lists the holds.",
 		Conceal: func(list *[]Hold) {
 			for _, h := range *list {
 				document.ConcealAll(h.Fields)
@@ -44,19 +44,19 @@ var (
 		},
 	}
 	DecideRoute = api.Route[Decision, []Outcome]{
-		Path: "/v1/holds/decide", Does: "Approves or rejects holds.",
+		Path: "/v1/holds/decide", Leader: true, Does: "Approves or rejects holds.",
 		Names: func(d Decision, outcomes []Outcome) []any {
 			return append([]any{"approve", d.Approve, "prefer", d.Prefer}, names(d.Seen, d.DryRun, outcomes)...)
 		},
 	}
 	SeparateRoute = api.Route[Separation, []Outcome]{
-		Path: "/v1/holds/separate", Does: "Keeps this cluster's keys apart from others of the same name, or undoes that.",
+		Path: "/v1/holds/separate", Leader: true, Does: "Keeps this cluster's keys apart from others of the same name, or undoes that.",
 		Names: func(s Separation, outcomes []Outcome) []any {
 			return append([]any{"undo", s.Undo}, names(s.Seen, s.DryRun, outcomes)...)
 		},
 	}
 	ConflictsRoute = api.Route[Query, []Conflict]{
-		Path: "/v1/conflicts", Reads: true, Does: "Lists the edits that lost.", Conceal: concealConflicts,
+		Path: "/v1/conflicts", Leader: true, Reads: true, Does: "Lists the edits that lost.", Conceal: concealConflicts,
 	}
 )
 

@@ -97,7 +97,7 @@ func describeMissing(r policy.Reference, cluster string, cfg *configs.Config) Mi
 func CreateRecord(cfg *configs.Config, on, of string) string {
 	urls := "--url ADMIN_URL --broker-url PULSAR_URL"
 	if peer, known := cfg.Cluster(of); known {
-		urls = "--url " + display.ShellWord(peer.Admin) + " --broker-url " + display.ShellWord(peer.Pulsar)
+		urls = "--url " + display.ShellWord(peer.Outside().Admin) + " --broker-url " + display.ShellWord(peer.Outside().Pulsar)
 	}
 	return fmt.Sprintf("on %s: pulsar-admin clusters create %s %s", on, display.ShellWord(of), urls)
 }

@@ -36,7 +36,7 @@ var (
 		Conceal: func(d *Document) { d.Document = document.Conceal(d.Document) },
 	}
 	WriteRoute = api.Route[Write, Written]{
-		Path: "/v1/keys/write", Does: "Replaces or deletes a key.",
+		Path: "/v1/keys/write", Leader: true, Does: "Replaces or deletes a key.",
 		Names: func(w Write, _ Written) []any { return []any{"key", w.Key, "delete", w.Delete, "dryRun", w.DryRun} },
 	}
 )

@@ -11,7 +11,7 @@ import (
 // The routes.
 var (
 	BackupRoute = api.Route[struct{}, backup.Backup]{
-		Path: "/v1/backup", Does: "Gives a backup, with its secrets.",
+		Path: "/v1/backup", Leader: true, Does: "Gives a backup, with its secrets.",
 	}
 	MemoryRoute = api.Route[struct{}, backup.Bundle[struct{}]]{
 		Path: "/v1/log/memory", Does: "Gives this sidecar's memory of the log, with its secrets, for a rebuild.",
@@ -23,7 +23,7 @@ var (
 		},
 	}
 	RestoreRoute = api.Route[backup.Bundle[RestoreOptions], Restored]{
-		Path: "/v1/restore", Does: "Rolls keys back to a backup.",
+		Path: "/v1/restore", Leader: true, Does: "Rolls keys back to a backup.",
 		Names: func(b backup.Bundle[RestoreOptions], r Restored) []any {
 			return []any{"only", b.Options.Only, "prune", b.Options.Prune, "dryRun", b.Options.DryRun, "written", r.Written}
 		},

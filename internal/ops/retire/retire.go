@@ -24,7 +24,7 @@ import (
 
 // Route does one cluster's part. Any sidecar serves it.
 var Route = api.Route[Request, Retired]{
-	Path: "/v1/retire", Does: "Removes this cluster's references to one that is gone.",
+	Path: "/v1/retire", Leader: true, Does: "Removes this cluster's references to one that is gone.",
 	Names: func(r Request, _ Retired) []any {
 		return []any{"gone", r.Gone, "records", r.Records, "force", r.Force, "dryRun", r.DryRun}
 	},

@@ -65,7 +65,7 @@ func (r Request) CheckFile() error {
 			return fmt.Errorf("a split needs the link `%s <-> %s`, with no filter", r.Shared.Name, r.Own.Name)
 		}
 		if ends[0].Observe {
-			return fmt.Errorf("%s only observes, so it would miss the other's changes; remove its `observe`, and send its sidecars SIGHUP", ends[0].Name)
+			return fmt.Errorf("%s only observes, so it would miss the other's changes; remove its `observe`", ends[0].Name)
 		}
 	}
 	if r.Own.Store.String() == r.Shared.Store.String() {

@@ -67,7 +67,7 @@ var (
 		},
 	}
 	repairRoute = api.Route[repairRequest, Repair]{
-		Path: "/v1/verify/repair", Does: "Has the leader scan its store, or read sources' logs again.",
+		Path: "/v1/verify/repair", Leader: true, Does: "Has the leader scan its store, or read sources' logs again.",
 		Names: func(r repairRequest, _ Repair) []any {
 			return []any{"rescan", r.Rescan, "reread", r.Reread, "dryRun", r.DryRun}
 		},

@@ -56,6 +56,7 @@ func refusedWith(err error, status int, text string) bool {
 type Client struct {
 	cluster       string
 	hosts         hosts
+	direct        choice                        // among the brokers' own addresses
 	date          atomic.Pointer[time.Time]     // of the latest answer
 	prefix        atomic.Pointer[string]        // the brokers' replicatorPrefix
 	history       atomic.Pointer[time.Duration] // nil for DefaultHistory

@@ -3,8 +3,10 @@ package admin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,7 +24,11 @@ const (
 // hosts is the admin URL, which may name several.
 type hosts struct {
 	urls []string // one for each host
+	choice
+}
 
+// choice is the address that has answered last.
+type choice struct {
 	mu       sync.Mutex
 	chosen   string
 	answered time.Time
@@ -40,13 +46,13 @@ func splitURL(adminURL string) (urls []string) {
 
 func (h *hosts) hasTLS() bool { return strings.HasPrefix(h.urls[0], "https:") }
 
-func (h *hosts) recent() (base string, ok bool) {
+func (h *choice) recent() (base string, ok bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.chosen, time.Since(h.answered) < choiceLife
 }
 
-func (h *hosts) note(base string, answered bool) {
+func (h *choice) note(base string, answered bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if answered {
@@ -85,7 +91,7 @@ func (c *Client) ask(ctx context.Context, method, path string, document any) (bo
 			break
 		}
 		body, redirect, err = c.send(ctx, method, base+"/admin"+path, document)
-		answered := err == nil || errors.As(err, new(*Error))
+		answered := isAnswer(err)
 		c.hosts.note(base, answered)
 		if answered || ctx.Err() != nil || method != http.MethodGet && !isUnsent(err) {
 			break
@@ -94,25 +100,44 @@ func (c *Client) ask(ctx context.Context, method, path string, document any) (bo
 	return body, redirect, err
 }
 
-// askFirst sends a namespace's delete past the admin URL, if it can. That may be a proxy,
-// which would follow a redirect to another cluster by itself.
+// askFirst sends a delete only to a broker's own address. The admin URL may be a proxy, which would
+// follow a redirect to another cluster by itself. Nothing in the log's namespace is ever redirected so.
 func (c *Client) askFirst(ctx context.Context, method, path string, document any) ([]byte, *url.URL, error) {
-	if method != http.MethodDelete || !strings.HasPrefix(strings.TrimPrefix(path, "/v2"), "/namespaces/") {
+	if method != http.MethodDelete || isInLogNamespace(path) {
 		return c.ask(ctx, method, path, document)
+	}
+	base, err := c.ownAddress(ctx)
+	if err != nil {
+		return nil, nil, fmt.Errorf("a delete goes only to a broker's advertised web address, since a proxy could carry it to another cluster: %w", err)
+	}
+	body, redirect, err := c.send(ctx, method, base+"/admin"+path, document)
+	c.direct.note(base, isAnswer(err))
+	return body, redirect, err
+}
+
+func isInLogNamespace(path string) bool {
+	return strings.HasPrefix(path, logNamespacePath+"/") || strings.HasPrefix(path, "/v2/"+persistent+"/"+logNamespace+"/")
+}
+
+func isAnswer(err error) bool { return err == nil || errors.As(err, new(*Error)) }
+
+// ownAddress returns that of a broker that answers there.
+func (c *Client) ownAddress(ctx context.Context) (string, error) {
+	if base, ok := c.direct.recent(); ok {
+		return base, nil
 	}
 	brokers, err := c.ActiveBrokers(ctx)
 	if err != nil {
-		return nil, nil, err
+		return "", err
 	}
-	answering, err := wait.Answering(ctx, brokers[:min(len(brokers), maxGreeted)], c.greet)
-	if err != nil {
-		return c.ask(ctx, method, path, document)
+	err = errors.New("no broker is active")
+	for some := range slices.Chunk(brokers, maxGreeted) {
+		var answering []string
+		if answering, err = wait.Answering(ctx, some, c.greet); err == nil {
+			return c.brokerURL(ctx, answering[0])
+		}
 	}
-	base, err := c.brokerURL(ctx, answering[0])
-	if err != nil {
-		return nil, nil, err
-	}
-	return c.send(ctx, method, base+"/admin"+path, document)
+	return "", err
 }
 
 // greet fails unless a broker answers at its own address.

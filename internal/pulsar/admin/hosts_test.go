@@ -107,3 +107,25 @@ func TestANamespacesDeleteGoesPastAProxy(t *testing.T) {
 		t.Errorf("%d deletes, %v", deletes.Load(), err)
 	}
 }
+
+func TestNoDeleteGoesToAProxyThoughNoBrokerCanBeReached(t *testing.T) {
+	unreachable := serve(t, nil, nil)
+	unreachable.Close()
+	var deleted []string
+	proxy := serve(t, nil, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete {
+			deleted = append(deleted, r.URL.Path)
+		}
+		fmt.Fprintf(w, "[%q]", unreachable.Listener.Addr())
+	})
+	client := New(proxy.URL, "east", nil)
+	for _, err := range []error{client.DeleteNamespace(t.Context(), "acme/orders"), client.DeleteTopic(t.Context(), PersistentTopic("acme/orders", "t"), true)} {
+		if !strings.Contains(fmt.Sprint(err), "only to a broker's advertised web address") {
+			t.Errorf("got %v", err)
+		}
+	}
+	err := client.DeleteTopic(t.Context(), ProbeTopic(), true)
+	if err != nil || len(deleted) != 1 || !strings.Contains(deleted[0], "geosync/wal") {
+		t.Errorf("the proxy got the deletes %q, with the error %v", deleted, err)
+	}
+}

@@ -179,7 +179,7 @@ func (r *Report) relay(name string, s *status.Sidecar) {
 func (r *Report) judgeLink(link cluster.Link, leader *status.Sidecar) {
 	state := status.Link{From: link.From, To: link.To, State: status.Down, Error: "no leader of " + link.To + " answered"}
 	if leader != nil {
-		state.Error = "the leader of " + link.To + " does not run this link; give it this file, and SIGHUP"
+		state.Error = "the leader of " + link.To + " does not run this link; give it this file"
 		for _, reported := range leader.Links {
 			if reported.From == link.From && reported.To == link.To {
 				state = reported

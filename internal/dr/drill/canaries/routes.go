@@ -14,14 +14,14 @@ import (
 // The routes. Exclude is for every sidecar of a cluster, and the rest for its leader.
 var (
 	CreateRoute = api.Route[Ref, struct{}]{
-		Path: "/v1/drill/create", Does: "Makes a drill's canary.",
+		Path: "/v1/drill/create", Leader: true, Does: "Makes a drill's canary.",
 		Names: Ref.names,
 	}
 	WriteRoute = api.Route[Write, struct{}]{
-		Path: "/v1/drill/write", Quiet: true, Does: "Sets a property of a canary's namespace.",
+		Path: "/v1/drill/write", Leader: true, Quiet: true, Does: "Sets a property of a canary's namespace.",
 	}
 	TrafficRoute = api.Route[Traffic, Delivered]{
-		Path: "/v1/drill/traffic", Does: "Sends a message through a canary's topic.",
+		Path: "/v1/drill/traffic", Leader: true, Does: "Sends a message through a canary's topic.",
 		Names: func(t Traffic, _ Delivered) []any { return []any{"canary", t.Canary} },
 	}
 	ExcludeRoute = api.Route[Exclusion, View]{
@@ -29,17 +29,17 @@ var (
 		Names: func(e Exclusion, _ View) []any { return []any{"canary", e.Canary, "on", e.On} },
 	}
 	ViewRoute = api.Route[Ref, View]{
-		Path: "/v1/drill/view", Reads: true, Does: "Gives what this sidecar has of a canary.",
+		Path: "/v1/drill/view", Leader: true, Reads: true, Does: "Gives what this sidecar has of a canary.",
 	}
 	UnsentRoute = api.Route[Unsent, []Pending]{
-		Path: "/v1/drill/unsent", Reads: true, Does: "Gives the keys that a link has yet to bring to its target.",
+		Path: "/v1/drill/unsent", Leader: true, Reads: true, Does: "Gives the keys that a link has yet to bring to its target.",
 	}
 	LackedRoute = api.Route[Lacked, []Pending]{
-		Path: "/v1/drill/lacked", Reads: true,
+		Path: "/v1/drill/lacked", Leader: true, Reads: true,
 		Does: "Gives those of some changes that this sidecar lacked when a canary's exclusion began.",
 	}
 	RemoveRoute = api.Route[Removal, Removed]{
-		Path: "/v1/drill/remove", Does: "Removes a canary.",
+		Path: "/v1/drill/remove", Leader: true, Does: "Removes a canary.",
 		Names: func(r Removal, _ Removed) []any { return []any{"canary", r.Canary, "dryRun", r.DryRun} },
 	}
 )

@@ -1,0 +1,34 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "geosync.name" . }}-headless
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "geosync.labels" . | nindent 4 }}
+    app.kubernetes.io/component: sidecars
+spec:
+  clusterIP: None
+  # Brokers and sidecars choose among the pods by themselves, and need one that starts or stops too.
+  publishNotReadyAddresses: true
+  selector: {{- include "geosync.selector" . | nindent 4 }}
+  ports:
+    - {name: tcp-gateway, port: 2182, targetPort: gateway}
+    - {name: tcp-api, port: 7070, targetPort: api}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "geosync.name" . }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "geosync.labels" . | nindent 4 }}
+  {{- with .Values.service.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ .Values.service.type }}
+  {{- with .Values.service.loadBalancerSourceRanges }}
+  loadBalancerSourceRanges: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  selector: {{- include "geosync.selector" . | nindent 4 }}
+  ports:
+    - {name: {{ ternary "https" "http" .Values.tls.enabled }}, port: {{ .Values.service.port }}, targetPort: api}

@@ -1,0 +1,73 @@
+// Package filewatch hands over a file's contents when they have changed, and are whole.
+package filewatch
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"geosync/internal/wait"
+)
+
+const (
+	pollInterval = time.Second
+	// restTime covers a file that is written in several goes.
+	restTime = 3 * time.Second
+)
+
+// Options name a file. It is read by that name each time, so it may be replaced, or lie behind links that are.
+type Options struct {
+	File  string
+	Read  func(file string) ([]byte, error)
+	Known []byte // what the caller has already
+	// Now has the file handed over at once, changed or not.
+	Now <-chan os.Signal
+}
+
+type reading struct {
+	data []byte
+	err  error
+}
+
+func (r reading) equal(other reading) bool {
+	return bytes.Equal(r.data, other.data) && fmt.Sprint(r.err) == fmt.Sprint(other.err)
+}
+
+// Follow calls take with each new content, or with why there is none, until ctx ends.
+func Follow(ctx context.Context, o Options, take func([]byte, error)) {
+	writers := watchWriters(o.File)
+	defer writers.close()
+	taken := reading{data: o.Known}
+	last, since := taken, time.Now()
+	for {
+		isAsked := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-o.Now:
+			isAsked = true
+		case <-time.After(wait.ToBeat(pollInterval)):
+			if isStream(o.File) {
+				continue
+			}
+		}
+		var now reading
+		now.data, now.err = o.Read(o.File)
+		isEmpty := now.err == nil && len(now.data) == 0 // it has been made, and nothing has been written yet
+		if writers.isBusy() || isEmpty || !now.equal(last) {
+			last, since = now, time.Now()
+		}
+		if isAsked || time.Since(since) >= restTime && !now.equal(taken) {
+			taken = now
+			take(now.data, now.err)
+		}
+	}
+}
+
+// isStream reports whether a file is one like a pipe, which can be read only once.
+func isStream(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && !info.Mode().IsRegular()
+}
