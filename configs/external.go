@@ -37,7 +37,7 @@ func (l *loader) external(f field, cluster string) (e External) {
 	e.Admin, _ = scalar(l, fields["admin"], parseAdmin)
 	e.API, _ = scalar(l, fields["api"], parseOuterAPI)
 	e.CAFile = l.fileOf(fields["caFile"])
-	if len(l.problems) == before && e.CAFile != "" && !slices.ContainsFunc([]string{e.Pulsar, e.Admin, e.API}, hasTLS) {
+	if len(l.problems) == before && e.CAFile != "" && !slices.ContainsFunc([]string{e.Pulsar, e.Admin, e.API}, HasTLS) {
 		l.report(fields["caFile"].line, path+".caFile would not be used, since no address there has TLS",
 			"use pulsar+ssl:// or https:// URLs, or leave it out")
 	}
@@ -62,7 +62,8 @@ func (e External) APIPath() string {
 	return u.Path
 }
 
-func hasTLS(address string) bool {
+// HasTLS reports whether a URL of the file is one with TLS.
+func HasTLS(address string) bool {
 	return strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "pulsar+ssl://")
 }
 
@@ -105,10 +106,10 @@ func (c Cluster) Outside() Cluster {
 	if e.API != "" {
 		c.APIs = c.apisBehind(e.API)
 	}
-	if hasTLS(e.Pulsar) || hasTLS(e.Admin) {
+	if HasTLS(e.Pulsar) || HasTLS(e.Admin) {
 		c.Security.Pulsar.TLS = c.trustingOutside(c.Security.Pulsar.TLS)
 	}
-	if hasTLS(e.API) {
+	if HasTLS(e.API) {
 		c.Security.API = c.trustingOutside(c.Security.API)
 	}
 	return c

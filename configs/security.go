@@ -106,7 +106,7 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 	if s.Pulsar.Token.IsSet() && s.Pulsar.OAuth2 != nil {
 		l.report(pulsar["oauth2"].line, path+".pulsar has both token and oauth2", "keep the one that the brokers expect")
 	}
-	if s.Pulsar.TLS != nil && !slices.ContainsFunc([]string{c.Pulsar, c.Admin, c.External.Pulsar, c.External.Admin}, hasTLS) {
+	if s.Pulsar.TLS != nil && !slices.ContainsFunc([]string{c.Pulsar, c.Admin, c.External.Pulsar, c.External.Admin}, HasTLS) {
 		l.report(pulsar["tls"].line, path+".pulsar.tls would not be used, since pulsar and admin are plain URLs",
 			"use the brokers' pulsar+ssl:// and https:// URLs")
 	}
@@ -115,7 +115,7 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 			"add a gateway, or leave it out")
 	}
 	for _, api := range c.APIs {
-		if secure := hasTLS(api); secure && s.API == nil {
+		if secure := HasTLS(api); secure && s.API == nil {
 			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS",
 				"add `security: {api: {tls: {certFile: cert.pem, keyFile: key.pem}}}` to the cluster")
 		} else if !secure && s.API != nil {

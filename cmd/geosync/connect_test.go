@@ -43,3 +43,10 @@ operatorTokenFile: %s`, private)})
 	invoke(t, "status", "--config", "other.yaml").expect(t, exitUsage, "other.yaml")
 	invoke(t, "plan").expect(t, exitUsage, "missing.yaml")
 }
+
+func TestPlanReadsNoStoreForTwoClusters(t *testing.T) {
+	const inner = `store: z.invalid, pulsar: "pulsar://p.invalid", admin: "http://p.invalid", api: "http://s.invalid"`
+	file := writeConfig(t, fmt.Sprintf(`{links: [], clusters: {
+  east: {%s, external: {api: "http://east.invalid"}}, west: {%[1]s, external: {api: "http://west.invalid"}}}}`, inner))
+	invoke(t, "plan", "--config", file).expect(t, exitUsage, "east and west are both called zk:z.invalid:2181")
+}

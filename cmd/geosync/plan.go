@@ -32,6 +32,9 @@ start. A broker may load a topic to say what it holds.`,
   geosync plan --output json | jq '.clusters[].holds[].key'`,
 		Args: noArguments,
 		RunE: g.withRemote(bulkTimeout, func(r remote, _ []string) error {
+			if err := plan.CheckStores(r.cfg); err != nil {
+				return usageError{err}
+			}
 			ctx, cancel := context.WithTimeout(r.cmd.Context(), r.Timeout)
 			defer cancel()
 			r.progress("Reading %s...", strings.Join(r.cfg.Names(), ", "))

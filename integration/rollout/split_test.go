@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -142,6 +143,8 @@ func (e *estate) editOnBothSides(t *testing.T) {
 		everywhere(policies+"shared/"+name, "west")
 		call(put, "persistent/shared/"+name+"/t/partitions", 2)
 		everywhere("/admin/partitioned-topics/shared/"+name+"/persistent/t", "partitions")
+		// A broker loads the topics of a bundle that it takes, and would race its own delete.
+		call(http.MethodGet, "persistent/shared/"+name+"/t/partitioned-stats", nil)
 		call(del, "persistent/shared/"+name+"/t/partitions?force=true", nil)
 		everywhere("/admin/partitioned-topics/shared/"+name+"/persistent/t", "!partitions")
 		call(del, "namespaces/shared/"+name, nil)

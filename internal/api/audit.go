@@ -45,6 +45,9 @@ func Caller(ctx context.Context) string {
 // audit logs a call. Named is what it was about, as pairs of a name and a value.
 func (routes *Routes) audit(r *http.Request, who configs.Caller, outcome string, named []any, err error) {
 	line := []any{"route", r.URL.Path, "caller", r.RemoteAddr, "who", who.Name, "role", string(who.Role), "outcome", outcome}
+	if wasPassedOn(r) {
+		line = append(line, "via", fmt.Sprintf("%.200s", strings.Join(r.Header.Values(hopsHeader), " ")))
+	}
 	level := slog.LevelInfo
 	if outcome == refused {
 		level = slog.LevelWarn

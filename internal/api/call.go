@@ -65,9 +65,7 @@ func send[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 		return out, err
 	}
 	request.Header.Set("Content-Type", contentType(&in))
-	if c.Token != "" && !route.Open {
-		request.Header.Set("Authorization", "Bearer "+c.Token)
-	}
+	c.sign(request, route.Open)
 	if proof != "" {
 		request.Header.Set(proofHeader, proof)
 	}

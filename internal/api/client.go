@@ -81,6 +81,19 @@ func serverAt(cfg func() *configs.Config, api string) *secret.TLS {
 	return nil
 }
 
+// sign shows no token to an open route, unless a relay may want one on the way.
+func (c *Client) sign(request *http.Request, isOpen bool) {
+	if c.Token != "" && (!isOpen || strings.Contains(request.URL.Path, configs.RelayPath+"/")) {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+}
+
+// DoOpen is Do for an open route, which may lie behind a relay.
+func (c *Client) DoOpen(request *http.Request) (*http.Response, error) {
+	c.sign(request, true)
+	return c.Do(request)
+}
+
 // Do sends a request once, with no token, and follows no redirect.
 func (c *Client) Do(request *http.Request) (*http.Response, error) {
 	return c.http.HTTPClient.Do(request)
@@ -108,9 +121,7 @@ func (c *Client) get(ctx context.Context, target string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.Token)
-	}
+	c.sign(request.Request, false)
 	response, err := c.http.Do(request)
 	if response != nil {
 		// The passthrough handler can return both a response and an error.

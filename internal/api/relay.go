@@ -19,7 +19,7 @@ import (
 // A sidecar passes a call on with its token, which the next one checks for itself. A certificate
 // or a host cannot be passed on, so it names such a caller, and only its own cluster takes its word.
 const (
-	hopsHeader    = "Geosync-Hops"
+	hopsHeader    = "Geosync-Hops" // a value for each, with the address that it came from
 	callerHeader  = "Geosync-Caller"
 	voucherHeader = "Geosync-Voucher"
 	// maxHops is to another cluster, to one of its sidecars, and to the leader.
@@ -85,7 +85,7 @@ func (routes *Routes) serveRelay(own http.Handler) http.HandlerFunc {
 		who, no := routes.gate.admit(r, bearer(r), configs.Reader)
 		if no != nil && !isSibling {
 			routes.audit(r, who, refused, nil, no)
-			fail(w, no.code, fmt.Errorf("this address leads to %s, and passes only a reader's calls on to %s: %w", routes.relay.Cluster, name, no))
+			fail(w, no.code, fmt.Errorf("this address leads to %s, and passes a call on to %s only for a reader or an operator: %w", routes.relay.Cluster, name, no))
 			return
 		}
 		if no != nil && !routes.gate.isSidecar(r) {
@@ -137,7 +137,7 @@ func (routes *Routes) passOn(w http.ResponseWriter, r *http.Request, api string,
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.SetURL(target)
 			header := p.Out.Header
-			header.Add(hopsHeader, routes.relay.Cluster)
+			header.Add(hopsHeader, r.RemoteAddr)
 			header.Del(callerHeader)
 			header.Del(voucherHeader)
 			if who.Name != "" {
@@ -154,7 +154,7 @@ func (routes *Routes) passOn(w http.ResponseWriter, r *http.Request, api string,
 	proxy.ServeHTTP(w, r)
 }
 
-func wasPassedOn(r *http.Request) bool { return r.Header.Get(hopsHeader) != "" }
+func wasPassedOn(r *http.Request) bool { return len(r.Header.Values(hopsHeader)) > 0 }
 
 // byVoucher admits the caller whom the sidecar before this one names.
 func (g Gate) byVoucher(callers []configs.Caller, r *http.Request) (configs.Caller, *refusal) {

@@ -78,7 +78,9 @@ func (f *fleet) serve(t *testing.T, c configs.Cluster, replica int) {
 		func(context.Context, struct{}) (string, error) { return "siblings only", nil })
 	handler, server := NewHandler(options), f.servers[name]
 	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if wasPassedOn(r) && !f.onOneHost.Load() || !wasPassedOn(r) && f.isRemote.Load() {
+		hops := r.Header.Values(hopsHeader)
+		isFromSidecar := len(hops) > 0 && strings.Contains(hops[len(hops)-1], ":")
+		if isFromSidecar && !f.onOneHost.Load() || !isFromSidecar && f.isRemote.Load() {
 			r.RemoteAddr = net.JoinHostPort("192.0.2.1", "1")
 		}
 		handler.ServeHTTP(w, r)
@@ -126,6 +128,7 @@ func TestOneAddressLeadsToEverySidecarAndAnswersForTheLeader(t *testing.T) {
 	f.expect(t, ops, east0, whoAnswers, "east0 ops")
 	f.expect(t, ops, east1, whoAnswers, "east1 ops")
 	f.expect(t, ops, west1, whoAnswers, "west1 ops")
+	f.expect(t, ops, west1, whoIsInFront, "west1  <nil>")
 	f.expect(t, ops, configs.RelayPath+"/west/0", whoLeads, "west1 ops")
 	f.expect(t, ops, configs.RelayPath+"/east/2", whoAnswers, `has no sidecar "2" of "east"`)
 	f.expect(t, ops, configs.RelayPath+"/north/0", whoAnswers, `has no sidecar "0" of "north"`)
@@ -166,24 +169,28 @@ func TestARelayLendsAStrangerNothing(t *testing.T) {
 		f.isRemote.Store(true)
 		stranger, refusal := f.client(t, "", ""), map[bool]string{true: "needs a bearer token", false: "only from its own host"}[hasCallers]
 		f.expect(t, stranger, east1, whoIsInFront, "east1")
-		f.expect(t, stranger, west1, whoIsInFront, "passes only a reader's calls on to west")
+		f.expect(t, stranger, west1, whoIsInFront, "passes a call on to west only for a reader")
 		for _, path := range []string{"", east0, east1, west1} {
 			f.expect(t, stranger, path, whoAnswers, refusal)
 			f.expect(t, stranger, path, whoLeads, refusal)
 		}
-		f.onOneHost.Store(false)
-		for _, claimed := range []string{"alice", "ops", "this+host"} {
-			for _, path := range []string{"", east1} {
-				request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, f.cfg.Clusters[0].APIs[0]+path+whoAnswers.Path, strings.NewReader("{}"))
-				request.Header = http.Header{hopsHeader: {"east"}, callerHeader: {claimed}, voucherHeader: {"west-voucher"}}
-				response, err := stranger.Do(request)
-				if err != nil {
-					t.Fatal(err)
-				}
-				response.Body.Close()
-				if response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
-					t.Errorf("a stranger who claims to be %s gets %s from %q", claimed, response.Status, path)
-				}
+		claim := func(path string, header http.Header) {
+			request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, f.cfg.Clusters[0].APIs[0]+path+whoAnswers.Path, strings.NewReader("{}"))
+			request.Header = header
+			response, err := stranger.Do(request)
+			if err != nil {
+				t.Fatal(err)
+			}
+			response.Body.Close()
+			if response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
+				t.Errorf("a stranger who sends %v gets %s from %q", header, response.Status, path)
+			}
+		}
+		for _, path := range []string{"", east1} {
+			claim(path, http.Header{hopsHeader: {""}})
+			claim(path, http.Header{"Connection": {hopsHeader}})
+			for _, name := range []string{"alice", "ops", "this+host"} {
+				claim(path, http.Header{hopsHeader: {"made up"}, callerHeader: {name}, voucherHeader: {"west-voucher"}})
 			}
 		}
 	}

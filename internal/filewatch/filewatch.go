@@ -4,6 +4,7 @@ package filewatch
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -35,11 +36,20 @@ func (r reading) equal(other reading) bool {
 	return bytes.Equal(r.data, other.data) && fmt.Sprint(r.err) == fmt.Sprint(other.err)
 }
 
+var errCutShort = errors.New("the file has shrunk and now ends amid a line, as if its writer had failed; if it is whole, end it with a line break")
+
+// isCutShort is a guess, since a writer that fails closes its file like any other.
+func isCutShort(before, now []byte) bool {
+	endsLine := func(data []byte) bool { return bytes.HasSuffix(bytes.TrimRight(data, "\x00"), []byte("\n")) }
+	return len(now) < len(before) && endsLine(before) && !endsLine(now)
+}
+
 // Follow calls take with each new content, or with why there is none, until ctx ends.
-func Follow(ctx context.Context, o Options, take func([]byte, error)) {
+// What take does not accept is offered again and again, since the cause may pass.
+func Follow(ctx context.Context, o Options, take func([]byte, error) (isAccepted bool)) {
 	writers := watchWriters(o.File)
 	defer writers.close()
-	taken := reading{data: o.Known}
+	taken, isRefused := reading{data: o.Known}, false
 	last, since := taken, time.Now()
 	for {
 		isAsked := false
@@ -59,9 +69,16 @@ func Follow(ctx context.Context, o Options, take func([]byte, error)) {
 		if writers.isBusy() || isEmpty || !now.equal(last) {
 			last, since = now, time.Now()
 		}
-		if isAsked || time.Since(since) >= restTime && !now.equal(taken) {
+		isDue := time.Since(since) >= restTime && (isRefused || !now.equal(taken))
+		if !isAsked && !isDue {
+			continue
+		}
+		if !isAsked && now.err == nil && isCutShort(taken.data, now.data) {
+			now = reading{err: errCutShort}
+		}
+		since, isRefused = time.Now(), !take(now.data, now.err)
+		if !isRefused {
 			taken = now
-			take(now.data, now.err)
 		}
 	}
 }

@@ -31,8 +31,9 @@ func follow(t *testing.T, file string, now <-chan os.Signal) (expect func(want .
 	t.Cleanup(cancel)
 	taken := make(chan string, 100)
 	following.Go(func() {
-		Follow(ctx, Options{File: file, Read: os.ReadFile, Known: []byte("first"), Now: now}, func(data []byte, err error) {
+		Follow(ctx, Options{File: file, Read: os.ReadFile, Known: []byte("first"), Now: now}, func(data []byte, err error) bool {
 			taken <- fmt.Sprint(string(data), map[bool]string{true: "unreadable"}[err != nil])
+			return err == nil && string(data) != "refused"
 		})
 	})
 	synctest.Wait()
@@ -42,6 +43,9 @@ func follow(t *testing.T, file string, now <-chan os.Signal) (expect func(want .
 		var got []string
 		for len(taken) > 0 {
 			got = append(got, <-taken)
+		}
+		if len(got) > 1 && len(slices.Compact(slices.Clone(got))) == 1 {
+			got = []string{got[0] + ", again and again"}
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
@@ -64,7 +68,7 @@ func TestEachChangeIsHandedOverOnce(t *testing.T) {
 		write(file, "renamed")
 		expect()
 		must(t, os.Remove(file))
-		expect("unreadable")
+		expect("unreadable, again and again")
 		write(file, "signalled")
 		now <- syscall.SIGHUP
 		expect("signalled")
@@ -74,6 +78,10 @@ func TestEachChangeIsHandedOverOnce(t *testing.T) {
 			write(file, text)
 			time.Sleep(restTime - pollInterval)
 		}
+		expect("one two three")
+		write(file, "refused")
+		expect("refused, again and again")
+		write(file, "one two three")
 		expect("one two three")
 	})
 }
@@ -128,4 +136,17 @@ func TestAWriterThatStallsIsWaitedFor(t *testing.T) {
 
 func TestAPipeIsNotReadAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { follow(t, os.DevNull, nil)() })
+}
+
+func TestAFileThatLooksCutShortWaitsForASignal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		file, now := filepath.Join(t.TempDir(), "f"), make(chan os.Signal)
+		must(t, os.WriteFile(file, []byte("links: []\naccess: []\n"), 0o600))
+		expect := follow(t, file, now)
+		expect("links: []\naccess: []\n")
+		must(t, os.WriteFile(file, []byte("links: []\n# who"), 0o600))
+		expect("unreadable, again and again")
+		now <- syscall.SIGHUP
+		expect("links: []\n# who")
+	})
 }

@@ -28,8 +28,8 @@ func (s *sidecar) followFile(ctx context.Context) {
 	}
 }
 
-// reload takes the file's contents, or why they cannot be read.
-func (s *sidecar) reload(data []byte, err error) {
+// reload takes the file's contents, or why they cannot be read. It reports whether they are in force.
+func (s *sidecar) reload(data []byte, err error) bool {
 	before := s.config()
 	var next *configs.Config
 	if err == nil {
@@ -42,16 +42,23 @@ func (s *sidecar) reload(data []byte, err error) {
 		err = s.adopt(next, data)
 	}
 	if err != nil {
-		kept := *s.loaded.Load()
-		kept.failure = strings.ReplaceAll(err.Error(), "\n", "; ")
-		s.loaded.Store(&kept)
-		s.Logger.Error("kept the configuration, since the new one cannot be used", "error", kept.failure)
-		return
+		s.refuse(strings.ReplaceAll(err.Error(), "\n", "; "))
+		return false
 	}
 	s.reconciler.Rescope()
 	s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)), "callers", len(next.Access))
 	if before.NamesCallers() && !next.NamesCallers() {
 		s.Logger.Warn("the file names no caller any more, so whoever is on this host is an operator")
+	}
+	return true
+}
+
+func (s *sidecar) refuse(reason string) {
+	kept := *s.loaded.Load()
+	if kept.failure != reason {
+		kept.failure = reason
+		s.loaded.Store(&kept)
+		s.Logger.Error("kept the configuration, since the new one cannot be used", "error", reason)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -43,8 +44,7 @@ func (s *sidecar) watchStart(ctx context.Context) {
 		defer cancel()
 		err := s.store.Ping(ctx)
 		if err == nil {
-			leader := report.Elect(client.Statuses(ctx, s.Cluster)[0]).LeaderStatus()
-			err = start.judge(s.describe(), leader)
+			err = start.judge(s.describe(), report.Elect(client.Statuses(ctx, s.Cluster)[0]))
 		}
 		s.serving.hindrance.Store(&err)
 		return err == nil
@@ -57,8 +57,13 @@ type startUp struct {
 	goal uint64 // where that log stood when it was first seen
 }
 
-// judge takes a nil leader if none answers.
-func (u *startUp) judge(own status.Sidecar, leader *status.Sidecar) error {
+func (u *startUp) judge(own status.Sidecar, cluster report.Cluster) error {
+	for _, answer := range cluster.Sidecars {
+		if strings.Contains(answer.Error, "x509: ") {
+			return fmt.Errorf("it cannot verify %s: %s", answer.API, answer.Error)
+		}
+	}
+	leader := cluster.LeaderStatus()
 	if leader == nil || !leader.Ready {
 		return nil // brokers may need this gateway before there can be a log
 	}

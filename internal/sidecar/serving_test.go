@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"geosync/internal/status"
+	"geosync/internal/status/report"
 )
 
 func TestANewSidecarServesOnceItIsNoWorseOffThanItsLeader(t *testing.T) {
@@ -24,8 +25,12 @@ func TestANewSidecarServesOnceItIsNoWorseOffThanItsLeader(t *testing.T) {
 		{at(true, "a", 9), at(true, "a", 15), "<nil>"},
 		{at(true, "b", 2), at(true, "b", 2), "<nil>"},
 	} {
-		if got := fmt.Sprint(start.judge(*step.own, step.leader)); !strings.Contains(got, step.want) {
+		cluster := report.Cluster{Leader: "a", Sidecars: []report.Answer{{API: "a", Status: step.leader}}}
+		if got := fmt.Sprint(start.judge(*step.own, cluster)); !strings.Contains(got, step.want) {
 			t.Errorf("%+v beside %+v gives %s", step.own, step.leader, got)
 		}
+	}
+	if start.judge(status.Sidecar{}, report.Cluster{Sidecars: []report.Answer{{Error: "tls: x509: unknown authority"}}}) == nil {
+		t.Error("a leader that cannot be verified counts as none")
 	}
 }

@@ -69,7 +69,8 @@ service:
   annotations: {}
   loadBalancerSourceRanges: []
 
-# An ingress for the host and the path of this cluster's external.api.
+# An ingress for the host and the path of this cluster's external.api. It has annotations for ingress-nginx.
+# Another controller must likewise speak TLS to the Service if that has it, and allow large bodies and long calls.
 ingress:
   enabled: false
   className: ""

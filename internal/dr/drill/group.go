@@ -95,7 +95,7 @@ func (r *run) directions(ctx context.Context, api string) (string, error) {
 		return "", err
 	}
 	request.Close = true // so that no connection outlives the drill
-	response, err := r.Client.Do(request)
+	response, err := r.Client.DoOpen(request)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", errSilent, err)
 	}
@@ -105,6 +105,9 @@ func (r *run) directions(ctx context.Context, api string) (string, error) {
 		Error string `json:"error"`
 	}
 	err = json.NewDecoder(io.LimitReader(response.Body, maxDirectionsBytes)).Decode(&answer)
+	if response.StatusCode == http.StatusBadGateway { // from a relay
+		return "", fmt.Errorf("%w: %s", errSilent, answer.Error)
+	}
 	if response.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("HTTP %d: %s", response.StatusCode, cmp.Or(answer.Error, http.StatusText(response.StatusCode)))
 	}

@@ -52,14 +52,20 @@ func (r *Report) Any(stages ...string) bool {
 
 // urlsOf prefers what the operator gave, then an outer address, then green's record of itself, then the file.
 func urlsOf(given, record admin.ClusterURLs, file configs.Cluster) admin.ClusterURLs {
-	urls := admin.ClusterURLs{Web: cmp.Or(given.Web, record.Web), WebTLS: cmp.Or(given.WebTLS, record.WebTLS)}
+	file = file.Outside()
 	fallback := admin.ClusterURLs{Broker: file.Pulsar}
-	if strings.HasPrefix(file.Pulsar, "pulsar+ssl://") {
+	if configs.HasTLS(file.Pulsar) {
 		fallback = admin.ClusterURLs{BrokerTLS: file.Pulsar}
 	}
-	if file.External.Pulsar != "" {
+	if file.External.Pulsar != "" { // the record then has inner addresses, which on blue may be blue's
 		record = fallback
+		if configs.HasTLS(file.External.Admin) {
+			record.WebTLS = file.External.Admin
+		} else {
+			record.Web = file.External.Admin
+		}
 	}
+	urls := admin.ClusterURLs{Web: cmp.Or(given.Web, record.Web), WebTLS: cmp.Or(given.WebTLS, record.WebTLS)}
 	// The two that clients follow go together: a private one must not slip in beside a given one.
 	for _, from := range []admin.ClusterURLs{given, record, fallback} {
 		if urls.Broker == "" && urls.BrokerTLS == "" {
@@ -116,7 +122,7 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 				"all of %s is marked as migrated, which terminates its log", side.name)
 		}
 		if !slices.Contains(side.Records, side.other) {
-			r.block("run pulsar-admin clusters create "+side.other+" on "+side.name,
+			r.block(holds.CreateRecord(cfg, side.name, side.other),
 				"%s has no record of the cluster %s", side.name, side.other)
 		}
 	}
@@ -124,7 +130,7 @@ func (r *Report) judgeClusters(cfg *configs.Config, blue, green Cluster, sentEls
 	if err := checkURLs(r.URLs); err != nil {
 		r.block(giveURL+r.To, "%v", err)
 	}
-	for _, member := range cfg.Clusters {
+	for _, member := range cfg.From("").Clusters {
 		isBlue := member.Name == r.From
 		if isBlue && leadsTo(r.URLs, member.Pulsar, blue.URLs.Broker, blue.URLs.BrokerTLS) {
 			r.block(giveURL+r.To, "the URL for the clients is that of %s itself", r.From)

@@ -13,3 +13,12 @@ func TestAFilesTLSAddressIsGivenToClientsAsOne(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestClientsAreSentToOuterAddressesEvenFromInside(t *testing.T) {
+	const inner = "pulsar://pulsar-broker:6650"
+	green := configs.Cluster{Pulsar: inner, External: configs.External{Pulsar: "pulsar+ssl://west.example:6651", Admin: "https://west.example"}}
+	got := urlsOf(admin.ClusterURLs{}, admin.ClusterURLs{Broker: inner, Web: "http://pulsar-broker:8080"}, green)
+	if got != (admin.ClusterURLs{BrokerTLS: green.External.Pulsar, WebTLS: green.External.Admin}) {
+		t.Errorf("got %#v", got)
+	}
+}

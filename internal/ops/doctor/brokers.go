@@ -1,13 +1,13 @@
 package doctor
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"geosync/configs"
 	"geosync/internal/display"
+	"geosync/internal/ops/holds"
 	"geosync/internal/pulsar/admin"
 	"geosync/policy"
 )
@@ -37,7 +37,7 @@ func (r *Report) inspection(cfg *configs.Config, v Visit) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen.Unrecorded)) {
 		r.find(v.Name, "cluster-record",
-			fmt.Sprintf("on %s: pulsar-admin clusters create %s --url ADMIN_URL --broker-url PULSAR_URL", v.Name, name)+orRetire(cfg, name),
+			holds.CreateRecord(cfg, v.Name, name)+orRetire(cfg, name),
 			"it has no record of cluster %s, which %s names", name, seen.Unrecorded[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen.Gone)) {

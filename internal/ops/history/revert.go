@@ -18,7 +18,7 @@ import (
 	"geosync/policy/keyname"
 )
 
-// RevertRoute undoes changes. Call the leader.
+// RevertRoute undoes changes.
 var RevertRoute = api.Route[Revert, Reverted]{
 	Path: "/v1/revert", Leader: true, Does: "Undoes the chosen changes, as new writes.",
 	Names: func(r Revert, done Reverted) []any {

@@ -1,6 +1,7 @@
 package holds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -95,9 +96,20 @@ func describeMissing(r policy.Reference, cluster string, cfg *configs.Config) Mi
 
 // CreateRecord returns the command that gives one cluster a record of another.
 func CreateRecord(cfg *configs.Config, on, of string) string {
-	urls := "--url ADMIN_URL --broker-url PULSAR_URL"
-	if peer, known := cfg.Cluster(of); known {
-		urls = "--url " + display.ShellWord(peer.Outside().Admin) + " --broker-url " + display.ShellWord(peer.Outside().Pulsar)
+	peer, _ := cfg.Cluster(of)
+	peer = peer.Outside()
+	if peer.External.Pulsar != "" && peer.External.Admin == "" {
+		peer.Admin = "" // the inner one leads elsewhere
+	}
+	flag := func(name, url, unknown string) string {
+		if configs.HasTLS(url) {
+			name += "-secure"
+		}
+		return name + " " + display.ShellWord(cmp.Or(url, unknown))
+	}
+	urls := flag("--url", peer.Admin, "ADMIN_URL") + " " + flag("--broker-url", peer.Pulsar, "PULSAR_URL")
+	if configs.HasTLS(peer.Pulsar) {
+		urls += " --tls-enable"
 	}
 	return fmt.Sprintf("on %s: pulsar-admin clusters create %s %s", on, display.ShellWord(of), urls)
 }

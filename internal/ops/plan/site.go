@@ -29,6 +29,19 @@ import (
 // answerTime is how long a store or a broker may take to show that it is there.
 const answerTime = 10 * time.Second
 
+// CheckStores refuses stores that have one name in two networks, since one would be read for both.
+func CheckStores(cfg *configs.Config) error {
+	for i, c := range cfg.Clusters {
+		for _, other := range cfg.Clusters[:i] {
+			if c.Store.String() == other.Store.String() && !c.SharesStore(other) {
+				return fmt.Errorf("plan reads the stores itself, and those of %s and %s are both called %s; give it a file in which each has an address that leads there from here, such as a port-forward's",
+					other.Name, c.Name, c.Store)
+			}
+		}
+	}
+	return nil
+}
+
 // ReadSite reads a cluster: its store, its broker and, if a sidecar has run, its
 // log, since only that tells a delete from an absence. The site's questions
 // last as long as ctx.

@@ -22,7 +22,7 @@ import (
 	"geosync/synchronizer/breakglass"
 )
 
-// Route does one cluster's part. Any sidecar serves it.
+// Route does one cluster's part.
 var Route = api.Route[Request, Retired]{
 	Path: "/v1/retire", Leader: true, Does: "Removes this cluster's references to one that is gone.",
 	Names: func(r Request, _ Retired) []any {

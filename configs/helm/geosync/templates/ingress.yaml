@@ -7,9 +7,11 @@ metadata:
   name: {{ include "geosync.name" . }}
   namespace: {{ .Release.Namespace }}
   labels: {{- include "geosync.labels" . | nindent 4 }}
-  {{- with .Values.ingress.annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
+  annotations:
+    {{- /* A restore can be large, and take an hour. */}}
+    {{- $prefix := "nginx.ingress.kubernetes.io/" }}
+    {{- $defaults := dict (print $prefix "backend-protocol") (ternary "HTTPS" "HTTP" .Values.tls.enabled) (print $prefix "proxy-body-size") "0" (print $prefix "proxy-read-timeout") "3600" }}
+    {{- mergeOverwrite $defaults .Values.ingress.annotations | toYaml | nindent 4 }}
 spec:
   {{- with .Values.ingress.className }}
   ingressClassName: {{ . | quote }}

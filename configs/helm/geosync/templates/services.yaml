@@ -31,4 +31,5 @@ spec:
   {{- end }}
   selector: {{- include "geosync.selector" . | nindent 4 }}
   ports:
-    - {name: {{ ternary "https" "http" .Values.tls.enabled }}, port: {{ .Values.service.port }}, targetPort: api}
+    {{- $scheme := ternary "https" "http" .Values.tls.enabled }}
+    - {name: {{ $scheme }}, appProtocol: {{ $scheme }}, port: {{ .Values.service.port }}, targetPort: api}
