@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -58,6 +59,9 @@ func (g *globals) connectThrough(ctx context.Context, address string) (*configs.
 	cfg, err := client.Config(ctx, address)
 	if err != nil {
 		client.Close()
+	}
+	if secret.IsMistrust(err) {
+		err = fmt.Errorf("%w; GEOSYNC_CA_FILE names the authorities to trust", err)
 	}
 	return cfg, client, err
 }

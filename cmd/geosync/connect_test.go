@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -37,6 +39,12 @@ operatorTokenFile: %s`, private)})
 	invoke(t, "status", "--api", "localhost:7070").expect(t, exitUsage, "write it like http://localhost:7070")
 	invoke(t, "status", "--api", address, "--config", "f.yaml").expect(t, exitUsage, "either --api URL or --config FILE")
 	invoke(t, "plan", "--api", address).expect(t, exitUsage, "plan does not work through the sidecars")
+	secure := httptest.NewUnstartedServer(mux)
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
+	secure.StartTLS()
+	defer secure.Close()
+	invoke(t, "status", "--api", secure.URL).expect(t, 1, "GEOSYNC_CA_FILE names")
+	invoke(t, "status", "--api", "http://"+secure.Listener.Addr().String()).expect(t, 1, "the sidecar has TLS")
 	t.Setenv("GEOSYNC_API", address)
 	invoke(t, "status").expect(t, exitOK, "1/1")
 	invoke(t, "grant", "peer-*").expect(t, exitUsage, "could match many roles")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -9,9 +10,13 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/ops/controls"
+	"geosync/internal/wait"
 )
 
-const grantTimeout = 2 * time.Minute
+const (
+	grantTimeout   = 2 * time.Minute
+	leaderPatience = 30 * time.Second
+)
 
 type granted struct {
 	DryRun   bool               `json:"dryRun"`
@@ -65,6 +70,11 @@ func grantEverywhere(r remote, request controls.GrantRequest) (granted, error) {
 	}
 	all := granted{DryRun: request.DryRun}
 	for _, r.cluster = range clusters {
+		// Sidecars that have just been installed take a moment. If that is not it, the call says why.
+		_ = wait.Retry(r.cmd.Context(), min(r.Timeout, leaderPatience), pollInterval, func(ctx context.Context) error {
+			_, err := r.Leader(ctx, r.cluster)
+			return err
+		})
 		one, err := callLeader(r, controls.GrantRoute, request)
 		if err != nil {
 			return all, fmt.Errorf("on %s: %w", r.cluster.Name, err)

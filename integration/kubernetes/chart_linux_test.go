@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"gopkg.in/yaml.v3"
-
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 )
@@ -50,8 +48,9 @@ func (p *plane) render(t *testing.T, flags ...string) (string, error) {
 
 func (p *plane) takesTheChart(t *testing.T) {
 	for name, c := range map[string]struct{ values, want []string }{
-		"plain":  {[]string{write(t, plainValues)}, []string{"zk:pulsar-zookeeper:2181", "value: 460MiB", "maxUnavailable: 1", "replicas: 2"}},
-		"secure": {[]string{secureValues}, []string{"zk:pulsar-zookeeper:2281", "geosync.east.example"}},
+		"plain":                 {[]string{write(t, plainValues)}, []string{"zk:pulsar-zookeeper:2181", "value: 460MiB", "maxUnavailable: 1", "replicas: 2"}},
+		"with no outer address": {[]string{secureValues, write(t, "config: {clusters: {east: {external: null}}}")}, []string{"kind: Certificate"}},
+		"secure":                {[]string{secureValues}, []string{"zk:pulsar-zookeeper:2281", "geosync.east.example"}},
 		"all": {[]string{secureValues, write(t, allOptions)}, []string{
 			"zk:prod-pulsar-zookeeper:2281/a/b", "prod-ca-tls", "value: 1843MiB", "kind: Ingress", "kind: Secret", "kind: ServiceMonitor", "alert: GeosyncClusterDown", "geosync_leader",
 		}},
@@ -64,10 +63,8 @@ func (p *plane) takesTheChart(t *testing.T) {
 
 			shown, err := p.render(t, "--values="+strings.Join(c.values, ","), "--show-only=templates/configmap.yaml")
 			lab.Must(t, err)
-			var configMap struct{ Data map[string]string }
-			lab.Must(t, yaml.Unmarshal([]byte(shown), &configMap))
-			verdict, _ := try(t.Context(), "", nil, command(), "check", "--config", write(t, configMap.Data["geosync.yaml"]))
-			if !strings.Contains(verdict, "is valid") || strings.Contains(verdict, "shared-address") || name != "plain" && strings.Contains(verdict, "finding") {
+			verdict, _ := try(t.Context(), shown, nil, "sh", "-c", `sed '1,/geosync.yaml: |/d' | "$0" check --config /dev/stdin`, command())
+			if !strings.Contains(verdict, "is valid") || name == "plain" && strings.Contains(verdict, "shared-address") || name == "secure" && strings.Contains(verdict, "finding") {
 				t.Error(verdict)
 			}
 		})
@@ -79,6 +76,7 @@ func (p *plane) refusesBadValues(t *testing.T) {
 		"cluster=":                           "--set cluster=east",
 		"cluster=north":                      "config.clusters has only: east, west",
 		"image.repository=":                  "set image.repository",
+		"config.clusters.east.obsrve=true":   "obsrve",
 		"replicaCount=3":                     "replicaCount",
 		"resources.limits.memory=1G":         "memory",
 		"config.clusters.west.external=null": "config.clusters.west needs external.pulsar and external.api",

@@ -225,6 +225,12 @@ func (f *federation) commandsWork(t *testing.T) {
 		f.geosync(t, "backup --cluster west "+t.TempDir()+"/backup"+api)
 		expect.Says(t, run(t, f.east.kube.sandbox(f.east.kube.pod(name), []string{"/geosync", "status"})...), "2/2")
 	}
+	drill, err := try(t.Context(), "", f.env, command(), "drill", "--from", "east", "--to", "west", "--yes")
+	if err != nil || strings.Contains(drill, "did not confirm") {
+		t.Errorf("%s%v", drill, err)
+	}
+	page := run(t, "curl", "--silent", "--fail", "--cacert", f.east.Authority.File, "https://geosync.east.example:7070/")
+	expect.Says(t, page, `href="https://geosync.east.example:7070/v1/sidecars/east/1/"`)
 }
 
 func (f *federation) restartUnderLoad(t *testing.T) {

@@ -85,8 +85,12 @@ func send[In, Out any](ctx context.Context, c *Client, api string, route Route[I
 
 // reasonOf returns a sidecar's own words, or else the others.
 func reasonOf(response *http.Response, others string) string {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes)) // a part has no reason
+	if bytes.HasPrefix(body, []byte("Client sent an HTTP request to an HTTPS server")) {
+		return others + ", since the sidecar has TLS and was called without it"
+	}
 	var f failure
-	_ = readAnswer(response.Body, &f, maxBodyBytes) // a proxy's page has no reason
+	_ = json.Unmarshal(body, &f) // nor has a proxy's page
 	return cmp.Or(f.Error, others)
 }
 

@@ -83,7 +83,7 @@ func reachFix(cluster string, replica int, reason string) string {
 	if strings.Contains(reason, "x509: ") || strings.Contains(reason, "security.api.tls") {
 		return fmt.Sprintf("in security.api.tls of %s, mend this host's caFile, or that sidecar's certFile", cluster)
 	}
-	return fmt.Sprintf("start it with `geosync run --cluster %s --replica %d`, or open the way to its api", cluster, replica)
+	return fmt.Sprintf("see its log or its pod, start it with `geosync run --cluster %s --replica %d`, or open the way to its api", cluster, replica)
 }
 
 func (r *Report) sidecars(cfg *configs.Config, v Visit) {

@@ -63,7 +63,7 @@ func stepOf(cfg *configs.Config, v Visit, host string, brokers []BrokerStage) (s
 	case v.Up() == 0 && host != "":
 		return "sharing a store", "to leave that of " + host + ", see that the file gives it a new store, and run `" + status.Split{From: host}.Command(v.Name) + "`"
 	case v.Up() == 0:
-		return "not running", "start its sidecar with `geosync run --cluster " + v.Name + "`"
+		return "not running", "start its sidecar with `geosync run --cluster " + v.Name + "` or, if it runs, correct its api in the file"
 	case v.split().From != "":
 		return "splitting", "run `" + v.split().Command(v.Name) + "`"
 	case shared >= 0:

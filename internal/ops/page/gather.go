@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"geosync/configs"
 	"geosync/internal/ops/holds"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
@@ -31,6 +32,7 @@ type facts struct {
 	report.Report
 	holds     []list[holds.Hold] // each in the order of the clusters
 	conflicts []list[holds.Conflict]
+	outside   *configs.Config // as a browser reaches the sidecars
 }
 
 // list is one cluster's holds or conflicts.
@@ -53,7 +55,7 @@ func (p *Page) gather(ctx context.Context, mayRead bool, token string) facts {
 	}
 	calls.Wait()
 
-	f := facts{report.Judge(clusters, cfg.Links), make([]list[holds.Hold], len(clusters)), make([]list[holds.Conflict], len(clusters))}
+	f := facts{report.Judge(clusters, cfg.Links), make([]list[holds.Hold], len(clusters)), make([]list[holds.Conflict], len(clusters)), cfg.From("")}
 	for i, c := range f.Clusters {
 		api, s := informant(c)
 		if s == nil {

@@ -91,7 +91,8 @@ func newView(f facts, now time.Time) view {
 	statuses := map[string]*status.Sidecar{}
 	for _, c := range f.Clusters {
 		_, statuses[c.Name] = informant(c)
-		v.Clusters = append(v.Clusters, viewCluster(c))
+		outside, _ := f.outside.Cluster(c.Name)
+		v.Clusters = append(v.Clusters, viewCluster(c, outside.APIs))
 		if c.Up() == 0 || c.Leader == "" && statuses[c.Name].Log.Sequence == 0 {
 			v.Silent = append(v.Silent, c.Name)
 		}
@@ -131,11 +132,11 @@ func verdict(f facts) state {
 	}
 }
 
-func viewCluster(c report.Cluster) clusterView {
+func viewCluster(c report.Cluster, apis []string) clusterView {
 	v := clusterView{Name: c.Name}
 	_, v.Status = informant(c)
 	degraded, bypassed := false, false
-	for _, a := range c.Sidecars {
+	for replica, a := range c.Sidecars {
 		s := state{bad, "no answer"}
 		if a.Status != nil {
 			s = state{good, string(a.Status.Role)}
@@ -144,7 +145,7 @@ func viewCluster(c report.Cluster) clusterView {
 				s = state{warn, s.Word + ", not ready"}
 			}
 		}
-		v.Sidecars = append(v.Sidecars, sidecarView{a.API, s})
+		v.Sidecars = append(v.Sidecars, sidecarView{apis[replica], s})
 		degraded = degraded || s.Tone != good
 	}
 	switch {

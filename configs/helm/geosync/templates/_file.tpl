@@ -68,7 +68,12 @@ external: {caFile: {{ printf "%s.ca.crt" .name | quote }}}
 {{- fail (printf "cluster is %s, and config.clusters has only: %s" $own (keys $file.clusters | sortAlpha | join ", " | default "nothing")) -}}
 {{- end -}}
 {{- range $name, $given := .Values.config.clusters -}}
-{{- $entry := deepCopy ($given | default dict) -}}
+{{- $entry := dict -}}
+{{- range $key, $value := $given -}}
+{{- if not (kindIs "invalid" $value) -}}
+{{- $_ := set $entry $key (deepCopy $value) -}}
+{{- end -}}
+{{- end -}}
 {{- if or (eq $name $own) (not $entry.api) -}}
 {{- $login := "" -}}
 {{- if eq $name $own -}}
@@ -88,4 +93,9 @@ external: {caFile: {{ printf "%s.ca.crt" .name | quote }}}
 {{- $file := include "geosync.file" . | fromYaml -}}
 {{- $own := omit (get $file.clusters .Values.cluster) "observe" "drift" "holds" "external" -}}
 {{ list $own $file.replicate $file.local | toJson | sha256sum }}
+{{- end -}}
+
+{{- define "geosync.outerAPI" -}}
+{{- $own := get (include "geosync.file" . | fromYaml).clusters .Values.cluster -}}
+{{ get ($own.external | default dict) "api" }}
 {{- end -}}

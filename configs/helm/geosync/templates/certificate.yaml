@@ -1,6 +1,6 @@
 {{- if and (include "geosync.certificate" .) (not .Values.tls.secretName) }}
 {{- $name := include "geosync.name" . }}
-{{- $outer := dig .Values.cluster "external" "api" "" (include "geosync.file" . | fromYaml).clusters }}
+{{- $outer := include "geosync.outerAPI" . }}
 {{- $host := (urlParse $outer).hostname }}
 {{- $isAddress := regexMatch "^[0-9.]+$|:" $host }}
 apiVersion: cert-manager.io/v1

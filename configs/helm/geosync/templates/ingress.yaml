@@ -1,5 +1,5 @@
 {{- if .Values.ingress.enabled }}
-{{- $outer := dig .Values.cluster "external" "api" "" (include "geosync.file" . | fromYaml).clusters }}
+{{- $outer := include "geosync.outerAPI" . }}
 {{- $url := required (printf "an ingress needs config.clusters.%s.external.api" .Values.cluster) $outer | urlParse }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
