@@ -5,6 +5,7 @@ package access_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -184,11 +185,15 @@ func TestAccess(t *testing.T) {
 		secrettest.Copy(t, alice.files.KeyFile, hers.KeyFile)
 		s.run(t, alice, put, document("e"), 0, "acme")
 	})
-	t.Run("a reload takes a role away", func(t *testing.T) {
+	t.Run("a changed file takes a role away, with no signal", func(t *testing.T) {
 		s.edit(t, "alice, role: operator", "alice, role: reader")
-		s.run(t, reader, "doctor", "", 1, "SIGHUP")
 		for _, sidecar := range s.east.Sidecars {
-			expect.Reload(t, sidecar)
+			expect.Soon(t, sidecar.Name+" reloads", func() error {
+				if !strings.Contains(sidecar.Log(), "reloaded the configuration") {
+					return errors.New(sidecar.Tail())
+				}
+				return nil
+			})
 		}
 		s.run(t, alice, put, document("f"), 1, "alice is a reader")
 	})

@@ -27,13 +27,14 @@ type Options struct {
 	Now <-chan os.Signal
 }
 
-type reading struct {
-	data []byte
-	err  error
+// Reading is a file's contents, or why there are none.
+type Reading struct {
+	Data []byte
+	Err  error
 }
 
-func (r reading) equal(other reading) bool {
-	return bytes.Equal(r.data, other.data) && fmt.Sprint(r.err) == fmt.Sprint(other.err)
+func (r Reading) equal(other Reading) bool {
+	return bytes.Equal(r.Data, other.Data) && fmt.Sprint(r.Err) == fmt.Sprint(other.Err)
 }
 
 var errCutShort = errors.New("the file has shrunk and now ends amid a line, as if its writer had failed; if it is whole, end it with a line break")
@@ -44,12 +45,12 @@ func isCutShort(before, now []byte) bool {
 	return len(now) < len(before) && endsLine(before) && !endsLine(now)
 }
 
-// Follow calls take with each new content, or with why there is none, until ctx ends.
-// What take does not accept is offered again and again, since the cause may pass.
-func Follow(ctx context.Context, o Options, take func([]byte, error) (isAccepted bool)) {
+// Follow calls take with each new reading, until ctx ends. What take does
+// not accept is offered again and again, since the cause may pass.
+func Follow(ctx context.Context, o Options, take func(r Reading, isAsked bool) (isAccepted bool)) {
 	writers := watchWriters(o.File)
 	defer writers.close()
-	taken, isRefused := reading{data: o.Known}, false
+	taken, isRefused := Reading{Data: o.Known}, false
 	last, since := taken, time.Now()
 	for {
 		isAsked := false
@@ -63,9 +64,9 @@ func Follow(ctx context.Context, o Options, take func([]byte, error) (isAccepted
 				continue
 			}
 		}
-		var now reading
-		now.data, now.err = o.Read(o.File)
-		isEmpty := now.err == nil && len(now.data) == 0 // it has been made, and nothing has been written yet
+		var now Reading
+		now.Data, now.Err = o.Read(o.File)
+		isEmpty := now.Err == nil && len(now.Data) == 0 // it has been made, and nothing has been written yet
 		if writers.isBusy() || isEmpty || !now.equal(last) {
 			last, since = now, time.Now()
 		}
@@ -73,10 +74,11 @@ func Follow(ctx context.Context, o Options, take func([]byte, error) (isAccepted
 		if !isAsked && !isDue {
 			continue
 		}
-		if !isAsked && now.err == nil && isCutShort(taken.data, now.data) {
-			now = reading{err: errCutShort}
+		if !isAsked && now.Err == nil && isCutShort(taken.Data, now.Data) {
+			now = Reading{Err: errCutShort}
 		}
-		since, isRefused = time.Now(), !take(now.data, now.err)
+		isRefused = !take(now, isAsked)
+		since = time.Now()
 		if !isRefused {
 			taken = now
 		}

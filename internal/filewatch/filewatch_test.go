@@ -31,9 +31,9 @@ func follow(t *testing.T, file string, now <-chan os.Signal) (expect func(want .
 	t.Cleanup(cancel)
 	taken := make(chan string, 100)
 	following.Go(func() {
-		Follow(ctx, Options{File: file, Read: os.ReadFile, Known: []byte("first"), Now: now}, func(data []byte, err error) bool {
-			taken <- fmt.Sprint(string(data), map[bool]string{true: "unreadable"}[err != nil])
-			return err == nil && string(data) != "refused"
+		Follow(ctx, Options{File: file, Read: os.ReadFile, Known: []byte("first"), Now: now}, func(r Reading, _ bool) bool {
+			taken <- fmt.Sprint(string(r.Data), map[bool]string{true: "unreadable"}[r.Err != nil])
+			return r.Err == nil && string(r.Data) != "refused"
 		})
 	})
 	synctest.Wait()

@@ -28,21 +28,21 @@ func (s *sidecar) followFile(ctx context.Context) {
 	}
 }
 
-// reload takes the file's contents, or why they cannot be read. It reports whether they are in force.
-func (s *sidecar) reload(data []byte, err error) bool {
-	before := s.config()
+// reload reports whether the file is in force.
+func (s *sidecar) reload(file filewatch.Reading, isAsked bool) bool {
+	before, err := s.config(), file.Err
 	var next *configs.Config
 	if err == nil {
-		next, err = configs.Parse(s.File, data)
+		next, err = configs.Parse(s.File, file.Data)
 	}
 	if err == nil {
 		err = s.vetReload(next.From(s.Cluster.Name))
 	}
 	if err == nil {
-		err = s.adopt(next, data)
+		err = s.adopt(next, file.Data)
 	}
 	if err != nil {
-		s.refuse(strings.ReplaceAll(err.Error(), "\n", "; "))
+		s.refuse(strings.ReplaceAll(err.Error(), "\n", "; "), isAsked)
 		return false
 	}
 	s.reconciler.Rescope()
@@ -53,9 +53,9 @@ func (s *sidecar) reload(data []byte, err error) bool {
 	return true
 }
 
-func (s *sidecar) refuse(reason string) {
+func (s *sidecar) refuse(reason string, isAsked bool) {
 	kept := *s.loaded.Load()
-	if kept.failure != reason {
+	if kept.failure != reason || isAsked {
 		kept.failure = reason
 		s.loaded.Store(&kept)
 		s.Logger.Error("kept the configuration, since the new one cannot be used", "error", reason)
