@@ -94,9 +94,12 @@ func (g Gate) callers() []configs.Caller {
 
 func (g Gate) authenticates() bool { return len(g.callers()) > 0 }
 
-func (g Gate) isSidecar(r *http.Request) bool {
-	shown := r.Header.Get(proofHeader)
-	return shown != "" && g.Secret != nil && subtle.ConstantTimeCompare([]byte(shown), []byte(g.Secret())) == 1
+func (g Gate) isSidecar(r *http.Request) bool { return showsSecret(r, proofHeader, g.Secret) }
+
+// showsSecret reports whether a header holds a secret. An empty one admits nobody.
+func showsSecret(r *http.Request, header string, secret func() string) bool {
+	shown := r.Header.Get(header)
+	return shown != "" && secret != nil && subtle.ConstantTimeCompare([]byte(shown), []byte(secret())) == 1
 }
 
 // showsNames reports whether a caller may learn the names of keys.

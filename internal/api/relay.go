@@ -1,7 +1,6 @@
 package api
 
 import (
-	"crypto/subtle"
 	"fmt"
 	"log"
 	"net/http"
@@ -159,8 +158,7 @@ func wasPassedOn(r *http.Request) bool { return len(r.Header.Values(hopsHeader))
 // byVoucher admits the caller whom the sidecar before this one names.
 func (g Gate) byVoucher(callers []configs.Caller, r *http.Request) (configs.Caller, *refusal) {
 	name, _ := url.QueryUnescape(r.Header.Get(callerHeader)) // a bad one names nobody
-	shown := r.Header.Get(voucherHeader)
-	isVouched := shown != "" && g.Voucher != nil && subtle.ConstantTimeCompare([]byte(shown), []byte(g.Voucher())) == 1
+	isVouched := showsSecret(r, voucherHeader, g.Voucher)
 	if len(callers) == 0 && name == thisHost.Name && (isVouched || g.isLocal(r)) {
 		return thisHost, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -72,7 +71,7 @@ func mistrusted(ctx context.Context, cfg *configs.Config) (faults []string) {
 	for _, c := range cfg.Clusters {
 		if _, err := c.Security.API.Authorities(); err != nil {
 			faults = append(faults, "cannot verify the sidecars of "+c.Name+": "+err.Error())
-		} else if strings.HasPrefix(c.APIs[0], "https://") {
+		} else if configs.HasTLS(c.APIs[0]) {
 			secured = append(secured, c)
 		}
 	}

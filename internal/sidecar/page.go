@@ -2,8 +2,8 @@ package sidecar
 
 import (
 	"context"
-	"strings"
 
+	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/ops/history"
 	"geosync/internal/ops/holds"
@@ -62,5 +62,5 @@ func (s *sidecar) wirePage() {
 
 // weakens says that a token which came over TLS would go on in the clear.
 func weakens(own, peer string) bool {
-	return strings.HasPrefix(own, "https://") && !strings.HasPrefix(peer, "https://")
+	return configs.HasTLS(own) && !configs.HasTLS(peer)
 }
