@@ -38,11 +38,17 @@ type Delivery struct {
 	Cursor Cursor
 }
 
+// folded has few pointers, since the collector follows those of a whole backlog.
 type folded struct {
-	key     policy.Key
-	seq     uint64
-	deleted bool
+	path    string
 	payload []byte
+	seq     uint64
+	kind    policy.Kind
+	deleted bool
+}
+
+func (a *folded) compare(b *folded) int {
+	return policy.ApplyOrder(policy.Key{Path: a.path, Kind: a.kind}, a.deleted, policy.Key{Path: b.path, Kind: b.kind}, b.deleted)
 }
 
 // Follower turns a source's messages into deliveries. It folds a backlog
@@ -130,7 +136,7 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 		f.kinds = policy.LastKind
 	}
 	if last := f.backlog[r.Path]; known && f.link.Filter.Allows(key) && (last == nil || r.Seq > last.seq) {
-		f.backlog[r.Path] = &folded{key, r.Seq, len(r.Entry.State.Living()) == 0, payload}
+		f.backlog[r.Path] = &folded{r.Path, payload, r.Seq, key.Kind, len(r.Entry.State.Living()) == 0}
 	}
 	return f.advance()
 }
@@ -177,7 +183,7 @@ func (f *Follower) Take() (Delivery, bool) {
 		for _, record := range f.backlog {
 			f.ready = append(f.ready, record)
 		}
-		slices.SortFunc(f.ready, func(a, b *folded) int { return policy.ApplyOrder(a.key, a.deleted, b.key, b.deleted) })
+		slices.SortFunc(f.ready, (*folded).compare)
 		f.backlog, f.readyAt = map[string]*folded{}, Cursor{f.trail.Cursor(), f.delivered.Filter, f.kinds}
 	}
 	f.Prepare()
@@ -198,7 +204,8 @@ func (f *Follower) Prepare() {
 	next := f.ready[len(f.prepared):min(len(f.ready), maxChanges)]
 	f.prepared = slices.Grow(f.prepared, len(next))
 	for _, record := range next {
-		r, _ := wal.Decode(wal.Message{Key: record.key.Path, Payload: record.payload}) // Add has decoded it
-		f.prepared = append(f.prepared, Change{record.key, r.Entry.State})
+		r, _ := wal.Decode(wal.Message{Key: record.path, Payload: record.payload}) // Add has decoded it
+		key, _ := policy.ParseKey(record.path, policy.Optional()...)
+		f.prepared = append(f.prepared, Change{key, r.Entry.State})
 	}
 }

@@ -35,13 +35,14 @@ type slot struct {
 
 func (s slot) is(flag byte) bool { return s.data != "" && s.data[0]&flag != 0 }
 
-// cutPath leaves a payload whole, and returns 0, unless the path starts where a byte can point.
-func cutPath(payload []byte, path string) (rest []byte, at byte) {
+// cutPath appends a payload without its path. It leaves it whole, and returns 0, unless the path starts where a byte can point.
+func cutPath(to, payload []byte, path string) (rest []byte, at byte) {
 	i := bytes.Index(payload[:min(len(payload), math.MaxUint8+len(path))], []byte(path))
 	if i <= 0 {
-		return payload, 0
+		return append(to, payload...), 0
 	}
-	return slices.Concat(payload[:i], payload[i+len(path):]), byte(i)
+	to = append(to, payload[:i]...)
+	return append(to, payload[i+len(path):]...), byte(i)
 }
 
 func (s slot) payload(path string) []byte {

@@ -51,6 +51,7 @@ type Snapshot struct {
 	floor         uint64
 	lastInherited *atomic.Pointer[inheritance]
 	decoded       *decoded // nil until a record is added
+	scratch       []byte
 }
 
 // NewSnapshot returns the fold of an empty log.
@@ -72,6 +73,7 @@ func (s *Snapshot) Clone() *Snapshot {
 	clone.held = maps.Clone(s.held)
 	clone.reasons = maps.Clone(s.reasons)
 	clone.decoded = nil
+	clone.scratch = nil
 	clone.packers = map[policy.Kind]*packer{}
 	clone.lastInherited = new(atomic.Pointer[inheritance])
 	clone.withdrawing = maps.Clone(s.withdrawing)
@@ -169,7 +171,10 @@ func flagsOf(key policy.Key, r wal.Record) (flags byte) {
 
 func (s *Snapshot) put(kind policy.Kind, r wal.Record, flags byte, payload []byte) slot {
 	next := slot{seq: r.Seq}
-	rest, pathAt := cutPath(payload, r.Path)
+	rest, pathAt := cutPath(s.scratch[:0], payload, r.Path)
+	if cap(rest) <= maxModelBytes {
+		s.scratch = rest
+	}
 	if s.slots.Len() >= packFrom {
 		if s.packers[kind] == nil {
 			s.packers[kind] = &packer{}

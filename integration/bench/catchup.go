@@ -71,7 +71,7 @@ func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
 	}
 	sides := []side{s.catchUpFrom(f, m, "catchup", "east", 0)}
 	if s.wants("catchup") {
-		sides = append(sides, s.heardLoad(f, m, "east"), s.catchUpFrom(f, m, "catchup-history", "north", 0))
+		sides = append(sides, s.heardLoad(f, m, "east"), s.catchUpFrom(f, m, "catchup-history", "north", 0), s.bareCopy(f, m, "east"))
 	}
 	if s.wants("distance") {
 		sides = append(sides, s.catchUpFrom(f, m, "distance-catchup", "east", s.roundTrip/2))
@@ -88,6 +88,7 @@ func (s *stage) catchUp(ctx context.Context, f *lab.Federation) error {
 	if s.wants("catchup") {
 		s.report(
 			row{measure, "s", near, heardBulkLoad, all[1][untilHeard], atMost(2)},
+			row{"The same as " + bareCopy, "s", all[3][untilHeard], heardBulkLoad, all[1][untilHeard], goal{}},
 			row{fmt.Sprintf("%s after %d times the history, compacted", measure, s.history), "s", all[2][untilHeard], "no history", near, atMost(1.1)},
 		)
 	}
@@ -106,11 +107,14 @@ func (s *stage) catchUpOnTopics(ctx context.Context, f *lab.Federation) error {
 	if err := s.warmUp(ctx, "the catch-up on topics", ours); err != nil {
 		return err
 	}
-	all, err := s.interleave(ctx, s.catchUpRepeats, ours, s.heardLoad(f, m, "south"))
+	all, err := s.interleave(ctx, s.catchUpRepeats, ours, s.heardLoad(f, m, "south"), s.bareCopy(f, m, "south"))
 	if err != nil {
 		return err
 	}
-	s.report(row{fmt.Sprintf("Catch-up on %s partitioned topics", commas(s.namespaces)), "s", all[0][untilHeard], heardBulkLoad, all[1][untilHeard], atMost(2)})
+	s.report(
+		row{fmt.Sprintf("Catch-up on %s partitioned topics", commas(s.namespaces)), "s", all[0][untilHeard], heardBulkLoad, all[1][untilHeard], atMost(2)},
+		row{"The same as " + bareCopy, "s", all[2][untilHeard], heardBulkLoad, all[1][untilHeard], goal{}},
+	)
 	return nil
 }
 
@@ -138,6 +142,11 @@ const heardBulkLoad = "a bulk load, heard by the broker"
 
 // heardLoad writes the like of a source's backlog straight into west's store.
 func (s *stage) heardLoad(f *lab.Federation, m *marker, source string) side {
+	return s.loadBeside(f, m, "bulk-load", source, func(context.Context) error { return nil })
+}
+
+// loadBeside is heardLoad, while other work goes on that is timed with it.
+func (s *stage) loadBeside(f *lab.Federation, m *marker, name, source string, work func(context.Context) error) side {
 	d, _ := s.backlog(source)
 	d = d.inLocalTenant()
 	west := f.Cluster("west")
@@ -149,11 +158,12 @@ func (s *stage) heardLoad(f *lab.Federation, m *marker, source string) side {
 		if err != nil {
 			return nil, err
 		}
-		took, err := s.profiled("bulk-load", fill(m, d, func() error { return d.create(conn, root) }))(ctx)
+		load := func(context.Context) error { return d.create(conn, root) }
+		took, err := s.profiled(name, fill(m, d, func() error { return atOnce(ctx, load, work) }))(ctx)
 		if err != nil {
 			return nil, err
 		}
-		s.logf("bulk load: %.1f s, and heard after %.1f s", took[untilStored], took[untilHeard])
+		s.logf("%s: %.1f s, and heard after %.1f s", name, took[untilStored], took[untilHeard])
 		return took, d.delete(conn, root)
 	}
 }

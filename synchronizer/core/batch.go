@@ -175,7 +175,8 @@ func (t *term) gatherTasks(b *batch) {
 
 // plan decides every key of the batch from the znodes that were just read.
 func (t *term) plan(observed []store.Node) {
-	b, nodes := t.batch, make(map[string]store.Node, len(observed))
+	b := t.batch
+	nodes := make(map[string]store.Node, len(b.paths))
 	for i, node := range observed {
 		nodes[b.stored[i]] = node
 	}
@@ -185,6 +186,7 @@ func (t *term) plan(observed []store.Node) {
 		}
 	}
 	b.records = make([]wal.Record, 0, len(b.paths))
+	b.messages = make([]wal.Message, 0, len(b.paths))
 	b.ops = make([]store.Op, 0, len(b.paths))
 	b.head = t.snapshot.Head()
 	b.head.Log = t.checkpoint.Log

@@ -17,7 +17,7 @@ func (t *term) presume(b *batch) {
 	if t.agenda.listing || len(t.agenda.scan) > 0 {
 		return
 	}
-	b.presumed = map[string]bool{}
+	b.presumed = make(map[string]bool, len(b.tasks))
 	for _, k := range b.tasks {
 		p := k.key.Path
 		isUnseen := k.firstTouch == 0 && !k.touched && t.snapshot.Sequence(p) == 0 && t.problems[p] == ""
