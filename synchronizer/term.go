@@ -92,7 +92,7 @@ func (t *term) perform(effect core.Effect) {
 		t.start("write the store", storeDeadline, func(ctx context.Context) (core.Event, error) {
 			stats, err := t.lease.Apply(ctx, e.Ops, e.Checkpoint)
 			if errors.Is(err, store.ErrConflict) {
-				return core.Conflicted{}, nil
+				return core.Conflicted{Landed: store.Landed(err)}, nil
 			}
 			return core.Applied{Stats: stats}, err
 		})
@@ -148,7 +148,7 @@ func (t *term) readCheckpoint(ctx context.Context) (core.Event, error) {
 		err = t.checkOwner(ctx)
 	}
 	if err == nil {
-		read.Revision, err = wait.Within(ctx, storeDeadline, t.checkpointRevision)
+		read.Stat, err = wait.Within(ctx, storeDeadline, t.checkpointStat)
 	}
 	if err == nil {
 		read.Capacity, err = wait.Within(ctx, storeDeadline, t.options.Store.Capacity)
@@ -182,10 +182,10 @@ func (t *term) checkOwner(ctx context.Context) error {
 	return cmp.Or(err, namespace.CheckOwner(t.options.Cluster))
 }
 
-func (t *term) checkpointRevision(ctx context.Context) (store.Revision, error) {
+func (t *term) checkpointStat(ctx context.Context) (store.Stat, error) {
 	nodes, err := t.lease.Read(ctx, []string{store.CheckpointPath(t.options.Cluster)})
 	if err != nil {
-		return 0, err
+		return store.Stat{}, err
 	}
-	return nodes[0].Stat.Modified, nil
+	return nodes[0].Stat, nil
 }

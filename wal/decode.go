@@ -266,6 +266,9 @@ func Decode(m Message) (r Record, err error) {
 	r.Requests = list(d, d.fixed)
 	if flags&flagBasis != 0 {
 		r.Basis = &Basis{Applied: d.number(), Revision: d.number(), Undo: d.units()}
+		if r.Entry.Doc == nil && d.format > 1 {
+			r.Basis.Made = d.time()
+		}
 	}
 	if flags&flagMirrored != 0 {
 		r.Entry.Has = d.docBeside(r.Entry.Doc)

@@ -153,6 +153,9 @@ func (e *encoder) body(r Record) {
 		e.number(basis.Applied)
 		e.number(basis.Revision)
 		e.units(basis.Undo)
+		if entry.Doc == nil {
+			e.number(uint64(basis.Made))
+		}
 	}
 	if mirrored {
 		e.docBeside(entry.Has, entry.Doc)

@@ -51,6 +51,8 @@ type Basis struct {
 	Revision uint64 // of the znode's last change, or 0 if it held no document
 	// Undo turns the settings of the record's doc into the znode's.
 	Undo merge.Units
+	// Made is when the znode was created, if the record has no doc.
+	Made int64
 }
 
 // Change is what a record does to its key's doc, since the record before it may be gone. Peers ignore it.

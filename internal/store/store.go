@@ -18,8 +18,8 @@ const (
 )
 
 var (
-	// ErrConflict means that a write changed nothing, because a key was not as
-	// its Op expected or may not be written. Any lease still holds.
+	// ErrConflict means that a key was not as its Op expected, or may not be written. The write
+	// changed nothing but what Landed says, and any lease still holds.
 	ErrConflict = errors.New("a key changed since it was read")
 	// ErrDeposed means that the lease has ended, and that the call changed nothing.
 	ErrDeposed = errors.New("this sidecar is no longer the leader")
@@ -29,6 +29,18 @@ var (
 	ErrNoLeader = errors.New("no sidecar is the leader")
 )
 
+// Partial is an ErrConflict after which these changes stand. A delete's Stat is zero.
+type Partial map[string]Stat
+
+func (Partial) Error() string { return ErrConflict.Error() }
+func (Partial) Unwrap() error { return ErrConflict }
+
+// Landed returns the changes that stand after an ErrConflict, by path.
+func Landed(err error) map[string]Stat {
+	landed, _ := errors.AsType[Partial](err)
+	return landed
+}
+
 // Store is one sidecar's connection to the store. It reconnects by itself.
 type Store interface {
 	Reader
@@ -36,11 +48,14 @@ type Store interface {
 	// Calls never overlap, and a new one withdraws what earlier ones left behind.
 	// Once any has stood, the cluster's Home exists.
 	Campaign(ctx context.Context, card []byte) (Lease, error)
+	// MakeHome makes that before any has.
+	MakeHome(ctx context.Context) error
 	// Leader returns the card of the sidecar that leads now.
 	Leader(ctx context.Context) ([]byte, error)
-	// DeposeAll withdraws every candidate, the leader last.
+	// DeposeAll withdraws every candidate, the leader last. No write of theirs lands afterwards.
 	DeposeAll(ctx context.Context) error
-	// ApplyWhile makes changes with no lease, all or nothing, provided that the key guard exists.
+	// ApplyWhile makes changes with no lease, provided that the key guard exists. After
+	// an error any prefix of them may stand. If the guard goes meanwhile, they are in doubt.
 	ApplyWhile(ctx context.Context, guard string, changes []Op) ([]Stat, error)
 	// Watch reports changes under /admin until ctx ends. A Store has one at a time.
 	Watch(ctx context.Context, listener Listener)
@@ -88,10 +103,10 @@ type Tree struct {
 // Lease is the store as one term sees it.
 type Lease interface {
 	Reader
-	// Apply makes the changes and stores the checkpoint, all or nothing, and
-	// only while the lease holds. It returns a Stat per change, zero for a
-	// delete. A create needs no parent. An error other than ErrConflict and
-	// ErrDeposed leaves the outcome in doubt.
+	// Apply makes the changes, each only if its key is as expected, and then stores the checkpoint.
+	// So that is a lower bound: after an error any subset of the changes may stand without it.
+	// None lands once a later lease has begun. It returns a Stat per change, zero for a delete.
+	// A create needs no parent. An error other than ErrConflict and ErrDeposed leaves the outcome in doubt.
 	Apply(ctx context.Context, changes []Op, checkpoint []byte) ([]Stat, error)
 	// Lost closes when the lease is known to have ended.
 	Lost() <-chan struct{}
@@ -116,17 +131,33 @@ type Node struct {
 	OpenParent bool // all to its parent, which exists and can have children
 }
 
-// Revision orders the changes of one store. It is above 0, and a restore may turn it back.
+// Revision orders the changes of one key, and in some stores of all. It is above 0, and a restore may turn it back.
 type Revision int64
 
 // Stat dates a key.
 type Stat struct {
 	// Version changes with each write of the key.
-	Version               int64
-	Created, Modified     Revision
+	Version  int64
+	Modified Revision
+	// Created is 0 in a store whose revisions do not order the changes of different keys.
+	Created               Revision
 	CreatedAt, ModifiedAt int64 // Unix milliseconds, by the store's clock
-	// Native is the store's own form of all this, which its gateway gives to clients.
+	Edited                bool  // it has been set since it was made
+	// Record is that of the last Op that a lease made on the key, in a store whose Apply can land in part.
+	Record uint64
+	// Native is the store's own form of all this, if its gateway needs that.
 	Native []byte
+}
+
+// clockSkewMillis is how far apart the clocks of a store's servers are taken to be.
+const clockSkewMillis = 250
+
+// MadeAfter reports whether the key is sure to be younger than the last write of another.
+func (s Stat) MadeAfter(other Stat) bool {
+	if s.Created > 0 {
+		return other.Modified > 0 && s.Created > other.Modified
+	}
+	return other.Modified > 0 && s.CreatedAt > other.ModifiedAt+clockSkewMillis
 }
 
 // Verb is what an Op does.
@@ -148,6 +179,8 @@ type Op struct {
 	Path    string
 	Data    []byte // Create and Set
 	Version int64  // Set and Delete: the version expected, or AnyVersion
+	// Record is the sequence of the record whose doc it applies, or 0.
+	Record uint64
 	// Attrs is whatever else a client creates a key with, such as who may read it.
 	// Only the adapter reads it, and nil is the store's default.
 	Attrs []byte

@@ -20,7 +20,7 @@ const journalFormat = "1\n"
 var ErrBypassed = errors.New("the log is bypassed, so nothing replicates; `geosync bypass off` ends that")
 
 // Write carries out a client's write on the store alone, and journals its key
-// in the same multi. It returns false, having done nothing, if the switch is off.
+// first. It returns false, having done nothing, if the switch is off.
 func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool) {
 	if len(ops) != 1 {
 		return store.Result{Outcome: store.Split}, true
@@ -49,16 +49,18 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 		if err := s.fits(ctx, 2*len(op.Path)+len(op.Data)+len(node.Data)); err != nil {
 			return refuse(err)
 		}
-		changes := []store.Op{op}
-		changes[0].Version = node.Stat.Version // so that the base is the one replaced
+		var changes []store.Op
 		if !journaled {
 			changes = append(changes, store.Op{Verb: store.Create, Path: entry, Data: encodeEntry(op.Path, node.Data)})
 		}
+		change := op
+		change.Version = node.Stat.Version // so that the base is the one replaced
+		changes = append(changes, change)
 		var stats []store.Stat
 		stats, err = s.Store.ApplyWhile(ctx, s.path("bypass/on"), changes)
 		switch {
 		case err == nil:
-			return store.Result{Outcome: store.Committed, Stats: stats[:1]}, true
+			return store.Result{Outcome: store.Committed, Stats: stats[len(stats)-1:]}, true
 		case errors.Is(err, store.ErrNoGuard):
 			return store.Result{}, false
 		case !errors.Is(err, store.ErrConflict):
@@ -120,7 +122,7 @@ func (s Switches) Journal(ctx context.Context, access store.Reader) ([]core.Bypa
 		if err != nil {
 			return nil, err
 		}
-		entry.Revision = node.Stat.Created
+		entry.Stat = node.Stat
 		journal = append(journal, entry)
 	}
 	return journal, nil

@@ -62,41 +62,63 @@ func (c storeCase) listed(lease store.Lease, root string, depth int) string {
 func (c storeCase) versions() {
 	lease := c.lead(c.Open(), "a")
 	made := c.applyAndRead(lease, create("/admin/a", "one"))[0]
-	equal(c.t, "a new key's version", made.Version, 0)
-	changed := c.applyAndRead(lease, set("/admin/a", "two", 0))[0]
-	if changed.Version != 1 || changed.Created != made.Created || changed.Modified <= made.Modified {
-		c.t.Fatalf("a set turned %+v into %+v", made, changed)
+	last, seen := made, map[int64]bool{made.Version: true}
+	isEdit := func(what string, next store.Stat) {
+		c.t.Helper()
+		if seen[next.Version] || !next.Edited || next.Created != made.Created || next.CreatedAt != made.CreatedAt || next.Modified <= last.Modified {
+			c.t.Fatalf("%s turned %+v into %+v", what, last, next)
+		}
+		last, seen[next.Version] = next, true
 	}
+	equal(c.t, "a new key is edited", made.Edited, false)
+	isEdit("a set", c.applyAndRead(lease, set("/admin/a", "two", made.Version))[0])
 	c.Put("/admin/a", []byte("direct"))
 	node := c.read(lease, "/admin/a")
-	equal(c.t, "after a direct write", fmt.Sprintf("%s %d", node.Data, node.Stat.Version), "direct 2")
-	equal(c.t, "after a set of any version", c.apply(lease, set("/admin/a", "four", store.AnyVersion))[0].Version, 3)
-	equal(c.t, "a delete's stat", c.apply(lease, remove("/admin/a", 3))[0], store.Stat{})
-	if again := c.applyAndRead(lease, create("/admin/a", "five"))[0]; again.Version != 0 || again.Created <= changed.Modified {
-		c.t.Fatalf("a znode made again has %+v", again)
+	equal(c.t, "after a direct write", string(node.Data), "direct")
+	isEdit("a direct write", node.Stat)
+	isEdit("a set of any version", c.apply(lease, set("/admin/a", "four", store.AnyVersion))[0])
+	equal(c.t, "a delete's stat", c.apply(lease, remove("/admin/a", last.Version))[0], store.Stat{})
+	if again := c.applyAndRead(lease, create("/admin/a", "five"))[0]; again.Edited || again.Modified <= last.Modified {
+		c.t.Fatalf("a key made again has %+v", again)
 	}
 }
 
-func (c storeCase) atomicity() {
+func (c storeCase) conflicts() {
 	lease := c.lead(c.Open(), "a")
-	c.apply(lease, create("/admin/a", "a"), create("/admin/b", "b"), create("/admin/b/child", "c"))
-	before := c.read(lease, "/admin/a")
+	made := c.apply(lease, create("/admin/a", "a"), create("/admin/b", "b"), create("/admin/b/child", "c"))
 	for name, doomed := range map[string]store.Op{
 		"create of what exists":     create("/admin/b", "x"),
 		"set of what is missing":    set("/admin/none", "x", store.AnyVersion),
-		"set of another version":    set("/admin/b", "x", 1),
+		"set of another version":    set("/admin/b", "x", made[1].Version+1),
 		"delete of what is missing": remove("/admin/none", store.AnyVersion),
-		"delete of another version": remove("/admin/b/child", 1),
-		"delete of a parent":        remove("/admin/b", 0),
+		"delete of another version": remove("/admin/b/child", made[2].Version+1),
+		"delete of a parent":        remove("/admin/b", made[1].Version),
 	} {
-		_, err := lease.Apply(c.ctx, []store.Op{set("/admin/a", "x", 0), create("/admin/new/deep", "x"), doomed}, []byte("doomed"))
+		want, target := c.read(lease, "/admin/a"), c.read(lease, doomed.Path)
+		_, err := lease.Apply(c.ctx, []store.Op{set("/admin/a", name, want.Stat.Version), doomed}, []byte("doomed"))
 		wantError(c.t, name, err, store.ErrConflict)
-		equal(c.t, name, c.read(lease, "/admin/a"), before)
-		equal(c.t, name, c.listed(lease, "/admin", 3), "/admin/a /admin/b /admin/b/child")
+		if stat, landed := store.Landed(err)["/admin/a"]; landed {
+			want.Data, want.Stat = []byte(name), stat
+		}
+		equal(c.t, name, c.read(lease, "/admin/a"), want)
+		equal(c.t, name, c.read(lease, doomed.Path), target)
 		c.checkpointIs(lease, []byte("applied"))
 	}
-	c.apply(lease, remove("/admin/b/child", 0), remove("/admin/b", 0))
+	c.apply(lease, remove("/admin/b/child", made[2].Version), remove("/admin/b", made[1].Version))
 	equal(c.t, "after deleting a child and its parent", c.listed(lease, "/admin", 3), "/admin/a")
+}
+
+// landings sees that a later term can tell a change that has landed from one that has not, whoever wrote the key since.
+func (c storeCase) landings() {
+	lease := c.lead(c.Open(), "a")
+	ops := []store.Op{create("/admin/a", "one"), set("/admin/a", "two", store.AnyVersion), create("/admin/a", "doomed")}
+	ops[0].Record, ops[1].Record = 7, 8
+	c.apply(lease, ops[0])
+	_, err := lease.Apply(c.ctx, ops[1:], []byte("doomed"))
+	wantError(c.t, "a create of what exists", err, store.ErrConflict)
+	c.Put("/admin/a", []byte("direct"))
+	_, landed := store.Landed(err)["/admin/a"]
+	equal(c.t, "the key names the record", c.read(lease, "/admin/a").Stat.Record == 8, landed)
 }
 
 func (c storeCase) containers() {
@@ -105,7 +127,7 @@ func (c storeCase) containers() {
 	equal(c.t, "under a parent", c.read(lease, "/admin/a/b"), store.Node{OpenParent: true})
 	equal(c.t, "under no parent", c.read(lease, "/admin/a/b/c/d"), store.Node{Orphan: true})
 
-	c.applyAndRead(lease, create("/admin/x/y/1", "1"), set("/admin/a", "after a container", 0), create("/admin/x/y/2", "2"))
+	c.applyAndRead(lease, create("/admin/x/y/1", "1"), set("/admin/a", "after a container", store.AnyVersion), create("/admin/x/y/2", "2"))
 	for _, path := range []string{"/admin/x/y/3", "/admin/x/z/1"} { // the hint may be wrong
 		c.applyAndRead(lease, store.Op{Verb: store.Create, Path: path, Data: []byte("hinted"), Orphan: true})
 	}

@@ -46,8 +46,8 @@ func (c storeCase) watch() {
 		c.t.Fatal("the watch reports nothing")
 	}
 	c.Put("/admin/a", []byte("one"))
-	c.apply(lease, set("/admin/a", "two", 0))
-	c.apply(lease, remove("/admin/a", 1))
+	c.apply(lease, set("/admin/a", "two", store.AnyVersion))
+	c.apply(lease, remove("/admin/a", store.AnyVersion))
 	equal(c.t, "Flush", s.Flush(c.ctx), true)
 	var changes []string
 	for range len(heard) {

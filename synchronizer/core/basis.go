@@ -5,13 +5,15 @@ import (
 	"geosync/wal"
 )
 
-// basis notes what a draft is planned over. A delete needs none, since it wins
-// over any concurrent edit. A znode that went missing has no revision to tell its
-// restored self from a new one.
+// basis notes what a draft is planned over. A delete wins over any concurrent edit, so it notes
+// only which znode it is to end. One that went missing has no revision to tell its restored self from a new one.
 func (d *draft) basis(applied uint64) *wal.Basis {
 	doc := d.record.Entry.Doc
-	if doc == nil || d.Key.Kind.IsMirrored() || d.znode == nil && d.logged.Doc != nil {
+	if d.Key.Kind.IsMirrored() || d.znode == nil && (doc == nil || d.logged.Doc != nil) {
 		return nil
+	}
+	if doc == nil {
+		return &wal.Basis{Applied: applied, Revision: uint64(d.node.Stat.Modified), Made: d.node.Stat.CreatedAt}
 	}
 	basis := &wal.Basis{Applied: applied}
 	if d.znode != nil {
@@ -35,7 +37,12 @@ func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 	if !t.followsBasis(d.record) || d.znode == nil || uint64(d.node.Stat.Modified) <= basis.Revision {
 		return nil, false
 	}
-	if basis.Revision == 0 {
+	switch {
+	case d.logged.Doc == nil:
+		return nil, d.node.Stat.CreatedAt > basis.Made
+	case d.node.Stat.Record == d.record.Seq: // it has landed, though the checkpoint has not
+		return d.logged.Doc, true
+	case basis.Revision == 0:
 		return nil, true
 	}
 	base = d.Key.Edited(d.logged.Doc, basis.Undo)
@@ -53,15 +60,15 @@ func (t *term) existedSince(l *unapplied, d *draft) bool {
 
 // inheritance is the store as the last term left it.
 type inheritance struct {
-	applied  uint64
-	revision store.Revision  // of the checkpoint
-	putBack  map[string]bool // the znodes that this term has made for an earlier one's records
+	applied    uint64
+	checkpoint store.Stat
+	putBack    map[string]bool // the znodes that this term has made for an earlier one's records
 }
 
 // wasMadeAgain reports whether a znode that the last term left was deleted and created before this one saw it.
 func (t *term) wasMadeAgain(d *draft) bool {
 	last := t.inherited
-	return last.revision > 0 && d.logged.Doc != nil && d.record.Seq <= last.applied && d.node.Stat.Created > last.revision && !last.putBack[d.Key.Path]
+	return d.logged.Doc != nil && d.record.Seq <= last.applied && d.node.Stat.MadeAfter(last.checkpoint) && !last.putBack[d.Key.Path]
 }
 
 // adopt takes in what was written straight to the store since the key's record.

@@ -69,6 +69,13 @@ func (w *waiters) add(more waiters) {
 	maps.Copy(w.stats, more.stats)
 }
 
+// note keeps a znode's new stat, if a write waits for it.
+func (w *waiters) note(path string, stat store.Stat) {
+	if _, awaited := w.stats[path]; awaited {
+		w.stats[path] = stat
+	}
+}
+
 // lastWaiters returns those who are answered once all that is logged so far is applied.
 func (t *term) lastWaiters() *waiters {
 	if t.batch != nil {
@@ -256,9 +263,7 @@ func (t *term) apply(b *batch) {
 func (t *term) applied(stats []store.Stat) {
 	b := t.applying
 	for i, op := range b.ops {
-		if _, awaited := t.waiters.stats[op.Path]; awaited {
-			t.waiters.stats[op.Path] = stats[i]
-		}
+		t.waiters.note(op.Path, stats[i])
 	}
 	t.checkpoint.Applied = b.checkpoint.Applied
 	t.checkpoint.Skipped = b.checkpoint.Skipped

@@ -13,8 +13,8 @@ type Bypassed struct {
 	// Base is its znode from before the first such write, or nil for none.
 	Base []byte
 	// Entry is the journal's znode, which goes once the write is logged.
-	Entry    string
-	Revision store.Revision // of that first write; a znode that is younger was made again
+	Entry string
+	Stat  store.Stat // of that; a znode that is younger was made again
 }
 
 // withBypassed puts the bypassed keys first, each over its own base, so that
@@ -24,7 +24,7 @@ func (t *term) withBypassed(logged []*unapplied) []*unapplied {
 	paths := map[string]bool{}
 	for _, b := range t.bypassed {
 		if key, ok := policy.ParseKey(b.Path, t.Scope.OptIn...); ok {
-			first = append(first, &unapplied{key: key, base: b.Base, knowsBase: true, vanished: b.Base != nil, bypassed: b.Revision})
+			first = append(first, &unapplied{key: key, base: b.Base, knowsBase: true, vanished: b.Base != nil, bypassed: &b.Stat})
 			paths[b.Path] = true
 		}
 	}

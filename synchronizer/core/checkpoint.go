@@ -12,9 +12,9 @@ import (
 
 const checkpointVersion = 1
 
-// Checkpoint says how much of the log the store holds. It is written in the
-// same Apply as the data, so a restored store rewinds it too. Above Applied a
-// record is still to be applied; at or below it, a znode that differs from its
+// Checkpoint says how much of the log the store holds. It is written with
+// the data or after it, so a restored store rewinds it too. Above Applied a
+// record may still have to be applied; at or below it, a znode that differs from its
 // record has drifted.
 type Checkpoint struct {
 	Version int                       `json:"version"`

@@ -65,7 +65,7 @@ func (d *draft) adopt(base []byte, by policy.Author) bool {
 
 // op returns the change that makes the znode equal the doc, if one is needed.
 func (d *draft) op() (store.Op, bool) {
-	op := store.Op{Verb: store.Set, Path: d.Key.Path, Data: d.record.Entry.Doc, Version: d.node.Stat.Version}
+	op := store.Op{Verb: store.Set, Path: d.Key.Path, Data: d.record.Entry.Doc, Version: d.node.Stat.Version, Record: d.record.Seq}
 	switch {
 	case op.Data == nil:
 		op.Verb = store.Delete

@@ -113,7 +113,7 @@ type (
 	CheckpointRead struct {
 		isEvent
 		Data     []byte
-		Revision store.Revision // of its last write
+		Stat     store.Stat
 		Bypassed []Bypassed
 		Capacity int // of the store
 	}
@@ -141,7 +141,10 @@ type (
 		Stats []store.Stat
 	}
 	// Conflicted answers an Apply that met store.ErrConflict.
-	Conflicted struct{ isEvent }
+	Conflicted struct {
+		isEvent
+		Landed map[string]store.Stat // as store.Landed gives it
+	}
 	// Listed answers List.
 	Listed struct {
 		isEvent

@@ -126,9 +126,9 @@ func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 		_, err := west.lease.Apply([]store.Op{direct}, west.store.Checkpoint())
 		west.must(err)
 	}
-	revision := west.store.Get(journal + "2").Stat.Created
+	stat := west.store.Get(journal + "2").Stat
 	west.bypassed = []core.Bypassed{
-		{Path: unlogged, Base: []byte(both), Entry: journal + "1", Revision: revision}, {Path: orders, Base: []byte(both), Entry: journal + "2", Revision: revision},
+		{Path: unlogged, Base: []byte(both), Entry: journal + "1", Stat: stat}, {Path: orders, Base: []byte(both), Entry: journal + "2", Stat: stat},
 	}
 	west.elect()
 	east.pull(west)

@@ -69,7 +69,7 @@ func (t *term) askAhead(k *task) {
 // returns false if it is too early to tell.
 func (t *term) takeInDrift(k *task, d *draft) bool {
 	entry := d.record.Entry
-	if k.touched && d.Key.Kind == policy.PartitionedTopic && d.znode != nil && same(d.znode, entry.Doc) && d.node.Stat.Version > 0 {
+	if k.touched && d.Key.Kind == policy.PartitionedTopic && d.znode != nil && same(d.znode, entry.Doc) && d.node.Stat.Edited {
 		t.grants.stirredAt[d.Key.Path] = t.now
 	}
 	// Putting a document back must not be what destroys topics.

@@ -91,7 +91,7 @@ func (t *term) step(event Event) {
 		t.bypassed = e.Bypassed
 		t.capacity = max(e.Capacity, store.MinCapacity)
 		t.fresh = e.Data == nil
-		t.inherited = inheritance{t.checkpoint.Applied, e.Revision, map[string]bool{}}
+		t.inherited = inheritance{t.checkpoint.Applied, e.Stat, map[string]bool{}}
 		t.emit(Acquire{Create: e.Data == nil})
 	case Condemned:
 		if t.phase == serving && e.Log == t.checkpoint.Log {
@@ -113,7 +113,7 @@ func (t *term) step(event Event) {
 	case Applied:
 		t.applied(e.Stats)
 	case Conflicted:
-		t.conflicted()
+		t.conflicted(e.Landed)
 	case Ticked:
 		t.tick()
 	default:

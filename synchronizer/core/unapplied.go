@@ -25,8 +25,8 @@ type unapplied struct {
 	knowsBase bool
 	yields    bool // the znode gives way to the record, whatever it holds
 	rewrite   bool
-	vanished  bool           // the journal or the watch vouches for a missing znode as a delete
-	bypassed  store.Revision // of the key's first bypassed write, or 0
+	vanished  bool        // the journal or the watch vouches for a missing znode as a delete
+	bypassed  *store.Stat // of the key's journal entry, or nil
 	conflicts int
 }
 
@@ -57,7 +57,7 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 		if written {
 			t.agenda.add(l.key)
 		}
-		if !written || l.bypassed > 0 {
+		if !written || l.bypassed != nil {
 			d.drifted = Drifted{} // the znode only awaits its record, or a sidecar wrote it
 		}
 		obstacle := d.obstacle()
@@ -106,7 +106,7 @@ func (t *term) takeIn(l *unapplied, d *draft) bool {
 	if !known && !l.yields {
 		base, known = t.writtenSince(d)
 	}
-	remade := l.bypassed > 0 && base != nil && d.znode != nil && d.node.Stat.Created > l.bypassed
+	remade := l.bypassed != nil && base != nil && d.znode != nil && d.node.Stat.MadeAfter(*l.bypassed)
 	if remade && (entry.Hold != "" || !same(d.znode, entry.Doc)) {
 		*entry = d.Forget(*entry, t.author())
 		base = nil
@@ -138,24 +138,31 @@ func (t *term) block(d *draft, before policy.Entry, reason string) {
 	t.waiters.blocked[d.Key.Path] = true
 }
 
-// conflicted handles an Apply that changed nothing, since a write went straight
-// to the store after the znodes were read.
-func (t *term) conflicted() {
+// conflicted handles an Apply that made only some of its changes, or none, since
+// a write went straight to the store after the znodes were read.
+func (t *term) conflicted(landed map[string]store.Stat) {
 	b := t.applying
 	if len(b.retries) == 0 {
 		t.end(errors.New("the store refuses a write of geosync's own znodes"))
 		return
 	}
+	var retries []*unapplied
 	for _, l := range b.retries {
-		l.conflicts++
+		stat, hasLanded := landed[l.key.Path]
+		if hasLanded {
+			t.waiters.note(l.key.Path, stat)
+		} else {
+			l.conflicts++
+			retries = append(retries, l)
+		}
 		if t.phase == serving {
-			t.touch(l.key, beforeAnyTouch) // in place of the event that will not come
+			t.touch(l.key, beforeAnyTouch) // in place of an event that will not come, or is a direct write's
 		}
 	}
 	if len(b.unapplied) > 0 {
-		t.unapplied = append(b.retries, t.unapplied...)
+		t.unapplied = append(retries, t.unapplied...)
 	} else {
-		t.unapplied = append(t.unapplied, b.retries...) // after those of the batch that it followed
+		t.unapplied = append(t.unapplied, retries...) // after those of the batch that it followed
 	}
 	t.applyDue = true
 	t.applying = nil

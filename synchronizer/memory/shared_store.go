@@ -73,12 +73,17 @@ func (c *connection) Leader(context.Context) (card []byte, err error) {
 	return card, err
 }
 
+func (c *connection) MakeHome(context.Context) error {
+	c.do(func() { _ = c.store.Write(store.Op{Verb: store.Create, Path: store.Home(c.cluster)}) }) // mostly it exists
+	return nil
+}
+
 func (c *connection) Campaign(ctx context.Context, card []byte) (store.Lease, error) {
+	_ = c.MakeHome(ctx)
 	c.do(func() {
 		if c.last != nil {
 			c.last.Resign()
 		}
-		_ = c.store.Write(store.Op{Verb: store.Create, Path: store.Home(c.cluster)}) // mostly it exists
 		c.last = c.store.Stand(card)
 	})
 	l := sharedLease{c.reader, c.last, make(chan struct{})}

@@ -122,6 +122,7 @@ func (b Backup) change(op store.Op, revision store.Revision) bool {
 		return false
 	case op.Verb == store.Set:
 		node.Stat.Version++
+		node.Stat.Edited = true
 	case b.children[op.Path] > 0:
 		return false
 	default:

@@ -13,7 +13,6 @@ import (
 	"geosync/configs"
 	"geosync/internal/ops/direct"
 	"geosync/internal/store"
-	"geosync/internal/store/zookeeper"
 	"geosync/policy"
 	"geosync/synchronizer/breakglass"
 )
@@ -29,7 +28,7 @@ const (
 // side is one of the two stores. Every write to it needs its mark, so none comes after the split's end.
 type side struct {
 	configs.Cluster
-	store    *zookeeper.Store
+	store    store.Store
 	switches breakglass.Switches
 	mark     breakglass.Mark
 }

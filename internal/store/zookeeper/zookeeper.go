@@ -202,7 +202,7 @@ func (s *Store) stand(ctx context.Context, session *session, card []byte) (strin
 	return path.Base(created), err
 }
 
-// MakeHome makes the cluster's Home before any sidecar has stood, and the chroot if that is missing.
+// MakeHome implements store.Store. It also makes the chroot.
 func (s *Store) MakeHome(ctx context.Context) error {
 	session, err := s.syncedObserver(ctx)
 	if err != nil {

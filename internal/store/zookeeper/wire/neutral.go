@@ -32,7 +32,7 @@ const statBytes = 68
 func (s Stat) Neutral() store.Stat {
 	return store.Stat{
 		Version: int64(s.Version), Created: store.Revision(s.Czxid), Modified: store.Revision(s.Mzxid),
-		CreatedAt: s.Ctime, ModifiedAt: s.Mtime, Native: make(Encoder, 0, statBytes).Stat(s),
+		CreatedAt: s.Ctime, ModifiedAt: s.Mtime, Edited: s.Version > 0, Native: make(Encoder, 0, statBytes).Stat(s),
 	}
 }
 
