@@ -1,4 +1,4 @@
-.PHONY: build setup setup-all lint unit test test-all compat soak demo bench dist
+.PHONY: build setup setup-all lint unit test test-all test-oxia compat soak demo bench dist
 
 # How many packages of `make test` run side by side. Each waits on timers for much of its time,
 # and has up to six JVMs. The longest start first, so that none is left to run alone.
@@ -15,7 +15,7 @@ setup-all:
 	scripts/setup.sh java java21 mvn cc shellcheck helm curl chromium promtool dpkg kubernetes bwrap ip
 
 lint:
-	go vet -tags integration,slow ./...
+	go vet -tags integration,slow,oxia ./...
 	scripts/golangci-lint.sh run
 	go test -count 1 -tags integration ./integration/dr -run TestTheJavaClientPassesLint
 	shellcheck .ci/run scripts/*.sh packaging/*.sh
@@ -32,6 +32,10 @@ test-all: setup-all lint unit
 	go test -timeout 30m -tags slow ./synchronizer/sim -run TestMutantsAreCaught
 	go run ./integration/prepare
 	go test -count 1 -p 1 -tags integration,slow -timeout 2h ./integration/...
+
+test-oxia:
+	@scripts/setup.sh java mvn cc
+	@scripts/test-oxia.sh $(RELEASES)
 
 compat:
 	@scripts/setup.sh java mvn cc >&2

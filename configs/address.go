@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"geosync/internal/display"
+	"geosync/internal/store"
 )
 
 var (
@@ -73,39 +74,61 @@ func endpoint(address string) string {
 	return address
 }
 
-func parseStore(text string) (Store, *mistake) {
+func parseStore(text string) (store.Address, *mistake) {
 	if hostCalledZK.MatchString(text) {
-		return Store{}, &mistake{"has the scheme zk and no host", "if the host is called zk, write " + display.Quote("zk:"+text)}
+		return store.Address{}, &mistake{"has the scheme zk and no host", "if the host is called zk, write " + display.Quote("zk:"+text)}
+	}
+	if rest, ok := cutScheme(text, "oxia://"); ok {
+		address, wrong := parseOxia(rest)
+		if len(address.Hosts) > 1 {
+			return store.Address{}, &mistake{"has several hosts", "Oxia takes one, which may stand for all its servers: write `oxia://HOST:PORT/NAMESPACE`"}
+		}
+		return address, wrong
 	}
 	rest, ok := cutScheme(text, "zk:")
 	if match := otherStore.FindStringSubmatch(text); !ok && match != nil {
-		return Store{}, &mistake{
-			"has the scheme " + display.Quote(match[1]+match[2]), "this release supports only ZooKeeper: write `zk:HOST:PORT`",
+		return store.Address{}, &mistake{
+			"has the scheme " + display.Quote(match[1]+match[2]), "geosync supports ZooKeeper and Oxia: write `zk:HOST:PORT` or `oxia://HOST:PORT/NAMESPACE`",
 		}
 	}
 	list, chroot, _ := strings.Cut(strings.TrimPrefix(rest, "//"), "/")
 	hosts, wrong := parseHosts(list, "2181")
 	if wrong != nil {
-		return Store{}, wrong
+		return store.Address{}, wrong
 	}
 	if chroot == "" {
-		return Store{Hosts: hosts}, nil
+		return store.Address{Hosts: hosts}, nil
 	}
 	chroot = strings.TrimSuffix(chroot, "/")
 	if strings.Contains(chroot, ",") && strings.Contains(chroot, ":") {
-		return Store{}, &mistake{what: "has hosts after its chroot"}
+		return store.Address{}, &mistake{what: "has hosts after its chroot"}
 	}
 	for part := range strings.SplitSeq(chroot, "/") {
 		if part == "" || part == "." || part == ".." || display.Printable(part) != part {
-			return Store{}, &mistake{what: "has a chroot that is not a ZooKeeper path"}
+			return store.Address{}, &mistake{what: "has a chroot that is not a ZooKeeper path"}
 		}
 	}
-	return Store{Hosts: hosts, Chroot: "/" + chroot}, nil
+	return store.Address{Hosts: hosts, Chroot: "/" + chroot}, nil
 }
 
-// parseLedgerStore also takes BookKeeper's spellings.
-func parseLedgerStore(text string) (Store, *mistake) {
+func parseOxia(text string) (store.Address, *mistake) {
+	list, namespace, _ := strings.Cut(strings.TrimSuffix(text, "/"), "/")
+	hosts, wrong := parseHosts(list, "")
+	if wrong != nil {
+		return store.Address{}, wrong
+	}
+	if namespace != "" && !hostName.MatchString(namespace) {
+		return store.Address{}, &mistake{"has a path that is not the name of a namespace", "write `oxia://HOST:PORT/NAMESPACE`"}
+	}
+	return store.Address{Hosts: hosts, Namespace: cmp.Or(namespace, store.DefaultNamespace)}, nil
+}
+
+// parseLedgerStore also takes BookKeeper's spellings. Only its hosts count, since the brokers say the rest.
+func parseLedgerStore(text string) (store.Address, *mistake) {
 	text, _ = cutScheme(text, "metadata-store:")
+	if rest, ok := cutScheme(text, "oxia://"); ok {
+		return parseOxia(rest)
+	}
 	return parseStore(ledgerScheme.ReplaceAllString(text, "zk://"))
 }
 

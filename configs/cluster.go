@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"geosync/internal/display"
+	"geosync/internal/store"
 )
 
 const (
@@ -87,8 +88,7 @@ func (l *loader) cluster(f field, names []string) Cluster {
 	c := Cluster{Name: f.name, SessionTimeout: defaultSessionTimeout, MaxClockLead: defaultMaxClockLead}
 	fields, _ := l.fields(f.value, f.line, "cluster "+display.Quote(f.name), clusterKeys)
 	c.Store, _ = scalar(l, fields["store"], parseStore)
-	ledgerStore, _ := scalar(l, fields["ledgerStore"], parseLedgerStore)
-	c.LedgerHosts = ledgerStore.Hosts
+	c.LedgerStore, _ = scalar(l, fields["ledgerStore"], parseLedgerStore)
 	c.Pulsar, _ = scalar(l, fields["pulsar"], parsePulsar)
 	c.Admin, _ = scalar(l, fields["admin"], parseAdmin)
 	c.External = l.external(fields["external"], c.Name)
@@ -136,12 +136,12 @@ func (l *loader) drift(f field, noGateway bool) (revertEdits, trustDeletes bool)
 	return edits == "revert", deletes == "trust" || deletes == "" && noGateway
 }
 
-func (l *loader) gateways(f field, store Store) []string {
+func (l *loader) gateways(f field, own store.Address) []string {
 	if f.isEmptyList() {
 		l.report(f.line, "gateway is an empty list", "list an address per sidecar, or leave the key out to only watch the store")
 	}
 	taken := map[string]bool{}
-	for _, host := range store.Hosts {
+	for _, host := range own.Hosts {
 		taken[endpoint(host)] = true
 	}
 	var gateways []string
@@ -149,7 +149,7 @@ func (l *loader) gateways(f field, store Store) []string {
 		gateway, ok := scalar(l, item, parseGateway)
 		if ok && taken[endpoint(gateway)] {
 			l.report(item.line, "gateway "+display.Quote(gateway)+" is also an address of the store",
-				"store names the real ZooKeeper, so give the gateway another port")
+				"store names the real "+own.Kind()+", so give the gateway another port")
 		}
 		gateways = append(gateways, gateway)
 	}

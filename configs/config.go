@@ -12,6 +12,7 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/store"
 	"geosync/policy"
 )
 
@@ -34,7 +35,7 @@ type Config struct {
 // Cluster is one Pulsar cluster and its sidecars.
 type Cluster struct {
 	Name   string
-	Store  Store
+	Store  store.Address
 	Pulsar string // pulsar:// or pulsar+ssl:// URL, perhaps of several hosts
 	Admin  string // http(s) URL with no trailing slash
 	// Gateways holds a host:port per replica, or nothing in watch-only mode.
@@ -44,8 +45,8 @@ type Cluster struct {
 	External External
 	// Observe has it take nothing from its peers.
 	Observe bool
-	// LedgerHosts are servers beside the store's on which BookKeeper may keep its metadata.
-	LedgerHosts    []string
+	// LedgerStore has the servers beside the store's on which brokers and BookKeeper may keep their metadata.
+	LedgerStore    store.Address
 	ListenerName   string
 	SessionTimeout time.Duration // of the session that holds the election znode
 	MaxClockLead   time.Duration // how far ahead of this clock a peer's write may be
@@ -59,15 +60,6 @@ type Cluster struct {
 	MissWait time.Duration
 	Security Security
 }
-
-// Store is the address of a ZooKeeper ensemble.
-type Store struct {
-	Hosts  []string // each host:port
-	Chroot string   // "" or "/path", with no trailing slash
-}
-
-// String returns the address as Pulsar spells it.
-func (s Store) String() string { return "zk:" + strings.Join(s.Hosts, ",") + s.Chroot }
 
 // Cluster returns the cluster of that name.
 func (c *Config) Cluster(name string) (Cluster, bool) {

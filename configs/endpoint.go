@@ -9,7 +9,7 @@ import (
 type Endpoint struct {
 	Key     string // of the cluster, in the file
 	Address string // host:port
-	Path    string // a store's chroot, or the path of a URL
+	Path    string // a store's chroot or namespace, or the path of a URL
 	// Inner says that only the cluster's own network need know the address.
 	Inner bool
 }
@@ -18,7 +18,7 @@ type Endpoint struct {
 func (c Cluster) Endpoints() []Endpoint {
 	e := c.External
 	return slices.Concat(
-		hostEndpoints(Endpoint{Key: "store", Path: c.Store.Chroot, Inner: c.isWalled()}, c.Store.Hosts),
+		hostEndpoints(Endpoint{Key: "store", Path: c.Store.Chroot + c.Store.Namespace, Inner: c.isWalled()}, c.Store.Hosts),
 		brokerEndpoints(Endpoint{Key: "pulsar", Inner: e.Pulsar != ""}, c.Pulsar),
 		urlEndpoints(Endpoint{Key: "admin", Inner: c.isWalled()}, adminURLs(c.Admin)...),
 		hostEndpoints(Endpoint{Key: "gateway", Inner: c.isWalled()}, c.Gateways),

@@ -75,8 +75,10 @@ func mistakes() []mistakeCase {
 		{edit("us-west", "us-partition-1"), 8, "partition", "leave out"},
 
 		{store("[z3:2181]"), 9, "store has a list", "store: zk:"},
-		{store("oxia://o:6648/ns"), 9, `scheme "oxia"`, "only ZooKeeper"},
-		{store("etcd:http://e:2379"), 9, `scheme "etcd"`, "only ZooKeeper"},
+		{store("oxia:o:6648/ns"), 9, `scheme "oxia"`, "oxia://HOST:PORT/NAMESPACE"},
+		{store("oxia://o:6648,p:6648/ns"), 9, "several hosts", "Oxia takes one"},
+		{store("oxia://o:6648/a/b"), 9, "not the name of a namespace", "oxia://HOST:PORT/NAMESPACE"},
+		{store("etcd:http://e:2379"), 9, `scheme "etcd"`, "ZooKeeper and Oxia"},
 		{store("zk:2181"), 9, "no host", `"zk:zk:2181"`},
 		{store("zk:z3:99999"), 9, "1 to 65535", "store: zk:"},
 		{store("zk:z3:2181,"), 9, "lacks a host", "store: zk:"},

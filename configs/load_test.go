@@ -14,6 +14,7 @@ import (
 
 	"geosync/cluster"
 	"geosync/internal/display"
+	"geosync/internal/store"
 	"geosync/policy"
 )
 
@@ -41,12 +42,12 @@ links:
 var sampleConfig = &Config{
 	History: 720 * time.Hour,
 	Clusters: []Cluster{{
-		Name: "us-east", Store: Store{[]string{"z1:2181", "z2:2181"}, "/config"},
+		Name: "us-east", Store: store.Address{Hosts: []string{"z1:2181", "z2:2181"}, Chroot: "/config"},
 		Pulsar: "pulsar://b1:6650,b2:6650", Admin: "http://b1:8080",
 		Gateways: []string{"s1:2182", "s2:2182"}, APIs: []string{"http://s1:7070", "http://s2:7070"},
 		SessionTimeout: 5 * time.Second, MaxClockLead: 168 * time.Hour, Holds: policy.Holds{BrakeCount: 100, BrakeShare: 0.1},
 	}, {
-		Name: "us-west", Store: Store{Hosts: []string{"z3:2181"}},
+		Name: "us-west", Store: store.Address{Hosts: []string{"z3:2181"}},
 		Pulsar: "pulsar://b3:6650", Admin: "http://b3:8080", APIs: []string{"http://s3:7070"},
 		ListenerName: "external", TrustDeletes: true, SessionTimeout: 10 * time.Second, MaxClockLead: 168 * time.Hour, Holds: policy.Holds{BrakeCount: 100, BrakeShare: 0.1},
 	}},

@@ -10,20 +10,15 @@ import (
 	"geosync/internal/display"
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/secret"
+	"geosync/internal/store/dial"
 )
 
 // Security is how a cluster's parts are reached and served. Loading it reads no secret.
 type Security struct {
 	Pulsar  auth.Settings
-	Store   StoreSecurity
+	Store   dial.Security // also for the ledgers' store
 	Gateway *secret.TLS
 	API     *secret.TLS // set if, and only if, the APIs are https://
-}
-
-// StoreSecurity is for the store, and for the ledgers' store.
-type StoreSecurity struct {
-	TLS    *secret.TLS   `json:"tls,omitempty"`
-	Digest secret.Source `json:"digest,omitzero"` // user:password
 }
 
 var (
@@ -41,6 +36,7 @@ var (
 	storeSecurityKeys = []key{
 		{name: "tls", example: "{caFile: ca.pem}"},
 		{name: "digest", example: "{file: zookeeper.digest}"},
+		{name: "token", example: "{file: oxia.token}"},
 	}
 	serverSecurityKeys = []key{{name: "tls", example: "{certFile: cert.pem, keyFile: key.pem}", required: true}}
 	clientTLSKeys      = []key{
@@ -97,6 +93,7 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 	store := l.part(parts["store"], path+".store", storeSecurityKeys)
 	s.Store.TLS = l.tls(store["tls"], path+".store.tls", clientTLSKeys)
 	s.Store.Digest = l.secret(store["digest"], path+".store.digest")
+	s.Store.Token = l.secret(store["token"], path+".store.token")
 
 	s.Gateway = l.tls(l.part(parts["gateway"], path+".gateway", serverSecurityKeys)["tls"], path+".gateway.tls", serverTLSKeys)
 	s.API = l.tls(l.part(parts["api"], path+".api", serverSecurityKeys)["tls"], path+".api.tls", serverTLSKeys)
@@ -114,6 +111,7 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 		l.report(parts["gateway"].line, path+".gateway would not be used, since the cluster has no gateway",
 			"add a gateway, or leave it out")
 	}
+	l.checkStoreSecurity(store, path, c, s)
 	for _, api := range c.APIs {
 		if secure := HasTLS(api); secure && s.API == nil {
 			l.report(own["api"].line, "api "+display.Quote(api)+" needs a certificate to serve TLS",
@@ -123,6 +121,26 @@ func (l *loader) security(own map[string]field, c Cluster) (s Security) {
 		}
 	}
 	return s
+}
+
+func (l *loader) checkStoreSecurity(fields map[string]field, path string, c Cluster, s Security) {
+	hasOxia := c.Store.IsOxia() || c.LedgerStore.IsOxia()
+	hasZooKeeper := !c.Store.IsOxia() || len(c.LedgerStore.Hosts) > 0 && !c.LedgerStore.IsOxia()
+	if s.Store.Token.IsSet() && !hasOxia {
+		l.report(fields["token"].line, path+".store.token would not be used, since only Oxia takes one", "give ZooKeeper a digest")
+	}
+	if s.Store.Digest.IsSet() && !hasZooKeeper {
+		l.report(fields["digest"].line, path+".store.digest would not be used, since only ZooKeeper takes one", "give Oxia a token")
+	}
+	if c.Store.IsOxia() && s.LendsCertificate(c) {
+		l.report(fields["tls"].line, "whoever reaches the gateway would reach Oxia with the certificate in "+path+".store.tls",
+			"give security.gateway.tls a caFile, by which it admits only the clients that Oxia would")
+	}
+}
+
+// LendsCertificate reports whether a client with no certificate reaches the store with the sidecar's.
+func (s Security) LendsCertificate(c Cluster) bool {
+	return len(c.Gateways) > 0 && s.Store.TLS != nil && s.Store.TLS.CertFile != "" && (s.Gateway == nil || s.Gateway.CAFile == "")
 }
 
 func (l *loader) tls(f field, path string, keys []key) *secret.TLS {

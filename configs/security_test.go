@@ -7,6 +7,7 @@ import (
 
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/secret"
+	"geosync/internal/store/dial"
 )
 
 var secured = edit("pulsar://b1:6650,b2:6650", "pulsar+ssl://b1,b2:7000", "http://s1:7070, http://s2:7070]\n", `https://s1:7070, https://s2]
@@ -33,7 +34,7 @@ func TestSecurityLoadsWithoutItsFiles(t *testing.T) {
 			TLS:    &secret.TLS{Key: path + "pulsar.tls", CAFile: "/none/ca.pem", CertFile: "/c.pem", KeyFile: "/none/k.pem"},
 			OAuth2: &secret.OAuth2{IssuerURL: "https://login", Audience: "aud", Scope: "a b", ClientID: "7", ClientSecret: secret.Source{Key: path + "pulsar.oauth2.clientSecret", Env: "SECRET"}},
 		},
-		Store:   StoreSecurity{&secret.TLS{Key: path + "store.tls"}, secret.Source{Key: path + "store.digest", File: "/none/digest"}},
+		Store:   dial.Security{TLS: &secret.TLS{Key: path + "store.tls"}, Digest: secret.Source{Key: path + "store.digest", File: "/none/digest"}},
 		Gateway: &secret.TLS{Key: path + "gateway.tls", CertFile: "/none/g.pem", KeyFile: "/none/g.pem"},
 		API:     &secret.TLS{Key: path + "api.tls", CAFile: "/none/ca.pem", CertFile: "/none/a.pem", KeyFile: "/none/a.key"},
 	}

@@ -75,10 +75,11 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	}
 	target := p.target(e, living, doc)
 	edits := p.Key.edits(target.Units.Diff(doc.Units), target.Units, doc.Units)
-	edits[templateUnit] = merge.Edit{Value: p.cells(doc)[templateUnit]}
 	if e.Hold == hold.Revocation {
 		e.State = e.State.Without(isUnsure)
+		clear(edits) // a grant that only a note has hidden here must not become a revocation
 	}
+	edits[templateUnit] = merge.Edit{Value: p.cells(doc)[templateUnit]}
 	e.State = p.Key.update(e.State, living, edits, by)
 	return p.keep(e, doc, hold.Undecided), nil
 }

@@ -101,7 +101,7 @@ func checkText(file string, cfg *configs.Config, findings []lint.Finding) string
 	for _, c := range cfg.Clusters {
 		url := c.Store.String() + " (only watched)"
 		if len(c.Gateways) > 0 {
-			url = configs.Store{Hosts: c.Gateways, Chroot: c.Store.Chroot}.String()
+			url = c.Store.Through(c.Gateways).String()
 		}
 		rows = append(rows, []string{c.Name, fmt.Sprint(len(c.APIs)), url})
 	}

@@ -6,6 +6,7 @@ import (
 	"geosync/configs/lint"
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/secret"
+	"geosync/internal/store/dial"
 	"geosync/policy"
 )
 
@@ -47,10 +48,10 @@ type checkedCluster struct {
 
 // checkedSecurity says where secrets are kept, and never what they are.
 type checkedSecurity struct {
-	Pulsar  auth.Settings         `json:"pulsar,omitzero"`
-	Store   configs.StoreSecurity `json:"store,omitzero"`
-	Gateway checkedServer         `json:"gateway,omitzero"`
-	API     checkedServer         `json:"api,omitzero"`
+	Pulsar  auth.Settings `json:"pulsar,omitzero"`
+	Store   dial.Security `json:"store,omitzero"`
+	Gateway checkedServer `json:"gateway,omitzero"`
+	API     checkedServer `json:"api,omitzero"`
 }
 
 type checkedServer struct {
@@ -134,8 +135,9 @@ func checkDocument(cfg *configs.Config, findings []lint.Finding) checked {
 				c.Security.Pulsar, c.Security.Store, checkedServer{c.Security.Gateway}, checkedServer{c.Security.API},
 			},
 		}
-		if len(c.LedgerHosts) > 0 {
-			shown.LedgerStore = configs.Store{Hosts: c.LedgerHosts}.String()
+		if len(c.LedgerStore.Hosts) > 0 {
+			c.LedgerStore.Chroot = "" // it has no effect
+			shown.LedgerStore = c.LedgerStore.String()
 		}
 		shown.WriteConcern = c.Concerns
 		if c.MissWait > 0 {

@@ -23,7 +23,7 @@ import (
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
-	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/dial"
 	"geosync/internal/wait"
 	"geosync/wal"
 )
@@ -42,9 +42,9 @@ type Options struct {
 	Cluster string
 	Broker  *admin.Client
 	Log     wal.Source
-	// Hosts are the ZooKeeper servers on which it may look for BookKeeper's metadata.
+	// Hosts are the servers on which it may look for BookKeeper's metadata.
 	Hosts      []string
-	Dialer     wire.Dialer
+	Dialer     dial.Dialer
 	Status     func() status.Sidecar
 	Snapshot   func() *compaction.Snapshot
 	Condemn    func(log, reason string)

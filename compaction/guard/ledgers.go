@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,46 +13,35 @@ import (
 	"time"
 
 	"geosync/internal/pulsar/admin"
-	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store"
+	"geosync/internal/store/dial"
 )
 
-const (
-	sessionTimeout = 10 * time.Second
-	// relocateAfter is how long the broker's word on where BookKeeper is stays good.
-	relocateAfter = time.Minute
-)
+// relocateAfter is how long the broker's word on where BookKeeper is stays good.
+const relocateAfter = time.Minute
 
 // ledgers reads BookKeeper's metadata. A broker cannot be asked instead: it goes
 // on using a deleted ledger's handle until the bookies drop the entries.
 type ledgers struct {
 	broker  *admin.Client
 	allowed []string
-	dialer  wire.Dialer
+	dialer  dial.Dialer
 	watched atomic.Bool // the last look got an answer
 
 	mu      sync.Mutex
-	place   place
+	place   store.Address // with no hosts if it may not be read; its chroot has the ledgers
 	located time.Time
 	proven  bool // ledgers have been seen there
-	session *wire.Session
-}
-
-// place is where the ledgers' znodes are.
-type place struct {
-	hosts []string // none if they may not be read
-	root  string
+	session dial.Session
 }
 
 // locate keeps to the allowed hosts, so no broker can send a sidecar elsewhere.
-func locate(stores admin.Stores, allowed []string) place {
-	hosts, root := admin.SplitZooKeeperURL(stores.BookKeeper)
-	if stores.BookKeeper == "" {
-		hosts, root = admin.SplitZooKeeperURL(stores.Local)
-	}
+func locate(stores admin.Stores, allowed []string) store.Address {
+	place := store.ReadAddress(cmp.Or(stores.BookKeeper, stores.Local))
 	if stores.BookKeeper == "" || strings.HasPrefix(stores.BookKeeper, "metadata-store:") {
-		root += "/ledgers" // Pulsar's driver takes the path as a chroot
+		place.Chroot += "/ledgers" // Pulsar's driver takes the path as a chroot
 	}
-	return place{admin.Among(hosts, allowed), root}
+	return place.Among(allowed)
 }
 
 // ledgerPath follows BookKeeper's hierarchical layout.
@@ -91,7 +81,7 @@ func (l *ledgers) writable(ctx context.Context) (int, error) {
 	if err := l.connect(ctx); err != nil {
 		return 0, err
 	}
-	bookies, err := l.session.Children(ctx, l.place.root+"/available")
+	bookies, err := l.session.Children(ctx, l.place.Chroot+"/available")
 	if err != nil {
 		l.disconnect()
 		return 0, err
@@ -110,7 +100,7 @@ func (l *ledgers) look(ctx context.Context, ids []int64) (missing []int64, err e
 	}
 	for _, id := range ids {
 		path := ledgerPath(id)
-		found, err := l.session.Exists(ctx, l.place.root+path)
+		found, err := l.session.Exists(ctx, l.place.Chroot+path)
 		if !found && err == nil && !l.proven {
 			err = l.checkLayout(ctx, path)
 		}
@@ -129,9 +119,9 @@ func (l *ledgers) look(ctx context.Context, ids []int64) (missing []int64, err e
 // or another place, every ledger would seem to be missing.
 func (l *ledgers) checkLayout(ctx context.Context, path string) error {
 	top := path[:1+strings.Index(path[1:], "/")]
-	found, err := l.session.Exists(ctx, l.place.root+top)
+	found, err := l.session.Exists(ctx, l.place.Chroot+top)
 	if err == nil && !found {
-		return fmt.Errorf("%s does not hold ledgers in BookKeeper's hierarchical layout", l.place.root)
+		return fmt.Errorf("%s does not hold ledgers in BookKeeper's hierarchical layout", l.place.Chroot)
 	}
 	return err
 }
@@ -146,16 +136,16 @@ func (l *ledgers) connect(ctx context.Context) error {
 			return err
 		}
 		place := locate(stores, l.allowed)
-		l.proven = l.proven && place.root == l.place.root
+		l.proven = l.proven && place.Chroot == l.place.Chroot && place.Namespace == l.place.Namespace
 		l.place = place
 		l.located = time.Now()
 	}
-	if len(l.place.hosts) == 0 {
+	if len(l.place.Hosts) == 0 {
 		return errors.New("BookKeeper's metadata is on no host of this cluster's store; " +
-			"set ledgerStore to its ZooKeeper, spelt as the brokers do")
+			"set ledgerStore to where it is, spelt as the brokers do")
 	}
 	var err error
-	l.session, err = l.dialer.Open(ctx, wire.SessionOptions{Hosts: l.place.hosts, Timeout: sessionTimeout})
+	l.session, err = l.dialer.Look(ctx, l.place)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"geosync/internal/store"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -25,7 +26,7 @@ func TestALedgerIsMissingOnlyWhereLedgersAreKept(t *testing.T) {
 			}
 			return wire.Reply{Code: code}
 		})
-		l := &ledgers{place: place{[]string{server.Address}, "/ledgers"}, located: time.Now()}
+		l := &ledgers{place: store.Address{Hosts: []string{server.Address}, Chroot: "/ledgers"}, located: time.Now()}
 		t.Cleanup(l.close)
 		if got := fmt.Sprint(l.look(t.Context(), []int64{1, 2})); !strings.Contains(got, want) {
 			t.Errorf("with %v got %s, want %s", codes, got, want)

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -75,15 +76,19 @@ func TestNeededLeavesOutWhatIsCompactedOrOffloaded(t *testing.T) {
 }
 
 func TestLocateKeepsToTheStoresHosts(t *testing.T) {
-	for stores, want := range map[admin.Stores]place{
-		{Local: "zk:a:2181,b:2181/local"}: {[]string{"a:2181"}, "/local/ledgers"},
-		{Local: "A"}:                      {[]string{"a:2181"}, "/ledgers"},
-		{Local: "zk:b", BookKeeper: "zk+hierarchical://b;a/bk/l"}:   {[]string{"a:2181"}, "/bk/l"},
-		{Local: "zk:b", BookKeeper: "metadata-store:zk:a:2181/bk/"}: {[]string{"a:2181"}, "/bk/ledgers"},
-		{Local: "zk:a:2181", BookKeeper: "zk://b:2181/ledgers"}:     {nil, "/ledgers"},
-		{Local: "oxia://a:2181/broker"}:                             {nil, "/ledgers"},
+	for stores, want := range map[admin.Stores]string{
+		{Local: "zk:a:2181,b:2181/local"}: "{[a:2181] /local/ledgers }",
+		{Local: "A"}:                      "{[a:2181] /ledgers }",
+		{Local: "zk:b", BookKeeper: "zk+hierarchical://b;a/bk/l"}:                              "{[a:2181] /bk/l }",
+		{Local: "zk:b", BookKeeper: "metadata-store:zk:a:2181/bk/"}:                            "{[a:2181] /bk/ledgers }",
+		{Local: "zk:a:2181", BookKeeper: "zk://b:2181/ledgers"}:                                "{[] /ledgers }",
+		{Local: "oxia://a:2181"}:                                                               "{[a:2181] /ledgers default}",
+		{Local: "oxia://b:2181/broker", BookKeeper: "metadata-store:oxia://a:2181/bookkeeper"}: "{[a:2181] /ledgers bookkeeper}",
+		{Local: "oxia://b:2181/broker"}:                                                        "{[] /ledgers broker}",
+		{Local: "etcd:http://a:2181"}:                                                          "{[] /ledgers }",
 	} {
-		if got := locate(stores, []string{"a:2181"}); !slices.Equal(got.hosts, want.hosts) || got.root != want.root {
+		place := locate(stores, []string{"a:2181"})
+		if got := fmt.Sprintf("{%v %s %s}", place.Hosts, place.Chroot, place.Namespace); got != want {
 			t.Errorf("%+v: got %v, want %v", stores, got, want)
 		}
 	}

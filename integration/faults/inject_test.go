@@ -11,6 +11,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	oxiawire "geosync/internal/store/oxia/wire"
 )
 
 // fault is one planned fault. All its choices come from the seed.
@@ -36,8 +37,8 @@ var (
 		{"kill standby", fault.killStandby},
 		{"kill broker", fault.killBroker},
 		{"freeze broker", fault.freezeBroker},
-		{"kill ZooKeeper", fault.killZooKeeper},
-		{"freeze ZooKeeper", fault.freezeZooKeeper},
+		{"kill store", fault.killStore},
+		{"freeze store", fault.freezeStore},
 	}
 	otherKinds = []kind{
 		{"unload log", fault.unloadLog},
@@ -93,8 +94,8 @@ func (f fault) killBroker(ctx context.Context) error {
 	return f.kill(ctx, f.cluster.Brokers[0].Process)
 }
 
-func (f fault) killZooKeeper(ctx context.Context) error {
-	return f.kill(ctx, f.cluster.ZooKeeper.Members[0].Process)
+func (f fault) killStore(ctx context.Context) error {
+	return f.kill(ctx, f.cluster.StoreServer())
 }
 
 // freezeLeader lasts until the standby has taken over.
@@ -117,10 +118,15 @@ func (f fault) freezeBroker(ctx context.Context) error {
 	})
 }
 
-func (f fault) freezeZooKeeper(ctx context.Context) error {
-	member := f.cluster.ZooKeeper.Members[0]
-	return f.freeze(ctx, member.Process, func(context.Context) error {
-		_, err := member.Ask("srvr")
+func (f fault) freezeStore(ctx context.Context) error {
+	return f.freeze(ctx, f.cluster.StoreServer(), func(ctx context.Context) error {
+		if f.cluster.Oxia != nil {
+			client := oxiawire.NewClient(f.cluster.Oxia.Servers[0].Options())
+			defer client.Close()
+			_, _ = client.Layout(ctx) // it says nothing while it connects
+			return ctx.Err()
+		}
+		_, err := f.cluster.ZooKeeper.Members[0].Ask("srvr")
 		return err
 	})
 }

@@ -39,7 +39,7 @@ func (p pair) silence(t testing.TB) time.Duration {
 func (p pair) silentLink(t *testing.T) {
 	t.Logf("both ends noticed after %v", p.silence(t).Round(time.Millisecond))
 	for _, c := range []*lab.Cluster{p.east, p.west} {
-		commit(t, dial(t, c.GatewayAddrs[0]), zktest.Create(c.Store.Chroot()+tenantPath("silent-"+c.Name), tenantWith("alone")))
+		lab.Must(t, expect.Write(t, c, store.Create, tenantPath("silent-"+c.Name), []byte(tenantWith("alone"))))
 	}
 	lab.Must(t, p.Heal("east", "west"))
 	shows(t, p.east, "silent-west", "alone")

@@ -68,7 +68,9 @@ func TestFaults(t *testing.T) {
 	if expect.Slow {
 		t.Run("a dead peer and a silent link", p.silentLink)
 	}
-	t.Run("a key that cannot be applied", p.guardedKey)
+	if !p.west.Store.IsOxia() { // which has no ACLs
+		t.Run("a key that cannot be applied", p.guardedKey)
+	}
 	t.Run("documents beyond the limits", p.oversizedDocuments)
 	t.Run("random faults", p.randomFaults)
 }

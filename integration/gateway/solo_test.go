@@ -12,6 +12,7 @@ import (
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/store"
+	"geosync/internal/store/front"
 	"geosync/internal/store/zookeeper/gateway"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -39,7 +40,7 @@ func startSoloSite(t *testing.T, sessionTimeout time.Duration) *soloSite {
 
 func (s *soloSite) startGateway() {
 	s.gateway = serve(s.t, s.ZooKeeper, s.writer, s.GatewayAddrs[0], gateway.Options{
-		Alone: always, Deleted: func() []string { return []string{"/admin/policies/gone"} },
+		Alone: always, Options: front.Options{Deleted: func() []string { return []string{"/admin/policies/gone"} }},
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/store"
+	"geosync/internal/store/front"
 	"geosync/internal/store/zookeeper/gateway"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
@@ -190,7 +191,7 @@ func testWalk(t *testing.T, b bench) {
 	tombstones := func() []string {
 		return []string{"/admin/policies/acme/gone", "/admin/policies/acme/same", "/admin/old/gone"}
 	}
-	events := missChanges(t, b, b.serve(t, gateway.Options{}), func() running { return b.serve(t, gateway.Options{Deleted: tombstones}) })
+	events := missChanges(t, b, b.serve(t, gateway.Options{}), func() running { return b.serve(t, gateway.Options{Options: front.Options{Deleted: tombstones}}) })
 	want(t, "events", strings.Join(events, ", "),
 		"changed /admin/policies/acme, created /admin/clusters/new, deleted /admin/policies/acme/gone")
 }

@@ -50,6 +50,7 @@ func (p *plane) takesTheChart(t *testing.T) {
 	for name, c := range map[string]struct{ values, want []string }{
 		"plain":                 {[]string{write(t, plainValues)}, []string{"zk:pulsar-zookeeper:2181", "value: 460MiB", "maxUnavailable: 1", "replicas: 2"}},
 		"with no outer address": {[]string{secureValues, write(t, "config: {clusters: {east: {external: null}}}")}, []string{"kind: Certificate"}},
+		"on Oxia":               {[]string{write(t, plainValues), write(t, "pulsar: {oxia: true}")}, []string{"oxia://pulsar-oxia-svc:6648/broker", "name: geosync-gateway"}},
 		"secure":                {[]string{secureValues}, []string{"zk:pulsar-zookeeper:2281", "geosync.east.example"}},
 		"all": {[]string{secureValues, write(t, allOptions)}, []string{
 			"zk:prod-pulsar-zookeeper:2281/a/b", "prod-ca-tls", "value: 1843MiB", "kind: Ingress", "kind: Secret", "kind: ServiceMonitor", "alert: GeosyncClusterDown", "geosync_leader",
@@ -77,6 +78,7 @@ func (p *plane) refusesBadValues(t *testing.T) {
 		"cluster=north":                      "config.clusters has only: east, west",
 		"image.repository=":                  "set image.repository",
 		"config.clusters.east.obsrve=true":   "obsrve",
+		"pulsar.oxia=true":                   "are for ZooKeeper",
 		"replicaCount=3":                     "replicaCount",
 		"resources.limits.memory=1G":         "memory",
 		"config.clusters.west.external=null": "config.clusters.west needs external.pulsar and external.api",

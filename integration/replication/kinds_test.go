@@ -17,6 +17,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/store"
 )
 
 const documents = "../../testdata/documents"
@@ -92,7 +93,7 @@ func (p pair) everyDocument(t *testing.T) {
 	expect.Answers(t, p.west, "resourcegroups", "acme-gold")
 	for i, release := range []string{"3.0.7", "4.0.7", "4.2.4"} {
 		from, to := p.Clusters[i%2], p.Clusters[1-i%2]
-		conn, name := expect.Gateway(t, from), "release-"+release
+		name := "release-" + release
 		for _, znode := range [][2]string{
 			{"/admin/policies/" + name, "tenant"},
 			{"/admin/policies/" + name + "/default", "namespace-default"},
@@ -102,7 +103,7 @@ func (p pair) everyDocument(t *testing.T) {
 			{"/admin/clusters/" + name, "cluster"},
 		} {
 			path, data := znode[0], document(t, release, znode[1])
-			lab.Must(t, expect.Multi(conn, create(from.Store.Chroot()+path, data)))
+			lab.Must(t, expect.Write(t, from, store.Create, path, data))
 			if znode[1] != "cluster" {
 				arrives(t, to, path, data)
 			}
@@ -117,12 +118,11 @@ func (p pair) everyDocument(t *testing.T) {
 func (p pair) bytesReplicate(t *testing.T) {
 	const path = "/admin/resourcegroups/raw"
 	first, second := []byte("\xff\x00 not JSON"), []byte("[1, 2")
-	lab.Must(t, expect.Multi(expect.Gateway(t, p.east), create(p.east.Store.Chroot()+path, first)))
+	lab.Must(t, expect.Write(t, p.east, store.Create, path, first))
 	arrives(t, p.west, path, first)
-	west := expect.Gateway(t, p.west)
-	lab.Must(t, expect.Multi(west, &zk.SetDataRequest{Path: p.west.Store.Chroot() + path, Data: second, Version: 0}))
+	lab.Must(t, expect.Write(t, p.west, store.Set, path, second))
 	arrives(t, p.east, path, second)
-	lab.Must(t, expect.Multi(west, &zk.DeleteRequest{Path: p.west.Store.Chroot() + path, Version: -1}))
+	lab.Must(t, expect.Write(t, p.west, store.Delete, path, nil))
 	expect.Equal(t, p.east, p.west, path)
 }
 
@@ -136,7 +136,7 @@ func (p pair) refusedWrite(t *testing.T) {
 		}
 	}
 	// A broker may answer 409 from its cache, so send the write that it would have.
-	if err := expect.Multi(expect.Gateway(t, p.west), create(p.west.Store.Chroot()+"/admin/policies/refused", []byte("{}"))); !errors.Is(err, zk.ErrNodeExists) {
+	if err := expect.Write(t, p.west, store.Create, "/admin/policies/refused", []byte("{}")); !errors.Is(err, zk.ErrNodeExists) {
 		t.Errorf("creating the znode again: %v, want %v", err, zk.ErrNodeExists)
 	}
 	if after := expect.Quiet(t, p.east, p.west); !maps.Equal(before, after) {

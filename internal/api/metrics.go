@@ -24,7 +24,7 @@ var (
 	conflicts         = gauge("conflicts", "Keys with an edit that lost to a concurrent one.")
 	problems          = gauge("problems", "Keys that cannot be applied or logged.")
 	warnings          = gauge("warnings", "Warnings in the status document of this sidecar.")
-	sessions          = gauge("gateway_sessions", "ZooKeeper sessions that pass through the gateway.")
+	sessions          = gauge("gateway_sessions", "ZooKeeper's sessions, or Oxia's clients, that pass through the gateway.")
 	unwatched         = gauge("gateway_brokers_without_watch", "Brokers on the gateway that would not hear of a change.")
 	stale             = gauge("stale_brokers", "Brokers that may serve old configuration. It is 1 while none can be checked, and 0 on a standby.")
 	failoverKnown     = gauge("failover_known", "1 if this sidecar can tell a group's clients where to go.", "group")

@@ -11,14 +11,16 @@ import (
 
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
-	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store/dial"
 )
 
-func (s *sidecar) dialer() wire.Dialer { return wire.Dialer(s.Cluster.Security.Store) }
+func (s *sidecar) dialer() dial.Dialer {
+	own := s.Cluster
+	return dial.Dialer{Security: own.Security.Store, Cluster: own.Name, SessionTimeout: own.SessionTimeout, Logger: s.Logger}
+}
 
 func (s *sidecar) warnOfOpenGateway() {
-	own, store := s.Cluster.Security.Gateway, s.Cluster.Security.Store.TLS
-	if s.Gateway != nil && store != nil && store.CertFile != "" && (own == nil || own.CAFile == "") {
+	if s.Gateway != nil && s.Cluster.Security.LendsCertificate(s.Cluster) {
 		s.Logger.Warn("whoever reaches the gateway reaches ZooKeeper with this sidecar's certificate; set security.gateway.tls.caFile")
 	}
 }
@@ -33,7 +35,23 @@ func (s *sidecar) secureGateway(listener net.Listener) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Cluster.Store.IsOxia() {
+		configuration = withHTTP2(configuration)
+	}
 	return tls.NewListener(listener, configuration), nil
+}
+
+// withHTTP2 offers that protocol in the handshake, as gRPC's clients require.
+func withHTTP2(outer *tls.Config) *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		current, err := outer.GetConfigForClient(hello)
+		if err != nil {
+			return nil, err
+		}
+		current = current.Clone()
+		current.NextProtos = []string{"h2"}
+		return current, nil
+	}}
 }
 
 // denials are the clusters that this sidecar may not probe. It has no vote on

@@ -4,11 +4,24 @@ import (
 	"context"
 	"net"
 	"slices"
+	"time"
 
-	"geosync/internal/store/zookeeper/gateway"
+	"geosync/internal/store/front"
+	"geosync/internal/store/oxia"
+	oxiagateway "geosync/internal/store/oxia/gateway"
+	"geosync/internal/store/zookeeper"
+	zkgateway "geosync/internal/store/zookeeper/gateway"
 	"geosync/policy"
 	"geosync/synchronizer/causal"
 )
+
+// gateway is that of either store.
+type gateway interface {
+	Serve(net.Listener) error
+	Shutdown(context.Context) error
+	Notify(context.Context)
+	Stats() front.Stats
+}
 
 func (s *sidecar) wireGateway() {
 	own := s.Cluster
@@ -17,18 +30,40 @@ func (s *sidecar) wireGateway() {
 		return ok
 	}
 	catchUp := func(ctx context.Context) error { return s.syncer.Wait(ctx, causal.Wait{IfHealthy: true}) }
-	siblings := slices.Delete(slices.Clone(own.Gateways), s.Replica, s.Replica+1)
-	isAlone := func(ctx context.Context) bool { return gateway.NoneListens(ctx, siblings) }
-	s.front = gateway.New(gateway.Options{
-		Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, TLS: own.Security.Store.TLS, Journal: s.store.Journal(),
+	common := front.Options{
 		Logged: isLogged, Writer: s.writer, Confirm: s.writer.Confirm, Deleted: s.syncer.Tombstones,
-		MissWait: own.MissWait, CatchUp: catchUp, Alone: isAlone, Unfit: s.split.Unfit,
-		Logger: s.Logger, Registerer: s.registry,
-	})
+		MissWait: own.MissWait, CatchUp: catchUp, Unfit: s.split.Unfit, Logger: s.Logger, Registerer: s.registry,
+	}
+	switch opened := s.store.(type) {
+	case *oxia.Store:
+		s.front = oxiagateway.New(oxiagateway.Options{
+			Options: common, Address: own.Gateways[s.Replica], Namespace: own.Store.Namespace, Cluster: own.Name,
+			Client: opened.Client(), DeletedAt: s.deletedAt,
+		})
+	case *zookeeper.Store:
+		siblings := slices.Delete(slices.Clone(own.Gateways), s.Replica, s.Replica+1)
+		s.front = zkgateway.New(zkgateway.Options{
+			Options: common, Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, TLS: own.Security.Store.TLS, Journal: opened.Journal(),
+			Alone: func(ctx context.Context) bool { return zkgateway.NoneListens(ctx, siblings) },
+		})
+	}
 }
 
+func (s *sidecar) deletedAt(path string) time.Time {
+	record := s.syncer.Record(path)
+	if record.Seq == 0 || record.Entry.Doc != nil {
+		return time.Time{}
+	}
+	return time.UnixMilli(record.Time)
+}
+
+// farewell keeps the sessions of ZooKeeper's clients alive through an outage.
 func (s *sidecar) farewell(ctx context.Context) {
-	err := s.front.Farewell(ctx, func() (net.Listener, error) {
+	last, hasSessions := s.front.(*zkgateway.Gateway)
+	if !hasSessions {
+		return
+	}
+	err := last.Farewell(ctx, func() (net.Listener, error) {
 		listener, err := net.Listen("tcp", s.Gateway.Addr().String())
 		if err != nil {
 			return nil, err

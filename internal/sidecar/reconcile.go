@@ -8,7 +8,7 @@ import (
 
 	"geosync/internal/dr/failover"
 	"geosync/internal/pulsar/admin"
-	"geosync/internal/store/zookeeper/watch"
+	"geosync/internal/store"
 	"geosync/internal/topics"
 	"geosync/internal/topics/mirror"
 	"geosync/policy"
@@ -44,14 +44,13 @@ func (s *sidecar) mirrorScope(key policy.Key, lists policy.Lists) mirror.Scope {
 
 // storeHosts are the only servers to which a broker's word can send a sidecar.
 func (s *sidecar) storeHosts() []string {
-	return slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerHosts)
+	return slices.Concat(s.Cluster.Store.Hosts, s.Cluster.LedgerStore.Hosts)
 }
 
-func (s *sidecar) openLocalStore(stores admin.Stores) topics.LocalStore {
-	hosts, chroot := admin.SplitZooKeeperURL(stores.Local)
-	hosts = admin.Among(hosts, s.storeHosts())
-	if len(hosts) == 0 {
+func (s *sidecar) openLocalStore(stores admin.Stores) store.Watched {
+	local := store.ReadAddress(stores.Local).Among(s.storeHosts())
+	if len(local.Hosts) == 0 {
 		return nil
 	}
-	return watch.New(watch.Options{Hosts: hosts, Chroot: chroot, Roots: topics.LocalRoots(), Dialer: s.dialer(), Logger: s.Logger})
+	return s.dialer().Watch(local, topics.LocalRoots())
 }

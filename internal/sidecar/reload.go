@@ -111,7 +111,7 @@ func needsRestart(running, next configs.Cluster) string {
 		{"admin", running.Admin, next.Admin},
 		{"gateway", running.Gateways, next.Gateways},
 		{"api", running.APIs, next.APIs},
-		{"ledgerStore", running.LedgerHosts, next.LedgerHosts},
+		{"ledgerStore", running.LedgerStore.Hosts, next.LedgerStore.Hosts},
 		{"listenerName", running.ListenerName, next.ListenerName},
 		{"sessionTimeout", running.SessionTimeout, next.SessionTimeout},
 		{"maxClockLead", running.MaxClockLead, next.MaxClockLead},

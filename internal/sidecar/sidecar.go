@@ -23,8 +23,7 @@ import (
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
-	"geosync/internal/store/zookeeper"
-	"geosync/internal/store/zookeeper/gateway"
+	"geosync/internal/store"
 	"geosync/internal/topics"
 	"geosync/synchronizer"
 	"geosync/synchronizer/breakglass"
@@ -66,7 +65,7 @@ type sidecar struct {
 	proofs      proofs
 	broker      *admin.Client
 	log         *topic.Log
-	store       *zookeeper.Store
+	store       store.Store
 	switches    breakglass.Switches
 	syncer      *synchronizer.Synchronizer
 	reconciler  *topics.Reconciler
@@ -74,8 +73,8 @@ type sidecar struct {
 	guard       *guard.Guard
 	sync        *syncs.Service
 	split       *split.Worker
-	writer      *concern.Writer  // syncer, with write concerns
-	front       *gateway.Gateway // nil in watch-only mode
+	writer      *concern.Writer // syncer, with write concerns
+	front       gateway         // nil in watch-only mode
 
 	// Features add to these before anything runs.
 	workers    []func(context.Context)
@@ -104,9 +103,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer s.log.Close()
-	s.store = zookeeper.Open(zookeeper.Options{
-		Cluster: own.Name, Hosts: own.Store.Hosts, Chroot: own.Store.Chroot, Dialer: s.dialer(), SessionTimeout: own.SessionTimeout, Logger: o.Logger,
-	})
+	s.store = s.dialer().Open(own.Store)
 	defer s.store.Close()
 	s.switches = breakglass.Switches{Store: s.store, Cluster: own.Name}
 	broker := &topics.Broker{Client: s.broker}
@@ -183,9 +180,7 @@ func (s *sidecar) serve(ctx context.Context) error {
 		}
 	}
 	stopWork()
-	if s.front != nil {
-		s.farewell(context.WithoutCancel(ctx))
-	}
+	s.farewell(context.WithoutCancel(ctx))
 	return group.Wait()
 }
 

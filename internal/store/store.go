@@ -76,6 +76,17 @@ type Listener struct {
 	Gap func()
 }
 
+// Watched is a store that is only read, such as the brokers' local one.
+type Watched interface {
+	// Run reports changes until ctx ends, and is called once.
+	Run(ctx context.Context, listener Listener)
+	// Flush reports whether it does so just now.
+	Flush(ctx context.Context) bool
+	// Read returns nil for no key.
+	Read(ctx context.Context, path string) ([]byte, error)
+	Children(ctx context.Context, path string) ([]string, error)
+}
+
 // Reader reads a store. Its methods may run side by side.
 type Reader interface {
 	// Checkpoint returns what the last Apply of any lease stored, or nil.

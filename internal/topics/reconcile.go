@@ -55,7 +55,7 @@ type Options struct {
 	// Scope says what is mirrored in a namespace, and is nil for nothing.
 	Scope func(policy.Key, policy.Lists) mirror.Scope
 	// OpenLocal returns the brokers' local store, or nil if it may not be read.
-	OpenLocal func(admin.Stores) LocalStore
+	OpenLocal func(admin.Stores) store.Watched
 	// Connect returns a new client of the brokers.
 	Connect    func() (pulsar.Client, error)
 	Logger     *slog.Logger

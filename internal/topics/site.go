@@ -28,7 +28,7 @@ const (
 	policiesRoot = "/admin/topic-policies/local"
 
 	unwatched = "the brokers' local store cannot be watched, so the mirror takes minutes to notice a change; " +
-		"set ledgerStore to its ZooKeeper, spelt as the brokers do"
+		"set ledgerStore to it, spelt as the brokers do"
 )
 
 var errNoSite = errors.New("the brokers have yet to give their settings")
@@ -36,21 +36,10 @@ var errNoSite = errors.New("the brokers have yet to give their settings")
 // LocalRoots lists the subtrees of the local store that the mirror learns of changes from.
 func LocalRoots() []string { return []string{ledgersRoot, schemasRoot, policiesRoot} }
 
-// LocalStore is where the brokers keep their topics' metadata. It is only read.
-type LocalStore interface {
-	// Run reports changes under LocalRoots until ctx ends.
-	Run(ctx context.Context, listener store.Listener)
-	// Flush reports whether it does so just now.
-	Flush(ctx context.Context) bool
-	// Read returns nil for no key.
-	Read(ctx context.Context, path string) ([]byte, error)
-	Children(ctx context.Context, path string) ([]string, error)
-}
-
 // site is this cluster's brokers, as the mirror needs to know them. It is never changed in place.
 type site struct {
 	admin.TopicSettings
-	local   LocalStore // or nil
+	local   store.Watched // or nil
 	watched bool
 }
 
@@ -90,7 +79,7 @@ func (t *term) watchLocal() {
 }
 
 // openLocal waits briefly for the watch, so that no scan has to be repeated.
-func (t *term) openLocal(stores admin.Stores) (_ LocalStore, stop func()) {
+func (t *term) openLocal(stores admin.Stores) (_ store.Watched, stop func()) {
 	local := t.options.OpenLocal(stores)
 	if local == nil {
 		return nil, func() {}

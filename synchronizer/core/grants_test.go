@@ -92,6 +92,18 @@ func TestAnOperatorSettlesARevocationWhoseClusterDied(t *testing.T) {
 	}
 }
 
+func TestARejectionRevokesNothingThatAPeerHasJustKept(t *testing.T) {
+	_, _, west := sharing(t, "west:east")
+	west.collect()
+	west.shows(orders, bare, hold.Revocation)
+	place, e := policy.Place{Key: key(orders), Cluster: "west"}, west.Record(orders).Entry
+	settled := e.State.Without(policy.IsNote).Update(e.Accepted, nil, merge.Stamp{Time: 1, Actor: "east/1"})
+	e, err := place.Reject(place.Merge(e, settled), policy.Author{Stamp: merge.Stamp{Time: 1, Actor: "west/1"}})
+	if view := place.View(e); err != nil || !strings.Contains(string(view), `"app"`) {
+		t.Fatalf("the rejection leaves %s, and the error %v", view, err)
+	}
+}
+
 func TestATopicThatIsMadeAgainIsNoRevocation(t *testing.T) {
 	for peerHasIt, want := range map[bool]string{true: granted, false: bare} {
 		f, east, west := sharing(t, "west:east")

@@ -30,10 +30,16 @@ func (s *site) elect() {
 		return
 	}
 	t.elected = true
-	t.after(s.latency(), func() {
+	begin := func() {
 		t.term = t
 		t.step(core.Elected{Actor: t.actor, LogID: fmt.Sprint("log", s.newID())})
-	})
+	}
+	if o, isOxia := s.data.(*oxia); isOxia {
+		t.line = &line{term: t, oxia: o}
+		t.line.claim(begin)
+	} else {
+		t.after(s.latency(), begin)
+	}
 }
 
 // withdraw ends the candidate's session. Its process hears of that later.
@@ -43,6 +49,9 @@ func (t *term) withdraw() {
 	}
 	t.tracef(t.id, "the session of %s ends", t.actor)
 	t.lease.Resign()
+	if t.line != nil {
+		t.line.expire()
+	}
 	t.terms = slices.DeleteFunc(t.terms, func(other *term) bool { return other == t })
 	t.elect()
 	t.after(max(t.pausedUntil-t.now, 0)+t.upTo(sessionTimeout), func() {

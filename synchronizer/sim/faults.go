@@ -31,6 +31,7 @@ const (
 	directWrite
 	slowLink
 	slowStore
+	lateWrite
 	faultKinds
 )
 
@@ -39,7 +40,7 @@ func (f fault) String() string {
 		"crash", "pause", "paused leader that wakes deposed", "session expiry", "append that lands but fails",
 		"multi that lands but fails", "lost reply to a standby", "append that lands in part", "repeat in the log",
 		"compaction", "partition", "broker outage", "unanswered question", "gap in the watch", "clock skew",
-		"restored store", "old broker that drops a field", "direct write", "slow link", "slow multi",
+		"restored store", "old broker that drops a field", "direct write", "slow link", "slow multi", "write to a shard that lands late",
 	}[f]
 }
 
@@ -61,7 +62,13 @@ const (
 	tallyStopsReading
 	lateConcernRefuses
 	copyIsOverlooked
+	writeNamesNoVersion
+	leadIsNotProven
+	equalBytesAreSkipped
+	sessionsStayOpen
 )
+
+func (b bug) isOfOxia() bool { return b >= writeNamesNoVersion }
 
 // chooseFaults leaves some kinds out of each run, since one fault can hide another.
 func (w *world) chooseFaults() {
@@ -153,7 +160,7 @@ func (s *site) suffer(f fault) {
 		return
 	case f == restoredStore:
 		if s.chance(80) {
-			s.backup = s.store.Backup
+			s.backup = s.data.backUp()
 		}
 		s.after(s.upTo(stormLength-s.now), s.restore)
 		return
@@ -171,8 +178,8 @@ func (s *site) compact() {
 
 func (s *site) restore() {
 	s.fire(restoredStore, s.name)
-	checkpoint := s.store.Checkpoint()
-	s.store.Restore(s.backup)
+	checkpoint := s.data.Checkpoint()
+	s.backup()
 	s.watch.Restored()
 	if s.bug == restoreKeepsCheckpoint && checkpoint != nil {
 		lease := s.store.Stand(nil)

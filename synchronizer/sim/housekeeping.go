@@ -114,7 +114,7 @@ func (s *site) collect() {
 
 // editGrants submits the edit, if there is a topic and the edit changes anything.
 func (s *site) editGrants(edit func(roles object)) *write {
-	node := s.store.Get(orders)
+	node := s.data.Get(orders)
 	var doc object
 	if !s.HasTopic() || s.topic.busy || json.Unmarshal(node.Data, &doc) != nil {
 		return nil

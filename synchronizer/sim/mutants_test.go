@@ -63,6 +63,9 @@ var mutants = []mutant{
 	{check.NoLostEdit, "a direct write is overwritten", "synchronizer/core/draft.go",
 		"d.znode == nil || same(d.znode, base)", "d.znode == nil || base != nil"},
 
+	{check.NoLostEdit, "a change that landed without its checkpoint passes for a direct write's", "synchronizer/core/basis.go",
+		"d.node.Stat.Record == d.record.Seq", "false"},
+
 	{check.DeletesStayDeleted, "a join keeps what a delete has seen", "policy/merge/state.go",
 		"!other.Covers(ours[0].Stamp)", "!other.Covers(ours[0].Stamp) || len(other.Cells) == 0"},
 	{check.DeletesStayDeleted, "a missing znode counts as a delete", "synchronizer/core/tasks.go",

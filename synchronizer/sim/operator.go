@@ -48,7 +48,7 @@ func (s *site) decideHolds() {
 
 // revokeRole takes access away from a namespace while its delete is held.
 func (s *site) revokeRole(path string) {
-	node := s.store.Get(path)
+	node := s.data.Get(path)
 	var doc object
 	if json.Unmarshal(node.Data, &doc) != nil {
 		return // it has gone since

@@ -1,6 +1,6 @@
 // Package sim runs the real core and followers of several clusters over a
-// simulated log, store, clock and network, under faults, while package check
-// tests the promises. A run has one thread, and follows from its seed alone.
+// simulated log, clock and network and either kind of store, under faults, while
+// package check tests the promises. A run has one thread, and follows from its seed alone.
 //
 // Clients wait for their writes' tokens, sync, and write under concerns, through
 // the real tokens, rounds, rules and ledgers. No wait times out, so each must end
@@ -65,6 +65,8 @@ type world struct {
 	sites   []*site
 	checker *check.Checker
 	ids     uint64
+	// coroutines has what ends each.
+	coroutines []func()
 
 	enabled [faultKinds]bool
 	fired   [faultKinds]int
@@ -92,6 +94,12 @@ func run(o options) (r result) {
 		r.fired, r.met = w.fired, w.checker.Met
 		if r.err != nil {
 			r.err = fmt.Errorf("seed %d, at %v: %w", o.seed, w.now, r.err)
+		}
+	}()
+	defer func() {
+		w.trace = nil
+		for _, stop := range w.coroutines {
+			stop()
 		}
 	}()
 	w.chooseFaults()

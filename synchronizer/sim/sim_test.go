@@ -60,6 +60,7 @@ func search(first, count uint64, planted bug, visit func(seed uint64, r result) 
 // situations must all come up, or the checks on them have tested nothing.
 var situations = []string{
 	"committed write", "refused write", "write in doubt", "adopted write", "multi that met a direct write", "burst that is not read back", "append beside a multi", "conflict with a batch behind it", "key that was planned unread", "edit that lost",
+	"batch that landed in part", "half-made key that went with its session", "direct write over a change that had landed without its checkpoint",
 	"approved hold", "rejected hold",
 	"hold: delete", "hold: join", "hold: parent", "hold: invalid-clusters", "hold: leave", "hold: union", "hold: partitions",
 	"hold: retention", "TTL that harms no backlog", "hold: missing", "hold: vanished", "edit that lost to a removal",
@@ -156,6 +157,10 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		{"a peer's log is not read again after a break", tallyStopsReading, check.WriteConcern},
 		{"a logged write is refused for its concern", lateConcernRefuses, check.WriteConcern},
 		{"a broker does not find its copy of a topic", copyIsOverlooked, check.Access},
+		{"a write to Oxia names no version", writeNamesNoVersion, check.OneWriter},
+		{"a leader writes to Oxia without proving that it leads", leadIsNotProven, check.OneWriter},
+		{"a successor leaves a key whose bytes are right at its version", equalBytesAreSkipped, check.OneWriter},
+		{"a successor leaves its predecessor's sessions open", sessionsStayOpen, check.OneWriter},
 	} {
 		t.Run(c.name, func(t *testing.T) { catch(t, c.bug, c.promise) })
 	}

@@ -19,7 +19,8 @@ type site struct {
 	watch    *check.Cluster
 	log      memory.Log
 	store    *memory.Store
-	backup   memory.Backup
+	data     data
+	backup   func() // restores it
 	sources  []*site
 	rules    concern.Rules
 	sidecars []*sidecar
@@ -46,6 +47,10 @@ func (w *world) build() {
 	for _, name := range []string{"a", "b", "c", "d", "e"}[:count] {
 		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
 		s.watch = &check.Cluster{Name: name, Site: s, TrustDeletes: w.chance(25)}
+		s.data = zooKeeper{s.store}
+		if w.bug.isOfOxia() || w.bug == 0 && w.chance(30) {
+			s.data = newOxia(s)
+		}
 		s.chooseRelease()
 		s.watch.NoGateway = s.watch.TrustDeletes // such a cluster has no other way to delete
 		if w.racing || w.chance(30) {
@@ -63,12 +68,12 @@ func (w *world) build() {
 		w.sites = append(w.sites, s)
 	}
 	for i, s := range w.sites {
-		w.tracef(s.name, "runs %v, trusts deletes: %t", s.release, s.watch.TrustDeletes)
+		w.tracef(s.name, "runs %v on %T, trusts deletes: %t", s.release, s.data, s.watch.TrustDeletes)
 		s.chooseConcerns()
 		if i == 0 || !w.keepsHouse && w.chance(30) {
 			s.populate()
 		}
-		s.backup, s.sidecars = s.store.Backup, make([]*sidecar, pick(w, 1, 2, 2, 3))
+		s.backup, s.sidecars = s.data.backUp(), make([]*sidecar, pick(w, 1, 2, 2, 3))
 		for replica := range s.sidecars {
 			s.start(replica)
 		}
@@ -99,19 +104,19 @@ func (s *site) leaderless() bool { return s.leader() == nil || !s.leader().serve
 
 // Doc implements check.Site.
 func (s *site) Doc(path string) []byte {
-	if data := s.store.Get(path).Data; len(data) > 0 {
+	if data := s.data.Get(path).Data; len(data) > 0 {
 		return data
 	}
 	return nil
 }
 
 // Direct implements check.Site.
-func (s *site) Direct(path string) bool { return s.store.Direct(path) }
+func (s *site) Direct(path string) bool { return s.data.Direct(path) }
 
 // Moment implements check.Site.
-func (s *site) Moment(path string) (applied uint64, revision int64) {
-	checkpoint, _ := core.DecodeCheckpoint(s.store.Checkpoint())
-	return checkpoint.Applied, int64(s.store.Get(path).Stat.Modified)
+func (s *site) Moment(path string) (applied uint64, stat store.Stat) {
+	checkpoint, _ := core.DecodeCheckpoint(s.data.Checkpoint())
+	return checkpoint.Applied, s.data.Get(path).Stat
 }
 
 // changed is what follows a change of a znode: brokers drop the topics of a
@@ -134,7 +139,7 @@ func (s *site) changed(op store.Op) {
 // writeDirect makes an admin call that goes past the gateway.
 func (s *site) writeDirect(op store.Op) bool {
 	before := s.Doc(op.Path)
-	if s.store.Write(op) != nil {
+	if s.data.Write(op) != nil {
 		return false
 	}
 	s.tracef(s.name, "direct write of %s: %s", op.Path, op.Data)

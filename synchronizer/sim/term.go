@@ -23,6 +23,7 @@ type term struct {
 	*scope
 	actor           string
 	lease           *memory.Lease
+	line            *line // nil on ZooKeeper
 	writer          *memory.Writer
 	watch           *check.Term
 	elected, served bool
@@ -36,7 +37,7 @@ type term struct {
 func (t *term) perform(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.ReadCheckpoint:
-		t.call(func() (core.Event, error) { return core.CheckpointRead{Data: t.store.Checkpoint()}, t.lease.MayRead() })
+		t.call(func() (core.Event, error) { return core.CheckpointRead{Data: t.data.Checkpoint()}, t.lease.MayRead() })
 	case core.Acquire:
 		t.watch.Fresh = e.Create
 		t.after(0, func() { t.step(core.BrokersLearned{Brokers: t.brokers()}) })
@@ -55,7 +56,11 @@ func (t *term) perform(effect core.Effect) {
 			t.crowd()
 		}
 		t.after(t.delay(slowStore, t.sluggish), func() {
-			t.write(lostApplyReply, func() (core.Event, error) { return t.apply(e) })
+			if t.line != nil {
+				t.line.apply(e)
+			} else {
+				t.write(lostApplyReply, func() (core.Event, error) { return t.multi(e) })
+			}
 		})
 	case core.List:
 		fold := t.core.Snapshot()
@@ -167,7 +172,7 @@ func (t *term) persist(messages []wal.Message) error {
 }
 
 func (t *term) observe(paths []string) []store.Node {
-	nodes := t.store.Read(paths)
+	nodes := t.read(paths)
 	t.watch.Observed(paths)
 	if len(paths) > 0 && t.threatens(directWrite, 2) {
 		t.bypass(pick(t.world, paths...)) // between the plan and its multi
@@ -175,34 +180,47 @@ func (t *term) observe(paths []string) []store.Node {
 	return nodes
 }
 
-func (t *term) apply(e core.Apply) (core.Event, error) {
+func (t *term) read(paths []string) (nodes []store.Node) {
+	for _, path := range paths {
+		nodes = append(nodes, t.data.Get(path))
+	}
+	return nodes
+}
+
+func (t *term) multi(e core.Apply) (core.Event, error) {
 	lease := t.lease
 	if t.bug == multiIsNotFenced && t.leader() != nil {
 		lease = t.leader().lease
 	}
 	stats, err := lease.Apply(e.Ops, e.Checkpoint)
 	t.applying = nil
-	switch {
-	case errors.Is(err, store.ErrConflict):
-		if t.overlapped {
-			t.checker.Met["conflict with a batch behind it"]++
+	if err == nil {
+		t.watch.Landed(e.Ops)
+		t.watch.Checkpointed(e.Checkpoint)
+		t.stir(0)
+		for _, op := range e.Ops {
+			t.tracef(t.id, "applies %s: %s", op.Path, op.Data)
+			t.changed(op)
 		}
-		t.watch.Conflicted(e.Ops)
-		return core.Conflicted{}, nil
-	case err != nil:
-		return nil, err
 	}
-	t.watch.Applied(e.Ops, e.Checkpoint)
-	t.stir(0)
-	for _, op := range e.Ops {
-		t.tracef(t.id, "applies %s: %s", op.Path, op.Data)
-		t.changed(op)
+	return t.applied(e, stats, err)
+}
+
+// applied returns the answer to an Apply.
+func (t *term) applied(e core.Apply, stats []store.Stat, err error) (core.Event, error) {
+	if !errors.Is(err, store.ErrConflict) {
+		return core.Applied{Stats: stats}, err
 	}
-	return core.Applied{Stats: stats}, nil
+	if t.overlapped {
+		t.checker.Met["conflict with a batch behind it"]++
+	}
+	landed := store.Landed(err)
+	t.watch.Conflicted(e.Ops, landed)
+	return core.Conflicted{Landed: landed}, nil
 }
 
 func (t *term) list(fold *compaction.Snapshot, all bool) (core.Event, error) {
-	paths, err := store.Differing(context.Background(), t.store.Reader(), nil, fold, all)
+	paths, err := store.Differing(context.Background(), t.data.Reader(), nil, fold, all)
 	return core.Listed{Paths: paths}, cmp.Or(err, t.lease.MayRead())
 }
 

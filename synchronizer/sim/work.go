@@ -25,6 +25,10 @@ var keys = []check.Key{
 	{Path: tenant}, {Path: orders, Parent: tenant}, {Path: billing, Parent: tenant}, {Path: events, Parent: orders}, {Path: rateGroup},
 }
 
+func isKey(path string) bool {
+	return slices.ContainsFunc(keys, func(key check.Key) bool { return key.Path == path })
+}
+
 func (w *world) anyKey() string {
 	return pick(w, tenant, orders, orders, orders, orders, billing, events, events, events, rateGroup)
 }
@@ -94,7 +98,7 @@ func (s *site) bypass(path string) {
 // draft returns a broker's next write towards a change of this key: it creates
 // parents first, deletes children first, and rewrites the document that it read.
 func (s *site) draft(path string) store.Op {
-	node := s.store.Get(path)
+	node := s.data.Get(path)
 	op := store.Op{Verb: store.Set, Path: path, Version: node.Stat.Version}
 	var doc object
 	switch parent := keys[slices.IndexFunc(keys, func(key check.Key) bool { return key.Path == path })].Parent; {

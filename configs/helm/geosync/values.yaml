@@ -20,6 +20,8 @@ pulsar:
   # The start of its Services' names, if that is not the one that follows from its release.
   fullname: ""
   metadataPrefix: ""
+  # Its components.oxia.
+  oxia: false
   # Its auth.authentication.jwt.enabled.
   jwt: false
   # By default RELEASE-token-geosync, with the key TOKEN.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"log/slog"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,8 +13,11 @@ import (
 	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
 	"github.com/go-zookeeper/zk"
 	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/protobuf/proto"
 
 	"geosync/integration/internal/lab"
+	"geosync/internal/store"
+	"geosync/internal/store/oxia/wire"
 )
 
 // Client returns a Pulsar client that ends with the test.
@@ -89,3 +93,44 @@ func Multi(conn *zk.Conn, op any) error {
 
 // bounced is how the library reports ConnectionLoss in a reply.
 const bounced = "unknown error: -4"
+
+// Write makes one change through a cluster's first gateway as a broker would, on either store.
+func Write(t testing.TB, c *lab.Cluster, verb store.Verb, path string, data []byte) error {
+	t.Helper()
+	if c.Oxia != nil {
+		return writeOxia(t, c, verb, path, data)
+	}
+	conn := Gateway(t, c)
+	defer conn.Close()
+	path = c.Store.Chroot() + path
+	switch verb {
+	case store.Create:
+		return Multi(conn, &zk.CreateRequest{Path: path, Data: data, Acl: zk.WorldACL(zk.PermAll)})
+	case store.Set:
+		return Multi(conn, &zk.SetDataRequest{Path: path, Data: data, Version: -1})
+	default:
+		return Multi(conn, &zk.DeleteRequest{Path: path, Version: -1})
+	}
+}
+
+// writeOxia gives a verdict as ZooKeeper's library would.
+func writeOxia(t testing.TB, c *lab.Cluster, verb store.Verb, path string, data []byte) error {
+	client := wire.NewClient(wire.Options{Address: c.GatewayAddrs[0], Namespace: store.DefaultNamespace})
+	defer client.Close()
+	layout, err := client.Layout(t.Context())
+	lab.Must(t, err)
+	request := &wire.WriteRequest{Shard: new(layout.Of(path)), Puts: []*wire.Put{{Key: path, Value: data}}}
+	failure := zk.ErrNoNode
+	switch verb {
+	case store.Create:
+		request.Puts[0].Expected, failure = new(int64(wire.Absent)), zk.ErrNodeExists
+	case store.Delete:
+		request.Puts, request.Deletes = nil, []*wire.Delete{{Key: path}}
+	}
+	return client.Each(t.Context(), wire.Write, request, func(reply proto.Message) error {
+		if verdicts := reply.(*wire.WriteReply); slices.Concat(verdicts.Puts, verdicts.Deletes)[0].Status != wire.Status_OK {
+			return failure
+		}
+		return nil
+	})
+}

@@ -56,6 +56,11 @@ func (b *Broker) ResolveWith(hostsFile string) {
 	b.options = append(b.options, "-Djdk.net.hosts.file="+hostsFile)
 }
 
+// Trust gives a broker's JVM a store of authorities, from its next start on.
+func (b *Broker) Trust(store, password string) {
+	b.options = append(b.options, "-Djavax.net.ssl.trustStore="+store, "-Djavax.net.ssl.trustStorePassword="+password)
+}
+
 // ServeBookieAPI has a broker's bookie take SetBookieReadOnly, from its next start on.
 func (b *Broker) ServeBookieAPI() error {
 	addrs, err := freeAddrs(1)

@@ -25,6 +25,9 @@ type ClusterOptions struct {
 	SharedRoot bool
 	// SeparateLocalStore gives the local store its own server, so that ledgers outlive the configuration store.
 	SeparateLocalStore bool
+	// Oxia keeps both stores in one namespace of Oxia, or with SeparateLocalStore only the configuration. OxiaServers is as NewOxia takes it.
+	Oxia        bool
+	OxiaServers int
 
 	// ViaGateway points the brokers at the gateways, where something has to listen for them to boot.
 	ViaGateway bool
@@ -37,6 +40,7 @@ type Cluster struct {
 	Name    string
 	Release string
 
+	Oxia           *Oxia      // holds the configuration store in place of ZooKeeper, or is nil
 	ZooKeeper      *ZooKeeper // holds the configuration store
 	LocalZooKeeper *ZooKeeper // holds the local store; the same unless SeparateLocalStore is set
 	Store          *Store     // the configuration store
@@ -53,6 +57,7 @@ type Cluster struct {
 
 	lab     *Lab
 	release release
+	front   *Proxy // the one address of several gateways, on Oxia
 
 	mu         sync.Mutex
 	viaGateway bool
@@ -95,6 +100,12 @@ func (l *Lab) newCluster(r release, o ClusterOptions) (c *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Oxia != nil && len(c.GatewayAddrs) > 1 {
+		c.front, err = l.NewProxy(c.GatewayAddrs...)
+	}
+	if err != nil {
+		return nil, err
+	}
 	c.APIAddrs, err = freeAddrs(max(o.Sidecars, 1))
 	if err != nil {
 		return nil, err
@@ -112,23 +123,36 @@ func (c *Cluster) addStores(o ClusterOptions) (err error) {
 	if o.SharedRoot && o.SeparateLocalStore {
 		return fmt.Errorf("cluster %s: SharedRoot and SeparateLocalStore exclude each other", c.Name)
 	}
-	c.ZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-zookeeper", max(o.Ensemble, 1))
+	if o.Oxia || isOnOxia(c.Name) {
+		c.Oxia, err = c.lab.NewOxia(c.Name+"-oxia", o.OxiaServers)
+	} else {
+		c.ZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-zookeeper", max(o.Ensemble, 1))
+	}
+	c.LocalZooKeeper = c.ZooKeeper
+	if err == nil && o.SeparateLocalStore {
+		c.LocalZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-local-zookeeper", 1)
+	}
 	if err != nil {
 		return err
 	}
-	c.LocalZooKeeper = c.ZooKeeper
-	if o.SeparateLocalStore {
-		c.LocalZooKeeper, err = c.lab.newZooKeeper(c.release, c.Name+"-local-zookeeper", 1)
-		if err != nil {
-			return err
-		}
+	if c.Oxia != nil {
+		c.Store = c.Oxia.Store()
+	} else {
+		c.Store = c.ZooKeeper.Store(cmp.Or(o.Chroot, "/config"))
 	}
-	c.Store = c.ZooKeeper.Store(cmp.Or(o.Chroot, "/config"))
-	c.LocalStore = c.LocalZooKeeper.Store("/local")
-	if o.SharedRoot {
-		c.LocalStore = c.Store
+	c.LocalStore = c.Store
+	if c.LocalZooKeeper != nil && !o.SharedRoot {
+		c.LocalStore = c.LocalZooKeeper.Store("/local")
 	}
 	return nil
+}
+
+// StoreServer is the first server of the configuration store.
+func (c *Cluster) StoreServer() *Process {
+	if c.Oxia != nil {
+		return c.Oxia.Servers[0].Process
+	}
+	return c.ZooKeeper.Members[0].Process
 }
 
 // Start brings up whatever is not running, sidecars included, and waits for the brokers.
@@ -145,7 +169,7 @@ func (c *Cluster) Start(ctx context.Context) error {
 	return c.WaitReady(ctx)
 }
 
-// Init starts ZooKeeper if it is not running, and writes the cluster's first metadata if that is missing.
+// Init starts the stores if they are not running, and writes the cluster's first metadata if that is missing.
 // Brokers cannot boot before it.
 func (c *Cluster) Init(ctx context.Context) error {
 	if c.takesSeed() {
@@ -174,6 +198,11 @@ func (c *Cluster) recordPath() string { return "/admin/clusters/" + c.Name }
 func (c *Cluster) startStores(ctx context.Context) error {
 	if err := startAll(c.members()); err != nil {
 		return err
+	}
+	if c.Oxia != nil {
+		if err := c.Oxia.Start(ctx); err != nil {
+			return err
+		}
 	}
 	return waitAll(ctx, c.members())
 }
@@ -240,5 +269,8 @@ func (c *Cluster) ServiceURL() string {
 
 // GatewayURL is the configuration store as a broker reaches it through the gateways.
 func (c *Cluster) GatewayURL() string {
-	return "zk:" + strings.Join(c.GatewayAddrs, ",") + c.Store.chroot
+	if c.front != nil {
+		return c.Store.address().Through([]string{c.front.Addr}).String()
+	}
+	return c.Store.address().Through(c.GatewayAddrs).String()
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,7 +21,8 @@ const (
 type Proxy struct {
 	Addr string // where it listens
 
-	target  string
+	targets []string
+	turn    atomic.Int64
 	running sync.WaitGroup
 
 	mu      sync.Mutex
@@ -30,13 +32,13 @@ type Proxy struct {
 	delay   time.Duration
 }
 
-// NewProxy starts forwarding to target, which need not be listening yet.
-func (l *Lab) NewProxy(target string) (*Proxy, error) {
+// NewProxy starts forwarding to a target, which need not be listening yet. Several take turns.
+func (l *Lab) NewProxy(targets ...string) (*Proxy, error) {
 	addr, err := FreeAddr()
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Addr: addr, target: target, flowing: make(chan struct{})}
+	p := &Proxy{Addr: addr, targets: targets, flowing: make(chan struct{})}
 	l.own(p.Close)
 	return p, p.Heal()
 }
@@ -124,7 +126,7 @@ func (p *Proxy) serve(ctx context.Context, client *net.TCPConn) {
 		reset(client)
 		return
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.targets[int(p.turn.Add(1))%len(p.targets)])
 	if err != nil {
 		reset(client)
 		return

@@ -159,5 +159,8 @@ func (z *ZooKeeper) ClientAddrs() (addrs []string) {
 
 // ClientURL is URL with ClientAddrs.
 func (s *Store) ClientURL() string {
+	if s.IsOxia() {
+		return s.URL()
+	}
 	return "zk:" + strings.Join(s.zooKeeper.ClientAddrs(), ",") + s.chroot
 }

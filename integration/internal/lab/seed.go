@@ -20,15 +20,20 @@ const (
 )
 
 // members lists the servers of both stores, each once.
-func (c *Cluster) members() []*Member {
-	return slices.Compact(slices.Concat(c.ZooKeeper.Members, c.LocalZooKeeper.Members))
+func (c *Cluster) members() (members []*Member) {
+	for _, z := range slices.Compact([]*ZooKeeper{c.ZooKeeper, c.LocalZooKeeper}) {
+		if z != nil {
+			members = append(members, z.Members...)
+		}
+	}
+	return members
 }
 
 // takesSeed reports whether the stores are plain single servers that have never run.
 // Sidecars that came first are to see the setup happen.
 func (c *Cluster) takesSeed() bool {
 	special := func(m *Member) bool { return m.PID() != 0 || m.tlsAddr != "" }
-	return c.Shared == nil && !c.lab.FullJIT && !c.lab.recording && len(c.ZooKeeper.Members) == 1 &&
+	return c.Oxia == nil && c.Shared == nil && !c.lab.FullJIT && !c.lab.recording && len(c.ZooKeeper.Members) == 1 &&
 		!slices.ContainsFunc(c.members(), special) && !slices.ContainsFunc(c.Sidecars, (*Sidecar).Running)
 }
 

@@ -5,13 +5,13 @@ import (
 	"geosync/configs"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
-	"geosync/internal/store/zookeeper"
-	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/store"
+	"geosync/internal/store/dial"
 )
 
 // Store connects when it is first used.
-func Store(c configs.Cluster) *zookeeper.Store {
-	return zookeeper.Open(zookeeper.Options{Cluster: c.Name, Hosts: c.Store.Hosts, Chroot: c.Store.Chroot, Dialer: wire.Dialer(c.Security.Store)})
+func Store(c configs.Cluster) store.Store {
+	return dial.Dialer{Security: c.Security.Store, Cluster: c.Name}.Open(c.Store)
 }
 
 // Broker does too.

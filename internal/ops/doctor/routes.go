@@ -1,10 +1,8 @@
 package doctor
 
 import (
-	"slices"
-	"strings"
-
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/store"
 )
 
 // The ways in which a broker reaches its configuration.
@@ -18,38 +16,52 @@ const (
 )
 
 func wayOf(v Visit, broker admin.Broker) string {
-	store, chroot := admin.SplitZooKeeperURL(v.Inspection.Store)
-	gateways := v.Inspection.gateways()
-	switch hosts, path := admin.SplitZooKeeperURL(broker.ConfigurationStore); {
+	own, used := store.ReadAddress(v.Inspection.Store), store.ReadAddress(broker.ConfigurationStore)
+	gateways := v.Inspection.Gateways
+	switch {
 	case broker.Error != "":
 		return unasked
 	case broker.SharesWith != "":
 		return sharedStore
-	case len(hosts) == 0 || path != chroot:
+	case len(used.Hosts) == 0 || used.Chroot != own.Chroot || used.Namespace != own.Namespace:
 		return otherStore
 	case len(gateways) == 0:
 		return onStore
-	case len(admin.Among(slices.Clone(hosts), gateways)) == len(hosts):
+	case len(used.Among(gateways).Hosts) == len(used.Hosts):
 		return onGateway
-	case len(admin.Among(hosts, store)) > 0 || gatewaysAreIdle(v):
+	case used.Meets(own.Hosts) || gatewaySessions(v) == 0:
 		return onStore
+	case own.IsOxia() && gatewaySessions(v) >= len(v.Inspection.Brokers): // one name stands for all gateways
+		return onGateway
 	default:
 		return unnamed
 	}
 }
 
-func (i Inspection) gateways() []string {
-	hosts, _ := admin.SplitZooKeeperURL(strings.Join(i.Gateways, ","))
-	return hosts
-}
-
 // move says how to put a broker on the gateway or, with none, on the store.
 func (i Inspection) move() string {
 	wanted := i.Store
-	if _, chroot := admin.SplitZooKeeperURL(i.Store); len(i.Gateways) > 0 {
-		wanted = "zk:" + strings.Join(i.Gateways, ",") + chroot
+	if len(i.Gateways) > 0 {
+		wanted = store.ReadAddress(i.Store).Through(i.Gateways).String()
 	}
 	return "set its configurationMetadataStoreUrl to " + wanted + ", and restart it"
+}
+
+// addresses finds what is wrong with the way in which a broker names the gateway.
+func (r *Report) addresses(v Visit, broker admin.Broker, way string) {
+	local, used := store.ReadAddress(broker.LocalStore), store.ReadAddress(broker.ConfigurationStore)
+	gateways := v.Inspection.Gateways
+	if local.Meets(gateways) || way == onGateway && local.Meets(used.Hosts) {
+		harm := "which hides the end of a session from it"
+		if local.IsOxia() {
+			harm = "where loading the log can wait behind the write that needs it"
+		}
+		r.find(v.Name, "locks", "set its metadataStoreUrl to "+local.Kind()+" itself, and restart it",
+			"broker %s keeps its locks on the gateway, %s", broker.Address, harm)
+	}
+	if used.IsOxia() && len(gateways) > 1 && used.Meets(gateways) {
+		r.find(v.Name, "gateway", v.Inspection.move(), "broker %s knows only the gateway %s, and cannot turn to another", broker.Address, used.Hosts[0])
+	}
 }
 
 // routes finds the brokers that bypass the gateway, and holds the rule for
@@ -57,11 +69,8 @@ func (i Inspection) move() string {
 func (r *Report) routes(v Visit) {
 	seen, ways := v.Inspection, map[string]int{}
 	for _, broker := range seen.Brokers {
-		if local, _ := admin.SplitZooKeeperURL(broker.LocalStore); len(admin.Among(local, seen.gateways())) > 0 {
-			r.find(v.Name, "locks", "set its metadataStoreUrl to ZooKeeper itself, and restart it",
-				"broker %s keeps its locks on the gateway, which hides the end of a session from it", broker.Address)
-		}
 		way := wayOf(v, broker)
+		r.addresses(v, broker, way)
 		ways[way]++
 		switch {
 		case way == sharedStore && broker.SharesWith != v.split().From:
@@ -89,12 +98,17 @@ func (r *Report) routes(v Visit) {
 	}
 }
 
-// gatewaysAreIdle proves, whatever the names, that no broker uses a gateway.
-func gatewaysAreIdle(v Visit) bool {
+// gatewaySessions counts the gateways' clients, whatever names they use. It is -1 if some sidecar did not answer and the others have none.
+func gatewaySessions(v Visit) (count int) {
+	isWhole := true
 	for _, answer := range v.Sidecars {
-		if s := answer.Status; s == nil || s.Gateway != nil && s.Gateway.Sessions > 0 {
-			return false
+		isWhole = isWhole && answer.Status != nil
+		if answer.Status != nil && answer.Status.Gateway != nil {
+			count += answer.Status.Gateway.Sessions
 		}
 	}
-	return true
+	if count == 0 && !isWhole {
+		return -1
+	}
+	return count
 }

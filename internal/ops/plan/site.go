@@ -119,11 +119,11 @@ func (s *Site) survey(ctx context.Context, options topics.Options) (err error) {
 }
 
 func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
-	zk := direct.Store(s.Cluster)
-	defer zk.Close()
+	own := direct.Store(s.Cluster)
+	defer own.Close()
 	brief, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	records, err := store.List(brief, zk, "/admin/clusters", 1)
+	records, err := store.List(brief, own, "/admin/clusters", 1)
 	if err != nil {
 		return false, err
 	}
@@ -133,11 +133,11 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 	if !slices.Contains(s.Records, s.Name) {
 		return false, errors.New("it has no record of that cluster; check the chroot or, if the store is new, run `geosync split` first")
 	}
-	checkpoint, err := zk.Checkpoint(ctx)
+	checkpoint, err := own.Checkpoint(ctx)
 	if err != nil {
 		return false, err
 	}
-	return checkpoint != nil, store.Nodes(ctx, zk, s.Scope.OptIn, func(key policy.Key, node store.Node) {
+	return checkpoint != nil, store.Nodes(ctx, own, s.Scope.OptIn, func(key policy.Key, node store.Node) {
 		s.Znodes[key.Path] = node.Data
 		s.Made[key.Path] = node.Stat.CreatedAt
 	})

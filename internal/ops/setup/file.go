@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/url"
@@ -10,10 +11,9 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"geosync/configs"
 	"geosync/internal/display"
-	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
+	"geosync/internal/store"
 )
 
 const (
@@ -67,10 +67,7 @@ func sharers(s Site, sites []Site) (names []string) {
 	return names
 }
 
-func storeOf(s Site) (store configs.Store) {
-	store.Hosts, store.Chroot = admin.SplitZooKeeperURL(s.Configuration)
-	return store
-}
+func storeOf(s Site) store.Address { return store.ReadAddress(s.Configuration) }
 
 // scalar keeps a broker's text a single value.
 func scalar(text string) string {
@@ -127,20 +124,23 @@ func (w *writer) stores(s Site, sharing []string) {
 	if s.Unread != "" {
 		w.doubt(s, "its store cannot be read from here, so it may need another address or security.store, and may be shared: %s", s.Unread)
 	} else if s.HasLog {
-		w.doubt(s, "a sidecar has run here already, so store may be its gateway; name ZooKeeper itself")
+		w.doubt(s, "a sidecar has run here already, so store may be its gateway; name %s itself", storeOf(s).Kind())
 	}
 	own := storeOf(s)
 	w.set("store", own.String())
-	var others []string
-	for _, address := range []string{s.Local, s.BookKeeper} {
-		hosts, _ := admin.SplitZooKeeperURL(address)
-		others = append(others, slices.DeleteFunc(hosts, func(host string) bool {
-			return slices.Contains(others, host) || slices.Contains(own.Hosts, host) && sharing[0] == s.Name
-		})...)
+	var others store.Address
+	for _, text := range []string{s.Local, s.BookKeeper} {
+		address := store.ReadAddress(text)
+		for _, host := range address.Hosts {
+			if !slices.Contains(others.Hosts, host) && (!slices.Contains(own.Hosts, host) || sharing[0] != s.Name) {
+				others.Hosts = append(others.Hosts, host)
+				others.Namespace = cmp.Or(others.Namespace, address.Namespace)
+			}
+		}
 	}
-	if len(others) > 0 {
+	if len(others.Hosts) > 0 {
 		w.comment(indent, "Where its brokers keep topics and ledgers.")
-		w.set("ledgerStore", configs.Store{Hosts: others}.String())
+		w.set("ledgerStore", others.String())
 	}
 }
 

@@ -32,7 +32,7 @@ func TestTheFileLoadsAndItsClustersObserve(t *testing.T) {
 		t.Fatalf("%v in:\n%s", err, draft.File)
 	}
 	last := cfg.Clusters[2]
-	got := fmt.Sprint(cfg.Names(), len(cfg.Links), draft.Shared, last.Observe, last.Store, last.LedgerHosts, last.Pulsar, " ", last.Security.Pulsar.Token.File)
+	got := fmt.Sprint(cfg.Names(), len(cfg.Links), draft.Shared, last.Observe, last.Store, last.LedgerStore.Hosts, last.Pulsar, " ", last.Security.Pulsar.Token.File)
 	if want := "[east true null] 6 [[east true]] true zk:b:2184/global [local-null:2181]pulsar://null:6650 /etc/a: b/token"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -41,15 +41,15 @@ func Survey(ctx context.Context, adminURL string, security auth.Settings) (s Sit
 		return s, fmt.Errorf("cannot ask the brokers at %s: %w", adminURL, err)
 	}
 	c.Name = s.Name
-	c.Store.Hosts, c.Store.Chroot = admin.SplitZooKeeperURL(s.Configuration)
+	c.Store = storeOf(s)
 	if len(c.Store.Hosts) == 0 {
-		return s, fmt.Errorf("%s keeps its configuration in %s, and geosync needs ZooKeeper", s.Name, s.Configuration)
+		return s, fmt.Errorf("%s keeps its configuration in %s, and geosync needs ZooKeeper or Oxia", s.Name, s.Configuration)
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	zk := direct.Store(c)
-	defer zk.Close()
-	switch nodes, err := zk.Read(ctx, []string{"/admin/clusters", "/admin/clusters/" + s.Name, store.Home(s.Name)}); {
+	own := direct.Store(c)
+	defer own.Close()
+	switch nodes, err := own.Read(ctx, []string{"/admin/clusters", "/admin/clusters/" + s.Name, store.Home(s.Name)}); {
 	case err != nil:
 		s.Unread = err.Error()
 	case !nodes[1].Exists:

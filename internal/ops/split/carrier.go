@@ -188,7 +188,7 @@ func (c carrier) carryOne(ctx context.Context, l local, n nodes, isFilling bool)
 	}
 	next := l.settle(now, c.own.Name)
 	if now.own == nil && next.own != nil && l.Kind == policy.Namespace {
-		// Its tenant would be made as a mere container, which ZooKeeper deletes once it is empty.
+		// Its tenant would be made as a mere container, which goes once it is empty.
 		tenant, err := c.own.read(ctx, []string{l.Parent()})
 		if err != nil || len(tenant[0].Data) == 0 {
 			return false, err

@@ -15,6 +15,7 @@ import (
 	"geosync/internal/api"
 	"geosync/internal/ops/doctor"
 	"geosync/internal/status"
+	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/synchronizer/breakglass"
 )
@@ -75,7 +76,7 @@ func (r Request) CheckFile() error {
 }
 
 func (r Request) sameStore() error {
-	return fmt.Errorf("the file gives %s the store of %s; set its `store` to a new, empty ZooKeeper or chroot", r.Own.Name, r.Shared.Name)
+	return fmt.Errorf("the file gives %s the store of %s; set its `store` to a new, empty one: a ZooKeeper, a chroot, or a namespace of Oxia", r.Own.Name, r.Shared.Name)
 }
 
 // run is a Request with its stores.
@@ -230,12 +231,12 @@ func (r *run) inspect(ctx context.Context, sidecar string) error {
 	return nil
 }
 
-func (r *run) destination() configs.Store {
+func (r *run) destination() store.Address {
 	switch {
 	case r.Undo:
 		return r.Shared.Store
 	case len(r.Own.Gateways) > 0:
-		return configs.Store{Hosts: r.Own.Gateways, Chroot: r.Own.Store.Chroot}
+		return r.Own.Store.Through(r.Own.Gateways)
 	default:
 		return r.Own.Store
 	}

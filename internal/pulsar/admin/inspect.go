@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -101,32 +100,4 @@ func (c *Client) inspect(ctx context.Context, address string) (Broker, error) {
 func (c *Client) ClusterRecords(ctx context.Context) (names []string, err error) {
 	err = c.get(ctx, "/v2/clusters", &names)
 	return names, err
-}
-
-// SplitZooKeeperURL reads a store's address in any of Pulsar's and BookKeeper's
-// spellings. It gives no hosts for a store that is not ZooKeeper.
-func SplitZooKeeperURL(address string) (hosts []string, path string) {
-	address = strings.TrimPrefix(address, "metadata-store:")
-	for _, scheme := range []string{"zk://", "zk+null://", "zk+hierarchical://", "zk:"} {
-		address = strings.TrimPrefix(address, scheme)
-	}
-	kind, _, _ := strings.Cut(address, ":")
-	if strings.Contains(address, "://") || slices.Contains([]string{"etcd", "rocksdb", "memory", "oxia"}, kind) {
-		return nil, ""
-	}
-	list, path, _ := strings.Cut(address, "/")
-	for _, host := range strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ';' || r == ' ' }) {
-		if strings.LastIndex(host, ":") <= strings.LastIndex(host, "]") {
-			host += ":2181"
-		}
-		hosts = append(hosts, host)
-	}
-	return hosts, strings.TrimSuffix("/"+path, "/")
-}
-
-// Among returns those of the hosts that are allowed.
-func Among(hosts, allowed []string) []string {
-	return slices.DeleteFunc(hosts, func(host string) bool {
-		return !slices.ContainsFunc(allowed, func(own string) bool { return strings.EqualFold(own, host) })
-	})
 }

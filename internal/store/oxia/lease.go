@@ -29,7 +29,7 @@ func (l lease) awaitSplit() error {
 	for {
 		layout, changed, err := l.store.client.NextLayout(l.ctx)
 		if err != nil || !l.Fits(layout) {
-			return errors.New("Oxia's shards have changed")
+			return errors.New("the shards have changed")
 		}
 		select {
 		case <-changed:

@@ -33,7 +33,7 @@ type Options struct {
 type Store struct {
 	keys.Keys
 	client  *wire.Client
-	watcher *Watcher
+	watcher *watcher
 	options Options
 	id      string // starts the names of this process's candidates
 	ctx     context.Context
@@ -48,10 +48,9 @@ var _ store.Store = (*Store)(nil)
 // Open returns a Store, which connects when it is first used.
 func Open(options Options) *Store {
 	options.SessionTimeout = max(cmp.Or(options.SessionTimeout, 10*time.Second), minSessionTimeout)
-	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{client: wire.NewClient(options.Options), options: options, id: rand.Text()}
 	s.Keys = keys.Keys{Transport: s.client, Cluster: options.Cluster}
-	s.watcher = NewWatcher(s.client, options.Cluster, options.Logger, "/admin")
+	s.watcher = newWatcher(s.client, options.Cluster, options.Logger, "/admin")
 	s.ctx, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -88,25 +87,18 @@ func (s *Store) MakeHome(ctx context.Context) error {
 // Watch implements store.Store.
 func (s *Store) Watch(ctx context.Context, listener store.Listener) { s.watcher.Run(ctx, listener) }
 
-// Flush implements store.Store. Not every offset of a shard has a notification, so it causes one on each, and waits for that.
+// Flush implements store.Store.
 func (s *Store) Flush(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	layout, err := s.Layout(ctx)
-	if err != nil || !s.watcher.isSet() {
+	if !s.watcher.isSet() {
 		return false
 	}
-	var calls []*wire.Call
-	for _, shard := range layout {
-		put := &wire.Put{Key: layout.KeyOn(shard.Id, store.Home(s.Cluster)+"/flush/")}
-		calls = append(calls, &wire.Call{Method: wire.Write, Request: &wire.WriteRequest{Shard: &shard.Id, Puts: []*wire.Put{put}}})
-	}
-	s.Do(ctx, calls...)
-	for _, call := range calls {
-		written := wire.Gather(call, (*wire.WriteReply).GetPuts)
-		if call.Err != nil || len(written) != 1 || !s.watcher.await(ctx, call.Request.GetShard(), written[0].Version.GetId()) {
+	versions, err := s.Stir(ctx)
+	for shard, version := range versions {
+		if !s.watcher.await(ctx, shard, version) {
 			return false
 		}
 	}
-	return true
+	return err == nil
 }

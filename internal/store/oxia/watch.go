@@ -1,6 +1,7 @@
 package oxia
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +28,8 @@ const (
 
 var errMoved = errors.New("a shard has been split, or has another leader")
 
-// Watcher follows the changes under some roots, on every shard. Any break is a gap, since Oxia does not say what it has trimmed.
-type Watcher struct {
+// watcher follows the changes under some roots, on every shard. Any break is a gap, since Oxia does not say what it has trimmed.
+type watcher struct {
 	keys   keys.Keys
 	client *wire.Client
 	roots  []string
@@ -42,13 +43,12 @@ type Watcher struct {
 	election wait.Broadcast
 }
 
-// NewWatcher returns a Watcher that does nothing until Run.
-func NewWatcher(client *wire.Client, cluster string, logger *slog.Logger, roots ...string) *Watcher {
-	return &Watcher{keys: keys.Keys{Transport: client, Cluster: cluster}, client: client, roots: roots, logger: logger}
+func newWatcher(client *wire.Client, cluster string, logger *slog.Logger, roots ...string) *watcher {
+	return &watcher{keys: keys.Keys{Transport: client, Cluster: cluster}, client: client, roots: roots, logger: cmp.Or(logger, slog.New(slog.DiscardHandler))}
 }
 
 // Run watches until ctx ends.
-func (w *Watcher) Run(ctx context.Context, listener store.Listener) {
+func (w *watcher) Run(ctx context.Context, listener store.Listener) {
 	for reported := false; ; reported = true {
 		err := w.watch(ctx, listener)
 		if ctx.Err() == nil && (w.isSet() || !reported) && !errors.Is(err, errMoved) {
@@ -61,14 +61,14 @@ func (w *Watcher) Run(ctx context.Context, listener store.Listener) {
 	}
 }
 
-func (w *Watcher) locked(change func()) {
+func (w *watcher) locked(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change()
 	w.progress.Announce()
 }
 
-func (w *Watcher) watch(ctx context.Context, listener store.Listener) error {
+func (w *watcher) watch(ctx context.Context, listener store.Listener) error {
 	layout, moved, err := w.client.NextLayout(ctx)
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func (w *Watcher) watch(ctx context.Context, listener store.Listener) error {
 	return group.Wait()
 }
 
-func (w *Watcher) report(batch *wire.Changes, listener store.Listener) {
+func (w *watcher) report(batch *wire.Changes, listener store.Listener) {
 	w.reporting.Lock()
 	defer w.reporting.Unlock()
 	isHalfMade, election := w.keys.IsHalfMade(batch.Changes), electionPath(w.keys.Cluster)
@@ -139,20 +139,20 @@ func (w *Watcher) report(batch *wire.Changes, listener store.Listener) {
 	})
 }
 
-func (w *Watcher) isSet() bool {
+func (w *watcher) isSet() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.versions != nil
 }
 
-func (w *Watcher) nextElection() <-chan struct{} {
+func (w *watcher) nextElection() <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.election.Next()
 }
 
 // await returns true once a shard has reported the write that made a version.
-func (w *Watcher) await(ctx context.Context, shard, version int64) bool {
+func (w *watcher) await(ctx context.Context, shard, version int64) bool {
 	for {
 		w.mu.Lock()
 		latest, heard := w.versions[shard]
@@ -167,30 +167,4 @@ func (w *Watcher) await(ctx context.Context, shard, version int64) bool {
 			return false
 		}
 	}
-}
-
-// Flush reports whether the watch is set, and every shard answers.
-func (w *Watcher) Flush(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
-	defer cancel()
-	_, err := w.keys.Read(ctx, w.roots)
-	return err == nil && w.isSet()
-}
-
-// Read returns a key's value, or nil if there is no such key.
-func (w *Watcher) Read(ctx context.Context, path string) ([]byte, error) {
-	records, err := w.keys.Get(ctx, path)
-	if err != nil || records[0] == nil {
-		return nil, err
-	}
-	return append([]byte{}, records[0].Value...), nil
-}
-
-// Children names those of a key.
-func (w *Watcher) Children(ctx context.Context, path string) ([]string, error) {
-	names, err := store.List(ctx, w.keys, path, 1)
-	for i, name := range names {
-		names[i] = name[len(path)+1:]
-	}
-	return names, err
 }

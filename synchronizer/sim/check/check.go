@@ -61,8 +61,8 @@ type Site interface {
 	Doc(path string) []byte
 	// Direct reports whether a path's last change went straight to the store.
 	Direct(path string) bool
-	// Moment returns the checkpoint's sequence, and when a path last changed.
-	Moment(path string) (applied uint64, revision int64)
+	// Moment returns the checkpoint's sequence, and a path's stat.
+	Moment(path string) (applied uint64, stat store.Stat)
 	// AtStake reports whether a topic in use lies under a key.
 	AtStake(path string) bool
 	// HasTopic reports whether the cluster has a copy of Topic.

@@ -37,6 +37,9 @@ func (e entry) reason() string {
 func (t *Term) logged(r wal.Record, payload []byte) {
 	h, prev := t.checker.histories[r.Path], t.latest[r.Path]
 	e := entry{Entry: r.Entry, seq: r.Seq, payload: payload, past: prev.past, known: prev.known, over: t.observed[r.Path]}
+	if r.Basis != nil { // the batch before may have landed before the term heard of that
+		e.over.applied = min(e.over.applied, r.Basis.Applied)
+	}
 	own := t.noteWrites(r, prev, &e)
 	offered, local := e.past, e
 	local.Doc = own

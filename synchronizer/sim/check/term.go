@@ -36,12 +36,12 @@ type sight struct {
 	doc    []byte
 	direct bool
 	// base is what a direct write, if there was one, was made to.
-	base     []byte
-	seq      uint64 // of the key's latest record at the time
-	latest   []byte // that record's doc
-	applied  uint64
-	revision int64
-	write    *direct // that left the znode so, or nil
+	base    []byte
+	seq     uint64 // of the key's latest record at the time
+	latest  []byte // that record's doc
+	applied uint64
+	stat    store.Stat
+	write   *direct // that left the znode so, or nil
 }
 
 // Stand returns the cluster's next candidate.
@@ -73,7 +73,7 @@ func (t *Term) Observed(paths []string) {
 	for _, path := range paths {
 		e := t.latest[path]
 		s := sight{doc: t.Site.Doc(path), direct: t.Site.Direct(path), base: e.Doc, latest: e.Doc, seq: e.seq}
-		s.applied, s.revision = t.Site.Moment(path)
+		s.applied, s.stat = t.Site.Moment(path)
 		if s.direct {
 			s.write = t.direct[path]
 			s.write.settled = s.write.settled || bytes.Equal(s.doc, e.Doc)
@@ -81,24 +81,41 @@ func (t *Term) Observed(paths []string) {
 		if base, again := t.conflicted[path]; again {
 			s.base = base
 		} else if !t.serving {
-			s.base = s.doc
-			// Only while the checkpoint has not gone back can a direct write be told from an unapplied record.
-			since := e.Doc != nil && !t.Fresh && s.applied >= e.over.applied && s.applied < e.seq &&
-				(e.over.doc == nil && e.over.latest == nil || e.over.doc != nil && s.revision > e.over.revision)
-			if since && s.doc != nil {
-				s.base = e.over.doc
-			}
+			s.base = t.recoveredBase(s, e)
 		}
 		delete(t.conflicted, path)
 		t.observed[path] = s
 	}
 }
 
-// Conflicted notes a multi that changed nothing.
-func (t *Term) Conflicted(ops []store.Op) {
+// recoveredBase returns what a znode that a new term meets was written over, as far as that can be told from an unapplied record.
+func (t *Term) recoveredBase(s sight, e entry) []byte {
+	isAwaited := !t.Fresh && s.applied >= e.over.applied && s.applied < e.seq // the checkpoint has not gone back
+	isSince := e.over.doc == nil && e.over.latest == nil || e.over.doc != nil && s.stat.Modified > e.over.stat.Modified
+	switch {
+	case s.doc == nil || !isAwaited || !isSince:
+		return s.doc
+	case e.Doc == nil && e.over.doc != nil && s.stat.CreatedAt > e.over.stat.CreatedAt:
+		return nil
+	case e.Doc == nil:
+		return s.doc
+	case s.stat.Record == e.seq:
+		if s.direct {
+			t.checker.Met["direct write over a change that had landed without its checkpoint"]++
+		}
+		return e.Doc
+	default:
+		return e.over.doc
+	}
+}
+
+// Conflicted notes an Apply of which only some ops have landed, or none.
+func (t *Term) Conflicted(ops []store.Op, landed map[string]store.Stat) {
 	t.checker.Met["multi that met a direct write"]++
 	for _, op := range ops {
-		t.conflicted[op.Path] = t.observed[op.Path].doc
+		if _, ok := landed[op.Path]; !ok {
+			t.conflicted[op.Path] = t.observed[op.Path].doc
+		}
 	}
 }
 
@@ -120,8 +137,8 @@ func (t *Term) Appended(messages []wal.Message) {
 	}
 }
 
-// Applied tests a multi that the store has committed.
-func (t *Term) Applied(ops []store.Op, checkpoint []byte) {
+// Landed tests changes that the store has made. With none, it stands for a write that changes no document.
+func (t *Term) Landed(ops []store.Op) {
 	if t.rank < t.served {
 		t.fail(OneWriter, "the store", "a leader wrote after its successor began to serve")
 	}
@@ -135,6 +152,11 @@ func (t *Term) Applied(ops []store.Op, checkpoint []byte) {
 			t.fail(NoLostEdit, op.Path, "the direct write of %q was seen, and overwritten without a record", s.doc)
 		}
 	}
+}
+
+// Checkpointed tests a checkpoint that the store has taken.
+func (t *Term) Checkpointed(checkpoint []byte) {
+	t.Landed(nil)
 	var stored struct{ Applied uint64 }
 	if err := json.Unmarshal(checkpoint, &stored); err != nil || stored.Applied > t.seq {
 		t.fail(LogFirst, "the checkpoint", "%s is not within the log's %d records", checkpoint, t.seq)

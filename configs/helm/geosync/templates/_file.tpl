@@ -6,7 +6,11 @@
 {{- range until (int .Values.replicas) -}}
 {{- $hosts = append $hosts (printf "%s-%d.%s" (include "geosync.name" $) . (include "geosync.domain" $)) -}}
 {{- end -}}
+{{- if .Values.pulsar.oxia -}}
+store: oxia://{{ $pulsar }}-oxia-svc:6648/broker
+{{- else -}}
 store: {{ printf "zk:%s-zookeeper:%d%s" $pulsar (ternary 2281 2181 $tls.zookeeper) .Values.pulsar.metadataPrefix | quote }}
+{{- end }}
 pulsar: {{ printf (ternary "pulsar+ssl://%s-broker:6651" "pulsar://%s-broker:6650" $tls.broker) $pulsar }}
 admin: {{ printf (ternary "https://%s-broker:8443" "http://%s-broker:8080" $tls.broker) $pulsar }}
 gateway:
@@ -26,6 +30,9 @@ security:
 {{/* How the sidecars log in to their own cluster. */}}
 {{- define "geosync.own" -}}
 {{- $pulsar := .Values.pulsar -}}
+{{- if and $pulsar.oxia (or $pulsar.tls.zookeeper $pulsar.metadataPrefix) -}}
+{{- fail "pulsar.tls.zookeeper and pulsar.metadataPrefix are for ZooKeeper, and pulsar.oxia is set" -}}
+{{- end -}}
 {{- if or $pulsar.jwt $pulsar.tls.broker $pulsar.tls.zookeeper }}
 security:
   {{- if or $pulsar.jwt $pulsar.tls.broker }}
@@ -93,6 +100,11 @@ external: {caFile: {{ printf "%s.ca.crt" .name | quote }}}
 {{- $file := include "geosync.file" . | fromYaml -}}
 {{- $own := omit (get $file.clusters .Values.cluster) "observe" "drift" "holds" "external" -}}
 {{ list $own $file.replicate $file.local | toJson | sha256sum }}
+{{- end -}}
+
+{{/* The store of this region, which may be Oxia by an entry of its own too. */}}
+{{- define "geosync.store" -}}
+{{ (get (include "geosync.file" . | fromYaml).clusters .Values.cluster).store }}
 {{- end -}}
 
 {{- define "geosync.outerAPI" -}}

@@ -33,3 +33,19 @@ spec:
   ports:
     {{- $scheme := ternary "https" "http" .Values.tls.enabled }}
     - {name: {{ $scheme }}, appProtocol: {{ $scheme }}, port: {{ .Values.service.port }}, targetPort: api}
+{{- if hasPrefix "oxia://" (include "geosync.store" .) }}
+---
+# Oxia's client takes one address. The sidecar that answers there then names itself.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "geosync.name" . }}-gateway
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "geosync.labels" . | nindent 4 }}
+    app.kubernetes.io/component: gateway
+spec:
+  selector: {{- include "geosync.selector" . | nindent 4 }}
+  ports:
+    - {name: tcp-gateway, port: 2182, targetPort: gateway}
+{{- end }}

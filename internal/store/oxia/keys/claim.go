@@ -138,7 +138,7 @@ func (l *Lease) outdate(ctx context.Context, intended []planned, earlier []Found
 		}
 		put := &wire.Put{Key: p.Key, Value: r.Value, Expected: new(versionOf(r)), Count: new(r.Version.GetCount())}
 		if p.Expected == wire.Absent && isOwned(r, l.layout.Of(p.Key), earlier) {
-			put.Count = new(countOf(p.Record, false))
+			put.Count = new(countOf(p.Record, 0))
 		} else if p.Expected != versionOf(r) {
 			continue
 		}

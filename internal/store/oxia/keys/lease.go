@@ -61,7 +61,7 @@ func (l *Lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte
 	return stats, nil
 }
 
-func (l *Lease) commit(ctx context.Context, ops []store.Op) (store.Partial, error) {
+func (l *Lease) commit(ctx context.Context, ops []change) (store.Partial, error) {
 	var intended []planned
 	var writes, marks []*write
 	for _, op := range ops {
@@ -74,7 +74,7 @@ func (l *Lease) commit(ctx context.Context, ops []store.Op) (store.Partial, erro
 				marks = append(marks, &write{put: session})
 			}
 		case store.Set:
-			w.put.Count = new(countOf(op.Record, true))
+			w.put.Count = new(countOf(op.Record, op.edits+1))
 		}
 		writes = append(writes, w)
 		intended = append(intended, planned{op.Path, expected, op.Record})
@@ -115,11 +115,11 @@ func (l *Lease) sendInTurn(ctx context.Context, writes, marks []*write) error {
 func (w *write) isHalf() bool { return w.put != nil && w.put.Session != nil }
 
 // finish frees the new keys of their session. It reports whether somebody else has written one of them first, which did that too.
-func (l *Lease) finish(ctx context.Context, ops []store.Op, writes []*write) (overtaken bool, _ error) {
+func (l *Lease) finish(ctx context.Context, ops []change, writes []*write) (overtaken bool, _ error) {
 	var halves, wholes []*write
 	for i, w := range writes {
 		if w.isHalf() && w.landed() {
-			put := &wire.Put{Key: w.put.Key, Value: w.put.Value, Expected: new(w.verdict.Version.GetId()), Count: new(countOf(ops[i].Record, false))}
+			put := &wire.Put{Key: w.put.Key, Value: w.put.Value, Expected: new(w.verdict.Version.GetId()), Count: new(countOf(ops[i].Record, 0))}
 			halves = append(halves, w)
 			wholes = append(wholes, &write{put: put})
 		}

@@ -21,7 +21,7 @@ const (
 	walkChunk = 5000
 )
 
-var errMisfit = errors.New("Oxia's reply does not fit the request")
+var errMisfit = errors.New("the reply from Oxia does not fit the request")
 
 // Keys is one namespace, as one cluster's sidecars use it. It is a store.Reader.
 type Keys struct {
@@ -184,24 +184,22 @@ func (k Keys) Children(ctx context.Context, root string) (found []Found, _ error
 	return found, nil
 }
 
-// A lease keeps its Op's record in the upper bits of a key's count. Other
-// writers only add to that, so it still says which record they wrote over.
+// A lease keeps its Op's record in the upper bits of a key's count, and the key's edits in the
+// lower. Other writers only add to that, so it still says which record they wrote over.
 const (
 	editBits = 24
-	editMask = 1<<editBits - 1
+	// A revision is a key's time of creation and its edits. So the writes that only fence it make none.
+	revisionBits = 21
 )
 
-func countOf(record uint64, isEdit bool) int64 {
-	count := int64(record << editBits)
-	if isEdit {
-		count++
-	}
-	return count
-}
+func countOf(record uint64, edits int64) int64 { return int64(record<<editBits) | edits }
+
+func editsOf(stat store.Stat) int64 { return int64(stat.Modified) % (1 << revisionBits) }
 
 func statOf(v *wire.Version) store.Stat {
+	created, edits := int64(v.GetCreated()), v.GetCount()%(1<<revisionBits)
 	return store.Stat{
-		Version: v.GetId(), Modified: store.Revision(v.GetId() + 1), CreatedAt: int64(v.GetCreated()), ModifiedAt: int64(v.GetModified()),
-		Edited: v.GetCount()&editMask > 0, Record: uint64(v.GetCount()) >> editBits,
+		Version: v.GetId(), Modified: store.Revision(created<<revisionBits | edits), CreatedAt: created, ModifiedAt: int64(v.GetModified()),
+		Edited: edits > 0, Record: uint64(v.GetCount()) >> editBits,
 	}
 }

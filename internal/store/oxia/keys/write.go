@@ -68,8 +68,13 @@ func (k Keys) send(ctx context.Context, layout wire.Layout, writes ...*write) er
 	return nil
 }
 
-// writeOf is conditional on the version in the op.
-func writeOf(op store.Op) *write {
+// change is an op that names its version.
+type change struct {
+	store.Op
+	edits int64 // of its key so far
+}
+
+func writeOf(op change) *write {
 	switch op.Verb {
 	case store.Delete:
 		return &write{remove: &wire.Delete{Key: op.Path, Expected: &op.Version}}
@@ -80,8 +85,8 @@ func writeOf(op store.Op) *write {
 	}
 }
 
-// committer makes ops of which none depends on another, and returns those that have landed. Each names its version.
-type committer func(ctx context.Context, ops []store.Op) (store.Partial, error)
+// committer makes ops of which none depends on another, and returns those that have landed.
+type committer func(ctx context.Context, ops []change) (store.Partial, error)
 
 // tree keeps what a tree's store would: a create has its parents, a delete no
 // children, and an empty parent under /admin goes with its last child.
@@ -125,23 +130,24 @@ func (t tree) applyGroup(ctx context.Context, ops []store.Op) (store.Partial, er
 	if err != nil {
 		return nil, err
 	}
-	ops = slices.Clone(ops)
+	changes := make([]change, len(ops))
 	for i, op := range ops {
 		if nodes[i].Verdict(op, "") != 0 {
 			return nil, store.ErrConflict
 		}
-		ops[i].Version = nodes[i].Stat.Version
+		op.Version = nodes[i].Stat.Version
+		changes[i] = change{op, editsOf(nodes[i].Stat)}
 	}
-	var parents []store.Op
+	var parents []change
 	for i, p := range above {
 		if !nodes[len(ops)+i].Exists {
-			parents = append(parents, store.Op{Verb: store.Create, Path: p})
+			parents = append(parents, change{Op: store.Op{Verb: store.Create, Path: p}})
 		}
 	}
 	if err := t.tidy(ctx, parents); err != nil {
 		return nil, err
 	}
-	landed, conflict := t.commit(ctx, ops)
+	landed, conflict := t.commit(ctx, changes)
 	if conflict != nil && !errors.Is(conflict, store.ErrConflict) {
 		return nil, conflict
 	}
@@ -158,7 +164,7 @@ func (t tree) applyGroup(ctx context.Context, ops []store.Op) (store.Partial, er
 }
 
 // tidy makes or removes mere parents, which others may do too.
-func (t tree) tidy(ctx context.Context, ops []store.Op) error {
+func (t tree) tidy(ctx context.Context, ops []change) error {
 	if len(ops) == 0 {
 		return nil
 	}
@@ -184,11 +190,11 @@ func (t tree) reap(ctx context.Context, deleted []string) error {
 	if err != nil {
 		return err
 	}
-	var ops []store.Op
+	var ops []change
 	var emptied []string
 	for i, node := range nodes {
 		if node.Exists && len(node.Data) == 0 && !node.HasChildren && !node.Ephemeral {
-			ops = append(ops, store.Op{Verb: store.Delete, Path: parents[i], Version: node.Stat.Version})
+			ops = append(ops, change{Op: store.Op{Verb: store.Delete, Path: parents[i], Version: node.Stat.Version}})
 			emptied = append(emptied, parents[i])
 		}
 	}
@@ -231,7 +237,7 @@ func (k Keys) Apply(ctx context.Context, changes ...store.Op) ([]store.Stat, err
 	return tree{k, k.commit}.apply(ctx, slices.Collect(slices.Chunk(changes, 1)))
 }
 
-func (k Keys) commit(ctx context.Context, ops []store.Op) (store.Partial, error) {
+func (k Keys) commit(ctx context.Context, ops []change) (store.Partial, error) {
 	layout, err := k.Layout(ctx)
 	if err != nil {
 		return nil, err
@@ -280,4 +286,25 @@ func (k Keys) ApplyWhile(ctx context.Context, guard string, changes []store.Op) 
 		err = fmt.Errorf("%s went while it guarded a write", guard)
 	}
 	return stats, err
+}
+
+// Stir writes a key on each shard, and returns its version by shard. Whoever has heard of that
+// has heard of all before. A shard's offset cannot serve, since not every one has a notification.
+func (k Keys) Stir(ctx context.Context) (map[int64]int64, error) {
+	layout, err := k.Layout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var writes []*write
+	for _, shard := range layout {
+		writes = append(writes, &write{put: &wire.Put{Key: layout.KeyOn(shard.Id, store.Home(k.Cluster)+"/flush/")}})
+	}
+	if err := k.send(ctx, layout, writes...); err != nil {
+		return nil, err
+	}
+	versions := map[int64]int64{}
+	for i, w := range writes {
+		versions[layout[i].Id] = w.verdict.Version.GetId()
+	}
+	return versions, nil
 }

@@ -37,7 +37,12 @@ func Serve(t testing.TB, tokens ...string) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{Address: listener.Addr().String(), tokens: tokens, namespace: New(3, func() int64 { return time.Now().UnixMilli() })}
+	var last int64
+	now := func() int64 { // a real server takes longer over a write than this clock's tick
+		last = max(last+1, time.Now().UnixMilli())
+		return last
+	}
+	s := &Server{Address: listener.Addr().String(), tokens: tokens, namespace: New(3, now)}
 	handlers := wire.Handlers{}
 	for _, method := range []wire.Method{wire.Read, wire.List, wire.Scan, wire.Write, wire.OpenSession, wire.KeepSession, wire.CloseSession} {
 		wire.Handle(handlers, method, func(request wire.ShardRequest, stream grpc.ServerStream) (err error) {

@@ -91,7 +91,7 @@ func (c *Client) NextLayout(ctx context.Context) (Layout, <-chan struct{}, error
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, nil, fmt.Errorf("Oxia at %s does not answer: %w", c.options.Address, context.Cause(ctx))
+			return nil, nil, fmt.Errorf("no answer from Oxia at %s: %w", c.options.Address, context.Cause(ctx))
 		}
 	}
 }

@@ -98,7 +98,7 @@ func (c *conn) serve() {
 		c.trial.Stop()
 	}
 	if err := context.Cause(c.ctx); errors.Is(err, wire.ErrMalformed) {
-		c.g.log.warn("the gateway closed a connection that broke the protocol", "client", c.address, "error", err)
+		c.g.front.Warn("the gateway closed a connection that broke the protocol", "client", c.address, "error", err)
 	} else {
 		c.g.opts.Logger.Debug("a gateway connection ended", "client", c.address, "cause", err)
 	}
@@ -238,7 +238,7 @@ func (c *conn) answer(r request, reply wire.Reply) error {
 
 // bounce makes Pulsar send each op of a multi or multiRead again, 100 ms later.
 func (c *conn) bounce(r request) error {
-	c.g.metrics.bounces.Inc()
+	c.g.front.Bounces.Inc()
 	return c.answer(r, wire.Reply{Code: wire.ConnectionLoss})
 }
 

@@ -89,7 +89,7 @@ func (c *conn) handle(r request) error {
 		wire.OpAuth, wire.OpSASL, wire.OpWhoAmI, wire.OpReconfig, wire.OpCloseSession:
 		return c.forward(r)
 	default: // it may be a write that would miss the log
-		c.g.log.warn("the gateway refused a request of an unknown type", "client", c.address, "opcode", int32(r.Op))
+		c.g.front.Warn("the gateway refused a request of an unknown type", "client", c.address, "opcode", int32(r.Op))
 		return c.answer(r, wire.Reply{Code: wire.Unimplemented})
 	}
 }

@@ -91,13 +91,13 @@ func (c *conn) reject(ch change, o objection) error {
 	case o.index == wholeRequest:
 		return c.answer(ch.request, wire.Reply{Zxid: o.zxid, Code: o.code})
 	case c.g.mayReject(ch.ops[o.index], o.code):
-		c.g.metrics.count(store.Impossible)
+		c.g.front.Count(store.Impossible)
 		c.noteFailure(ch.ops[o.index], o.code)
 		return c.answer(ch.request, ch.failure(o.zxid, o.index, o.code))
 	case len(ch.ops) > 1:
 		return c.bounce(ch.request)
 	default:
-		c.g.metrics.count(store.InDoubt)
+		c.g.front.Count(store.InDoubt)
 		return c.answer(ch.request, wire.Reply{Zxid: o.zxid, Code: wire.OperationTimeout})
 	}
 }
@@ -112,7 +112,7 @@ func (g *Gateway) mayReject(op store.Op, verdict wire.Code) bool {
 	defer cancel()
 	err := g.opts.Confirm(ctx, op.Path)
 	if err != nil {
-		g.log.warn("a repeated delete is in doubt", "path", op.Path, "reason", err)
+		g.front.Warn("a repeated delete is in doubt", "path", op.Path, "reason", err)
 	}
 	return err == nil
 }

@@ -14,41 +14,25 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"geosync/internal/secret"
 	"geosync/internal/store"
+	"geosync/internal/store/front"
 	"geosync/internal/store/zookeeper/watch"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/wait"
 )
 
-// Options configure a Gateway. Hosts, Writer and Logged are required.
+// Options configure a Gateway. Hosts is required.
 type Options struct {
+	front.Options
 	Hosts  []string // ZooKeeper's servers, as host:port
 	Chroot string
 	// TLS is towards ZooKeeper. There is no digest, which every client would share.
-	TLS    *secret.TLS
-	Writer store.Writer
-	// Logged says whether a path, without the chroot, replicates.
-	Logged func(path string) bool
-	// Deleted lists paths, without the chroot, that were deleted at some time.
-	// A broker that was away for longer than Journal remembers hears of those.
-	Deleted func() []string
+	TLS *secret.TLS
 	// Journal lets the gateway share a running watch.Watcher. By default it runs its own.
 	Journal Journal
-	// MissWait, if above zero, is how long CatchUp may delay the news that a
-	// replicated key does not exist. CatchUp fails at once if it cannot work now.
-	MissWait time.Duration
-	CatchUp  func(context.Context) error
-	// Confirm, if set, waits until the write concern of a key's last write is met.
-	Confirm func(ctx context.Context, path string) error
-	// Unfit, if set, says why the store is not to be shown to new clients just now.
-	Unfit func() error
 	// Alone, if set, says whether brokers have no other sidecar to turn to just now.
-	Alone      func(context.Context) bool
-	Logger     *slog.Logger
-	Registerer prometheus.Registerer
+	Alone func(context.Context) bool
 
 	BounceAfter   time.Duration // from a multi's arrival to its bounce, if a request waits behind it; 100 ms
 	BounceAlone   time.Duration // the same, if none does; ten times as long
@@ -69,25 +53,14 @@ type Journal interface {
 	Since(ctx context.Context, zxid int64) (paths []string, complete bool)
 }
 
-// Stats is a snapshot of the gateway's clients.
-type Stats struct {
-	Sessions int
-	Long     int // sessions that were told a long timeout
-	Brokers  int // sessions that have used multiRead on their present connection
-	// Watchless holds the addresses of brokers that have no watch.
-	Watchless []string
-}
-
 // Gateway serves ZooKeeper's client protocol.
 type Gateway struct {
 	opts       Options
 	chroot     wire.Chroot
-	metrics    metrics
-	log        *sparseLog
+	front      *front.Front
 	pending    *pending
-	collisions collisions
+	collisions front.Collisions[int64] // by session
 	renewals   renewals
-	rounds     rounds
 
 	ctx      context.Context // ends every connection and write
 	abort    context.CancelFunc
@@ -123,11 +96,10 @@ func New(opts Options) *Gateway {
 	g := &Gateway{
 		opts:    opts,
 		chroot:  wire.Chroot(opts.Chroot),
-		metrics: newMetrics(opts.Registerer),
-		log:     &sparseLog{logger: opts.Logger},
-		pending: newPending(opts), collisions: collisions{at: map[sessionPath]time.Time{}},
-		hush:  make(chan struct{}),
-		conns: map[*conn]struct{}{},
+		front:   front.New(opts.Options),
+		pending: newPending(opts),
+		hush:    make(chan struct{}),
+		conns:   map[*conn]struct{}{},
 	}
 	g.ctx, g.abort = context.WithCancel(context.Background())
 	g.open, g.shut = context.WithCancel(g.ctx)
@@ -159,7 +131,7 @@ func (g *Gateway) Serve(listener net.Listener) error {
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default: // such as a lack of file descriptors, which passes
-			g.log.warn("the gateway cannot accept a client", "error", err)
+			g.front.Warn("the gateway cannot accept a client", "error", err)
 			time.Sleep(50 * time.Millisecond)
 		}
 	}
@@ -168,7 +140,7 @@ func (g *Gateway) Serve(listener net.Listener) error {
 func (g *Gateway) admit(client net.Conn) {
 	if g.opts.Unfit != nil {
 		if err := g.opts.Unfit(); err != nil {
-			g.log.warn("the gateway refused a client", "client", client.RemoteAddr().String(), "reason", err)
+			g.front.Warn("the gateway refused a client", "client", client.RemoteAddr().String(), "reason", err)
 			_ = client.Close()
 			return
 		}
@@ -177,7 +149,7 @@ func (g *Gateway) admit(client net.Conn) {
 	defer g.mu.Unlock()
 	full := len(g.conns) >= g.opts.MaxConnections
 	if full {
-		g.log.warn("the gateway refused a client: too many connections", "client", client.RemoteAddr().String(), "limit", g.opts.MaxConnections)
+		g.front.Warn("the gateway refused a client: too many connections", "client", client.RemoteAddr().String(), "limit", g.opts.MaxConnections)
 	}
 	if full || g.open.Err() != nil {
 		_ = client.Close()
@@ -194,10 +166,10 @@ func (g *Gateway) admit(client net.Conn) {
 }
 
 // Stats returns a snapshot of the clients that are connected.
-func (g *Gateway) Stats() Stats {
+func (g *Gateway) Stats() front.Stats {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var stats Stats
+	var stats front.Stats
 	for c := range g.conns {
 		if c.established.Load() {
 			stats.Sessions++

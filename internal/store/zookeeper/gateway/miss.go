@@ -5,13 +5,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"geosync/internal/store/zookeeper/wire"
 )
-
-// rereadWait bounds the second look, which only a full line or a stalled store delays.
-const rereadWait = time.Second
 
 // misses keeps back a reply that calls a replicated key missing, until the
 // cluster has caught up with its peers. All that ZooKeeper sends after it waits
@@ -97,31 +93,19 @@ func (g *Gateway) replicates(full string) bool {
 
 // lookAgain returns the reply to a read that missed, after a round of catching up.
 func (c *conn) lookAgain(read wire.Request, first wire.Reply) wire.Reply {
-	var outcome string
-	defer func() { c.g.metrics.misses.WithLabelValues(outcome).Inc() }()
-	ctx, cancel := context.WithTimeout(c.ctx, c.g.opts.MissWait)
-	defer cancel()
-	round := c.g.joinRound()
-	select {
-	case <-round.done:
-		outcome = round.outcome
-		if outcome == missUnchecked {
-			return first
+	reply := first
+	c.g.front.Miss(c.ctx, func(ctx context.Context) bool {
+		if _, err := c.link.Call(ctx, wire.OpSync, syncBody); err != nil {
+			return false
 		}
-	case <-ctx.Done():
-		outcome = missLate // and yet the peer that has the key may have answered
-	}
-	ctx, cancel = context.WithTimeout(c.ctx, rereadWait)
-	defer cancel()
-	if _, err := c.link.Call(ctx, wire.OpSync, syncBody); err != nil {
-		return first
-	}
-	second, err := c.link.Call(ctx, read.Op, read.Body)
-	if err != nil || len(wire.Missing(read, second)) >= len(wire.Missing(read, first)) || second.Code != wire.OK {
-		return first
-	}
-	outcome = missFound
-	second.Xid = first.Xid
-	second.Zxid = first.Zxid // since the events up to the new one are still in line
-	return second
+		second, err := c.link.Call(ctx, read.Op, read.Body)
+		if err != nil || len(wire.Missing(read, second)) >= len(wire.Missing(read, first)) || second.Code != wire.OK {
+			return false
+		}
+		reply = second
+		reply.Xid = first.Xid
+		reply.Zxid = first.Zxid // since the events up to the new one are still in line
+		return true
+	})
+	return reply
 }

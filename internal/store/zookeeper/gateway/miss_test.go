@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"geosync/internal/store/front"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -21,7 +22,7 @@ type missRig struct {
 
 func newMissRig(t *testing.T, wait time.Duration) *missRig {
 	r := &missRig{rounds: make(chan chan error, 100)}
-	r.rig = newRig(t, Options{MissWait: wait, CatchUp: func(ctx context.Context) error {
+	r.rig = newRig(t, Options{Options: front.Options{MissWait: wait, CatchUp: func(ctx context.Context) error {
 		result := make(chan error, 1)
 		r.rounds <- result
 		select {
@@ -30,7 +31,7 @@ func newMissRig(t *testing.T, wait time.Duration) *missRig {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	}})
+	}}})
 	r.on(wire.OpExists, func(wire.Request) wire.Reply {
 		if r.exists.Load() {
 			return wire.Reply{Zxid: serverZxid + 1, Body: []byte("stat")}
@@ -68,19 +69,13 @@ func TestHitsAndLocalPathsStartNoRound(t *testing.T) {
 	want(t, "rounds", len(r.rounds), 0)
 }
 
-func TestMissesShareTheNextRound(t *testing.T) {
+func TestAMissThatCannotBeCheckedIsNotReadAgain(t *testing.T) {
 	r := newMissRig(t, never)
 	c := r.dial()
 	first := c.Send(wire.OpExists, zktest.Read(keyA))
-	round := zktest.Take(t, r.rounds)
-	second, third := r.joinRound(), r.joinRound()
-	want(t, "a shared round", second, third)
-	round <- errors.New("a link is down")
+	zktest.Take(t, r.rounds) <- errors.New("a link is down")
 	want(t, "the miss", c.Reply(first).Code, wire.NoNode)
 	want(t, "reads of a miss that was not checked", r.seen(wire.OpExists), 1)
-	zktest.Take(t, r.rounds) <- nil
-	zktest.Take(t, second.done)
-	want(t, "the round after the one that was running", second.outcome, missConfirmed)
 }
 
 func TestAMissOutlastsNoSilentPeer(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"geosync/internal/store"
+	"geosync/internal/store/front"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -188,7 +189,7 @@ func TestWritesOfOneKeyThatOverlapKeepBothResults(t *testing.T) {
 
 func TestAMissingKeysDeleteIsInDoubtUntilItsConcernIsMet(t *testing.T) {
 	for confirmed, code := range map[error]wire.Code{nil: wire.OK, context.DeadlineExceeded: wire.OperationTimeout} {
-		r := newRig(t, Options{Confirm: func(context.Context, string) error { return confirmed }})
+		r := newRig(t, Options{Options: front.Options{Confirm: func(context.Context, string) error { return confirmed }}})
 		r.on(wire.OpMulti, func(wire.Request) wire.Reply { return wire.Reply{Body: wire.MultiFailure(2, 0, wire.NoNode)} })
 		c := r.dial()
 		xid := sendMulti(c, zktest.Delete(keyA))

@@ -18,7 +18,7 @@ func (c *conn) refresh(ch change) error {
 		return c.bounce(ch.request)
 	}
 	if _, fresh := store.FindRefreshMark(ch.writes[0].Data, time.Now()); !fresh {
-		c.g.log.warn("the gateway refused a write that bears an old geosync-refresh mark", "path", ch.writes[0].Path)
+		c.g.front.Warn("the gateway refused a write that bears an old geosync-refresh mark", "path", ch.writes[0].Path)
 		return c.answer(ch.request, wire.Reply{Code: wire.SystemError})
 	}
 	// Version 0 passes for a create, after which Pulsar also forgets its list of the parent's children.

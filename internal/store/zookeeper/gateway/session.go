@@ -31,7 +31,7 @@ func (c *conn) readHello(patience time.Duration) (wire.Connect, error) {
 	if client, ok := c.client.(*tls.Conn); ok {
 		if err := client.Handshake(); err != nil {
 			if !errors.Is(err, io.EOF) && c.ctx.Err() == nil { // a health check only connects
-				c.g.log.warn("the gateway closed a client that fails security.gateway.tls", "client", c.address, "error", err)
+				c.g.front.Warn("the gateway closed a client that fails security.gateway.tls", "client", c.address, "error", err)
 			}
 			return wire.Connect{}, err
 		}
@@ -117,7 +117,7 @@ func (c *conn) dial(hello wire.Connect) error {
 	link, err := wire.Dialer{TLS: c.g.opts.TLS}.Dial(ctx, c.g.opts.Hosts, hello)
 	if err != nil {
 		if c.ctx.Err() == nil {
-			c.g.log.warn("the gateway closed a client: ZooKeeper does not take its session", "client", c.address, "error", err)
+			c.g.front.Warn("the gateway closed a client: ZooKeeper does not take its session", "client", c.address, "error", err)
 		}
 		return err
 	}
@@ -140,7 +140,7 @@ func (c *conn) judge(r request) error {
 	}
 	c.trial = nil
 	c.g.renewals.set(c.link.Granted.Session, trusted)
-	c.g.metrics.renewals.Inc()
+	c.g.front.Renewals.Inc()
 	c.g.opts.Logger.Info("gave a broker a fresh session in place of its expired one", "broker", c.address)
 	return nil
 }

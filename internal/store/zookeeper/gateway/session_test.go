@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"geosync/internal/store/front"
 	"geosync/internal/store/zookeeper/wire"
 	"geosync/internal/store/zookeeper/zktest"
 )
@@ -76,7 +77,7 @@ func TestBrokerWithoutAWatchIsReported(t *testing.T) {
 	stale.Do(wire.OpMultiRead, wire.Multi())
 	eventually(t, "the report", func() bool { return len(r.Stats().Watchless) > 0 })
 	address := stale.LocalAddr().String()
-	want(t, "stats", fmt.Sprint(r.Stats()), fmt.Sprint(Stats{Sessions: 3, Brokers: 2, Watchless: []string{address}}))
+	want(t, "stats", fmt.Sprint(r.Stats()), fmt.Sprint(front.Stats{Sessions: 3, Brokers: 2, Watchless: []string{address}}))
 	want(t, "warnings", r.logs(address), 1)
 	stale.Do(wire.OpAddWatch, zktest.Watch("/"))
 	want(t, "brokers without a watch", len(r.Stats().Watchless), 0)

@@ -190,6 +190,6 @@ func (c *conn) injectChange(p string, created, modified, since int64) {
 }
 
 func (c *conn) inject(what wire.EventType, p string) {
-	c.g.metrics.injected.Inc()
+	c.g.front.Injected.Inc()
 	_ = c.send(wire.Event(what, c.g.chroot.Add(p))) // a failure ends the connection
 }

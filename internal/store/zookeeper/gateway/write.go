@@ -129,8 +129,8 @@ func (c *conn) writeMulti(ch change) error {
 		var err error
 		f, err = c.launch(keys, ch, isUnproven)
 		if errors.Is(err, errFull) {
-			c.g.metrics.count(store.Refused)
-			c.g.log.warn("the gateway refused a write: too many are pending", "path", ch.ops[0].Path)
+			c.g.front.Count(store.Refused)
+			c.g.front.Warn("the gateway refused a write: too many are pending", "path", ch.ops[0].Path)
 			return c.answer(ch.request, wire.Reply{Code: wire.SystemError})
 		} else if err != nil {
 			return c.bounce(ch.request)
@@ -182,31 +182,7 @@ func (c *conn) launch(keys []claimKey, ch change, isUnproven bool) (*flight, err
 
 // commit runs a write, which outlives the connection that brought it.
 func (g *Gateway) commit(ctx context.Context, session int64, ops []store.Op) store.Result {
-	start := time.Now()
-	result := g.opts.Writer.Write(ctx, g.collisions.flagRepeats(session, ops))
-	if result.Outcome == store.Unproven && store.AnyUnproven(ops) {
-		return result
-	}
-	g.metrics.duration.Observe(time.Since(start).Seconds())
-	// A standby's Writer relays these from another process.
-	switch {
-	case result.Outcome == store.Split && len(ops) == 1: // a bounce would repeat for ever
-		result = store.Result{Outcome: store.Refused, Reason: "the write is too large"}
-	case result.Outcome == store.Unlogged && len(ops) > 1:
-		result.Outcome = store.Split
-	case outcomeLabels[result.Outcome] == "",
-		result.Outcome == store.Committed && len(result.Stats) != len(ops),
-		result.Outcome == store.Impossible && (result.Index < 0 || result.Index >= len(ops) || wire.CodeOf(result.Verdict) == wire.OK):
-		result = store.Result{Outcome: store.InDoubt, Reason: "the leader's answer does not fit the write"}
-	}
-	g.metrics.count(result.Outcome)
-	switch result.Outcome {
-	case store.Refused:
-		g.log.warn("a write was refused", "path", ops[0].Path, "ops", len(ops), "reason", result.Reason)
-	case store.InDoubt:
-		g.log.warn("a write is in doubt", "path", ops[0].Path, "ops", len(ops), "reason", result.Reason)
-	}
-	return result
+	return g.front.Commit(ctx, g.collisions.Flag(session, ops))
 }
 
 // conclude tells the client how a write ended. It claims the result last, so
@@ -247,6 +223,15 @@ func (c *conn) conclude(ch change, result store.Result, claim func() bool) error
 		return c.forwardWrite(ch)
 	}
 	return c.answer(ch.request, reply)
+}
+
+// resendTime is how long after connecting a client may still be resending.
+const resendTime = 10 * time.Second
+
+func (c *conn) noteFailure(op store.Op, code wire.Code) {
+	if code == wire.BadVersion && time.Since(c.connected) < resendTime {
+		c.g.collisions.Note(c.link.Granted.Session, op.Path, c.connected)
+	}
 }
 
 // failure is ZooKeeper's reply when the op at index fails.

@@ -1,15 +1,10 @@
-package gateway
+package front
 
 import (
-	"log/slog"
-	"sync"
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"geosync/internal/store"
-	"geosync/internal/wait"
 )
 
 var outcomeLabels = map[store.Outcome]string{
@@ -21,26 +16,27 @@ var outcomeLabels = map[store.Outcome]string{
 	store.Unlogged:   "unlogged",
 }
 
-type metrics struct {
+// Metrics are those of either gateway.
+type Metrics struct {
 	writes, misses              *prometheus.CounterVec
 	duration                    prometheus.Histogram
-	bounces, injected, renewals prometheus.Counter
+	Bounces, Injected, Renewals prometheus.Counter
 }
 
-func newMetrics(registerer prometheus.Registerer) metrics {
+func newMetrics(registerer prometheus.Registerer) Metrics {
 	factory := promauto.With(registerer)
 	counter := func(name, help string) prometheus.CounterOpts {
 		return prometheus.CounterOpts{Name: "geosync_gateway_" + name, Help: help}
 	}
-	m := metrics{
+	m := Metrics{
 		writes: factory.NewCounterVec(counter("writes_total", "Writes of replicated keys, by outcome: "+
-			"committed, doomed (ZooKeeper would refuse it), refused, in_doubt, split or unlogged. A multi counts once."), []string{"outcome"}),
+			"committed, doomed (the store would refuse it), refused, in_doubt, split or unlogged. A multi counts once."), []string{"outcome"}),
 		misses: factory.NewCounterVec(counter("misses_total", "Reads of missing keys that syncOnMiss took up, by outcome: "+
 			"found, confirmed (no source has it), late or unchecked (it was off)."), []string{"outcome"}),
-		bounces: factory.NewCounter(counter("bounces_total", "Requests answered with ConnectionLoss, so that the broker sends them again.")),
-		injected: factory.NewCounter(counter("injected_events_total",
+		Bounces: factory.NewCounter(counter("bounces_total", "Requests answered with ConnectionLoss, so that the broker sends them again.")),
+		Injected: factory.NewCounter(counter("injected_events_total",
 			"Watch events sent for changes that a broker missed while it reconnected.")),
-		renewals: factory.NewCounter(counter("renewed_sessions_total", "Expired sessions of brokers that were replaced by fresh ones.")),
+		Renewals: factory.NewCounter(counter("renewed_sessions_total", "Expired sessions of brokers that were replaced by fresh ones.")),
 		duration: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "geosync_gateway_write_duration_seconds",
 			Help:    "Time that a write spent between the gateway and its outcome.",
@@ -56,22 +52,5 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 	return m
 }
 
-func (m metrics) count(outcome store.Outcome) { m.writes.WithLabelValues(outcomeLabels[outcome]).Inc() }
-
-// sparseLog logs each message at most once a second, since clients set the pace.
-type sparseLog struct {
-	logger   *slog.Logger
-	limiters sync.Map // by message, which is always a constant
-}
-
-func (l *sparseLog) warn(message string, args ...any) {
-	limiter, _ := l.limiters.LoadOrStore(message, &wait.Limiter{Most: 1, Per: time.Second})
-	suppressed, ok := limiter.(*wait.Limiter).Allow(time.Now())
-	if !ok {
-		return
-	}
-	if suppressed > 0 {
-		args = append(args, "suppressed", suppressed)
-	}
-	l.logger.Warn(message, args...)
-}
+// Count notes how a write has ended.
+func (m Metrics) Count(outcome store.Outcome) { m.writes.WithLabelValues(outcomeLabels[outcome]).Inc() }

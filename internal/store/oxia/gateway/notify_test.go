@@ -1,0 +1,91 @@
+package gateway_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"geosync/internal/store"
+	"geosync/internal/store/front"
+	"geosync/internal/store/oxia/oxiatest"
+	"geosync/internal/store/oxia/wire"
+)
+
+// listener hears the tenant's shard as a broker's client does.
+type listener struct {
+	*rig
+	offset *int64
+}
+
+// hear connects, and returns the events of tenants up to a write that it makes then.
+func (l *listener) hear() (events []string) {
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	shard, last := l.layout().Of(tenant), l.beside("/last")
+	stream, err := l.broker.Open(ctx, wire.Notify, &wire.ChangesRequest{Shard: shard, After: l.offset})
+	must(l, err)
+	for isFirst := true; ; isFirst = false {
+		reply, err := stream.Next()
+		must(l, err)
+		if isFirst {
+			must(l, l.put(last, "x"))
+		}
+		batch := reply.(*wire.Changes)
+		if l.offset != nil && batch.Offset <= *l.offset {
+			l.Fatalf("a broker would ignore offset %d after %d", batch.Offset, *l.offset)
+		}
+		l.offset = &batch.Offset
+		for _, change := range batch.Changes {
+			if change.GetKey() == last {
+				return events
+			}
+			if name, ok := strings.CutPrefix(change.GetKey(), "/admin/policies/"); ok {
+				events = append(events, change.Event.Kind.String()+" "+strings.TrimRight(name, "0123456789"))
+			}
+		}
+	}
+}
+
+func TestABrokerThatWasAwayMissesNothing(t *testing.T) {
+	const all = "[DELETED gone CREATED acme MODIFIED acme]"
+	for name, c := range map[string]struct {
+		meanwhile func(n, empty *oxiatest.Namespace)
+		want      string
+	}{
+		"briefly":        {func(_, _ *oxiatest.Namespace) {}, "[DELETED gone MODIFIED acme]"},
+		"past trimming":  {func(n, _ *oxiatest.Namespace) { n.Trim() }, all},
+		"over a restore": {func(n, early *oxiatest.Namespace) { n.Restore(early) }, all},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := &listener{rig: newRig(t, front.Options{})}
+			gone := l.beside("/admin/policies/gone")
+			must(t, l.put(tenant, "one"))
+			var early *oxiatest.Namespace
+			l.server.Do(func(n *oxiatest.Namespace) { early = n.Backup() })
+			must(t, l.put(gone, "x"))
+			l.hear()
+			l.want("a delete", l.Write(l.ctx, []store.Op{{Verb: store.Delete, Path: gone, Version: store.AnyVersion}}).Outcome, store.Committed)
+			must(t, l.put(tenant, "two"))
+			l.server.Do(func(n *oxiatest.Namespace) { c.meanwhile(n, early) })
+			l.want("the events", l.hear(), c.want)
+		})
+	}
+}
+
+func TestABrokerMissesNothingOfANewShard(t *testing.T) {
+	l := &listener{rig: newRig(t, front.Options{})}
+	before, changed, err := l.broker.NextLayout(l.ctx)
+	must(t, err)
+	path := before.KeyOn(before[2].Id, tenant)
+	l.server.Do((*oxiatest.Namespace).Split)
+	<-changed
+	must(t, l.put(path, "before it listens"))
+	stream, err := l.broker.Open(l.ctx, wire.Notify, &wire.ChangesRequest{Shard: l.layout().Of(path)})
+	must(t, err)
+	for heard := false; !heard; {
+		reply, err := stream.Next()
+		must(t, err)
+		heard = slices.ContainsFunc(reply.(*wire.Changes).Changes, func(c *wire.Change) bool { return c.GetKey() == path })
+	}
+}
