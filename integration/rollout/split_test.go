@@ -14,6 +14,7 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/status"
+	"geosync/internal/store/oxia/wire"
 )
 
 const (
@@ -103,12 +104,25 @@ func (e *estate) startCutOff(t *testing.T) {
 	e.Cut("west", "east")
 	lab.Must(t, e.west.StartSidecars())
 	expect.Status(t, e.west, "it is not ready", func(s status.Sidecar) bool { return strings.Contains(s.Reason, "still being filled") })
-	conn, err := net.Dial("tcp", e.west.GatewayAddrs[0])
+	knock(t, e.west)
+	expect.Says(t, e.west.Sidecars[0].Log(), "the gateway refused a client")
+	lab.Must(t, e.Heal("west", "east"))
+}
+
+// knock comes to a gateway as a broker would, and returns when it is turned away.
+func knock(t *testing.T, c *lab.Cluster) {
+	if c.Oxia != nil {
+		client := wire.NewClient(wire.Options{Address: c.GatewayAddrs[0], Namespace: "default"})
+		defer client.Close()
+		if _, err := client.Layout(t.Context()); err == nil {
+			t.Error("the gateway has served a client")
+		}
+		return
+	}
+	conn, err := net.Dial("tcp", c.GatewayAddrs[0])
 	lab.Must(t, err)
 	defer conn.Close()
 	_, _ = io.Copy(io.Discard, conn) // until it hangs up
-	expect.Says(t, e.west.Sidecars[0].Log(), "the gateway refused a client")
-	lab.Must(t, e.Heal("west", "east"))
 }
 
 // editOnBothSides is for while west's first broker is on the shared store, and its second on the new one.

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -85,6 +86,22 @@ func TestABatchBehindAConflictIsAnsweredWithIt(t *testing.T) {
 	east.hasAnswered(1, 2)
 	east.shows(orders, `{"replication_clusters":["east","west"],"message_ttl_in_seconds":9000,"max_topics_per_namespace":1}`, "")
 	east.shows(billing, withTTL, "")
+}
+
+func TestAKeyThatKeepsLosingToDirectWritesIsTriedAgain(t *testing.T) {
+	east, west := pair(t, policy.Holds{}, "orders")
+	east.write(store.Set, orders, withTTL)
+	limit := 0
+	west.delays = func(effect core.Effect) bool {
+		if apply, ok := effect.(core.Apply); ok && len(apply.Ops) > 0 && limit < 20 {
+			limit++
+			west.must(west.store.Write(op(store.Set, orders, fmt.Sprintf(`{"replication_clusters":["east","west"],"max_topics_per_namespace":%d}`, limit))))
+		}
+		return false
+	}
+	west.pull(east)
+	west.wait(tick)
+	west.shows(orders, `{"replication_clusters":["east","west"],"message_ttl_in_seconds":9000,"max_topics_per_namespace":20}`, "")
 }
 
 func TestASuccessorMergesADirectWriteWithARecordThatWasLoggedAhead(t *testing.T) {

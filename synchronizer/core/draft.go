@@ -140,7 +140,7 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 		if op, needed := d.op(); needed && d.obstacle() == "" {
 			next.ops = append(next.ops, op)
 			next.opBytes = next.opBytes + op.Bytes()
-			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, rewrite: d.rewrite})
+			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, version: d.node.Stat.Version, rewrite: d.rewrite})
 		}
 	}
 	switch first := len(g.ops) == 0 && len(g.records) == 0; {

@@ -10,7 +10,7 @@ import (
 
 const (
 	// After this many conflicts a key is applied alone, to find the one at fault,
-	// and after that many it is given up for the term.
+	// and after that many it is held: for the term, unless it only lost races to direct writes.
 	conflictsToIsolate = 2
 	conflictsToGiveUp  = 6
 )
@@ -23,7 +23,8 @@ type unapplied struct {
 	// record, only its basis can tell.
 	base      []byte
 	knowsBase bool
-	yields    bool // the znode gives way to the record, whatever it holds
+	version   int64 // of base
+	yields    bool  // the znode gives way to the record, whatever it holds
 	rewrite   bool
 	vanished  bool        // the journal or the watch vouches for a missing znode as a delete
 	bypassed  *store.Stat // of the key's journal entry, or nil
@@ -64,7 +65,10 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 		if parent := l.key.Parent(); d.znode == nil && d.record.Entry.Doc != nil && t.snapshot.IsTombstone(parent) && t.wasBypassed(parent) {
 			d.record.Entry = d.Keep(d.record.Entry, nil) // its parent was deleted in a bypass
 		}
-		if l.conflicts >= conflictsToGiveUp {
+		if l.conflicts >= conflictsToGiveUp && (written || d.node.Stat.Version != l.version) {
+			t.agenda.add(l.key)
+			obstacle = cmp.Or(obstacle, contendedReason)
+		} else if l.conflicts >= conflictsToGiveUp {
 			t.givenUp[l.key.Path] = true
 			obstacle = cmp.Or(obstacle, givenUpReason)
 		}
@@ -121,7 +125,10 @@ func (t *term) takeIn(l *unapplied, d *draft) bool {
 	return true
 }
 
-const givenUpReason = "the store keeps refusing to change it"
+const (
+	givenUpReason   = "the store keeps refusing to change it"
+	contendedReason = "direct writes keep overtaking geosync's"
+)
 
 // block turns a change that cannot be applied into a hold, so that it stands
 // in the way of no other key. The state keeps the change.
