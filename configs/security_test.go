@@ -68,6 +68,7 @@ func TestOnlyCallersAndTheirRolesChangeTheFingerprint(t *testing.T) {
 func securityMistakes() []mistakeCase {
 	security := func(s string) string { return edit("listenerName: external", "security: {"+s+"}") }
 	access := func(s string) string { return sample + "access: [" + s + "]\n" }
+	onOxia := func(s string) string { return strings.Replace(security(s), "zk:z3:2181", "oxia://o:6648", 1) }
 	const pair, grant = "{tls: {certFile: c, keyFile: k}}", "oauth2: {issuerUrl: 'https://i', clientId: c, clientSecret: {file: s}}"
 	return []mistakeCase{
 		{security("zookeeper: {}"), 13, `unknown key "zookeeper" in clusters.us-west.security`, "pulsar, store"},
@@ -81,6 +82,9 @@ func securityMistakes() []mistakeCase {
 		{security("store: {tls: true}"), 13, "store.tls is not a mapping", "caFile"},
 		{security("store: {tls: {certFile: c}}"), 13, "only one of certFile and keyFile", "both"},
 		{security("store: {tls: {certFile: c, keyFile: '-----BEGIN hush'}}"), 13, "holds PEM", "key.pem"},
+		{security("store: {token: {file: t}}"), 13, "only Oxia takes one", "digest"},
+		{onOxia("store: {digest: {file: d}}"), 13, "only ZooKeeper takes one", "token"},
+		{onOxia("store: " + pair + "}\n    gateway: [g:1]\n    holds: {"), 13, "would reach Oxia with the certificate", "caFile"},
 		{security("gateway: " + pair), 13, "has no gateway", "add a gateway"},
 		{security("api: {tls: {certFile: c}}"), 13, `has no "keyFile"`, "key.pem"},
 		{security("api: " + pair), 12, "is plain", "https://"},

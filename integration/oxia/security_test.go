@@ -70,7 +70,7 @@ func TestTLSAndTokens(t *testing.T) {
 		"enableTls=true\nauthPluginClassName=io.oxia.client.auth.TokenAuthentication\nauthParams=file://"+token("broker", "oxia")+"\n"))
 	lab.Must(t, f.Start(t.Context()))
 	expect.Call(t, p.west, put, "tenants/secure", `{"allowedClusters":["west"]}`)
-	p.comes(t, 0, "history secure --cluster west", "secure")
+	p.comes(t, 0, "history secure --cluster west", "created from west")
 	p.comes(t, 0, "plan")
 
 	for name, stranger := range map[string]secret.Source{"no token": {}, "another's token": {File: token("stranger", "other")}} {

@@ -117,6 +117,21 @@ func TestASuccessorMergesADirectWriteWithARecordThatWasLoggedAhead(t *testing.T)
 	east.shows(billing, `{"replication_clusters":["east","west"],"message_ttl_in_seconds":9000,"max_topics_per_namespace":1}`, "")
 }
 
+// On Oxia a delete can land without its checkpoint.
+func TestASuccessorDeletesOnlyTheZnodeThatARecordWasToEnd(t *testing.T) {
+	for madeAt, want := range map[int64]string{1: "", 2: withTTL} {
+		east, _ := pair(t, policy.Holds{}, "orders")
+		east.madeAt, east.delays = 1, is[core.Apply]
+		east.submit(1, op(store.Delete, orders, ""))
+		east.delays, east.delayed = nil, nil
+		east.lease.Resign()
+		east.must(east.store.Write(op(store.Set, orders, withTTL)))
+		east.madeAt = madeAt
+		east.elect()
+		east.shows(orders, want, "")
+	}
+}
+
 func TestAnUnprovenWriteIsTakenOnlyWhereAnybodyMayMakeIt(t *testing.T) {
 	east, _ := pair(t, policy.Holds{}, "orders")
 	east.hidden, east.pinned = orders, tenant+"/guarded"

@@ -41,6 +41,7 @@ type rig struct {
 	leftovers map[string]bool
 	tailFirst bool
 	writtenAt int64            // what the store says of every znode
+	madeAt    int64            // likewise
 	topics    map[string]int64 // when each was made; nil for a broker that does not say
 	hidden    string           // the path that an ACL hides
 	pinned    string           // the path that an ACL keeps from being created
@@ -159,6 +160,7 @@ func (r *rig) perform(effect core.Effect) core.Event {
 		nodes := r.store.Read(e.Paths)
 		for i := range nodes {
 			nodes[i].Stat.ModifiedAt = r.writtenAt
+			nodes[i].Stat.CreatedAt = r.madeAt
 		}
 		if i := slices.Index(e.Paths, r.hidden); i >= 0 {
 			nodes[i] = store.Node{Exists: true, Hidden: true}

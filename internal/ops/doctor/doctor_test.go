@@ -30,6 +30,11 @@ func TestJudge(t *testing.T) {
 		*status.Sidecar
 		broker *admin.Broker
 	}
+	onOxia := func(configuration, local string) func(visit) {
+		return func(v visit) {
+			v.Inspection.Store, v.broker.ConfigurationStore, v.broker.LocalStore = "oxia://o:6648/c", configuration, local
+		}
+	}
 	for name, c := range map[string]struct {
 		spoil func(visit)
 		want  string // the checks that find something
@@ -68,6 +73,11 @@ func TestJudge(t *testing.T) {
 		"a wrong name":                {func(v visit) { v.Inspection.BrokerError = admin.ErrWrongName.Error() }, "name"},
 		"a cluster that is gone":      {func(v visit) { v.Inspection.Gone = map[string]string{"dr": "acme/orders"} }, "gone"},
 		"an observer":                 {func(v visit) { v.Links = []status.Link{{State: status.Observing}} }, ""},
+		"Oxia":                        {onOxia("oxia://front:6648/c", "oxia://o:6648/c"), ""},
+		"Oxia, locks on the gateway":  {onOxia("oxia://front:6648/c", "oxia://front:6648/c"), "locks"},
+		"Oxia, one gateway of two":    {onOxia("oxia://gw1:2182/c", "oxia://o:6648/c"), "gateway"},
+		"Oxia, a direct broker":       {onOxia("oxia://o:6648/c", "oxia://o:6648/c"), "gateway drift"},
+		"Oxia, another namespace":     {onOxia("oxia://front:6648/d", "oxia://o:6648/c"), "store"},
 		"watch-only":                  {func(v visit) { v.Inspection.Gateways, v.Inspection.TrustDeletes = nil, true }, ""},
 	} {
 		cfg := &configs.Config{}
