@@ -33,22 +33,18 @@ func namespaceDocument(ttl int) []byte {
 
 // fill gives east more superseded records than keys.
 func (p federation) fill(t *testing.T) {
-	conn := expect.Gateway(t, p.east)
-	create := func(path string, data []byte) error {
-		return expect.Multi(conn, &zk.CreateRequest{Path: path, Data: data, Acl: zk.WorldACL(zk.PermAll)})
-	}
 	var group errgroup.Group
 	for i := range tenants {
-		conn := expect.Gateway(t, p.east)
-		tenant := fmt.Sprintf("%s/admin/policies/bulk-%d", p.east.Store.Chroot(), i)
-		lab.Must(t, create(tenant, []byte(`{"allowedClusters":["east","west"]}`)))
+		write := expect.NewWriter(t, p.east, i%len(p.east.Sidecars))
+		tenant := fmt.Sprintf("/admin/policies/bulk-%d", i)
+		lab.Must(t, write(store.Create, tenant, []byte(`{"allowedClusters":["east","west"]}`)))
 		group.Go(func() (err error) {
 			for j := 0; j < namespacesEach*(1+edits) && err == nil; j++ {
 				namespace, ttl := fmt.Sprintf("%s/ns-%d", tenant, j%namespacesEach), j/namespacesEach
 				if ttl == 0 {
-					err = expect.Multi(conn, &zk.CreateRequest{Path: namespace, Data: namespaceDocument(0), Acl: zk.WorldACL(zk.PermAll)})
+					err = write(store.Create, namespace, namespaceDocument(0))
 				} else {
-					err = expect.Multi(conn, &zk.SetDataRequest{Path: namespace, Data: namespaceDocument(ttl), Version: -1})
+					err = write(store.Set, namespace, namespaceDocument(ttl))
 				}
 			}
 			return err
@@ -107,9 +103,8 @@ func (p federation) catchUp(t *testing.T) {
 		t.Fatalf("compaction left %+v of %d keys", done.After, keys)
 	}
 	// Old values, in the raw part of the log too, must not show on west.
-	conn := expect.Gateway(t, p.east)
 	for _, ttl := range []int{7, 8, 9} {
-		lab.Must(t, expect.Multi(conn, &zk.SetDataRequest{Path: p.east.Store.Chroot() + "/admin/policies/bulk-0/ns-0", Data: namespaceDocument(ttl), Version: -1}))
+		lab.Must(t, expect.Write(t, p.east, store.Set, "/admin/policies/bulk-0/ns-0", namespaceDocument(ttl)))
 	}
 
 	sidecar, seen := p.west.Sidecars[0], witnessOf(t, p.west, "/bulk-")

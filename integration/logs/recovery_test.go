@@ -9,10 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-zookeeper/zk"
-
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/store"
 )
 
 func (s site) restore(t *testing.T) {
@@ -49,10 +48,7 @@ func (s site) restore(t *testing.T) {
 }
 
 func (s site) lostLedger(t *testing.T) {
-	var gateways []*zk.Conn
-	for _, address := range s.east.GatewayAddrs {
-		gateways = append(gateways, expect.Gateway(t, &lab.Cluster{GatewayAddrs: []string{address}}))
-	}
+	gateways := []expect.Writer{expect.NewWriter(t, s.east, 0), expect.NewWriter(t, s.east, 1)}
 	s.create(t, "gone", "gone-unseen")
 	expect.Call(t, s.east, del, "namespaces/acme/gone", nil)
 	expect.Gone(t, s.west, "namespaces/acme/gone")
@@ -66,10 +62,8 @@ func (s site) lostLedger(t *testing.T) {
 
 	expect.Says(t, s.follow(t, "The log is lost", expect.Steps{"geosync status": func() {
 		// Every sidecar takes writes at once, though only one did the work.
-		for i, gateway := range gateways {
-			lab.Must(t, expect.Multi(gateway, &zk.CreateRequest{
-				Path: fmt.Sprint(s.east.Store.Chroot(), "/admin/resourcegroups/after-", i), Data: []byte("{}"), Acl: zk.WorldACL(zk.PermAll),
-			}))
+		for i, write := range gateways {
+			lab.Must(t, write(store.Create, fmt.Sprint("/admin/resourcegroups/after-", i), []byte("{}")))
 		}
 		expect.Quiet(t, s.Clusters...) // west may have yet to dial again
 		s.Ends(t, 0, "geosync status")

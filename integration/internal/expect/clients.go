@@ -94,31 +94,45 @@ func Multi(conn *zk.Conn, op any) error {
 // bounced is how the library reports ConnectionLoss in a reply.
 const bounced = "unknown error: -4"
 
-// Write makes one change through a cluster's first gateway as a broker would, on either store.
+// Writer makes one change at a time through a gateway as a broker would, on either store.
+type Writer func(verb store.Verb, path string, data []byte) error
+
+// Write makes one change through a cluster's first gateway.
 func Write(t testing.TB, c *lab.Cluster, verb store.Verb, path string, data []byte) error {
 	t.Helper()
+	return NewWriter(t, c, 0)(verb, path, data)
+}
+
+// NewWriter connects to one sidecar's gateway, until the test ends.
+func NewWriter(t testing.TB, c *lab.Cluster, replica int) Writer {
+	t.Helper()
 	if c.Oxia != nil {
-		return writeOxia(t, c, verb, path, data)
+		client := wire.NewClient(wire.Options{Address: c.GatewayAddrs[replica], Namespace: store.DefaultNamespace})
+		t.Cleanup(func() { client.Close() })
+		return func(verb store.Verb, path string, data []byte) error {
+			return writeOxia(t.Context(), client, verb, path, data)
+		}
 	}
-	conn := Gateway(t, c)
-	defer conn.Close()
-	path = c.Store.Chroot() + path
-	switch verb {
-	case store.Create:
-		return Multi(conn, &zk.CreateRequest{Path: path, Data: data, Acl: zk.WorldACL(zk.PermAll)})
-	case store.Set:
-		return Multi(conn, &zk.SetDataRequest{Path: path, Data: data, Version: -1})
-	default:
-		return Multi(conn, &zk.DeleteRequest{Path: path, Version: -1})
+	conn := Gateway(t, &lab.Cluster{GatewayAddrs: c.GatewayAddrs[replica : replica+1]})
+	return func(verb store.Verb, path string, data []byte) error {
+		path = c.Store.Chroot() + path
+		switch verb {
+		case store.Create:
+			return Multi(conn, &zk.CreateRequest{Path: path, Data: data, Acl: zk.WorldACL(zk.PermAll)})
+		case store.Set:
+			return Multi(conn, &zk.SetDataRequest{Path: path, Data: data, Version: -1})
+		default:
+			return Multi(conn, &zk.DeleteRequest{Path: path, Version: -1})
+		}
 	}
 }
 
 // writeOxia gives a verdict as ZooKeeper's library would.
-func writeOxia(t testing.TB, c *lab.Cluster, verb store.Verb, path string, data []byte) error {
-	client := wire.NewClient(wire.Options{Address: c.GatewayAddrs[0], Namespace: store.DefaultNamespace})
-	defer client.Close()
-	layout, err := client.Layout(t.Context())
-	lab.Must(t, err)
+func writeOxia(ctx context.Context, client *wire.Client, verb store.Verb, path string, data []byte) error {
+	layout, err := client.Layout(ctx)
+	if err != nil {
+		return err
+	}
 	request := &wire.WriteRequest{Shard: new(layout.Of(path)), Puts: []*wire.Put{{Key: path, Value: data}}}
 	failure := zk.ErrNoNode
 	switch verb {
@@ -127,7 +141,7 @@ func writeOxia(t testing.TB, c *lab.Cluster, verb store.Verb, path string, data 
 	case store.Delete:
 		request.Puts, request.Deletes = nil, []*wire.Delete{{Key: path}}
 	}
-	return client.Each(t.Context(), wire.Write, request, func(reply proto.Message) error {
+	return client.Each(ctx, wire.Write, request, func(reply proto.Message) error {
 		if verdicts := reply.(*wire.WriteReply); slices.Concat(verdicts.Puts, verdicts.Deletes)[0].Status != wire.Status_OK {
 			return failure
 		}
