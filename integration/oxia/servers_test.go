@@ -111,7 +111,7 @@ func (p pair) splitShards(t *testing.T) {
 func (p pair) bypass(t *testing.T) {
 	expect.Call(t, p.west, put, "tenants/doomed", everywhere)
 	expect.Answers(t, p.east, "tenants", "doomed")
-	p.comes(t, 0, "bypass on --cluster west")
+	p.comes(t, 0, "bypass on --cluster west --yes")
 	expect.Call(t, p.west, put, "tenants/bypassed", everywhere)
 	expect.Call(t, p.west, del, "tenants/doomed", nil)
 	expect.Gone(t, p.east, "tenants/bypassed")

@@ -155,12 +155,14 @@ func (e *estate) editOnBothSides(t *testing.T) {
 
 		call(put, "namespaces/shared/"+name, "{}")
 		everywhere(policies+"shared/"+name, "west")
-		call(put, "persistent/shared/"+name+"/t/partitions", 2)
-		everywhere("/admin/partitioned-topics/shared/"+name+"/persistent/t", "partitions")
+		// Not in that namespace, whose system topic the other broker would make again before it heard of the delete.
+		topic, znode := "persistent/shared/west/"+name, "/admin/partitioned-topics/shared/west/persistent/"+name
+		call(put, topic+"/partitions", 2)
+		everywhere(znode, "partitions")
 		// A broker loads the topics of a bundle that it takes, and would race its own delete.
-		call(http.MethodGet, "persistent/shared/"+name+"/t/partitioned-stats", nil)
-		call(del, "persistent/shared/"+name+"/t/partitions?force=true", nil)
-		everywhere("/admin/partitioned-topics/shared/"+name+"/persistent/t", "!partitions")
+		call(http.MethodGet, topic+"/partitioned-stats", nil)
+		call(del, topic+"/partitions?force=true", nil)
+		everywhere(znode, "!partitions")
 		call(del, "namespaces/shared/"+name, nil)
 		everywhere(policies+"shared/"+name, "!replication_clusters")
 	}

@@ -52,7 +52,7 @@ type Store interface {
 	MakeHome(ctx context.Context) error
 	// Leader returns the card of the sidecar that leads now.
 	Leader(ctx context.Context) ([]byte, error)
-	// DeposeAll withdraws every candidate, the leader last. No write of theirs lands afterwards.
+	// DeposeAll withdraws every candidate, the leader last. No change of theirs lands afterwards, though a checkpoint may.
 	DeposeAll(ctx context.Context) error
 	// ApplyWhile makes changes with no lease, provided that the key guard exists. After
 	// an error any prefix of them may stand. If the guard goes meanwhile, they are in doubt.

@@ -31,6 +31,7 @@ type Oxia struct {
 	TLS   *secret.TLS
 	Token secret.Source
 
+	addr        string   // which leads to any server that is up
 	coordinator *Process // or nil
 	adminAddr   string
 }
@@ -70,8 +71,21 @@ func (l *Lab) NewOxia(name string, servers int) (*Oxia, error) {
 		o.Servers = append(o.Servers, s)
 		config = append(config, fmt.Sprintf("  - {public: %q, internal: %q}", s.Addr, addrs[2]))
 	}
+	o.addr = o.Servers[0].Addr
 	if servers == 0 {
 		return o, nil
+	}
+	if servers > 1 { // a broker asks no other address for the shards
+		var all []string
+		for _, s := range o.Servers {
+			all = append(all, s.Addr)
+		}
+		front, err := l.NewProxy(all...)
+		if err != nil {
+			return nil, err
+		}
+		o.addr = front.Addr
+		config = append(config, fmt.Sprintf("allowExtraAuthorities: [%q]", o.addr))
 	}
 	addrs, err := freeAddrs(3)
 	if err != nil {

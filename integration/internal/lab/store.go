@@ -37,7 +37,7 @@ func (s *Store) Chroot() string { return s.chroot }
 
 func (s *Store) address() store.Address {
 	if s.oxia != nil {
-		return store.Address{Hosts: []string{s.oxia.Servers[0].Addr}, Namespace: store.DefaultNamespace}
+		return store.Address{Hosts: []string{s.oxia.addr}, Namespace: store.DefaultNamespace}
 	}
 	return store.Address{Hosts: s.zooKeeper.Addrs(), Chroot: s.chroot}
 }

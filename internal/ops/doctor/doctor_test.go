@@ -78,7 +78,12 @@ func TestJudge(t *testing.T) {
 		"Oxia, one gateway of two":    {onOxia("oxia://gw1:2182/c", "oxia://o:6648/c"), "gateway"},
 		"Oxia, a direct broker":       {onOxia("oxia://o:6648/c", "oxia://o:6648/c"), "gateway drift"},
 		"Oxia, another namespace":     {onOxia("oxia://front:6648/d", "oxia://o:6648/c"), "store"},
-		"watch-only":                  {func(v visit) { v.Inspection.Gateways, v.Inspection.TrustDeletes = nil, true }, ""},
+		"Oxia, an alias beside the gateways' name": {func(v visit) {
+			onOxia("oxia://front:6648/c", "oxia://o:6648/c")(v)
+			v.Inspection.Brokers = append(v.Inspection.Brokers, admin.Broker{Release: "4.0.7", ConfigurationStore: "oxia://alias:6648/c"})
+			v.Gateway.Sessions, v.Inspection.TrustDeletes = 2, true // which may be needed
+		}, ""},
+		"watch-only": {func(v visit) { v.Inspection.Gateways, v.Inspection.TrustDeletes = nil, true }, ""},
 	} {
 		cfg := &configs.Config{}
 		east := healthy(cfg, "east")

@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"slices"
+
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
 )
@@ -31,11 +33,18 @@ func wayOf(v Visit, broker admin.Broker) string {
 		return onGateway
 	case used.Meets(own.Hosts) || gatewaySessions(v) == 0:
 		return onStore
-	case own.IsOxia() && gatewaySessions(v) >= len(v.Inspection.Brokers): // one name stands for all gateways
+	case own.IsOxia() && standsForGateways(v, broker.ConfigurationStore):
 		return onGateway
 	default:
 		return unnamed
 	}
+}
+
+// standsForGateways reports whether an address is that of all brokers, and the gateways have as many clients.
+func standsForGateways(v Visit, address string) bool {
+	brokers := v.Inspection.Brokers
+	differs := func(b admin.Broker) bool { return b.ConfigurationStore != address }
+	return !slices.ContainsFunc(brokers, differs) && gatewaySessions(v) >= len(brokers)
 }
 
 // move says how to put a broker on the gateway or, with none, on the store.

@@ -34,7 +34,8 @@ type feed struct {
 	shard  int64
 	madeUp int64
 
-	offset int64 // Oxia's last that the client has
+	offset int64  // Oxia's last that the client has
+	stamp  uint64 // the time of its batch, or 0 if that is not known
 
 	state    sync.Mutex
 	version  int64 // the highest that it has been told of
@@ -60,7 +61,7 @@ func (g *Gateway) notify(request *wire.ChangesRequest, stream grpc.ServerStream)
 			err = f.relay(ctx, layout, moved)
 		}
 		if ctx.Err() != nil {
-			return errLeaving
+			return nil // unlike an error, this adds nothing to the client's wait
 		}
 		if err != nil && !wire.IsPassing(err) {
 			return err
@@ -139,8 +140,10 @@ func (f *feed) catchUp(ctx context.Context, head int64) {
 		switch {
 		case err != nil || !isWhole:
 			return
+		case batch.Offset == f.offset && f.stamp != 0 && batch.Time != f.stamp: // the shard has another history
+			return
 		case batch.Offset > head: // not every offset has a notification
-			f.offset = head
+			f.offset, f.stamp = head, 0
 		case batch.Offset > f.offset:
 			err = f.send(batch)
 		}
@@ -188,7 +191,7 @@ func (f *feed) makeUp(paths []string, kind wire.Event_Kind) error {
 }
 
 func (f *feed) send(batch *wire.Changes) error {
-	f.offset = batch.Offset
+	f.offset, f.stamp = batch.Offset, batch.Time
 	sent := &wire.Changes{Shard: f.shard, Offset: f.madeUp<<offsetBits | (f.offset - unknown), Time: batch.Time, Changes: batch.Changes}
 	if err := f.client.SendMsg(sent); err != nil {
 		return err

@@ -2,12 +2,14 @@ package gateway_test
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"testing"
 
 	"geosync/internal/store"
 	"geosync/internal/store/front"
+	"geosync/internal/store/oxia/keys"
 	"geosync/internal/store/oxia/oxiatest"
 	"geosync/internal/store/oxia/wire"
 )
@@ -73,6 +75,55 @@ func TestABrokerThatWasAwayMissesNothing(t *testing.T) {
 	}
 }
 
+// hearOf reads a stream up to a change of a key.
+func (r *rig) hearOf(stream wire.Stream, key string) {
+	for heard := false; !heard; {
+		reply, err := stream.Next()
+		must(r, err)
+		heard = slices.ContainsFunc(reply.(*wire.Changes).Changes, func(c *wire.Change) bool { return c.GetKey() == key })
+	}
+}
+
+func (r *rig) listenTo(key string) wire.Stream {
+	stream, err := r.broker.Open(r.ctx, wire.Notify, &wire.ChangesRequest{Shard: r.layout().Of(key)})
+	must(r, err)
+	r.hearOf(stream, key)
+	return stream
+}
+
+func TestARestoreIsNoticedThoughItsOffsetsHavePassedTheBrokers(t *testing.T) {
+	r := newRig(t, front.Options{})
+	first, other := r.beside("/first"), r.beside("/other")
+	must(t, r.put(tenant, "one"))
+	must(t, r.put(other, "x"))
+	var early *oxiatest.Namespace
+	r.server.Do(func(n *oxiatest.Namespace) { early = n.Backup() })
+	stream := r.listenTo(tenant)
+	must(t, r.put(other, "x"))
+	must(t, r.put(first, "x"))
+	r.hearOf(stream, first)
+	r.server.Do(func(n *oxiatest.Namespace) {
+		n.Restore(early)
+		for _, key := range []string{tenant, other, other, other} {
+			_, err := keys.Keys{Transport: n}.Apply(r.ctx, store.Op{Verb: store.Set, Path: key, Data: []byte("two"), Version: store.AnyVersion})
+			must(t, err)
+		}
+	})
+	r.hearOf(stream, tenant)
+}
+
+func TestAHandoverEndsNotificationsWithNoError(t *testing.T) {
+	r := newRig(t, front.Options{})
+	must(t, r.put(tenant, "one"))
+	stream := r.listenTo(tenant)
+	must(t, r.gateway.Shutdown(r.ctx))
+	var err error
+	for err == nil {
+		_, err = stream.Next()
+	}
+	r.want("the end", err, io.EOF)
+}
+
 func TestABrokerMissesNothingOfANewShard(t *testing.T) {
 	l := &listener{rig: newRig(t, front.Options{})}
 	before, changed, err := l.broker.NextLayout(l.ctx)
@@ -81,11 +132,5 @@ func TestABrokerMissesNothingOfANewShard(t *testing.T) {
 	l.server.Do((*oxiatest.Namespace).Split)
 	<-changed
 	must(t, l.put(path, "before it listens"))
-	stream, err := l.broker.Open(l.ctx, wire.Notify, &wire.ChangesRequest{Shard: l.layout().Of(path)})
-	must(t, err)
-	for heard := false; !heard; {
-		reply, err := stream.Next()
-		must(t, err)
-		heard = slices.ContainsFunc(reply.(*wire.Changes).Changes, func(c *wire.Change) bool { return c.GetKey() == path })
-	}
+	l.listenTo(path)
 }

@@ -22,14 +22,14 @@ const (
 // writer is one stream of writes.
 type writer struct {
 	*Gateway
-	client   context.Context
+	stream   context.Context
 	by       string
 	opened   time.Time
 	requests int
 }
 
 func (g *Gateway) newWriter(stream grpc.ServerStream) *writer {
-	w := &writer{Gateway: g, client: wire.OnBehalf(stream.Context()), opened: time.Now()}
+	w := &writer{Gateway: g, stream: stream.Context(), opened: time.Now()}
 	if from, ok := peer.FromContext(stream.Context()); ok {
 		host, _, _ := net.SplitHostPort(from.Addr.String()) // it is TCP's
 		w.by = "the broker at " + host
@@ -89,10 +89,10 @@ func (w *writer) answer(next received, stream grpc.ServerStream) error {
 	if next.err != nil {
 		return next.err
 	}
-	// As with Oxia, a token counts for as long as its stream lasts.
+	// As with Oxia, a token counts for as long as its stream lasts, so the writes go under the sidecar's.
 	w.requests++
 	if w.requests == 1 {
-		if err := w.admit(w.client, next.request.GetShard()); err != nil {
+		if err := w.admit(wire.OnBehalf(w.stream), next.request.GetShard()); err != nil {
 			return err
 		}
 	}

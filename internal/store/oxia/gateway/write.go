@@ -74,7 +74,7 @@ func (w *writer) write(request *wire.WriteRequest, mayRepeat bool) (*wire.WriteR
 }
 
 func (w *writer) parse(request *wire.WriteRequest) (items []*item, _ error) {
-	layout, err := w.options.Client.Layout(w.client)
+	layout, err := w.options.Client.Layout(w.stream)
 	switch {
 	case err != nil:
 		return nil, err
@@ -149,7 +149,9 @@ func (w *writer) commit(ctx context.Context, items []*item, mayRepeat bool) {
 			case store.Committed:
 				i.verdict = written(i.op.Verb, result.Stats[at])
 			case store.Refused:
-				i.failure = refusal("%s", result.Reason)
+				if !mayRepeat || !w.isDone(ctx, i) {
+					i.failure = refusal("%s", result.Reason)
+				}
 			case store.InDoubt:
 				i.failure = doubt(result.Reason)
 			case store.Unlogged:
@@ -239,7 +241,7 @@ func (w *writer) forward(shard int64, items []*item) error {
 		return nil
 	}
 	call := &wire.Call{Method: wire.Write, Request: request}
-	w.options.Client.Do(w.client, call)
+	w.options.Client.Do(w.stream, call)
 	if call.Err != nil {
 		return call.Err
 	}

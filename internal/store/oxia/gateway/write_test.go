@@ -117,6 +117,25 @@ func TestAResendIsMatchedToItsWrite(t *testing.T) {
 	r.want("the same on a stream that never broke", old.send(create(tenant, "one")), "WRONG_VERSION")
 }
 
+func TestAResendIsNotRefusedForWhatHasLanded(t *testing.T) {
+	r := newRig(t, front.Options{})
+	r.want("the write", r.open("broker").send(create(tenant, "one")), "OK")
+	r.mu.Lock()
+	r.answer = store.Result{Outcome: store.Refused, Reason: "no leader"}
+	r.mu.Unlock()
+	r.want("its resend", r.open("broker").send(create(tenant, "one")), "OK")
+	r.want("another", r.open("broker").send(create(tenant, "two")), "FailedPrecondition desc = geosync refused the write: no leader")
+}
+
+func TestATokenCountsWhileItsStreamLasts(t *testing.T) {
+	r := newRig(t, front.Options{})
+	stream := r.open("broker")
+	r.want("a write", stream.send(create(tenant, "x")), "OK")
+	r.server.Expire("broker")
+	r.want("one that is not logged", stream.send(create(r.beside(local), "x")), "OK")
+	r.want("a new stream", r.open("broker").send(create(r.beside(local), "x")), "Unauthenticated desc = no token that is admitted")
+}
+
 func TestAResendWaitsForItsWriteConcern(t *testing.T) {
 	r := newRig(t, front.Options{Confirm: func(context.Context, string) error { return errors.New("west lacks it") }})
 	must(t, r.put(tenant, "one"))

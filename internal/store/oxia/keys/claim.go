@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,7 @@ type planned struct {
 	Key      string `json:"key"`
 	Expected int64  `json:"expected"`
 	Record   uint64 `json:"record,omitempty"`
+	Session  *int64 `json:"session,omitempty"` // of a create; it keeps its number when the shard is split
 }
 
 func (k Keys) fencePath() string { return store.Home(k.Cluster) + "/fence" }
@@ -83,7 +85,7 @@ func (k Keys) Claim(ctx context.Context, name string, leads func(context.Context
 			continue
 		}
 		if err == nil {
-			err = l.outdate(ctx, last.Writes, earlier)
+			err = l.outdate(ctx, last.Writes)
 		}
 		if err == nil {
 			err = l.closeSessions(ctx, earlier)
@@ -121,7 +123,7 @@ func (l *Lease) announce(ctx context.Context, writes []planned) error {
 }
 
 // outdate keeps rule 3, and finishes the keys that are half made.
-func (l *Lease) outdate(ctx context.Context, intended []planned, earlier []Found) error {
+func (l *Lease) outdate(ctx context.Context, intended []planned) error {
 	var paths []string
 	for _, p := range intended {
 		paths = append(paths, p.Key)
@@ -137,7 +139,7 @@ func (l *Lease) outdate(ctx context.Context, intended []planned, earlier []Found
 			continue
 		}
 		put := &wire.Put{Key: p.Key, Value: r.Value, Expected: new(versionOf(r)), Count: new(r.Version.GetCount())}
-		if p.Expected == wire.Absent && isOwned(r, l.layout.Of(p.Key), earlier) {
+		if p.Session != nil && r.Version.Session != nil && *p.Session == *r.Version.Session {
 			put.Count = new(countOf(p.Record, 0))
 		} else if p.Expected != versionOf(r) {
 			continue
@@ -145,15 +147,6 @@ func (l *Lease) outdate(ctx context.Context, intended []planned, earlier []Found
 		writes = append(writes, &write{put: put})
 	}
 	return l.send(ctx, l.layout, writes...) // one that fails has met a newer version
-}
-
-func isOwned(r *wire.Record, shard int64, sessions []Found) bool {
-	for _, s := range sessions {
-		if s.Shard == shard && r.Version.Session != nil && *r.Version.Session == s.Version.GetSession() {
-			return true
-		}
-	}
-	return false
 }
 
 func (l *Lease) openSessions(ctx context.Context, name string) (err error) {
@@ -187,10 +180,20 @@ func (l *Lease) closeSessions(ctx context.Context, earlier []Found) error {
 		calls = append(calls, &wire.Call{Method: wire.CloseSession, Request: &wire.Session{Shard: s.Shard, Id: s.Version.GetSession()}})
 	}
 	l.Do(ctx, calls...)
-	for _, call := range calls {
-		if call.Err != nil && !wire.IsNoSession(call.Err) {
+	// While a shard elects a leader, it knows no session, and then revives them all. Only a write shows that one has ended.
+	var probes []*write
+	for i, call := range calls {
+		if wire.IsNoSession(call.Err) {
+			probes = append(probes, &write{put: &wire.Put{Key: earlier[i].GetKey(), Session: earlier[i].Version.Session}})
+		} else if call.Err != nil {
 			return fmt.Errorf("close an earlier leader's session: %w", call.Err)
 		}
+	}
+	if err := l.send(ctx, l.layout, probes...); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(probes, (*write).landed) {
+		return errors.New("an earlier leader's session is still open")
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func (l *Lease) commit(ctx context.Context, ops []change) (store.Partial, error)
 			w.put.Count = new(countOf(op.Record, op.edits+1))
 		}
 		writes = append(writes, w)
-		intended = append(intended, planned{op.Path, expected, op.Record})
+		intended = append(intended, planned{op.Path, expected, op.Record, w.session()})
 	}
 	if err := l.announce(ctx, intended); err != nil {
 		return nil, err
@@ -112,7 +112,14 @@ func (l *Lease) sendInTurn(ctx context.Context, writes, marks []*write) error {
 	return nil
 }
 
-func (w *write) isHalf() bool { return w.put != nil && w.put.Session != nil }
+func (w *write) session() *int64 {
+	if w.put == nil {
+		return nil
+	}
+	return w.put.Session
+}
+
+func (w *write) isHalf() bool { return w.session() != nil }
 
 // finish frees the new keys of their session. It reports whether somebody else has written one of them first, which did that too.
 func (l *Lease) finish(ctx context.Context, ops []change, writes []*write) (overtaken bool, _ error) {

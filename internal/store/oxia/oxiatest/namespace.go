@@ -213,7 +213,7 @@ func (s *shard) matches(key string, expected *int64) bool {
 
 func (n *Namespace) write(s *shard, request *wire.WriteRequest) *wire.WriteReply {
 	s.offset++
-	reply, changes := &wire.WriteReply{}, &wire.Changes{Shard: request.GetShard(), Offset: s.offset}
+	reply, changes := &wire.WriteReply{}, &wire.Changes{Shard: request.GetShard(), Offset: s.offset, Time: uint64(n.Now())}
 	for _, put := range request.Puts {
 		verdict := s.put(put, uint64(n.Now()))
 		reply.Puts = append(reply.Puts, verdict)

@@ -70,9 +70,19 @@ func (s *Server) Do(change func(*Namespace)) {
 	s.changed.Announce()
 }
 
+// Expire admits a token no more.
+func (s *Server) Expire(token string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tokens = slices.DeleteFunc(slices.Clone(s.tokens), func(other string) bool { return other == token })
+}
+
 func (s *Server) admit(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	given := metadata.ValueFromIncomingContext(stream.Context(), wire.TokenHeader)
-	if len(s.tokens) > 0 && !slices.ContainsFunc(s.tokens, func(token string) bool { return slices.Contains(given, "Bearer "+token) }) {
+	s.mu.Lock()
+	tokens := s.tokens
+	s.mu.Unlock()
+	if len(tokens) > 0 && !slices.ContainsFunc(tokens, func(token string) bool { return slices.Contains(given, "Bearer "+token) }) {
 		return status.Error(codes.Unauthenticated, "no token that is admitted")
 	}
 	return handle(service, stream)
