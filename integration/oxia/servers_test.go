@@ -128,7 +128,7 @@ func (p pair) lostLedger(t *testing.T) {
 	if err != nil || code != http.StatusInternalServerError || !strings.Contains(string(reply), lost) {
 		t.Errorf("a write with no log: %d %s, %v; want 500 with %q", code, reply, err, lost)
 	}
-	p.comes(t, 0, "log rebuild --cluster west")
+	p.comes(t, 0, "log rebuild --cluster west --yes")
 	expect.Soon(t, "the same write", func() error { return p.west.Admin.Call(t.Context(), put, "/admin/v2/tenants/refused", everywhere, nil) })
 	expect.Answers(t, p.east, "tenants", "refused")
 }

@@ -118,7 +118,6 @@ func (w *watcher) report(batch *wire.Changes, listener store.Listener) {
 	w.reporting.Lock()
 	defer w.reporting.Unlock()
 	isHalfMade, election := w.keys.IsHalfMade(batch.Changes), electionPath(w.keys.Cluster)
-	var latest int64
 	var isElection bool
 	for _, change := range batch.Changes {
 		key, kind := change.GetKey(), change.Event.GetKind()
@@ -128,11 +127,10 @@ func (w *watcher) report(batch *wire.Changes, listener store.Listener) {
 		case !isHalfMade && slices.ContainsFunc(w.roots, func(root string) bool { return strings.HasPrefix(key, root+"/") }):
 			listener.Changed(key, kind == wire.Event_DELETED)
 		}
-		latest = max(latest, change.Event.GetVersion())
 		isElection = isElection || strings.HasPrefix(key, election)
 	}
 	w.locked(func() {
-		w.versions[batch.Shard] = max(w.versions[batch.Shard], latest)
+		w.versions[batch.Shard] = max(w.versions[batch.Shard], keys.Progress(batch.Changes))
 		if isElection {
 			w.election.Announce()
 		}

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"geosync/internal/store/oxia/keys"
 	"geosync/internal/store/oxia/wire"
 	"geosync/internal/wait"
 )
@@ -198,9 +199,7 @@ func (f *feed) send(batch *wire.Changes) error {
 	}
 	f.state.Lock()
 	defer f.state.Unlock()
-	for _, change := range batch.Changes {
-		f.version = max(f.version, change.Event.GetVersion())
-	}
+	f.version = max(f.version, keys.Progress(batch.Changes))
 	f.progress.Announce()
 	return nil
 }

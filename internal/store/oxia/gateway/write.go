@@ -115,7 +115,7 @@ func (w *writer) parsePut(i *item) error {
 	case marked:
 		return refusal("%q bears an old geosync-refresh mark", put.Key)
 	case !w.options.Logged(put.Key), isCreate && (len(put.Value) == 0 || put.Session != nil): // it is no document
-	case put.Session != nil || put.Partition != nil || put.Count != nil || len(put.ProtoReflect().GetUnknown()) > 0:
+	case put.Session != nil || put.Partition != nil || put.Id != nil || put.Count != nil || len(put.ProtoReflect().GetUnknown()) > 0:
 		return refusal("%q replicates, so it takes no session, partition key, sequence or index", put.Key)
 	case isCreate:
 		i.op = store.Op{Verb: store.Create, Path: put.Key, Data: put.Value, By: w.by}

@@ -80,7 +80,7 @@ func (k Keys) Claim(ctx context.Context, name string, leads func(context.Context
 		if err := l.openSessions(ctx, name); err != nil {
 			return nil, err
 		}
-		err = l.announce(ctx, last.Writes) // they stay, in case this claim is cut short
+		err = l.announce(ctx, last.Writes, claimSteps(name)) // they stay, in case this claim is cut short
 		if errors.Is(err, store.ErrDeposed) {
 			continue
 		}
@@ -108,10 +108,10 @@ func decodeIntent(r *wire.Record) (last intent, _ error) {
 	return last, nil
 }
 
-// announce keeps rule 2.
-func (l *Lease) announce(ctx context.Context, writes []planned) error {
+// announce keeps rule 2. The writes take the fence's new version.
+func (l *Lease) announce(ctx context.Context, writes []planned, steps int64) error {
 	value, _ := json.Marshal(intent{intentFormat, writes}) // strings and numbers always encode
-	w := &write{put: &wire.Put{Key: l.fencePath(), Value: value, Expected: new(l.fence)}}
+	w := &write{put: &wire.Put{Key: l.fencePath(), Value: value, Expected: new(l.fence), Id: ownAfter(l.fence, steps)}}
 	if err := l.send(ctx, l.layout, w); err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (l *Lease) outdate(ctx context.Context, intended []planned) error {
 		if r == nil {
 			continue
 		}
-		put := &wire.Put{Key: p.Key, Value: r.Value, Expected: new(versionOf(r)), Count: new(r.Version.GetCount())}
+		put := &wire.Put{Key: p.Key, Value: r.Value, Expected: new(versionOf(r)), Id: new(l.fence), Count: new(r.Version.GetCount())}
 		if p.Session != nil && r.Version.Session != nil && *p.Session == *r.Version.Session {
 			put.Count = new(countOf(p.Record, 0))
 		} else if p.Expected != versionOf(r) {

@@ -3,6 +3,7 @@ package keys_test
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -86,4 +87,31 @@ func TestAClaimFailsWhileAShardOnlySeemsToLackASession(t *testing.T) {
 		return nil
 	}
 	mustClaim(t, oxia, "third")
+}
+
+// Oxia copies a shard, and then replays on each half the writes of its keys alone.
+func TestWritesOutliveTheirReplayUnderOtherNumbers(t *testing.T) {
+	const key, foreign = "/admin/policies/acme", "/other-half"
+	oxia := newFaulty()
+	lease := mustClaim(t, oxia, "first")
+	half := oxia.Backup()
+	oxia.fail = func(call *wire.Call) error {
+		if call.Method == wire.Write {
+			oxia.Namespace.Do(t.Context(), &wire.Call{Method: wire.Write, Request: &wire.WriteRequest{Puts: []*wire.Put{{Key: foreign}}}})
+			half.Do(t.Context(), &wire.Call{Method: call.Method, Request: call.Request})
+		}
+		return nil
+	}
+	for i, verb := range []store.Verb{store.Create, store.Set, store.Set} {
+		text := fmt.Append(nil, i)
+		if _, err := lease.Apply(t.Context(), []store.Op{{Verb: verb, Path: key, Data: text, Version: store.AnyVersion}}, text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	paths := []string{key, store.CheckpointPath("east"), store.Home("east") + "/fence"}
+	want, err := keys.Keys{Transport: oxia}.Read(t.Context(), paths)
+	got, errHalf := keys.Keys{Transport: half}.Read(t.Context(), paths)
+	if err != nil || errHalf != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v; want %+v, %v", got, errHalf, want, err)
+	}
 }

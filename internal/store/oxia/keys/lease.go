@@ -50,7 +50,8 @@ func (l *Lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte
 	if err != nil {
 		return nil, err
 	}
-	w := &write{put: &wire.Put{Key: store.CheckpointPath(l.Cluster), Value: checkpoint, Expected: new(l.checkpoint.Load())}}
+	last := l.checkpoint.Load()
+	w := &write{put: &wire.Put{Key: store.CheckpointPath(l.Cluster), Value: checkpoint, Expected: &last, Id: ownAfter(last, 1)}}
 	if err := l.send(ctx, l.layout, w); err != nil {
 		return nil, err
 	}
@@ -79,8 +80,13 @@ func (l *Lease) commit(ctx context.Context, ops []change) (store.Partial, error)
 		writes = append(writes, w)
 		intended = append(intended, planned{op.Path, expected, op.Record, w.session()})
 	}
-	if err := l.announce(ctx, intended); err != nil {
+	if err := l.announce(ctx, intended, writeSteps); err != nil {
 		return nil, err
+	}
+	for _, w := range writes {
+		if w.put != nil {
+			w.put.Id = new(l.fence)
+		}
 	}
 	if err := l.sendInTurn(ctx, writes, marks); err != nil {
 		return nil, err
@@ -126,7 +132,7 @@ func (l *Lease) finish(ctx context.Context, ops []change, writes []*write) (over
 	var halves, wholes []*write
 	for i, w := range writes {
 		if w.isHalf() && w.landed() {
-			put := &wire.Put{Key: w.put.Key, Value: w.put.Value, Expected: new(w.verdict.Version.GetId()), Count: new(countOf(ops[i].Record, 0))}
+			put := &wire.Put{Key: w.put.Key, Value: w.put.Value, Expected: w.put.Id, Id: ownAfter(l.fence, 1), Count: new(countOf(ops[i].Record, 0))}
 			halves = append(halves, w)
 			wholes = append(wholes, &write{put: put})
 		}

@@ -246,8 +246,11 @@ func (s *shard) put(put *wire.Put, now uint64) *wire.Written {
 	if put.Session != nil && !s.sessions[*put.Session] {
 		return &wire.Written{Status: wire.Status_NO_SESSION}
 	}
-	s.version++
-	version := &wire.Version{Id: s.version, Created: now, Modified: now, Session: put.Session}
+	version := &wire.Version{Id: put.GetId(), Created: now, Modified: now, Session: put.Session}
+	if put.Id == nil {
+		s.version++
+		version.Id = s.version
+	}
 	if old, exists := s.records[put.Key]; exists {
 		version.Created, version.Count = old.version.Created, old.version.Count+1
 	}

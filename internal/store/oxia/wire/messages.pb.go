@@ -674,7 +674,8 @@ type Put struct {
 	Client   *string `protobuf:"bytes,5,opt,name=client,proto3,oneof" json:"client,omitempty"`
 	// Hashed in place of the key.
 	Partition *string `protobuf:"bytes,6,opt,name=partition,proto3,oneof" json:"partition,omitempty"`
-	// Replaces the count of its Version.
+	// These replace the id and the count of its Version.
+	Id            *int64 `protobuf:"varint,9,opt,name=id,proto3,oneof" json:"id,omitempty"`
 	Count         *int64 `protobuf:"varint,10,opt,name=count,proto3,oneof" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -750,6 +751,13 @@ func (x *Put) GetPartition() string {
 		return *x.Partition
 	}
 	return ""
+}
+
+func (x *Put) GetId() int64 {
+	if x != nil && x.Id != nil {
+		return *x.Id
+	}
+	return 0
 }
 
 func (x *Put) GetCount() int64 {
@@ -1617,22 +1625,24 @@ const file_messages_proto_rawDesc = "" +
 	"\n" +
 	"WriteReply\x12)\n" +
 	"\x04puts\x18\x01 \x03(\v2\x15.geosync.oxia.WrittenR\x04puts\x12/\n" +
-	"\adeletes\x18\x02 \x03(\v2\x15.geosync.oxia.WrittenR\adeletes\"\x84\x02\n" +
+	"\adeletes\x18\x02 \x03(\v2\x15.geosync.oxia.WrittenR\adeletes\"\xa0\x02\n" +
 	"\x03Put\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x1f\n" +
 	"\bexpected\x18\x03 \x01(\x03H\x00R\bexpected\x88\x01\x01\x12\x1d\n" +
 	"\asession\x18\x04 \x01(\x03H\x01R\asession\x88\x01\x01\x12\x1b\n" +
 	"\x06client\x18\x05 \x01(\tH\x02R\x06client\x88\x01\x01\x12!\n" +
-	"\tpartition\x18\x06 \x01(\tH\x03R\tpartition\x88\x01\x01\x12\x19\n" +
+	"\tpartition\x18\x06 \x01(\tH\x03R\tpartition\x88\x01\x01\x12\x13\n" +
+	"\x02id\x18\t \x01(\x03H\x04R\x02id\x88\x01\x01\x12\x19\n" +
 	"\x05count\x18\n" +
-	" \x01(\x03H\x04R\x05count\x88\x01\x01B\v\n" +
+	" \x01(\x03H\x05R\x05count\x88\x01\x01B\v\n" +
 	"\t_expectedB\n" +
 	"\n" +
 	"\b_sessionB\t\n" +
 	"\a_clientB\f\n" +
 	"\n" +
-	"_partitionB\b\n" +
+	"_partitionB\x05\n" +
+	"\x03_idB\b\n" +
 	"\x06_count\"H\n" +
 	"\x06Delete\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1f\n" +
