@@ -115,7 +115,7 @@ func parseOxia(text string) (store.Address, *mistake) {
 	list, namespace, _ := strings.Cut(strings.TrimSuffix(text, "/"), "/")
 	hosts, wrong := parseHosts(list, "")
 	if wrong != nil {
-		return store.Address{}, wrong
+		return store.Address{}, &mistake{wrong.what, "write `oxia://HOST:PORT/NAMESPACE`"}
 	}
 	if namespace != "" && !hostName.MatchString(namespace) {
 		return store.Address{}, &mistake{"has a path that is not the name of a namespace", "write `oxia://HOST:PORT/NAMESPACE`"}

@@ -77,6 +77,7 @@ func mistakes() []mistakeCase {
 		{store("[z3:2181]"), 9, "store has a list", "store: zk:"},
 		{store("oxia:o:6648/ns"), 9, `scheme "oxia"`, "oxia://HOST:PORT/NAMESPACE"},
 		{store("oxia://o:6648,p:6648/ns"), 9, "several hosts", "Oxia takes one"},
+		{store("oxia://o/ns"), 9, "lacks a port", "oxia://HOST:PORT/NAMESPACE"},
 		{store("oxia://o:6648/a/b"), 9, "not the name of a namespace", "oxia://HOST:PORT/NAMESPACE"},
 		{store("etcd:http://e:2379"), 9, `scheme "etcd"`, "ZooKeeper and Oxia"},
 		{store("zk:2181"), 9, "no host", `"zk:zk:2181"`},

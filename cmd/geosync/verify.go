@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"geosync/configs"
+	"geosync/internal/api"
 	"geosync/internal/display"
 	"geosync/internal/ops/verify"
 	statusreport "geosync/internal/status/report"
@@ -84,7 +85,7 @@ A broker that may be stale fails it too, though the stores are equal.`,
 }
 
 func staleBrokers(r remote) (reasons []string) {
-	ctx, cancel := context.WithTimeout(r.cmd.Context(), statusTimeout)
+	ctx, cancel := context.WithTimeout(r.cmd.Context(), 2*api.SettleTime)
 	defer cancel()
 	for _, c := range r.Settled(ctx, r.cfg.Clusters...) {
 		for _, reason := range statusreport.Elect(c).Stale() {

@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"time"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	oxiawire "geosync/internal/store/oxia/wire"
 )
 
 // fault is one planned fault. All its choices come from the seed.
@@ -121,14 +121,26 @@ func (f fault) freezeBroker(ctx context.Context) error {
 func (f fault) freezeStore(ctx context.Context) error {
 	return f.freeze(ctx, f.cluster.StoreServer(), func(ctx context.Context) error {
 		if f.cluster.Oxia != nil {
-			client := oxiawire.NewClient(f.cluster.Oxia.Servers[0].Options())
-			defer client.Close()
-			_, _ = client.Layout(ctx) // it says nothing while it connects
-			return ctx.Err()
+			return awaitGreeting(ctx, f.cluster.Oxia.Servers[0].Addr)
 		}
 		_, err := f.cluster.ZooKeeper.Members[0].Ask("srvr")
 		return err
 	})
+}
+
+// awaitGreeting waits for the settings that a server of HTTP/2 sends unasked.
+func awaitGreeting(ctx context.Context, address string) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	deadline, _ := ctx.Deadline()
+	if err := conn.SetDeadline(deadline); err != nil {
+		return err
+	}
+	_, err = conn.Read(make([]byte, 1))
+	return err
 }
 
 // freeze expects a question to meet silence.

@@ -154,9 +154,12 @@ func (c *Client) Statuses(ctx context.Context, clusters ...configs.Cluster) []re
 	return answered
 }
 
+// SettleTime is the most that Settled waits. Oxia's client can take several seconds to return to a sidecar.
+const SettleTime = 10 * time.Second
+
 // Settled is Statuses, but gives a new leader half of the time that is left to check its brokers.
 func (c *Client) Settled(ctx context.Context, clusters ...configs.Cluster) []report.Cluster {
-	patience := statusTimeout
+	patience := SettleTime
 	if deadline, ok := ctx.Deadline(); ok {
 		patience = min(patience, time.Until(deadline)/2)
 	}

@@ -162,6 +162,8 @@ func leaderFix(cluster, reason string) string {
 		return ownAccessFix
 	} else if strings.Contains(reason, "security.store") {
 		return "correct the setting that is named, or its files, on the sidecars' hosts"
+	} else if strings.Contains(reason, "election in the store") { // which the bypass needs too
+		return "let its sidecars reach its store, or correct that or its address in the file"
 	}
 	return "let its sidecars reach its store and its brokers; until then `geosync bypass on --cluster " +
 		cluster + "` lets writes past the log"

@@ -131,7 +131,7 @@ func (s *Site) readStore(ctx context.Context) (hasLog bool, err error) {
 		s.Records = append(s.Records, path.Base(record))
 	}
 	if !slices.Contains(s.Records, s.Name) {
-		return false, errors.New("it has no record of that cluster; check the chroot or, if the store is new, run `geosync split` first")
+		return false, errors.New("it has no record of that cluster; check the chroot, or Oxia's namespace and its keySorting, or, if the store is new, run `geosync split` first")
 	}
 	checkpoint, err := own.Checkpoint(ctx)
 	if err != nil {

@@ -93,7 +93,7 @@ func (s *Store) replace(next *candidate) {
 func (s *Store) Campaign(ctx context.Context, card []byte) (store.Lease, error) {
 	c, err := wait.Within(ctx, claimTime, s.newCandidate)
 	if err != nil {
-		return nil, fmt.Errorf("stand for leader: %w", err)
+		return nil, fmt.Errorf("stand for leader in Oxia: %w", err)
 	}
 	s.replace(c)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -103,13 +103,16 @@ func (s *Store) Campaign(ctx context.Context, card []byte) (store.Lease, error) 
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 		c.Resign()
-		return nil, fmt.Errorf("stand for leader: %w", err)
+		return nil, fmt.Errorf("stand for leader in Oxia: %w", err)
 	}
 	return newLease(c, claimed), nil
 }
 
 func (s *Store) newCandidate(ctx context.Context) (*candidate, error) {
 	if err := s.MakeHome(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.checkNamespace(ctx); err != nil {
 		return nil, err
 	}
 	layout, err := s.Layout(ctx)

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -114,6 +116,8 @@ func (w *writer) parsePut(i *item) error {
 		i.verdict = &wire.Written{Version: &wire.Version{}}
 	case marked:
 		return refusal("%q bears an old geosync-refresh mark", put.Key)
+	case strings.HasPrefix(put.Key, "/admin/") && path.Clean(put.Key) != put.Key:
+		return refusal("%q has a part that is empty, . or .., so it could not replicate", put.Key)
 	case !w.options.Logged(put.Key), isCreate && (len(put.Value) == 0 || put.Session != nil): // it is no document
 	case put.Session != nil || put.Partition != nil || put.Id != nil || put.Count != nil || len(put.ProtoReflect().GetUnknown()) > 0:
 		return refusal("%q replicates, so it takes no session, partition key, sequence or index", put.Key)

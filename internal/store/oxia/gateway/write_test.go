@@ -117,6 +117,12 @@ func TestAResendIsMatchedToItsWrite(t *testing.T) {
 	r.want("the same on a stream that never broke", old.send(create(tenant, "one")), "WRONG_VERSION")
 }
 
+func TestANameThatCouldNotReplicateIsRefused(t *testing.T) {
+	r := newRig(t, front.Options{})
+	r.want("the write", r.open("broker").send(create("/admin/policies/.", "x")),
+		`FailedPrecondition desc = geosync refused the write: "/admin/policies/." has a part that is empty, . or .., so it could not replicate`)
+}
+
 func TestAResendIsNotRefusedForWhatHasLanded(t *testing.T) {
 	r := newRig(t, front.Options{})
 	r.want("the write", r.open("broker").send(create(tenant, "one")), "OK")

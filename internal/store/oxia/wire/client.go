@@ -107,7 +107,7 @@ func (c *Client) follow() {
 		c.mu.Unlock()
 		err := c.followAt(addresses[turn%len(addresses)])
 		c.mu.Lock()
-		c.err = fmt.Errorf("the namespace %q of Oxia at %s: %w", c.options.Namespace, c.options.Address, err)
+		c.err = fmt.Errorf("the namespace %q of Oxia at %s: %w%s", c.options.Namespace, c.options.Address, err, advice(err))
 		if c.layout == nil {
 			c.changed.Announce()
 		}
@@ -242,18 +242,3 @@ func (c *Client) conn(address string) (_ *grpc.ClientConn, err error) {
 	}
 	return conn, err
 }
-
-// IsPassing reports whether a call may succeed once the shard has its next leader.
-func IsPassing(err error) bool {
-	switch s := status.Convert(err); s.Code() {
-	case codes.Unavailable:
-		return !secret.IsMistrust(err)
-	case codes.Aborted:
-		return true
-	default:
-		return s.Message() == "oxia: invalid status" || s.Message() == "oxia: shard not found"
-	}
-}
-
-// IsNoSession reports whether a call has named a session that has ended.
-func IsNoSession(err error) bool { return status.Convert(err).Message() == "oxia: session not found" }
