@@ -30,12 +30,15 @@ func traces(t *testing.T, c *lab.Cluster, namespace, prefix string) (paths []str
 	// Any release does if that reader opens it again while the broker deletes it, and then says so.
 	leaksEvents := strings.HasPrefix(c.Release, "3.0.") ||
 		strings.Contains(c.Brokers[0].Log(), "["+namespace+"/persistent/__change_events] Failed to a pending initialization")
+	// If it returns just after that, it registers the schema again, which then outlives the namespace.
+	_, whileDeleting, _ := strings.Cut(c.Brokers[0].Log(), "local_cluster="+c.Name+" ns="+namespace+" ")
+	leaksSchema := strings.Contains(whileDeleting, "key already exists: /schemas/"+namespace+"/__change_events")
 	for _, root := range []string{"/managed-ledgers", "/schemas", "/ledgers"} {
 		znodes, err := c.LocalStore.Dump(root)
 		lab.Must(t, err)
 		for path, data := range znodes {
 			isEvents := bytes.Contains(data, []byte(namespace+"/__change_events")) || bytes.Contains(data, []byte(namespace+"/persistent/__change_events"))
-			if leaksEvents && root == "/ledgers" && isEvents {
+			if (leaksEvents || leaksSchema) && root == "/ledgers" && isEvents || leaksSchema && path == "/schemas/"+namespace+"/__change_events" {
 				continue
 			}
 			// A ledger's metadata names its owner.

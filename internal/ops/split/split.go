@@ -192,6 +192,12 @@ func (r *run) awaitLeader(ctx context.Context) (leader status.Sidecar, err error
 		}
 		leader = *answer.Status
 		leader.Leader = answer.API
+		// The leader may still show the marks of a way back that has just ended.
+		marks, err := wait.Within(ctx, answerTime, r.own.switches.ReadSplit)
+		if err != nil {
+			return r.own.explain(err)
+		}
+		leader.Split.Filling = leader.Split.Filling || marks.Filling
 		switch {
 		case leader.Split.From != r.From || leader.Checking:
 			return fmt.Errorf("the leader of %s has yet to take up the split; check that its file has the same store", r.Cluster)
