@@ -275,6 +275,9 @@ func TestADeleteThatGaveUpOnItsWriteRevokesNothing(t *testing.T) {
 		west.do(west.perform(effect))
 	}
 	f.run(time.Minute)
+	if west.reply.Outcome != store.InDoubt {
+		t.Errorf("a write that counts as unheard was answered with %+v", west.reply)
+	}
 	east.shows(orders, granted, hold.Revocation)
 	west.collect()
 	f.run(2 * policy.DeleteTime)

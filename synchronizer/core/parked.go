@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"geosync/internal/store"
 	"geosync/policy"
 )
 
@@ -68,6 +69,7 @@ func (t *term) answer(parked parkedReply) {
 	for _, l := range parked.looks {
 		l.early = l.early && l.seen
 	}
+	isUnheard := false
 	for _, op := range parked.write.Ops {
 		o := t.grants.watches[op.Path]
 		if o == nil || op.Data == nil {
@@ -78,8 +80,13 @@ func (t *term) answer(parked parkedReply) {
 			if !named[w.Topic] {
 				l.due = t.now.Add(policy.DeleteTime)
 				l.unheard = !t.now.Before(parked.write.Deadline)
+				isUnheard = isUnheard || l.unheard
 			}
 		}
+	}
+	// The next such write passes for a retry, so this one must not be acknowledged by a sidecar that wakes late.
+	if isUnheard {
+		parked.Result = store.Result{Outcome: store.InDoubt, Reason: "the log has not confirmed the write in time"}
 	}
 	t.emit(parked.Reply)
 }
