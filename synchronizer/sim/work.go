@@ -46,7 +46,8 @@ func (w *world) planWork() {
 	for range w.rand.IntN(4 * len(w.sites)) {
 		s, path, inUse := pick(w, w.sites...), pick(w, orders, billing, events, events), w.chance(80)
 		w.after(w.upTo(stormLength), func() {
-			s.inUse[path] = inUse && s.Doc(path) != nil
+			// A broker loads no topic whose namespace is gone.
+			s.inUse[path] = inUse && s.Doc(path) != nil && (path != events || s.Doc(orders) != nil)
 			s.tracef(s.name, "a topic under %s is in use: %t", path, s.inUse[path])
 		})
 	}
