@@ -95,6 +95,11 @@ type Split struct {
 	Error string `json:"error,omitempty"`
 }
 
+// HasMarksOf reports whether both are at the same step.
+func (s Split) HasMarksOf(other Split) bool {
+	return s.From == other.From && s.Back == other.Back && s.Filling == other.Filling
+}
+
 // Command returns the one that takes a cluster's split further.
 func (s Split) Command(cluster string) string {
 	command := "geosync split --cluster " + cluster + " --from " + s.From

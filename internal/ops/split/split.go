@@ -197,9 +197,8 @@ func (r *run) awaitLeader(ctx context.Context) (leader status.Sidecar, err error
 		if err != nil {
 			return r.own.explain(err)
 		}
-		leader.Split.Filling = leader.Split.Filling || marks.Filling
 		switch {
-		case leader.Split.From != r.From || leader.Checking:
+		case leader.Split.From != r.From || leader.Checking || !leader.Split.HasMarksOf(marks):
 			return fmt.Errorf("the leader of %s has yet to take up the split; check that its file has the same store", r.Cluster)
 		case leader.Split.Error != "" && !r.isCut:
 			return fmt.Errorf("the leader of %s cannot keep the local keys in step: %s", r.Cluster, leader.Split.Error)
