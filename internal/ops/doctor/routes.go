@@ -20,6 +20,7 @@ const (
 func wayOf(v Visit, broker admin.Broker) string {
 	own, used := store.ReadAddress(v.Inspection.Store), store.ReadAddress(broker.ConfigurationStore)
 	gateways := v.Inspection.Gateways
+	sessions, isWhole := gatewaySessions(v)
 	switch {
 	case broker.Error != "":
 		return unasked
@@ -31,9 +32,9 @@ func wayOf(v Visit, broker admin.Broker) string {
 		return onStore
 	case len(used.Among(gateways).Hosts) == len(used.Hosts):
 		return onGateway
-	case used.Meets(own.Hosts) || gatewaySessions(v) == 0:
+	case used.Meets(own.Hosts) || isWhole && sessions == 0:
 		return onStore
-	case own.IsOxia() && standsForGateways(v, broker.ConfigurationStore):
+	case own.IsOxia() && standsForGateways(v.Inspection.Brokers, broker.ConfigurationStore, sessions):
 		return onGateway
 	default:
 		return unnamed
@@ -41,10 +42,9 @@ func wayOf(v Visit, broker admin.Broker) string {
 }
 
 // standsForGateways reports whether an address is that of all brokers, and the gateways have as many clients.
-func standsForGateways(v Visit, address string) bool {
-	brokers := v.Inspection.Brokers
+func standsForGateways(brokers []admin.Broker, address string, sessions int) bool {
 	differs := func(b admin.Broker) bool { return b.ConfigurationStore != address }
-	return !slices.ContainsFunc(brokers, differs) && gatewaySessions(v) >= len(brokers)
+	return !slices.ContainsFunc(brokers, differs) && sessions >= len(brokers)
 }
 
 // move says how to put a broker on the gateway or, with none, on the store.
@@ -107,17 +107,14 @@ func (r *Report) routes(v Visit) {
 	}
 }
 
-// gatewaySessions counts the gateways' clients, whatever names they use. It is -1 if some sidecar did not answer and the others have none.
-func gatewaySessions(v Visit) (count int) {
-	isWhole := true
+// gatewaySessions counts the gateways' clients, whatever names they use. The count is whole if every sidecar answered.
+func gatewaySessions(v Visit) (count int, isWhole bool) {
+	isWhole = true
 	for _, answer := range v.Sidecars {
 		isWhole = isWhole && answer.Status != nil
 		if answer.Status != nil && answer.Status.Gateway != nil {
 			count += answer.Status.Gateway.Sessions
 		}
 	}
-	if count == 0 && !isWhole {
-		return -1
-	}
-	return count
+	return count, isWhole
 }
