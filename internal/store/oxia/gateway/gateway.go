@@ -59,11 +59,14 @@ type Gateway struct {
 
 	mu    sync.Mutex
 	feeds map[*feed]struct{}
+	// localKeys has those under /admin that clients have read, and that do not replicate.
+	localKeys map[string]bool
 }
 
 // New returns a gateway, which holds resources until Shutdown.
 func New(options Options) *Gateway {
-	g := &Gateway{options: options, front: front.New(options.Options), keys: keys.Keys{Transport: options.Client, Cluster: options.Cluster}, feeds: map[*feed]struct{}{}}
+	g := &Gateway{options: options, front: front.New(options.Options), keys: keys.Keys{Transport: options.Client, Cluster: options.Cluster}}
+	g.feeds, g.localKeys = map[*feed]struct{}{}, map[string]bool{}
 	g.ctx, g.abort = context.WithCancel(context.Background())
 	g.open, g.shut = context.WithCancel(g.ctx)
 	handlers := wire.Handlers{wire.WriteStream: g.writeStream}
@@ -195,6 +198,7 @@ func (g *Gateway) read(request *wire.ReadRequest, stream grpc.ServerStream) erro
 			return g.misses(call) < missed
 		})
 	}
+	g.noteRead(call)
 	for _, reply := range call.Replies {
 		if call.Err == nil {
 			call.Err = stream.SendMsg(reply)

@@ -21,7 +21,9 @@ type listener struct {
 }
 
 // hear connects, and returns the events of tenants up to a write that it makes then.
-func (l *listener) hear() (events []string) {
+func (l *listener) hear() []string { return l.hearUnder("/admin/policies/") }
+
+func (l *listener) hearUnder(prefix string) (events []string) {
 	ctx, cancel := context.WithCancel(l.ctx)
 	defer cancel()
 	shard, last := l.layout().Of(tenant), l.beside("/last")
@@ -42,7 +44,7 @@ func (l *listener) hear() (events []string) {
 			if change.GetKey() == last {
 				return events
 			}
-			if name, ok := strings.CutPrefix(change.GetKey(), "/admin/policies/"); ok {
+			if name, ok := strings.CutPrefix(change.GetKey(), prefix); ok {
 				events = append(events, change.Event.Kind.String()+" "+strings.TrimRight(name, "0123456789"))
 			}
 		}
@@ -73,6 +75,38 @@ func TestABrokerThatWasAwayMissesNothing(t *testing.T) {
 			l.want("the events", l.hear(), c.want)
 		})
 	}
+}
+
+func TestABrokerThatWasAwayHearsOfTheDeleteOfALocalKey(t *testing.T) {
+	r := newRig(t, front.Options{})
+	path := r.beside(local)
+	must(t, r.put(path, "x"))
+	_, err := keys.Keys{Transport: r.broker}.Get(r.ctx, path)
+	must(t, err)
+	_, err = r.store.Apply(r.ctx, store.Op{Verb: store.Delete, Path: path, Version: store.AnyVersion})
+	must(t, err)
+	l := &listener{rig: r}
+	r.want("the events", l.hearUnder("/admin/clusters/"), "[DELETED east]")
+}
+
+func TestARestoreIsNoticedByAnotherGateway(t *testing.T) {
+	l := &listener{rig: newRig(t, front.Options{})}
+	other := l.beside("/other")
+	must(t, l.put(tenant, "one"))
+	must(t, l.put(other, "x"))
+	var early *oxiatest.Namespace
+	l.server.Do(func(n *oxiatest.Namespace) { early = n.Backup() })
+	must(t, l.put(other, "x"))
+	l.hear()
+	l.server.Do(func(n *oxiatest.Namespace) {
+		n.Restore(early)
+		n.Now = func() int64 { return 1 }
+	})
+	must(t, l.put(tenant, "two"))
+	for range 9 {
+		must(t, l.put(other, "x"))
+	}
+	l.want("the events", l.hear(), "[CREATED acme MODIFIED acme]")
 }
 
 // hearOf reads a stream up to a change of a key.

@@ -3,7 +3,6 @@ package gateway
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -249,9 +248,9 @@ func (w *writer) forward(shard int64, items []*item) error {
 	if call.Err != nil {
 		return call.Err
 	}
-	verdicts := slices.Concat(wire.Gather(call, (*wire.WriteReply).GetPuts), wire.Gather(call, (*wire.WriteReply).GetDeletes))
-	if len(verdicts) != len(left) {
-		return doubt(fmt.Sprintf("Oxia gave %d verdicts on %d writes", len(verdicts), len(left)))
+	verdicts, err := call.Verdicts()
+	if err != nil {
+		return doubt(err)
 	}
 	for at, i := range left {
 		i.verdict = verdicts[at]

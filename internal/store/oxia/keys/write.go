@@ -52,17 +52,13 @@ func (k Keys) send(ctx context.Context, layout wire.Layout, writes ...*write) er
 		}
 	}
 	k.Do(ctx, calls...)
-	if err := wire.FirstError(calls); err != nil {
-		return fmt.Errorf("write to Oxia: %w", err)
-	}
 	for _, call := range calls {
-		verdicts := slices.Concat(wire.Gather(call, (*wire.WriteReply).GetPuts), wire.Gather(call, (*wire.WriteReply).GetDeletes))
-		asked := sent[call.Request.GetShard()]
-		if len(verdicts) != len(asked) {
-			return errMisfit
+		verdicts, err := call.Verdicts()
+		if err != nil {
+			return fmt.Errorf("write to Oxia: %w", err)
 		}
-		for i, verdict := range verdicts {
-			asked[i].verdict = verdict
+		for i, w := range sent[call.Request.GetShard()] {
+			w.verdict = verdicts[i]
 		}
 	}
 	return nil

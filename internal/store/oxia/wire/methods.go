@@ -5,6 +5,8 @@ package wire
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 )
@@ -83,4 +85,17 @@ func SessionOf(call *Call) (id int64) {
 		id = reply.(*Opened).Session
 	}
 	return id
+}
+
+// Verdicts returns those of a Write: of its puts, and then of its deletes.
+func (c *Call) Verdicts() ([]*Written, error) {
+	if c.Err != nil {
+		return nil, c.Err
+	}
+	request := c.Request.(*WriteRequest)
+	verdicts := slices.Concat(Gather(c, (*WriteReply).GetPuts), Gather(c, (*WriteReply).GetDeletes))
+	if asked := len(request.Puts) + len(request.Deletes); len(verdicts) != asked {
+		return nil, fmt.Errorf("got %d verdicts on %d writes", len(verdicts), asked)
+	}
+	return verdicts, nil
 }
