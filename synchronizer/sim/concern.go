@@ -24,7 +24,7 @@ func (s *site) chooseConcerns() {
 		return
 	}
 	peers := pick(s.world, "1", "1", "2", cluster.MajorityConcern, cluster.AllConcern)
-	s.rules = concern.Rules{Cluster: s.name, Graph: s.graph(), Concerns: []cluster.Concern{
+	s.rules = concern.Rules{Cluster: s.name, Graph: s.graph, Concerns: []cluster.Concern{
 		{Namespaces: []string{"acme/billing"}, Peers: cluster.LocalConcern},
 		{Namespaces: []string{"acme"}, Peers: peers},
 	}}

@@ -77,6 +77,9 @@ func (s *site) edit(path string, doc object) {
 }
 
 func (s *site) editNamespace(path string, doc object, number float64, role, cluster string) {
+	if s.watch.KeepsLocal && s.chance(40) {
+		s.setOrRemove(doc, check.LocalField, float64(s.newID())) // no other cluster has that value
+	}
 	kind := s.rand.IntN(16)
 	if s.chance(60) {
 		kind = s.topical

@@ -62,6 +62,9 @@ const (
 	tallyStopsReading
 	lateConcernRefuses
 	copyIsOverlooked
+	filterIsIgnored
+	localFieldIsShared
+	brakeIsOff
 	writeNamesNoVersion
 	leadIsNotProven
 	equalBytesAreSkipped
@@ -80,6 +83,7 @@ func (w *world) chooseFaults() {
 	if w.racing {
 		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
 	}
+	w.hasFilters = w.chance(25)
 	w.keepsHouse, w.topical = w.chance(20), pick(w, 0, 2, 2, 2, 7, 8, 9, 10, 10, 10)
 }
 

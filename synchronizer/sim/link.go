@@ -2,6 +2,7 @@ package sim
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"geosync/cluster"
@@ -113,7 +114,11 @@ type link struct {
 }
 
 func (t *term) follow(source *site, at cluster.Cursor) *link {
-	l := &link{term: t, source: source, follower: cluster.NewFollower(cluster.Link{From: source.name, To: t.name}, at)}
+	described := t.graph[slices.IndexFunc(t.graph, func(l cluster.Link) bool { return l.From == source.name && l.To == t.name })]
+	if t.bug == filterIsIgnored {
+		described.Filter = cluster.Filter{}
+	}
+	l := &link{term: t, source: source, follower: cluster.NewFollower(described, at)}
 	l.read(0)
 	return l
 }

@@ -59,10 +59,9 @@ type sidecar struct {
 }
 
 func (s *site) start(replica int) {
-	p := &sidecar{
-		site: s, id: fmt.Sprint(s.name, replica), replica: replica, replies: map[uint64]func(core.Reply){},
-		core: core.New(core.Options{Cluster: s.name, Drift: core.Drift{TrustDeletes: s.watch.TrustDeletes}, BurstRecords: pick(s.world, 0, 1, 4)}),
-	}
+	config := s.config
+	config.BurstRecords = pick(s.world, 0, 1, 4)
+	p := &sidecar{site: s, id: fmt.Sprint(s.name, replica), replica: replica, replies: map[uint64]func(core.Reply){}, core: core.New(config)}
 	p.scope = &scope{process: p}
 	p.tail, s.sidecars[replica] = p.child(), p
 	if s.strikes(clockSkew, 50) {
@@ -71,7 +70,7 @@ func (s *site) start(replica int) {
 	s.stir(0)
 	p.keepTally()
 	p.after(s.latency(), func() {
-		p.step(core.RulesChosen{Drift: p.core.Drift, Graph: s.graph()})
+		p.step(core.RulesChosen{Drift: config.Drift, Holds: config.Holds, Graph: s.graph})
 		p.step(core.Started{})
 		p.after(s.latency(), p.campaign)
 		p.tick()

@@ -24,6 +24,7 @@ import (
 	"sort"
 	"time"
 
+	"geosync/cluster"
 	"geosync/synchronizer/sim/check"
 )
 
@@ -63,6 +64,7 @@ type world struct {
 	now     time.Duration
 	queue   []event // the next one last
 	sites   []*site
+	graph   cluster.Graph
 	checker *check.Checker
 	ids     uint64
 	// coroutines has what ends each.
@@ -73,6 +75,7 @@ type world struct {
 	racing  bool // three clusters in a mesh are only slow, so that routes race
 	// keepsHouse: one namespace is made once and keeps its lists, and its topic comes and goes.
 	keepsHouse bool
+	hasFilters bool
 	// topical is the kind of edit that most of a run's are, so that they meet.
 	topical      int
 	calm         bool          // the storm is over

@@ -22,6 +22,7 @@ type site struct {
 	data     data
 	backup   func() // restores it
 	sources  []*site
+	config   core.Options
 	rules    concern.Rules
 	sidecars []*sidecar
 	terms    []*term  // that stand in the election
@@ -69,6 +70,7 @@ func (w *world) build() {
 	}
 	for i, s := range w.sites {
 		w.tracef(s.name, "runs %v on %T, trusts deletes: %t", s.release, s.data, s.watch.TrustDeletes)
+		s.chooseRules()
 		s.chooseConcerns()
 		if i == 0 || !w.keepsHouse && w.chance(30) {
 			s.populate()
@@ -77,13 +79,6 @@ func (w *world) build() {
 		for replica := range s.sidecars {
 			s.start(replica)
 		}
-	}
-}
-
-func (s *site) readFrom(source *site, linked bool) {
-	if linked {
-		s.tracef(s.name, "reads %s", source.name)
-		s.sources, s.watch.Sources = append(s.sources, source), append(s.watch.Sources, source.watch)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"geosync/cluster"
 	"geosync/internal/store"
 	"geosync/synchronizer/causal"
 )
@@ -32,9 +31,9 @@ func (w *world) planSyncs() {
 	}
 }
 
-// reader returns a cluster that this one's writes come to, or this one.
-func (s *site) reader() *site {
-	return pick(s.world, slices.DeleteFunc(slices.Clone(s.sites), func(other *site) bool { return !other.watch.Hears(s.watch) })...)
+// reader returns a cluster that this one's writes of a key come to, or this one.
+func (s *site) reader(path string) *site {
+	return pick(s.world, slices.DeleteFunc(slices.Clone(s.sites), func(other *site) bool { return !other.watch.Hears(s.watch, path) })...)
 }
 
 // readBack has a client, now and then, go on to use its write on some cluster.
@@ -48,14 +47,14 @@ func (s *site) readBack(request uint64, ops []store.Op, result store.Result) {
 		if err != nil {
 			panic(err)
 		}
-		on := s.reader()
+		on := s.reader(op.Path)
 		on.wait(causal.Wait{Token: &token}, func(hold string) {
 			s.tracef(on.name, "has write %d of %s, hold=%q", request, op.Path, hold)
 			on.watch.Arrived(s.watch, request, op.Path, hold)
 		})
 	}
 	if s.racing || s.chance(40) {
-		s.reader().sync()
+		s.reader(ops[0].Path).sync()
 	}
 }
 
@@ -63,7 +62,7 @@ func (s *site) readBack(request uint64, ops []store.Op, result store.Result) {
 func (s *site) sync() {
 	direct := map[string]causal.Wait{}
 	steps := []map[string]causal.Wait{direct}
-	for _, round := range s.graph().Rounds(s.name) {
+	for _, round := range s.graph.Rounds(s.name) {
 		step := map[string]causal.Wait{}
 		for _, link := range round {
 			step[link.To] = causal.Wait{Sources: append(step[link.To].Sources, link.From)}
@@ -99,15 +98,6 @@ func (w *world) inTurn(steps []map[string]causal.Wait, done func()) {
 			}
 		})
 	}
-}
-
-func (w *world) graph() (graph cluster.Graph) {
-	for _, s := range w.sites {
-		for _, source := range s.sources {
-			graph = append(graph, cluster.Link{From: source.name, To: s.name})
-		}
-	}
-	return graph
 }
 
 func (w *world) named(name string) *site {

@@ -91,7 +91,7 @@ func (s *site) bypass(path string) {
 	if s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
 		s.fire(directWrite, s.name)
 		if s.watch.NoGateway {
-			s.reader().sync()
+			s.reader(path).sync()
 		}
 	}
 }

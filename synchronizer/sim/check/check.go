@@ -121,8 +121,11 @@ type Cluster struct {
 	NoGateway bool
 	// Concerns says how many peers must have a write of each key: a number, majority or all.
 	Concerns map[string]string
-	// Sources are the clusters whose logs this one reads.
-	Sources []*Cluster
+	Links    []Link
+	// KeepsLocal makes LocalField one that neither leaves it nor enters it.
+	KeepsLocal bool
+	// Brake is how many deletes its peers may send before the rest are held, or 0 for any number.
+	Brake int
 
 	checker      *Checker
 	latest       map[string]entry
@@ -134,8 +137,9 @@ type Cluster struct {
 	acknowledged map[string]set
 	direct       map[string]*direct // each key's latest
 	topic        topic
-	approved     map[string]set  // the creates of each key that an operator ever approved
-	separated    map[string]bool // the keys that an operator ever asked to keep apart
+	localValues  map[float64]bool // all that were ever written here
+	approved     map[string]set   // the creates of each key that an operator ever approved
+	separated    map[string]bool  // the keys that an operator ever asked to keep apart
 }
 
 // Add starts to watch a cluster.
@@ -143,6 +147,7 @@ func (c *Checker) Add(cluster *Cluster) {
 	cluster.checker, cluster.latest, cluster.requests = c, map[string]entry{}, map[uint64]*request{}
 	cluster.steps, cluster.acknowledged, cluster.direct = map[string][]step{}, map[string]set{}, map[string]*direct{}
 	cluster.approved, cluster.separated = map[string]set{}, map[string]bool{}
+	cluster.localValues = map[float64]bool{}
 	c.clusters = append(c.clusters, cluster)
 }
 

@@ -10,7 +10,7 @@ func (c *Cluster) checkConcern(id uint64, path string) {
 		return
 	}
 	for _, other := range c.checker.clusters {
-		if other != c && other.Hears(c) {
+		if other != c && other.Hears(c, path) {
 			peers++
 			if writes&^other.latest[path].past == 0 {
 				holders++
@@ -50,7 +50,7 @@ func (c *Cluster) RefusedForConcern(id uint64) {
 // InSync tests a sidecar's in-sync set, once all has healed and is quiet.
 func (c *Cluster) InSync(peers map[string]bool) {
 	for _, other := range c.checker.clusters {
-		if other != c && other.Hears(c) && !peers[other.Name] {
+		if other != c && other.Hears(c, "") && !peers[other.Name] {
 			c.fail(WriteConcern, "the in-sync set", "%s never came back", other.Name)
 		}
 	}

@@ -19,6 +19,7 @@ func (c *Checker) Quiet() {
 		}
 		for i, cluster := range c.clusters {
 			cluster.checkSettled(key)
+			cluster.noteFilters(key.Path)
 			for _, other := range c.clusters[:i] {
 				cluster.checkAgrees(other, key.Path)
 			}
@@ -34,7 +35,7 @@ func (c *Cluster) checkSettled(key Key) {
 	if doc := c.Site.Doc(key.Path); !bytes.Equal(doc, e.Doc) {
 		c.fail(NeverRetracted, key.Path, "in the end the log holds %q and the store %q", e.Doc, doc)
 	}
-	for _, source := range c.Sources {
+	for _, source := range c.sources(key.Path) {
 		if source.latest[key.Path].past&^e.past != 0 {
 			c.fail(Convergence, key.Path, "a write that %s has logged never came", source.Name)
 		}
@@ -63,7 +64,9 @@ func (c *Cluster) mayHold(key Key, e entry) bool {
 	case e.Hold == hold.Vanished:
 		return c.TrustDeletes && e.Doc == nil
 	case e.Hold == hold.Revocation: // a term ended before it could tell what became of the topic
-		return slices.ContainsFunc(c.upstream(), func(origin *Cluster) bool { return origin.candidates > 1 || origin.topic.unanswered })
+		return slices.ContainsFunc(c.upstream(key.Path), func(origin *Cluster) bool { return origin.candidates > 1 || origin.topic.unanswered })
+	case e.Hold == hold.Brake:
+		return c.Brake > 0 && e.living == 0 && e.Doc != nil
 	case e.living == 0 || hold.Clearing(e.Hold): // no simulated broker deletes topics
 		hasChild := slices.ContainsFunc(c.checker.keys, func(k Key) bool { return k.Parent == key.Path && c.Site.Doc(k.Path) != nil })
 		return e.Doc != nil && (atStake || hasChild)

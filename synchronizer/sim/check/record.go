@@ -43,7 +43,7 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	own := t.noteWrites(r, prev, &e)
 	offered, local := e.past, e
 	local.Doc = own
-	for _, source := range t.Sources {
+	for _, source := range t.sources(r.Path) {
 		offered |= source.latest[r.Path].past
 	}
 	e.past = h.claimed(r.Entry.State.Seen)
@@ -59,6 +59,7 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	e.known = h.named(e.Accepted)
 	e.living = t.checker.concerning(r.Path, e, e.known, t.planned)
 	t.latest[r.Path] = e
+	t.checkLocal(r.Path, own, e)
 	if e.Apart {
 		t.checkApart(r.Path, own, e)
 		return
@@ -66,6 +67,7 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	local.known &= t.checker.concerning(r.Path, e, local.known, t.planned)
 	t.checkStake(r.Path, local, e)
 	t.checkClosed(r.Path, local, e)
+	t.checkBrake(r.Path, prev, local, e)
 	t.checkKeeps(r.Path, local, e)
 	if e.Hold != "" {
 		t.checker.Met["hold: "+e.Hold]++

@@ -49,7 +49,7 @@ func (c *Checker) read(doc []byte) settings {
 	}
 	for name, value := range fields {
 		switch name {
-		case "deleted": // local
+		case "deleted", LocalField: // which has a check of its own
 		case "adminRoles", "allowedClusters", "replication_clusters", "allowed_clusters":
 			members, _ := value.([]any)
 			for _, member := range members {

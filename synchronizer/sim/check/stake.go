@@ -65,3 +65,15 @@ func (t *Term) harm(path string, local, e entry) (Promise, string) {
 		return 0, ""
 	}
 }
+
+// checkBrake tests that a term applies no more of its peers' deletes than it may. A run is shorter than the brake's window.
+func (t *Term) checkBrake(path string, prev, local, e entry) {
+	hasJustCome := prev.living != 0 && prev.known != 0 && e.living == 0 && local.Doc != nil
+	if !hasJustCome || e.Doc != nil || t.wasOrdered(Approve, path, e.past) {
+		return
+	}
+	t.deletes++
+	if t.Brake > 0 && t.deletes > t.Brake {
+		t.fail(NoSurpriseLoss, path, "record %d is its term's delete number %d, past the brake", e.seq, t.deletes)
+	}
+}

@@ -29,6 +29,8 @@ type Term struct {
 	// planned has each key's record as of the latest read of znodes.
 	planned map[string]entry
 	orders  []order
+	// deletes counts the peers' deletes that it has applied as they came.
+	deletes int
 }
 
 // sight is a znode as a term last read it.

@@ -44,22 +44,6 @@ func (c *Cluster) hasApplied(path string, writes set) bool {
 	return writes == 0 || slices.ContainsFunc(c.steps[path], func(s step) bool { return s.seq <= c.applied && writes&^s.past == 0 })
 }
 
-// upstream returns this cluster, and then all whose writes come to it.
-func (c *Cluster) upstream() []*Cluster {
-	found := []*Cluster{c}
-	for i := 0; i < len(found); i++ {
-		for _, source := range found[i].Sources {
-			if !slices.Contains(found, source) {
-				found = append(found, source)
-			}
-		}
-	}
-	return found
-}
-
-// Hears reports whether a cluster's writes come to this one, or are its own.
-func (c *Cluster) Hears(origin *Cluster) bool { return slices.Contains(c.upstream(), origin) }
-
 // Arrived tests a wait for a write's token that has ended, with a hold or with none.
 // Other checks see to it that an applied record with no hold shows its writes.
 func (c *Cluster) Arrived(origin *Cluster, id uint64, path, hold string) {
@@ -71,7 +55,7 @@ func (c *Cluster) Arrived(origin *Cluster, id uint64, path, hold string) {
 		c.fail(ReadYourWrites, path, "the wait for write %d reported the hold %q, which no record of it has", id, hold)
 	case hold != "":
 		c.checker.Met["token that is held"]++
-	case c != origin && !slices.Contains(c.Sources, origin):
+	case c != origin && !slices.Contains(c.sources(path), origin):
 		c.checker.Met["token that was relayed"]++
 	default:
 		c.checker.Met["token that arrived"]++
@@ -95,8 +79,8 @@ type debt struct {
 // BeginSync notes what the clusters upstream have acknowledged, and this one lacks.
 func (c *Cluster) BeginSync() *Sync {
 	s := &Sync{Cluster: c}
-	for _, origin := range c.upstream()[1:] {
-		for _, key := range c.checker.keys {
+	for _, key := range c.checker.keys {
+		for _, origin := range c.upstream(key.Path)[1:] {
 			if writes := origin.acknowledged[key.Path]; !c.hasApplied(key.Path, writes) {
 				s.debts = append(s.debts, debt{origin, key.Path, writes, nil})
 			}
@@ -117,7 +101,7 @@ func (s *Sync) Done() {
 			if d.isOverlooked() {
 				s.fail(ReadYourWrites, d.path, "a sync ended before %s had logged a direct write", d.origin.Name)
 			}
-		} else if !slices.Contains(s.Sources, d.origin) {
+		} else if !slices.Contains(s.sources(d.path), d.origin) {
 			situation = "sync that waited for a relay"
 		}
 		switch {
