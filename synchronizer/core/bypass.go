@@ -24,12 +24,20 @@ func (t *term) withBypassed(logged []*unapplied) []*unapplied {
 	paths := map[string]bool{}
 	for _, b := range t.bypassed {
 		if key, ok := policy.ParseKey(b.Path, t.Scope.OptIn...); ok {
-			first = append(first, &unapplied{key: key, base: b.Base, knowsBase: true, vanished: b.Base != nil, bypassed: &b.Stat})
+			first = append(first, &unapplied{key: key, base: t.baseOf(b), knowsBase: true, vanished: b.Base != nil, bypassed: &b.Stat})
 			paths[b.Path] = true
 		}
 	}
 	slices.SortFunc(first, func(a, b *unapplied) int { return a.key.Compare(b.key) })
 	return append(first, slices.DeleteFunc(logged, func(l *unapplied) bool { return paths[l.key.Path] })...)
+}
+
+// baseOf goes back to the key's record if that was applied, since a direct write may have come before the first bypassed one.
+func (t *term) baseOf(b Bypassed) []byte {
+	if b.Base == nil || t.snapshot.Sequence(b.Path) > t.checkpoint.Applied {
+		return b.Base
+	}
+	return t.snapshot.Doc(b.Path)
 }
 
 func (t *term) wasBypassed(path string) bool {

@@ -136,6 +136,18 @@ func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 	east.shows(orders, timed, "")
 }
 
+func TestADirectWriteJustBeforeABypassedOneCountsToo(t *testing.T) {
+	const journal, both2 = "/geosync/west/journal/1", `{"replication_clusters":["east","west"],"max_producers_per_topic":2`
+	east, west := pair(t, policy.Holds{}, "orders")
+	for _, direct := range []store.Op{op(store.Create, journal, "x"), op(store.Set, orders, both2+`,"max_consumers_per_topic":3}`)} {
+		west.must(west.store.Write(direct))
+	}
+	west.bypassed = []core.Bypassed{{Path: orders, Base: []byte(both2 + "}"), Entry: journal}}
+	west.elect()
+	east.pull(west)
+	east.shows(orders, both2+`,"max_consumers_per_topic":3}`, "")
+}
+
 func TestRecoveryMergesBypassedWritesAndOverwritesNone(t *testing.T) {
 	const journal = "/geosync/east/journal/"
 	east, west := pair(t, policy.Holds{}, "orders", "deleted", "missing")
