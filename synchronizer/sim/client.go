@@ -48,6 +48,10 @@ func (w *write) stopOffering() {
 }
 
 func (w *write) offer() {
+	if w.isBypassed() {
+		w.passLog()
+		return
+	}
 	target := w.term
 	if target == nil {
 		target = w.leader()

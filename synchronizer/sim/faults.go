@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"slices"
+	"maps"
 	"time"
 
 	"geosync/synchronizer/core"
@@ -32,6 +32,7 @@ const (
 	slowLink
 	slowStore
 	lateWrite
+	bypass
 	faultKinds
 )
 
@@ -41,6 +42,7 @@ func (f fault) String() string {
 		"multi that lands but fails", "lost reply to a standby", "append that lands in part", "repeat in the log",
 		"compaction", "partition", "broker outage", "unanswered question", "gap in the watch", "clock skew",
 		"restored store", "old broker that drops a field", "direct write", "slow link", "slow multi", "write to a shard that lands late",
+		"bypass",
 	}[f]
 }
 
@@ -65,6 +67,7 @@ const (
 	filterIsIgnored
 	localFieldIsShared
 	brakeIsOff
+	journalIsNotRead
 	writeNamesNoVersion
 	leadIsNotProven
 	equalBytesAreSkipped
@@ -133,7 +136,7 @@ func (p *sidecar) interrupt(effect core.Effect) {
 
 // planFaults schedules the faults that wait for no step of a sidecar.
 func (w *world) planFaults() {
-	for _, f := range []fault{crash, pause, sessionExpiry, logCompaction, partition, partition, brokerOutage, restoredStore} {
+	for _, f := range []fault{crash, pause, sessionExpiry, logCompaction, partition, partition, brokerOutage, restoredStore, bypass} {
 		for range w.rand.IntN(3) {
 			if s := pick(w, w.sites...); w.enabled[f] {
 				w.after(w.upTo(stormLength), func() { s.suffer(f) })
@@ -159,12 +162,14 @@ func (s *site) suffer(f fault) {
 		}
 	case f == brokerOutage:
 		s.brokerDownUntil = s.now + s.upTo(2*time.Second)
+	case f == bypass && !s.keepsHouse:
+		s.bypassLog()
 	case f == logCompaction:
 		s.compact()
 		return
 	case f == restoredStore:
 		if s.chance(80) {
-			s.backup = s.data.backUp()
+			s.backup = s.backUp()
 		}
 		s.after(s.upTo(stormLength-s.now), s.restore)
 		return
@@ -180,6 +185,15 @@ func (s *site) compact() {
 	}
 }
 
+// backUp returns what restores the present state.
+func (s *site) backUp() func() {
+	restore, bypassed := s.data.backUp(), maps.Clone(s.bypassed)
+	return func() {
+		restore()
+		s.bypassed = maps.Clone(bypassed)
+	}
+}
+
 func (s *site) restore() {
 	s.fire(restoredStore, s.name)
 	checkpoint := s.data.Checkpoint()
@@ -190,9 +204,7 @@ func (s *site) restore() {
 		_, _ = lease.Apply(nil, checkpoint)
 		lease.Resign()
 	}
-	for _, t := range slices.Backward(slices.Clone(s.terms)) {
-		t.withdraw()
-	}
+	s.deposeAll()
 }
 
 // heal ends the storm.
@@ -203,5 +215,8 @@ func (w *world) heal() {
 	for _, s := range w.sites {
 		s.brokerDownUntil = 0
 		clear(s.cutUntil)
+		if s.isBypassed() { // a restore can bring the switch back
+			s.setBypass(false)
+		}
 	}
 }

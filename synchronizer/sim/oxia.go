@@ -228,7 +228,7 @@ func (l *line) interruptBatch(path string) {
 	if !l.threatens(directWrite, 4) {
 		return
 	}
-	l.world.after(l.latency(), func() { l.bypass(path) })
+	l.world.after(l.latency(), func() { l.administerDirectly(path) })
 	if !l.sidecar.ended && l.strikes(crash, 50) {
 		l.crash()
 	}

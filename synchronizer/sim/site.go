@@ -31,6 +31,8 @@ type site struct {
 	inUse   map[string]bool
 	release policy.Release
 	topic   topic
+	// bypassed has what became of each key in the latest bypass that wrote it.
+	bypassed map[string]check.Bypassed
 	// collecting counts the deletes whose write is unanswered. A broker loads no new topic of that name meanwhile.
 	collecting int
 
@@ -47,6 +49,7 @@ func (w *world) build() {
 	}
 	for _, name := range []string{"a", "b", "c", "d", "e"}[:count] {
 		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
+		s.bypassed = map[string]check.Bypassed{}
 		s.watch = &check.Cluster{Name: name, Site: s, TrustDeletes: w.chance(25)}
 		s.data = zooKeeper{s.store}
 		if w.bug.isOfOxia() || w.bug == 0 && w.chance(30) {
@@ -75,7 +78,7 @@ func (w *world) build() {
 		if i == 0 || !w.keepsHouse && w.chance(30) {
 			s.populate()
 		}
-		s.backup, s.sidecars = s.data.backUp(), make([]*sidecar, pick(w, 1, 2, 2, 3))
+		s.backup, s.sidecars = s.backUp(), make([]*sidecar, pick(w, 1, 2, 2, 3))
 		for replica := range s.sidecars {
 			s.start(replica)
 		}
@@ -138,7 +141,14 @@ func (s *site) writeDirect(op store.Op) bool {
 		return false
 	}
 	s.tracef(s.name, "direct write of %s: %s", op.Path, op.Data)
+	s.wroteDirectly(op)
+	return !bytes.Equal(before, op.Data)
+}
+
+func (s *site) wroteDirectly(op store.Op) {
+	if b, isJournaled := s.Bypassed(op.Path); isJournaled && b.Base != nil && op.Verb == store.Delete {
+		s.bypassed[op.Path] = check.Bypassed{Base: b.Base, WasDeleted: true}
+	}
 	s.watch.WroteDirectly(op.Path)
 	s.changed(op)
-	return !bytes.Equal(before, op.Data)
 }

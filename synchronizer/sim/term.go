@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"geosync/compaction"
@@ -37,7 +38,7 @@ type term struct {
 func (t *term) perform(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.ReadCheckpoint:
-		t.call(func() (core.Event, error) { return core.CheckpointRead{Data: t.data.Checkpoint()}, t.lease.MayRead() })
+		t.call(t.readCheckpoint)
 	case core.Acquire:
 		t.watch.Fresh = e.Create
 		t.after(0, func() { t.step(core.BrokersLearned{Brokers: t.brokers()}) })
@@ -88,7 +89,7 @@ func (t *term) overlap() {
 	t.checker.Met["append beside a multi"]++
 	t.overlapped = true
 	if path := pick(t.world, t.applying...).Path; t.threatens(directWrite, 40) {
-		t.world.after(0, func() { t.bypass(path) })
+		t.world.after(0, func() { t.administerDirectly(path) })
 	}
 }
 
@@ -175,7 +176,7 @@ func (t *term) observe(paths []string) []store.Node {
 	nodes := t.read(paths)
 	t.watch.Observed(paths)
 	if len(paths) > 0 && t.threatens(directWrite, 2) {
-		t.bypass(pick(t.world, paths...)) // between the plan and its multi
+		t.administerDirectly(pick(t.world, paths...)) // between the plan and its multi
 	}
 	return nodes
 }
@@ -195,10 +196,11 @@ func (t *term) multi(e core.Apply) (core.Event, error) {
 	stats, err := lease.Apply(e.Ops, e.Checkpoint)
 	t.applying = nil
 	if err == nil {
-		t.watch.Landed(e.Ops)
+		ops := slices.DeleteFunc(slices.Clone(e.Ops), func(op store.Op) bool { return !isKey(op.Path) }) // but of the journal
+		t.watch.Landed(ops)
 		t.watch.Checkpointed(e.Checkpoint)
 		t.stir(0)
-		for _, op := range e.Ops {
+		for _, op := range ops {
 			t.tracef(t.id, "applies %s: %s", op.Path, op.Data)
 			t.changed(op)
 		}

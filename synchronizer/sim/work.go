@@ -67,7 +67,7 @@ func (s *site) populate() {
 
 func (s *site) administer(path string) {
 	if s.threatens(directWrite, 15) {
-		s.bypass(path)
+		s.administerDirectly(path)
 		return
 	}
 	ops := []store.Op{s.draft(path)}
@@ -86,7 +86,7 @@ func (s *site) crowd() {
 	s.after(0, func() { s.administer(pick(s.world, tenant, orders, billing, billing, events, rateGroup, rateGroup)) })
 }
 
-func (s *site) bypass(path string) {
+func (s *site) administerDirectly(path string) {
 	s.directWrites++
 	if s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
 		s.fire(directWrite, s.name)

@@ -63,10 +63,19 @@ type Site interface {
 	Direct(path string) bool
 	// Moment returns the checkpoint's sequence, and a path's stat.
 	Moment(path string) (applied uint64, stat store.Stat)
+	// Bypassed says what a bypass has done to a key, for as long as the journal has it.
+	Bypassed(path string) (Bypassed, bool)
 	// AtStake reports whether a topic in use lies under a key.
 	AtStake(path string) bool
 	// HasTopic reports whether the cluster has a copy of Topic.
 	HasTopic() bool
+}
+
+// Bypassed is a key that was written past the log.
+type Bypassed struct {
+	Base []byte // its document before that
+	// WasDeleted says that this document was, whatever came after.
+	WasDeleted bool
 }
 
 // Checker watches one run.

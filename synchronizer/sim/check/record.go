@@ -77,6 +77,10 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	}
 	// Last, since an absence that passed for a delete shows here too, and breaks a promise of its own.
 	// A deleted key's znode is cleared away even if the key has been made again.
+	parent, isJournaled := t.Site.Bypassed(parentOf(t.checker, r.Path))
+	if isJournaled && parent.WasDeleted && e.Hold == hold.Store {
+		return // it had yet to be made, and now has no parent
+	}
 	if own != nil && e.Doc == nil && local.known != 0 && !hold.Clearing(prev.Hold) && !hold.Clearing(t.latest[parentOf(t.checker, r.Path)].Hold) {
 		t.fail(NeverRetracted, r.Path, "record %d takes back %q, which nobody deleted", r.Seq, own)
 	}

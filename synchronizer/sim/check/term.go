@@ -44,6 +44,8 @@ type sight struct {
 	applied uint64
 	stat    store.Stat
 	write   *direct // that left the znode so, or nil
+	// wasDeleted: in a bypass, whose deletes count.
+	wasDeleted bool
 }
 
 // Stand returns the cluster's next candidate.
@@ -82,6 +84,12 @@ func (t *Term) Observed(paths []string) {
 		}
 		if base, again := t.conflicted[path]; again {
 			s.base = base
+		} else if b, isJournaled := t.Site.Bypassed(path); isJournaled && !t.serving {
+			s.wasDeleted = b.WasDeleted
+			if b.Base == nil || e.seq > s.applied { // else direct writes that came before the journal's entry count too
+				s.base = b.Base
+			}
+			t.checker.Met["key that was written in a bypass"]++
 		} else if !t.serving {
 			s.base = t.recoveredBase(s, e)
 		}
@@ -150,6 +158,9 @@ func (t *Term) Landed(ops []store.Op) {
 			t.fail(LogFirst, op.Path, "the store was given %q while the log holds %q", op.Data, e.Doc)
 		}
 		s := t.observed[op.Path]
+		if s.wasDeleted && s.doc == nil && s.seq == e.seq {
+			t.fail(DeletesStayDeleted, op.Path, "it was deleted in a bypass, and is put back without a record")
+		}
 		if s.direct && s.seq == e.seq && s.doc != nil && (s.base == nil || e.known != 0 || e.Apart) && len(t.edits(s.base, s.doc)) > 0 && !bytes.Equal(s.doc, e.Doc) {
 			t.fail(NoLostEdit, op.Path, "the direct write of %q was seen, and overwritten without a record", s.doc)
 		}

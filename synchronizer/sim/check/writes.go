@@ -65,11 +65,12 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		t.rejoin(r.Path, own, *e, note)
 	}
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
-	missing := s.doc == nil && t.TrustDeletes && (s.direct || (e.Hold == hold.Vanished || e.Apart) && s.applied >= prev.over.applied)
+	missing := s.doc == nil && s.wasDeleted || s.doc == nil && t.TrustDeletes && (s.direct || (e.Hold == hold.Vanished || e.Apart) && s.applied >= prev.over.applied)
 	ended := prev.known&h.named(e.State.Living()) == 0
 	deleted := missing && s.direct && stamped && ended
 	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
 	revokes := prev.Hold == hold.Revocation && len(revocation(*e, written).edits) > 0 && t.wasOrdered(Approve, r.Path, prev.past)
+	isRemade := s.wasDeleted && s.doc != nil && stamped && ended && !e.Apart
 	if drifted {
 		own = s.doc
 	}
@@ -82,6 +83,12 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		e.past |= h.claimed(e.State.Seen) // a peer's change may have made it again what was reviewed
 		note(t.rejection(r.Path, *e, written))
 		t.checker.Met["rejected hold"]++
+	case isRemade:
+		w := t.rewrite(r.Path, *e, nil, s.doc)
+		w.spares = h.living(e.past) &^ e.known
+		note(w)
+		own = s.doc
+		t.checker.Met["key that was made again in a bypass"]++
 	case drifted:
 		if edited {
 			rewrite(s.base, s.doc)
