@@ -159,6 +159,16 @@ func TestARevocationTakesEffect(t *testing.T) {
 			west.approve()
 			west.shows(doc(`{REPL:[WEST]}`), "")
 		},
+		"on a frozen key that two clusters made": func(s *story) {
+			east, west := s.site("east", ordersPath, doc(bob)), s.site("west", ordersPath, doc(bob))
+			exchange(east, west)
+			west.entry = west.Freeze(Entry{}, west.entry.State, west.edited(doc(`{TTL:5}`)))
+			west.edit(doc(`{GRANTS{}GRANTS}`))
+			west.approve()
+			exchange(east, west)
+			west.shows(doc(`{REPL:[WEST]}`), "")
+			east.shows(doc(`{REPL:[WEST]}`), "")
+		},
 		"from a peer, on a frozen key": func(s *story) {
 			east, west := s.shared(ordersPath, doc(bob))
 			west.entry = west.Freeze(west.entry, west.entry.State, west.edited(doc(`{TTL:5}`)))

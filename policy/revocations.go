@@ -51,13 +51,29 @@ func isRevokedNote(cell merge.Cell) bool { return strings.HasPrefix(cell.Unit, r
 
 // noteRevoked leaves a topic's last grants to be settled, since they may be the broker's housekeeping.
 func (p Place) noteRevoked(e Entry, old, doc document.Doc, by Author) merge.State {
-	if e.Doc == nil || e.Frozen || hold.Clearing(e.Hold) {
+	if e.Doc == nil || hold.Clearing(e.Hold) {
 		return e.State
 	}
 	revoked := p.Key.revocations(old.Units, doc.Units).As(merge.Plain)
 	maps.DeleteFunc(revoked, func(unit string, _ merge.Edit) bool { return !p.Shares(unit) })
 	p.withdraw(revoked, doc, by)
+	if e.Frozen {
+		return p.revokeFrozen(e, revoked, by)
+	}
 	return noteEach(e.State, revoked, by)
+}
+
+// revokeFrozen is for a key of several lives, of which a lost log knew the shown ones. This cluster's own are among those.
+func (p Place) revokeFrozen(e Entry, revoked merge.Edits, by Author) merge.State {
+	maps.DeleteFunc(revoked, func(unit string, _ merge.Edit) bool { return strings.HasPrefix(unit, notes) })
+	lives := p.Living(e)
+	if own := madeBy(lives, p.Cluster); len(own) > 0 {
+		lives = own
+	}
+	if len(lives) == 0 || len(revoked) == 0 {
+		return e.State
+	}
+	return p.Key.update(e.State, lives, revoked, by)
 }
 
 // noteEach writes revocations for no life. Those that are notes already stay as they are.
