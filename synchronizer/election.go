@@ -31,13 +31,14 @@ type Card struct {
 	Token string `json:"token"`
 }
 
-func randomID() string { return strings.ToLower(rand.Text()[:13]) }
+// RandomID names a term or a log.
+func RandomID() string { return strings.ToLower(rand.Text()[:13]) }
 
 // campaign stands for election again and again. Resigning after any failure
 // gives a healthier sidecar its turn.
 func (s *Synchronizer) campaign(ctx context.Context) {
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
-		candidate := Card{API: s.options.API, Term: s.options.Cluster + "/" + randomID(), Token: rand.Text()}
+		candidate := Card{API: s.options.API, Term: s.options.Cluster + "/" + RandomID(), Token: rand.Text()}
 		data, _ := json.Marshal(candidate) // strings always encode
 		lease, err := s.options.Store.Campaign(ctx, data)
 		if err != nil {
@@ -78,7 +79,7 @@ func (s *Synchronizer) lead(ctx context.Context, candidate Card, lease store.Lea
 	t.ctx, t.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	s.mu.Lock()
 	s.term = t
-	s.stepLocked(core.Elected{Actor: candidate.Term, LogID: randomID(), Secret: t.secret})
+	s.stepLocked(core.Elected{Actor: candidate.Term, LogID: RandomID(), Secret: t.secret})
 	s.mu.Unlock()
 
 	var e exclusiveJob

@@ -9,6 +9,7 @@ import (
 	"geosync/internal/ops/change"
 	"geosync/internal/ops/recovery"
 	"geosync/internal/store"
+	"geosync/synchronizer"
 )
 
 // electionPatience is how long a rebuild waits for this sidecar's turn.
@@ -50,6 +51,7 @@ func (s *sidecar) rebuild(ctx context.Context, request backup.Bundle[recovery.Re
 	r := recovery.Rebuilder{
 		Cluster: s.Cluster.Name, Scope: s.Cluster.Scope, Graph: s.config().Links,
 		Log: s.log, DeleteLog: s.broker.DeleteLog, Journal: s.switches.Journal,
+		NewID: synchronizer.RandomID, Now: time.Now,
 	}
 	if request.Options.DryRun {
 		request.Backups = append(s.foldsAsBackups(), request.Backups...)

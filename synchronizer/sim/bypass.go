@@ -39,12 +39,10 @@ func (u unleased) ApplyWhile(_ context.Context, guard string, changes []store.Op
 	return stats, nil
 }
 
-func (u unleased) DeposeAll(ctx context.Context) (err error) {
+func (u unleased) DeposeAll(context.Context) error {
 	u.site.deposeAll()
-	if o, isOxia := u.site.data.(*oxia); isOxia {
-		_, err = o.keys.Claim(ctx, fmt.Sprint("operator", u.site.newID()), func(context.Context) error { return nil })
-	}
-	return err
+	u.site.data.lease(fmt.Sprint("operator", u.site.newID())).Resign()
+	return nil
 }
 
 func (s *site) deposeAll() {

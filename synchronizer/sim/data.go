@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"context"
+
 	"geosync/internal/store"
 	"geosync/synchronizer/memory"
 )
@@ -13,6 +15,8 @@ type data interface {
 	Checkpoint() []byte
 	Reader() store.Reader
 	Write(op store.Op) error
+	// lease shuts out every earlier one. No candidate may stand.
+	lease(name string) store.Lease
 	// backUp returns what restores the present state.
 	backUp() (restore func())
 }
@@ -23,4 +27,12 @@ type zooKeeper struct{ *memory.Store }
 func (z zooKeeper) backUp() func() {
 	backup := z.Backup
 	return func() { z.Restore(backup) }
+}
+
+func (z zooKeeper) lease(name string) store.Lease {
+	l := z.Stand([]byte(name))
+	apply := func(_ context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error) {
+		return l.Apply(changes, checkpoint)
+	}
+	return instantLease{z.Reader(), apply, l.Resign}
 }

@@ -33,6 +33,7 @@ const (
 	slowStore
 	lateWrite
 	bypass
+	lostLog
 	faultKinds
 )
 
@@ -42,7 +43,7 @@ func (f fault) String() string {
 		"multi that lands but fails", "lost reply to a standby", "append that lands in part", "repeat in the log",
 		"compaction", "partition", "broker outage", "unanswered question", "gap in the watch", "clock skew",
 		"restored store", "old broker that drops a field", "direct write", "slow link", "slow multi", "write to a shard that lands late",
-		"bypass",
+		"bypass", "lost log",
 	}[f]
 }
 
@@ -82,6 +83,8 @@ func (w *world) chooseFaults() {
 	for f := range w.enabled {
 		w.enabled[f] = w.chance(share)
 	}
+	// A store that goes back past a rebuild needs another.
+	w.enabled[lostLog] = w.enabled[lostLog] && !w.enabled[restoredStore]
 	w.racing = w.chance(10)
 	if w.racing {
 		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
@@ -136,7 +139,7 @@ func (p *sidecar) interrupt(effect core.Effect) {
 
 // planFaults schedules the faults that wait for no step of a sidecar.
 func (w *world) planFaults() {
-	for _, f := range []fault{crash, pause, sessionExpiry, logCompaction, partition, partition, brokerOutage, restoredStore, bypass} {
+	for _, f := range []fault{crash, pause, sessionExpiry, logCompaction, partition, partition, brokerOutage, restoredStore, bypass, lostLog} {
 		for range w.rand.IntN(3) {
 			if s := pick(w, w.sites...); w.enabled[f] {
 				w.after(w.upTo(stormLength), func() { s.suffer(f) })
@@ -164,6 +167,8 @@ func (s *site) suffer(f fault) {
 		s.brokerDownUntil = s.now + s.upTo(2*time.Second)
 	case f == bypass && !s.keepsHouse:
 		s.bypassLog()
+	case f == lostLog && !s.isLost && s.data.Checkpoint() != nil:
+		s.loseLog()
 	case f == logCompaction:
 		s.compact()
 		return

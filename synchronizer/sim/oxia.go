@@ -56,6 +56,12 @@ func (o *oxia) Write(op store.Op) error {
 	return err
 }
 
+func (o *oxia) lease(name string) store.Lease {
+	l, err := o.keys.Claim(context.Background(), name, func(context.Context) error { return nil })
+	must(err)
+	return instantLease{o.keys, l.Apply, func() {}}
+}
+
 func (o *oxia) backUp() func() {
 	namespace, direct := o.namespace.Backup(), maps.Clone(o.direct)
 	return func() {

@@ -83,6 +83,7 @@ type world struct {
 	directWrites int
 	crowdWrites  int
 	openWaits    int
+	losses       int // rebuilds that may have lost writes
 }
 
 // run plays one seed.

@@ -69,6 +69,7 @@ var situations = []string{
 	"grant that outlived another copy of its topic", "grant that went with the last copy of its topic",
 	"write that a filter stopped", "local field that outlasted a peer's edit", "hold: brake",
 	"key that was written in a bypass", "key that was made again in a bypass",
+	"rebuild from the sidecars' memory", "hold: frozen",
 	"token that arrived", "token that was relayed", "token that is held", "wait that outlived a term",
 	"sync that waited for a write", "sync that waited for a relay", "sync that waited for a direct write",
 	"concern met by every peer", "concern met without the slowest peer", "write refused for its concern",

@@ -18,6 +18,7 @@ type site struct {
 	name     string
 	watch    *check.Cluster
 	log      memory.Log
+	isLost   bool // that log, until it is rebuilt
 	store    *memory.Store
 	data     data
 	backup   func() // restores it
@@ -82,6 +83,14 @@ func (w *world) build() {
 		for replica := range s.sidecars {
 			s.start(replica)
 		}
+	}
+}
+
+func (s *site) wakeReaders() {
+	waiting := s.waiting
+	s.waiting = nil
+	for _, wake := range waiting {
+		wake()
 	}
 }
 

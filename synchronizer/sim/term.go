@@ -158,14 +158,10 @@ func (t *term) persist(messages []wal.Message) error {
 	if err := t.writer.Append(messages); err != nil {
 		return err
 	}
-	t.traceRecords(messages)
+	t.traceRecords(t.id, messages)
 	t.watch.Appended(messages)
 	t.stir(0)
-	waiting := t.waiting
-	t.waiting = nil
-	for _, wake := range waiting {
-		wake()
-	}
+	t.wakeReaders()
 	if t.threatens(logCompaction, 10) {
 		t.world.after(t.latency(), t.compact)
 	}

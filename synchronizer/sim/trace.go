@@ -23,15 +23,15 @@ func describe(event core.Event, effects []core.Effect) string {
 	return strings.ReplaceAll(line, "core.", "")
 }
 
-func (t *term) traceRecords(messages []wal.Message) {
-	if t.trace == nil {
+func (w *world) traceRecords(who string, messages []wal.Message) {
+	if w.trace == nil {
 		return
 	}
 	for _, m := range messages {
 		if r, _ := wal.Decode(m); r.IsBarrier() {
-			t.tracef(t.id, "logs the barrier of %s", r.Term)
+			w.tracef(who, "logs the barrier of %s", r.Term)
 		} else {
-			t.tracef(t.id, "logs record %d of %s: %s hold=%q apart=%t seen=%v accepted=%v writes=%v notes=%v",
+			w.tracef(who, "logs record %d of %s: %s hold=%q apart=%t seen=%v accepted=%v writes=%v notes=%v",
 				r.Seq, r.Path, r.Entry.Doc, r.Entry.Hold, r.Entry.Apart, r.Entry.State.Seen, r.Entry.Accepted, r.Requests, notes(r.Entry))
 		}
 	}

@@ -17,6 +17,8 @@ type waiter struct {
 	*site
 	causal.Wait
 	done func(hold string)
+	// lossesBefore is the world's losses at its start. After another, it may never end.
+	lossesBefore int
 
 	term    *term // that has it now
 	began   time.Time
@@ -106,12 +108,17 @@ func (w *world) named(name string) *site {
 
 func (s *site) wait(what causal.Wait, done func(hold string)) {
 	s.openWaits++
-	s.after(s.latency(), (&waiter{site: s, Wait: what, done: done}).recheck)
+	s.after(s.latency(), (&waiter{site: s, Wait: what, done: done, lossesBefore: s.losses}).recheck)
 }
 
 // recheck finds the wait a term, which may be one that is deposed and has not heard.
 func (w *waiter) recheck() {
 	if w.over {
+		return
+	}
+	if w.losses > w.lossesBefore {
+		w.over = true
+		w.openWaits--
 		return
 	}
 	w.after(recheckInterval, w.recheck)
@@ -146,6 +153,9 @@ func (w *waiter) begin() {
 // progress ends the waits that the term now satisfies.
 func (t *term) progress() {
 	t.waiters = slices.DeleteFunc(t.waiters, func(w *waiter) bool {
+		if w.losses > w.lossesBefore {
+			return true
+		}
 		var hold string
 		w.over, hold = w.judge()
 		if w.over {

@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +31,9 @@ type Rebuilder struct {
 	// DeleteLog removes the topic, whatever state it is in.
 	DeleteLog func(context.Context) error
 	Journal   func(context.Context, store.Reader) ([]core.Bypassed, error)
+	// NewID names the new log.
+	NewID func() string
+	Now   func() time.Time
 }
 
 // Plan says what Rebuild would do.
@@ -91,8 +93,8 @@ func (r Rebuilder) Rebuild(ctx context.Context, lease store.Lease, request backu
 		return Rebuilt{}, fmt.Errorf("nothing was changed, since the rebuild needs the records of %s; run it again",
 			strings.Join(seed.Needs, ", "))
 	}
-	seed.Log = strings.ToLower(rand.Text()[:13])
-	messages, err := seed.encode(r.Cluster + "/" + seed.Log)
+	seed.Log = r.NewID()
+	messages, err := seed.encode(r.Cluster+"/"+seed.Log, r.Now())
 	if err != nil {
 		return Rebuilt{}, err
 	}
@@ -132,9 +134,9 @@ func (r Rebuilder) Rebuild(ctx context.Context, lease store.Lease, request backu
 	return seed.Rebuilt, nil
 }
 
-func (s seed) encode(term string) ([]wal.Message, error) {
+func (s seed) encode(term string, now time.Time) ([]wal.Message, error) {
 	var messages []wal.Message
-	head := wal.Header{Log: s.Log, Term: term, Time: time.Now().UnixMilli()}
+	head := wal.Header{Log: s.Log, Term: term, Time: now.UnixMilli()}
 	empty := compaction.NewSnapshot()
 	for _, record := range slices.Concat(s.applied, s.unapplied) {
 		head.Seq++

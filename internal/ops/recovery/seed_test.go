@@ -106,7 +106,7 @@ func TestCompleteMemoryNeedsNoPeerAndKeepsWhatIsUnapplied(t *testing.T) {
 	if !got.Complete || len(got.Needs) > 0 || len(got.applied) != 1 || len(got.unapplied) != 1 {
 		t.Errorf("got %+v", got)
 	}
-	messages, err := got.encode("east/b")
+	messages, err := got.encode("east/b", time.Now())
 	fold := compaction.NewSnapshot()
 	for _, m := range messages {
 		r, _ := wal.Decode(m)

@@ -144,6 +144,8 @@ type Cluster struct {
 	requests     map[uint64]*request
 	steps        map[string][]step // every record of each key
 	acknowledged map[string]set
+	everHad      map[string]set     // the writes of each key that this log had, or a lost one
+	unvouched    map[string]bool    // the keys that a rebuild left with a znode and no record
 	direct       map[string]*direct // each key's latest
 	topic        topic
 	localValues  map[float64]bool // all that were ever written here
@@ -156,7 +158,7 @@ func (c *Checker) Add(cluster *Cluster) {
 	cluster.checker, cluster.latest, cluster.requests = c, map[string]entry{}, map[uint64]*request{}
 	cluster.steps, cluster.acknowledged, cluster.direct = map[string][]step{}, map[string]set{}, map[string]*direct{}
 	cluster.approved, cluster.separated = map[string]set{}, map[string]bool{}
-	cluster.localValues = map[float64]bool{}
+	cluster.localValues, cluster.everHad, cluster.unvouched = map[float64]bool{}, map[string]set{}, map[string]bool{}
 	c.clusters = append(c.clusters, cluster)
 }
 
@@ -168,14 +170,17 @@ func (c *Cluster) fail(promise Promise, path, format string, args ...any) {
 type request struct {
 	ops     []store.Op
 	logged  map[string]uint64 // the sequence of each op's record
+	past    map[string]set    // each op's write, and all that it came after
 	refused bool
+	// predatesLog: the log has been rebuilt since it came. mayBeLost: and not from a whole memory.
+	predatesLog, mayBeLost bool
 	// housekeeping: no operator meant it.
 	housekeeping bool
 }
 
 // Submitted notes a client's write.
 func (c *Cluster) Submitted(id uint64, ops []store.Op) {
-	c.requests[id] = &request{ops: ops, logged: map[string]uint64{}}
+	c.requests[id] = &request{ops: ops, logged: map[string]uint64{}, past: map[string]set{}}
 }
 
 // Answered tests what the client is told.
@@ -187,11 +192,12 @@ func (c *Cluster) Answered(id uint64, outcome store.Outcome) {
 		case outcome == store.InDoubt:
 			c.checker.Met["write in doubt"]++
 			c.topic.unanswered = c.topic.unanswered || op.Path == Namespace
+		case r.mayBeLost:
 		case r.refused && seq > 0:
 			c.fail(NeverRetracted, op.Path, "write %d was refused, yet it is record %d", id, seq)
 		case r.refused:
 			c.checker.Met["refused write"]++
-		case seq == 0 || seq > c.applied:
+		case seq == 0 || seq > c.applied && !r.predatesLog:
 			c.fail(NeverRetracted, op.Path, "write %d was acknowledged before it was logged and applied", id)
 		default:
 			c.checker.Met["committed write"]++

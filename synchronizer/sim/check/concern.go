@@ -4,7 +4,7 @@ import "strconv"
 
 // checkConcern tests a write of one key that has been acknowledged.
 func (c *Cluster) checkConcern(id uint64, path string) {
-	writes, peers, holders := c.writesOf(id, path), 0, 0
+	writes, peers, holders := c.requests[id].past[path], 0, 0
 	c.acknowledged[path] |= writes
 	if c.Concerns[path] == "" {
 		return
@@ -12,7 +12,7 @@ func (c *Cluster) checkConcern(id uint64, path string) {
 	for _, other := range c.checker.clusters {
 		if other != c && other.Hears(c, path) {
 			peers++
-			if writes&^other.latest[path].past == 0 {
+			if writes&^other.everHad[path] == 0 {
 				holders++
 			}
 		}

@@ -84,7 +84,7 @@ func (c *Cluster) checkGrants() {
 	want := outcomeOf(c.checker.histories[Namespace].rivals(e.past), e.known)
 	undecided := slices.ContainsFunc(c.upstream(Namespace), func(origin *Cluster) bool { return origin.latest[Namespace].Hold == hold.Revocation })
 	livesOn := slices.ContainsFunc(c.checker.clusters, func(other *Cluster) bool {
-		return other.Site.HasTopic() || other.topic.orphans || !other.Hears(c, Namespace) || !c.Hears(other, Namespace)
+		return other.Site.HasTopic() || other.topic.orphans || other.latest[Namespace].Frozen || !other.Hears(c, Namespace) || !c.Hears(other, Namespace)
 	})
 	for _, name := range slices.Sorted(maps.Keys(want)) {
 		isShown, isRevoked := slices.Contains(shown, name), !slices.ContainsFunc(want[name], func(value string) bool { return value != "" })

@@ -43,6 +43,9 @@ func (c *Cluster) Review(path string) (Review, bool) {
 // Ordered notes what the term was told to do with what was reviewed.
 func (t *Term) Ordered(r Review, action Action) {
 	t.orders = append(t.orders, order{r.path, t.checker.histories[r.path].gist(r.past), action})
+	if r.Hold == hold.Brake {
+		t.deletes = 0 // an answer starts the count over
+	}
 	if action == Approve {
 		t.approved[r.path] |= t.checker.histories[r.path].living(r.past)
 	}

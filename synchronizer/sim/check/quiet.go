@@ -65,6 +65,8 @@ func (c *Cluster) mayHold(key Key, e entry) bool {
 		return c.TrustDeletes && e.Doc == nil
 	case e.Hold == hold.Revocation: // a term ended before it could tell what became of the topic
 		return slices.ContainsFunc(c.upstream(key.Path), func(origin *Cluster) bool { return origin.candidates > 1 || origin.topic.unanswered })
+	case e.Frozen:
+		return true
 	case e.Hold == hold.Brake:
 		return c.Brake > 0 && e.living == 0 && e.Doc != nil
 	case e.living == 0 || hold.Clearing(e.Hold): // no simulated broker deletes topics

@@ -44,7 +44,7 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	offered, local := e.past, e
 	local.Doc = own
 	for _, source := range t.sources(r.Path) {
-		offered |= source.latest[r.Path].past
+		offered |= source.everHad[r.Path]
 	}
 	e.past = h.claimed(r.Entry.State.Seen)
 	if local.past&^e.past != 0 {
@@ -53,6 +53,12 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 		t.fail(Convergence, r.Path, "record %d claims a write that no source has logged", r.Seq)
 	}
 	t.steps[r.Path] = append(t.steps[r.Path], step{e.seq, e.past, e.reason()})
+	t.everHad[r.Path] |= e.past
+	for _, id := range r.Requests {
+		if request := t.requests[id]; request.logged[r.Path] == r.Seq {
+			request.past[r.Path] = e.past
+		}
+	}
 	if d := e.over.write; d != nil && !d.settled {
 		d.settled, d.writes = true, local.past&^prev.past
 	}
@@ -66,6 +72,7 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	}
 	local.known &= t.checker.concerning(r.Path, e, local.known, t.planned)
 	t.checkStake(r.Path, local, e)
+	t.checkFrozen(r.Path, prev, own, e)
 	t.checkClosed(r.Path, local, e)
 	t.checkBrake(r.Path, prev, local, e)
 	t.checkKeeps(r.Path, local, e)

@@ -76,7 +76,7 @@ func (t *Term) Observed(paths []string) {
 	}
 	for _, path := range paths {
 		e := t.latest[path]
-		s := sight{doc: t.Site.Doc(path), direct: t.Site.Direct(path), base: e.Doc, latest: e.Doc, seq: e.seq}
+		s := sight{doc: t.Site.Doc(path), direct: t.isDirect(path), base: e.Doc, latest: e.Doc, seq: e.seq}
 		s.applied, s.stat = t.Site.Moment(path)
 		if s.direct {
 			s.write = t.direct[path]
@@ -96,6 +96,11 @@ func (t *Term) Observed(paths []string) {
 		delete(t.conflicted, path)
 		t.observed[path] = s
 	}
+}
+
+// isDirect reports whether the log need not know of a znode.
+func (c *Cluster) isDirect(path string) bool {
+	return c.Site.Direct(path) || c.unvouched[path] && c.latest[path].seq == 0
 }
 
 // recoveredBase returns what a znode that a new term meets was written over, as far as that can be told from an unapplied record.
@@ -177,7 +182,7 @@ func (t *Term) Checkpointed(checkpoint []byte) {
 	t.applied = max(t.applied, stored.Applied)
 	for _, key := range t.checker.keys {
 		e, doc := t.latest[key.Path], t.Site.Doc(key.Path)
-		if e.seq <= stored.Applied && !bytes.Equal(doc, e.Doc) && !t.Site.Direct(key.Path) {
+		if e.seq <= stored.Applied && !bytes.Equal(doc, e.Doc) && !t.isDirect(key.Path) {
 			promise := NeverRetracted
 			if e.Doc == nil {
 				promise = DeletesStayDeleted

@@ -29,16 +29,6 @@ func (c *Cluster) Restored() {
 	}
 }
 
-// writesOf returns a request's write of a key, and all that it came after.
-func (c *Cluster) writesOf(id uint64, path string) set {
-	for _, s := range c.steps[path] {
-		if s.seq == c.requests[id].logged[path] {
-			return s.past
-		}
-	}
-	return 0
-}
-
 // hasApplied reports whether a record with these writes has been applied.
 func (c *Cluster) hasApplied(path string, writes set) bool {
 	return writes == 0 || slices.ContainsFunc(c.steps[path], func(s step) bool { return s.seq <= c.applied && writes&^s.past == 0 })
@@ -47,7 +37,7 @@ func (c *Cluster) hasApplied(path string, writes set) bool {
 // Arrived tests a wait for a write's token that has ended, with a hold or with none.
 // Other checks see to it that an applied record with no hold shows its writes.
 func (c *Cluster) Arrived(origin *Cluster, id uint64, path, hold string) {
-	writes := origin.writesOf(id, path)
+	writes := origin.requests[id].past[path]
 	switch {
 	case !c.hasApplied(path, writes):
 		c.fail(ReadYourWrites, path, "the wait for write %d ended before it was logged and applied", id)

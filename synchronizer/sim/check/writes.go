@@ -2,6 +2,8 @@ package check
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -43,12 +45,21 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		isBack := before == nil && prev.Hold == hold.Vanished && len(written) == 0
 		switch {
 		case e.Apart || isBack:
+		case prev.Frozen && before != nil && after == nil: // only its hold's answer can delete it
 		case before == nil || e.known != 0:
-			note(t.rewrite(r.Path, *e, before, after))
+			w := t.rewrite(r.Path, *e, before, after)
+			if prev.Frozen && before != nil {
+				maps.DeleteFunc(w.edits, func(name, _ string) bool { return !isAccess(name) })
+			}
+			note(w)
 		case after != nil && prev.Doc != nil && !hold.Clearing(prev.Hold):
-			if revoked := t.revocations(before, after); len(revoked) > 0 {
+			switch revoked := t.revocations(before, after); {
+			case len(revoked) == 0:
+			case !prev.Frozen:
 				note(write{past: e.past, edits: revoked})
 				t.checker.Met["revocation under a held delete"]++
+			case prev.living != 0:
+				note(write{past: e.past, lives: cmp.Or(h.madeOn(prev.living, t.Name), prev.living), edits: revoked})
 			}
 		}
 	}
@@ -101,6 +112,10 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	case prev.Hold == hold.Vanished && stamped && ended && t.wasOrdered(Approve, r.Path, prev.past):
 		note(t.rewrite(r.Path, *e, []byte{}, nil))
 		t.checker.Met["unseen delete that an operator spread"]++
+	case prev.Frozen && prev.Doc == nil && stamped && len(written) == 0 && t.wasOrdered(Reject, r.Path, h.claimed(e.State.Seen)):
+		e.past |= h.claimed(e.State.Seen)
+		note(write{past: e.past, clears: true, spares: h.living(e.past) &^ t.checker.concerning(r.Path, *e, e.known, t.planned)})
+		t.checker.Met["lost delete that an operator made again"]++
 	case revokes:
 		note(revocation(*e, written))
 	case deleted && prev.Doc != nil:
