@@ -56,6 +56,12 @@ func (t *term) ask(key policy.Key, q policy.Question) (answer policy.Answer) {
 	case !answered:
 		return q.Worst()
 	}
+	if key.Kind.IsMirrored() {
+		if !t.copy.InUse {
+			t.watch.FoundUnused()
+		}
+		return policy.Answer{AtStake: t.copy.InUse && t.bug != copyPassesForUnused}
+	}
 	t.watch.Asked(key.Path)
 	atStake := t.AtStake(key.Path)
 	answer = policy.Answer{AtStake: atStake && key.Kind != policy.Tenant, HasTopics: atStake, Found: map[string]int64{}}

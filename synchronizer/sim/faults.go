@@ -69,6 +69,8 @@ const (
 	localFieldIsShared
 	brakeIsOff
 	journalIsNotRead
+	intentIsNotLogged
+	copyPassesForUnused
 	writeNamesNoVersion
 	leadIsNotProven
 	equalBytesAreSkipped
@@ -91,6 +93,7 @@ func (w *world) chooseFaults() {
 	}
 	w.hasFilters = w.chance(25)
 	w.keepsHouse, w.topical = w.chance(20), pick(w, 0, 2, 2, 2, 7, 8, 9, 10, 10, 10)
+	w.mirrors = w.keepsHouse && w.chance(60)
 }
 
 // threatens decides to try a fault. It counts only if the caller fires it.

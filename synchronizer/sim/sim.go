@@ -76,6 +76,7 @@ type world struct {
 	// keepsHouse: one namespace is made once and keeps its lists, and its topic comes and goes.
 	keepsHouse bool
 	hasFilters bool
+	mirrors    bool // another topic of that namespace
 	// topical is the kind of edit that most of a run's are, so that they meet.
 	topical      int
 	calm         bool          // the storm is over
@@ -111,6 +112,9 @@ func run(o options) (r result) {
 	w.planWork()
 	if w.keepsHouse {
 		w.planHousekeeping()
+	}
+	if w.mirrors {
+		w.planClients()
 	}
 	w.planOrders()
 	w.planSyncs()

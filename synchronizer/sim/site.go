@@ -32,6 +32,8 @@ type site struct {
 	inUse   map[string]bool
 	release policy.Release
 	topic   topic
+	copy    check.Copy
+	pin     []byte // the policy that keeps that from being collected, or nil
 	// bypassed has what became of each key in the latest bypass that wrote it.
 	bypassed map[string]check.Bypassed
 	// collecting counts the deletes whose write is unanswered. A broker loads no new topic of that name meanwhile.

@@ -229,4 +229,7 @@ func (t *term) serve(e core.Serve) {
 	for _, source := range t.sources {
 		t.links[source.name] = t.follow(source, e.Cursors[source.name])
 	}
+	if t.mirrors {
+		(&visitor{term: t}).again()
+	}
 }

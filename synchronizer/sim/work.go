@@ -87,6 +87,9 @@ func (s *site) crowd() {
 }
 
 func (s *site) administerDirectly(path string) {
+	if !isKey(path) {
+		return // it has no znode
+	}
 	s.directWrites++
 	if s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
 		s.fire(directWrite, s.name)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"geosync/internal/store"
+	"geosync/policy/merge"
 )
 
 // Promise is one of the guarantees, by its number.
@@ -69,6 +70,8 @@ type Site interface {
 	AtStake(path string) bool
 	// HasTopic reports whether the cluster has a copy of Topic.
 	HasTopic() bool
+	// Copy returns what its broker has of the mirrored topic.
+	Copy() Copy
 }
 
 // Bypassed is a key that was written past the log.
@@ -89,11 +92,13 @@ type Checker struct {
 	clusters  []*Cluster
 	histories map[string]*history
 	parsed    map[string]settings
+	mirrored  mirrored
 }
 
 // New returns a checker of these keys.
 func New(keys []Key) *Checker {
 	c := &Checker{Met: map[string]int{}, keys: keys, histories: map[string]*history{}, parsed: map[string]settings{}}
+	c.mirrored = mirrored{lives: map[merge.Stamp]bool{}, foundUnused: map[*Cluster]bool{}}
 	for _, key := range keys {
 		c.histories[key.Path] = &history{}
 	}
@@ -148,6 +153,7 @@ type Cluster struct {
 	unvouched    map[string]bool    // the keys that a rebuild left with a znode and no record
 	direct       map[string]*direct // each key's latest
 	topic        topic
+	deeds        deeds
 	localValues  map[float64]bool // all that were ever written here
 	approved     map[string]set   // the creates of each key that an operator ever approved
 	separated    map[string]bool  // the keys that an operator ever asked to keep apart

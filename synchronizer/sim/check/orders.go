@@ -90,6 +90,10 @@ func (t *Term) rejection(path string, e entry, written []merge.Cell) write {
 		if strings.HasPrefix(name, offload) {
 			name = offload
 		}
+		if t.latest[path].Frozen && isTopicGrant(name) {
+			name = grantOf(name)
+			edits[name] = shown[name]
+		}
 		if len(want[name]) > 1 {
 			edits[name] = shown[name]
 		}

@@ -27,6 +27,7 @@ func (c *Checker) Quiet() {
 	}
 	for _, cluster := range c.clusters {
 		cluster.checkGrants()
+		cluster.checkCopy()
 	}
 }
 

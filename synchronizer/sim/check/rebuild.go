@@ -12,6 +12,7 @@ import (
 // Rebuilt tests the records with which a new log starts. If they are complete, they
 // have every write that the store had. Otherwise no document may go back unasked.
 func (c *Cluster) Rebuilt(messages []wal.Message, applied uint64, isComplete bool) {
+	c.checker.mirrored.wasRebuilt = true
 	old, wasApplied := c.latest, map[string]set{}
 	for path, steps := range c.steps {
 		steps = slices.DeleteFunc(steps, func(s step) bool { return s.seq > c.applied })
@@ -51,6 +52,10 @@ func (c *Cluster) Rebuilt(messages []wal.Message, applied uint64, isComplete boo
 
 func (c *Cluster) seed(r wal.Record, payload []byte) {
 	h := c.checker.histories[r.Path]
+	if h == nil {
+		c.loggedMirrored(r, payload)
+		return
+	}
 	e := entry{Entry: r.Entry, seq: r.Seq, payload: payload, past: h.claimed(r.Entry.State.Seen), known: h.named(r.Entry.Accepted)}
 	e.over.applied = math.MaxUint64 // it has no basis
 	c.latest[r.Path] = e

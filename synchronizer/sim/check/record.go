@@ -36,6 +36,10 @@ func (e entry) reason() string {
 // logged tests a new record against the one before it.
 func (t *Term) logged(r wal.Record, payload []byte) {
 	h, prev := t.checker.histories[r.Path], t.latest[r.Path]
+	if h == nil {
+		t.loggedMirrored(r, payload)
+		return
+	}
 	e := entry{Entry: r.Entry, seq: r.Seq, payload: payload, past: prev.past, known: prev.known, over: t.observed[r.Path]}
 	if r.Basis != nil { // the batch before may have landed before the term heard of that
 		e.over.applied = min(e.over.applied, r.Basis.Applied)
