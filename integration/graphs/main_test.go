@@ -41,7 +41,7 @@ var slowSteps = func(*testing.T, trio) {}
 func TestThreeClusters(t *testing.T) {
 	f := newFederation(t, lab.FederationOptions{
 		Clusters:  []lab.ClusterOptions{{Name: "east", Sidecars: 2}, {Name: "west"}, {Name: "hub"}},
-		WatchOnly: []string{"hub"}, Race: expect.Slow,
+		WatchOnly: []string{"hub"}, Flavour: expect.Flavour,
 	})
 	w := trio{f, f.Cluster("east"), f.Cluster("west"), f.Cluster("hub")}
 	f.write(t, chainLayout())

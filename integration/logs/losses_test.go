@@ -16,7 +16,7 @@ import (
 
 // Each loss starts from a new log that has a compacted, a closed and an open ledger.
 func TestLosses(t *testing.T) {
-	f, err := lab.ForTest(t).StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east"}}, Race: true})
+	f, err := lab.ForTest(t).StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east"}}, Flavour: lab.Raced})
 	lab.Must(t, err)
 	p := federation{Federation: f, east: f.Cluster("east")}
 	east, log := p.east, expect.LogPath(p.east)

@@ -33,7 +33,7 @@ type federation struct {
 // links and no cluster records, and the last step does lasting harm.
 func TestLogs(t *testing.T) {
 	l := lab.ForTest(t)
-	f, err := l.StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east", Sidecars: 2}, {Name: "west"}}, Race: expect.Slow})
+	f, err := l.StartFederation(t.Context(), lab.FederationOptions{Clusters: []lab.ClusterOptions{{Name: "east", Sidecars: 2}, {Name: "west"}}, Flavour: expect.Flavour})
 	lab.Must(t, err)
 	p := federation{f, f.Cluster("east"), f.Cluster("west")}
 

@@ -40,7 +40,7 @@ func TestTheMirror(t *testing.T) {
 		"brokerDeleteInactiveTopicsFrequencySeconds": "1", "brokerDeleteInactiveTopicsMaxInactiveDurationSeconds": "8",
 	}}
 	f, err := lab.ForTest(t).StartFederation(t.Context(), lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{{Name: "east"}, west}, Links: []string{"east <-> west"}, Race: expect.Slow,
+		Clusters: []lab.ClusterOptions{{Name: "east"}, west}, Links: []string{"east <-> west"}, Flavour: expect.Flavour,
 		ExtraConfig: "mirror: [{namespaces: [acme]}]\nfailover: {geo: {clusters: [east, west], namespaces: [acme/geo]}}",
 	})
 	lab.Must(t, err)

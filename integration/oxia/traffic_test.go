@@ -133,7 +133,7 @@ func (p pair) comes(t *testing.T, status int, line string, texts ...string) {
 func newPair(t *testing.T, west lab.ClusterOptions) pair {
 	west.Name, west.Oxia = "west", true
 	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{{Name: "east"}, west}, Links: []string{"east <-> west"}, Race: true,
+		Clusters: []lab.ClusterOptions{{Name: "east"}, west}, Links: []string{"east <-> west"}, Flavour: lab.Raced,
 		ClusterConfig: "holds: {brake: {count: 10000}}", // the traffic deletes hundreds of tenants
 	})
 	lab.Must(t, err)

@@ -18,7 +18,7 @@ func TestTwoClusters(t *testing.T) {
 	// West, which takes the other steps' changes, keeps the default. TestMixed42And30 has it on both sides.
 	east := lab.ClusterOptions{Name: "east", Settings: map[string]string{"topicLevelPoliciesEnabled": "false"}}
 	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{east, {Name: "west"}}, Links: []string{"east <-> west"}, Race: expect.Slow,
+		Clusters: []lab.ClusterOptions{east, {Name: "west"}}, Links: []string{"east <-> west"}, Flavour: expect.Flavour,
 	})
 	lab.Must(t, err)
 	p := pair{f, f.Cluster("east"), f.Cluster("west")}

@@ -29,13 +29,18 @@ func Client(t testing.TB, c *lab.Cluster) pulsar.Client {
 // ClientWith is Client with credentials.
 func ClientWith(t testing.TB, c *lab.Cluster, credentials pulsar.Authentication) pulsar.Client {
 	t.Helper()
-	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: c.ServiceURL(), Authentication: credentials, OperationTimeout: Patience, MetricsRegisterer: prometheus.NewRegistry(),
-		Logger: pulsarlog.NewLoggerWithSlog(slog.New(slog.DiscardHandler)),
-	})
+	client, err := pulsar.NewClient(ClientOptions(c, credentials))
 	lab.Must(t, err)
 	t.Cleanup(client.Close)
 	return client
+}
+
+// ClientOptions are those of a quiet, patient client.
+func ClientOptions(c *lab.Cluster, credentials pulsar.Authentication) pulsar.ClientOptions {
+	return pulsar.ClientOptions{
+		URL: c.ServiceURL(), Authentication: credentials, OperationTimeout: Patience, MetricsRegisterer: prometheus.NewRegistry(),
+		Logger: pulsarlog.NewLoggerWithSlog(slog.New(slog.DiscardHandler)),
+	}
 }
 
 // Store leaves a message in a topic, behind the subscription "keep".

@@ -21,8 +21,9 @@ type Broker struct {
 	Admin   *Admin
 
 	cluster     *Cluster
-	bookieAddr  string            // empty without a bookie
-	bookieAPI   *Admin            // nil unless it is served
+	bookieAddr  string // empty without a bookie
+	bookieAPI   *Admin // nil unless it is served
+	isDiskFull  bool
 	bookieExtra []string          // lines of its configuration
 	listeners   []string          // advertised beside the broker's own address, as name:url
 	settings    map[string]string // beside the cluster's
@@ -75,7 +76,17 @@ func (b *Broker) ServeBookieAPI() error {
 	return nil
 }
 
-// SetBookieReadOnly does what a full disk would.
+// FillDisk has a broker's bookie find its disk fuller than it may be, or no longer, from its next start on.
+func (b *Broker) FillDisk(on bool) { b.isDiskFull = on }
+
+// IsBookieReadOnly needs ServeBookieAPI.
+func (b *Broker) IsBookieReadOnly(ctx context.Context) (bool, error) {
+	var state struct{ ReadOnly bool }
+	err := b.bookieAPI.Call(ctx, http.MethodGet, "/api/v1/bookie/state", nil, &state)
+	return state.ReadOnly, err
+}
+
+// SetBookieReadOnly does as an operator does before maintenance.
 func (b *Broker) SetBookieReadOnly(ctx context.Context, on bool) error {
 	return b.bookieAPI.Call(ctx, http.MethodPut, "/api/v1/bookie/state/readonly", map[string]bool{"readOnly": on}, nil)
 }
@@ -147,6 +158,10 @@ func (b *Broker) brokerConf() []string {
 }
 
 func (b *Broker) bookieConf(dir string) []string {
+	mostUsed, warnAt := "0.999", "0.99"
+	if b.isDiskFull {
+		mostUsed, warnAt = "0.0002", "0.0001"
+	}
 	return append([]string{
 		"bookiePort=" + portOf(b.bookieAddr),
 		// BookKeeper would read commas as a list of values.
@@ -160,8 +175,9 @@ func (b *Broker) bookieConf(dir string) []string {
 		"journalMaxGroupWaitMSec=1",
 		"journalPreAllocSizeMB=4",
 		"journalSyncData=" + strconv.FormatBool(b.cluster.lab.FullJIT), // as for ZooKeeper, in quickBoot
-		"diskUsageThreshold=0.999",
-		"diskUsageWarnThreshold=0.99",
+		"diskUsageThreshold=" + mostUsed,
+		"diskUsageWarnThreshold=" + warnAt,
+		"diskUsageLwmThreshold=" + warnAt,
 		"ledgerStorageClass=org.apache.bookkeeper.bookie.SortedLedgerStorage",
 	}, b.bookieExtra...)
 }

@@ -4,57 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 )
 
-const (
-	buildTimeout   = 10 * time.Minute
-	commandTimeout = 5 * time.Minute
-)
+const commandTimeout = 5 * time.Minute
 
-// built holds the binaries that this process has built, by whether they detect races.
-var built = struct {
-	sync.Mutex
-	binaries map[bool]string
-}{binaries: map[bool]string{}}
-
-// Build compiles geosync, once for each process, and returns the binary's path.
-// The working directory must lie inside the module.
-func Build(ctx context.Context, race bool) (string, error) {
-	built.Lock()
-	defer built.Unlock()
-	if binary, ok := built.binaries[race]; ok {
-		return binary, nil
-	}
-	goMod, err := output(ctx, exec.Command("go", "env", "GOMOD"), buildTimeout)
-	if err != nil {
-		return "", err
-	}
-	root := filepath.Dir(strings.TrimSpace(goMod))
-	// A fixed place lets the go command skip linking when nothing has changed, and leaves no litter.
-	binary := filepath.Join(root, "bin", "lab", "geosync")
-	if race {
-		binary += "-race"
-	}
-	lock, err := lockFile(ctx, binary+".lock")
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", binary, "./cmd/geosync")
-	cmd.Dir = root
-	if _, err := output(ctx, cmd, buildTimeout); err != nil {
-		return "", err
-	}
-	built.binaries[race] = binary
-	return binary, nil
-}
-
-// Binary returns the path of the geosync that the federation runs, and builds it if need be.
-func (f *Federation) Binary(ctx context.Context) (string, error) { return Build(ctx, f.options.Race) }
+// Binary returns the path of the geosync that the federation's commands run, and builds it if need be.
+func (f *Federation) Binary(ctx context.Context) (string, error) { return Build(ctx, f.Flavour) }
 
 // Result is how a command ended.
 type Result struct {

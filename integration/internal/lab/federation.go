@@ -25,13 +25,15 @@ type FederationOptions struct {
 	ClusterConfig string
 	// ExtraConfig is YAML for the end of every configuration file.
 	ExtraConfig string
-	// Race builds geosync with the race detector. A race ends the process with status 66.
-	Race bool
+	// Flavour is the build of geosync that sidecars and commands begin with.
+	Flavour Flavour
 }
 
 // Federation is a set of clusters that reach each other only through proxies.
 type Federation struct {
 	Clusters []*Cluster
+	// Flavour is the build that commands run.
+	Flavour Flavour
 
 	lab     *Lab
 	options FederationOptions
@@ -44,7 +46,7 @@ func (l *Lab) NewFederation(ctx context.Context, o FederationOptions) (*Federati
 	if len(o.Clusters) == 0 {
 		o.Clusters = []ClusterOptions{{Name: "east"}, {Name: "west"}}
 	}
-	f := &Federation{lab: l, options: o, routes: map[[2]string]*Route{}}
+	f := &Federation{Flavour: o.Flavour, lab: l, options: o, routes: map[[2]string]*Route{}}
 	named := map[string]bool{}
 	for _, options := range o.Clusters {
 		if options.Name == "" || named[options.Name] {
@@ -56,7 +58,9 @@ func (l *Lab) NewFederation(ctx context.Context, o FederationOptions) (*Federati
 		if err != nil {
 			return nil, err
 		}
-		f.addSidecars(c)
+		if err := f.addSidecars(c); err != nil {
+			return nil, err
+		}
 		f.Clusters = append(f.Clusters, c)
 	}
 	err := f.eachPair(func(from, to *Cluster) (err error) {
