@@ -27,12 +27,16 @@ type write struct {
 	setting, value string
 	began, ended   time.Time
 	outcome        outcome
+	cluster        string
+	// isSkewed: some sidecar's clock was wrong meanwhile.
+	isSkewed bool
 }
 
 // precedes says that w was over before next began. A call that failed is never
-// over: the broker may go on with it.
+// over: the broker may go on with it. Between clusters, only right clocks can tell.
 func (w write) precedes(next write) bool {
-	return w.outcome == acknowledged && w.ended.Add(stampSlack).Before(next.began)
+	canTell := w.cluster == next.cluster || !w.isSkewed && !next.isSkewed
+	return canTell && w.outcome == acknowledged && w.ended.Add(stampSlack).Before(next.began)
 }
 
 // verdict accounts for every write of a history.
@@ -86,22 +90,27 @@ func (v verdict) String() string {
 
 func TestJudge(t *testing.T) {
 	at := func(value string, began, ended int64, o outcome) write {
-		return write{"ttl", value, time.Unix(began, 0), time.Unix(ended, 0), o}
+		return write{setting: "ttl", value: value, began: time.Unix(began, 0), ended: time.Unix(ended, 0), outcome: o}
 	}
 	first, second := at("a", 1, 2, acknowledged), at("b", 3, 4, acknowledged)
+	skewed, skewedPeer := second, second
+	skewed.isSkewed = true
+	skewedPeer.isSkewed, skewedPeer.cluster = true, "west"
 	for name, c := range map[string]struct {
 		history          []write
 		final, violation string
 	}{
-		"the later write wins":         {[]write{first, second}, "b", ""},
-		"either concurrent write wins": {[]write{first, at("b", 1, 4, acknowledged)}, "a", ""},
-		"a write in doubt lands late":  {[]write{at("a", 1, 2, inDoubt), second}, "a", ""},
-		"a write in doubt never lands": {[]write{at("a", 1, 2, inDoubt)}, "", ""},
-		"a removal holds":              {[]write{first, at("", 3, 4, acknowledged)}, "", ""},
-		"a write vanishes":             {[]write{first}, "", `write of "a"`},
-		"the earlier write wins":       {[]write{first, second}, "a", `write of "b"`},
-		"a removed value is back":      {[]write{first, at("", 2, 3, acknowledged)}, "a", `write of ""`},
-		"a value from nowhere":         {nil, "c", "nobody wrote"},
+		"the later write wins":          {[]write{first, second}, "b", ""},
+		"either concurrent write wins":  {[]write{first, at("b", 1, 4, acknowledged)}, "a", ""},
+		"a write in doubt lands late":   {[]write{at("a", 1, 2, inDoubt), second}, "a", ""},
+		"a write in doubt never lands":  {[]write{at("a", 1, 2, inDoubt)}, "", ""},
+		"a peer's wrong clock decides":  {[]write{first, skewedPeer}, "a", ""},
+		"one's own wrong clock decides": {[]write{first, skewed}, "a", `write of "b"`},
+		"a removal holds":               {[]write{first, at("", 3, 4, acknowledged)}, "", ""},
+		"a write vanishes":              {[]write{first}, "", `write of "a"`},
+		"the earlier write wins":        {[]write{first, second}, "a", `write of "b"`},
+		"a removed value is back":       {[]write{first, at("", 2, 3, acknowledged)}, "a", `write of ""`},
+		"a value from nowhere":          {nil, "c", "nobody wrote"},
 	} {
 		got := strings.Join(judge(c.history, map[string]string{"ttl": c.final}).violations, "\n")
 		if (got == "") != (c.violation == "") || !strings.Contains(got, c.violation) {

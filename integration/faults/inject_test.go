@@ -17,8 +17,10 @@ import (
 // fault is one planned fault. All its choices come from the seed.
 type fault struct {
 	kind
-	pair
+	*run
 	cluster *lab.Cluster
+	peer    *lab.Cluster // the other end of a link
+	broker  *lab.Broker
 	hold    time.Duration // how long it lasts, once it has been seen to work
 }
 
@@ -79,19 +81,27 @@ func (f fault) killLeader(ctx context.Context) error {
 	return f.kill(ctx, leader.Process)
 }
 
-func (f fault) killStandby(ctx context.Context) error {
+func (f fault) standby(ctx context.Context) (*lab.Sidecar, error) {
 	leader, err := f.leader(ctx, nil)
+	if leader == f.cluster.Sidecars[0] {
+		return f.cluster.Sidecars[1], err
+	}
+	return f.cluster.Sidecars[0], err
+}
+
+func (f fault) killStandby(ctx context.Context) error {
+	standby, err := f.standby(ctx)
 	if err != nil {
 		return err
 	}
-	if leader == f.cluster.Sidecars[0] {
-		return f.kill(ctx, f.cluster.Sidecars[1].Process)
-	}
-	return f.kill(ctx, f.cluster.Sidecars[0].Process)
+	return f.kill(ctx, standby.Process)
 }
 
 func (f fault) killBroker(ctx context.Context) error {
-	return f.kill(ctx, f.cluster.Brokers[0].Process)
+	if err := f.kill(ctx, f.broker.Process); err != nil {
+		return err
+	}
+	return f.broker.WaitReady(ctx)
 }
 
 func (f fault) killStore(ctx context.Context) error {
@@ -112,9 +122,8 @@ func (f fault) freezeLeader(ctx context.Context) error {
 }
 
 func (f fault) freezeBroker(ctx context.Context) error {
-	broker := f.cluster.Brokers[0]
-	return f.freeze(ctx, broker.Process, func(ctx context.Context) error {
-		return broker.Admin.Call(ctx, get, "/admin/v2/brokers/ready", nil, nil)
+	return f.freeze(ctx, f.broker.Process, func(ctx context.Context) error {
+		return f.broker.Admin.Call(ctx, get, "/admin/v2/brokers/ready", nil, nil)
 	})
 }
 
@@ -182,15 +191,15 @@ func (f fault) compactLog(ctx context.Context) error {
 
 // blackholeLink lasts until the cluster has noticed.
 func (f fault) blackholeLink(ctx context.Context) error {
-	if err := f.Blackhole("east", "west"); err != nil {
+	if err := f.Blackhole(f.cluster.Name, f.peer.Name); err != nil {
 		return err
 	}
 	err := until(ctx, "the link is down", func(ctx context.Context) error {
 		_, s, err := expect.Leader(ctx, f.cluster)
-		if err == nil && !broken(s, "east") && !broken(s, "west") {
+		if err == nil && !broken(s, f.peer.Name) {
 			err = fmt.Errorf("%+v", s.Links)
 		}
 		return err
 	})
-	return errors.Join(err, pause(ctx, f.hold), f.Heal("east", "west"))
+	return errors.Join(err, pause(ctx, f.hold), f.Heal(f.cluster.Name, f.peer.Name))
 }

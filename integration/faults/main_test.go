@@ -3,7 +3,6 @@
 package faults_test
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"testing"
@@ -16,14 +15,13 @@ import (
 )
 
 const (
-	get = http.MethodGet
-	put = http.MethodPut
-	del = http.MethodDelete
+	get  = http.MethodGet
+	put  = http.MethodPut
+	post = http.MethodPost
+	del  = http.MethodDelete
 
 	sessionTimeout = 5 * time.Second // of the sidecars
 )
-
-var soak = flag.Duration("soak", 0, "repeat rounds of random faults for this long")
 
 // pair is east and west, linked both ways, with two sidecars each. East also
 // reads a third cluster, which takes connections and never answers.
@@ -33,10 +31,8 @@ type pair struct {
 }
 
 func startPair(t testing.TB) pair {
-	l := lab.ForTest(t)
-	l.Lifetime += *soak
-	f, err := l.NewFederation(t.Context(), lab.FederationOptions{
-		// ZooKeeper's faults spare the local store, or a cluster's only bookie could stay away for good.
+	f, err := lab.ForTest(t).NewFederation(t.Context(), lab.FederationOptions{
+		// ZooKeeper's faults spare the local store, so that they are over soon.
 		Clusters: []lab.ClusterOptions{
 			{Name: "east", Sidecars: 2, SeparateLocalStore: true},
 			{Name: "west", Sidecars: 2, SeparateLocalStore: true},
@@ -44,6 +40,7 @@ func startPair(t testing.TB) pair {
 		},
 		Links:          []string{"east <-> west", "dead -> east"},
 		SessionTimeout: sessionTimeout,
+		ClusterConfig:  approval,
 	})
 	lab.Must(t, err)
 	p := pair{f, f.Cluster("east"), f.Cluster("west")}
@@ -75,15 +72,20 @@ func TestFaults(t *testing.T) {
 	t.Run("random faults", p.randomFaults)
 }
 
-// settle waits until every sidecar is ready and the logs are quiet, and returns their lengths.
 func (p pair) settle(t testing.TB) map[string]uint64 {
 	t.Helper()
-	for _, c := range []*lab.Cluster{p.east, p.west} {
+	return settle(t, p.east, p.west)
+}
+
+// settle waits until every sidecar is ready and the logs are quiet, and returns their lengths.
+func settle(t testing.TB, clusters ...*lab.Cluster) map[string]uint64 {
+	t.Helper()
+	for _, c := range clusters {
 		for _, sidecar := range c.Sidecars {
 			lab.Must(t, sidecar.WaitReady(t.Context()))
 		}
 	}
-	return expect.Quiet(t, p.east, p.west)
+	return expect.Quiet(t, clusters...)
 }
 
 // roles returns a cluster's leader and its standby, and the standby's gateway.

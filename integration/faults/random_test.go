@@ -5,6 +5,7 @@ package faults_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -19,7 +20,9 @@ import (
 
 const (
 	// faultTenants starts the name of every tenant of the random run.
-	faultTenants       = "random-"
+	faultTenants = "random-"
+	// approval spares their many deletes the brake.
+	approval           = "holds: {approve: [{namespaces: [" + faultTenants + "*], reasons: [delete]}]}"
 	namespacesPerRound = 12
 	// maxHold outlasts a sidecar's session, and not a broker's.
 	maxHold = sessionTimeout + 3*time.Second
@@ -30,95 +33,114 @@ const (
 // run is rounds of faults under traffic. The seed fixes the faults, their order
 // and their length, but not how they interleave.
 type run struct {
-	pair
-	t       *testing.T
-	traffic traffic
+	*lab.Federation
+	t        *testing.T
+	clusters []*lab.Cluster // those that run
+	rng      *rand.Rand
+	traffic  traffic
 
 	mu    sync.Mutex
 	fired map[string]int
 }
 
-func (p pair) randomFaults(t *testing.T) {
-	rng := rand.New(rand.NewPCG(expect.Seed(t), 0))
-	r := &run{pair: p, t: t, traffic: traffic{acks: map[string]int{}}, fired: map[string]int{}}
-	began, rounds := time.Now(), 0
-	var last verdict
-	for ; rounds == 0 || time.Since(began) < *soak && !t.Failed(); rounds++ {
-		last = r.round(rng, fmt.Sprint(faultTenants, "round-", rounds))
-		t.Logf("writes after round %d: %v", rounds+1, last)
+func newRun(t *testing.T, f *lab.Federation, clusters ...*lab.Cluster) *run {
+	return &run{
+		Federation: f, t: t, clusters: clusters, rng: rand.New(rand.NewPCG(expect.Seed(t), 0)),
+		traffic: traffic{acks: map[string]int{}}, fired: map[string]int{},
 	}
-	t.Logf("%d rounds in %v", rounds, time.Since(began).Round(time.Second))
-	for _, k := range slices.Concat(processKinds, otherKinds, []kind{linkKind}) {
-		t.Logf("%-16s %d", k.name, r.fired[k.name])
-		if r.fired[k.name] == 0 {
-			t.Errorf("%q never fired", k.name)
-		}
-	}
-	t.Logf("writes: %v", last)
 }
 
-// round fires every kind of fault, and then checks all rounds so far.
-func (r *run) round(rng *rand.Rand, tenant string) verdict {
-	t, namespaces := r.t, r.prepare(tenant)
-	stop := r.traffic.start(t.Context(), rng, namespaces, r.east, r.west)
-	group, ctx := errgroup.WithContext(t.Context())
-	for _, lane := range r.plan(rng) {
-		group.Go(func() error { return r.fire(ctx, lane) })
+// randomFaults fires each kind once.
+func (p pair) randomFaults(t *testing.T) {
+	r := newRun(t, p.Federation, p.east, p.west)
+	lanes := make([][]fault, len(r.clusters))
+	for i, pick := range r.rng.Perm(len(processKinds)) {
+		lanes[i%2] = append(lanes[i%2], r.plan(processKinds[pick], r.clusters[i%2]))
 	}
-	err := group.Wait()
-	stop()
-	lab.Must(t, err)
+	lanes = append(lanes, r.deal(otherKinds, r.clusters...), r.deal([]kind{linkKind}, r.clusters...))
+	r.round(0, lanes)
+	quiet := p.settle(t)
+	if now := p.settle(t); !maps.Equal(now, quiet) {
+		t.Errorf("with no traffic, the logs grew from %v to %v", quiet, now)
+	}
+	r.report(slices.Concat(processKinds, otherKinds, []kind{linkKind}))
+}
 
-	r.settle(t)
-	expect.Equal(t, r.east, r.west, faultTenants)
-	quiet := r.settle(t)
-	stored := storedSettings(t, r.east)
+func (r *run) plan(k kind, c *lab.Cluster) fault {
+	hold := time.Second + time.Duration(r.rng.Int64N(int64(maxHold-time.Second)))
+	next := r.clusters[(slices.Index(r.clusters, c)+1)%len(r.clusters)]
+	broker := c.Brokers[r.rng.IntN(len(c.Brokers))]
+	return fault{kind: k, run: r, cluster: c, peer: next, broker: broker, hold: hold.Round(time.Millisecond)}
+}
+
+// deal returns a lane with each kind on each cluster.
+func (r *run) deal(kinds []kind, clusters ...*lab.Cluster) (lane []fault) {
+	for _, pick := range r.rng.Perm(len(kinds) * len(clusters)) {
+		lane = append(lane, r.plan(kinds[pick/len(clusters)], clusters[pick%len(clusters)]))
+	}
+	return lane
+}
+
+// report fails the test unless each of the kinds has fired.
+func (r *run) report(kinds []kind) {
+	for _, k := range kinds {
+		r.t.Logf("%-20s %d", k.name, r.fired[k.name])
+		if r.fired[k.name] == 0 {
+			r.t.Errorf("%q never fired", k.name)
+		}
+	}
+}
+
+// round fires stages one after another, and the lanes of each side by side. It then checks the writes of all rounds so far.
+func (r *run) round(number int, stages ...[][]fault) {
+	t, namespaces := r.t, r.prepare(fmt.Sprint(faultTenants, "round-", number))
+	stop := r.traffic.start(t.Context(), r.rng, namespaces, r.clusters...)
+	defer stop()
+	for _, lanes := range stages {
+		group, ctx := errgroup.WithContext(t.Context())
+		for _, lane := range lanes {
+			group.Go(func() error { return r.fire(ctx, lane) })
+		}
+		lab.Must(t, group.Wait())
+	}
+	stop()
+
+	settle(t, r.clusters...)
+	for _, c := range r.clusters[1:] {
+		expect.Equal(t, r.clusters[0], c, faultTenants)
+	}
+	stored := storedSettings(t, r.clusters[0])
 	v := judge(r.traffic.history, stored)
+	t.Logf("writes after round %d: %v", number+1, v)
 	for _, violation := range v.violations[:min(len(v.violations), 20)] {
 		t.Error(violation)
 	}
-	for _, c := range []*lab.Cluster{r.east, r.west} {
-		expect.Soon(t, c.Name+"'s broker serves the final values", func() error { return serves(t.Context(), c, stored, namespaces) })
+	for _, c := range r.clusters {
+		for _, b := range c.Brokers {
+			expect.Soon(t, b.Name+" serves the final values", func() error { return serves(t.Context(), b, stored, namespaces) })
+		}
 	}
-	if now := r.settle(t); now["east"] != quiet["east"] || now["west"] != quiet["west"] {
-		t.Errorf("with no traffic, the logs grew from %v to %v", quiet, now)
-	}
-	return v
 }
 
-// prepare makes a round's namespaces, and has both brokers cache what the round will change.
+// prepare makes a round's namespaces, and has every broker cache what the round will change.
 func (r *run) prepare(tenant string) (namespaces []string) {
-	expect.Call(r.t, r.east, put, "tenants/"+tenant, `{"allowedClusters":["east"]}`)
+	first := r.clusters[0]
+	expect.Call(r.t, first, put, "tenants/"+tenant, fmt.Sprintf(`{"allowedClusters":[%q]}`, first.Name))
 	for i := range namespacesPerRound {
 		namespaces = append(namespaces, fmt.Sprint(tenant, "/", i))
-		expect.Call(r.t, r.east, put, "namespaces/"+namespaces[i], "{}")
+		expect.Call(r.t, first, put, "namespaces/"+namespaces[i], "{}")
 	}
-	for _, c := range []*lab.Cluster{r.east, r.west} {
-		for _, namespace := range namespaces {
-			expect.Answers(r.t, c, "namespaces/"+namespace+"/properties", "{}")
+	for _, c := range r.clusters {
+		for _, b := range c.Brokers {
+			for _, namespace := range namespaces {
+				expect.Soon(r.t, b.Name+" has "+namespace, func() error {
+					return b.Admin.Call(r.t.Context(), get, "/admin/v2/namespaces/"+namespace+"/properties", nil, nil)
+				})
+			}
 		}
 		expect.Answers(r.t, c, "tenants", tenant)
 	}
 	return namespaces
-}
-
-// plan deals a round's faults into lanes, which run side by side.
-func (r *run) plan(rng *rand.Rand) (lanes [4][]fault) {
-	clusters := []*lab.Cluster{r.east, r.west}
-	deal := func(lane int, k kind, c *lab.Cluster) {
-		hold := time.Second + time.Duration(rng.Int64N(int64(maxHold-time.Second)))
-		lanes[lane] = append(lanes[lane], fault{k, r.pair, c, hold.Round(time.Millisecond)})
-	}
-	for i, pick := range rng.Perm(len(processKinds)) {
-		deal(i%2, processKinds[pick], clusters[i%2])
-	}
-	for _, pick := range rng.Perm(2 * len(otherKinds)) {
-		deal(2, otherKinds[pick/2], clusters[pick%2])
-	}
-	for _, pick := range rng.Perm(2) {
-		deal(3, linkKind, clusters[pick])
-	}
-	return lanes
 }
 
 func (r *run) fire(ctx context.Context, lane []fault) error {

@@ -38,18 +38,18 @@ func storedSettings(t *testing.T, c *lab.Cluster) map[string]string {
 }
 
 // serves compares a broker's list of tenants, and its properties of these namespaces, with the store.
-func serves(ctx context.Context, c *lab.Cluster, stored map[string]string, namespaces []string) error {
+func serves(ctx context.Context, b *lab.Broker, stored map[string]string, namespaces []string) error {
 	var tenants []string
-	errs := []error{c.Admin.Call(ctx, get, "/admin/v2/tenants", nil, &tenants)}
+	errs := []error{b.Admin.Call(ctx, get, "/admin/v2/tenants", nil, &tenants)}
 	served := map[string]string{}
 	for _, tenant := range tenants {
-		if setting := "tenants/" + tenant; strings.HasPrefix(tenant, faultTenants+"east") || strings.HasPrefix(tenant, faultTenants+"west") {
+		if setting := "tenants/" + tenant; strings.HasPrefix(tenant, faultTenants) && !strings.HasPrefix(tenant, faultTenants+"round") {
 			served[setting] = strings.TrimPrefix(tenant, faultTenants)
 		}
 	}
 	for _, namespace := range namespaces {
 		var properties map[string]string
-		errs = append(errs, c.Admin.Call(ctx, get, "/admin/v2/namespaces/"+namespace+"/properties", nil, &properties))
+		errs = append(errs, b.Admin.Call(ctx, get, "/admin/v2/namespaces/"+namespace+"/properties", nil, &properties))
 		for name, value := range properties {
 			served[propertyPath(namespace, name)] = value
 		}

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,6 +30,8 @@ type traffic struct {
 	mu      sync.Mutex
 	history []write
 	acks    map[string]int // by cluster
+	// skewedUntil is when the stamps of the last wrong clock will have been overtaken.
+	skewedUntil atomic.Pointer[time.Time]
 }
 
 // start runs callers on each cluster until stop, which waits for their last calls.
@@ -61,7 +64,7 @@ type caller struct {
 	*traffic
 	cluster    *lab.Cluster
 	rng        *rand.Rand
-	namespaces []string // both clusters write to all of them
+	namespaces []string // every cluster writes to all of them
 }
 
 // act makes one change. A setting is named by the admin path that reads it.
@@ -90,8 +93,12 @@ func propertyPath(namespace, name string) string {
 
 func (c caller) call(ctx context.Context, w write, method, path string, body any) (ok bool) {
 	w.began = time.Now()
-	code, reply, err := c.cluster.Admin.Do(ctx, method, "/admin/v2/"+path, body)
+	broker := c.cluster.Brokers[c.rng.IntN(len(c.cluster.Brokers))]
+	code, reply, err := broker.Admin.Do(ctx, method, "/admin/v2/"+path, body)
 	w.ended = time.Now()
+	w.cluster = c.cluster.Name
+	until := c.skewedUntil.Load()
+	w.isSkewed = until != nil && w.began.Before(*until)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
