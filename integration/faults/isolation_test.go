@@ -5,6 +5,7 @@ package faults_test
 import (
 	"bytes"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -102,6 +103,10 @@ func (p pair) oversizedDocuments(t *testing.T) {
 			}
 			return nil
 		})
+	}
+	huge := map[string]any{"adminRoles": []string{strings.Repeat("x", wire.MaxRequestBytes)}, "allowedClusters": []string{"east"}}
+	if code, reply, err := p.east.Admin.Do(t.Context(), put, "/admin/v2/tenants/huge", huge); code != http.StatusInternalServerError {
+		t.Errorf("a broker's write beyond any limit got %d %.200s, %v", code, reply, err)
 	}
 	if after := p.settle(t)["east"]; after != before {
 		t.Errorf("refused writes took the log from %d records to %d", before, after)

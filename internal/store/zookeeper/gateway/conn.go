@@ -138,7 +138,7 @@ func (c *conn) spawn(task func() error) {
 func (c *conn) read() error {
 	for {
 		_ = c.client.SetReadDeadline(time.Now().Add(c.timeout))
-		frame, err := wire.ReadFrame(c.in, wire.MaxRequestBytes)
+		r, err := wire.NextRequest(c.in)
 		// This silence is as long as a trial, and may end first.
 		if errors.Is(err, os.ErrDeadlineExceeded) && c.g.renewals.get(c.link.Granted.Session) == onTrial {
 			c.expire()
@@ -147,10 +147,7 @@ func (c *conn) read() error {
 			return err
 		}
 		c.contact.note(&c.contact.heard, c.timeout)
-		r, err := wire.ParseRequest(frame)
 		switch {
-		case err != nil:
-			return err
 		case r.Op == wire.OpPing: // overtakes a waiting write
 			err = c.link.Send(wire.Request{Xid: wire.XidPing, Op: wire.OpPing})
 		case r.Xid == wire.XidEvent, r.Xid == wire.XidPing, r.Xid < wire.MinClientXid:

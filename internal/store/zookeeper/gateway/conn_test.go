@@ -20,7 +20,6 @@ func TestBadFrameClosesOnlyItsConnection(t *testing.T) {
 	}
 	multi := wire.Multi(zktest.Set(local, "x"))
 	for name, input := range map[string][]byte{
-		"oversized":       wire.Encoder(nil).Int(wire.MaxRequestBytes + 1),
 		"negative length": wire.Encoder(nil).Int(-1),
 		"no header":       wire.Encoder(nil).Text("abc"),
 		"cut write":       framed(1, wire.OpSetData, wire.Encoder(nil).Text(local)),
@@ -40,6 +39,16 @@ func TestBadFrameClosesOnlyItsConnection(t *testing.T) {
 	big := zktest.Set(local, strings.Repeat("x", 10<<20))
 	forwarded(t, good, big.Op, big.Body())
 	eventually(t, "closed sessions to be forgotten", func() bool { return r.Stats().Sessions == 1 })
+}
+
+// A broker would send it again on each new connection, and never get past it.
+func TestAnOversizedRequestIsRefusedAndItsConnectionStays(t *testing.T) {
+	r := newRig(t, Options{})
+	c := r.dial()
+	huge := wire.Multi(zktest.Set(local, strings.Repeat("x", wire.MaxRequestBytes)))
+	want(t, "code", c.Do(wire.OpMulti, huge).Code, wire.SystemError)
+	want(t, "requests at ZooKeeper", r.seen(wire.OpMulti), 0)
+	forwarded(t, c, wire.OpExists, zktest.Read(local))
 }
 
 func TestUnknownOpcodeIsNotForwarded(t *testing.T) {

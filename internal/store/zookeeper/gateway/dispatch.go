@@ -88,6 +88,9 @@ func (c *conn) handle(r request) error {
 	case wire.OpSync, wire.OpSetACL, wire.OpGetEphemerals, wire.OpSetWatches, wire.OpCheckWatches, wire.OpRemoveWatches,
 		wire.OpAuth, wire.OpSASL, wire.OpWhoAmI, wire.OpReconfig, wire.OpCloseSession:
 		return c.forward(r)
+	case wire.OpOversized: // ZooKeeper would close the connection, and a broker then send it again for ever
+		c.g.front.Warn("the gateway refused a request that is too large", "client", c.address, "limit", wire.MaxRequestBytes)
+		return c.answer(r, wire.Reply{Code: wire.SystemError})
 	default: // it may be a write that would miss the log
 		c.g.front.Warn("the gateway refused a request of an unknown type", "client", c.address, "opcode", int32(r.Op))
 		return c.answer(r, wire.Reply{Code: wire.Unimplemented})

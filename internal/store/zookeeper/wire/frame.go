@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"slices"
 )
@@ -51,6 +52,32 @@ func ReadFrame(r io.Reader, limit int) ([]byte, error) {
 		}
 	}
 	return frame, nil
+}
+
+// OpOversized stands for the type of a request that is over MaxRequestBytes. It is not ZooKeeper's.
+const OpOversized Opcode = math.MinInt32
+
+// NextRequest keeps only the xid of an oversized request, so that it can be refused.
+func NextRequest(r *bufio.Reader) (Request, error) {
+	prefix, err := r.Peek(prefixBytes)
+	if err != nil {
+		return Request{}, err
+	}
+	size := int(Decode(prefix).Int())
+	if size <= MaxRequestBytes {
+		frame, err := ReadFrame(r, MaxRequestBytes)
+		if err != nil {
+			return Request{}, err
+		}
+		return ParseRequest(frame)
+	}
+	start, err := r.Peek(prefixBytes + 4)
+	if err != nil {
+		return Request{}, err
+	}
+	request := Request{Xid: Decode(start[prefixBytes:]).Int(), Op: OpOversized}
+	_, err = r.Discard(prefixBytes + size)
+	return request, err
 }
 
 // PeekReply returns the next frame's size, with its prefix, and the header that
