@@ -66,6 +66,7 @@ func run(ctx context.Context, o options, stdout, stderr io.Writer) error {
 		{[]string{"catchup", "topics", "distance", "idle"}, (*stage).withBacklogs},
 		{[]string{"scale"}, (*stage).atScale},
 		{[]string{"mirror"}, (*stage).mirroring},
+		{[]string{"churn"}, (*stage).churning},
 	} {
 		if parts := slices.DeleteFunc(s.parts, func(part string) bool { return !o.wants(part) }); len(parts) > 0 && ctx.Err() == nil {
 			err = errors.Join(err, b.runStage(ctx, strings.Join(parts, ", "), s.run))
@@ -87,6 +88,7 @@ func (b *bench) summary() string {
 	note(b.repeats, "of the short measures", "admin", "protocol", "large", "distance")
 	note(b.catchUpRepeats, "of a catch-up", "catchup", "topics", "distance")
 	note(b.scaleRepeats, "at scale", "scale", "mirror")
+	note(1, "of the churn", "churn")
 	note(idleWindows, "while idle", "idle")
 	text := fmt.Sprintf("Repeats: %s. Each figure is their median, and each ratio the median of the repeats' own. The run took %s.",
 		strings.Join(repeats, ", "), time.Since(b.began).Round(time.Second))

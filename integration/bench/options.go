@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-var allParts = []string{"admin", "protocol", "large", "catchup", "topics", "distance", "scale", "idle", "mirror"}
+var allParts = []string{"admin", "protocol", "large", "catchup", "topics", "distance", "scale", "idle", "mirror", "churn"}
 
 // options choose the parts and their sizes.
 type options struct {
@@ -18,6 +18,7 @@ type options struct {
 	repeats, catchUpRepeats, scaleRepeats int
 	calls, burst, writers, grants         int
 	namespaces, history, keys, topics     int
+	churned, terms                        int
 	span, roundTrip, idle, warmUpLimit    time.Duration
 	quickCompiler                         bool
 	profileDir                            string
@@ -52,6 +53,8 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	size(&o.history, "history", 10, 2, "writes of each namespace in the log with a history")
 	size(&o.keys, "keys", 1_000_000, 1000, "keys at full scale, which is compared with a tenth and a thousandth")
 	size(&o.topics, "topics", 10_000, 10, "mirrored topics, which are compared with a tenth")
+	size(&o.churned, "churned", 20_000, 10, "partitioned topics that are made and deleted in each of ten rounds")
+	size(&o.terms, "terms", 1000, 10, "terms that each write one key, which are compared with a tenth")
 	duration(&o.span, "span", time.Second, "how long a turn at the ZooKeeper protocol lasts")
 	duration(&o.warmUpLimit, "warm-up", 3*time.Minute, "after how long a warm-up ends, though the JVMs still compile")
 	duration(&o.roundTrip, "round-trip", 80*time.Millisecond, "the round trip between distant clusters")
