@@ -48,8 +48,10 @@ type Readiness struct {
 func (s *Synchronizer) Admits(token string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.term != nil && subtle.ConstantTimeCompare([]byte(token), []byte(s.term.card.Token+s.term.secret)) == 1
+	return s.term != nil && subtle.ConstantTimeCompare([]byte(token), []byte(s.term.voucher())) == 1
 }
+
+func (t *term) voucher() string { return t.card.Token + t.secret }
 
 // IsCard reports whether a token is that of the term under way here. That admits only to ServeReady.
 func (s *Synchronizer) IsCard(token string) bool {
@@ -64,7 +66,7 @@ func (s *Synchronizer) Voucher() string {
 	defer s.mu.Unlock()
 	switch {
 	case s.term != nil:
-		return s.term.card.Token + s.term.secret
+		return s.term.voucher()
 	case s.leader.secret != "":
 		return s.leader.proven().Token
 	default:

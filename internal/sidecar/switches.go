@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"geosync/cluster"
 	"geosync/internal/api"
@@ -15,6 +16,9 @@ import (
 func (s *sidecar) wireSwitches() {
 	api.Handle(s.routes, controls.SwitchRoute, func(ctx context.Context, request controls.SwitchRequest) (breakglass.State, error) {
 		if err := s.checkSwitch(request); err != nil {
+			return breakglass.State{}, err
+		}
+		if err := s.reachStore(ctx); err != nil {
 			return breakglass.State{}, err
 		}
 		if request.DryRun {
@@ -29,6 +33,17 @@ func (s *sidecar) wireSwitches() {
 		}
 		return s.switches.Read(ctx)
 	})
+}
+
+// reachStore fails before the caller gives up, so that it learns the cause.
+func (s *sidecar) reachStore(ctx context.Context) error {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := s.store.Ping(ctx); err != nil {
+		return fmt.Errorf("the switches are kept in the store, which does not answer: %w", err)
+	}
+	return nil
 }
 
 func (s *sidecar) checkSwitch(request controls.SwitchRequest) error {

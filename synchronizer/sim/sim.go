@@ -6,10 +6,12 @@
 // the real tokens, rounds, rules and ledgers. No wait times out, so each must end
 // once all has healed.
 //
-// It stands in for package synchronizer, syncs.Service and concern.Writer, which
-// package federationtest runs for real, but in no repeatable order. It leaves out the gateway with its sync on a miss, link filters,
-// paused links, scopes, reloads, reverted drift, the bypass, a lost log, oversized
-// documents, and what package memory leaves out.
+// The bypass, a rebuild and the mirror's decisions are the real ones too.
+//
+// It stands in for package synchronizer, syncs.Service, concern.Writer and the reconciler, which
+// package federationtest runs for real, but in no repeatable order. It leaves out the gateway with its sync on a miss,
+// paused links, reloads, reverted drift, failovers, oversized documents, a store that goes back
+// past a rebuild, and what package memory leaves out.
 //
 //	go test ./synchronizer/sim -seeds 100000 -first 1    search
 //	go test ./synchronizer/sim -seed 42                  replay one run, with its trace

@@ -150,19 +150,21 @@ const ownAccessFix = "correct that setting or its files on the sidecars' hosts, 
 func isDenial(text string) bool { return strings.Contains(text, auth.ErrDenied.Error()) }
 
 func leaderFix(cluster, reason string) string {
-	signs := []string{"log is lost", "terminated", "not written by geosync", "is damaged"}
-	if slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(reason, sign) }) {
-		return "geosync log rebuild --cluster " + cluster
+	says := func(signs ...string) bool {
+		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(reason, sign) })
 	}
-	if strings.Contains(reason, admin.ErrSharedStore.Error()) {
+	switch {
+	case says("log is lost", "terminated", "not written by geosync", "is damaged"):
+		return "geosync log rebuild --cluster " + cluster
+	case says(admin.ErrSharedStore.Error()):
 		return "stop its sidecars, give it a new, empty store in the file, and run `geosync split`"
-	} else if strings.Contains(reason, admin.ErrWrongName.Error()) {
+	case says(admin.ErrWrongName.Error()):
 		return "correct its name or its admin in the file, and restart its sidecars"
-	} else if isDenial(reason) {
+	case isDenial(reason):
 		return ownAccessFix
-	} else if strings.Contains(reason, "security.store") {
+	case says("security.store"):
 		return "correct the setting that is named, or its files, on the sidecars' hosts"
-	} else if strings.Contains(reason, "election in the store") { // which the bypass needs too
+	case says("election in the store"): // which the bypass needs too
 		return "let its sidecars reach its store, or correct that or its address in the file"
 	}
 	return "let its sidecars reach its store and its brokers; until then `geosync bypass on --cluster " +

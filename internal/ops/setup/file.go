@@ -122,7 +122,7 @@ func (w *writer) stores(s Site, sharing []string) {
 		w.comment(indent, "It shares this store with %s. Name a new, empty one here, and run `geosync split --cluster %s --from %[1]s`.", sharing[0], s.Name)
 	}
 	if s.Unread != "" {
-		w.doubt(s, "its store cannot be read from here, so it may need another address or security.store, and may be shared: %s", s.Unread)
+		w.doubt(s, "its store cannot be read from here, so it may be a gateway, need another address or security.store, or be shared: %s", s.Unread)
 	} else if s.HasLog {
 		w.doubt(s, "a sidecar has run here already, so store may be its gateway; name %s itself", storeOf(s).Kind())
 	}
