@@ -3,13 +3,17 @@
 package faults_test
 
 import (
+	"errors"
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/status"
+	"geosync/policy/hold"
 )
 
 var soak = flag.Duration("soak", 0, "repeat rounds of faults on the estate for this long")
@@ -45,17 +49,19 @@ func TestAnEstate(t *testing.T) {
 	began := time.Now()
 	for round := 0; round == 0 || time.Since(began) < *soak && !t.Failed(); round++ {
 		stop := s.start(r.rng)
-		r.round(round, r.everyLane(), [][]fault{{r.plan(allDownKind, f.Clusters[0])}})
-		s.awaitCollection()
+		r.round(round, func() {
+			r.sideBySide(r.everyLane()...)
+			r.duringHousekeeping(s)
+			r.sideBySide(r.outages())
+		})
 		stop()
+		r.keepGrants()
 		s.judge()
+		r.restartWatchless()
 		t.Logf("applications after round %d: %v", round+1, s)
 	}
 	t.Logf("the rounds took %v", time.Since(began).Round(time.Second))
 	r.report(slices.Concat(processKinds, bookieKinds, otherKinds, []kind{linkKind, clockKind, allDownKind}))
-	for _, c := range f.Clusters {
-		expect.Holds(t, c, 0)
-	}
 	expect.Soon(t, "verify passes", func() error { return succeeds(t, f, "verify", "") })
 }
 
@@ -68,4 +74,58 @@ func (r *run) everyLane() (lanes [][]fault) {
 		lanes = append(lanes, r.deal(kinds, r.clusters...))
 	}
 	return lanes
+}
+
+// duringHousekeeping spares the brokers until one has collected an idle topic, which takes two minutes from its start.
+func (r *run) duringHousekeeping(s *shop) {
+	const patience = 6 * time.Minute
+	before := s.collected()
+	for began := time.Now(); s.collected() == before; {
+		if time.Since(began) > patience {
+			r.t.Fatal("no broker collects an idle topic")
+		}
+		var lanes [][]fault
+		for _, c := range r.clusters {
+			lanes = append(lanes, r.deal(sidecarKinds, c))
+		}
+		r.sideBySide(lanes...)
+	}
+}
+
+// outages takes every sidecar down: first within a broker's session, and then beyond it.
+func (r *run) outages() []fault {
+	short, long := r.plan(allDownKind, r.clusters[0]), r.plan(allDownKind, r.clusters[0])
+	long.hold = 45 * time.Second
+	return []fault{short, long}
+}
+
+// keepGrants answers as an operator does when a fault has hidden whether a topic was collected or its last role revoked.
+func (r *run) keepGrants() {
+	for _, c := range r.clusters {
+		expect.Soon(r.t, c.Name+" holds nothing", func() error {
+			result, err := r.Run(r.t.Context(), "holds", "--cluster", c.Name)
+			if err != nil || !strings.Contains(result.Stdout, "held for") {
+				return err
+			}
+			if strings.Contains(result.Stdout, "held for "+hold.Revocation) {
+				r.t.Logf("%s asks its operator:\n%s", c.Name, result.Stdout)
+				err = succeeds(r.t, r.Federation, "holds reject "+unmirrored+" --yes --cluster "+c.Name, "")
+			}
+			return errors.Join(errors.New(result.String()), err)
+		})
+	}
+}
+
+// restartWatchless does what `status` asks for after a long outage.
+func (r *run) restartWatchless() {
+	for _, c := range r.clusters {
+		s := expect.Status(r.t, c, "it has checked its brokers", func(s status.Sidecar) bool { return !s.Checking })
+		for _, b := range c.Brokers {
+			if slices.Contains(s.Watchless, b.WebAddr) {
+				r.t.Logf("%s has lost its watch", b.Name)
+				lab.Must(r.t, errors.Join(b.Stop(), b.Start(), b.WaitReady(r.t.Context())))
+			}
+		}
+	}
+	settle(r.t, r.clusters...)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"geosync/integration/internal/expect"
@@ -33,15 +34,17 @@ type kind struct {
 
 // A cluster has one of processKinds at a time. The other kinds come on top.
 var (
-	processKinds = []kind{
+	sidecarKinds = []kind{
 		{"kill leader", fault.killLeader},
 		{"freeze leader", fault.freezeLeader},
 		{"kill standby", fault.killStandby},
+	}
+	processKinds = slices.Concat(sidecarKinds, []kind{
 		{"kill broker", fault.killBroker},
 		{"freeze broker", fault.freezeBroker},
 		{"kill store", fault.killStore},
 		{"freeze store", fault.freezeStore},
-	}
+	})
 	otherKinds = []kind{
 		{"unload log", fault.unloadLog},
 		{"compact log", fault.compactLog},

@@ -58,7 +58,7 @@ func (p pair) randomFaults(t *testing.T) {
 		lanes[i%2] = append(lanes[i%2], r.plan(processKinds[pick], r.clusters[i%2]))
 	}
 	lanes = append(lanes, r.deal(otherKinds, r.clusters...), r.deal([]kind{linkKind}, r.clusters...))
-	r.round(0, lanes)
+	r.round(0, func() { r.sideBySide(lanes...) })
 	quiet := p.settle(t)
 	if now := p.settle(t); !maps.Equal(now, quiet) {
 		t.Errorf("with no traffic, the logs grew from %v to %v", quiet, now)
@@ -91,18 +91,21 @@ func (r *run) report(kinds []kind) {
 	}
 }
 
-// round fires stages one after another, and the lanes of each side by side. It then checks the writes of all rounds so far.
-func (r *run) round(number int, stages ...[][]fault) {
+// sideBySide fires each lane's faults one after another.
+func (r *run) sideBySide(lanes ...[]fault) {
+	group, ctx := errgroup.WithContext(r.t.Context())
+	for _, lane := range lanes {
+		group.Go(func() error { return r.fire(ctx, lane) })
+	}
+	lab.Must(r.t, group.Wait())
+}
+
+// round runs its faults under traffic, and then checks the writes of all rounds so far.
+func (r *run) round(number int, faults func()) {
 	t, namespaces := r.t, r.prepare(fmt.Sprint(faultTenants, "round-", number))
 	stop := r.traffic.start(t.Context(), r.rng, namespaces, r.clusters...)
 	defer stop()
-	for _, lanes := range stages {
-		group, ctx := errgroup.WithContext(t.Context())
-		for _, lane := range lanes {
-			group.Go(func() error { return r.fire(ctx, lane) })
-		}
-		lab.Must(t, group.Wait())
-	}
+	faults()
 	stop()
 
 	settle(t, r.clusters...)

@@ -4,7 +4,6 @@ package faults_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -110,16 +109,9 @@ func (s *shop) visit(ctx context.Context, c *lab.Cluster, wasThere bool) bool {
 	return wasThere || isMade
 }
 
-// awaitCollection is needed since brokers that keep restarting never get round to one.
-func (s *shop) awaitCollection() {
-	lab.Eventually(s.t, 4*time.Minute, "a broker collects an idle topic", func() (err error) {
-		s.note(func() {
-			if s.copies == 0 {
-				err = errors.New("none has")
-			}
-		})
-		return err
-	})
+func (s *shop) collected() (count int) {
+	s.note(func() { count = s.copies })
+	return count
 }
 
 // judge needs the clusters to be whole.

@@ -56,7 +56,7 @@ func TestTheUpgrade(t *testing.T) {
 	for _, c := range f.Clusters {
 		steps = append(steps, r.plan(kind{"replace standby", fault.replaceStandby}, c), r.plan(kind{"replace leader", fault.replaceLeader}, c))
 	}
-	r.round(0, [][]fault{steps})
+	r.round(0, func() { r.sideBySide(steps) })
 	stop()
 	f.Flavour = expect.Flavour
 	s.judge()
