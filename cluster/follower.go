@@ -93,7 +93,8 @@ func (f *Follower) restart() {
 	f.trail = wal.NewTrail(wal.Cursor{})
 	f.backlog = map[string]*folded{}
 	f.ready, f.prepared = nil, nil
-	f.delivered, f.reached = Cursor{Filter: f.link.Filter.Fingerprint()}, false
+	f.delivered = Cursor{Filter: f.link.Filter.Fingerprint()}
+	f.reached = false
 	f.kinds = 0
 }
 
@@ -103,10 +104,7 @@ func (f *Follower) Resume() wal.Position {
 	return f.trail.Resume()
 }
 
-// Head takes the source's head, as its broker just gave it.
-func (f *Follower) Head(head wal.Position) error { return f.HeadAt(head, time.Time{}) }
-
-// HeadAt is Head, with the time just before the broker was asked.
+// HeadAt takes the source's head, with the time just before the broker was asked.
 func (f *Follower) HeadAt(head wal.Position, asked time.Time) error {
 	// A target that moved with every poll might never be reached.
 	if !f.polled || f.reached {
@@ -123,7 +121,7 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 	before := f.trail.Cursor()
 	r, payload, err := f.trail.Add(m)
 	if err != nil {
-		return f.check(err)
+		return f.restartIfReplaced(err)
 	}
 	if payload == nil {
 		return f.advance()
@@ -135,8 +133,9 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 	if !known && !r.IsBarrier() {
 		f.kinds = policy.LastKind
 	}
-	if last := f.backlog[r.Path]; known && f.link.Filter.Allows(key) && (last == nil || r.Seq > last.seq) {
-		f.backlog[r.Path] = &folded{r.Path, payload, r.Seq, key.Kind, len(r.Entry.State.Living()) == 0}
+	last := f.backlog[r.Path]
+	if known && f.link.Filter.Allows(key) && (last == nil || r.Seq > last.seq) {
+		f.backlog[r.Path] = &folded{path: r.Path, payload: payload, seq: r.Seq, kind: key.Kind, deleted: len(r.Entry.State.Living()) == 0}
 	}
 	return f.advance()
 }
@@ -145,10 +144,10 @@ func (f *Follower) advance() (err error) {
 	if f.polled {
 		f.reached, err = f.trail.Reached(f.target)
 	}
-	return f.check(err)
+	return f.restartIfReplaced(err)
 }
 
-func (f *Follower) check(err error) error {
+func (f *Follower) restartIfReplaced(err error) error {
 	if errors.Is(err, wal.ErrReplaced) {
 		f.restart()
 	}
@@ -164,7 +163,7 @@ func (f *Follower) CaughtUp() bool {
 func (f *Follower) Backlog() uint64 { return f.trail.Cursor().Seq - f.delivered.Seq }
 
 // AsOf returns the latest time at which the source had nothing that Take has not
-// returned. It knows only the times that HeadAt was given.
+// returned.
 func (f *Follower) AsOf() time.Time { return f.asOf }
 
 // Take returns the next delivery, if one is ready. Apply it before the next.
@@ -184,7 +183,8 @@ func (f *Follower) Take() (Delivery, bool) {
 			f.ready = append(f.ready, record)
 		}
 		slices.SortFunc(f.ready, (*folded).compare)
-		f.backlog, f.readyAt = map[string]*folded{}, Cursor{f.trail.Cursor(), f.delivered.Filter, f.kinds}
+		f.backlog = map[string]*folded{}
+		f.readyAt = Cursor{f.trail.Cursor(), f.delivered.Filter, f.kinds}
 	}
 	f.Prepare()
 	changes := f.prepared

@@ -46,7 +46,7 @@ func (s *sourceLog) head() wal.Position { return s.messages[len(s.messages)-1].P
 // feed plays one reader of the log.
 func (s *sourceLog) feed(f *Follower, now time.Time) error {
 	from := f.Resume()
-	err := f.Head(s.head())
+	err := f.HeadAt(s.head(), time.Time{})
 	for _, m := range s.messages {
 		if err == nil && !m.Position.Before(from) {
 			err = f.Add(m, now)
@@ -84,10 +84,10 @@ func takes(t *testing.T, f *Follower, want string) Cursor {
 func TestABacklogIsFoldedBeforeAnyOfItIsDelivered(t *testing.T) {
 	source, f := newSource("acme", "-acme", "acme"), NewFollower(Link{}, Cursor{})
 	f.Resume()
-	must(t, f.Head(source.head()))
+	must(t, f.HeadAt(source.head(), noon))
 	for _, m := range source.messages {
 		takes(t, f, "")
-		must(t, f.Head(wal.Position{Entry: 99})) // a busy source must not put off the delivery for ever
+		must(t, f.HeadAt(wal.Position{Entry: 99}, noon)) // a busy source must not put off the delivery for ever
 		must(t, f.Add(m, noon))
 	}
 	takes(t, f, "acme@3")

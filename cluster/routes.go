@@ -60,7 +60,8 @@ func (g Graph) walk(to, avoid string) (found []string, next map[string]string) {
 	for i := 0; i < len(found); i++ {
 		for _, from := range sources[found[i]] {
 			if _, seen := next[from]; !seen && from != avoid {
-				found, next[from] = append(found, from), found[i]
+				found = append(found, from)
+				next[from] = found[i]
 			}
 		}
 	}
@@ -104,8 +105,8 @@ func (g Graph) Rounds(to string) []Graph {
 		}
 		later := round
 		rounds = append(rounds, round)
-		round = slices.DeleteFunc(slices.Clone(needed), func(link Link) bool {
-			return !slices.ContainsFunc(later, func(next Link) bool { return next.From == link.To })
+		round = needed.where(func(link Link) bool {
+			return slices.ContainsFunc(later, func(next Link) bool { return next.From == link.To })
 		})
 	}
 	slices.Reverse(rounds)
