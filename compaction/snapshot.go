@@ -112,18 +112,18 @@ func (s *Snapshot) Add(r wal.Record, payload []byte) {
 		s.recent = s.recent[maxRecent/2:]
 	}
 	s.recent = append(s.recent, recent{r.Path, r.Seq})
-	s.unknown += change(old.is(isUnknown), next.is(isUnknown))
+	s.unknown += delta(old.is(isUnknown), next.is(isUnknown))
 	if !known {
 		return
 	}
-	s.conflicts += change(old.is(isConflicted), next.is(isConflicted))
-	s.apart += change(old.is(isApart), next.is(isApart))
-	s.remains += change(old.is(isRemains), next.is(isRemains))
+	s.conflicts += delta(old.is(isConflicted), next.is(isConflicted))
+	s.apart += delta(old.is(isApart), next.is(isApart))
+	s.remains += delta(old.is(isRemains), next.is(isRemains))
 	delete(s.withdrawing, r.Path)
 	if len(r.Entry.Withdrawals()) > 0 {
 		s.withdrawing[r.Path] = key
 	}
-	if more := change(old.is(isShown), next.is(isShown)); more != 0 {
+	if more := delta(old.is(isShown), next.is(isShown)); more != 0 {
 		s.shown += more
 		if key.Kind.IsMirrored() {
 			s.mirrored += more
@@ -188,7 +188,8 @@ func (s *Snapshot) put(kind policy.Kind, r wal.Record, flags byte, payload []byt
 	return next
 }
 
-func change(was, is bool) int {
+// delta returns what to add to a count when a key's flag goes from was to is.
+func delta(was, is bool) int {
 	switch {
 	case was == is:
 		return 0

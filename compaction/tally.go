@@ -25,7 +25,8 @@ func NewTally(fold *Snapshot) *Tally {
 // Add counts a record. Barriers and repeats change nothing.
 func (t *Tally) Add(r wal.Record) {
 	hash := sha256.Sum256([]byte(r.Path))
-	key, folded := [16]byte(hash[:]), t.fold.Sequence(r.Path)
+	key := [16]byte(hash[:])
+	folded := t.fold.Sequence(r.Path)
 	old := t.others[key]
 	if t.shared.Has(folded) {
 		old = max(old, folded)

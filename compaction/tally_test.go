@@ -9,21 +9,14 @@ import (
 )
 
 func TestATallyAgreesWithAFoldWhicheverFoldItLeansOn(t *testing.T) {
-	foldOf := func(records []wal.Record) *Snapshot {
-		fold := NewSnapshot()
-		for _, r := range records {
-			fold.Add(r, r.Encode().Payload)
-		}
-		return fold
-	}
 	verdicts := map[bool]int{}
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var log []wal.Record
 		for seq := range uint64(70) {
 			path := fmt.Sprint("/admin/policies/tenant-", random.IntN(9))
-			fold := foldOf(log)
-			log = append(log, wal.Record{Path: path, Header: wal.Header{Seq: seq + 1, Checksum: fold.Checksum(fold.Head().Checksum, path, seq+1)}})
+			before := fold(log...)
+			log = append(log, wal.Record{Path: path, Header: wal.Header{Seq: seq + 1, Checksum: before.Checksum(before.Head().Checksum, path, seq+1)}})
 		}
 		var read []wal.Record
 		for i, r := range log {
@@ -31,8 +24,8 @@ func TestATallyAgreesWithAFoldWhicheverFoldItLeansOn(t *testing.T) {
 				read = append(read, r, log[random.IntN(i+1)]) // and a repeat
 			}
 		}
-		leanedOn := foldOf(log[:random.IntN(len(log)+1)])
-		tally, want := NewTally(leanedOn), foldOf(read)
+		leanedOn := fold(log[:random.IntN(len(log)+1)]...)
+		tally, want := NewTally(leanedOn), fold(read...)
 		for _, r := range read {
 			tally.Add(r)
 		}

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"geosync/compaction"
@@ -46,9 +45,7 @@ func New(cluster string, fold *compaction.Snapshot, now time.Time) Backup {
 
 // All returns, in order, the path of every key of a known kind.
 func (b Backup) All() []string {
-	paths := b.Paths(func(uint64, bool) bool { return true })
-	slices.Sort(paths)
-	return paths
+	return b.Paths(func(uint64, bool) bool { return true })
 }
 
 // Encode writes the backup.
@@ -85,10 +82,11 @@ func (b *Backup) Decode(r io.Reader) error {
 	sum := sha256.New()
 	in := io.TeeReader(r, sum)
 	start := make([]byte, len(magic)+1)
-	if n, err := io.ReadFull(in, start); n == 0 || !bytes.HasPrefix([]byte(magic), start[:min(n, len(magic))]) {
-		if err != nil && n == 0 && !errors.Is(err, io.EOF) {
-			return err
-		}
+	n, err := io.ReadFull(in, start)
+	if n == 0 && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if n == 0 || !bytes.HasPrefix([]byte(magic), start[:min(n, len(magic))]) {
 		return errors.New("it is not a geosync backup")
 	}
 	if version := start[len(magic)]; version > formatVersion {
@@ -114,7 +112,7 @@ func (b *Backup) Decode(r io.Reader) error {
 
 func decodeBody(in io.Reader) (Backup, error) {
 	b := Backup{Snapshot: compaction.NewSnapshot()}
-	header, err := field(in)
+	header, err := readField(in)
 	if err != nil {
 		return b, err
 	}
@@ -122,11 +120,11 @@ func decodeBody(in io.Reader) (Backup, error) {
 		return b, errDamaged
 	}
 	for range b.Keys {
-		path, err := field(in)
+		path, err := readField(in)
 		if err != nil {
 			return b, err
 		}
-		payload, err := field(in)
+		payload, err := readField(in)
 		if err != nil {
 			return b, err
 		}
@@ -139,7 +137,7 @@ func decodeBody(in io.Reader) (Backup, error) {
 	return b, nil
 }
 
-func field(in io.Reader) ([]byte, error) {
+func readField(in io.Reader) ([]byte, error) {
 	var size uint32
 	if err := binary.Read(in, binary.BigEndian, &size); err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func (b *Backup) mayReplace(file string, f io.ReadSeeker) error {
 	if _, err := f.Seek(int64(len(magic))+1, io.SeekStart); err != nil {
 		return err
 	}
-	if header, _ := field(f); json.Unmarshal(header, &earlier) == nil && earlier.Cluster != b.Cluster {
+	if header, _ := readField(f); json.Unmarshal(header, &earlier) == nil && earlier.Cluster != b.Cluster {
 		return fmt.Errorf("%s is a backup of cluster %q; name another file", file, earlier.Cluster)
 	}
 	return nil

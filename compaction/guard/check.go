@@ -22,12 +22,12 @@ type reading struct {
 	count
 }
 
-// read folds a log that should reach at least this far.
+// read tallies a log that should reach at least this far.
 func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.Log) (r reading, err error) {
 	if layout.Compacted.ID >= 0 && layout.Compacted.Entries < 0 {
 		return r, fmt.Errorf("the broker cannot open the compacted ledger %d", layout.Compacted.ID)
 	}
-	fold := compaction.NewTally(g.options.Snapshot())
+	tally := compaction.NewTally(g.options.Snapshot())
 	var unreadable error
 	var covered int64 // entries up to the horizon
 	var last wal.Position
@@ -37,7 +37,8 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 			unreadable = fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
 			return false
 		}
-		if entry := (wal.Position{Ledger: m.Position.Ledger, Entry: m.Position.Entry, Slot: 1}); !layout.Horizon.Before(entry) {
+		entry := wal.Position{Ledger: m.Position.Ledger, Entry: m.Position.Entry, Slot: 1}
+		if !layout.Horizon.Before(entry) {
 			r.compacted++
 			if entry != last {
 				covered++
@@ -49,22 +50,22 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 				r.rawSince = time.UnixMilli(record.Time)
 			}
 		}
-		fold.Add(record)
+		tally.Add(record)
 		return true
 	})
-	r.sequence = fold.Head().Seq
+	r.sequence = tally.Head().Seq
 	r.taken = true
-	switch head := fold.Head(); {
+	skipped := covered - max(layout.Compacted.Entries, 0)
+	switch head := tally.Head(); {
 	case err != nil || unreadable != nil:
 		return r, errors.Join(err, unreadable)
 	case head.Seq < expected.Sequence:
 		r.flaw = fmt.Sprintf("it ends at record %d, though %d were written, so it was truncated", head.Seq, expected.Sequence)
-	case !fold.Whole():
+	case !tally.Whole():
 		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
-	case covered > max(layout.Compacted.Entries, 0):
+	case skipped > 0:
 		// They can be read only until the broker next loads, trims or compacts the topic.
-		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped at least %d messages that were never compacted",
-			covered-max(layout.Compacted.Entries, 0))
+		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped at least %d messages that were never compacted", skipped)
 	}
 	return r, nil
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // script is a log that gives each new reader the next of its lists of messages.
-// A reader that runs out of them breaks.
+// Once those have run out, Read fails.
 type script struct {
 	reads    [][]wal.Message
 	messages []wal.Message

@@ -43,12 +43,12 @@ func (g *Guard) Compact(ctx context.Context, request Request) (Compacted, error)
 		return result, ctx.Err()
 	}
 	layout, err := g.options.Broker.LogLayout(ctx)
-	result.Before = g.measure(layout)
+	result.Before = g.sizeOf(layout)
 	if err != nil || request.DryRun {
 		return result, err
 	}
 	layout, err = g.compact(ctx, s.Log.ID)
-	result.After = new(g.measure(layout))
+	result.After = new(g.sizeOf(layout))
 	return result, err
 }
 
@@ -117,7 +117,7 @@ func (g *Guard) compact(ctx context.Context, log string) (layout admin.Layout, e
 		return layout, err
 	}
 	g.metrics.compactions.WithLabelValues("checked").Inc()
-	g.options.Logger.Info("compacted the log, and checked it", "messages", g.measure(layout).Messages, "took", time.Since(began))
+	g.options.Logger.Info("compacted the log, and checked it", "messages", g.sizeOf(layout).Messages, "took", time.Since(began))
 	return layout, nil
 }
 
@@ -139,10 +139,10 @@ func (g *Guard) size() Size {
 	if layout == nil {
 		return Size{}
 	}
-	return g.measure(*layout)
+	return g.sizeOf(*layout)
 }
 
-func (g *Guard) measure(layout admin.Layout) Size {
+func (g *Guard) sizeOf(layout admin.Layout) Size {
 	log := g.options.Status().Log
 	g.mu.Lock()
 	defer g.mu.Unlock()

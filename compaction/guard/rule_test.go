@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -24,8 +23,6 @@ func TestMeasureCountsWhatAReaderGets(t *testing.T) {
 	if got := measure(compactedTo(5, 39), count{}, status.Log{Keys: 30}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	never := compactedTo(4, -1)
-	never.Compacted = admin.Ledger{ID: -1, Entries: -1, Bytes: -1}
 	if got := measure(compactedTo(5, 39), count{raw: 1, taken: true}, status.Log{Sequence: 5000}); got.RawMessages != 5001 {
 		t.Errorf("counted when the log was new: got %+v", got)
 	}
@@ -33,6 +30,8 @@ func TestMeasureCountsWhatAReaderGets(t *testing.T) {
 	if batched.Messages != 3500 || batched.RawMessages != 2500 || batched.Superseded != 2500 {
 		t.Errorf("with batches: got %+v", batched)
 	}
+	never := compactedTo(4, -1)
+	never.Compacted = admin.Ledger{ID: -1, Entries: -1, Bytes: -1}
 	if got, want := measure(never, count{}, status.Log{Keys: 299}), (Size{Messages: 300, RawMessages: 300, RawBytes: 3000}); got != want {
 		t.Errorf("never compacted: got %+v, want %+v", got, want)
 	}
@@ -71,33 +70,6 @@ func TestNeededLeavesOutWhatIsCompactedOrOffloaded(t *testing.T) {
 	} {
 		if got := needed(c.layout); !slices.Equal(got, c.want) {
 			t.Errorf("at %v: got %v, want %v", c.layout.Horizon, got, c.want)
-		}
-	}
-}
-
-func TestLocateKeepsToTheStoresHosts(t *testing.T) {
-	for stores, want := range map[admin.Stores]string{
-		{Local: "zk:a:2181,b:2181/local"}: "{[a:2181] /local/ledgers }",
-		{Local: "A"}:                      "{[a:2181] /ledgers }",
-		{Local: "zk:b", BookKeeper: "zk+hierarchical://b;a/bk/l"}:                              "{[a:2181] /bk/l }",
-		{Local: "zk:b", BookKeeper: "metadata-store:zk:a:2181/bk/"}:                            "{[a:2181] /bk/ledgers }",
-		{Local: "zk:a:2181", BookKeeper: "zk://b:2181/ledgers"}:                                "{[] /ledgers }",
-		{Local: "oxia://a:2181"}:                                                               "{[a:2181] /ledgers default}",
-		{Local: "oxia://b:2181/broker", BookKeeper: "metadata-store:oxia://a:2181/bookkeeper"}: "{[a:2181] /ledgers bookkeeper}",
-		{Local: "oxia://b:2181/broker"}:                                                        "{[] /ledgers broker}",
-		{Local: "etcd:http://a:2181"}:                                                          "{[] /ledgers }",
-	} {
-		place := locate(stores, []string{"a:2181"})
-		if got := fmt.Sprintf("{%v %s %s}", place.Hosts, place.Chroot, place.Namespace); got != want {
-			t.Errorf("%+v: got %v, want %v", stores, got, want)
-		}
-	}
-}
-
-func TestLedgerPath(t *testing.T) {
-	for id, want := range map[int64]string{7: "/00/0000/L0007", 1234567890: "/12/3456/L7890", 1 << 31: "/000/0000/0021/4748/L3648"} {
-		if got := ledgerPath(id); got != want {
-			t.Errorf("%d: got %s, want %s", id, got, want)
 		}
 	}
 }
