@@ -231,8 +231,8 @@ func (d *decoder) header() (h Header, path string) {
 	return h, d.text()
 }
 
-// Glance reads only the header and the path of a message, which may be a piece.
-func Glance(m Message) (r Record, err error) {
+// DecodeHeader reads only the header and the path of a message, which may be a piece.
+func DecodeHeader(m Message) (r Record, err error) {
 	d, err := unseal(m)
 	if err != nil {
 		return Record{}, err

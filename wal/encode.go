@@ -47,7 +47,7 @@ var packer = sync.OnceValue(func() *zstd.Encoder {
 	return e
 })
 
-// amending is added to a cell's kind if the stamp that it amends follows.
+// amending is added to a cell's kind if the stamps that it amends follow.
 const amending = 4
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -60,7 +60,11 @@ type encoder struct {
 func (e *encoder) number(n uint64) { e.out = binary.AppendUvarint(e.out, n) }
 func (e *encoder) count(n int)     { e.number(uint64(n)) }
 func (e *encoder) fixed(n uint64)  { e.out = binary.BigEndian.AppendUint64(e.out, n) }
-func (e *encoder) text(s string)   { e.count(len(s)); e.out = append(e.out, s...) }
+
+func (e *encoder) text(s string) {
+	e.count(len(s))
+	e.out = append(e.out, s...)
+}
 
 // stamp refers to its actor's place in seen, which covers every stamp of a state.
 func (e *encoder) stamp(s merge.Stamp) {
@@ -177,7 +181,7 @@ func (e *encoder) units(units merge.Units) {
 
 // What is added to a change's verb.
 const (
-	asInBasis = 4 // its undo is left out for that reason
+	asInBasis = 4 // its undo is the basis's, and is left out
 	hasEnded  = 8
 )
 

@@ -40,7 +40,7 @@ func (p Position) Follows(q Position) bool {
 
 func (p Position) String() string { return fmt.Sprintf("%d:%d:%d", p.Ledger, p.Entry, p.Slot) }
 
-// Message is one entry of the log. Compaction keeps the last message of each
+// Message is a record, or a piece of one, in the log. Compaction keeps the last message of each
 // Key. Neither Key nor Payload is ever empty.
 type Message struct {
 	Key     string

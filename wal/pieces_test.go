@@ -80,11 +80,13 @@ func TestALargeRecordIsWholeOrAbsent(t *testing.T) {
 		"a repeat is cut short": {positioned(first, second, second[:1], barrier), "[1 2]", "[2]"},
 		"its end is sent again": {positioned(first, first[1:], second), "[1 2]", "[2]"},
 	} {
-		for want, log := range map[string][]Message{c.want: c.log, c.compacted + " ": compacted(c.log)} {
-			if got, err := read(t, NewTrail(Cursor{}), log); err != nil || fmt.Sprint(got) != strings.TrimSpace(want) {
+		check := func(log []Message, want string) {
+			if got, err := read(t, NewTrail(Cursor{}), log); err != nil || fmt.Sprint(got) != want {
 				t.Errorf("%s, in %d messages: got %v, %v; want %s", name, len(log), got, err, want)
 			}
 		}
+		check(c.log, c.want)
+		check(compacted(c.log), c.compacted)
 	}
 }
 
@@ -113,7 +115,7 @@ func TestAMissingPieceIsNeverPassed(t *testing.T) {
 	}
 }
 
-// packed is large enough for that, and is stored in two pieces by hand to keep the files small.
+// packed returns a record that is large enough to be packed. The test cuts it in two itself, to keep the files small.
 func packed() Record {
 	r := goldenV2()["kinds"]
 	r.Secret, r.OtherSide = "secret", true

@@ -48,8 +48,10 @@ func (t *Trail) Resume() Position {
 	if len(t.awaited) > 0 {
 		t.cursor = t.before
 	}
-	t.last, t.awaited = Position{}, map[uint64]Header{}
-	t.proven, t.resumed = t.cursor.Seq == 0, t.cursor.Seq > 0
+	t.last = Position{}
+	t.awaited = map[uint64]Header{}
+	t.proven = t.cursor.Seq == 0
+	t.resumed = t.cursor.Seq > 0
 	t.joiner = Joiner{}
 	return t.cursor.Position
 }
@@ -61,7 +63,7 @@ func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
 	if joined == Whole {
 		r, err = Decode(m)
 	} else {
-		r, err = Glance(m)
+		r, err = DecodeHeader(m)
 	}
 	if err != nil {
 		return r, nil, fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
@@ -72,8 +74,8 @@ func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
 	switch {
 	case !t.proven && !ownTerm, missed && t.resumed:
 		return r, nil, ErrReplaced
-	case len(t.awaited) > 0 && t.anyAwaited().Term != r.Term: // a term repeats only its own messages
-		return r, nil, t.lack()
+	case len(t.awaited) > 0 && t.firstAwaited().Term != r.Term: // a term repeats only its own messages
+		return r, nil, t.errIncomplete()
 	case joined != Whole:
 		if missed {
 			t.await(r.Header)
@@ -88,7 +90,8 @@ func (t *Trail) Add(m Message) (r Record, payload []byte, err error) {
 	}
 	t.last = m.Position
 	if !r.IsBarrier() && r.Seq >= t.cursor.Seq {
-		t.cursor, t.proven = Cursor{r.Log, r.Term, r.Seq, m.Position}, true
+		t.cursor = Cursor{r.Log, r.Term, r.Seq, m.Position}
+		t.proven = true
 	}
 	return r, m.Payload, nil
 }
@@ -104,17 +107,18 @@ func (t *Trail) Pass(h Header, at Position) {
 
 func (t *Trail) await(h Header) {
 	if len(t.awaited) == 0 {
-		t.before, t.awaited = t.cursor, map[uint64]Header{}
+		t.before = t.cursor
+		t.awaited = map[uint64]Header{}
 	}
 	t.awaited[h.Seq] = h
 }
 
-func (t *Trail) anyAwaited() Header {
+func (t *Trail) firstAwaited() Header {
 	return t.awaited[slices.Min(slices.Collect(maps.Keys(t.awaited)))]
 }
 
-func (t *Trail) lack() error {
-	return fmt.Errorf("record %d lacks some of its pieces", t.anyAwaited().Seq)
+func (t *Trail) errIncomplete() error {
+	return fmt.Errorf("record %d lacks some of its pieces", t.firstAwaited().Seq)
 }
 
 // Reached reports whether the reader has read up to a head that its broker
@@ -125,7 +129,7 @@ func (t *Trail) Reached(head Position) (bool, error) {
 		return false, ErrReplaced
 	}
 	if reached && len(t.awaited) > 0 {
-		return false, t.lack()
+		return false, t.errIncomplete()
 	}
 	return reached, nil
 }

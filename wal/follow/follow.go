@@ -69,7 +69,9 @@ func Log(ctx context.Context, source wal.Source, from wal.Position, hooks Hooks)
 		}
 	})
 	group.Go(func() error {
-		for moved, before := time.Now(), last.Load(); time.Since(moved) < stallLimit; {
+		moved := time.Now()
+		before := last.Load()
+		for time.Since(moved) < stallLimit {
 			asked := time.Now()
 			head, err := wait.Within(ctx, answerDeadline, reader.Head)
 			if err != nil {
@@ -81,9 +83,9 @@ func Log(ctx context.Context, source wal.Source, from wal.Position, hooks Hooks)
 			if !wait.Beat(ctx, pollInterval, hooks.Hurry) {
 				return ctx.Err()
 			}
-			if now := last.Load(); now != before || !now.Before(head) {
+			if at := last.Load(); at != before || !at.Before(head) {
 				moved = time.Now()
-				before = now
+				before = at
 			}
 		}
 		return errors.New("the broker has stopped sending")

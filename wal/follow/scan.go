@@ -35,7 +35,10 @@ func Scan(ctx context.Context, source wal.Source, from wal.Position, visit func(
 			return head, err
 		}
 		message, joined := joiner.Add(message)
-		if joined == wal.Whole && !visit(message) || !message.Position.Before(head) {
+		if joined == wal.Whole && !visit(message) {
+			return head, nil
+		}
+		if !message.Position.Before(head) {
 			return head, nil
 		}
 	}
@@ -61,6 +64,6 @@ func Last(ctx context.Context, source wal.Source) (wal.Header, error) {
 	if err != nil {
 		return wal.Header{}, err
 	}
-	record, err := wal.Glance(message)
+	record, err := wal.DecodeHeader(message)
 	return record.Header, err
 }

@@ -90,7 +90,7 @@ func TestAHangUpAfterAskingForACertificateIsNamed(t *testing.T) {
 	}
 }
 
-func TestTheFirstAppendIsOneEntryWithNoWordFromASibling(t *testing.T) {
+func TestAnAppendIsOneEntry(t *testing.T) {
 	b, log := startBroker(t)
 	w, err := log.newWriter(soon(t))
 	must(t, err)

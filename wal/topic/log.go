@@ -111,7 +111,7 @@ func (l *Log) start(ctx context.Context, t lifetime, overhear func(string), open
 		defer client.Close()
 		release, err := l.openPlain(client, open)
 		if err != nil {
-			t.end(explain(l.Explain(err)))
+			t.end(explainCode(l.Explain(err)))
 			return
 		}
 		defer release()
@@ -138,8 +138,8 @@ func (l *Log) openPlain(client pulsar.Client, open func(pulsar.Client) (func(), 
 	return open(client)
 }
 
-// explain reads the broker's error codes, which the library passes on only as text.
-func explain(err error) error {
+// explainCode reads the broker's error codes, which the library passes on only as text.
+func explainCode(err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "TopicNotFound"):
 		return fmt.Errorf("%w (%w)", wal.ErrNoLog, err)

@@ -124,7 +124,7 @@ func (r Reader) scan(ctx context.Context, choice Choice, visit func(entry)) (kep
 	var seq uint64
 	var cut int64 // when the log last lacked a change
 	err = r.scanRetained(ctx, func(m wal.Message) bool {
-		record, unreadable := wal.Glance(m)
+		record, unreadable := wal.DecodeHeader(m)
 		if unreadable != nil || record.Seq <= seq {
 			return true // a stranger's message, a barrier or a repeat
 		}
