@@ -131,12 +131,11 @@ func TestTheGoldenPiecesOpenWhole(t *testing.T) {
 	var m Message
 	for i, part := range [][]byte{whole[:100], whole[100:]} {
 		file := fmt.Sprintf("testdata/v2/piece-%d.record", i)
-		if *writeGolden {
-			if err := os.WriteFile(file, want.piece(i, 2, part).Payload, 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
 		payload, err := os.ReadFile(file)
+		if err != nil && *writeGolden {
+			payload = want.piece(i, 2, part).Payload
+			err = os.WriteFile(file, payload, 0o644)
+		}
 		if err != nil {
 			t.Fatal(err)
 		}
