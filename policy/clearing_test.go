@@ -52,14 +52,3 @@ func TestClearing(t *testing.T) {
 		},
 	})
 }
-
-func TestOnlyPulsarsOwnNamesAreSystemTopics(t *testing.T) {
-	for name, want := range map[string]bool{
-		"__change_events": true, "__change_events-partition-0": true, "__transaction_buffer_snapshot_indexes": true,
-		"t-sub__transaction_pending_ack": true, "__change_events_audit": false, "__transaction_log_of_mine": false,
-	} {
-		if IsSystemTopic(name) != want {
-			t.Errorf("%s: want %t", name, want)
-		}
-	}
-}

@@ -107,22 +107,6 @@ func (d *decision) withoutUnknown(next document.Doc) (_ document.Doc, reason str
 	return next, reason
 }
 
-// Has reports whether the brokers had the thing when they were last asked.
-func (b Brokers) Has(r Reference) bool {
-	count, _ := strconv.Atoi(r.Name)
-	return r.Need == NeedsRecord && slices.Contains(b.Records, r.Name) || r.Need == NeedsBookies && count <= b.Bookies
-}
-
-// changes reports whether two documents differ in any of these fields.
-func changes(before, after document.Doc, names ...string) bool {
-	for unit := range before.Units.Diff(after.Units) {
-		if slices.Contains(names, field(unit)) {
-			return true
-		}
-	}
-	return false
-}
-
 // unresolved returns the fields of next that refer to something that this cluster lacks.
 func (d *decision) unresolved(next document.Doc) (waiting []string) {
 	if !d.isListed(next) || !changes(d.shown, next, replication, allowed, resourceGroup, entryFilters, persistence) {

@@ -71,6 +71,19 @@ func TestSameIgnoresOnlyLayout(t *testing.T) {
 	}
 }
 
+func TestCarryKeepsTheOldFlags(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"a":1,"deleted":true}`, `{"deleted":false}`, `{"a":1,"deleted":false}`},
+		{`{"a":1,"deleted":true}`, ``, `{"a":1}`},
+		{`{"deleted":false, "a":1}`, `{}`, `{"deleted":false, "a":1}`},
+		{`bytes`, `{"deleted":true}`, `bytes`},
+	} {
+		if got := Carry([]byte(c[0]), []byte(c[1]), "deleted"); string(got) != c[2] {
+			t.Errorf("%q: got %s", c, got)
+		}
+	}
+}
+
 // A document's units, rendered over any template, read back as those units.
 func FuzzRender(f *testing.F) {
 	f.Add([]byte(`{"roles":["a"],"labels":{"a/":1},"limit":3}`), []byte(`{"roles":[1],"labels":5,"offload":{"a":1}}`))

@@ -6,9 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
-
-	"geosync/policy/merge"
 )
 
 // Redacted stands in for a secret wherever a document is shown.
@@ -65,26 +62,6 @@ func Show(unit, value string) string {
 		return ""
 	}
 	return string(encode(hide(parsed, secretName.MatchString(unit))))
-}
-
-// Difference is one setting that two documents disagree on. Its values are
-// JSON with secrets redacted, and empty where the setting is unset.
-type Difference struct {
-	Field  string `json:"field"`
-	Before string `json:"before"`
-	After  string `json:"after"`
-}
-
-// Field returns a unit's name for people.
-func Field(unit string) string { return strings.TrimPrefix(unit, "/") }
-
-// Differences lists, by name, the settings that differ.
-func Differences(before, after merge.Units) []Difference {
-	differences := []Difference{}
-	for _, unit := range slices.Sorted(maps.Keys(before.Diff(after))) {
-		differences = append(differences, Difference{Field(unit), Show(unit, before[unit]), Show(unit, after[unit])})
-	}
-	return differences
 }
 
 // Unredact returns a JSON object with each redaction mark replaced by what the

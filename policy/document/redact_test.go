@@ -35,19 +35,6 @@ func TestARedactedDocumentIsPutBackWhole(t *testing.T) {
 	}
 }
 
-func TestCarryKeepsTheOldFlags(t *testing.T) {
-	for _, c := range [][3]string{
-		{`{"a":1,"deleted":true}`, `{"deleted":false}`, `{"a":1,"deleted":false}`},
-		{`{"a":1,"deleted":true}`, ``, `{"a":1}`},
-		{`{"deleted":false, "a":1}`, `{}`, `{"deleted":false, "a":1}`},
-		{`bytes`, `{"deleted":true}`, `bytes`},
-	} {
-		if got := Carry([]byte(c[0]), []byte(c[1]), "deleted"); string(got) != c[2] {
-			t.Errorf("%q: got %s", c, got)
-		}
-	}
-}
-
 func TestAReaderSeesNoFreeFormText(t *testing.T) {
 	const doc = `{"adminRoles":["ops"],"properties":{"db.pwd":"SECRET","policy":"SECRET","note":"SECRET"},"later":{"field":"SECRET"},` +
 		`"backlog_quota_map":{"message_age":{"policy":"producer_exception","limitTime":7}}}`
