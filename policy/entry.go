@@ -90,7 +90,7 @@ func (p Place) View(e Entry) []byte {
 func (p Place) view(state merge.State, lives merge.Lives) merge.Units {
 	view := state.View(lives, p.Key)
 	hideRevoked(view, state, lives)
-	for _, cell := range state.Under(notes) {
+	for _, cell := range state.Under(notePrefix) {
 		delete(view, cell.Unit)
 	}
 	return view

@@ -90,10 +90,10 @@ func (q Question) Worst() Answer {
 func (q Question) Covers(other Question) bool {
 	return (q.Stake || !other.Stake) && (q.Copy || !other.Copy) && (q.Plain == other.Plain || !other.Plain && !other.Stake) &&
 		(other.Before == other.After || q.Before == other.Before && q.After == other.After) &&
-		contains(q.References, other.References) && contains(q.Topics, other.Topics)
+		containsAll(q.References, other.References) && containsAll(q.Topics, other.Topics)
 }
 
-func contains[T comparable](all, some []T) bool {
+func containsAll[T comparable](all, some []T) bool {
 	if len(some) == 0 {
 		return true
 	}

@@ -186,7 +186,7 @@ func (p Place) Align(e Entry, by Author) Entry {
 	e = p.unnoteApart(e, by)
 	e.Apart, e.Hold = false, hold.Undecided
 	if e.Doc != nil {
-		return p.create(e, p.Key.shape().Read(e.Doc), own, kept, by)
+		return p.create(e, p.Key.shape().Read(e.Doc), own, keptEdits, by)
 	}
 	if len(own) > 0 {
 		e.State = e.State.Delete(own, by.Stamp)

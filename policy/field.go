@@ -196,8 +196,8 @@ func keepFields(next, old merge.Units, names ...string) merge.Units {
 	return kept
 }
 
-// changes reports whether two documents differ in any of these fields.
-func changes(before, after document.Doc, names ...string) bool {
+// differIn reports whether two documents differ in any of these fields.
+func differIn(before, after document.Doc, names ...string) bool {
 	for unit := range before.Units.Diff(after.Units) {
 		if slices.Contains(names, field(unit)) {
 			return true

@@ -2,7 +2,7 @@ package policy
 
 import "testing"
 
-func TestLists(t *testing.T) {
+func TestWhichListsABrokerWouldNotServe(t *testing.T) {
 	for doc, want := range map[string]int{
 		`{"replication_clusters":["a"]}`:                              0,
 		`{"replication_clusters":["a"],"allowed_clusters":["a","b"]}`: 0,

@@ -56,6 +56,7 @@ func (h Holds) Brakes(deletes, keys int) bool {
 // by it. A drill must neither set the brake off nor be kept from cleaning up,
 // and nor must a broker that deletes idle topics, with their policies and schemas.
 func (h Holds) BrakeCovers(key Key) bool {
-	_, notCanary := canary.Name(key.Tenant).Expiry()
-	return notCanary != nil && !key.Kind.IsControl() && !key.Kind.IsTopicPolicies() && key.Kind != Schemas && !h.approves(key, hold.Delete)
+	_, err := canary.Name(key.Tenant).Expiry()
+	isCanary := err == nil
+	return !isCanary && !key.Kind.IsControl() && !key.Kind.IsTopicPolicies() && key.Kind != Schemas && !h.approves(key, hold.Delete)
 }

@@ -75,8 +75,8 @@ type segments struct {
 	count int
 }
 
-// split returns no segments for a path that is deeper than any key, or that ZooKeeper would refuse.
-func split(rest string) (s segments) {
+// segmentsOf returns no segments for a path that is deeper than any key, or that ZooKeeper would refuse.
+func segmentsOf(rest string) (s segments) {
 	for _, r := range rest {
 		if illegalInPath(r) {
 			return segments{}

@@ -115,7 +115,7 @@ func kindOf(path string) (Kind, segments) {
 		if !found || !strings.HasPrefix(rest, "/") {
 			continue
 		}
-		if below := split(rest[1:]); row.matches(below) {
+		if below := segmentsOf(rest[1:]); row.matches(below) {
 			return kind, below
 		}
 	}

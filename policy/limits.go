@@ -102,9 +102,9 @@ func (p Place) ChangesLimits(before, after []byte) bool {
 
 func (p Place) changesLimits(before, after document.Doc) bool {
 	if p.Key.Kind.IsTopicPolicies() {
-		return changes(before, after, p.Key.spells(limitFields...)...) && p.inForce(after.Data).Names(p.Cluster)
+		return differIn(before, after, p.Key.spells(limitFields...)...) && p.inForce(after.Data).Names(p.Cluster)
 	}
-	return before.Exists() && p.isListed(after) && changes(before, after, limitFields...)
+	return before.Exists() && p.isListed(after) && differIn(before, after, limitFields...)
 }
 
 // destructive returns the fields of next that must wait for what they would destroy here.

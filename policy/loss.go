@@ -2,8 +2,8 @@ package policy
 
 import "slices"
 
-// horizon is how far ahead a loss counts, in seconds.
-const horizon = 3600
+// lookahead is how far ahead a loss counts, in seconds.
+const lookahead = 3600
 
 // Contents is what one topic or partition has. Times are in seconds, and as long as they may be.
 type Contents struct {
@@ -70,8 +70,8 @@ func (c Contents) Loss(before, after Limits) (loss Loss) {
 	for _, cursor := range c.Cursors {
 		loss = loss.Add(cursor.loss(before, after, c.Inflow))
 	}
-	tooOld := after.RetainFor < before.RetainFor && c.RetainedAge+horizon > after.RetainFor
-	tooMuch := after.RetainBytes < before.RetainBytes && float64(c.Stored)+c.Inflow*horizon > after.RetainBytes
+	tooOld := after.RetainFor < before.RetainFor && c.RetainedAge+lookahead > after.RetainFor
+	tooMuch := after.RetainBytes < before.RetainBytes && float64(c.Stored)+c.Inflow*lookahead > after.RetainBytes
 	if c.Retained > 0 && (tooOld || tooMuch) {
 		loss = loss.Add(Loss{Fields: []string{retention}, RetainedBytes: c.Retained})
 	}
@@ -84,12 +84,12 @@ func (c Contents) Loss(before, after Limits) (loss Loss) {
 	return loss
 }
 
-// wait returns how long the backlog stays unread, up to the horizon.
+// wait returns how long the backlog stays unread, up to the lookahead.
 func (c Cursor) wait() float64 {
 	if c.Pace <= 0 {
-		return horizon
+		return lookahead
 	}
-	return min(float64(c.Bytes)/c.Pace, horizon)
+	return min(float64(c.Bytes)/c.Pace, lookahead)
 }
 
 func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
@@ -102,7 +102,7 @@ func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
 	if c.Backlog > 0 && (tooOld || tooMuch) {
 		loss.Fields = append(loss.Fields, quotas)
 	}
-	if c.Expires && after.Expiry < before.Expiry && c.Idle+horizon > after.Expiry {
+	if c.Expires && after.Expiry < before.Expiry && c.Idle+lookahead > after.Expiry {
 		loss.Fields = append(loss.Fields, expiry)
 		loss.Subscriptions = 1
 	}
@@ -115,9 +115,9 @@ func (c Cursor) loss(before, after Limits, inflow float64) (loss Loss) {
 // isCollected reports whether a broker would delete the topic as inactive within the hour.
 func (c Contents) isCollected(l Limits) bool {
 	keeps := func(cursor Cursor) bool {
-		return cursor.Subscription && (!l.WhenCaughtUp || cursor.Backlog > 0 && cursor.wait() == horizon)
+		return cursor.Subscription && (!l.WhenCaughtUp || cursor.Backlog > 0 && cursor.wait() == lookahead)
 	}
-	idle := c.Idle + horizon
+	idle := c.Idle + lookahead
 	retained := c.Stored > 0 && l.RetainFor > idle
 	return l.Inactive < idle && !c.Producers && !retained && !slices.ContainsFunc(c.Cursors, keeps)
 }

@@ -116,11 +116,11 @@ func (p Place) ownDoc(e Entry) []byte {
 func (d *decision) chooseMirrored() (document.Doc, merge.Lives, string) {
 	has := d.Key.shape().Read(d.entry.Has)
 	if len(d.living) == 0 {
-		doc, why := d.chooseCopysEnd(has)
+		doc, why := d.chooseMirroredDelete(has)
 		return doc, nil, why
 	}
 	if d.startsOver(has) {
-		if doc, why := d.chooseCopysEnd(has); why == hold.Sweep {
+		if doc, why := d.chooseMirroredDelete(has); why == hold.Sweep {
 			return doc, nil, why
 		}
 	}
@@ -149,8 +149,8 @@ func (d *decision) startsOver(has document.Doc) bool {
 	return d.Key.Kind == Schemas && hasEnded && len(LackingVersions(d.whole.Units, has.Units)) > 0
 }
 
-// chooseCopysEnd keeps a deleted key shown until the mirror has seen its copy go.
-func (d *decision) chooseCopysEnd(has document.Doc) (document.Doc, string) {
+// chooseMirroredDelete keeps a deleted key shown until the mirror has seen its copy go.
+func (d *decision) chooseMirroredDelete(has document.Doc) (document.Doc, string) {
 	approved := !d.facts.guards(hold.Delete) || d.entry.Hold == hold.Cleanup
 	switch {
 	case !has.Exists():

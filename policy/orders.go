@@ -71,7 +71,7 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	}
 	doc := p.Key.shape().Read(p.unmarked(e, e.Doc))
 	if len(living) == 0 || p.Joins(e) {
-		return p.create(e, doc, living, kept, by), nil
+		return p.create(e, doc, living, keptEdits, by), nil
 	}
 	target := p.target(e, living, doc)
 	edits := p.Key.edits(target.Units.Diff(doc.Units), target.Units, doc.Units)
@@ -84,7 +84,8 @@ func (p Place) Reject(e Entry, by Author) (Entry, error) {
 	return p.keep(e, doc, hold.Undecided), nil
 }
 
-var kept = merge.Edits{keptNote: note("1")}
+// keptEdits go with the create of a life that keeps a document.
+var keptEdits = merge.Edits{keptNote: note("1")}
 
 func madeBy(lives merge.Lives, clusters ...string) merge.Lives {
 	if len(clusters) == 0 {

@@ -109,7 +109,7 @@ func (d *decision) withoutUnknown(next document.Doc) (_ document.Doc, reason str
 
 // unresolved returns the fields of next that refer to something that this cluster lacks.
 func (d *decision) unresolved(next document.Doc) (waiting []string) {
-	if !d.isListed(next) || !changes(d.shown, next, replication, allowed, resourceGroup, entryFilters, persistence) {
+	if !d.isListed(next) || !differIn(d.shown, next, replication, allowed, resourceGroup, entryFilters, persistence) {
 		return nil
 	}
 	for _, r := range d.NewReferences(d.shown.Data, next.Data) {

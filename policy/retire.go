@@ -9,8 +9,6 @@ import (
 	"geosync/policy/merge"
 )
 
-const peerClusters = "peerClusterNames"
-
 // ErrNoOtherCluster means that a key would be left with no cluster.
 var ErrNoOtherCluster = errors.New("it has no other cluster")
 

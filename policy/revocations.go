@@ -16,8 +16,8 @@ import (
 // revocation there is a note. It takes effect on each cluster that holds the same
 // delete, and on a life that a rejection began without knowing of it.
 
-// none is what a revocation leaves of a grant or an admin role.
-const none = "[]"
+// noActions is what a revocation leaves of a grant or an admin role.
+const noActions = "[]"
 
 // revocations returns the edits that take from one document the access that the next lacks.
 func (k Key) revocations(before, after merge.Units) merge.Units {
@@ -31,10 +31,10 @@ func (k Key) revocations(before, after merge.Units) merge.Units {
 }
 
 // narrow returns the actions of a grant that are also among these, or "" for none.
-func narrow(grant, allowed string) string {
+func narrow(grant, others string) string {
 	var actions, kept []string
 	_ = json.Unmarshal([]byte(grant), &actions) // an admin role has none
-	_ = json.Unmarshal([]byte(allowed), &kept)
+	_ = json.Unmarshal([]byte(others), &kept)
 	left := slices.DeleteFunc(slices.Clone(actions), func(action string) bool { return !slices.Contains(kept, action) })
 	switch len(left) {
 	case 0:
@@ -65,7 +65,7 @@ func (p Place) noteRevoked(e Entry, old, doc document.Doc, by Author) merge.Stat
 
 // revokeFrozen is for a key of several lives, of which a lost log knew the shown ones. This cluster's own are among those.
 func (p Place) revokeFrozen(e Entry, revoked merge.Edits, by Author) merge.State {
-	maps.DeleteFunc(revoked, func(unit string, _ merge.Edit) bool { return strings.HasPrefix(unit, notes) })
+	maps.DeleteFunc(revoked, func(unit string, _ merge.Edit) bool { return strings.HasPrefix(unit, notePrefix) })
 	lives := p.Living(e)
 	if own := madeBy(lives, p.Cluster); len(own) > 0 {
 		lives = own
@@ -83,14 +83,14 @@ func noteEach(state merge.State, revoked merge.Edits, by Author) merge.State {
 	}
 	edits := merge.Edits{}
 	for unit, edit := range revoked {
-		if strings.HasPrefix(unit, notes) {
+		if strings.HasPrefix(unit, notePrefix) {
 			edits[unit] = edit
 			continue
 		}
 		for _, earlier := range state.Of(revokedNote + unit) {
 			edit.Value = narrow(edit.Value, earlier.Value)
 		}
-		edits[revokedNote+unit] = note(cmp.Or(edit.Value, none))
+		edits[revokedNote+unit] = note(cmp.Or(edit.Value, noActions))
 	}
 	state = state.Without(func(cell merge.Cell) bool {
 		w, _ := withdrawalOf(cell)

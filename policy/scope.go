@@ -30,14 +30,14 @@ type Local struct {
 // "tenant" or "tenant/namespace", each part in the syntax of path.Match; a
 // malformed one matches nothing.
 func (k Key) Under(glob string) bool {
-	tenant, namespace, narrow := strings.Cut(glob, "/")
+	tenant, namespace, hasNamespace := strings.Cut(glob, "/")
 	if k.Tenant == "" || !matches(tenant, k.Tenant) {
 		return false
 	}
 	_, name, ok := strings.Cut(k.Namespace, "/")
 	// A legacy name is "cluster/namespace", and a star must span its slash,
 	// or excluding "acme/*" would let it through.
-	return !narrow || ok && matches(namespace, strings.ReplaceAll(name, "/", "\x00"))
+	return !hasNamespace || ok && matches(namespace, strings.ReplaceAll(name, "/", "\x00"))
 }
 
 func matches(glob, name string) bool {

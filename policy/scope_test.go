@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"geosync/policy/document"
+	"geosync/policy/hold"
 )
 
 // scoped is a namespace that east and west serve, with more fields.
@@ -27,7 +28,7 @@ func (s *story) scopedPair(doc string, eastScope, westScope Scope) (east, west *
 	return east, west
 }
 
-// withholds checks that no cell, the spelling included, holds this text.
+// withholds checks that no cell, the template included, holds this text.
 func (c *site) withholds(text string) {
 	c.Helper()
 	if state := fmt.Sprintf("%+v", c.entry.State); strings.Contains(state, text) {
@@ -110,8 +111,8 @@ func TestScopeKeepsClusterListsLocal(t *testing.T) {
 			east, west := s.scopedPair(scoped(""), lists, lists)
 			east.Scope, west.Scope = Scope{}, Scope{}
 			exchange(east, west)
-			east.shows(scoped(""), "invalid-clusters")
-			west.shows(alone, "invalid-clusters")
+			east.shows(scoped(""), hold.Invalid)
+			west.shows(alone, hold.Invalid)
 			east.reject()
 			exchange(east, west)
 			east.shows(scoped(""), "")

@@ -37,6 +37,8 @@ const (
 	offloadDriver = "managedLedgerOffloadDriver"
 	partitions    = "partitions"
 	deleted       = "deleted"
+	autoCreation  = "autoTopicCreationOverride"
+	peerClusters  = "peerClusterNames"
 )
 
 // newestLine is the last line of releases whose fields the table has.
@@ -99,7 +101,7 @@ var documents = map[Kind]*Field{
 
 		"allowed_topic_property_keys_for_metrics": listOf(of(Text)).unordered().from(4, 2),
 		"autoSubscriptionCreationOverride":        object(fields{"allowAutoSubscriptionCreation": of(Flag)}),
-		"autoTopicCreationOverride": object(fields{
+		autoCreation: object(fields{
 			"allowAutoTopicCreation": of(Flag), "topicType": of(Text), "defaultNumPartitions": of(Int),
 		}),
 		"compaction_threshold":                 of(Long),
@@ -248,7 +250,7 @@ func autoScalePolicy() *Field {
 // clusterRecord has the addresses and the credentials for them as joint.
 func clusterRecord() *Field {
 	return object(fields{
-		"peerClusterNames":                   listOf(of(Text)),
+		peerClusters:                         listOf(of(Text)),
 		"migrated":                           flag().is(local),
 		"brokerClientSslFactoryPlugin":       of(Text).is(joint).from(4, 0),
 		"brokerClientSslFactoryPluginParams": of(Text).is(joint).from(4, 0),

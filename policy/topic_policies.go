@@ -93,23 +93,23 @@ func (p Place) inForce(znode []byte) Policies {
 
 // topicRisks returns the fields of a topic's policies that must wait, and the first reason.
 func (d *decision) topicRisks(next document.Doc) (waiting []string, reason string) {
-	note := func(names []string, why string) {
+	holdBack := func(names []string, why string) {
 		if len(names) > 0 && reason == "" {
 			reason = why
 		}
 		waiting = append(waiting, names...)
 	}
 	if d.facts.guards(hold.Leave) && d.Leaves(d.shown.Data, next.Data) && d.stake().AtStake {
-		note(d.Key.spells(replication), hold.Leave)
+		holdBack(d.Key.spells(replication), hold.Leave)
 	}
 	for _, r := range d.NewReferences(d.shown.Data, next.Data) {
 		if d.lacks(r) {
-			note(d.Key.spells(referrers[r.Need]...), hold.Missing)
+			holdBack(d.Key.spells(referrers[r.Need]...), hold.Missing)
 		}
 	}
 	if len(waiting) > 0 {
 		next = d.withFields(next, d.shown, waiting...)
 	}
-	note(d.destructive(next), hold.Retention)
+	holdBack(d.destructive(next), hold.Retention)
 	return waiting, reason
 }

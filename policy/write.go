@@ -60,10 +60,11 @@ func (p Place) passesHold(e Entry, written []byte, by Author) bool {
 	next, _ := p.meant(e.State, old, p.Key.shape().Read(written), by)
 	passes := true
 	for unit := range old.Units.Diff(next.Units) {
-		if name := field(unit); hold.Clearing(e.Hold) && (name == deleted || name == "autoTopicCreationOverride") {
+		name := field(unit)
+		if hold.Clearing(e.Hold) && (name == deleted || name == autoCreation) {
 			return true
 		}
-		passes = passes && field(unit) != deleted && p.Key.has(access|incidental|local, unit)
+		passes = passes && name != deleted && p.Key.has(access|incidental|local, unit)
 	}
 	return passes
 }

@@ -39,7 +39,7 @@ func WithBlanks(data []byte, names []string, path ...string) []byte {
 	changed := len(entries) != count
 	for _, name := range names {
 		if entries[name] == nil {
-			(&Shape{}).put(root, append(slices.Clone(path), name), map[string]any{})
+			plain.put(root, append(slices.Clone(path), name), map[string]any{})
 			changed = true
 		}
 	}
