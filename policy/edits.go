@@ -37,7 +37,8 @@ func (p Place) cells(doc document.Doc) merge.Units {
 
 // edits returns the write that makes these changes, which lead from one document's units to another's.
 func (k Key) edits(changes, before, after merge.Units) merge.Edits {
-	edits, joins := make(merge.Edits, len(changes)), false
+	edits := make(merge.Edits, len(changes))
+	joins := false
 	for unit, value := range changes {
 		edit := merge.Edit{Value: value, Amends: value != "" && before[unit] != "" && k.has(unbounded, unit)}
 		if k.has(incidental, unit) {
@@ -49,7 +50,8 @@ func (k Key) edits(changes, before, after merge.Units) merge.Edits {
 	if !joins {
 		return edits
 	}
-	kind, driver := merge.Joint, document.Unit(offload, offloadDriver)
+	kind := merge.Joint
+	driver := document.Unit(offload, offloadDriver)
 	if k.Kind == Namespace && before[driver] == "" && after[driver] == "" {
 		kind = merge.Incidental // setting a threshold fills in the rest with defaults
 	}

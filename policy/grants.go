@@ -89,7 +89,10 @@ func withdrawalOf(cell merge.Cell) (Withdrawal, bool) {
 	}
 	cluster, _, _ := strings.Cut(rest, "/")
 	grant := rest[len(cluster):]
-	w := Withdrawal{cluster, grant, topicOf(grant), Stage(cell.Value), cell.Stamp, len(cell.Lives) == 0, cell.Value == taken}
+	w := Withdrawal{
+		Cluster: cluster, Grant: grant, Topic: topicOf(grant), Stage: Stage(cell.Value), Stamp: cell.Stamp,
+		Lifeless: len(cell.Lives) == 0, Taken: cell.Value == taken,
+	}
 	if w.Taken {
 		w.Stage = Unsure
 	}
@@ -234,7 +237,8 @@ func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) E
 	e = p.settleLifeless(e, topics, by)
 	s := settlement{Place: p, topics: topics, view: p.view(e.State, e.Accepted), edits: merge.Edits{}, dropped: map[string]bool{}}
 	s.keeps = p.isListed(p.Key.shape().Read(e.Doc)) && p.Shares(grantsPrefix)
-	waiting, lists := p.Living(e).Without(e.Accepted), listsOf(s.view)
+	waiting := p.Living(e).Without(e.Accepted)
+	lists := listsOf(s.view)
 	for _, peer := range minus(peers, p.apartClusters(e)) {
 		if (p.hasLocalLists() || lists.Names(peer)) && len(madeBy(waiting, peer)) == 0 {
 			s.voters = append(s.voters, peer)
@@ -284,7 +288,8 @@ func (p Place) settleLifeless(e Entry, topics Topics, by Author) Entry {
 
 func (s *settlement) settle(grant string, notes []Withdrawal) {
 	var own Withdrawal
-	othersUnsure, voted := false, []string{}
+	var voted []string
+	othersUnsure := false
 	for _, w := range notes {
 		if w.Cluster == s.Cluster {
 			own = w
@@ -327,7 +332,8 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 		stage = Absent
 	}
 	if !othersUnsure && stage != Unknown && len(minus(s.voters, voted)) == 0 {
-		s.edits[grant], s.dropped[grant] = merge.Edit{Kind: merge.Incidental}, true
+		s.edits[grant] = merge.Edit{Kind: merge.Incidental}
+		s.dropped[grant] = true
 	} else if stage != own.Stage {
 		s.edits[withdrawnNote+s.Cluster+grant] = note(string(stage))
 	}

@@ -46,9 +46,9 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 	if doc.Exists() && sameUnits(doc, d.shown) && document.Same(doc.Data, d.shown.Data) {
 		doc = d.shown
 	}
-	if isMarked := len(p.unsureTopics(e)) > 0; isMarked && sameUnits(doc, d.shown) {
-		doc = d.shown
-	} else if isMarked {
+	if len(p.unsureTopics(e)) > 0 && sameUnits(doc, d.shown) {
+		doc = d.shown // with its markers as they are
+	} else {
 		doc.Data = p.marked(e, doc.Data)
 	}
 	e.Frozen = false

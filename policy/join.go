@@ -137,7 +137,8 @@ func (p Place) Consent(e Entry, approved bool, by Author) Entry {
 	if e.Apart || !p.differ(e, living) {
 		return e
 	}
-	given, isMaker := consentOf(e, p.Cluster, living), len(madeBy(living, p.Cluster)) > 0
+	given := consentOf(e, p.Cluster, living)
+	isMaker := len(madeBy(living, p.Cluster)) > 0
 	consent := given
 	switch {
 	case approved && e.Hold == hold.JoinElsewhere:

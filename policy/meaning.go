@@ -16,7 +16,8 @@ type reader struct {
 }
 
 func readerOf(state merge.State, b Brokers) reader {
-	r, noted := reader{line: b.oldest().line()}, notedRelease(state)
+	r := reader{line: b.oldest().line()}
+	noted := notedRelease(state)
 	r.all = noted != Release{} && r.line.Compare(noted) >= 0
 	return r
 }
@@ -103,7 +104,9 @@ func (p Place) meant(state merge.State, old, written document.Doc, by Author) (_
 	if by.Operator || old.IsOpaque() || written.IsOpaque() {
 		return written, false
 	}
-	r, changes, restored := readerOf(state, by.Brokers), old.Units.Diff(written.Units), merge.Units{}
+	r := readerOf(state, by.Brokers)
+	changes := old.Units.Diff(written.Units)
+	restored := merge.Units{}
 	for unit := range changes {
 		if old.Units[unit] == "" {
 			continue

@@ -34,7 +34,8 @@ func (p Place) prefer(e Entry, cluster string, by Author) (Entry, error) {
 	if len(theirs) == 0 || len(theirs) == len(living) {
 		return e, fmt.Errorf("%q was not created both on %s and elsewhere", p.Key.Path, cluster)
 	}
-	merged, preferred, changes := p.view(e.State, living), p.view(e.State, theirs), merge.Units{}
+	merged, preferred := p.view(e.State, living), p.view(e.State, theirs)
+	changes := merge.Units{}
 	for unit, value := range preferred {
 		if p.Key.Safety(unit, merged[unit]) == 0 {
 			changes[unit] = value // even an equal one, since the other may be edited yet

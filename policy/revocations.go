@@ -123,7 +123,8 @@ func (p Place) revokedSince(e Entry, before merge.State) merge.Units {
 	if e.Doc == nil || !e.Frozen && len(e.State.Under(revokedNote)) == 0 {
 		return nil
 	}
-	revoked, isDeleted := merge.Units{}, len(e.Accepted.Intersect(e.State.Living())) == 0
+	revoked := merge.Units{}
+	isDeleted := len(e.Accepted.Intersect(e.State.Living())) == 0
 	shown := p.Key.shape().Read(e.Doc).Units
 	for _, cell := range e.State.Cells {
 		switch unit := strings.TrimPrefix(cell.Unit, revokedNote); {

@@ -94,7 +94,9 @@ func (p Place) SettleRemoval(e Entry, own Copy, peers []string, by Author) Entry
 	case p.wentElsewhere(e) && len(own.Found) > 0:
 		return p.create(e, p.Key.shape().Read(e.Doc), nil, merge.Edits{revivedNote: note("1")}, by)
 	}
-	return p.giveWay(p.answer(p.dropRemoval(e, by), own, by), by)
+	e = p.dropRemoval(e, by)
+	e = p.answer(e, own, by)
+	return p.giveWay(e, by)
 }
 
 // dropRemoval is for a znode that is back.

@@ -155,15 +155,19 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 
 // create starts a life with a document and these notes, and ends those lives.
 func (p Place) create(e Entry, doc document.Doc, ends merge.Lives, noted merge.Edits, by Author) Entry {
-	units, before := p.cells(doc), e.State.Living()
+	units := p.cells(doc)
+	before := e.State.Living()
 	edits := p.Key.edits(units, nil, units)
 	maps.Copy(edits, noted)
 	noteRelease(edits, merge.State{}, by)
 	e.State = e.State.Without(isLifelessAccess).Create(ends, edits, by.Made, by.Stamp)
 	e.Accepted = e.State.Living().Without(before)
 	if len(p.Living(e)) == 1 {
-		e.Doc, e.Hold = doc.Data, ""
-		e.WasShown, e.Frozen, e.Apart = true, false, false
+		e.Doc = doc.Data
+		e.Hold = ""
+		e.WasShown = true
+		e.Frozen = false
+		e.Apart = false
 		return e
 	}
 	return p.keep(e, doc, hold.Undecided)

@@ -89,7 +89,8 @@ func Carry(next, old []byte, names ...string) []byte {
 	for _, name := range names {
 		// A flag that is off needs no removing.
 		if value, has := from[name]; ok && has && !reflect.DeepEqual(to[name], value) {
-			to[name], changed = value, true
+			to[name] = value
+			changed = true
 		} else if !has && to[name] == true {
 			delete(to, name)
 			changed = true

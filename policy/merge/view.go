@@ -87,7 +87,8 @@ func (s State) View(lives Lives, rules Rules) Units {
 	if len(lives) == 0 {
 		return nil
 	}
-	view, joint := make(Units, len(s.Cells)), s.jointWinner(lives, rules)
+	view := make(Units, len(s.Cells))
+	joint := s.jointWinner(lives, rules)
 	for unit := range s.Units() {
 		var winner Cell
 		for _, cell := range unit {
