@@ -46,7 +46,7 @@ func (s *Synchronizer) Applied() uint64 {
 func (s *Synchronizer) Since(after uint64) (paths []string, applied uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.core.Committed(after)
+	return s.core.Since(after)
 }
 
 // Committed yields each record after a sequence once this sidecar has applied it, and
@@ -56,7 +56,7 @@ func (s *Synchronizer) Committed(ctx context.Context, after uint64) iter.Seq[wal
 	return func(yield func(wal.Record) bool) {
 		for ctx.Err() == nil {
 			s.mu.Lock()
-			paths, applied := s.core.Committed(after)
+			paths, applied := s.core.Since(after)
 			progress := s.progress.Next()
 			s.mu.Unlock()
 			for _, path := range paths {

@@ -98,11 +98,12 @@ func (a *agenda) restore(k *task) bool {
 	later.orders = append(k.orders, later.orders...)
 	later.due = later.due || k.due
 	later.released = append(k.released, later.released...)
-	later.firstTouch = earlier(later.firstTouch, k.firstTouch)
+	later.firstTouch = earlierTouch(later.firstTouch, k.firstTouch)
 	return false
 }
 
-func earlier(a, b uint64) uint64 {
+// earlierTouch passes over 0, which stands for none.
+func earlierTouch(a, b uint64) uint64 {
 	if a == 0 || b == 0 {
 		return a + b
 	}
@@ -141,9 +142,9 @@ func (t *term) touch(key policy.Key, touch uint64) {
 	if t.ownTouches[key.Path] < 0 {
 		k := t.agenda.add(key)
 		k.touched = true
-		k.firstTouch = earlier(k.firstTouch, touch)
+		k.firstTouch = earlierTouch(k.firstTouch, touch)
 	} else if t.applying != nil { // it was a direct write's, if the Apply turns out to conflict
-		t.applying.firstTouch = earlier(t.applying.firstTouch, touch)
+		t.applying.firstTouch = earlierTouch(t.applying.firstTouch, touch)
 	}
 	if t.ownTouches[key.Path] <= 0 {
 		delete(t.ownTouches, key.Path)
@@ -175,8 +176,8 @@ func (t *term) deliver(d cluster.Delivery) {
 			s.pending++
 		}
 	}
-	t.count(false, deletes[false])
-	t.count(true, deletes[true])
+	t.countDeletes(false, deletes[false])
+	t.countDeletes(true, deletes[true])
 	t.merged(d.Source)
 }
 

@@ -20,8 +20,8 @@ func (c *Core) Arrived(path string, stamps []merge.Stamp) (arrived bool, reason 
 	return true, r.Entry.Hold
 }
 
-// Committed returns the keys with a record after a sequence, and how far the serving term has applied the log.
-func (c *Core) Committed(after uint64) (paths []string, applied uint64) {
+// Since returns the keys with a record after a sequence, and how far the serving term has applied the log.
+func (c *Core) Since(after uint64) (paths []string, applied uint64) {
 	if !c.serving() || c.term.checkpoint.Applied <= after {
 		return nil, after
 	}

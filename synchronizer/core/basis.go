@@ -51,9 +51,9 @@ func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 
 // existedSince reports whether the key had a znode when its record was planned,
 // in a store that has not been restored or wiped since.
-func (t *term) existedSince(l *unapplied, d *draft) bool {
-	if l.knowsBase {
-		return l.base != nil
+func (t *term) existedSince(u *unapplied, d *draft) bool {
+	if u.knowsBase {
+		return u.base != nil
 	}
 	return t.followsBasis(d.record) && d.record.Basis.Revision > 0
 }

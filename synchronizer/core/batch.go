@@ -201,8 +201,8 @@ func (t *term) plan(observed []store.Node) {
 	t.planUnapplied(b, nodes)
 	t.planWrites(b, nodes)
 	t.planTasks(b, nodes)
-	for _, s := range b.parentChanges { // no task runs before this batch is folded
-		t.wakeBelow(s)
+	for _, change := range b.parentChanges { // no task runs before this batch is folded
+		t.wakeBelow(change)
 	}
 	if len(b.messages) > 0 {
 		t.emit(Append{Messages: b.pieces()})

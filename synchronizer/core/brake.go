@@ -17,9 +17,9 @@ type brake struct {
 	since   time.Time
 }
 
-// count adds a delivery's deletes before any is applied, so that a burst that
+// countDeletes adds a delivery's deletes before any is applied, so that a burst that
 // comes in one piece is held whole.
-func (t *term) count(mirrored bool, deletes int) {
+func (t *term) countDeletes(mirrored bool, deletes int) {
 	b := t.brakes[mirrored]
 	if b.deletes == 0 || t.now.Sub(b.since) > brakeWindow {
 		b = brake{since: t.now, keys: t.snapshot.ShownCount(mirrored)}

@@ -29,7 +29,7 @@ func (t *term) withBypassed(logged []*unapplied) []*unapplied {
 		}
 	}
 	slices.SortFunc(first, func(a, b *unapplied) int { return a.key.Compare(b.key) })
-	return append(first, slices.DeleteFunc(logged, func(l *unapplied) bool { return paths[l.key.Path] })...)
+	return append(first, slices.DeleteFunc(logged, func(u *unapplied) bool { return paths[u.key.Path] })...)
 }
 
 // baseOf goes back to the key's record if that was applied, since a direct write may have come before the first bypassed one.
@@ -46,11 +46,11 @@ func (t *term) wasBypassed(path string) bool {
 
 // clearJournal comes before serving. A term that ends first leaves entries
 // whose keys equal their records, and adopting those changes nothing.
-func (t *term) clearJournal(g *batch) {
+func (t *term) clearJournal(b *batch) {
 	count := min(len(t.bypassed), maxBatchKeys)
-	for _, b := range t.bypassed[:count] {
-		g.ops = append(g.ops, store.Op{Verb: store.Delete, Path: b.Entry, Version: store.AnyVersion})
+	for _, journaled := range t.bypassed[:count] {
+		b.ops = append(b.ops, store.Op{Verb: store.Delete, Path: journaled.Entry, Version: store.AnyVersion})
 	}
 	t.bypassed = t.bypassed[count:]
-	t.apply(g)
+	t.apply(b)
 }

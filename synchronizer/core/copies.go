@@ -52,9 +52,9 @@ func (t *term) sharingOf(d *draft, e policy.Entry) sharing {
 
 // settleGrants needs an answer on the entry's topics in question.
 func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
-	o := t.watchGrants(d.Key, e)
-	c := copies{t, d.Key.Path, e, k.answer.Found, o.looks, t.sharingOf(d, e)}
-	for w, l := range o.looks {
+	watch := t.watchGrants(d.Key, e)
+	c := copies{t, d.Key.Path, e, k.answer.Found, watch.looks, t.sharingOf(d, e)}
+	for w, l := range watch.looks {
 		if k.askedAt.Before(l.notBefore) {
 			continue
 		}
@@ -65,7 +65,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 			t.grants.paces[d.Key.Path] = pace{t.now, max(t.grants.paces[d.Key.Path].slowest, t.now.Sub(l.since))}
 		}
 	}
-	t.releaseReplies(o, false)
+	t.releaseReplies(watch, false)
 	return d.SettleGrants(e, c, t.graph.Carrying(d.Key).Mutual(t.Cluster), t.author())
 }
 

@@ -108,8 +108,8 @@ const (
 )
 
 // stage adds the drafts' records and ops to the batch, all or none.
-func (t *term) stage(g *batch, drafts ...*draft) staging {
-	next := *g // appends past g's lengths leave g as it was
+func (t *term) stage(b *batch, drafts ...*draft) staging {
+	next := *b // appends past b's lengths leave b as it was
 	for _, d := range drafts {
 		if d.rewrite || !d.record.Entry.Equal(d.logged) || t.isToBeStripped(d.record) {
 			next.head.Seq++
@@ -120,7 +120,7 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 			if d.record.Entry.Doc == nil {
 				d.record.Attrs = nil
 			}
-			d.record.Basis = d.basis(g.applied)
+			d.record.Basis = d.basis(b.applied)
 			d.record.Change = d.change()
 			message := d.record.Encode()
 			if len(message.Payload) > wal.MaxRecordBytes {
@@ -134,22 +134,22 @@ func (t *term) stage(g *batch, drafts ...*draft) staging {
 				next.flipped = append(next.flipped, d.Key)
 			}
 		}
-		if s, stirs := t.changesChildren(d); stirs {
-			next.parentChanges = append(next.parentChanges, s)
+		if change, changes := t.changesChildren(d); changes {
+			next.parentChanges = append(next.parentChanges, change)
 		}
 		if op, needed := d.op(); needed && d.obstacle() == "" {
 			next.ops = append(next.ops, op)
-			next.opBytes = next.opBytes + op.Bytes()
+			next.opBytes += op.Bytes()
 			next.retries = append(next.retries, &unapplied{key: d.Key, base: d.znode, knowsBase: true, version: d.node.Stat.Version, rewrite: d.rewrite})
 		}
 	}
-	switch first := len(g.ops) == 0 && len(g.records) == 0; {
+	switch first := len(b.ops) == 0 && len(b.records) == 0; {
 	case first && next.opBytes > t.capacity:
 		return oversized
-	case !first && (next.opBytes > store.MinCapacity || next.logBytes > maxBatchBytes) && (next.opBytes > g.opBytes || next.logBytes > g.logBytes):
+	case !first && (next.opBytes > store.MinCapacity || next.logBytes > maxBatchBytes) && (next.opBytes > b.opBytes || next.logBytes > b.logBytes):
 		return full
 	}
-	*g = next
+	*b = next
 	for _, d := range drafts {
 		t.drifted.add(d.drifted)
 	}

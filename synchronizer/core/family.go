@@ -54,10 +54,10 @@ func (t *term) changesChildren(d *draft) (parentChange, bool) {
 }
 
 // wakeBelow queues the keys that a change of their parent concerns.
-func (t *term) wakeBelow(s parentChange) {
-	for _, prefix := range s.key.Subtrees() {
+func (t *term) wakeBelow(change parentChange) {
+	for _, prefix := range change.key.Subtrees() {
 		for path := range t.snapshot.Under(prefix) {
-			if s.all || t.snapshot.IsHeld(path) {
+			if change.all || t.snapshot.IsHeld(path) {
 				t.redecide(path)
 			}
 		}

@@ -98,34 +98,34 @@ func newGrants() grants {
 
 // watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
 func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
-	old, looks := t.grants.watches[key.Path], map[policy.Withdrawal]*look{}
-	if old == nil {
-		old = &grantWatch{key: key}
+	watch, looks := t.grants.watches[key.Path], map[policy.Withdrawal]*look{}
+	if watch == nil {
+		watch = &grantWatch{key: key}
 	}
 	for _, w := range e.Withdrawals() {
 		if w.Cluster != t.Cluster || !w.Stage.Hides() {
 			continue
 		}
-		looks[w] = old.looks[w]
+		looks[w] = watch.looks[w]
 		if looks[w] != nil {
 			continue
 		}
 		looks[w] = t.newLook(key, w)
 		if w.Taken {
-			looks[w].earlier = old.lookAt(w.Grant)
+			looks[w].earlier = watch.lookAt(w.Grant)
 		}
 	}
-	old.looks = looks
-	if len(looks)+len(old.replies) > 0 {
-		t.grants.watches[key.Path] = old
+	watch.looks = looks
+	if len(looks)+len(watch.replies) > 0 {
+		t.grants.watches[key.Path] = watch
 	} else {
 		delete(t.grants.watches, key.Path)
 	}
-	return old
+	return watch
 }
 
-func (o *grantWatch) lookAt(grant string) *look {
-	for w, l := range o.looks {
+func (watch *grantWatch) lookAt(grant string) *look {
+	for w, l := range watch.looks {
 		if w.Grant == grant {
 			return l
 		}
@@ -173,8 +173,8 @@ func (t *term) noteGrants(key policy.Key, before []byte, e policy.Entry) {
 }
 
 func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
-	if o := t.grants.watches[key.Parent()]; o != nil && policy.ReadPolicies(e.Doc).Deleted {
-		for w, l := range o.looks {
+	if watch := t.grants.watches[key.Parent()]; watch != nil && policy.ReadPolicies(e.Doc).Deleted {
+		for w, l := range watch.looks {
 			l.marked = l.marked || keyname.Path(policy.WholeTopic(w.Topic)) == key.Path
 		}
 	}
@@ -189,8 +189,8 @@ func (t *term) notePartitioned(key policy.Key, before []byte, e policy.Entry) {
 	}
 }
 
-func (o *grantWatch) awaitsFirstLook(now time.Time) bool {
-	for _, l := range o.looks {
+func (watch *grantWatch) awaitsFirstLook(now time.Time) bool {
+	for _, l := range watch.looks {
 		if !l.tried && !now.Before(l.notBefore) {
 			return true
 		}
@@ -208,15 +208,15 @@ func (t *term) reviewGrants() {
 	maps.DeleteFunc(t.grants.leftAt, isOld)
 	maps.DeleteFunc(t.grants.stirredAt, isOld)
 	maps.DeleteFunc(t.grants.paces, func(path string, p pace) bool { return isOld(path, p.lastAt) })
-	for _, o := range t.grants.inOrder() {
-		t.releaseReplies(o, false)
+	for _, watch := range t.grants.inOrder() {
+		t.releaseReplies(watch, false)
 		isRecent := func(l *look) bool { return t.now.Sub(l.since) < overloadedTime }
-		if o.awaitsFirstLook(t.now) || t.now.Sub(o.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(o.looks)), isRecent) {
-			o.lookedAt = t.now
-			t.agenda.add(o.key)
+		if watch.awaitsFirstLook(t.now) || t.now.Sub(watch.lookedAt) >= lookInterval && slices.ContainsFunc(slices.Collect(maps.Values(watch.looks)), isRecent) {
+			watch.lookedAt = t.now
+			t.agenda.add(watch.key)
 		}
-		if len(o.looks)+len(o.replies) == 0 {
-			delete(t.grants.watches, o.key.Path)
+		if len(watch.looks)+len(watch.replies) == 0 {
+			delete(t.grants.watches, watch.key.Path)
 		}
 	}
 }

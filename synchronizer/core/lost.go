@@ -24,16 +24,16 @@ type lostFold struct {
 
 type lostFolds []*lostFold
 
-func (m *lostFolds) keep(fold *compaction.Snapshot) {
+func (l *lostFolds) keep(fold *compaction.Snapshot) {
 	paths := fold.Paths(func(uint64, bool) bool { return true })
-	*m = append(lostFolds{{fold, len(paths), paths}}, *m...)
-	slices.SortStableFunc(*m, func(a, b *lostFold) int { return b.size - a.size })
-	*m = (*m)[:min(len(*m), maxLostFolds)]
+	*l = append(lostFolds{{fold, len(paths), paths}}, *l...)
+	slices.SortStableFunc(*l, func(a, b *lostFold) int { return b.size - a.size })
+	*l = (*l)[:min(len(*l), maxLostFolds)]
 }
 
 // forget drops a lost fold once the present fold has every write in it.
-func (m *lostFolds) forget(present *compaction.Snapshot) {
-	*m = slices.DeleteFunc(*m, func(old *lostFold) bool {
+func (l *lostFolds) forget(present *compaction.Snapshot) {
+	*l = slices.DeleteFunc(*l, func(old *lostFold) bool {
 		for range min(checksPerStep, len(old.pending)) {
 			path := old.pending[0]
 			if now := present.Payload(path); now == nil ||

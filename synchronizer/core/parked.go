@@ -19,13 +19,13 @@ type parkedReply struct {
 // reply answers a write, or parks the answer if the write has withdrawn a grant.
 func (t *term) reply(w Submitted) {
 	parked := parkedReply{Reply: Reply{Ticket: w.Ticket, Result: t.result(w)}, write: w}
-	var watch *grantWatch
+	var parkedAt *grantWatch
 	for _, op := range w.Ops {
-		o := t.grants.watches[op.Path]
-		if o == nil {
+		watch := t.grants.watches[op.Path]
+		if watch == nil {
 			continue
 		}
-		for withdrawal, l := range o.looks {
+		for withdrawal, l := range watch.looks {
 			// A standby that has lost the answer offers the same write again, which must wait as well.
 			if l.tried || l.awaitedBy != nil && *l.awaitedBy != w.ID {
 				continue
@@ -34,15 +34,16 @@ func (t *term) reply(w Submitted) {
 				l.awaitedBy = new(w.ID)
 				l.early = withdrawal.Stamp.Actor == t.actor && t.now.Sub(l.since) < firstLookTime
 			}
-			watch, parked.looks = o, append(parked.looks, l)
+			parkedAt = watch
+			parked.looks = append(parked.looks, l)
 			parked.until = later(parked.until, later(t.now, l.notBefore).Add(firstLookTime))
 		}
 	}
-	if watch == nil {
+	if parkedAt == nil {
 		t.answer(parked)
 		return
 	}
-	watch.replies = append(watch.replies, parked)
+	parkedAt.replies = append(parkedAt.replies, parked)
 }
 
 func later(a, b time.Time) time.Time {
@@ -53,8 +54,8 @@ func later(a, b time.Time) time.Time {
 }
 
 // releaseReplies answers the writes that need wait no longer, or all.
-func (t *term) releaseReplies(o *grantWatch, all bool) {
-	o.replies = slices.DeleteFunc(o.replies, func(parked parkedReply) bool {
+func (t *term) releaseReplies(watch *grantWatch, all bool) {
+	watch.replies = slices.DeleteFunc(watch.replies, func(parked parkedReply) bool {
 		hasTime := t.now.Before(parked.until) && t.now.Add(replyMargin).Before(parked.write.Deadline)
 		if !all && hasTime && slices.ContainsFunc(parked.looks, func(l *look) bool { return !l.tried }) {
 			return false
@@ -71,12 +72,12 @@ func (t *term) answer(parked parkedReply) {
 	}
 	isUnheard := false
 	for _, op := range parked.write.Ops {
-		o := t.grants.watches[op.Path]
-		if o == nil || op.Data == nil {
+		watch := t.grants.watches[op.Path]
+		if watch == nil || op.Data == nil {
 			continue
 		}
 		named := policy.TopicsWithEntries(op.Data)
-		for w, l := range o.looks {
+		for w, l := range watch.looks {
 			if !named[w.Topic] {
 				l.due = t.now.Add(policy.DeleteTime)
 				l.unheard = !t.now.Before(parked.write.Deadline)

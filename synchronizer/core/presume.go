@@ -35,6 +35,6 @@ func (t *term) presumedNode(key policy.Key) store.Node {
 }
 
 // mayBePresumed reports whether an unapplied record is that of a peer's new key.
-func (t *term) mayBePresumed(l *unapplied, r wal.Record) bool {
-	return r.Basis != nil && r.Basis.Revision == 0 && len(r.Requests) == 0 && (l.knowsBase || t.followsBasis(r))
+func (t *term) mayBePresumed(u *unapplied, r wal.Record) bool {
+	return r.Basis != nil && r.Basis.Revision == 0 && len(r.Requests) == 0 && (u.knowsBase || t.followsBasis(r))
 }

@@ -49,8 +49,8 @@ func (c *Core) Snapshot() *compaction.Snapshot { return c.snapshot.Clone() }
 // since this sidecar read them.
 func (c *Core) Folds() []*compaction.Snapshot {
 	folds := []*compaction.Snapshot{c.Snapshot()}
-	for _, m := range c.lostFolds {
-		folds = append(folds, m.fold)
+	for _, lost := range c.lostFolds {
+		folds = append(folds, lost.fold)
 	}
 	return folds
 }

@@ -205,8 +205,8 @@ func (t *term) end(err error) {
 	fail := func(ticket uint64, outcome store.Outcome) {
 		t.emit(Reply{Ticket: ticket, Result: store.Result{Outcome: outcome, Reason: err.Error()}, Retry: true})
 	}
-	for _, o := range t.grants.inOrder() {
-		t.releaseReplies(o, true)
+	for _, watch := range t.grants.inOrder() {
+		t.releaseReplies(watch, true)
 	}
 	if t.batch != nil {
 		t.waiters.add(t.batch.waiters)

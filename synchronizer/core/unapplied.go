@@ -47,29 +47,29 @@ func (t *term) gatherUnapplied(b *batch) {
 }
 
 func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
-	for i, l := range b.unapplied {
-		d := t.draft(l.key, nodes[l.key.Path])
-		d.rewrite = l.rewrite
-		wasPresumed := t.mayBePresumed(l, d.record)
+	for i, u := range b.unapplied {
+		d := t.draft(u.key, nodes[u.key.Path])
+		d.rewrite = u.rewrite
+		wasPresumed := t.mayBePresumed(u, d.record)
 		if wasPresumed && d.node.Hidden {
 			d.znode = nil // it is somebody else's, and does not show this doc
 		}
-		written := t.takeIn(l, d)
+		written := t.takeIn(u, d)
 		if written {
-			t.agenda.add(l.key)
+			t.agenda.add(u.key)
 		}
-		if !written || l.bypassed != nil {
+		if !written || u.bypassed != nil {
 			d.drifted = Drifted{} // the znode only awaits its record, or a sidecar wrote it
 		}
 		obstacle := d.obstacle()
-		if parent := l.key.Parent(); d.znode == nil && d.record.Entry.Doc != nil && t.snapshot.IsTombstone(parent) && t.wasBypassed(parent) {
+		if parent := u.key.Parent(); d.znode == nil && d.record.Entry.Doc != nil && t.snapshot.IsTombstone(parent) && t.wasBypassed(parent) {
 			d.record.Entry = d.Keep(d.record.Entry, nil) // its parent was deleted in a bypass
 		}
-		if l.conflicts >= conflictsToGiveUp && (written || d.node.Stat.Version != l.version) {
-			t.agenda.add(l.key)
+		if u.conflicts >= conflictsToGiveUp && (written || d.node.Stat.Version != u.version) {
+			t.agenda.add(u.key)
 			obstacle = cmp.Or(obstacle, contendedReason)
-		} else if l.conflicts >= conflictsToGiveUp {
-			t.givenUp[l.key.Path] = true
+		} else if u.conflicts >= conflictsToGiveUp {
+			t.givenUp[u.key.Path] = true
 			obstacle = cmp.Or(obstacle, givenUpReason)
 		}
 		if obstacle != "" && wasPresumed && d.znode == nil {
@@ -85,10 +85,10 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 			return
 		case oversized:
 			// Only an adopted edit can have made it so, and the log comes first.
-			t.unapplied = append([]*unapplied{{key: l.key, rewrite: l.rewrite, yields: true}}, t.unapplied...)
+			t.unapplied = append([]*unapplied{{key: u.key, rewrite: u.rewrite, yields: true}}, t.unapplied...)
 		case staged:
 			if len(b.ops) > ops {
-				b.retries[ops].conflicts = l.conflicts
+				b.retries[ops].conflicts = u.conflicts
 			}
 		}
 	}
@@ -96,21 +96,21 @@ func (t *term) planUnapplied(b *batch, nodes map[string]store.Node) {
 
 // takeIn merges what happened to the znode since its record was planned, and
 // reports whether anything did.
-func (t *term) takeIn(l *unapplied, d *draft) bool {
+func (t *term) takeIn(u *unapplied, d *draft) bool {
 	entry := &d.record.Entry
-	vanished := l.vanished || l.base != nil && t.TrustDeletes && t.vanished[l.key.Path]
+	vanished := u.vanished || u.base != nil && t.TrustDeletes && t.vanished[u.key.Path]
 	if d.znode == nil && vanished && entry.Doc != nil {
 		*entry = d.Forget(*entry, t.author())
 		return true
 	}
-	if d.znode == nil && entry.Doc != nil && t.TrustDeletes && t.existedSince(l, d) {
+	if d.znode == nil && entry.Doc != nil && t.TrustDeletes && t.existedSince(u, d) {
 		return d.lose(t.author())
 	}
-	base, known := l.base, l.knowsBase
-	if !known && !l.yields {
+	base, known := u.base, u.knowsBase
+	if !known && !u.yields {
 		base, known = t.writtenSince(d)
 	}
-	remade := l.bypassed != nil && base != nil && d.znode != nil && d.node.Stat.MadeAfter(*l.bypassed)
+	remade := u.bypassed != nil && base != nil && d.znode != nil && d.node.Stat.MadeAfter(*u.bypassed)
 	if remade && (entry.Hold != "" || !same(d.znode, entry.Doc)) {
 		*entry = d.Forget(*entry, t.author())
 		base = nil
@@ -154,16 +154,16 @@ func (t *term) conflicted(landed map[string]store.Stat) {
 		return
 	}
 	var retries []*unapplied
-	for _, l := range b.retries {
-		stat, hasLanded := landed[l.key.Path]
+	for _, u := range b.retries {
+		stat, hasLanded := landed[u.key.Path]
 		if hasLanded {
-			t.waiters.note(l.key.Path, stat)
+			t.waiters.note(u.key.Path, stat)
 		} else {
-			l.conflicts++
-			retries = append(retries, l)
+			u.conflicts++
+			retries = append(retries, u)
 		}
 		if t.phase == serving {
-			t.touch(l.key, beforeAnyTouch) // in place of an event that will not come, or is a direct write's
+			t.touch(u.key, beforeAnyTouch) // in place of an event that will not come, or is a direct write's
 		}
 	}
 	if len(b.unapplied) > 0 {
