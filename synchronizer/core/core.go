@@ -164,3 +164,19 @@ func stopped(format string, args ...any) error { return Stopped{fmt.Errorf(forma
 func (c *Core) lost(format string, args ...any) error {
 	return stopped("the log is lost: %w; `geosync log rebuild --cluster %s` starts a new one", fmt.Errorf(format, args...), c.Cluster)
 }
+
+func (c *Core) replicates(key policy.Key) bool {
+	_, ok := policy.ParseKey(key.Path, c.Scope.OptIn...)
+	return ok
+}
+
+// keysOf drops the paths that do not replicate.
+func (c *Core) keysOf(paths []string) []policy.Key {
+	keys := make([]policy.Key, 0, len(paths))
+	for _, path := range paths {
+		if key, ok := policy.ParseKey(path, c.Scope.OptIn...); ok {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}

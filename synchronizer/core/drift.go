@@ -1,8 +1,6 @@
 package core
 
-import (
-	"geosync/policy/hold"
-)
+import "geosync/policy/hold"
 
 // Drifted counts the znodes that a sidecar found changed behind the log's back, and dealt with.
 type Drifted struct{ Created, Edited, Deleted uint64 }
@@ -11,9 +9,9 @@ type Drifted struct{ Created, Edited, Deleted uint64 }
 func (c *Core) Drifted() Drifted { return c.drifted }
 
 func (a *Drifted) add(b Drifted) {
-	a.Created = a.Created + b.Created
-	a.Edited = a.Edited + b.Edited
-	a.Deleted = a.Deleted + b.Deleted
+	a.Created += b.Created
+	a.Edited += b.Edited
+	a.Deleted += b.Deleted
 }
 
 // drift compares a fresh draft's znode with its record, if that is applied.

@@ -77,8 +77,9 @@ func (t *term) order(e Ordered) {
 		t.emit(Reply{Ticket: e.Ticket, Result: refusal("%d decisions are waiting already", MaxPendingWrites)})
 		return
 	}
-	o, k := &order{Ordered: e}, t.agenda.add(e.Key)
+	o := &order{Ordered: e}
 	t.orders = append(t.orders, o)
+	k := t.agenda.add(e.Key)
 	k.orders = append(k.orders, o)
 }
 
@@ -87,7 +88,7 @@ func (t *term) order(e Ordered) {
 func (t *term) obey(k *task, d *draft, e policy.Entry) (_ policy.Entry, approved bool) {
 	for _, o := range k.orders {
 		next, err := o.Carry(d.Place, e, t.author())
-		// Those two approve a write, and nothing else that may wait with it.
+		// The approval of a revocation or a vanished key covers that write, and nothing else that may wait with it.
 		liftsRules := o.Action == Approve && e.Hold != hold.Revocation && e.Hold != hold.Vanished
 		if liftsRules {
 			err = cmp.Or(t.brokers.Unfit(), err)

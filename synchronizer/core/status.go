@@ -6,7 +6,6 @@ import (
 
 	"geosync/cluster"
 	"geosync/compaction"
-	"geosync/policy"
 	"geosync/policy/keyname"
 	"geosync/wal"
 )
@@ -70,20 +69,4 @@ func (c *Core) Cursor(source string) cluster.Cursor {
 		return cluster.Cursor{}
 	}
 	return c.term.checkpoint.Cursors[source]
-}
-
-func (c *Core) replicates(key policy.Key) bool {
-	_, ok := policy.ParseKey(key.Path, c.Scope.OptIn...)
-	return ok
-}
-
-// keysOf drops the paths that do not replicate.
-func (c *Core) keysOf(paths []string) []policy.Key {
-	keys := make([]policy.Key, 0, len(paths))
-	for _, path := range paths {
-		if key, ok := policy.ParseKey(path, c.Scope.OptIn...); ok {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }

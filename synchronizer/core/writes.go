@@ -5,6 +5,7 @@ import (
 
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/keyname"
 )
 
 const (
@@ -38,10 +39,8 @@ func (t *term) submit(w Submitted) {
 	}
 }
 
-func keyOf(op store.Op) policy.Key {
-	key, _ := policy.ParseKey(op.Path, policy.Optional()...) // submit has checked it
-	return key
-}
+// keyOf takes an op that submit has checked.
+func keyOf(op store.Op) policy.Key { return keyname.At(op.Path) }
 
 func (t *term) gatherWrites(b *batch) {
 	t.writes = slices.DeleteFunc(t.writes, func(w Submitted) bool {
@@ -136,7 +135,8 @@ func (t *term) validate(w Submitted, nodes map[string]store.Node) ([]*draft, sto
 		}
 		d.rewrite = true
 		d.by = op.By
-		d.record.Requests = append(slices.Clip(d.record.Requests[max(0, len(d.record.Requests)+1-rememberedRequests):]), w.ID)
+		forgotten := max(0, len(d.record.Requests)+1-rememberedRequests)
+		d.record.Requests = append(slices.Clip(d.record.Requests[forgotten:]), w.ID)
 		if obstacle := d.obstacle(); obstacle != "" {
 			return nil, refusal("%q: %s", op.Path, obstacle)
 		}
