@@ -17,28 +17,6 @@ const (
 	withTTL = `{"replication_clusters":["east","west"],"message_ttl_in_seconds":9000}`
 )
 
-func (r *rig) submit(ticket uint64, ops ...store.Op) {
-	r.do(core.Submitted{Ticket: ticket, Term: r.actor, ID: ticket, Ops: ops, Deadline: r.now.Add(time.Hour)})
-}
-
-// releaseOne carries out the oldest delayed effect, and goes on delaying.
-func (r *rig) releaseOne() {
-	effect := r.delayed[0]
-	r.delayed = r.delayed[1:]
-	r.do(r.perform(effect))
-}
-
-func (r *rig) hasLogged(ticket uint64, path string) bool {
-	return slices.Contains(r.Record(path).Requests, ticket)
-}
-
-func (r *rig) hasAnswered(tickets ...uint64) {
-	r.Helper()
-	if got := slices.DeleteFunc(slices.Clone(r.answered), func(ticket uint64) bool { return ticket == 0 }); !slices.Equal(got, tickets) {
-		r.Errorf("it has answered %v, not %v", got, tickets)
-	}
-}
-
 func TestABatchIsLoggedWhileTheLastIsAppliedAndWaitsForItsTurn(t *testing.T) {
 	east, _ := pair(t, policy.Holds{}, "orders", "billing")
 	before := east.Applied()

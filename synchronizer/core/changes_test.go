@@ -2,14 +2,11 @@ package core_test
 
 import (
 	"reflect"
-	"slices"
 	"testing"
 	"time"
 
-	"geosync/cluster"
 	"geosync/internal/store"
 	"geosync/policy"
-	"geosync/policy/hold"
 	"geosync/policy/merge"
 	"geosync/synchronizer/core"
 	"geosync/wal"
@@ -82,37 +79,5 @@ func TestAHeldDeleteKeepsItsTimeAndCluster(t *testing.T) {
 	west.wait(time.Minute)
 	if got := west.Record(orders); !got.Does(wal.Deleted) || got.Change.Ended != deleted || deleted.Cluster() != "east" {
 		t.Errorf("east's delete was %v, and west has %+v with %+v", deleted, got, got.Change)
-	}
-}
-
-func TestAnotherClustersBrokerRevokesOnASharedStore(t *testing.T) {
-	for name, c := range map[string]struct {
-		lists      string
-		sharedWith []string
-		isRevoked  bool
-	}{
-		"a split has marked the store": {standby, []string{"west"}, true},
-		"east has never served it":     {`{"replication_clusters":["west"]`, nil, true},
-		// West may only have deleted its own topic.
-		"north has left already": {`{"replication_clusters":["east","north","west"]`, []string{"west"}, false},
-		"north has no log yet":   {`{"replication_clusters":["east","north"]`, nil, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			east, west := pair(t, policy.Holds{})
-			east.write(store.Create, orders, c.lists+grants)
-			west.topics[plain] = 1
-			f := link([]*rig{east, west}, "east:west", "west:east")
-			east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true}, SharedWith: c.sharedWith, Graph: append(slices.Clip(f.graph), cluster.Link{From: "north", To: "east"})})
-			f.run(moment)
-			east.must(east.store.Write(op(store.Set, orders, c.lists+"}")))
-			east.do(core.ScanAsked{})
-			f.run(20 * time.Second)
-			if got := east.Record(orders).Entry; (len(got.Withdrawals()) == 0) != c.isRevoked || (got.Hold == hold.Revocation) == c.isRevoked {
-				t.Errorf("east has %+v", got)
-			}
-			if c.isRevoked {
-				west.shows(orders, c.lists+"}", "")
-			}
-		})
 	}
 }

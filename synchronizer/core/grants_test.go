@@ -3,10 +3,12 @@ package core_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"geosync/cluster"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
@@ -267,13 +269,10 @@ func TestADeleteThatIsSentAgainRevokesNothing(t *testing.T) {
 
 func TestADeleteThatGaveUpOnItsWriteRevokesNothing(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
-	west.delays = func(effect core.Effect) bool { _, asks := effect.(core.Ask); return asks }
+	west.delays = is[core.Ask]
 	west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{op(store.Set, orders, bare)}, Deadline: west.now.Add(tick)})
 	f.run(moment)
-	west.delays = nil
-	for _, effect := range west.delayed {
-		west.do(west.perform(effect))
-	}
+	west.release()
 	f.run(time.Minute)
 	if west.reply.Outcome != store.InDoubt {
 		t.Errorf("a write that counts as unheard was answered with %+v", west.reply)
@@ -525,4 +524,36 @@ func TestATopicThatWasHalfGoneAtTheFirstLookIsNotTheNextOne(t *testing.T) {
 	west.topics[plain] = west.writtenAt + 1
 	f.run(3 * policy.DeleteTime)
 	east.shows(orders, granted, "")
+}
+
+func TestAnotherClustersBrokerRevokesOnASharedStore(t *testing.T) {
+	for name, c := range map[string]struct {
+		lists      string
+		sharedWith []string
+		isRevoked  bool
+	}{
+		"a split has marked the store": {standby, []string{"west"}, true},
+		"east has never served it":     {`{"replication_clusters":["west"]`, nil, true},
+		// West may only have deleted its own topic.
+		"north has left already": {`{"replication_clusters":["east","north","west"]`, []string{"west"}, false},
+		"north has no log yet":   {`{"replication_clusters":["east","north"]`, nil, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			east, west := pair(t, policy.Holds{})
+			east.write(store.Create, orders, c.lists+grants)
+			west.topics[plain] = 1
+			f := link([]*rig{east, west}, "east:west", "west:east")
+			east.do(core.RulesChosen{Drift: core.Drift{TrustDeletes: true}, SharedWith: c.sharedWith, Graph: append(slices.Clip(f.graph), cluster.Link{From: "north", To: "east"})})
+			f.run(moment)
+			east.must(east.store.Write(op(store.Set, orders, c.lists+"}")))
+			east.do(core.ScanAsked{})
+			f.run(20 * time.Second)
+			if got := east.Record(orders).Entry; (len(got.Withdrawals()) == 0) != c.isRevoked || (got.Hold == hold.Revocation) == c.isRevoked {
+				t.Errorf("east has %+v", got)
+			}
+			if c.isRevoked {
+				west.shows(orders, c.lists+"}", "")
+			}
+		})
+	}
 }

@@ -66,7 +66,7 @@ func TestAnApprovalWaitsForTheOtherSides(t *testing.T) {
 	west.shows(orders, joined, "")
 }
 
-func TestNorDoesAnEditOfTheJoinedKey(t *testing.T) {
+func TestAnEditOfAJoinedKeyDoesNotCrossAJoinThatThePeerHolds(t *testing.T) {
 	f, east, west := namesakes(t)
 	east.order(orders, core.Approve)
 	east.order(orders, core.Approve) // the second does not wait

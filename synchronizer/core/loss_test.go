@@ -35,8 +35,8 @@ func TestASidecarRemembersALogThatWasMadeAgain(t *testing.T) {
 	_, _ = east.log.Acquire(true)
 	east.do(core.TailBroke{Err: wal.ErrReplaced})
 	east.elect()
-	if memories := east.Folds(); len(memories) != 2 || memories[0].Shown(orders) || !memories[1].Shown(orders) || east.ended == nil {
-		t.Errorf("%d memories, and the term ended with %v", len(memories), east.ended)
+	if folds := east.Folds(); len(folds) != 2 || folds[0].Shown(orders) || !folds[1].Shown(orders) || east.ended == nil {
+		t.Errorf("%d folds, and the term ended with %v", len(folds), east.ended)
 	}
 }
 
@@ -63,7 +63,7 @@ func TestARewoundLogIsRememberedUntilItsWritesAreBack(t *testing.T) {
 	}
 	east.pull(west)
 	if len(east.Folds()) != 1 {
-		t.Error("the memory stays, though the log has all of it")
+		t.Error("the lost fold stays, though the log has all of it")
 	}
 }
 
@@ -137,15 +137,15 @@ func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 }
 
 func TestADirectWriteJustBeforeABypassedOneCountsToo(t *testing.T) {
-	const journal, both2 = "/geosync/west/journal/1", `{"replication_clusters":["east","west"],"max_producers_per_topic":2`
+	const journal, limit = "/geosync/west/journal/1", `{"replication_clusters":["east","west"],"max_producers_per_topic":2`
 	east, west := pair(t, policy.Holds{}, "orders")
-	for _, direct := range []store.Op{op(store.Create, journal, "x"), op(store.Set, orders, both2+`,"max_consumers_per_topic":3}`)} {
+	for _, direct := range []store.Op{op(store.Create, journal, "x"), op(store.Set, orders, limit+`,"max_consumers_per_topic":3}`)} {
 		west.must(west.store.Write(direct))
 	}
-	west.bypassed = []core.Bypassed{{Path: orders, Base: []byte(both2 + "}"), Entry: journal}}
+	west.bypassed = []core.Bypassed{{Path: orders, Base: []byte(limit + "}"), Entry: journal}}
 	west.elect()
 	east.pull(west)
-	east.shows(orders, both2+`,"max_consumers_per_topic":3}`, "")
+	east.shows(orders, limit+`,"max_consumers_per_topic":3}`, "")
 }
 
 func TestRecoveryMergesBypassedWritesAndOverwritesNone(t *testing.T) {

@@ -61,7 +61,8 @@ func recoverInto(bypassed []core.Bypassed, records ...wal.Record) (applied []sto
 			case core.Observe:
 				events = append(events, core.Observed{Nodes: make([]store.Node, len(e.Paths))})
 			case core.Apply:
-				applied, events = append(applied, e.Ops...), append(events, core.Applied{Stats: make([]store.Stat, len(e.Ops))})
+				applied = append(applied, e.Ops...)
+				events = append(events, core.Applied{Stats: make([]store.Stat, len(e.Ops))})
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"geosync/internal/store"
 	"geosync/policy"
@@ -104,7 +105,7 @@ func TestAnApprovalIsForTheStateThatWasShown(t *testing.T) {
 func TestTheOperatorPicksWhoseValuesWinAFirstJoin(t *testing.T) {
 	east, west := pair(t, policy.Holds{})
 	east.write(store.Create, orders, `{"replication_clusters":["east"],"message_ttl_in_seconds":1,"max_producers_per_topic":9}`)
-	west.now = east.now.Add(1e9)
+	west.now = east.now.Add(time.Second)
 	west.write(store.Create, orders, `{"replication_clusters":["west"],"message_ttl_in_seconds":2}`)
 	west.atStake[orders] = true
 	west.pull(east)
@@ -182,7 +183,7 @@ func TestABorrowedRateLimitDoesNotTravelWithARejection(t *testing.T) {
 	west.pull(east)
 	east.write(store.Delete, orders, "")
 	west.pull(east)
-	west.do(core.Ordered{Key: key(orders), Seen: core.SeenID(west.Record(orders).Entry.State)})
+	west.do(core.Ordered{Key: key(orders), Action: core.Reject, Seen: core.SeenID(west.Record(orders).Entry.State)})
 	east.pull(west)
 	east.shows(orders, limited, "")
 }
@@ -193,7 +194,7 @@ func TestAWriteThatTheStoreWouldNotTakeIsNeverLogged(t *testing.T) {
 	big.Attrs = make([]byte, 30_000)
 	r.hidden = orders
 	for _, write := range []store.Op{big, op(store.Delete, orders, "")} {
-		r.do(core.Submitted{Term: r.actor, Ops: []store.Op{write}, Deadline: r.now.Add(1e9)})
+		r.do(core.Submitted{Term: r.actor, Ops: []store.Op{write}, Deadline: r.now.Add(time.Second)})
 		if r.reply.Outcome != store.Refused || r.Record(write.Path).Seq != 0 {
 			t.Errorf("%s: got %+v", write.Path, r.reply)
 		}

@@ -3,6 +3,7 @@ package core_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"geosync/internal/store"
 	"geosync/synchronizer/core"
@@ -14,7 +15,7 @@ func TestAScanAdoptsAKeyWhoseWriteIsDoomed(t *testing.T) {
 	for earlier := range 8 { // only some batches of writes take a part of the scan along
 		r := newRig(t, core.Options{Cluster: "east"})
 		doom := func(path string) {
-			r.do(core.Submitted{Term: r.actor, Ops: []store.Op{{Verb: store.Set, Path: path, Version: 9}}, Deadline: r.now.Add(1e9)})
+			r.do(core.Submitted{Term: r.actor, Ops: []store.Op{{Verb: store.Set, Path: path, Version: 9}}, Deadline: r.now.Add(time.Second)})
 		}
 		for range earlier {
 			doom(tenant)
@@ -26,7 +27,7 @@ func TestAScanAdoptsAKeyWhoseWriteIsDoomed(t *testing.T) {
 		doom(gold)
 		r.release()
 		if r.Record(gold).Entry.Doc == nil {
-			t.Errorf("after %d groups, the znode is not logged", earlier)
+			t.Errorf("after %d batches, the znode is not logged", earlier)
 		}
 	}
 }
@@ -42,7 +43,7 @@ func TestAScanCoversARecordThatIsInFlight(t *testing.T) {
 	r.shows(gold, "{}", "")
 }
 
-func TestAScanMissesNoKeyOfManyGroups(t *testing.T) {
+func TestAScanMissesNoKeyOfManyBatches(t *testing.T) {
 	const each = 1300
 	var paths []string
 	for i := range each {

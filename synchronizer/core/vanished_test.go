@@ -48,7 +48,8 @@ func TestADeleteBeforeTheTerm(t *testing.T) {
 						case core.Observe:
 							events = append(events, core.Observed{Nodes: make([]store.Node, len(e.Paths))})
 						case core.Apply:
-							putBack, events = putBack || len(e.Ops) > 0, append(events, core.Applied{Stats: make([]store.Stat, len(e.Ops))})
+							putBack = putBack || len(e.Ops) > 0
+							events = append(events, core.Applied{Stats: make([]store.Stat, len(e.Ops))})
 						}
 					}
 				}
