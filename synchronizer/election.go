@@ -11,6 +11,7 @@ import (
 
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
+	"geosync/internal/wait"
 	"geosync/synchronizer/breakglass"
 	"geosync/synchronizer/core"
 )
@@ -110,3 +111,25 @@ func (s *Synchronizer) lead(ctx context.Context, candidate Card, lease store.Lea
 	t.readers.Wait()
 	return t
 }
+
+// exclusiveJob is work that needs the lease, and no term.
+type exclusiveJob struct {
+	run  func(store.Lease) error
+	done chan error
+}
+
+// Exclusively runs work while this sidecar holds the lease and no term is under
+// way. It ends a term that this sidecar leads, and otherwise waits for its turn.
+func (s *Synchronizer) Exclusively(ctx context.Context, work func(store.Lease) error) error {
+	e := exclusiveJob{work, make(chan error, 1)}
+	s.hurry()
+	select {
+	case s.exclusiveJobs <- e:
+		return <-e.done
+	case <-ctx.Done():
+		return errors.New("this sidecar was not elected in time")
+	}
+}
+
+// hurry cuts short the pause before the next campaign.
+func (s *Synchronizer) hurry() { wait.Signal(s.hurried) }

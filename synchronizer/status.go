@@ -8,9 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
 	"geosync/internal/status"
 	"geosync/synchronizer/breakglass"
 	"geosync/synchronizer/core"
@@ -74,35 +71,4 @@ func manyHolds(cluster string, own core.Report) string {
 		}
 	}
 	return fmt.Sprintf("it holds back %d changes (%s); see `geosync holds --cluster %s`", own.Holds, strings.Join(causes, ", "), cluster)
-}
-
-type metrics struct {
-	terms    prometheus.Counter
-	messages prometheus.Counter
-	bypassed prometheus.Counter
-	appends  prometheus.Histogram
-}
-
-func newMetrics(registerer prometheus.Registerer) metrics {
-	factory := promauto.With(registerer)
-	return metrics{
-		terms: factory.NewCounter(prometheus.CounterOpts{
-			Name: "geosync_terms_total", Help: "Terms in which this sidecar has served as leader.",
-		}),
-		messages: factory.NewCounter(prometheus.CounterOpts{
-			Name: "geosync_log_appended_records_total", Help: "Records that this sidecar has appended, barriers included.",
-		}),
-		bypassed: factory.NewCounter(prometheus.CounterOpts{
-			Name: "geosync_bypassed_writes_total", Help: "Writes that this sidecar has made past the log.",
-		}),
-		appends: factory.NewHistogram(prometheus.HistogramOpts{
-			Name: "geosync_log_append_duration_seconds", Help: "Time to persist one batch of records.",
-			Buckets: prometheus.ExponentialBuckets(0.001, 2, 13),
-		}),
-	}
-}
-
-func (m metrics) appended(messages int, took time.Duration) {
-	m.messages.Add(float64(messages))
-	m.appends.Observe(took.Seconds())
 }

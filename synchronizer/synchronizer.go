@@ -142,13 +142,6 @@ func (s *Synchronizer) watchResumed() { s.step(context.Background(), core.WatchR
 // Rescan has the leader compare the store with the log.
 func (s *Synchronizer) Rescan() { s.step(context.Background(), core.ScanAsked{}) }
 
-// Tombstones returns the paths of the keys that the log knows and does not show.
-func (s *Synchronizer) Tombstones() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.core.Tombstones()
-}
-
 // step gives the core an event, unless the reader or term that ctx stands for
 // has been replaced.
 func (s *Synchronizer) step(ctx context.Context, event core.Event) {
