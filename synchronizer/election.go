@@ -83,14 +83,14 @@ func (s *Synchronizer) lead(ctx context.Context, candidate Card, lease store.Lea
 	s.stepLocked(core.Elected{Actor: candidate.Term, LogID: RandomID(), Secret: t.secret})
 	s.mu.Unlock()
 
-	var e exclusiveJob
+	var job exclusiveJob
 	select {
 	case <-t.ctx.Done():
 		select {
-		case e = <-s.exclusiveJobs:
+		case job = <-s.exclusiveJobs:
 		default:
 		}
-	case e = <-s.exclusiveJobs:
+	case job = <-s.exclusiveJobs:
 		s.step(t.ctx, core.Failed{Err: errors.New("the log is being rebuilt")})
 	case <-lease.Lost():
 		s.step(t.ctx, core.Failed{Err: errors.New("the session with the store was lost")})
@@ -101,8 +101,8 @@ func (s *Synchronizer) lead(ctx context.Context, candidate Card, lease store.Lea
 	if t.writer != nil {
 		t.writer.Close() // first, or the successor would have to evict it
 	}
-	if e.run != nil {
-		e.done <- e.run(lease)
+	if job.run != nil {
+		job.done <- job.run(lease)
 		s.mu.Lock()
 		t.err, s.trouble = nil, nil // the next term tells what is left of it
 		s.mu.Unlock()
@@ -121,11 +121,11 @@ type exclusiveJob struct {
 // Exclusively runs work while this sidecar holds the lease and no term is under
 // way. It ends a term that this sidecar leads, and otherwise waits for its turn.
 func (s *Synchronizer) Exclusively(ctx context.Context, work func(store.Lease) error) error {
-	e := exclusiveJob{work, make(chan error, 1)}
+	job := exclusiveJob{work, make(chan error, 1)}
 	s.hurry()
 	select {
-	case s.exclusiveJobs <- e:
-		return <-e.done
+	case s.exclusiveJobs <- job:
+		return <-job.done
 	case <-ctx.Done():
 		return errors.New("this sidecar was not elected in time")
 	}

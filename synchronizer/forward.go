@@ -68,7 +68,7 @@ func (s *Synchronizer) Voucher() string {
 	case s.term != nil:
 		return s.term.voucher()
 	case s.leader.secret != "":
-		return s.leader.proven().Token
+		return s.leader.withSecret().Token
 	default:
 		return ""
 	}
@@ -112,7 +112,7 @@ func (s *Synchronizer) ServeReady(context.Context, struct{}) (Readiness, error) 
 func (s *Synchronizer) forward(ctx context.Context, leader leaderView, write core.Submitted) core.Reply {
 	ctx, cancel := leader.bound(ctx)
 	defer cancel()
-	reply, err := s.options.Siblings.Write(ctx, leader.proven(), Forwarded{write.Term, write.ID, write.Ops, time.Until(write.Deadline)})
+	reply, err := s.options.Siblings.Write(ctx, leader.withSecret(), Forwarded{write.Term, write.ID, write.Ops, time.Until(write.Deadline)})
 	switch {
 	case errors.As(err, new(Undelivered)):
 		return core.Reply{Result: store.Result{Outcome: store.Refused, Reason: err.Error()}, Retry: true}
@@ -131,7 +131,7 @@ func (s *Synchronizer) forwardWait(ctx context.Context, leader leaderView, w cau
 	defer stop()
 	ctx, cancel := leader.bound(ctx)
 	defer cancel()
-	verdict, err := s.options.Siblings.Wait(ctx, leader.proven(), w)
+	verdict, err := s.options.Siblings.Wait(ctx, leader.withSecret(), w)
 	if err != nil {
 		return causal.Verdict{Reason: err.Error()}
 	}

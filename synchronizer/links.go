@@ -21,8 +21,8 @@ type Inbound struct {
 	Observed bool
 }
 
-func (f Inbound) same(other Inbound) bool {
-	return f.From == other.From && f.Address == other.Address && f.Observed == other.Observed && f.Filter.Fingerprint() == other.Filter.Fingerprint()
+func (in Inbound) same(other Inbound) bool {
+	return in.From == other.From && in.Address == other.Address && in.Observed == other.Observed && in.Filter.Fingerprint() == other.Filter.Fingerprint()
 }
 
 // SetLinks replaces the links. Those that have not changed read on undisturbed.
@@ -48,14 +48,14 @@ func (s *Synchronizer) Reread(source string) {
 	}
 }
 
-// relink stops and starts links until they match the links. A link's successor
+// relink stops and starts links until they match inbound. A link's successor
 // waits until its last delivery is merged. The caller holds mu.
 func (s *Synchronizer) relink() {
 	t := s.term
 	if t == nil || !t.served {
 		return
 	}
-	wanted := slices.DeleteFunc(slices.Clone(s.inbound), func(f Inbound) bool { return s.linksWait != nil || s.switches.Pauses(f.From) })
+	wanted := slices.DeleteFunc(slices.Clone(s.inbound), func(in Inbound) bool { return s.linksWait != nil || s.switches.Pauses(in.From) })
 	for name, l := range t.links {
 		if t.reread[name] || !slices.ContainsFunc(wanted, l.inbound.same) {
 			l.stop()

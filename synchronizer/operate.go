@@ -44,7 +44,10 @@ func (s *Synchronizer) Learn(key policy.Key, state merge.State) {
 
 // Order decides a hold or logs a sighting, if this sidecar leads.
 func (s *Synchronizer) Order(ctx context.Context, order core.Ordered) store.Result {
-	return s.await(ctx, func(ticket uint64) core.Event { order.Ticket = ticket; return order }).Result
+	return s.await(ctx, func(ticket uint64) core.Event {
+		order.Ticket = ticket
+		return order
+	}).Result
 }
 
 // Condemn stops the writes of every sidecar until the log is rebuilt. It does

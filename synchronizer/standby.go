@@ -32,7 +32,7 @@ type leaderView struct {
 	untilReplaced context.Context
 }
 
-func (v leaderView) proven() Card {
+func (v leaderView) withSecret() Card {
 	v.Token += v.secret
 	return v.Card
 }
@@ -78,7 +78,7 @@ func (s *Synchronizer) watchLeader(ctx context.Context) {
 // tryForwarding finds out whether writes get through, since a proxy may pass only plain requests.
 func (s *Synchronizer) tryForwarding(ctx context.Context, view leaderView) error {
 	_, err := wait.Within(ctx, leaderPollDeadline, func(ctx context.Context) (ForwardedReply, error) {
-		return s.options.Siblings.Write(ctx, view.proven(), Forwarded{Term: view.Term})
+		return s.options.Siblings.Write(ctx, view.withSecret(), Forwarded{Term: view.Term})
 	})
 	if err != nil {
 		return fmt.Errorf("cannot forward writes: %w", err)

@@ -17,8 +17,14 @@ func (s *Synchronizer) tail(ctx context.Context, e core.Tail) {
 		return
 	}
 	err := follow.Log(ctx, s.options.Log, e.From, follow.Hooks{
-		Head:    func(head wal.Position, _ time.Time) error { s.step(ctx, core.TailPolled{Head: head}); return ctx.Err() },
-		Message: func(m wal.Message) error { s.step(ctx, core.Tailed{Message: m}); return ctx.Err() },
+		Head: func(head wal.Position, _ time.Time) error {
+			s.step(ctx, core.TailPolled{Head: head})
+			return ctx.Err()
+		},
+		Message: func(m wal.Message) error {
+			s.step(ctx, core.Tailed{Message: m})
+			return ctx.Err()
+		},
 	})
 	s.step(ctx, core.TailBroke{Err: err})
 }

@@ -47,7 +47,7 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 				return result
 			}
 		}
-		if !served && !leader.ready && !attempts.InDoubt() && s.isSetUp(ctx, ops) {
+		if !served && !leader.ready && !attempts.InDoubt() && s.isBootstrap(ctx, ops) {
 			return store.Result{Outcome: store.Unlogged}
 		}
 		reply := core.Reply{Retry: true}
@@ -79,9 +79,9 @@ func (s *Synchronizer) Write(ctx context.Context, ops []store.Op) store.Result {
 	}
 }
 
-// isSetUp reports whether a write is of Pulsar's first metadata, in a store that has never had a log.
+// isBootstrap reports whether a write is of Pulsar's first metadata, in a store that has never had a log.
 // The log needs a broker, which needs that. The first term finds it in the store.
-func (s *Synchronizer) isSetUp(ctx context.Context, ops []store.Op) bool {
+func (s *Synchronizer) isBootstrap(ctx context.Context, ops []store.Op) bool {
 	for _, op := range ops {
 		if op.Operator || op.Verb == store.Delete || !keyname.At(op.Path).IsFirstMetadata() {
 			return false
@@ -93,7 +93,10 @@ func (s *Synchronizer) isSetUp(ctx context.Context, ops []store.Op) bool {
 
 // submit offers a write to this sidecar's core.
 func (s *Synchronizer) submit(ctx context.Context, write core.Submitted) core.Reply {
-	return s.await(ctx, func(ticket uint64) core.Event { write.Ticket = ticket; return write })
+	return s.await(ctx, func(ticket uint64) core.Event {
+		write.Ticket = ticket
+		return write
+	})
 }
 
 // await gives the core an event that it answers, and waits for the answer.

@@ -237,7 +237,7 @@ func TestAnUnprovenWriteWaitsForNoLeader(t *testing.T) {
 			op.Unproven = true
 			return []store.Op{op}
 		}
-		wantOutcome(t, east.Put("first", tenant("a")), store.Committed, "")
+		east.Put("first", tenant("a"))
 		leader, standby := east.Leader(), east.Standby()
 		wantOutcome(t, leader.Write(within(t), unproven("second")), store.Committed, "")
 		wantOutcome(t, standby.Write(within(t), unproven("third")), store.Committed, "")

@@ -66,15 +66,15 @@ func must(t *testing.T, err error) {
 }
 
 func bypassed(t *testing.T) (Switches, fake) {
-	b, f := newSwitches(t)
+	sw, f := newSwitches(t)
 	f.put(t, store.Create, tenant, "old")
-	must(t, b.SetBypass(t.Context(), true))
-	return b, f
+	must(t, sw.SetBypass(t.Context(), true))
+	return sw, f
 }
 
-func wantJournal(t *testing.T, b Switches, f fake, want ...string) {
+func wantJournal(t *testing.T, sw Switches, f fake, want ...string) {
 	t.Helper()
-	journal, err := b.Journal(t.Context(), f)
+	journal, err := sw.Journal(t.Context(), f)
 	must(t, err)
 	var got []string
 	for _, entry := range journal {
@@ -93,14 +93,14 @@ func TestJournalEntriesAreAStoredFormat(t *testing.T) {
 		"1\n/admin/policies/acme\n{\n\"a\":1}": []byte("{\n\"a\":1}"),
 		"1\n/admin/policies/acme\n":            nil,
 	} {
-		b, f := newSwitches(t)
-		must(t, b.SetBypass(t.Context(), true))
+		sw, f := newSwitches(t)
+		must(t, sw.SetBypass(t.Context(), true))
 		verb := store.Create
 		if base != nil {
 			f.put(t, store.Create, tenant, string(base))
 			verb = store.Set
 		}
-		b.Write(t.Context(), op(verb, tenant, "new"))
+		sw.Write(t.Context(), op(verb, tenant, "new"))
 		if got := string(f.Get(znode).Data); got != stored {
 			t.Errorf("%s holds %q, want %q", znode, got, stored)
 		}
@@ -113,24 +113,24 @@ func TestJournalEntriesAreAStoredFormat(t *testing.T) {
 
 func TestAnUnknownEntryStopsRecovery(t *testing.T) {
 	for _, data := range []string{"", "2\n/admin/policies/acme\n", "1\n/admin/policies/acme"} {
-		b, f := newSwitches(t)
+		sw, f := newSwitches(t)
 		f.put(t, store.Create, home+"/journal/x", data)
-		if _, err := b.Journal(t.Context(), f); err == nil || !strings.Contains(err.Error(), "journal/x") {
+		if _, err := sw.Journal(t.Context(), f); err == nil || !strings.Contains(err.Error(), "journal/x") {
 			t.Errorf("%q: %v", data, err)
 		}
 	}
 }
 
 func TestTheJournalKeepsEachKeysFirstBase(t *testing.T) {
-	b, f := bypassed(t)
+	sw, f := bypassed(t)
 	for _, ops := range [][]store.Op{
 		op(store.Set, tenant, "new"), op(store.Delete, tenant, ""), op(store.Create, tenant+"2", "new"), op(store.Set, tenant+"2", "newer"),
 	} {
-		if result, on := b.Write(t.Context(), ops); !on || result.Outcome != store.Committed || len(result.Stats) != 1 {
+		if result, on := sw.Write(t.Context(), ops); !on || result.Outcome != store.Committed || len(result.Stats) != 1 {
 			t.Errorf("%+v gives %+v, %t", ops, result, on)
 		}
 	}
-	wantJournal(t, b, f, tenant+` was "old"`, tenant+`2 was ""`)
+	wantJournal(t, sw, f, tenant+` was "old"`, tenant+`2 was ""`)
 	if f.Get(tenant).Exists || string(f.Get(tenant+"2").Data) != "newer" {
 		t.Error("the store does not have the writes")
 	}
@@ -149,11 +149,11 @@ func TestAWriteThatIsNotMadeLeavesNoEntry(t *testing.T) {
 		"a multi":          {append(op(store.Set, tenant, "x"), op(store.Create, tenant+"2", "x")...), store.Split, 0},
 		"an oversized one": {op(store.Set, tenant, strings.Repeat("x", store.MaxCapacity)), store.Refused, 0},
 	} {
-		b, f := bypassed(t)
-		if result, on := b.Write(t.Context(), c.ops); !on || result.Outcome != c.outcome || result.Verdict != c.verdict {
+		sw, f := bypassed(t)
+		if result, on := sw.Write(t.Context(), c.ops); !on || result.Outcome != c.outcome || result.Verdict != c.verdict {
 			t.Errorf("%s gives %+v, %t", name, result, on)
 		}
-		wantJournal(t, b, f)
+		wantJournal(t, sw, f)
 	}
 }
 
@@ -165,29 +165,29 @@ func TestRacesWithAWrite(t *testing.T) {
 		}
 	}
 	t.Run("the base is the document that was replaced", func(t *testing.T) {
-		b, f := bypassed(t)
+		sw, f := bypassed(t)
 		once(f, func() error { f.put(t, store.Set, tenant, "slipped in"); return nil })
-		b.Write(t.Context(), op(store.Set, tenant, "new"))
-		wantJournal(t, b, f, tenant+` was "slipped in"`)
+		sw.Write(t.Context(), op(store.Set, tenant, "new"))
+		wantJournal(t, sw, f, tenant+` was "slipped in"`)
 	})
 	t.Run("the switch goes off", func(t *testing.T) {
-		b, f := bypassed(t)
-		once(f, func() error { return b.SetBypass(t.Context(), false) })
-		if _, on := b.Write(t.Context(), op(store.Set, tenant, "new")); on || string(f.Get(tenant).Data) != "old" {
+		sw, f := bypassed(t)
+		once(f, func() error { return sw.SetBypass(t.Context(), false) })
+		if _, on := sw.Write(t.Context(), op(store.Set, tenant, "new")); on || string(f.Get(tenant).Data) != "old" {
 			t.Error("a write went past the log after the bypass")
 		}
 	})
 	t.Run("the store does not answer", func(t *testing.T) {
-		b, f := bypassed(t)
+		sw, f := bypassed(t)
 		once(f, func() error { return context.DeadlineExceeded })
-		if result, _ := b.Write(t.Context(), op(store.Set, tenant, "new")); result.Outcome != store.InDoubt {
+		if result, _ := sw.Write(t.Context(), op(store.Set, tenant, "new")); result.Outcome != store.InDoubt {
 			t.Errorf("%+v, want it in doubt", result)
 		}
 	})
 }
 
 func TestNoTermOverlapsTheBypass(t *testing.T) {
-	b, f := newSwitches(t)
+	sw, f := newSwitches(t)
 	var steps []string
 	*f.beforeApply = func(ops []store.Op) error {
 		steps = append(steps, strings.TrimPrefix(ops[0].Path, home+"/"))
@@ -198,20 +198,20 @@ func TestNoTermOverlapsTheBypass(t *testing.T) {
 	}
 	state := func(want string) {
 		t.Helper()
-		armed, err1 := b.Armed(t.Context(), f)
-		switches, err2 := b.Read(t.Context())
+		armed, err1 := sw.Armed(t.Context(), f)
+		switches, err2 := sw.Read(t.Context())
 		must(t, errors.Join(err1, err2))
 		if got := fmt.Sprint("armed ", armed, ", on ", switches.Bypass); got != want {
 			t.Errorf("%s, want %s", got, want)
 		}
 	}
-	if b.SetBypass(t.Context(), true) == nil {
+	if sw.SetBypass(t.Context(), true) == nil {
 		t.Error("the failure was not reported")
 	}
 	state("armed true, on false")
-	must(t, b.SetBypass(t.Context(), true))
+	must(t, sw.SetBypass(t.Context(), true))
 	state("armed true, on true")
-	must(t, errors.Join(b.SetBypass(t.Context(), false), b.SetBypass(t.Context(), false)))
+	must(t, errors.Join(sw.SetBypass(t.Context(), false), sw.SetBypass(t.Context(), false)))
 	state("armed false, on false")
 	if want := []string{"bypass", "depose", "depose", "bypass/on", "bypass/on", "bypass"}; !slices.Equal(steps, want) {
 		t.Errorf("the steps were %q, want %q", steps, want)
@@ -219,14 +219,14 @@ func TestNoTermOverlapsTheBypass(t *testing.T) {
 }
 
 func TestPausesAreSeparateAndSafeToRepeat(t *testing.T) {
-	b, _ := newSwitches(t)
+	sw, _ := newSwitches(t)
 	for _, step := range []struct {
 		source string
 		pause  bool
 		want   string
 	}{{"west", false, "[]"}, {"west", true, "[west]"}, {"west", true, "[west]"}, {"dr", true, "[dr west]"}, {"west", false, "[dr]"}} {
-		must(t, b.SetPaused(t.Context(), step.source, step.pause))
-		if switches, err := b.Read(t.Context()); err != nil || fmt.Sprint(switches.Paused) != step.want || switches.Bypass {
+		must(t, sw.SetPaused(t.Context(), step.source, step.pause))
+		if switches, err := sw.Read(t.Context()); err != nil || fmt.Sprint(switches.Paused) != step.want || switches.Bypass {
 			t.Errorf("after %+v: %+v, %v", step, switches, err)
 		}
 	}

@@ -59,7 +59,5 @@ func ParseToken(text string) (t Token, err error) {
 	return t, nil
 }
 
-func (t Token) Key() policy.Key {
-	key := keyname.At(t.Path)
-	return key
-}
+// Key returns the key that was written.
+func (t Token) Key() policy.Key { return keyname.At(t.Path) }

@@ -81,5 +81,8 @@ func Relay(ctx context.Context, w Wait) (context.Context, Wait, context.CancelFu
 			cancel()
 		}
 	})
-	return call, w, func() { stop(); cancel() }
+	return call, w, func() {
+		stop()
+		cancel()
+	}
 }

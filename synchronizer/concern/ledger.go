@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"geosync/cluster"
+	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/policy/keyname"
 	"geosync/policy/merge"
@@ -23,12 +24,12 @@ const (
 // not safe for concurrent use.
 type Ledger struct {
 	rules Rules
-	own   *log
-	peers map[string]*log
+	own   *logView
+	peers map[string]*logView
 }
 
-// log is what one cluster's log holds of the keys that have a concern.
-type log struct {
+// logView is what one cluster's log holds of the keys that have a concern.
+type logView struct {
 	seen map[string][]merge.Stamp
 	asOf time.Time // when it held nothing more; zero until it has been read once
 
@@ -45,17 +46,19 @@ type debt struct {
 	since, latest time.Time
 }
 
-func newLog() *log { return &log{seen: map[string][]merge.Stamp{}, owed: map[string]debt{}} }
+func newLogView() *logView {
+	return &logView{seen: map[string][]merge.Stamp{}, owed: map[string]debt{}}
+}
 
-func (l *log) has(path string, seen []merge.Stamp) bool {
+func (l *logView) has(path string, seen []merge.Stamp) bool {
 	return !merge.State{Seen: l.seen[path]}.Lacks(merge.State{Seen: seen})
 }
 
 // NewLedger returns a ledger that has read nothing, so no peer is in sync.
 func NewLedger(rules Rules) *Ledger {
-	l := &Ledger{rules: rules, own: newLog(), peers: map[string]*log{}}
+	l := &Ledger{rules: rules, own: newLogView(), peers: map[string]*logView{}}
 	for _, name := range rules.Peers() {
-		l.peers[name] = newLog()
+		l.peers[name] = newLogView()
 	}
 	l.Review(time.Time{})
 	return l
@@ -87,14 +90,14 @@ func (l *Ledger) Add(name string, changes []cluster.Change, asOf, now time.Time)
 	}
 }
 
-func (l *Ledger) logOf(name string) *log {
+func (l *Ledger) logOf(name string) *logView {
 	if name == l.rules.Cluster {
 		return l.own
 	}
 	return l.peers[name]
 }
 
-func (l *Ledger) owe(peer *log, path string, now time.Time) {
+func (l *Ledger) owe(peer *logView, path string, now time.Time) {
 	if l.own.asOf.IsZero() {
 		now = time.Time{} // what was there before this sidecar came may be any age
 	}
@@ -107,7 +110,7 @@ func (l *Ledger) owe(peer *log, path string, now time.Time) {
 	l.pay(peer, path)
 }
 
-func (l *Ledger) pay(peer *log, path string) {
+func (l *Ledger) pay(peer *logView, path string) {
 	if d, owed := peer.owed[path]; !owed || peer.has(path, l.own.seen[path]) {
 		delete(peer.owed, path)
 	} else if peer.has(path, d.oldest) {
@@ -185,9 +188,9 @@ func (l *Ledger) Admit(q Quorum) error {
 	}
 	switch in := len(q.Peers) - len(out); {
 	case len(q.Peers) < q.Need:
-		return fmt.Errorf("its write concern needs %s, and it flows from %s to only %d", peersText(q.Need), l.rules.Cluster, len(q.Peers))
+		return fmt.Errorf("its write concern needs %s, and it flows from %s to only %d", display.Count(q.Need, "peer"), l.rules.Cluster, len(q.Peers))
 	case in < q.Need:
-		return fmt.Errorf("its write concern needs %s in sync, and has %d (%s)", peersText(q.Need), in, strings.Join(out, "; "))
+		return fmt.Errorf("its write concern needs %s in sync, and has %d (%s)", display.Count(q.Need, "peer"), in, strings.Join(out, "; "))
 	}
 	return nil
 }
@@ -208,12 +211,5 @@ type shortfall struct {
 }
 
 func (s shortfall) Error() string {
-	return fmt.Sprintf("its write concern needs %s, and it has not been seen on %s", peersText(s.need), strings.Join(s.lacking, " or "))
-}
-
-func peersText(count int) string {
-	if count == 1 {
-		return "1 peer"
-	}
-	return fmt.Sprint(count, " peers")
+	return fmt.Sprintf("its write concern needs %s, and it has not been seen on %s", display.Count(s.need, "peer"), strings.Join(s.lacking, " or "))
 }

@@ -1,5 +1,6 @@
-// Package memory is a log and a store for the simulator. No call blocks, and
-// nothing is safe for concurrent use. Both pass the suites of package contract.
+// Package memory is a log and a store for tests. Log and Store never block, and are
+// not safe for concurrent use, which suits the simulator. SharedLog and SharedStore wrap
+// them for goroutines, and pass the suites of package contract.
 //
 // The log leaves out ledgers that roll over, retention, size limits and
 // authentication. The store leaves out ACLs, ephemeral znodes, the reaping of

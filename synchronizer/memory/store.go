@@ -63,7 +63,7 @@ func (s *Store) Leader() *Lease {
 func (s *Store) Restore(backup Backup) {
 	s.Backup = backup
 	s.candidates = nil
-	s.restores = s.restores + 1
+	s.restores++
 	s.changes = append(s.changes, change{})
 }
 
@@ -95,10 +95,11 @@ func (s *Store) commit(ops []store.Op, direct bool) ([]store.Stat, error) {
 	next := Backup{maps.Clone(s.nodes), maps.Clone(s.children), s.checkpoint, maps.Clone(s.direct)}
 	stats := make([]store.Stat, len(ops))
 	for i, op := range ops {
-		if !next.change(op, s.revision) {
+		if !next.apply(op, s.revision) {
 			return nil, store.ErrConflict
 		}
-		stats[i], next.direct[op.Path] = next.nodes[op.Path].Stat, direct
+		stats[i] = next.nodes[op.Path].Stat
+		next.direct[op.Path] = direct
 	}
 	s.Backup = next
 	for _, op := range ops {
@@ -107,14 +108,14 @@ func (s *Store) commit(ops []store.Op, direct bool) ([]store.Stat, error) {
 	return stats, nil
 }
 
-func (b Backup) change(op store.Op, revision store.Revision) bool {
+func (b Backup) apply(op store.Op, revision store.Revision) bool {
 	node, parent := b.nodes[op.Path], path.Dir(op.Path)
 	switch {
 	case node.Exists == (op.Verb == store.Create):
 		return false
 	case op.Verb == store.Create:
 		if !b.nodes[parent].Exists {
-			b.change(store.Op{Verb: store.Create, Path: parent}, revision)
+			b.apply(store.Op{Verb: store.Create, Path: parent}, revision)
 		}
 		b.children[parent]++
 		node = store.Node{Exists: true, Stat: store.Stat{Created: revision}}

@@ -121,7 +121,7 @@ func (t *term) conclude(active []string, findings []finding, reasons []error, ap
 	t.checked = time.Now()
 	for i, name := range active {
 		b := t.brokers[name]
-		if findings[i] == heard && (b.proving || b.proved.After(began)) {
+		if findings[i] == heard && (b.probing || b.probedAt.After(began)) {
 			continue
 		}
 		was := b.watchless
@@ -134,10 +134,10 @@ func (t *term) conclude(active []string, findings []finding, reasons []error, ap
 	}
 }
 
-func eachOf(brokers []string, do func(index int, name string)) {
+func eachOf(names []string, do func(index int, name string)) {
 	var group errgroup.Group
 	group.SetLimit(parallelBrokers)
-	for i, name := range brokers {
+	for i, name := range names {
 		group.Go(func() error {
 			do(i, name)
 			return nil

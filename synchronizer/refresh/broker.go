@@ -40,9 +40,9 @@ type broker struct {
 	behindSince time.Time
 	failed      map[string]failure // by path
 	obstacle    error              // to every refresh
-	// A proof of the gateway has the broker read the beacon, which then shows nothing.
-	proving   bool
-	proved    time.Time
+	// The probe in isDirect has the broker read the beacon, which then shows nothing.
+	probing   bool
+	probedAt  time.Time
 	refreshed map[string]store.Revision // of the znodes that it was last made to read, by path
 }
 

@@ -198,8 +198,8 @@ func (t *term) readRevisions(ctx context.Context, changes []change) error {
 func (t *term) isDirect(ctx context.Context, name string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	t.noteProof(name, true)
-	defer t.noteProof(name, false)
+	t.noteProbe(name, true)
+	defer t.noteProbe(name, false)
 	if err := t.Brokers.MarkBeacon(ctx, name, store.RefreshMark(time.Now())); err != nil {
 		return false, err
 	}
@@ -210,17 +210,17 @@ func (t *term) isDirect(ctx context.Context, name string) (bool, error) {
 	return false, err
 }
 
-func (t *term) noteProof(name string, underWay bool) {
+func (t *term) noteProbe(name string, underWay bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.brokers[name].proving, t.brokers[name].proved = underWay, time.Now()
+	t.brokers[name].probing, t.brokers[name].probedAt = underWay, time.Now()
 }
 
 // refreshAll has a broker read each key, and then load again the topics of each changed
 // namespace, which keep the policies that they were loaded with.
 func (t *term) refreshAll(ctx context.Context, to target, changes []change) (map[string]failure, error) {
 	failed := map[string]failure{}
-	// Those come last, since they may be many and change nobody's access.
+	// Topics come last, since they may be many and change nobody's access.
 	topics := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !c.isTopic() })
 	changes = slices.DeleteFunc(slices.Clone(changes), change.isTopic)
 	if err := t.refreshEach(ctx, to, changes, 1, failed); err != nil {
@@ -229,7 +229,7 @@ func (t *term) refreshAll(ctx context.Context, to target, changes []change) (map
 	unloads := map[string]error{}
 	for _, c := range changes {
 		namespace := c.key.Namespace
-		if _, unread := failed[c.key.Path]; unread || c.key.Kind != policy.Namespace && c.key.Kind != policy.TopicPolicies {
+		if _, hasFailed := failed[c.key.Path]; hasFailed || c.key.Kind != policy.Namespace && c.key.Kind != policy.TopicPolicies {
 			continue
 		}
 		if _, done := unloads[namespace]; !done {
