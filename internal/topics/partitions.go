@@ -8,41 +8,7 @@ import (
 
 	"geosync/internal/pulsar/admin"
 	"geosync/policy"
-	"geosync/policy/hold"
 )
-
-// attempt is one run of a job. It decides from the records as they are now.
-type attempt struct {
-	*term
-	key      policy.Key
-	adopted  bool
-	look     look
-	memory   *memory
-	repeated bool
-}
-
-func (a *attempt) run(ctx context.Context) error {
-	if a.key.Kind.IsMirrored() && a.key.Topic == "" {
-		return a.scan(ctx)
-	} else if a.key.Kind.IsMirrored() {
-		return a.mirror(ctx)
-	}
-	a.options.Broker.cleared.Delete(a.key.Path) // it must not outlast the job
-	switch e := a.entry(a.key.Path); {
-	case hold.Clearing(e.Hold):
-		return a.clear(ctx, e.Hold)
-	case a.key.Kind == policy.Namespace:
-		return a.checkNamespace(ctx)
-	case a.memory.strays && e.Doc == nil:
-		return a.deleteStrays(ctx)
-	case a.memory.strays && going(e):
-		return errors.New("the broker has not finished deleting it")
-	default:
-		a.memory.strays = false
-		a.memory.noPolicies = false
-		return a.partition(ctx)
-	}
-}
 
 func (t *term) wanted(key policy.Key, adopted bool) want {
 	return t.wantedIn(key, isListed(t.options.Cluster, t.entry(key.Parent())), adopted)

@@ -76,16 +76,6 @@ func (r *Reconciler) Readiness(namespaces []string, patience time.Duration) (map
 	return all, nil
 }
 
-// Settings returns those of the brokers, once something is mirrored.
-func (r *Reconciler) Settings() (settings admin.TopicSettings, known bool) {
-	r.locked(func() {
-		if r.term != nil && r.term.site != nil {
-			settings, known = r.term.site.TopicSettings, true
-		}
-	})
-	return settings, known
-}
-
 // caughtUp returns the term once it has noted every record so far.
 func (r *Reconciler) caughtUp(ctx context.Context) (t *term, err error) {
 	applied := max(r.options.Replica.Applied(), 1)

@@ -11,9 +11,7 @@ import (
 
 	"geosync/internal/status"
 	"geosync/internal/wait"
-	"geosync/policy"
 	"geosync/policy/keyname"
-	"geosync/wal"
 )
 
 const (
@@ -23,39 +21,6 @@ const (
 	maxWarnings    = 10
 	bookieInterval = 30 * time.Second
 )
-
-// namespace is what is kept of a namespace's document.
-type namespace struct {
-	sequence  uint64 // of its record
-	listed    bool
-	refused   []string
-	bookies   int
-	lists     policy.Lists
-	going     bool
-	migration policy.Migration
-}
-
-func judge(cluster string, r wal.Record) namespace {
-	p := policy.ReadPolicies(r.Entry.Doc)
-	going := isGoing(r.Entry, p)
-	return namespace{
-		sequence: r.Seq, listed: !going && p.Names(cluster), refused: p.Refused(), bookies: p.Persistence.Bookies,
-		lists: p.Lists, going: going, migration: policy.ReadMigration(r.Entry.Doc),
-	}
-}
-
-// fault says what is wrong with a namespace on a cluster with this many
-// bookies, or returns "". A count of 0 is unknown.
-func (n namespace) fault(bookies int) string {
-	switch {
-	case n.listed && bookies > 0 && n.bookies > bookies:
-		return fmt.Sprintf("its persistence needs %d bookies and this cluster has %d, so new topics fail here", n.bookies, bookies)
-	case len(n.refused) > 0:
-		return "the admin API would refuse its policies: " + n.refused[0]
-	default:
-		return ""
-	}
-}
 
 func (t *term) countBookies() {
 	for pause := time.Duration(0); wait.Sleep(t.ctx, pause); {

@@ -2,11 +2,9 @@ package topics
 
 import (
 	"bytes"
-	"context"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"geosync/internal/pulsar/admin"
@@ -17,9 +15,6 @@ import (
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
 )
-
-// placementLife lets a burst of jobs share one answer.
-const placementLife = time.Second
 
 // standing is what a namespace's topics are mirrored under.
 type standing struct {
@@ -160,23 +155,6 @@ func jobOf(topic admin.Topic) (policy.Key, bool) {
 	return keyname.Mirrored(policy.PlainTopic, topic.Namespace, topic.Name, "")
 }
 
-func scanOf(namespace string) policy.Key {
-	return policy.Key{Path: policy.PlainTopic.Under(namespace), Kind: policy.PlainTopic, Namespace: namespace, Domain: "persistent"}
-}
-
-// addScan and the like need the mutex.
-func (t *term) addScan(namespace string) {
-	t.queue.addLook(scanOf(namespace), look{scanned: true}, true)
-}
-
-func (t *term) scanAll() {
-	for name, m := range t.mirrors {
-		if m.isActive() {
-			t.addScan(name)
-		}
-	}
-}
-
 func (t *term) addLook(topic admin.Topic, l look) {
 	if m := t.mirrors[topic.Namespace]; m == nil || !m.isActive() || topic.Domain != "persistent" {
 		return
@@ -232,96 +210,5 @@ func include(set map[string]bool, member string, is bool) {
 		set[member] = true
 	} else {
 		delete(set, member)
-	}
-}
-
-// scan adds a job for each topic that the broker or the log knows in a namespace.
-func (a *attempt) scan(ctx context.Context) error {
-	namespace := a.key.Namespace
-	m, s := a.surroundings(ctx)
-	names := map[string]bool{}
-	for _, kind := range policy.MirroredKinds() {
-		for _, path := range a.log.Under(kind.Under(namespace)) {
-			e := a.entry(path)
-			if topic, err := admin.TopicOf(keyname.At(path)); err == nil && (e.Has != nil || m.isActive() && len(e.State.Living()) > 0) {
-				names[topic.Name] = true
-			}
-		}
-	}
-	if m.presence == mirror.Served && m.isActive() {
-		if err := a.list(ctx, m, s, names); err != nil {
-			return err
-		}
-	}
-	a.tell(func(*term) {
-		for _, name := range slices.Sorted(maps.Keys(names)) {
-			if key, ok := jobOf(admin.PersistentTopic(namespace, name)); ok {
-				a.queue.addLook(key, look{schemas: true, scanned: true}, true)
-			}
-		}
-	})
-	return nil
-}
-
-// list adds the names of the broker's topics, and of the schemas that have none yet.
-func (a *attempt) list(ctx context.Context, m mirrored, s *site, names map[string]bool) error {
-	if s == nil {
-		return errNoSite
-	}
-	topics, err := a.options.Broker.PersistentTopics(ctx, a.key.Namespace)
-	for _, topic := range topics {
-		names[topic.Name], names[topic.Whole().Name] = true, true
-	}
-	if err != nil {
-		return err
-	}
-	for _, name := range s.schemas(ctx, a.key.Namespace) {
-		names[name] = true
-	}
-	_, following := m.feed.State()
-	if !following && slices.ContainsFunc(topics, admin.Topic.HoldsPolicies) {
-		return m.feed.Sync(ctx)
-	}
-	return nil
-}
-
-// surroundings returns a copy of the namespace's state, whose maps are not to be read.
-// The first jobs of a term wait for the site, since a failure would put them in the narrow lane.
-func (a *attempt) surroundings(ctx context.Context) (m mirrored, s *site) {
-	brief, cancel := context.WithTimeout(ctx, 2*watchTime)
-	defer cancel()
-	read := func() bool {
-		a.locked(func() { m, s = *a.mirrors[a.key.Namespace], a.site })
-		return s != nil || !m.isActive()
-	}
-	if !read() {
-		wait.For(brief, settleInterval, read)
-	}
-	return m, s
-}
-
-// placement asks the broker, since a migration's mark is in no log. An answer from before a loss would not explain it.
-func (a *attempt) placement(after time.Time) (admin.Placement, error) {
-	var ask func() (admin.Placement, error)
-	a.locked(func() {
-		m := a.mirrors[a.key.Namespace]
-		if m.placement == nil || time.Since(m.placedAt) > placementLife || m.placedAt.Before(after) {
-			m.placedAt = time.Now()
-			m.placement = sync.OnceValues(a.askPlacement)
-		}
-		ask = m.placement
-	})
-	return ask()
-}
-
-// askPlacement gives the broker a moment to hear that it serves the namespace, as at a failover.
-func (a *attempt) askPlacement() (placement admin.Placement, err error) {
-	ctx, cancel := context.WithTimeout(a.ctx, attemptDeadline)
-	defer cancel()
-	for began := time.Now(); ; {
-		placement, err = a.options.Broker.Placement(ctx, a.key.Namespace)
-		if err != nil || placement.Serves(a.options.Cluster) || time.Since(began) > placementLife || !wait.Sleep(ctx, firstPause) {
-			return placement, err
-		}
 	}
 }

@@ -235,3 +235,13 @@ func (c *sharedClient) close() {
 		go c.client.Close()
 	}
 }
+
+// Settings returns those of the brokers, once something is mirrored.
+func (r *Reconciler) Settings() (settings admin.TopicSettings, known bool) {
+	r.locked(func() {
+		if r.term != nil && r.term.site != nil {
+			settings, known = r.term.site.TopicSettings, true
+		}
+	})
+	return settings, known
+}

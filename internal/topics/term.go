@@ -1,7 +1,6 @@
 package topics
 
 import (
-	"bytes"
 	"context"
 	"sync"
 	"time"
@@ -80,29 +79,6 @@ func (t *term) take(key policy.Key, r wal.Record, scanning bool) {
 			t.locked(func() { t.addLook(topic, look{}) })
 		}
 	}
-}
-
-// noteNamespace reports whether this term has only now found a namespace to list this cluster.
-func (t *term) noteNamespace(key policy.Key, r wal.Record) bool {
-	e := r.Entry
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	before := t.namespaces[key.Namespace]
-	now := before
-	if before.sequence != r.Seq {
-		// Namespaces that come in bulk mostly have the same policies.
-		if e.Doc == nil || e.Hold != t.judged.Hold || !bytes.Equal(e.Doc, t.judged.Doc) {
-			t.judged = e
-			t.verdict = judge(t.options.Cluster, r)
-		}
-		now = t.verdict
-		now.sequence = r.Seq
-	}
-	t.namespaces[key.Namespace] = now
-	if e.Doc == nil {
-		delete(t.namespaces, key.Namespace)
-	}
-	return now.listed && !before.listed
 }
 
 // noteCount reports whether a topic may have gained partitions. Those of a namespace

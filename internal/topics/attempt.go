@@ -1,0 +1,58 @@
+package topics
+
+import (
+	"context"
+	"errors"
+
+	"geosync/internal/wait"
+	"geosync/policy"
+	"geosync/policy/hold"
+)
+
+// attempt is one run of a job. It decides from the records as they are now.
+type attempt struct {
+	*term
+	key      policy.Key
+	adopted  bool
+	look     look
+	memory   *memory
+	repeated bool
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	if a.key.Kind.IsMirrored() && a.key.Topic == "" {
+		return a.scan(ctx)
+	} else if a.key.Kind.IsMirrored() {
+		return a.mirror(ctx)
+	}
+	a.options.Broker.cleared.Delete(a.key.Path) // it must not outlast the job
+	switch e := a.entry(a.key.Path); {
+	case hold.Clearing(e.Hold):
+		return a.clear(ctx, e.Hold)
+	case a.key.Kind == policy.Namespace:
+		return a.checkNamespace(ctx)
+	case a.memory.strays && e.Doc == nil:
+		return a.deleteStrays(ctx)
+	case a.memory.strays && going(e):
+		return errors.New("the broker has not finished deleting it")
+	default:
+		a.memory.strays = false
+		a.memory.noPolicies = false
+		return a.partition(ctx)
+	}
+}
+
+// surroundings returns a copy of the namespace's state, whose maps are not to be read.
+// The first jobs of a term wait for the site, since a failure would put them in the narrow lane.
+func (a *attempt) surroundings(ctx context.Context) (m mirrored, s *site) {
+	brief, cancel := context.WithTimeout(ctx, 2*watchTime)
+	defer cancel()
+	read := func() bool {
+		a.locked(func() { m, s = *a.mirrors[a.key.Namespace], a.site })
+		return s != nil || !m.isActive()
+	}
+	if !read() {
+		wait.For(brief, settleInterval, read)
+	}
+	return m, s
+}
