@@ -49,7 +49,7 @@ func (a *attempt) surroundings(ctx context.Context) (m mirrored, s *site) {
 	defer cancel()
 	read := func() bool {
 		a.locked(func() { m, s = *a.mirrors[a.key.Namespace], a.site })
-		return s != nil || !m.isActive()
+		return s != nil || !m.isMirroring()
 	}
 	if !read() {
 		wait.For(brief, settleInterval, read)

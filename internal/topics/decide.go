@@ -38,11 +38,11 @@ func isBrought(r wal.Record) bool {
 // wanted leaves a count that was written here to the broker that wrote it,
 // unless the key is adopted.
 func wanted(cluster string, key policy.Key, topic policy.Entry, listed, adopted bool) want {
-	f := policy.ReadPolicies(topic.Doc)
-	if key.Domain != "persistent" || isGoing(topic, f) || !listed {
+	p := policy.ReadPolicies(topic.Doc)
+	if key.Domain != "persistent" || isGoing(topic, p) || !listed {
 		return want{}
 	}
-	w, living := want{count: f.Partitions}, topic.State.Living()
+	w, living := want{count: p.Partitions}, topic.State.Living()
 	var theirs, ours bool
 	for _, cell := range topic.State.Cells {
 		if cell.Unit != document.Unit("partitions") {

@@ -72,7 +72,10 @@ func TestOnlyAPeersCountIsWanted(t *testing.T) {
 func TestFateOfATopicUnderAnApprovedNamespace(t *testing.T) {
 	living := history(t, invoices, `west {"partitions":2}`)
 	deleted := history(t, invoices, `west {"partitions":2}`, "east")
-	held := func(e policy.Entry, reason string) policy.Entry { e.Doc, e.Hold = living.Doc, reason; return e }
+	held := func(e policy.Entry, reason string) policy.Entry {
+		e.Doc, e.Hold = living.Doc, reason
+		return e
+	}
 	for i, c := range []struct {
 		entry policy.Entry
 		want  fate

@@ -72,7 +72,7 @@ func (v *visit) object(key policy.Key) mirror.Object {
 }
 
 func (v *visit) read(ctx context.Context, t *mirror.Topic) error {
-	// Those come first, since a topic that is there afterwards has outlived them.
+	// Schemas and policies come first, since a topic that is there afterwards has outlived them.
 	for i := range t.Objects {
 		var err error
 		switch o := &t.Objects[i]; o.Key.Kind {

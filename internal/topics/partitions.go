@@ -74,7 +74,7 @@ func (a *attempt) partition(ctx context.Context) error {
 	}
 	err = broker.CreatePartitions(ctx, topic)
 	if err == nil {
-		err = a.subscribe(ctx, topic, w.count)
+		err = a.copySubscriptions(ctx, topic, w.count)
 	}
 	a.memory.strays = going(a.entry(a.key.Path))
 	if a.memory.strays {
@@ -83,8 +83,8 @@ func (a *attempt) partition(ctx context.Context) error {
 	return err
 }
 
-// subscribe loads no partition unless one lacks a subscription of the first.
-func (a *attempt) subscribe(ctx context.Context, topic admin.Topic, count int) error {
+// copySubscriptions loads no partition unless one lacks a subscription of the first.
+func (a *attempt) copySubscriptions(ctx context.Context, topic admin.Topic, count int) error {
 	broker := a.options.Broker
 	first, err := broker.Subscriptions(ctx, topic.Partition(0))
 	for i := count - 1; i > 0 && err == nil && len(first) > 0; i-- {

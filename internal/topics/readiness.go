@@ -104,7 +104,7 @@ func (r *Reconciler) Take(ctx context.Context, namespaces []string) error {
 	r.tell(func(*term) {
 		for _, name := range namespaces {
 			m := t.mirrors[name]
-			if m == nil || !m.isActive() {
+			if m == nil || !m.isMirroring() {
 				continue
 			}
 			m.takingTill = time.Now().Add(takingTime)
@@ -136,7 +136,7 @@ func (r *Reconciler) Settle(ctx context.Context, namespace string) error {
 		return err
 	}
 	r.tell(func(*term) {
-		if m := t.mirrors[namespace]; m != nil && m.isActive() {
+		if m := t.mirrors[namespace]; m != nil && m.isMirroring() {
 			t.addScan(namespace)
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"geosync/internal/pulsar/admin"
-	"geosync/internal/topics/mirror"
 	"geosync/policy"
 	"geosync/policy/keyname"
 )
@@ -15,14 +14,14 @@ func scanOf(namespace string) policy.Key {
 	return policy.Key{Path: policy.PlainTopic.Under(namespace), Kind: policy.PlainTopic, Namespace: namespace, Domain: "persistent"}
 }
 
-// addScan and the like need the mutex.
+// addScan and scanAll need the mutex.
 func (t *term) addScan(namespace string) {
 	t.queue.addLook(scanOf(namespace), look{scanned: true}, true)
 }
 
 func (t *term) scanAll() {
 	for name, m := range t.mirrors {
-		if m.isActive() {
+		if m.isMirroring() {
 			t.addScan(name)
 		}
 	}
@@ -36,12 +35,12 @@ func (a *attempt) scan(ctx context.Context) error {
 	for _, kind := range policy.MirroredKinds() {
 		for _, path := range a.log.Under(kind.Under(namespace)) {
 			e := a.entry(path)
-			if topic, err := admin.TopicOf(keyname.At(path)); err == nil && (e.Has != nil || m.isActive() && len(e.State.Living()) > 0) {
+			if topic, err := admin.TopicOf(keyname.At(path)); err == nil && (e.Has != nil || m.isMirroring() && len(e.State.Living()) > 0) {
 				names[topic.Name] = true
 			}
 		}
 	}
-	if m.presence == mirror.Served && m.isActive() {
+	if m.isMirroring() {
 		if err := a.list(ctx, m, s, names); err != nil {
 			return err
 		}

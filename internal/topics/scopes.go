@@ -27,12 +27,12 @@ func (s standing) equal(other standing) bool {
 	return s.Equal(other.Scope) && s.presence == other.presence && s.replicated == other.replicated
 }
 
-func (s standing) isActive() bool { return len(s.Kinds) > 0 && s.presence == mirror.Served }
+func (s standing) isMirroring() bool { return len(s.Kinds) > 0 && s.presence == mirror.Served }
 
 // mirrored is a namespace that is in the mirror's scope, or has mirrored keys. The mutex guards it.
 type mirrored struct {
 	standing
-	feed       *policyfeed.Feed // nil unless it is active
+	feed       *policyfeed.Feed // nil unless it is being mirrored
 	takingTill time.Time        // until then, its clients are about to come here
 	// lacking has the keys that the broker has yet to be given, by the path of their job.
 	lacking map[string]map[string]bool
@@ -43,7 +43,7 @@ type mirrored struct {
 	placedAt  time.Time
 }
 
-// looseKeys returns those of geo-replicated topics, in order.
+// looseKeys returns the loose subscriptions of geo-replicated topics, in order.
 func (m *mirrored) looseKeys() (keys []policy.Key) {
 	for path, isSent := range m.loose {
 		if m.replicated || isSent {
@@ -56,7 +56,7 @@ func (m *mirrored) looseKeys() (keys []policy.Key) {
 
 func (t *term) mirrorsAny() bool {
 	for _, m := range t.mirrors {
-		if m.isActive() {
+		if m.isMirroring() {
 			return true
 		}
 	}
@@ -132,13 +132,13 @@ func (t *term) enrol(key policy.Key, hasKeys bool) {
 	})
 }
 
-// keepFeed follows a namespace's topic policies for as long as it is active. The caller holds the mutex.
+// keepFeed follows a namespace's topic policies for as long as it is being mirrored. The caller holds the mutex.
 func (t *term) keepFeed(namespace string, m *mirrored) {
-	if m.feed != nil && !m.isActive() {
+	if m.feed != nil && !m.isMirroring() {
 		m.feed.Close()
 		m.feed = nil
 	}
-	if m.feed != nil || !m.isActive() {
+	if m.feed != nil || !m.isMirroring() {
 		return
 	}
 	wait.Signal(t.needed)
@@ -155,8 +155,9 @@ func jobOf(topic admin.Topic) (policy.Key, bool) {
 	return keyname.Mirrored(policy.PlainTopic, topic.Namespace, topic.Name, "")
 }
 
+// addLook needs the mutex.
 func (t *term) addLook(topic admin.Topic, l look) {
-	if m := t.mirrors[topic.Namespace]; m == nil || !m.isActive() || topic.Domain != "persistent" {
+	if m := t.mirrors[topic.Namespace]; m == nil || !m.isMirroring() || topic.Domain != "persistent" {
 		return
 	}
 	if key, ok := jobOf(topic); ok {

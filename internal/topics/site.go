@@ -152,7 +152,7 @@ func (s *site) read(ctx context.Context, path string) ([]byte, error) {
 	return s.local.Read(ctx, path)
 }
 
-// schemas names those of a namespace, as far as the store says.
+// schemas names a namespace's schemas, as far as the store says.
 func (s *site) schemas(ctx context.Context, namespace string) (names []string) {
 	if s.local == nil {
 		return nil
@@ -236,7 +236,7 @@ func (c *sharedClient) close() {
 	}
 }
 
-// Settings returns those of the brokers, once something is mirrored.
+// Settings returns the brokers' settings for topics, once something is mirrored.
 func (r *Reconciler) Settings() (settings admin.TopicSettings, known bool) {
 	r.locked(func() {
 		if r.term != nil && r.term.site != nil {

@@ -37,7 +37,7 @@ func Survey(ctx context.Context, options Options, store map[string][]byte, names
 		t.namespaces[key.Namespace] = judge(options.Cluster, t.log.Record(key.Path))
 		m := &mirrored{standing: t.standingOf(key)}
 		t.keepFeed(key.Namespace, m)
-		if !m.isActive() {
+		if !m.isMirroring() {
 			continue
 		}
 		found, err := t.survey(key, *m)

@@ -91,12 +91,12 @@ func (t *term) noteCount(key policy.Key, e policy.Entry) bool {
 	if !t.namespaces[key.Namespace].listed {
 		return false
 	}
-	f := policy.ReadPolicies(e.Doc)
-	if isGoing(e, f) { // it is looked at again if the delete fails
+	p := policy.ReadPolicies(e.Doc)
+	if isGoing(e, p) { // it is looked at again if the delete fails
 		return false
 	}
-	t.counts[key.Path] = f.Partitions
-	return f.Partitions > 0 && f.Partitions != before
+	t.counts[key.Path] = p.Partitions
+	return p.Partitions > 0 && p.Partitions != before
 }
 
 // addJob also adds one for a clean-up that has ended, or its last failure would be reported until its next attempt.

@@ -49,7 +49,7 @@ func (a *attempt) mirror(ctx context.Context) error {
 	v := &visit{attempt: a, topic: topic, events: map[string]int{}}
 	v.namespace, v.site = a.surroundings(ctx)
 	switch m := v.namespace; {
-	case m.presence == mirror.Going, m.presence == mirror.Served && !m.isActive():
+	case m.presence == mirror.Going, m.presence == mirror.Served && !m.isMirroring():
 		return nil
 	case m.presence == mirror.Served && v.site == nil:
 		return errNoSite

@@ -119,7 +119,7 @@ func lackingSchemas(o Object) []admin.Schema {
 
 // Lacks reports whether an entry wants something that clients need, and that its broker was not seen to have.
 func Lacks(key policy.Key, e policy.Entry) bool {
-	if e.Apart || !lives(e) || e.Doc == nil && e.Hold != hold.Schema && e.Hold != hold.Upload {
+	if e.Apart || !isAlive(e) || e.Doc == nil && e.Hold != hold.Schema && e.Hold != hold.Upload {
 		return false
 	}
 	has, want := key.Settings(e.Has), key.Settings(wanted(key, e))

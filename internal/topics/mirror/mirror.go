@@ -143,4 +143,4 @@ func (t Topic) owned(e policy.Entry) merge.Lives {
 	}
 }
 
-func lives(e policy.Entry) bool { return len(e.State.Living()) > 0 }
+func isAlive(e policy.Entry) bool { return len(e.State.Living()) > 0 }

@@ -43,7 +43,7 @@ func (t Topic) seen(o Object) []byte {
 	if o.Key.Part == policy.LocalScope && t.object(policy.Schemas, "").Entry.Hold == hold.Upload {
 		units = units.With(merge.Units{strategyUnit: had[strategyUnit]})
 	}
-	if len(units) == 0 && (o.Entry.Has == nil || !lives(o.Entry) || o.Found == nil && !t.Exists) {
+	if len(units) == 0 && (o.Entry.Has == nil || !isAlive(o.Entry) || o.Found == nil && !t.Exists) {
 		return nil
 	}
 	return render(o.Key, units)
@@ -107,7 +107,7 @@ func (t Topic) defends(o Object) bool {
 	if t.Active != t.Cluster || t.Presence != Served || t.Made >= t.Since || t.seen(o) == nil || t.IsLost(o) {
 		return false
 	}
-	if lives(o.Entry) || len(seen) == 0 || o.Entry.Hold == "" || o.Entry.Hold == hold.Cleanup {
+	if isAlive(o.Entry) || len(seen) == 0 || o.Entry.Hold == "" || o.Entry.Hold == hold.Cleanup {
 		return false
 	}
 	deleter := slices.MaxFunc(seen, merge.Stamp.Compare).Cluster()
@@ -125,7 +125,7 @@ func (t Topic) outlived(o Object) bool { return t.Exists && t.Made == o.Entry.Ma
 func (t Topic) isSurelyLost(o Object) bool {
 	missing := t.Now.Sub(o.MissedAt)
 	switch {
-	case t.Presence != Served, !lives(o.Entry), hold.Clearing(o.Entry.Hold):
+	case t.Presence != Served, !isAlive(o.Entry), hold.Clearing(o.Entry.Hold):
 		return true
 	case !isAttachment(o):
 		return missing >= secondLook
@@ -166,5 +166,5 @@ func (t Topic) fate() (known, ends bool) {
 		left = left.Without(t.owned(topic.Entry))
 	}
 	known = len(topic.Entry.State.Seen)+len(t.Whole.State.Seen) > 0
-	return known, len(left) == 0 && !lives(t.Whole)
+	return known, len(left) == 0 && !isAlive(t.Whole)
 }

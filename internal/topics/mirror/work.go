@@ -77,7 +77,7 @@ func (t Topic) Work() (tasks []Task) {
 }
 
 func (t Topic) isWanted(o Object) bool {
-	return t.mirrors(o) && lives(o.Entry) && !t.IsLost(o) && wanted(o.Key, o.Entry) != nil && o.Entry.Hold != hold.Parent
+	return t.mirrors(o) && isAlive(o.Entry) && !t.IsLost(o) && wanted(o.Key, o.Entry) != nil && o.Entry.Hold != hold.Parent
 }
 
 // wantedSubscription is nil for one that would only fill with geo-replicated messages, until
