@@ -134,7 +134,7 @@ func (t *term) stage(b *batch, drafts ...*draft) staging {
 				next.flipped = append(next.flipped, d.Key)
 			}
 		}
-		if change, changes := t.changesChildren(d); changes {
+		if change, ok := t.changesChildren(d); ok {
 			next.parentChanges = append(next.parentChanges, change)
 		}
 		if op, needed := d.op(); needed && d.obstacle() == "" {

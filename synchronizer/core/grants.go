@@ -98,7 +98,8 @@ func newGrants() grants {
 
 // watchGrants starts a look for each new note of this cluster's, and forgets those that have gone.
 func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
-	watch, looks := t.grants.watches[key.Path], map[policy.Withdrawal]*look{}
+	looks := map[policy.Withdrawal]*look{}
+	watch := t.grants.watches[key.Path]
 	if watch == nil {
 		watch = &grantWatch{key: key}
 	}

@@ -19,7 +19,7 @@ type parkedReply struct {
 // reply answers a write, or parks the answer if the write has withdrawn a grant.
 func (t *term) reply(w Submitted) {
 	parked := parkedReply{Reply: Reply{Ticket: w.Ticket, Result: t.result(w)}, write: w}
-	var parkedAt *grantWatch
+	var awaited *grantWatch
 	for _, op := range w.Ops {
 		watch := t.grants.watches[op.Path]
 		if watch == nil {
@@ -34,16 +34,16 @@ func (t *term) reply(w Submitted) {
 				l.awaitedBy = new(w.ID)
 				l.early = withdrawal.Stamp.Actor == t.actor && t.now.Sub(l.since) < firstLookTime
 			}
-			parkedAt = watch
+			awaited = watch
 			parked.looks = append(parked.looks, l)
 			parked.until = later(parked.until, later(t.now, l.notBefore).Add(firstLookTime))
 		}
 	}
-	if parkedAt == nil {
+	if awaited == nil {
 		t.answer(parked)
 		return
 	}
-	parkedAt.replies = append(parkedAt.replies, parked)
+	awaited.replies = append(awaited.replies, parked)
 }
 
 func later(a, b time.Time) time.Time {
