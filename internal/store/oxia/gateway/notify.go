@@ -98,8 +98,9 @@ func (f *feed) resume(ctx context.Context, layout wire.Layout) (wire.Stream, err
 	if err != nil {
 		return stream, err
 	}
-	isAtHead := !f.at.isReplaying() && f.at.offset == head.Offset
-	if isAtHead || f.at.print != 0 && f.at.offset < head.Offset && f.catchUp(ctx, head.Offset) {
+	// Even a client that is at the head needs its print checked, since a restored shard can be at the same offset.
+	mayCatchUp := f.at.print != 0 && f.at.offset <= head.Offset
+	if mayCatchUp && f.catchUp(ctx, head.Offset) {
 		return stream, nil
 	}
 	return stream, f.replay(ctx, layout, head.Offset)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"geosync/internal/store"
 	"geosync/internal/store/front"
@@ -144,6 +145,50 @@ func TestARestoreIsNoticedThoughItsOffsetsHavePassedTheBrokers(t *testing.T) {
 		}
 	})
 	r.hearOf(stream, tenant)
+}
+
+func TestARestoreIsNoticedThoughItEndsAtTheBrokersOffset(t *testing.T) {
+	for name, hearsAWrite := range map[string]bool{"after a notification": true, "after a replay": false} {
+		t.Run(name, func(t *testing.T) {
+			l := &listener{rig: newRig(t, front.Options{})}
+			must(t, l.put(tenant, "one"))
+			var early *oxiatest.Namespace
+			l.server.Do(func(n *oxiatest.Namespace) { early = n.Backup() })
+			if hearsAWrite {
+				l.hear()
+			} else {
+				must(t, l.put(l.beside("/other"), "x"))
+				l.hearReplay()
+			}
+
+			l.server.Do(func(n *oxiatest.Namespace) {
+				n.Restore(early)
+				n.Now = func() int64 { return 1 }
+			})
+			must(t, l.put(tenant, "two"))
+			ctx, cancel := context.WithTimeout(l.ctx, 10*time.Second)
+			defer cancel()
+			stream, err := l.broker.Open(ctx, wire.Notify, &wire.ChangesRequest{Shard: l.layout().Of(tenant), After: l.offset})
+			must(t, err)
+			l.hearOf(stream, tenant)
+		})
+	}
+}
+
+// hearReplay connects as a new client, and leaves at the empty batch that ends its replay.
+func (l *listener) hearReplay() {
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	stream, err := l.broker.Open(ctx, wire.Notify, &wire.ChangesRequest{Shard: l.layout().Of(tenant)})
+	must(l, err)
+	for {
+		reply, err := stream.Next()
+		must(l, err)
+		if batch := reply.(*wire.Changes); len(batch.Changes) == 0 {
+			l.offset = &batch.Offset
+			return
+		}
+	}
 }
 
 func TestAHandoverEndsNotificationsWithNoError(t *testing.T) {
