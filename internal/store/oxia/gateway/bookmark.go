@@ -6,6 +6,10 @@ package gateway
 const (
 	offsetBits = 38
 	printBits  = 10
+
+	phaseShift = offsetBits + printBits
+	offsetMask = 1<<offsetBits - 1
+	printMask  = 1<<printBits - 1
 )
 
 // bookmark is how far a client has heard of a shard.
@@ -18,24 +22,21 @@ type bookmark struct {
 	print int64
 }
 
-// start is where a new client is: it needs a replay.
-var start = bookmark{phase: 1}
-
 func readBookmark(after int64) bookmark {
 	if after <= 0 {
-		return start
+		return bookmark{phase: 1} // a new client starts with a replay
 	}
 	return bookmark{
-		phase:  after >> (offsetBits + printBits),
-		offset: after>>printBits&(1<<offsetBits-1) - 1,
-		print:  after & (1<<printBits - 1),
+		phase:  after >> phaseShift,
+		offset: (after>>printBits)&offsetMask - 1,
+		print:  after & printMask,
 	}
 }
 
 // encode adds one to the offset, which is -1 in an empty shard.
-func (b bookmark) encode() int64 { return (b.phase<<offsetBits|(b.offset+1))<<printBits | b.print }
+func (b bookmark) encode() int64 { return b.phase<<phaseShift | (b.offset+1)<<printBits | b.print }
 
 func (b bookmark) isReplaying() bool { return b.phase%2 == 1 }
 
-// printOf takes a batch's time.
-func printOf(millis uint64) int64 { return int64(millis%(1<<printBits-1)) + 1 }
+// printOf takes a batch's time, and is never 0.
+func printOf(millis uint64) int64 { return int64(millis%printMask) + 1 }

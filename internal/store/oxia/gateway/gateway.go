@@ -199,12 +199,15 @@ func (g *Gateway) read(request *wire.ReadRequest, stream grpc.ServerStream) erro
 		})
 	}
 	g.noteRead(call)
+	if call.Err != nil {
+		return call.Err
+	}
 	for _, reply := range call.Replies {
-		if call.Err == nil {
-			call.Err = stream.SendMsg(reply)
+		if err := stream.SendMsg(reply); err != nil {
+			return err
 		}
 	}
-	return call.Err
+	return nil
 }
 
 func (g *Gateway) misses(call *wire.Call) (count int) {

@@ -197,3 +197,12 @@ func (s stream) send(writes ...any) string {
 	}
 	return strings.Join(verdicts, " ")
 }
+
+func (r *rig) put(path, value string) error {
+	op := store.Op{Verb: store.Set, Path: path, Data: []byte(value), Version: store.AnyVersion}
+	if r.value(path) == "none" {
+		op.Verb = store.Create
+	}
+	_, err := r.store.Apply(r.ctx, op)
+	return err
+}

@@ -72,7 +72,7 @@ func (f *feed) relay(outer context.Context, layout wire.Layout, moved <-chan str
 	stream, err := f.resume(ctx, layout)
 	for err == nil {
 		var batch *wire.Changes
-		batch, err = next(stream)
+		batch, err = nextBatch(stream)
 		if err == nil {
 			err = f.pass(batch)
 		}
@@ -83,7 +83,7 @@ func (f *feed) relay(outer context.Context, layout wire.Layout, moved <-chan str
 	return err
 }
 
-func next(stream wire.Stream) (*wire.Changes, error) {
+func nextBatch(stream wire.Stream) (*wire.Changes, error) {
 	reply, err := stream.Next()
 	return reply.(*wire.Changes), err
 }
@@ -94,7 +94,7 @@ func (f *feed) resume(ctx context.Context, layout wire.Layout) (wire.Stream, err
 	if err != nil {
 		return stream, err
 	}
-	head, err := next(stream)
+	head, err := nextBatch(stream)
 	if err != nil {
 		return stream, err
 	}
@@ -117,13 +117,13 @@ func (f *feed) catchUp(ctx context.Context, head int64) bool {
 	if err != nil {
 		return false
 	}
-	last, err := next(stream)
+	last, err := nextBatch(stream)
 	if err != nil || last.Offset != f.at.offset || printOf(last.Time) != f.at.print {
 		return false
 	}
 	for f.at.offset < head {
 		silence.Reset(resumeTime)
-		batch, err := next(stream)
+		batch, err := nextBatch(stream)
 		if err != nil {
 			return false
 		}

@@ -55,7 +55,7 @@ func (l *listener) hearUnder(prefix string) (events []string) {
 func TestABrokerThatWasAwayMissesNothing(t *testing.T) {
 	const all = "[DELETED gone CREATED acme MODIFIED acme]"
 	for name, c := range map[string]struct {
-		meanwhile func(n, empty *oxiatest.Namespace)
+		meanwhile func(n, early *oxiatest.Namespace)
 		want      string
 	}{
 		"briefly":        {func(_, _ *oxiatest.Namespace) {}, "[DELETED gone MODIFIED acme]"},

@@ -9,10 +9,9 @@ import (
 	"geosync/internal/store/oxia/wire"
 )
 
-// replayBatch and replayDepth bound the keys of one batch that is made up, and their depth below /admin.
 const (
-	replayBatch = 2000
-	replayDepth = 7
+	replayBatch = 2000 // keys
+	replayDepth = 7    // levels below /admin
 )
 
 // noteRead remembers the keys that a client may now have cached, and of whose delete the log would not know.
@@ -39,7 +38,8 @@ func (f *feed) replay(ctx context.Context, layout wire.Layout, head int64) error
 	var unlisted map[string]bool
 	f.locked(func() { unlisted = maps.Clone(f.localKeys) })
 	// Read first, since the log forgets a delete when the key is made again.
-	if err := f.makeUp(slices.DeleteFunc(f.options.Deleted(), isElsewhere), wire.Event_DELETED); err != nil {
+	deleted := slices.DeleteFunc(f.options.Deleted(), isElsewhere)
+	if err := f.inject(deleted, wire.Event_DELETED); err != nil {
 		return err
 	}
 	for depth := 1; depth <= replayDepth; depth++ {
@@ -54,19 +54,21 @@ func (f *feed) replay(ctx context.Context, layout wire.Layout, head int64) error
 		}
 		// A broker forgets its lists for the one kind, and applies policies to its topics for the other.
 		for _, kind := range []wire.Event_Kind{wire.Event_CREATED, wire.Event_MODIFIED} {
-			if err := f.makeUp(paths, kind); err != nil {
+			if err := f.inject(paths, kind); err != nil {
 				return err
 			}
 		}
 	}
-	if err := f.makeUp(slices.DeleteFunc(slices.Sorted(maps.Keys(unlisted)), isElsewhere), wire.Event_DELETED); err != nil {
+	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(unlisted)), isElsewhere)
+	if err := f.inject(gone, wire.Event_DELETED); err != nil {
 		return err
 	}
 	f.at = bookmark{phase: f.at.phase + 1, offset: head}
 	return f.send(&wire.Changes{})
 }
 
-func (f *feed) makeUp(paths []string, kind wire.Event_Kind) error {
+// inject sends events that are not Oxia's.
+func (f *feed) inject(paths []string, kind wire.Event_Kind) error {
 	for chunk := range slices.Chunk(paths, replayBatch) {
 		batch := &wire.Changes{}
 		for i := range chunk {

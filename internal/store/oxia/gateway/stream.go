@@ -25,7 +25,7 @@ type writer struct {
 	stream   context.Context
 	by       string
 	opened   time.Time
-	requests int
+	admitted bool
 }
 
 func (g *Gateway) newWriter(stream grpc.ServerStream) *writer {
@@ -90,11 +90,11 @@ func (w *writer) answer(next received, stream grpc.ServerStream) error {
 		return next.err
 	}
 	// As with Oxia, a token counts for as long as its stream lasts, so the writes go under the sidecar's.
-	w.requests++
-	if w.requests == 1 {
+	if !w.admitted {
 		if err := w.admit(wire.OnBehalf(w.stream), next.request.GetShard()); err != nil {
 			return err
 		}
+		w.admitted = true
 	}
 	reply, err := w.write(next.request, next.mayRepeat)
 	if err != nil {

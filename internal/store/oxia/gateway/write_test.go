@@ -85,15 +85,6 @@ func TestWhatWouldMissTheLogIsRefused(t *testing.T) {
 	r.want("the keys", []string{r.value(tenant), r.value(elsewhere)}, "[kept none]")
 }
 
-func (r *rig) put(path, value string) error {
-	op := store.Op{Verb: store.Set, Path: path, Data: []byte(value), Version: store.AnyVersion}
-	if r.value(path) == "none" {
-		op.Verb = store.Create
-	}
-	_, err := r.store.Apply(r.ctx, op)
-	return err
-}
-
 func TestAResendIsMatchedToItsWrite(t *testing.T) {
 	r := newRig(t, front.Options{})
 	twice := func(write any) {
