@@ -16,7 +16,7 @@ type Address struct {
 // DefaultNamespace is the one that Pulsar takes where an address of Oxia has none.
 const DefaultNamespace = "default"
 
-// IsOxia reports whether it is, and not ZooKeeper.
+// IsOxia reports whether the store is Oxia, and not ZooKeeper.
 func (a Address) IsOxia() bool { return a.Namespace != "" }
 
 // Kind names the server, for people.

@@ -38,14 +38,14 @@ func walk(ctx context.Context, walker Walker, optIn []string, visit func(paths [
 
 // Documents visits, in no order, each key that has a document in the store. Empty keys,
 // ephemerals and those that geosync may not read have none.
-func Documents(ctx context.Context, access Reader, optIn []string, visit func(policy.Key, []byte)) error {
-	return Nodes(ctx, access, optIn, func(key policy.Key, node Node) { visit(key, node.Data) })
+func Documents(ctx context.Context, reader Reader, optIn []string, visit func(policy.Key, []byte)) error {
+	return Nodes(ctx, reader, optIn, func(key policy.Key, node Node) { visit(key, node.Data) })
 }
 
 // Nodes is Documents, with each one's whole node.
-func Nodes(ctx context.Context, access Reader, optIn []string, visit func(policy.Key, Node)) error {
-	return walk(ctx, access, optIn, func(paths []string) error {
-		return visitNodes(ctx, access, optIn, paths, func(key policy.Key, node Node) {
+func Nodes(ctx context.Context, reader Reader, optIn []string, visit func(policy.Key, Node)) error {
+	return walk(ctx, reader, optIn, func(paths []string) error {
+		return visitNodes(ctx, reader, optIn, paths, func(key policy.Key, node Node) {
 			if len(node.Data) > 0 && !node.Ephemeral {
 				visit(key, node)
 			}
@@ -59,15 +59,15 @@ type peeker interface {
 }
 
 // Peek is Read, but need fill in no flag that comes from permissions but Hidden.
-func Peek(ctx context.Context, access Reader, paths []string) ([]Node, error) {
-	if p, ok := access.(peeker); ok {
+func Peek(ctx context.Context, reader Reader, paths []string) ([]Node, error) {
+	if p, ok := reader.(peeker); ok {
 		return p.Peek(ctx, paths)
 	}
-	return access.Read(ctx, paths)
+	return reader.Read(ctx, paths)
 }
 
 // visitNodes visits those of the paths that are keys.
-func visitNodes(ctx context.Context, access Reader, optIn, paths []string, visit func(policy.Key, Node)) error {
+func visitNodes(ctx context.Context, reader Reader, optIn, paths []string, visit func(policy.Key, Node)) error {
 	for chunk := range slices.Chunk(paths, readChunk) {
 		var keys []policy.Key
 		var wanted []string
@@ -77,7 +77,7 @@ func visitNodes(ctx context.Context, access Reader, optIn, paths []string, visit
 				wanted = append(wanted, path)
 			}
 		}
-		nodes, err := Peek(ctx, access, wanted)
+		nodes, err := Peek(ctx, reader, wanted)
 		if err != nil {
 			return err
 		}

@@ -43,8 +43,8 @@ type noted struct {
 	writing bool
 }
 
-// isOwn reports whether the note is this writer's, given what was noted before and after it was read.
-func isOwn(note store.Stat, before, after *noted) bool {
+// isOwnNote reports whether the note is this writer's, given what was noted before and after it was read.
+func isOwnNote(note store.Stat, before, after *noted) bool {
 	if before == nil || after == nil || int64(note.Modified) == before.zxid {
 		return true
 	}

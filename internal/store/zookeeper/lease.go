@@ -92,7 +92,7 @@ func (l *lease) Read(ctx context.Context, paths []string) ([]store.Node, error) 
 	// The last Apply was this session's, unless the checkpoint shows otherwise. So the read's own sync is enough.
 	return whileHeld(l, func() ([]store.Node, error) {
 		nodes, checkpoint, err := l.reader.read(ctx, paths)
-		if err == nil && !isOwn(checkpoint.Stat, before, l.writer.noted.Load()) {
+		if err == nil && !isOwnNote(checkpoint.Stat, before, l.writer.noted.Load()) {
 			l.lose() // a store that is restored under a live session would otherwise read as direct edits
 			return nil, errReplaced
 		}

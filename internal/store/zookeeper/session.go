@@ -46,7 +46,7 @@ type session struct {
 	socket    net.Conn
 	handshake *time.Timer // closes a socket whose server does not answer
 	outage    *time.Timer // ends the session; runs while it is disconnected
-	dials     int         // since the last handshake
+	dialed    bool        // since the last handshake
 }
 
 func newSession(parent context.Context, options Options, keyring *keyring) (*session, error) {
@@ -62,7 +62,7 @@ func newSession(parent context.Context, options Options, keyring *keyring) (*ses
 	})
 	var err error
 	s.conn, _, err = zk.Connect(options.Hosts, s.timeout,
-		zk.WithHostProvider(&hosts{ctx: s.ctx}), zk.WithDialer(s.dial), zk.WithEventCallback(s.observe),
+		zk.WithHostProvider(&hosts{ctx: s.ctx}), zk.WithDialer(s.dial), zk.WithEventCallback(s.handleEvent),
 		zk.WithMaxConnBufferSize(wire.MaxRequestBytes),
 		zk.WithLogger(slog.NewLogLogger(options.Logger.Handler(), slog.LevelDebug)))
 	if err != nil {
@@ -93,7 +93,7 @@ func (s *session) release() {
 	}
 }
 
-func (s *session) observe(event zk.Event) {
+func (s *session) handleEvent(event zk.Event) {
 	if event.Type != zk.EventSession {
 		return
 	}
@@ -101,7 +101,7 @@ func (s *session) observe(event zk.Event) {
 	defer s.mu.Unlock()
 	switch event.State {
 	case zk.StateHasSession:
-		s.dials = 0
+		s.dialed = false
 		s.reads.attach(event.Server, s.socket.RemoteAddr().String())
 		s.mistrust.Store(nil)
 		s.handshake.Stop()
@@ -117,10 +117,12 @@ func (s *session) observe(event zk.Event) {
 
 func (s *session) dial(_, address string, timeout time.Duration) (net.Conn, error) {
 	s.mu.Lock()
-	pause := redialPause * time.Duration(min(s.dials, 1))
-	s.dials++
+	isRedial := s.dialed
+	s.dialed = true
 	s.mu.Unlock()
-	time.Sleep(pause)
+	if isRedial {
+		time.Sleep(redialPause)
+	}
 
 	socket, err := s.keyring.dialer.Connect(s.ctx, address, address, timeout)
 	if err != nil {
@@ -258,7 +260,7 @@ func once[T any](ctx context.Context, s *session, call func() (T, error)) (T, er
 	}()
 	select {
 	case err := <-done:
-		if broken := new(*net.OpError); errors.As(err, broken) {
+		if _, isBroken := errors.AsType[*net.OpError](err); isBroken {
 			err = fmt.Errorf("%w: %w", zk.ErrConnectionClosed, err) // the library passes a failed write on as it is
 		}
 		if err != nil && except(err, zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing) == nil && s.ctx.Err() != nil {

@@ -28,13 +28,13 @@ type headStart struct {
 	flight *flight // set before tried closes; nil if the multi must wait for its turn
 }
 
-// await says whether a flight has landed before its bounce is due. That is later
+// awaitFlight says whether a flight has landed before its bounce is due. That is later
 // while it holds up no other request, since a bounce only adds to its own wait.
 //
 // A broker sends the writes of all its callers on one session. So that they can
 // share a group commit, its later multis start meanwhile, unless they bear on a
 // znode of an earlier request. Replies keep their order.
-func (c *conn) await(ch change, f *flight) bool {
+func (c *conn) awaitFlight(ch change, f *flight) bool {
 	if f.hasLanded() {
 		return true
 	}

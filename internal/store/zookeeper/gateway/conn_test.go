@@ -173,7 +173,8 @@ func TestARunOfEventsArrivesWholeAndInOrder(t *testing.T) {
 	var run []wire.Reply
 	var names []string
 	for i := range 500 { // several buffers of them, and no reply after the last to push it out
-		run, names = append(run, wire.Event(wire.Created, fmt.Sprint(keyA, i))), append(names, fmt.Sprint("created ", keyA, i))
+		run = append(run, wire.Event(wire.Created, fmt.Sprint(keyA, i)))
+		names = append(names, fmt.Sprint("created ", keyA, i))
 	}
 	r.server.Push(run...)
 	for range run {

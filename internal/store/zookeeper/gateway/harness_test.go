@@ -145,7 +145,7 @@ func (r *rig) reply(request wire.Request) wire.Reply {
 		}
 	}
 	if writes, _ := wire.ParseWrites(request); isDryRun(request) {
-		return wire.Reply{Zxid: serverZxid, Body: wire.MultiFailure(len(writes), len(writes)-1, wire.Code(store.WrongVersion))}
+		return wire.Reply{Zxid: serverZxid, Body: wire.MultiFailure(len(writes), len(writes)-1, wire.BadVersion)}
 	}
 	return wire.Reply{Zxid: serverZxid, Body: request.Body}
 }

@@ -136,7 +136,7 @@ func (c *conn) writeMulti(ch change) error {
 			return c.bounce(ch.request)
 		}
 	}
-	if !c.await(ch, f) {
+	if !c.awaitFlight(ch, f) {
 		return c.bounce(ch.request)
 	}
 	result := f.result

@@ -101,7 +101,7 @@ func (s *Session) Exists(ctx context.Context, path string) (bool, error) {
 		return false, err
 	}
 	if reply.Code != OK && reply.Code != NoNode {
-		return false, fmt.Errorf("ZooKeeper answers error %d for %s", reply.Code, path)
+		return false, readError(reply.Code, path)
 	}
 	return reply.Code == OK, nil
 }
@@ -113,19 +113,23 @@ func (s *Session) Data(ctx context.Context, path string) ([]byte, error) {
 		return nil, err
 	}
 	if reply.Code != OK {
-		return nil, fmt.Errorf("ZooKeeper answers error %d for %s", reply.Code, path)
+		return nil, readError(reply.Code, path)
 	}
 	return []byte(Decode(reply.Body).Text()), nil
 }
 
-// Children lists a znode's children, which must exist.
+// Children lists those of a znode, and fails if there is no such znode.
 func (s *Session) Children(ctx context.Context, path string) ([]string, error) {
 	reply, err := s.Call(ctx, OpGetChildren, ReadRequest(OpGetChildren, path).Body)
 	if err != nil {
 		return nil, err
 	}
 	if reply.Code != OK {
-		return nil, fmt.Errorf("ZooKeeper answers error %d for %s", reply.Code, path)
+		return nil, readError(reply.Code, path)
 	}
 	return Decode(reply.Body).Texts(), nil
+}
+
+func readError(code Code, path string) error {
+	return fmt.Errorf("ZooKeeper answers error %d for %s", code, path)
 }
