@@ -123,3 +123,22 @@ func (c *Client) isOwn(ctx context.Context, target *url.URL) (bool, error) {
 	}
 	return false, nil
 }
+
+// tell sends a request to one broker, and follows no redirect.
+func (c *Client) tell(ctx context.Context, broker, method, path string, document any) ([]byte, error) {
+	base, err := c.brokerURL(ctx, broker)
+	if err != nil {
+		return nil, err
+	}
+	body, _, err := c.send(ctx, method, base+"/admin"+path, document)
+	return body, err
+}
+
+// shown returns a document as a broker has cached it, or nil.
+func (c *Client) shown(ctx context.Context, broker, path string) ([]byte, error) {
+	body, err := c.tell(ctx, broker, http.MethodGet, path, nil)
+	if refusedWith(err, http.StatusNotFound, "") {
+		return nil, nil
+	}
+	return body, err
+}

@@ -34,24 +34,6 @@ const (
 // is not one of this cluster's brokers. The redirect was not followed.
 var ErrOtherCluster = errors.New("redirected out of the cluster")
 
-// Error is a broker's refusal.
-type Error struct {
-	Method, Path string
-	Status       int
-	Reason       string // empty if the answer was not Pulsar's own, such as a proxy's
-}
-
-func (e *Error) Error() string {
-	return fmt.Sprintf("%s %s: HTTP %d: %s", e.Method, e.Path, e.Status, cmp.Or(e.Reason, http.StatusText(e.Status)))
-}
-
-// refusedWith reports whether err is a refusal with this status, and with a
-// reason that contains text.
-func refusedWith(err error, status int, text string) bool {
-	var refusal *Error
-	return errors.As(err, &refusal) && refusal.Status == status && strings.Contains(refusal.Reason, text)
-}
-
 // Client talks to one cluster. Its methods may run side by side.
 type Client struct {
 	cluster       string

@@ -119,8 +119,6 @@ func isInLogNamespace(path string) bool {
 	return strings.HasPrefix(path, logNamespacePath+"/") || strings.HasPrefix(path, "/v2/"+persistent+"/"+logNamespace+"/")
 }
 
-func isAnswer(err error) bool { return err == nil || errors.As(err, new(*Error)) }
-
 // ownAddress returns that of a broker that answers there.
 func (c *Client) ownAddress(ctx context.Context) (string, error) {
 	if base, ok := c.direct.recent(); ok {

@@ -147,6 +147,18 @@ func (c *Client) setLogPolicies(ctx context.Context, found LogNamespace) error {
 	return nil
 }
 
+// DeleteLog removes the log's topic, in use or not. A missing one is no error.
+func (c *Client) DeleteLog(ctx context.Context) error {
+	if err := c.keepGrants(ctx); err != nil {
+		return err
+	}
+	path := c.logPath()
+	if count, err := c.LogPartitions(ctx); err == nil && count > 0 {
+		path += "/partitions"
+	}
+	return c.remove(ctx, path, true)
+}
+
 // UnloadLog closes the log on its broker, which disconnects its producer and readers.
 func (c *Client) UnloadLog(ctx context.Context) error {
 	_, err := c.call(ctx, http.MethodPut, c.logPath()+"/unload", nil)

@@ -21,25 +21,6 @@ var ErrNoRefresh = errors.New("Pulsar applies that kind of change only through i
 // ErrNoGateway means that a broker cannot be made to read a key, since a marked write would be stored.
 var ErrNoGateway = errors.New("it goes straight to the store, and not through a gateway")
 
-// tell sends a request to one broker, and follows no redirect.
-func (c *Client) tell(ctx context.Context, broker, method, path string, document any) ([]byte, error) {
-	base, err := c.brokerURL(ctx, broker)
-	if err != nil {
-		return nil, err
-	}
-	body, _, err := c.send(ctx, method, base+"/admin"+path, document)
-	return body, err
-}
-
-// shown returns a document as a broker has cached it, or nil.
-func (c *Client) shown(ctx context.Context, broker, path string) ([]byte, error) {
-	body, err := c.tell(ctx, broker, http.MethodGet, path, nil)
-	if refusedWith(err, http.StatusNotFound, "") {
-		return nil, nil
-	}
-	return body, err
-}
-
 // Refresh has a broker read a key again, whose document is nil if it is deleted.
 // Give no mark for a broker that is off the gateway, where it would be stored.
 func (c *Client) Refresh(ctx context.Context, broker string, key policy.Key, document []byte, mark string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 )
 
 // Schema is one version of a topic's schema.
@@ -41,3 +42,9 @@ func (c *Client) AddSchema(ctx context.Context, t Topic, s Schema) error {
 
 // IsIncompatible reports whether a broker has refused a schema for the versions before it.
 func IsIncompatible(err error) bool { return refusedWith(err, http.StatusConflict, "") }
+
+// SchemaVersion returns one version of a topic's schema.
+func (c *Client) SchemaVersion(ctx context.Context, t Topic, version int64) (s Schema, err error) {
+	err = c.get(ctx, schemaPath(t)+"/schema/"+strconv.FormatInt(version, 10), &s)
+	return s, err
+}

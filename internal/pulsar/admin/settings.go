@@ -162,8 +162,3 @@ func (c *Client) Repair(ctx context.Context, unsafe Unsafe) error {
 func isUnset(value []byte) bool {
 	return slices.Contains([]string{"", "null", "{}", "[]"}, string(value))
 }
-
-// isAbsent reports whether a broker lacks the thing, or the whole feature.
-func isAbsent(err error) bool {
-	return refusedWith(err, http.StatusNotFound, "") || refusedWith(err, http.StatusMethodNotAllowed, "")
-}

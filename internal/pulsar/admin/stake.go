@@ -4,17 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
-	"strings"
 
 	"geosync/policy"
-)
-
-const (
-	persistent    = "persistent"
-	nonPersistent = "non-persistent"
 )
 
 // AtStake reports whether a topic under a namespace or partitioned topic,
@@ -48,51 +39,6 @@ func (c *Client) AtStake(ctx context.Context, key policy.Key) (bool, error) {
 		err = cmp.Or(err, unknown[topic])
 	}
 	return false, err
-}
-
-func isLegacy(namespace string) bool { return strings.Count(namespace, "/") == 2 }
-
-func namespacePath(domain, namespace string) string {
-	path := (&url.URL{Path: "/" + domain + "/" + namespace}).EscapedPath()
-	if isLegacy(namespace) {
-		return path
-	}
-	return "/v2" + path
-}
-
-// topics returns the short names of a namespace's topics and partitions. Unlike
-// the namespace's own list, these answer where the namespace is not served.
-func (c *Client) topics(ctx context.Context, domain, namespace string) ([]string, error) {
-	var listed, names []string
-	err := c.get(ctx, namespacePath(domain, namespace)+"?includeSystemTopic=true", &listed)
-	switch {
-	case refusedWith(err, http.StatusNotFound, "Namespace"):
-		return nil, nil
-	case refusedWith(err, http.StatusNotFound, "") && isLegacy(namespace):
-		// Newer brokers have no legacy namespaces, nor their routes. Make sure that a broker answered.
-		_, err := c.ActiveBrokers(ctx)
-		return nil, err
-	case domain == nonPersistent && notServed(err):
-		return nil, nil // such topics exist only while they are served
-	case err != nil:
-		return nil, err
-	}
-	for _, topic := range listed {
-		if strings.HasPrefix(topic, domain+"://") {
-			name, ok := strings.CutPrefix(topic, domain+"://"+namespace+"/")
-			if !ok {
-				return nil, fmt.Errorf("the broker lists %s under the namespace %s", topic, namespace)
-			}
-			names = append(names, name)
-		}
-	}
-	return names, nil
-}
-
-func notServed(err error) bool {
-	return errors.Is(err, ErrOtherCluster) ||
-		refusedWith(err, http.StatusPreconditionFailed, "missing local cluster name") ||
-		refusedWith(err, http.StatusPreconditionFailed, "does not have any clusters")
 }
 
 // InUse reports whether a topic holds messages, a subscription or a producer.
@@ -141,52 +87,4 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 		}
 	}
 	return live.StorageSize > 0 || len(live.Publishers) > 0, nil
-}
-
-type contents struct{ TotalMessages, StorageSize int64 }
-
-var errCursors = errors.New("the topic has cursors")
-
-// askBookies counts a topic's last ledger too, which its metadata does not,
-// and loads nothing. It must not be asked of a topic with any cursor: the
-// broker then deadlocks for 60 s on a thread that other topics share.
-func (c *Client) askBookies(ctx context.Context, t Topic, s stored) (found contents, err error) {
-	if len(s.Cursors) > 0 {
-		return found, errCursors
-	}
-	unlock, err := c.LockCursors(ctx, t)
-	if err != nil {
-		return found, err
-	}
-	defer unlock()
-	if s, err = c.stored(ctx, t); err != nil {
-		return found, err
-	} else if len(s.Cursors) > 0 {
-		return found, errCursors
-	}
-	err = c.get(ctx, t.path()+"/backlog", &found)
-	return found, err
-}
-
-// LockCursors keeps askBookies from a topic and its partitions, around a call that may give them a cursor.
-func (c *Client) LockCursors(ctx context.Context, t Topic) (unlock func(), err error) {
-	for own := make(chan struct{}); ; {
-		held, isHeld := c.cursorLocks.LoadOrStore(t.Whole(), own)
-		if !isHeld {
-			return func() {
-				c.cursorLocks.Delete(t.Whole())
-				close(own)
-			}, nil
-		}
-		select {
-		case <-held.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-// IsSubscription tells a user's cursor from those that brokers keep for themselves.
-func IsSubscription(cursor string) bool {
-	return cursor != "__compaction" && cursor != "pulsar.dedup" && !strings.HasPrefix(cursor, replicatorMark)
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 )
 
@@ -72,4 +73,52 @@ func (s stored) closedBytes() (bytes int64) {
 		bytes += ledger.Size
 	}
 	return bytes
+}
+
+// IsSubscription tells a user's cursor from those that brokers keep for themselves.
+func IsSubscription(cursor string) bool {
+	return cursor != "__compaction" && cursor != "pulsar.dedup" && !strings.HasPrefix(cursor, replicatorMark)
+}
+
+type offlineStats struct{ TotalMessages, StorageSize int64 }
+
+var errCursors = errors.New("the topic has cursors")
+
+// askBookies counts a topic's last ledger too, which its metadata does not,
+// and loads nothing. It must not be asked of a topic with any cursor: the
+// broker then deadlocks for 60 s on a thread that other topics share.
+func (c *Client) askBookies(ctx context.Context, t Topic, s stored) (found offlineStats, err error) {
+	if len(s.Cursors) > 0 {
+		return found, errCursors
+	}
+	unlock, err := c.LockCursors(ctx, t)
+	if err != nil {
+		return found, err
+	}
+	defer unlock()
+	if s, err = c.stored(ctx, t); err != nil {
+		return found, err
+	} else if len(s.Cursors) > 0 {
+		return found, errCursors
+	}
+	err = c.get(ctx, t.path()+"/backlog", &found)
+	return found, err
+}
+
+// LockCursors keeps askBookies from a topic and its partitions, around a call that may give them a cursor.
+func (c *Client) LockCursors(ctx context.Context, t Topic) (unlock func(), err error) {
+	for own := make(chan struct{}); ; {
+		held, isHeld := c.cursorLocks.LoadOrStore(t.Whole(), own)
+		if !isHeld {
+			return func() {
+				c.cursorLocks.Delete(t.Whole())
+				close(own)
+			}, nil
+		}
+		select {
+		case <-held.(chan struct{}):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"geosync/policy"
@@ -137,10 +136,4 @@ func (c *Client) PolicyTopics(ctx context.Context, namespace string) ([]Topic, e
 // Load has a broker take a topic without the rest of its bundle, as a client's lookup would not.
 func (c *Client) Load(ctx context.Context, t Topic) error {
 	return c.get(ctx, t.path()+"/stats", &struct{}{})
-}
-
-// SchemaVersion returns one version of a topic's schema.
-func (c *Client) SchemaVersion(ctx context.Context, t Topic, version int64) (s Schema, err error) {
-	err = c.get(ctx, schemaPath(t)+"/schema/"+strconv.FormatInt(version, 10), &s)
-	return s, err
 }

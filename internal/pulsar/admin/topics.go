@@ -6,10 +6,16 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
 	"geosync/policy"
+)
+
+const (
+	persistent    = "persistent"
+	nonPersistent = "non-persistent"
 )
 
 // Topic is a plain topic, a partitioned one, one partition, or a scalable topic.
@@ -154,4 +160,57 @@ func (c *Client) BookieCount(ctx context.Context) (int, error) {
 	var all struct{ Bookies []struct{} }
 	err := c.get(ctx, "/v2/bookies/all", &all)
 	return len(all.Bookies), err
+}
+
+func isLegacy(namespace string) bool { return strings.Count(namespace, "/") == 2 }
+
+func namespacePath(domain, namespace string) string {
+	path := (&url.URL{Path: "/" + domain + "/" + namespace}).EscapedPath()
+	if isLegacy(namespace) {
+		return path
+	}
+	return "/v2" + path
+}
+
+// topics returns the short names of a namespace's topics and partitions. Unlike
+// the namespace's own list, these answer where the namespace is not served.
+func (c *Client) topics(ctx context.Context, domain, namespace string) ([]string, error) {
+	var listed, names []string
+	err := c.get(ctx, namespacePath(domain, namespace)+"?includeSystemTopic=true", &listed)
+	switch {
+	case refusedWith(err, http.StatusNotFound, "Namespace"):
+		return nil, nil
+	case refusedWith(err, http.StatusNotFound, "") && isLegacy(namespace):
+		// Newer brokers have no legacy namespaces, nor their routes. Make sure that a broker answered.
+		_, err := c.ActiveBrokers(ctx)
+		return nil, err
+	case domain == nonPersistent && notServed(err):
+		return nil, nil // such topics exist only while they are served
+	case err != nil:
+		return nil, err
+	}
+	for _, topic := range listed {
+		if strings.HasPrefix(topic, domain+"://") {
+			name, ok := strings.CutPrefix(topic, domain+"://"+namespace+"/")
+			if !ok {
+				return nil, fmt.Errorf("the broker lists %s under the namespace %s", topic, namespace)
+			}
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// PersistentTopic names one.
+func PersistentTopic(namespace, name string) Topic { return Topic{persistent, namespace, name} }
+
+// PersistentTopics lists a namespace's topics and partitions, system topics included.
+func (c *Client) PersistentTopics(ctx context.Context, namespace string) ([]Topic, error) {
+	names, err := c.topics(ctx, persistent, namespace)
+	slices.Sort(names)
+	topics := make([]Topic, len(names))
+	for i, name := range names {
+		topics[i] = PersistentTopic(namespace, name)
+	}
+	return topics, err
 }

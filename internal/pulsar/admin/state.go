@@ -48,31 +48,8 @@ func (t TopicState) HasCursors() bool { return len(t.Subscriptions) > 0 || t.Rep
 // replicatedProperty marks the cursor of a replicated subscription.
 const replicatedProperty = "pulsar.replicated.subscription"
 
-// isMissing tells Pulsar's own 404 from a proxy's, which says nothing of a topic.
-func isMissing(err error) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && refusal.Status == http.StatusNotFound && refusal.Reason != ""
-}
-
-// IsInternal reports whether a broker has answered as it does for the metadata of a missing topic, and for much else.
-func IsInternal(err error) bool { return refusedWith(err, http.StatusInternalServerError, "") }
-
 // ErrNoTopic means that a topic has gone since it was listed.
 var ErrNoTopic = errors.New("no such topic")
-
-// PersistentTopics lists a namespace's topics and partitions, system topics included.
-func (c *Client) PersistentTopics(ctx context.Context, namespace string) ([]Topic, error) {
-	names, err := c.topics(ctx, persistent, namespace)
-	slices.Sort(names)
-	topics := make([]Topic, len(names))
-	for i, name := range names {
-		topics[i] = PersistentTopic(namespace, name)
-	}
-	return topics, err
-}
-
-// PersistentTopic names one.
-func PersistentTopic(namespace, name string) Topic { return Topic{persistent, namespace, name} }
 
 // Exists reports whether there is a plain topic or a partition of this name. It loads nothing.
 func (c *Client) Exists(ctx context.Context, t Topic) (bool, error) {
@@ -156,12 +133,6 @@ func (c *Client) ScalableState(ctx context.Context, t Topic) (TopicState, error)
 		return state, nil
 	}
 	return state, err
-}
-
-// isShut reports whether a broker refused to load a topic because of a migration mark.
-func isShut(err error) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && strings.Contains(refusal.Reason, "already migrated")
 }
 
 // HoldsMessages reports whether a topic holds any, compacted or not. It may load it.
