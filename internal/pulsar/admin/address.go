@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -56,8 +55,8 @@ func (c *Client) brokerURL(ctx context.Context, broker string) (string, error) {
 	if known := c.addresses.get(broker); known != "" {
 		return known, nil
 	}
-	body, _, err := c.ask(ctx, http.MethodGet, "/v2/brokers/configuration/runtime", nil)
-	if err != nil && !errors.As(err, new(*Error)) {
+	body, _, err := c.ask(ctx, http.MethodGet, runtimePath, nil)
+	if !isAnswer(err) {
 		return "", err
 	}
 	var settings runtimeSettings

@@ -15,6 +15,7 @@ import (
 // does not show its latest value has not heard of that change.
 const (
 	beaconNamespace = logTenant + "/watch"
+	beaconRoute     = "/v2/namespaces/" + beaconNamespace
 	beaconProperty  = "beacon"
 	// BeaconPath is the namespace's key.
 	BeaconPath = "/admin/policies/" + beaconNamespace
@@ -46,7 +47,7 @@ var ErrOtherStore = errors.New("it reads the store of another cluster")
 
 // Beacon returns the value that a broker has cached, or "".
 func (c *Client) Beacon(ctx context.Context, broker string) (string, error) {
-	document, err := c.shown(ctx, broker, "/v2/namespaces/"+beaconNamespace)
+	document, err := c.shown(ctx, broker, beaconRoute)
 	if owner := BeaconOwner(document); owner != "" && owner != c.cluster {
 		return "", fmt.Errorf("%w, %s", ErrOtherStore, owner)
 	}

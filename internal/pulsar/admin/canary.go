@@ -18,7 +18,7 @@ func (c *Client) CreateCanary(ctx context.Context, name canary.Name) error {
 	}
 	_, err := c.call(ctx, http.MethodPut, namespacePath("namespaces", name.Namespace()), object{
 		"replication_clusters": here,
-		"bundles":              object{"numBundles": 1, "boundaries": []string{"0x00000000", "0xffffffff"}},
+		"bundles":              oneBundle,
 	})
 	return err
 }

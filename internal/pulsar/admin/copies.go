@@ -103,16 +103,16 @@ func (c *Client) withPartitions(ctx context.Context, t Topic) ([]Topic, error) {
 	return topics, err
 }
 
-func (c *Client) copyInUse(ctx context.Context, t Topic, subscription string, only bool) (bool, error) {
+func (c *Client) copyInUse(ctx context.Context, t Topic, subscription string, onlySubscription bool) (bool, error) {
 	state, err := c.StoredState(ctx, t)
 	switch {
 	case errors.Is(err, ErrNoTopic):
 		return false, nil
 	case err != nil:
 		return false, err
-	case state.Compacted && !only:
+	case state.Compacted && !onlySubscription:
 		return true, nil
-	case len(state.Subscriptions) == 0 && only:
+	case len(state.Subscriptions) == 0 && onlySubscription:
 		return false, nil
 	case len(state.Subscriptions) == 0:
 		return c.InUse(ctx, t)
@@ -122,11 +122,11 @@ func (c *Client) copyInUse(ctx context.Context, t Topic, subscription string, on
 		return false, err
 	}
 	for name, s := range live.Subscriptions {
-		if (name == subscription || !only && IsSubscription(name)) && (len(s.Consumers) > 0 || s.MsgBacklog > 0) {
+		if (name == subscription || !onlySubscription && IsSubscription(name)) && (len(s.Consumers) > 0 || s.MsgBacklog > 0) {
 			return true, nil
 		}
 	}
-	return !only && (live.StorageSize > 0 || len(live.Publishers) > 0), nil
+	return !onlySubscription && (live.StorageSize > 0 || len(live.Publishers) > 0), nil
 }
 
 // TopicSettings is what the brokers' configuration means for their topics' objects.

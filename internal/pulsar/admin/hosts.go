@@ -131,7 +131,8 @@ func (c *Client) ownAddress(ctx context.Context) (string, error) {
 	err = errors.New("no broker is active")
 	for some := range slices.Chunk(brokers, maxGreeted) {
 		var answering []string
-		if answering, err = wait.Answering(ctx, some, c.greet); err == nil {
+		answering, err = wait.Answering(ctx, some, c.greet)
+		if err == nil {
 			return c.brokerURL(ctx, answering[0])
 		}
 	}

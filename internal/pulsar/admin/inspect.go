@@ -87,7 +87,7 @@ func (c *Client) inspect(ctx context.Context, address string) (Broker, error) {
 		return Broker{}, err
 	}
 	b := Broker{Address: address, Release: release.String(), ConfigurationStore: stores.Configuration, LocalStore: stores.Local}
-	beacon, err := c.shown(ctx, address, "/v2/namespaces/"+beaconNamespace)
+	beacon, err := c.shown(ctx, address, beaconRoute)
 	if owner := BeaconOwner(beacon); owner != c.cluster {
 		b.SharesWith = owner
 	} else {

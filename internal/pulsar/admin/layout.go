@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"fmt"
-	"net/url"
 
 	"geosync/wal"
 )
@@ -68,14 +67,4 @@ func (c *Client) LogPartitions(ctx context.Context) (int, error) {
 	var metadata struct{ Partitions int }
 	err := c.get(ctx, c.logPath()+"/partitions", &metadata)
 	return metadata.Partitions, err
-}
-
-// Migrating reports whether the whole cluster is marked as migrated.
-func (c *Client) Migrating(ctx context.Context) (bool, error) {
-	var policies struct{ Migrated bool }
-	err := c.get(ctx, "/v2/clusters/"+url.PathEscape(c.cluster)+"/migrate", &policies)
-	if isAbsent(err) {
-		return false, nil
-	}
-	return policies.Migrated, err
 }

@@ -136,11 +136,11 @@ func (c *Client) setLogPolicies(ctx context.Context, found LogNamespace) error {
 		return err
 	}
 	_, calls := c.logPolicies()
-	for _, policy := range calls {
-		if policy.name == replicationRoute && found.isLentTo(c.cluster) {
+	for _, call := range calls {
+		if call.name == replicationRoute && found.isLentTo(c.cluster) {
 			continue
 		}
-		if _, err := c.call(ctx, policy.method, logNamespacePath+"/"+policy.name, policy.value); err != nil {
+		if _, err := c.call(ctx, call.method, logNamespacePath+"/"+call.name, call.value); err != nil {
 			return err
 		}
 	}

@@ -119,7 +119,7 @@ func (c *Client) MigrationSettings(ctx context.Context) ([]MigrationSettings, er
 func (c *Client) migrationSettings(ctx context.Context, base string) (MigrationSettings, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*versionTimeout)
 	defer cancel()
-	body, _, err := c.send(ctx, http.MethodGet, base+"/admin/v2/brokers/configuration/runtime", nil)
+	body, _, err := c.send(ctx, http.MethodGet, base+"/admin"+runtimePath, nil)
 	if err != nil {
 		return MigrationSettings{}, err
 	}
@@ -136,4 +136,10 @@ func (c *Client) migrationSettings(ctx context.Context, base string) (MigrationS
 		CheckSeconds: found.Seconds, TLS: strings.ContainsAny(found.TLSPort, "0123456789"),
 		CopiesSubscriptions: found.Copies, ExpiryMinutes: found.Expiry,
 	}, nil
+}
+
+// Migrating reports whether the whole cluster is marked as migrated.
+func (c *Client) Migrating(ctx context.Context) (bool, error) {
+	redirection, err := c.Redirection(ctx)
+	return redirection.WholeCluster, err
 }

@@ -138,7 +138,7 @@ func (c *Client) refreshPartitions(ctx context.Context, broker string, key polic
 	// From 5.0 on only a lookup does that, which may also assign a bundle.
 	for _, question := range []string{"/admin" + missing + "/partitions", "/lookup/v2/topic" + strings.TrimPrefix(missing, "/v2")} {
 		_, _, err = c.send(ctx, http.MethodGet, base+question, nil)
-		if err != nil && !errors.As(err, new(*Error)) {
+		if !isAnswer(err) {
 			return err
 		}
 		err = c.showsPartitions(ctx, broker, topic, count)

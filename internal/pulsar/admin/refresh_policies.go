@@ -57,7 +57,8 @@ func (c *Client) policyReader(ctx context.Context, broker string, key policy.Key
 	}
 	topics, listErr := c.Topics(ctx, policy.Key{Kind: policy.Namespace, Namespace: key.Namespace})
 	whole, nameErr := TopicOf(key)
-	if err = cmp.Or(err, listErr, nameErr); err != nil || slices.ContainsFunc(topics, Topic.HoldsPolicies) {
+	err = cmp.Or(err, listErr, nameErr)
+	if err != nil || slices.ContainsFunc(topics, Topic.HoldsPolicies) {
 		return reader, false, err
 	}
 	if slices.Contains(topics, whole) {

@@ -44,8 +44,7 @@ func (c *Client) DeletePartitioned(ctx context.Context, t Topic) error {
 
 // StopAutoCreation keeps clients from making topics in a namespace.
 func (c *Client) StopAutoCreation(ctx context.Context, namespace string) error {
-	_, err := c.call(ctx, http.MethodPost, namespacePath("namespaces", namespace)+"/autoTopicCreation",
-		object{"allowAutoTopicCreation": false})
+	_, err := c.call(ctx, http.MethodPost, namespacePath("namespaces", namespace)+"/autoTopicCreation", noCreation)
 	return err
 }
 

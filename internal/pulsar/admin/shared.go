@@ -76,7 +76,7 @@ func (n LogNamespace) Admits(cluster string) error {
 
 // StoreOwner returns the cluster whose sidecars run on the store that the brokers read, or "".
 func (c *Client) StoreOwner(ctx context.Context) (string, error) {
-	document, err := c.call(ctx, http.MethodGet, "/v2/namespaces/"+beaconNamespace, nil)
+	document, err := c.call(ctx, http.MethodGet, beaconRoute, nil)
 	if isAbsent(err) {
 		return "", nil
 	}

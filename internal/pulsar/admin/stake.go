@@ -24,7 +24,7 @@ func (c *Client) AtStake(ctx context.Context, key policy.Key) (bool, error) {
 			return true, nil
 		}
 		// Only a refusal is about one topic; anything else would repeat for each.
-		if refusal := new(*Error); errors.As(err, refusal) {
+		if _, refused := errors.AsType[*Error](err); refused {
 			unknown[topic] = err
 		} else if err != nil {
 			return false, err
@@ -50,7 +50,6 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 	if t.IsScalable() {
 		return c.scalableInUse(ctx, t)
 	}
-	topic := t.path()
 	if t.Domain == persistent {
 		stored, err := c.stored(ctx, t)
 		if err != nil {
@@ -78,7 +77,7 @@ func (c *Client) InUse(ctx context.Context, t Topic) (bool, error) {
 		Publishers    []struct{}
 		Subscriptions map[string]struct{}
 	}
-	if err := c.get(ctx, topic+"/stats", &live); err != nil {
+	if err := c.get(ctx, t.path()+"/stats", &live); err != nil {
 		return false, err
 	}
 	for name := range live.Subscriptions {

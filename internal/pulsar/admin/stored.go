@@ -96,9 +96,11 @@ func (c *Client) askBookies(ctx context.Context, t Topic, s stored) (found offli
 		return found, err
 	}
 	defer unlock()
-	if s, err = c.stored(ctx, t); err != nil {
+	s, err = c.stored(ctx, t)
+	if err != nil {
 		return found, err
-	} else if len(s.Cursors) > 0 {
+	}
+	if len(s.Cursors) > 0 {
 		return found, errCursors
 	}
 	err = c.get(ctx, t.path()+"/backlog", &found)

@@ -59,14 +59,13 @@ func (c *Client) weigh(ctx context.Context, t Topic) (bytes int64, err error) {
 	if t.IsScalable() {
 		return c.weighSegments(ctx, t)
 	}
-	topic := t.path()
 	stored, err := c.stored(ctx, t)
 	if err != nil || len(stored.Ledgers) == 0 {
 		return 0, err
 	}
 	found, err := c.askBookies(ctx, t, stored)
 	if errors.Is(err, errCursors) {
-		err = c.get(ctx, topic+"/stats", &found)
+		err = c.get(ctx, t.path()+"/stats", &found)
 	}
 	return max(stored.closedBytes(), found.StorageSize), err
 }

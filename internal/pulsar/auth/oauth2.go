@@ -16,10 +16,10 @@ import (
 	"sync"
 	"time"
 
-	"geosync/internal/secret"
-
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"geosync/internal/secret"
 )
 
 const (
@@ -100,7 +100,7 @@ func (i *issuer) renew() {
 func (i *issuer) fetch() (*oauth2.Token, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
-	secret, err := i.settings.ClientSecret.Read()
+	clientSecret, err := i.settings.ClientSecret.Read()
 	if err != nil && (i.settings.ClientSecret.IsSet() || i.settings.TLS == nil) {
 		return nil, err
 	}
@@ -110,8 +110,10 @@ func (i *issuer) fetch() (*oauth2.Token, error) {
 	}
 	defer client.CloseIdleConnections()
 	grant := &i.grant
-	grant.ClientID, grant.ClientSecret, grant.Scopes = i.settings.ClientID, secret, strings.Fields(i.settings.Scope)
-	if secret == "" {
+	grant.ClientID = i.settings.ClientID
+	grant.ClientSecret = clientSecret
+	grant.Scopes = strings.Fields(i.settings.Scope)
+	if clientSecret == "" {
 		grant.AuthStyle = oauth2.AuthStyleInParams
 	}
 	if i.settings.Audience != "" {
@@ -124,7 +126,7 @@ func (i *issuer) fetch() (*oauth2.Token, error) {
 	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its own text can hold the whole body
 		reason := cmp.Or(strings.TrimSpace(refusal.ErrorCode+" "+refusal.ErrorDescription), http.StatusText(refusal.Response.StatusCode))
-		return nil, fmt.Errorf("HTTP %d: %.200q", refusal.Response.StatusCode, Redact(Redact(reason, secret), url.QueryEscape(secret)))
+		return nil, fmt.Errorf("HTTP %d: %.200q", refusal.Response.StatusCode, Redact(Redact(reason, clientSecret), url.QueryEscape(clientSecret)))
 	}
 	return token, err
 }
