@@ -8,9 +8,9 @@ import (
 var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
 
 // ShellWord returns text as one word that is safe to paste into a POSIX shell.
-func ShellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

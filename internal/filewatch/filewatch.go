@@ -64,23 +64,23 @@ func Follow(ctx context.Context, o Options, take func(r Reading, isAsked bool) (
 				continue
 			}
 		}
-		var now Reading
-		now.Data, now.Err = o.Read(o.File)
-		isEmpty := now.Err == nil && len(now.Data) == 0 // it has been made, and nothing has been written yet
-		if writers.isBusy() || isEmpty || !now.equal(last) {
-			last, since = now, time.Now()
+		var current Reading
+		current.Data, current.Err = o.Read(o.File)
+		isEmpty := current.Err == nil && len(current.Data) == 0 // it has been made, and nothing has been written yet
+		if writers.isBusy() || isEmpty || !current.equal(last) {
+			last, since = current, time.Now()
 		}
-		isDue := time.Since(since) >= restTime && (isRefused || !now.equal(taken))
+		isDue := time.Since(since) >= restTime && (isRefused || !current.equal(taken))
 		if !isAsked && !isDue {
 			continue
 		}
-		if !isAsked && now.Err == nil && isCutShort(taken.Data, now.Data) {
-			now = Reading{Err: errCutShort}
+		if !isAsked && current.Err == nil && isCutShort(taken.Data, current.Data) {
+			current = Reading{Err: errCutShort}
 		}
-		isRefused = !take(now, isAsked)
+		isRefused = !take(current, isAsked)
 		since = time.Now()
 		if !isRefused {
-			taken = now
+			taken = current
 		}
 	}
 }
