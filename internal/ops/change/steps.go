@@ -103,6 +103,10 @@ func (s *Step) take(ctx context.Context, m Maker, hasChildren, orphan, dryRun bo
 		if err := s.rebase(ctx, m); err != nil {
 			return err
 		}
+		// The other edit may have removed what made this one safe.
+		if err := m.Endangers(ctx, s.key, s.before, s.after); err != nil {
+			return err
+		}
 		_, err = m.Make(ctx, s.key, s.before, s.after)
 	}
 	return err

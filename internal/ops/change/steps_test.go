@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"geosync/internal/store"
@@ -31,5 +32,26 @@ func TestAStepOutlastsEditsOfOtherSettings(t *testing.T) {
 		if got := string(s.Get(key.Path).Data); got != want || (changes[0].Action == Skip) != (now == want) {
 			t.Errorf("%s has become %s: %+v", now, got, changes)
 		}
+	}
+}
+
+func TestAStepThatMeetsAnotherEditStillEndangersNoTopic(t *testing.T) {
+	key := keyname.At("/admin/policies/acme/orders")
+	// The step is safe only while allowed_clusters names east, which the other edit has ended.
+	step, _ := NewStep(key,
+		[]byte(`{"replication_clusters":["east","west"],"allowed_clusters":["east","west"]}`),
+		[]byte(`{"replication_clusters":["west"],"allowed_clusters":["east","west"]}`))
+	const now = `{"replication_clusters":["east","west"]}`
+	s := memory.NewStore()
+	if err := s.Write(store.Op{Verb: store.Create, Path: key.Path, Data: []byte(now)}); err != nil {
+		t.Fatal(err)
+	}
+	maker := Maker{
+		Cluster: "east", Store: s.Reader(), Writer: writerOf{s}, Wrote: func(policy.Key) {},
+		AtStake: func(context.Context, policy.Key) (bool, error) { return true, nil },
+	}
+	changes, _ := maker.Take(t.Context(), []*Step{step}, false)
+	if got := string(s.Get(key.Path).Data); got != now || !strings.Contains(changes[0].Note, "topics are in use on east") {
+		t.Errorf("it has become %s: %+v", got, changes)
 	}
 }
