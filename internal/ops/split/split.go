@@ -14,7 +14,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/ops/doctor"
-	"geosync/internal/status"
+	"geosync/internal/status/report"
 	"geosync/internal/store"
 	"geosync/internal/wait"
 	"geosync/synchronizer/breakglass"
@@ -156,10 +156,10 @@ func (r *run) follow(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("move no broker yet: %w", err)
 	}
-	if leader.Split.Filling && !r.Undo {
-		return r.say(Fill, "move no broker yet, and run this again: %s", leader.Reason)
+	if leader.Status.Split.Filling && !r.Undo {
+		return r.say(Fill, "move no broker yet, and run this again: %s", leader.Status.Reason)
 	}
-	if err := r.inspect(ctx, leader.Leader); err != nil {
+	if err := r.inspect(ctx, leader.API); err != nil {
 		return err
 	}
 	if len(r.Unmoved) == 0 && len(r.Moved) > 0 {
@@ -183,26 +183,25 @@ func (r *run) sayMove() error {
 }
 
 // awaitLeader gives a new one a while to fill its store.
-func (r *run) awaitLeader(ctx context.Context) (leader status.Sidecar, err error) {
+func (r *run) awaitLeader(ctx context.Context) (leader report.Answer, err error) {
 	errFilling := errors.New("it is filling its store")
 	err = wait.Retry(ctx, readyPatience, pollInterval, func(ctx context.Context) error {
 		answer, err := r.Client.Leader(ctx, r.Own)
 		if err != nil {
 			return err
 		}
-		leader = *answer.Status
-		leader.Leader = answer.API
+		leader = answer
 		// The leader may still show the marks of a way back that has just ended.
 		marks, err := wait.Within(ctx, answerTime, r.own.switches.ReadSplit)
 		if err != nil {
 			return r.own.explain(err)
 		}
-		switch {
-		case leader.Split.From != r.From || leader.Checking || !leader.Split.HasMarksOf(marks):
+		switch shown := leader.Status.Split; {
+		case shown.From != r.From || leader.Status.Checking || !shown.HasMarksOf(marks):
 			return fmt.Errorf("the leader of %s has yet to take up the split; check that its file has the same store", r.Cluster)
-		case leader.Split.Error != "" && !r.isCut:
-			return fmt.Errorf("the leader of %s cannot keep the local keys in step: %s", r.Cluster, leader.Split.Error)
-		case leader.Split.Filling && !r.Undo:
+		case shown.Error != "" && !r.isCut:
+			return fmt.Errorf("the leader of %s cannot keep the local keys in step: %s", r.Cluster, shown.Error)
+		case shown.Filling && !r.Undo:
 			return errFilling
 		default:
 			return nil
