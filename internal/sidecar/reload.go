@@ -30,27 +30,33 @@ func (s *sidecar) followFile(ctx context.Context) {
 
 // reload reports whether the file is in force.
 func (s *sidecar) reload(file filewatch.Reading, isAsked bool) bool {
-	before, err := s.config(), file.Err
-	var next *configs.Config
-	if err == nil {
-		next, err = configs.Parse(s.File, file.Data)
-	}
-	if err == nil {
-		err = s.vetReload(next.From(s.Cluster.Name))
-	}
-	if err == nil {
-		err = s.adopt(next, file.Data)
-	}
-	if err != nil {
+	before := s.config()
+	if err := s.load(file); err != nil {
 		s.refuse(strings.ReplaceAll(err.Error(), "\n", "; "), isAsked)
 		return false
 	}
 	s.reconciler.Rescope()
+	next := s.config()
 	s.Logger.Info("reloaded the configuration", "links", len(next.Links.Into(s.Cluster.Name)), "callers", len(next.Access))
 	if before.NamesCallers() && !next.NamesCallers() {
 		s.Logger.Warn("the file names no caller any more, so whoever is on this host is an operator")
 	}
 	return true
+}
+
+func (s *sidecar) load(file filewatch.Reading) error {
+	if file.Err != nil {
+		return file.Err
+	}
+	parsed, err := configs.Parse(s.File, file.Data)
+	if err != nil {
+		return err
+	}
+	next := parsed.From(s.Cluster.Name)
+	if err := s.vetReload(next); err != nil {
+		return err
+	}
+	return s.putInForce(next, file.Data)
 }
 
 func (s *sidecar) refuse(reason string, isAsked bool) {
@@ -62,9 +68,8 @@ func (s *sidecar) refuse(reason string, isAsked bool) {
 	}
 }
 
-// adopt puts a configuration in force, whole or not at all.
-func (s *sidecar) adopt(next *configs.Config, source []byte) error {
-	next = next.From(s.Cluster.Name)
+// putInForce takes a configuration as seen From this cluster, whole or not at all.
+func (s *sidecar) putInForce(next *configs.Config, source []byte) error {
 	own, ok := next.Cluster(s.Cluster.Name)
 	if !ok {
 		return fmt.Errorf("it has no cluster %q, which this sidecar serves", s.Cluster.Name)
@@ -75,11 +80,11 @@ func (s *sidecar) adopt(next *configs.Config, source []byte) error {
 	var feeds []synchronizer.Inbound
 	for _, link := range next.Links.Into(own.Name) {
 		peer, _ := next.Cluster(link.From)
-		source, err := s.openLog(peer, nil) // it holds nothing but what its readers close
+		log, err := s.openLog(peer, nil) // it holds nothing but what its readers close
 		if err != nil {
 			return err
 		}
-		feeds = append(feeds, synchronizer.Inbound{Link: link, Source: source, Address: logAddress(peer), Observed: own.Observe})
+		feeds = append(feeds, synchronizer.Inbound{Link: link, Source: log, Address: logAddress(peer), Observed: own.Observe})
 	}
 	concerns, err := s.concerns(next, own)
 	if err != nil {

@@ -116,7 +116,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		Scope:   own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 	})
 	s.wireConcerns()
-	if err := s.adopt(o.Config, o.Source); err != nil {
+	if err := s.putInForce(o.Config.From(own.Name), o.Source); err != nil {
 		return err
 	}
 	s.wireReconcile(broker)
