@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"slices"
 	"time"
@@ -47,6 +48,41 @@ func (s *sidecar) wireGateway() {
 			Alone: func(ctx context.Context) bool { return zkgateway.NoneListens(ctx, siblings) },
 		})
 	}
+}
+
+func (s *sidecar) warnOfOpenGateway() {
+	if s.Gateway != nil && s.Cluster.Security.LendsCertificate(s.Cluster) {
+		s.Logger.Warn("whoever reaches the gateway reaches ZooKeeper with this sidecar's certificate; set security.gateway.tls.caFile")
+	}
+}
+
+// secureGateway returns the gateway's listener, behind TLS if that is set.
+func (s *sidecar) secureGateway(listener net.Listener) (net.Listener, error) {
+	own := s.Cluster.Security.Gateway
+	if listener == nil || own == nil {
+		return listener, nil
+	}
+	configuration, err := own.Server(tls.RequireAndVerifyClientCert)
+	if err != nil {
+		return nil, err
+	}
+	if s.Cluster.Store.IsOxia() {
+		configuration = withHTTP2(configuration)
+	}
+	return tls.NewListener(listener, configuration), nil
+}
+
+// withHTTP2 offers that protocol in the handshake, as gRPC's clients require.
+func withHTTP2(outer *tls.Config) *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		current, err := outer.GetConfigForClient(hello)
+		if err != nil {
+			return nil, err
+		}
+		current = current.Clone()
+		current.NextProtos = []string{"h2"}
+		return current, nil
+	}}
 }
 
 func (s *sidecar) deletedAt(path string) time.Time {

@@ -57,7 +57,7 @@ func (s *sidecar) wirePage() {
 		},
 	})
 	s.routes.HandlePage("GET /{$}", p.Serve)
-	s.workers = append(s.workers, func(ctx context.Context) { <-ctx.Done(); client.Close() })
+	s.closeAtEnd(client)
 }
 
 // weakens says that a token which came over TLS would go on in the clear.

@@ -27,8 +27,7 @@ func (s *sidecar) wireRecovery() {
 	})
 	api.Handle(s.routes, recovery.RebuildRoute, s.rebuild)
 	api.Handle(s.routes, recovery.RestoreRoute, func(ctx context.Context, request backup.Bundle[recovery.RestoreOptions]) (recovery.Restored, error) {
-		maker := s.maker()
-		return recovery.Restore(ctx, maker, s.Cluster.Scope.OptIn, request)
+		return recovery.Restore(ctx, s.maker(), s.Cluster.Scope.OptIn, request)
 	})
 }
 

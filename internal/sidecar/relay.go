@@ -21,5 +21,5 @@ func (s *sidecar) wireRelay() {
 		text, err := configs.Bare(s.loaded.Load().source)
 		return api.File{Cluster: s.Cluster.Name, Text: text}, err
 	})
-	s.workers = append(s.workers, func(ctx context.Context) { <-ctx.Done(); client.Close() })
+	s.closeAtEnd(client)
 }

@@ -24,6 +24,7 @@ import (
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
 	"geosync/internal/store"
+	"geosync/internal/store/dial"
 	"geosync/internal/topics"
 	"geosync/synchronizer"
 	"geosync/synchronizer/breakglass"
@@ -149,6 +150,14 @@ func (s *sidecar) whileLeading(work func(context.Context)) {
 	s.workers = append(s.workers, func(ctx context.Context) { s.syncer.WhileLeading(ctx, work) })
 }
 
+// closeAtEnd adds a worker that drops a client's connections once the sidecar stops.
+func (s *sidecar) closeAtEnd(client *api.Client) {
+	s.workers = append(s.workers, func(ctx context.Context) {
+		<-ctx.Done()
+		client.Close()
+	})
+}
+
 func (s *sidecar) serve(ctx context.Context) error {
 	serving := func() error {
 		if ctx.Err() != nil {
@@ -182,6 +191,11 @@ func (s *sidecar) serve(ctx context.Context) error {
 	stopWork()
 	s.farewell(context.WithoutCancel(ctx))
 	return group.Wait()
+}
+
+func (s *sidecar) dialer() dial.Dialer {
+	own := s.Cluster
+	return dial.Dialer{Security: own.Security.Store, Cluster: own.Name, SessionTimeout: own.SessionTimeout, Logger: s.Logger}
 }
 
 func (s *sidecar) openLog(c configs.Cluster, broker *admin.Client) (*topic.Log, error) {

@@ -20,5 +20,5 @@ func (s *sidecar) wireSync() {
 		},
 	}
 	s.sync.Serve(s.routes)
-	s.workers = append(s.workers, func(ctx context.Context) { <-ctx.Done(); s.sync.Client.Close() })
+	s.closeAtEnd(s.sync.Client)
 }
