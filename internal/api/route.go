@@ -176,13 +176,13 @@ func handler[In, Out any](routes *Routes, route Route[In, Out], serve func(conte
 // HandleSibling adds a route for the other sidecars of this cluster, which show a token of their own.
 func HandleSibling[In, Out any](routes *Routes, route Route[In, Out], admits func(token string) bool, serve func(context.Context, In) (Out, error)) {
 	route.sibling, route.Quiet = true, true
-	open := handler(routes, route, serve)
+	admitted := handler(routes, route, serve)
 	routes.add(endpoint{pattern: "POST " + route.Path, private: true}, func(w http.ResponseWriter, r *http.Request) {
 		if !admits(bearer(r)) {
 			fail(w, http.StatusForbidden, errNotLeading)
 			return
 		}
-		open(w, r)
+		admitted(w, r)
 	})
 }
 
@@ -255,12 +255,12 @@ func HandleGet[Out any](routes *Routes, prefix, does string, serve func(name str
 	})
 }
 
-// HandlePage adds a page that anyone may GET, under a pattern of http.ServeMux.
+// HandlePage adds a page that anyone may GET, under a GET pattern of http.ServeMux.
 // It is to show documents only if mayRead. A browser gives its token as the
 // password of HTTP Basic, which no other route takes: it would send that for any site.
 func (routes *Routes) HandlePage(pattern string, serve func(w http.ResponseWriter, r *http.Request, mayRead bool)) {
 	routes.add(endpoint{
-		pattern: "GET " + strings.TrimPrefix(pattern, "GET "), role: anyone,
+		pattern: pattern, role: anyone,
 		does: "Serves a page for people, which shows documents only to a reader.",
 		answers: map[int]answer{
 			http.StatusOK:           {means: "The page.", media: "text/html"},
