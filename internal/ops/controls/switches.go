@@ -19,38 +19,38 @@ type SwitchRequest struct {
 }
 
 // Check refuses a request for several switches, of which only one would be made.
-func (t SwitchRequest) Check() error {
-	link := t.Pause != "" || t.Resume != ""
-	if t.Bypass != nil && link || t.Pause != "" && t.Resume != "" {
+func (r SwitchRequest) Check() error {
+	link := r.Pause != "" || r.Resume != ""
+	if r.Bypass != nil && link || r.Pause != "" && r.Resume != "" {
 		return errors.New("give only one of bypass, pause and resume")
 	}
 	return nil
 }
 
 // On returns how the switches would stand after the request.
-func (t SwitchRequest) On(s breakglass.State) breakglass.State {
-	if t.Bypass != nil {
-		s.Bypass = *t.Bypass
+func (r SwitchRequest) On(s breakglass.State) breakglass.State {
+	if r.Bypass != nil {
+		s.Bypass = *r.Bypass
 	}
-	s.Paused = slices.DeleteFunc(slices.Clone(s.Paused), func(source string) bool { return source == t.Resume })
-	if t.Pause != "" && !slices.Contains(s.Paused, t.Pause) {
-		s.Paused = append(s.Paused, t.Pause)
+	s.Paused = slices.DeleteFunc(slices.Clone(s.Paused), func(source string) bool { return source == r.Resume })
+	if r.Pause != "" && !slices.Contains(s.Paused, r.Pause) {
+		s.Paused = append(s.Paused, r.Pause)
 		slices.Sort(s.Paused)
 	}
 	return s
 }
 
-func (t SwitchRequest) names(breakglass.State) (names []any) {
-	if t.Bypass != nil {
-		names = append(names, "bypass", *t.Bypass)
+func (r SwitchRequest) names(breakglass.State) (names []any) {
+	if r.Bypass != nil {
+		names = append(names, "bypass", *r.Bypass)
 	}
-	if t.Pause != "" {
-		names = append(names, "pause", t.Pause)
+	if r.Pause != "" {
+		names = append(names, "pause", r.Pause)
 	}
-	if t.Resume != "" {
-		names = append(names, "resume", t.Resume)
+	if r.Resume != "" {
+		names = append(names, "resume", r.Resume)
 	}
-	return append(names, "dryRun", t.DryRun)
+	return append(names, "dryRun", r.DryRun)
 }
 
 // SwitchRoute sets a switch, on any sidecar.

@@ -14,7 +14,7 @@ func Store(c configs.Cluster) store.Store {
 	return dial.Dialer{Security: c.Security.Store, Cluster: c.Name}.Open(c.Store)
 }
 
-// Broker does too.
+// Broker connects when it is first used.
 func Broker(c configs.Cluster) *admin.Client {
 	return admin.NewWith(c.Admin, auth.New(c.Name, c.Security.Pulsar), nil)
 }

@@ -76,7 +76,8 @@ func (r *Report) addresses(v Visit, broker admin.Broker, way string) {
 // routes finds the brokers that bypass the gateway, and holds the rule for
 // deletes against them.
 func (r *Report) routes(v Visit) {
-	seen, ways := v.Inspection, map[string]int{}
+	seen := v.Inspection
+	ways := map[string]int{}
 	for _, broker := range seen.Brokers {
 		way := wayOf(v, broker)
 		r.addresses(v, broker, way)

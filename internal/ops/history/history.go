@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"geosync/internal/api"
@@ -154,8 +153,7 @@ func event(key policy.Key, before policy.Entry, record wal.Record) Event {
 	}
 	for _, stamp := range slices.SortedFunc(slices.Values(after.State.Seen), merge.Stamp.Compare) {
 		if !before.State.Covers(stamp) {
-			cluster, _, _ := strings.Cut(stamp.Actor, "/")
-			e.Writes = append(e.Writes, Write{cluster, time.UnixMilli(stamp.Time).UTC()})
+			e.Writes = append(e.Writes, Write{stamp.Cluster(), time.UnixMilli(stamp.Time).UTC()})
 		}
 	}
 	switch {

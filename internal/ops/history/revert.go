@@ -54,7 +54,8 @@ func (r Reader) Revert(ctx context.Context, m change.Maker, request Revert) (Rev
 	case time.Since(request.Since) > r.Kept()+time.Minute:
 		return Reverted{}, fmt.Errorf("changes are kept for %v, by the file's history; give a later time, or restore a backup", r.Kept())
 	}
-	result, fold := Reverted{Cluster: r.Cluster, Left: []Left{}}, m.Fold()
+	result := Reverted{Cluster: r.Cluster, Left: []Left{}}
+	fold := m.Fold()
 	byPath := map[string][]entry{}
 	var err error
 	result.KeptSince, err = r.scan(ctx, request.Choice, func(e entry) {

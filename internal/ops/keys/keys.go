@@ -26,6 +26,9 @@ import (
 // Absent is the version of a key that does not exist.
 const Absent = -1
 
+// MaxDocumentBytes is the most that Write takes.
+const MaxDocumentBytes = store.MaxCapacity
+
 const leaderPatience = 2 * time.Second
 
 // The routes.
@@ -221,6 +224,3 @@ func (svc Service) checkFamily(ctx context.Context, key policy.Key, exists bool)
 	}
 	return err
 }
-
-// MaxDocumentBytes is the most that Write takes.
-const MaxDocumentBytes = store.MaxCapacity

@@ -62,13 +62,13 @@ func viewChanges(changes []history.Change) (views []changeView) {
 }
 
 func (l list[T]) keyCount(cluster string) keyCount {
-	t := keyCount{Cluster: cluster, Keys: l.keys}
+	count := keyCount{Cluster: cluster, Keys: l.keys}
 	if l.tooMany {
-		t.Note = "too many to list here"
+		count.Note = "too many to list here"
 	} else if l.err != nil {
-		t.Note = "cannot be listed here: " + l.err.Error()
+		count.Note = "cannot be listed here: " + l.err.Error()
 	}
-	return t
+	return count
 }
 
 func viewHolds(f facts) (views []heldView) {

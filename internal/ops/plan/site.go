@@ -63,8 +63,8 @@ func ReadSite(ctx context.Context, cfg *configs.Config, c configs.Cluster) (Site
 		}
 		return stakes
 	}
-	naming, named := context.WithTimeout(ctx, answerTime)
-	defer named()
+	naming, cancelNaming := context.WithTimeout(ctx, answerTime)
+	defer cancelNaming()
 	if err := broker.CheckName(naming); errors.Is(err, admin.ErrWrongName) {
 		return s, fmt.Errorf("at %s, %w", c.Admin, err)
 	}

@@ -59,8 +59,7 @@ func (s situation) plan() seed {
 	slices.Sort(paths)
 	var keys []policy.Key
 	for _, path := range slices.Compact(paths) {
-		key := keyname.At(path)
-		keys = append(keys, key)
+		keys = append(keys, keyname.At(path))
 	}
 	slices.SortFunc(keys, policy.Key.Compare)
 	for _, key := range keys {

@@ -117,7 +117,8 @@ func (c carrier) carry(ctx context.Context, paths []string) (written int, err er
 		var raced []local
 		for chunk := range slices.Chunk(pending, readChunk) {
 			wrote, again, err := c.carryChunk(ctx, chunk)
-			written, raced = written+wrote, append(raced, again...)
+			written += wrote
+			raced = append(raced, again...)
 			if err != nil {
 				return written, err
 			}
@@ -134,7 +135,8 @@ func (c carrier) carry(ctx context.Context, paths []string) (written int, err er
 func (c carrier) carryChunk(ctx context.Context, chunk []local) (written int, raced []local, err error) {
 	var paths, bases []string
 	for _, l := range chunk {
-		paths, bases = append(paths, l.Path), append(bases, c.basePath(l.Path))
+		paths = append(paths, l.Path)
+		bases = append(bases, c.basePath(l.Path))
 	}
 	// The bases come first, so that another carrier's work since then fails this one's writes.
 	based, err := c.own.read(ctx, append(bases, c.own.switches.MarkPath(breakglass.Filling)))

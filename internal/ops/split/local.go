@@ -89,7 +89,8 @@ func (l local) settle(v versions, cluster string) versions {
 func (l local) settlePart(v versions, cluster string) versions {
 	if v.own == nil && v.shared != nil && l.lists != "" {
 		named := l.settings(v.shared).With(merge.Units{document.Unit(l.lists, cluster): document.Member})
-		v.base, v.own = nil, l.Edited(v.shared, l.Settings(v.shared).Diff(named))
+		v.base = nil
+		v.own = l.Edited(v.shared, l.Settings(v.shared).Diff(named))
 	}
 	if v.own == nil || v.shared == nil { // a link makes and deletes it
 		return versions{nil, v.shared, v.own}

@@ -145,10 +145,10 @@ func (r *run) prepare(ctx context.Context, marks status.Split) error {
 	if err != nil {
 		return err
 	}
-	if err := r.list(ctx, admin.LogTenantKey, policy.TenantList); err != nil {
+	if err := r.addToList(ctx, admin.LogTenantKey, policy.TenantList); err != nil {
 		return err
 	}
-	return r.list(ctx, admin.LogNamespaceKey, policy.AllowedList)
+	return r.addToList(ctx, admin.LogNamespaceKey, policy.AllowedList)
 }
 
 func (r *run) markOwn(ctx context.Context, marks status.Split) error {
@@ -185,8 +185,8 @@ func (r *run) otherSharers(ctx context.Context) (names []string) {
 	return names
 }
 
-// list adds both clusters to a list of the log's own tenant or namespace, in the shared store.
-func (r *run) list(ctx context.Context, path, field string) (err error) {
+// addToList adds both clusters to a list of the log's own tenant or namespace, in the shared store.
+func (r *run) addToList(ctx context.Context, path, field string) (err error) {
 	for range maxRaces {
 		var nodes []store.Node
 		nodes, err = r.shared.read(ctx, []string{path})

@@ -72,7 +72,8 @@ func (w *Worker) serve(ctx context.Context, c carrier) {
 	defer c.close()
 	defer tasks.Wait()
 	defer cancel()
-	wake, cfg := make(chan struct{}, 1), w.Config()
+	wake := make(chan struct{}, 1)
+	cfg := w.Config()
 	w.take()
 	w.fallBehind()
 	for _, s := range []side{c.own, c.shared} {

@@ -40,7 +40,7 @@ type Local struct {
 	// Secret returns a cluster's term and its secret. A fresh one may cost a look at its log.
 	Secret func(ctx context.Context, cluster string, fresh bool) (term, secret string, err error)
 
-	reading sync.Mutex
+	onePass sync.Mutex
 	begun   atomic.Uint64
 	latest  atomic.Pointer[reading]
 }
@@ -86,8 +86,8 @@ var errNoLink = errors.New("its sidecar's configuration has no such link; give i
 // however many ask, the store bears one pass at a time.
 func (l *Local) read(ctx context.Context) (*reading, error) {
 	asked := l.begun.Load()
-	l.reading.Lock()
-	defer l.reading.Unlock()
+	l.onePass.Lock()
+	defer l.onePass.Unlock()
 	if latest := l.latest.Load(); latest != nil && latest.number > asked {
 		return latest, nil
 	}

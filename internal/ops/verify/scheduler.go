@@ -42,21 +42,21 @@ type lastResult struct {
 }
 
 // Lead works for one term of its sidecar, which ends with ctx.
-func (p *Scheduler) Lead(ctx context.Context) {
-	defer p.forget()
-	cfg := p.Local.Config()
+func (s *Scheduler) Lead(ctx context.Context) {
+	defer s.forget()
+	cfg := s.Local.Config()
 	due := time.Now().Add(firstRound)
 	retry := retryInterval
 	for wait.Beat(ctx, recheck, nil) {
 		before := cfg
-		cfg = p.Local.Config()
+		cfg = s.Local.Config()
 		switch {
 		case cfg != before && cfg.Fingerprint() != before.Fingerprint():
 			due = time.Now().Add(firstRound)
 			retry = retryInterval
 		case time.Now().Before(due):
-		case time.Since(due) < roundInterval && slices.ContainsFunc(p.Local.Replica.Status().Links, isBusy):
-		case p.round(ctx, cfg):
+		case time.Since(due) < roundInterval && slices.ContainsFunc(s.Local.Replica.Status().Links, isBusy):
+		case s.round(ctx, cfg):
 			due = time.Now().Add(roundInterval)
 			retry = retryInterval
 		default:
@@ -72,72 +72,72 @@ func isBusy(l status.Link) bool {
 }
 
 // round reports whether it proved every link.
-func (p *Scheduler) round(ctx context.Context, cfg *configs.Config) bool {
-	own := p.Local.Cluster
+func (s *Scheduler) round(ctx context.Context, cfg *configs.Config) bool {
+	own := s.Local.Cluster
 	began := time.Now()
 	v := Verifier{Graph: cfg.Links, Open: func(ctx context.Context, name string) (Site, error) {
 		if name == own {
-			return p.Local, nil
+			return s.Local, nil
 		}
 		peer, _ := cfg.Cluster(name)
-		return p.Dial(ctx, peer)
+		return s.Dial(ctx, peer)
 	}}
 	links := cfg.Links.Into(own)
 	report := v.Verify(ctx, links)
 	// A sidecar has no rights on its peers, whose own leaders mend them.
 	if plan := slices.DeleteFunc(Plan(report), func(r Repair) bool { return r.Cluster != own }); len(plan) > 0 {
-		p.Logger.Warn("repairing what a verification found", "rescan", plan[0].Rescan, "reread", plan[0].Reread)
+		s.Logger.Warn("repairing what a verification found", "rescan", plan[0].Rescan, "reread", plan[0].Reread)
 		report = v.Repair(ctx, links, plan)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	found := map[string]lastResult{}
 	all := true
 	for _, link := range report.Links {
-		f := lastResult{link.Differences, p.links[link.From].proved}
+		last := lastResult{link.Differences, s.links[link.From].proved}
 		if link.Error == "" && len(link.Differences)+link.InFlight == 0 {
-			f.proved = began
+			last.proved = began
 		} else {
 			all = false
 			if link.Error != "" && ctx.Err() == nil {
-				p.Logger.Info("cannot verify a link", "link", link.From+":"+own, "reason", link.Error)
+				s.Logger.Info("cannot verify a link", "link", link.From+":"+own, "reason", link.Error)
 			}
 		}
-		found[link.From] = f
+		found[link.From] = last
 	}
-	p.links = found
+	s.links = found
 	return all
 }
 
-func (p *Scheduler) forget() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.links = nil
+func (s *Scheduler) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.links = nil
 }
 
 // each visits the last findings of the links that are still configured.
-func (p *Scheduler) each(visit func(cluster.Link, lastResult)) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, link := range p.Local.Config().Links.Into(p.Local.Cluster) {
-		if f, ok := p.links[link.From]; ok {
-			visit(link, f)
+func (s *Scheduler) each(visit func(cluster.Link, lastResult)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, link := range s.Local.Config().Links.Into(s.Local.Cluster) {
+		if last, ok := s.links[link.From]; ok {
+			visit(link, last)
 		}
 	}
 }
 
 // Warn adds what stays different to a status.
-func (p *Scheduler) Warn(s *status.Sidecar) {
-	p.each(func(link cluster.Link, f lastResult) {
-		if len(f.differences) == 0 {
+func (s *Scheduler) Warn(sidecar *status.Sidecar) {
+	s.each(func(link cluster.Link, last lastResult) {
+		if len(last.differences) == 0 {
 			return
 		}
-		first := f.differences[0]
+		first := last.differences[0]
 		more := ""
-		if len(f.differences) > 1 {
-			more = fmt.Sprintf(" and %d more", len(f.differences)-1)
+		if len(last.differences) > 1 {
+			more = fmt.Sprintf(" and %d more", len(last.differences)-1)
 		}
-		s.Warnings = append(s.Warnings, fmt.Sprintf("link %s differs in %s (%s)%s; see `geosync verify`",
+		sidecar.Warnings = append(sidecar.Warnings, fmt.Sprintf("link %s differs in %s (%s)%s; see `geosync verify`",
 			link, first.Key, first.Cause, more))
 	})
 }
@@ -150,18 +150,18 @@ var (
 )
 
 // Describe is part of prometheus.Collector.
-func (p *Scheduler) Describe(out chan<- *prometheus.Desc) {
+func (s *Scheduler) Describe(out chan<- *prometheus.Desc) {
 	out <- provedMetric
 	out <- differencesMetric
 }
 
 // Collect is part of prometheus.Collector.
-func (p *Scheduler) Collect(out chan<- prometheus.Metric) {
-	p.each(func(link cluster.Link, f lastResult) {
-		out <- prometheus.MustNewConstMetric(differencesMetric, prometheus.GaugeValue, float64(len(f.differences)), link.From, link.To)
-		if !f.proved.IsZero() {
+func (s *Scheduler) Collect(out chan<- prometheus.Metric) {
+	s.each(func(link cluster.Link, last lastResult) {
+		out <- prometheus.MustNewConstMetric(differencesMetric, prometheus.GaugeValue, float64(len(last.differences)), link.From, link.To)
+		if !last.proved.IsZero() {
 			out <- prometheus.MustNewConstMetric(provedMetric, prometheus.GaugeValue,
-				float64(f.proved.UnixMilli())/1000, link.From, link.To)
+				float64(last.proved.UnixMilli())/1000, link.From, link.To)
 		}
 	})
 }

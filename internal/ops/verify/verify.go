@@ -1,3 +1,8 @@
+// Package verify proves that linked clusters hold the same documents.
+//
+// Both ends of a link read their real stores and give a digest per tenant, then
+// one per key of the tenants that differ. Those keys are sampled until each is
+// explained, or has stayed different for one cause.
 package verify
 
 import (

@@ -254,7 +254,7 @@ func TestOnlyUnequalTenantsAndKeysAreNamed(t *testing.T) {
 	})
 }
 
-func TestOpenRoutesRevealNoSetting(t *testing.T) {
+func TestSharedRoutesRevealNoSetting(t *testing.T) {
 	w := newWorld(oneWay...)
 	w.east.write(orders, namespace(`"colour":"mauve"`))
 	tenants, err1 := w.east.tenants(t.Context(), question{Link: "east:west"})
@@ -267,8 +267,8 @@ func TestOpenRoutesRevealNoSetting(t *testing.T) {
 	if _, err := w.east.samples(t.Context(), question{"east:west", []string{"/geosync/east/election"}}); err == nil {
 		t.Error("a znode that is no key was sampled")
 	}
-	if documentsRoute.Open || repairRoute.Open {
-		t.Error("documents and repairs need the operators' token")
+	if documentsRoute.Open || documentsRoute.Shared || repairRoute.Open || repairRoute.Shared {
+		t.Error("documents and repairs need a caller's credential")
 	}
 }
 

@@ -80,7 +80,7 @@ func (w *world) open(_ context.Context, name string) (Site, error) {
 
 func (w *world) verifier() Verifier { return Verifier{Graph: w.cfg.Links, Open: w.open, Fields: true} }
 
-// expect verifies every link, and compares a line for each lastResult.
+// expect verifies every link, and compares a line for each finding.
 func (w *world) expect(t *testing.T, want ...string) Report {
 	t.Helper()
 	report := w.verifier().Verify(t.Context(), w.cfg.Links)
