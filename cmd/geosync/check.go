@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,11 +57,7 @@ Findings do not stop a sidecar, and --explain and --graph do not look for them.`
 				return err
 			}
 			show := func(document any, text string) error {
-				if g.json() {
-					return printJSON(cmd.OutOrStdout(), document)
-				}
-				_, err := io.WriteString(cmd.OutOrStdout(), text)
-				return err
+				return printResult(cmd.OutOrStdout(), g.json(), document, text)
 			}
 			switch {
 			case explain:

@@ -14,11 +14,7 @@ func explanationText(e lint.Explanation) string {
 	}
 	links := [][]string{{"LINK", "CARRIES IT", "BECAUSE THE LINK"}}
 	for _, link := range e.Links {
-		carries := "no"
-		if link.Carries {
-			carries = "yes"
-		}
-		links = append(links, []string{link.From + ":" + link.To, carries, link.Rule})
+		links = append(links, []string{link.From + ":" + link.To, yesOrNo(link.Carries), link.Rule})
 	}
 	flows := [][]string{{"CHANGED ON", "TO", "ROUTE"}}
 	for _, flow := range e.Routes {

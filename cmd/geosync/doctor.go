@@ -71,10 +71,7 @@ Each finding names its check:
 			}
 			calls.Wait()
 			verdict := doctor.Judge(r.cfg, visits)
-			if err := r.print(verdict, doctorText(verdict)); err != nil || verdict.Healthy {
-				return err
-			}
-			return errReported
+			return r.printVerdict(verdict, doctorText(verdict), verdict.Healthy)
 		}),
 	}
 }
@@ -129,9 +126,7 @@ func doctorText(verdict doctor.Report) string {
 	for _, f := range verdict.Findings {
 		out.finding(f.Cluster, f.Problem, f.Fix)
 	}
-	for _, note := range verdict.Notes {
-		out.line("note: %s", note)
-	}
+	out.WriteString(labelled("note", verdict.Notes))
 	if verdict.Healthy {
 		return out.String() + "No findings.\n"
 	}

@@ -164,12 +164,8 @@ func drillText(report *drill.Report) string {
 		}
 		text += table(rows) + "\n"
 	}
-	for _, warning := range report.Warnings {
-		text += "warning: " + display.Printable(warning) + "\n"
-	}
-	for _, failure := range report.Failures {
-		text += "failure: " + display.Printable(failure) + "\n"
-	}
+	text += labelled("warning", report.Warnings)
+	text += labelled("failure", report.Failures)
 	verdict := "passed"
 	if drillCanStart(report) {
 		verdict = "can start; nothing was changed"

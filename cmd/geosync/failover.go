@@ -94,13 +94,10 @@ comes with its fix, and makes the exit status 1:
 			}
 			r.progress("Probing %s, and comparing it with its peers...", args[0])
 			readiness, err := failover.Check(r.cmd.Context(), r.Client, r.cfg, group, args[0])
-			if err == nil {
-				err = r.print(readiness, readinessText(readiness))
+			if err != nil {
+				return err
 			}
-			if err == nil && !readiness.Ready {
-				return errReported
-			}
-			return err
+			return r.printVerdict(readiness, readinessText(readiness), readiness.Ready)
 		}),
 	}
 }
@@ -180,11 +177,7 @@ blocker other than holds and new-topics remains.`,
 				p.blockers(slices.DeleteFunc(slices.Clone(moved.Blockers), func(b status.Finding) bool { return slices.Contains(shown, b) }))
 				text = p.String()
 			}
-			err = r.print(moved, text+movedText(moved))
-			if err == nil && !moved.Servable() {
-				return errReported
-			}
-			return err
+			return r.printVerdict(moved, text+movedText(moved), moved.Servable())
 		}),
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "a `TEXT` to keep with the decision, which anyone who reaches a sidecar can read")

@@ -282,10 +282,7 @@ type decided struct {
 
 func reportOutcomes(r remote, done string, outcomes []holds.Outcome) error {
 	text, failed := outcomesText(done, outcomes)
-	if err := r.print(decided{r.cluster.Name, outcomes}, text); err != nil || !failed {
-		return err
-	}
-	return errReported
+	return r.printVerdict(decided{r.cluster.Name, outcomes}, text, !failed)
 }
 
 func outcomesText(done string, outcomes []holds.Outcome) (_ string, failed bool) {

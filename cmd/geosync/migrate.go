@@ -163,8 +163,5 @@ func (f *migrateFlags) conclude(r remote, report migrate.Report, failure error) 
 		text += display.Printable(fmt.Sprintf("Drained. Keep %s running until every client has the URL of %s in its own settings.",
 			f.from, f.to)) + "\n"
 	}
-	if err := r.print(outcome, text); err != nil || failure == nil {
-		return err
-	}
-	return errReported
+	return r.printVerdict(outcome, text, failure == nil)
 }

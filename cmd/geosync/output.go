@@ -18,6 +18,14 @@ func printJSON(w io.Writer, document any) error {
 	return encoder.Encode(document)
 }
 
+func printResult(w io.Writer, asJSON bool, document any, text string) error {
+	if asJSON {
+		return printJSON(w, document)
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
 // table aligns rows of equal length. Cells may come from a peer, so it escapes them.
 func table(rows [][]string) string {
 	var aligned strings.Builder
@@ -65,6 +73,22 @@ func (p *prose) section(title string, items []string) {
 	for _, item := range items {
 		p.line("  %s", item)
 	}
+}
+
+// labelled puts each item on a line of its own, after the label.
+func labelled(label string, items []string) string {
+	var out prose
+	for _, item := range items {
+		out.line("%s: %s", label, item)
+	}
+	return out.String()
+}
+
+func yesOrNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
 }
 
 var count = display.Count

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -76,11 +75,18 @@ func callAny[In, Out any](r remote, route api.Route[In, Out], in In) (out Out, e
 
 // print writes a result as JSON, or else as this text.
 func (r remote) print(document any, text string) error {
-	if r.json {
-		return printJSON(r.cmd.OutOrStdout(), document)
+	return printResult(r.cmd.OutOrStdout(), r.json, document, text)
+}
+
+// printVerdict is print, and then ends the command with exit status 1 unless it passed.
+func (r remote) printVerdict(document any, text string, passed bool) error {
+	if err := r.print(document, text); err != nil {
+		return err
 	}
-	_, err := io.WriteString(r.cmd.OutOrStdout(), text)
-	return err
+	if !passed {
+		return errReported
+	}
+	return nil
 }
 
 // progress tells a person at a terminal what takes the time.

@@ -71,8 +71,5 @@ func restore(r remote, c consent, request backup.Bundle[recovery.RestoreOptions]
 		}
 		text = fmt.Sprintf("Restored %s.\n", count(result.Written, "key")) + skippedText(result.Changes)
 	}
-	if err := r.print(result, text); err != nil || len(skipped(result.Changes)) == 0 {
-		return err
-	}
-	return errReported
+	return r.printVerdict(result, text, len(skipped(result.Changes)) == 0)
 }

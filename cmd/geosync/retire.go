@@ -80,13 +80,11 @@ func runRetire(r remote, c consent, request retire.Request) error {
 		}
 		text = cmp.Or(skippedText(result.changes()), display.Printable("No cluster refers to "+request.Gone+" any more.")+"\n")
 	}
-	if result.InFile && len(skipped(result.changes())) == 0 {
+	complete := len(skipped(result.changes())) == 0
+	if result.InFile && complete {
 		text += "Take " + request.Gone + " out of the file, with its links and groups.\n"
 	}
-	if err := r.print(result, text); err != nil || len(skipped(result.changes())) == 0 {
-		return err
-	}
-	return errReported
+	return r.printVerdict(result, text, complete)
 }
 
 // checkGone goes by the sidecars. Each of those then tries the cluster's brokers.

@@ -73,10 +73,8 @@ func revert(r remote, c consent, request history.Revert) error {
 		}
 		text = fmt.Sprintf("Reverted %s.\n", count(result.Written, "key")) + skippedText(result.Changes)
 	}
-	if err := r.print(result, text); err != nil || len(skipped(result.Changes))+len(result.Left) == 0 && result.KeptSince.IsZero() {
-		return err
-	}
-	return errReported
+	complete := len(skipped(result.Changes)) == 0 && len(result.Left) == 0 && result.KeptSince.IsZero()
+	return r.printVerdict(result, text, complete)
 }
 
 func leftText(left []history.Left) string {

@@ -14,7 +14,6 @@ import (
 
 	"geosync/configs"
 	"geosync/internal/api"
-	"geosync/internal/display"
 	"geosync/internal/status"
 	"geosync/internal/status/report"
 	"geosync/internal/wait"
@@ -124,12 +123,8 @@ func statusText(r report.Report, now time.Time) string {
 	if len(r.Warnings)+len(r.Failures) > 0 {
 		text += "\n"
 	}
-	for _, warning := range r.Warnings {
-		text += "warning: " + display.Printable(warning) + "\n"
-	}
-	for _, failure := range r.Failures {
-		text += "failure: " + display.Printable(failure) + "\n"
-	}
+	text += labelled("warning", r.Warnings)
+	text += labelled("failure", r.Failures)
 	return text
 }
 
@@ -150,9 +145,7 @@ func peerRows(r report.Report) [][]string {
 	for _, c := range r.Clusters {
 		if s := c.LeaderStatus(); s != nil {
 			for _, peer := range s.Peers {
-				rows = append(rows, []string{
-					c.Name, peer.Cluster, map[bool]string{true: "yes", false: "no"}[peer.InSync], fmt.Sprint(peer.Lacks),
-				})
+				rows = append(rows, []string{c.Name, peer.Cluster, yesOrNo(peer.InSync), fmt.Sprint(peer.Lacks)})
 			}
 		}
 	}
@@ -169,7 +162,11 @@ func failoverRows(groups []status.Failover, now time.Time) [][]string {
 			mode = "automatic"
 		}
 		if d := f.Decision; d != nil {
-			decided = brief(now.Sub(d.Time)) + " ago, " + map[bool]string{true: "by vote", false: "by hand"}[d.Automatic]
+			how := "by hand"
+			if d.Automatic {
+				how = "by vote"
+			}
+			decided = brief(now.Sub(d.Time)) + " ago, " + how
 			reason = d.Reason
 		}
 		rows = append(rows, []string{f.Group, cmp.Or(f.Cluster, "unknown"), mode, decided, reason})
@@ -186,8 +183,8 @@ func standingRows(groups []status.Failover) [][]string {
 				checks = append(checks, b.Check)
 			}
 			slices.Sort(checks)
-			ready := map[bool]string{true: "yes", false: "no"}[s.Ready]
-			rows = append(rows, []string{f.Group, s.Cluster, ready, cmp.Or(strings.Join(slices.Compact(checks), ","), "-"), fmt.Sprint(s.Unread)})
+			blockers := cmp.Or(strings.Join(slices.Compact(checks), ","), "-")
+			rows = append(rows, []string{f.Group, s.Cluster, yesOrNo(s.Ready), blockers, fmt.Sprint(s.Unread)})
 		}
 	}
 	return rows

@@ -70,13 +70,8 @@ A broker that may be stale fails it too, though the stores are equal.`,
 				text = found + repairsText("had", report.Repairs) + "\n" + verifyText(report)
 			}
 			report.Stale = staleBrokers(r)
-			for _, reason := range report.Stale {
-				text += "failure: " + display.Printable(reason) + "\n"
-			}
-			if err := r.print(report, text); err != nil || report.Equal && len(report.Stale) == 0 {
-				return err
-			}
-			return errReported
+			text += labelled("failure", report.Stale)
+			return r.printVerdict(report, text, report.Equal && len(report.Stale) == 0)
 		}),
 	}
 	cmd.Flags().BoolVar(&repair, "repair", false, "mend the differences through the log, and compare again")
@@ -112,9 +107,7 @@ func verifyText(report verify.Report) string {
 		}
 		rows = append(rows, row)
 	}
-	for _, warning := range report.Warnings {
-		notes += "warning: " + display.Printable(warning) + "\n"
-	}
+	notes += labelled("warning", report.Warnings)
 	if report.Equal {
 		notes += "No differences.\n"
 	}

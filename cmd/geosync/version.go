@@ -34,11 +34,8 @@ func newVersionCommand(g *globals) *cobra.Command {
 				GoVersion string `json:"goVersion"`
 				Platform  string `json:"platform"`
 			}{buildVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			if g.json() {
-				return printJSON(cmd.OutOrStdout(), build)
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "geosync %s (%s, %s)\n", build.Version, build.GoVersion, build.Platform)
-			return err
+			text := fmt.Sprintf("geosync %s (%s, %s)\n", build.Version, build.GoVersion, build.Platform)
+			return printResult(cmd.OutOrStdout(), g.json(), build, text)
 		},
 	}
 }
