@@ -56,7 +56,8 @@ func parseMoment(text string, now time.Time) (first, last time.Time, err error) 
 		return day, day.AddDate(0, 0, 1).Add(-time.Millisecond), nil
 	}
 	back, err := time.ParseDuration(text)
-	if days, notDays := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); notDays == nil && strings.HasSuffix(text, "d") {
+	number, inDays := strings.CutSuffix(text, "d")
+	if days, notDays := strconv.ParseUint(number, 10, 16); inDays && notDays == nil {
 		back, err = time.Duration(days)*24*time.Hour, nil
 	}
 	if err != nil || back < 0 {

@@ -7,9 +7,13 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"geosync/configs"
 	"geosync/internal/api"
+	"geosync/internal/secret/secrettest"
 	"geosync/internal/status"
 )
 
@@ -35,7 +39,7 @@ operatorTokenFile: %s`, private)})
 
 	t.Setenv("GEOSYNC_CONFIG", "missing.yaml")
 	invoke(t, "status", "--api", address).expect(t, exitOK, "1/1")
-	invoke(t, "status", "--api", server.URL).expect(t, 1, "cannot learn the configuration", "HTTP 404")
+	invoke(t, "status", "--api", server.URL).expect(t, exitFailed, "cannot learn the configuration", "HTTP 404")
 	invoke(t, "status", "--api", "localhost:7070").expect(t, exitUsage, "write it like http://localhost:7070")
 	invoke(t, "status", "--api", address, "--config", "f.yaml").expect(t, exitUsage, "either --api URL or --config FILE")
 	invoke(t, "plan", "--api", address).expect(t, exitUsage, "plan does not work through the sidecars")
@@ -43,8 +47,8 @@ operatorTokenFile: %s`, private)})
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	defer secure.Close()
-	invoke(t, "status", "--api", secure.URL).expect(t, 1, "GEOSYNC_CA_FILE names")
-	invoke(t, "status", "--api", "http://"+secure.Listener.Addr().String()).expect(t, 1, "the sidecar has TLS")
+	invoke(t, "status", "--api", secure.URL).expect(t, exitFailed, "GEOSYNC_CA_FILE names")
+	invoke(t, "status", "--api", "http://"+secure.Listener.Addr().String()).expect(t, exitFailed, "the sidecar has TLS")
 	t.Setenv("GEOSYNC_API", address)
 	invoke(t, "status").expect(t, exitOK, "1/1")
 	invoke(t, "grant", "peer-*").expect(t, exitUsage, "could match many roles")
@@ -57,4 +61,29 @@ func TestPlanReadsNoStoreForTwoClusters(t *testing.T) {
 	file := writeConfig(t, fmt.Sprintf(`{links: [], clusters: {
   east: {%s, external: {api: "http://east.invalid"}}, west: {%[1]s, external: {api: "http://west.invalid"}}}}`, inner))
 	invoke(t, "plan", "--config", file).expect(t, exitUsage, "east and west are both called zk:z.invalid:2181")
+}
+
+func TestACommandPrefersItsOwnCredentialToTheSharedToken(t *testing.T) {
+	cfg := &configs.Config{OperatorTokenFile: filepath.Join(t.TempDir(), "token")}
+	secrettest.Write(t, cfg.OperatorTokenFile, "first\nsecond\n")
+	own, both := secrettest.NewAuthority(t).Issue(t, "alice"), filepath.Join(t.TempDir(), "both.pem")
+	secrettest.Copy(t, both, own.CertFile, own.KeyFile)
+	for _, c := range []struct{ token, cert, key, shown, failure string }{
+		{shown: "first"},
+		{token: "mine\n", shown: "mine"},
+		{cert: own.CertFile, key: own.KeyFile},
+		{cert: both},
+		{cert: own.CertFile, failure: "GEOSYNC_KEY_FILE"},
+		{key: own.KeyFile, failure: "GEOSYNC_CERT_FILE is not"},
+	} {
+		t.Setenv("GEOSYNC_TOKEN", c.token)
+		t.Setenv("GEOSYNC_CERT_FILE", c.cert)
+		t.Setenv("GEOSYNC_KEY_FILE", c.key)
+		switch client, err := newClient(cfg); {
+		case c.failure != "" && exitStatus(err) == exitUsage && strings.Contains(err.Error(), c.failure):
+		case c.failure == "" && err == nil && client.Token == c.shown && client.CertFile == c.cert:
+		default:
+			t.Errorf("%+v: got %+v, %v", c, client, err)
+		}
+	}
 }

@@ -16,7 +16,7 @@ func TestProfilesAreOffAndHiddenUnlessAskedFor(t *testing.T) {
 		}
 	}
 	runStopped(t, flags+" --debug-listen 127.0.0.1:0").expect(t, exitOK, "serving profiles")
-	runStopped(t, flags+" --debug-listen "+held).expect(t, 1, "cannot bind --debug-listen")
+	runStopped(t, flags+" --debug-listen "+held).expect(t, exitFailed, "cannot bind --debug-listen")
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0", "localhost:0", "127.0.0.1"} {
 		runStopped(t, flags+" --debug-listen "+address).expect(t, exitUsage, "takes a loopback IP address")
 	}

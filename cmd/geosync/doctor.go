@@ -80,9 +80,9 @@ Each finding names its check:
 func visit(r remote, c configs.Cluster) doctor.Visit {
 	ctx, cancel := context.WithTimeout(r.cmd.Context(), min(r.Timeout, greetingTimeout))
 	defer cancel()
-	settling, settled := context.WithTimeout(ctx, greetingTimeout/2)
+	settling, stopSettling := context.WithTimeout(ctx, greetingTimeout/2)
 	r.Settled(settling, c)
-	settled()
+	stopSettling()
 	answers := make([]report.Answer, len(c.APIs))
 	clocks := make([]doctor.Clock, len(c.APIs))
 	var calls sync.WaitGroup

@@ -61,6 +61,6 @@ func TestADryRunThatCanStartExitsZero(t *testing.T) {
 		text += fmt.Sprintf("  %s: {store: 'zk:127.0.0.1:100%d', pulsar: 'pulsar://127.0.0.1:200%[2]d', admin: 'http://127.0.0.1:300%[2]d', api: '%s'}\n", name, i, server.URL)
 	}
 	args := []string{"drill", "--from", "east", "--to", "west", "--dry-run", "--config", writeConfig(t, text+"links: [east -> west]\n")}
-	invoke(t, args...).expect(t, 0, "can start; nothing was changed")
-	invoke(t, append(args, "--output", "json")...).expect(t, 0, `"dryRun":true`, `"passed":false`)
+	invoke(t, args...).expect(t, exitOK, "can start; nothing was changed")
+	invoke(t, append(args, "--output", "json")...).expect(t, exitOK, `"dryRun":true`, `"passed":false`)
 }

@@ -23,7 +23,7 @@ func newFailoverCommand(g *globals) *cobra.Command {
 		cmd.Args = oneArgument("cluster")
 		cmd.Flags().String("group", "", "the `NAME` of the group, if the file has several")
 	}
-	return group("failover", "Check a standby, and move clients to it",
+	return newParentCommand("failover", "Check a standby, and move clients to it",
 		"  geosync failover check west\n  geosync failover to west", check, to)
 }
 

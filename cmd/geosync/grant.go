@@ -69,7 +69,8 @@ func grantEverywhere(r remote, request controls.GrantRequest) (granted, error) {
 		clusters = []configs.Cluster{r.cluster}
 	}
 	all := granted{DryRun: request.DryRun}
-	for _, r.cluster = range clusters {
+	for _, c := range clusters {
+		r.cluster = c
 		// Sidecars that have just been installed take a moment. If that is not it, the call says why.
 		_ = wait.Retry(r.cmd.Context(), min(r.Timeout, leaderPatience), pollInterval, func(ctx context.Context) error {
 			_, err := r.Leader(ctx, r.cluster)

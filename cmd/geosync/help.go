@@ -1,13 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"strings"
-
-	"github.com/spf13/cobra"
-
-	"geosync/internal/display"
-)
+import "github.com/spf13/cobra"
 
 // usageTemplate differs from cobra's in ending with the examples.
 const usageTemplate = `Usage:
@@ -51,30 +44,4 @@ func newHelpCommand() *cobra.Command {
 			return topic.Help()
 		},
 	}
-}
-
-// knownCommand checks the arguments of a command that only groups others.
-// Any that are left name none of them.
-func knownCommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	var names []string
-	for _, sub := range cmd.Commands() {
-		if sub.IsAvailableCommand() {
-			names = append(names, sub.Name())
-		}
-	}
-	return fmt.Errorf("unknown command %q (%s)", args[0], display.Suggest(args[0], names))
-}
-
-// noArguments is cobra.NoArgs with a message that fits a command with no subcommands.
-func noArguments(cmd *cobra.Command, args []string) error {
-	switch {
-	case len(args) == 0:
-		return nil
-	case strings.HasSuffix(args[0], ".yaml") || strings.HasSuffix(args[0], ".yml"):
-		return fmt.Errorf("%s takes no arguments (did you mean --config %s?)", cmd.Name(), args[0])
-	}
-	return fmt.Errorf("%s takes no arguments, but got %q", cmd.Name(), args[0])
 }

@@ -87,7 +87,7 @@ func (d *decision) approveJoins(r remote, args []string) error {
 			return fmt.Errorf("%w; run it again to go on", err)
 		}
 		result.Clusters = append(result.Clusters, decided{listed.Cluster, outcomes})
-		lines, failed := outcomesText("Approved", outcomes)
+		lines, failed := outcomesText(d.done, outcomes)
 		text += clusterText(listed.Cluster, lines)
 		if failed {
 			failure = errReported

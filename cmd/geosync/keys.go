@@ -187,7 +187,8 @@ func (w *keyWrite) run(r remote, write keys.Write) error {
 	}
 	text := ""
 	plan := changesText([]change.Change{result.Change})
-	if heading, rest, _ := strings.Cut(plan, "\n"); result.Action == change.Create {
+	if result.Action == change.Create {
+		heading, rest, _ := strings.Cut(plan, "\n")
 		plan = heading + "\n" + fieldsText("      ", result.Fields) + rest
 	}
 	if proceed, err := w.ask(r, plan, "Write this on "+r.cluster.Name+", and to its peers?"); err != nil {

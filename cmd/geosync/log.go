@@ -3,7 +3,7 @@ package main
 import "github.com/spf13/cobra"
 
 func newLogCommand(g *globals) *cobra.Command {
-	return group("log", "Inspect, compact or rebuild a cluster's log",
+	return newParentCommand("log", "Inspect, compact or rebuild a cluster's log",
 		"  geosync log dump --cluster east\n  geosync log rebuild --cluster east --dry-run",
 		newDumpCommand(g), newCompactCommand(g), newRebuildCommand(g))
 }

@@ -41,7 +41,8 @@ Where the store may then be ahead of them, a key is held as it is: see "geosync 
 			b := &rebuild{
 				remote: r, request: backup.Bundle[recovery.RebuildOptions]{Options: recovery.RebuildOptions{DryRun: true, Without: without}},
 			}
-			plan, err := b.plan(from, slices.DeleteFunc(linked, func(name string) bool { return slices.Contains(without, name) }))
+			peers := slices.DeleteFunc(linked, func(name string) bool { return slices.Contains(without, name) })
+			plan, err := b.plan(from, peers)
 			if err != nil {
 				return err
 			}

@@ -45,8 +45,8 @@ start. A broker may load a topic to say what it holds.`,
 				reads.Go(func() { sites[i], errs[i] = plan.ReadSite(ctx, r.cfg, c) })
 			}
 			reads.Wait()
-			if errors.Join(errs...) != nil {
-				return errors.New(strings.ReplaceAll(errors.Join(errs...).Error(), "\n", "; "))
+			if err := errors.Join(errs...); err != nil {
+				return errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 			}
 			r.progress("Asking the brokers what is at stake...")
 			plans := plan.Make(sites, r.cfg.Links, time.Now())

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -93,70 +90,5 @@ func (r remote) printVerdict(document any, text string, passed bool) error {
 func (r remote) progress(format string, args ...any) {
 	if isTerminal(r.cmd.ErrOrStderr()) {
 		fmt.Fprintln(r.cmd.ErrOrStderr(), display.Printable(fmt.Sprintf(format, args...)))
-	}
-}
-
-// consent is the flags of a command that can destroy something.
-type consent struct{ dryRun, yes bool }
-
-func (c *consent) addTo(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show what would be done, and do nothing")
-	cmd.Flags().BoolVar(&c.yes, "yes", false, "do not ask first")
-	return cmd
-}
-
-// ask shows a plan, and returns whether to carry it out. With JSON output the
-// plan goes to standard error, and only if there is a question.
-func (c consent) ask(r remote, plan, question string) (bool, error) {
-	if !r.json {
-		fmt.Fprint(r.cmd.OutOrStdout(), plan)
-	}
-	if c.dryRun || c.yes {
-		return !c.dryRun, nil
-	}
-	if r.json {
-		fmt.Fprint(r.cmd.ErrOrStderr(), plan)
-	}
-	fmt.Fprint(r.cmd.ErrOrStderr(), display.Printable(question)+" [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // no input is no answer
-		answers <- line
-	}()
-	select {
-	case <-r.cmd.Context().Done():
-		return false, errors.New("interrupted; nothing was changed")
-	case line := <-answers:
-		switch answer := strings.ToLower(strings.TrimSpace(line)); {
-		case answer == "y" || answer == "yes":
-			return true, nil
-		case line == "":
-			fmt.Fprintln(r.cmd.ErrOrStderr())
-			return false, usageErrorf("nobody answered, so nothing was changed; give --yes or --dry-run")
-		default:
-			return false, errors.New("nothing was changed")
-		}
-	}
-}
-
-// group returns a command that only holds others.
-func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: name, Short: short, Example: example, Args: knownCommand,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return usageErrorf("%s needs a command; see `%s --help`", name, cmd.CommandPath())
-		},
-	}
-	cmd.AddCommand(commands...)
-	return cmd
-}
-
-// oneArgument checks that a command got the one argument that its usage names.
-func oneArgument(what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 || args[0] == "" {
-			return fmt.Errorf("%s takes one %s", cmd.Name(), what)
-		}
-		return nil
 	}
 }

@@ -58,19 +58,21 @@ func runRetire(r remote, c consent, request retire.Request) error {
 	if err := result.visit(r, others, request); err != nil {
 		return err
 	}
-	plan, text := result.planText(), ""
+	plan := result.planText()
 	if len(result.changes()) == 0 && !result.InFile {
 		plan += "No such cluster is known. If it was not retired before, `pulsar-admin clusters list` has the names.\n"
 	}
 	if changes := result.changes(); len(skipped(changes)) == len(changes) {
 		c.dryRun = true // there is nothing to ask about
 	}
+	text := ""
 	if proceed, err := c.ask(r, plan, "Remove these references to "+request.Gone+"?"); err != nil {
 		return err
 	} else if proceed {
 		clear(result.Clusters)
 		request.DryRun = false
-		for _, request.Records = range []bool{false, true} {
+		for _, records := range []bool{false, true} {
+			request.Records = records
 			if len(skipped(result.changes())) > 0 { // a tenant's edit would reach the cluster that still needs it
 				break
 			}

@@ -185,3 +185,15 @@ func findCluster(cfg *configs.Config, name string) (configs.Cluster, error) {
 	}
 	return c, nil
 }
+
+// newParentCommand returns a command that only holds others.
+func newParentCommand(name, short, example string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Example: example, Args: knownCommand,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return usageErrorf("%s needs a command; see `%s --help`", name, cmd.CommandPath())
+		},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}

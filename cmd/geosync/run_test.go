@@ -56,9 +56,9 @@ func TestRunRefusesWrongFlags(t *testing.T) {
 func TestRunBindsItsReplicasAddressesUnlessTold(t *testing.T) {
 	gateway, api := runFile(t)
 	flags := "--cluster east --replica 1"
-	runStopped(t, flags).expect(t, 1, "cannot bind the api", api, "--api-listen chooses")
+	runStopped(t, flags).expect(t, exitFailed, "cannot bind the api", api, "--api-listen chooses")
 	flags += " --api-listen 127.0.0.1:0"
-	runStopped(t, flags).expect(t, 1, "cannot bind the gateway", gateway, "--gateway-listen chooses")
+	runStopped(t, flags).expect(t, exitFailed, "cannot bind the gateway", gateway, "--gateway-listen chooses")
 	runStopped(t, flags+" --gateway-listen 127.0.0.1:0").expect(t, exitOK, "msg=listening cluster=east replica=1")
 }
 
@@ -76,7 +76,7 @@ func TestRunTakesEveryFlagFromTheEnvironment(t *testing.T) {
 	t.Setenv("GEOSYNC_CLUSTER", "east")
 	t.Setenv("GEOSYNC_REPLICA", "1\n")
 	t.Setenv("GEOSYNC_API", "http://for-commands.invalid")
-	runStopped(t, "").expect(t, 1, "cannot bind the api", api)
+	runStopped(t, "").expect(t, exitFailed, "cannot bind the api", api)
 	runStopped(t, "--replica 5").expect(t, exitUsage, "--replica 5 is out of range")
 	t.Setenv("GEOSYNC_API_LISTEN", "127.0.0.1:0")
 	t.Setenv("GEOSYNC_GATEWAY_LISTEN", "127.0.0.1:0")

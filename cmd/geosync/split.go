@@ -38,7 +38,10 @@ connects to the stores and the admin APIs itself. It asks no question.`,
 			if err != nil {
 				return err
 			}
-			request.Config, request.Own, request.Client, request.DryRun = r.cfg, r.cluster, r.Client, c.dryRun
+			request.Config = r.cfg
+			request.Own = r.cluster
+			request.Client = r.Client
+			request.DryRun = c.dryRun
 			if err := request.CheckFile(); err != nil {
 				return usageError{err}
 			}

@@ -105,7 +105,7 @@ The sidecar warns of each.`,
 			return r.print(switches, "The bypass is off, and every bypassed write is in the log.\n")
 		}),
 	}
-	return group("bypass", "Let writes past a log that is down", on.Example+"\n"+off.Example, addCluster(c.addTo(on)), addCluster(off))
+	return newParentCommand("bypass", "Let writes past a log that is down", on.Example+"\n"+off.Example, addCluster(c.addTo(on)), addCluster(off))
 }
 
 func newPauseCommand(g *globals) *cobra.Command {

@@ -41,8 +41,8 @@ func TestVerifyWithNoLinks(t *testing.T) {
 clusters:
   east: {store: "zk:127.0.0.1:1", pulsar: "pulsar://127.0.0.1:2", admin: "http://127.0.0.1:3", api: "http://127.0.0.1:4"}
 links: []`)
-	invoke(t, "verify", "--config", file).expect(t, 0, "nothing to compare")
-	invoke(t, "verify", "--config", file, "--output", "json").expect(t, 0, `{"equal":true,"links":[],"repairs":[],"warnings":[]}`)
-	invoke(t, "verify", "--config", file, "--dry-run").expect(t, 2, "--dry-run goes with --repair")
-	invoke(t, "pause", "east:west", "--config", file).expect(t, 2, "the file has no links")
+	invoke(t, "verify", "--config", file).expect(t, exitOK, "nothing to compare")
+	invoke(t, "verify", "--config", file, "--output", "json").expect(t, exitOK, `{"equal":true,"links":[],"repairs":[],"warnings":[]}`)
+	invoke(t, "verify", "--config", file, "--dry-run").expect(t, exitUsage, "--dry-run goes with --repair")
+	invoke(t, "pause", "east:west", "--config", file).expect(t, exitUsage, "the file has no links")
 }
