@@ -2,7 +2,6 @@ package configs
 
 import (
 	"cmp"
-	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -65,8 +64,8 @@ func parseHosts(text, defaultPort string) ([]string, *mistake) {
 	return hosts, nil
 }
 
-// endpoint makes two spellings of one host:port equal, without asking DNS.
-func endpoint(address string) string {
+// canonicalAddress makes two spellings of one host:port equal, without asking DNS.
+func canonicalAddress(address string) string {
 	address = strings.ToLower(address)
 	if port, ok := strings.CutPrefix(address, "localhost:"); ok {
 		return "127.0.0.1:" + port
@@ -206,14 +205,6 @@ func ParseAdmin(text string) (string, error) {
 	return address, wrong.about(text, "http://broker.example:8080")
 }
 
-// about returns the error of a value that is in no file, or nil for no mistake.
-func (m *mistake) about(text, example string) error {
-	if m == nil {
-		return nil
-	}
-	return fmt.Errorf("%s %s; %s", display.Quote(text), m.what, cmp.Or(m.fix, "write it like "+example))
-}
-
 func parseAdmin(text string) (string, *mistake) {
 	if strings.Count(text, "://") > 1 {
 		return "", &mistake{"repeats its scheme", "write it as `http://HOST:PORT,HOST:PORT`"}
@@ -225,7 +216,8 @@ func parseAdmin(text string) (string, *mistake) {
 		if wrong != nil {
 			return "", wrong
 		}
-		hosts, last = append(hosts, u.Host), u
+		hosts = append(hosts, u.Host)
+		last = u
 	}
 	return last.Scheme + "://" + strings.Join(hosts, ",") + strings.TrimRight(last.EscapedPath(), "/"), nil
 }

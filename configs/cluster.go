@@ -142,12 +142,12 @@ func (l *loader) gateways(f field, own store.Address) []string {
 	}
 	taken := map[string]bool{}
 	for _, host := range own.Hosts {
-		taken[endpoint(host)] = true
+		taken[canonicalAddress(host)] = true
 	}
 	var gateways []string
 	for _, item := range f.items() {
 		gateway, ok := scalar(l, item, parseGateway)
-		if ok && taken[endpoint(gateway)] {
+		if ok && taken[canonicalAddress(gateway)] {
 			l.report(item.line, "gateway "+display.Quote(gateway)+" is also an address of the store",
 				"store names the real "+own.Kind()+", so give the gateway another port")
 		}

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"geosync/cluster"
-
-	"gopkg.in/yaml.v3"
 )
 
 const (
@@ -23,17 +21,9 @@ var concernKeys = []key{
 }
 
 func (l *loader) concerns(f field, config *Config) {
-	if f.value != nil && f.value.Kind != yaml.SequenceNode {
-		l.report(f.line, "writeConcern is "+describe(f.value), "it must be a list: "+f.usage())
-		return
-	}
-	for _, item := range f.items() {
+	for _, item := range l.rules(f) {
 		fields, _ := l.fields(item.value, item.line, "the write concern", concernKeys)
-		for _, name := range []string{"namespaces", "clusters"} {
-			if f := fields[name]; f.isEmptyList() {
-				l.report(f.line, f.name+" is an empty list", f.usage())
-			}
-		}
+		l.refuseEmptyLists(fields, "namespaces", "clusters")
 		concern := cluster.Concern{Namespaces: set(l.globs(fields["namespaces"]))}
 		concern.Peers, _ = scalar(l, fields["peers"], parsePeers(len(config.Clusters)-1))
 		only := list(l, fields["clusters"], oneOf("a cluster in this file", config.Names()...))

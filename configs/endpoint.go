@@ -31,7 +31,7 @@ func (c Cluster) Endpoints() []Endpoint {
 
 func hostEndpoints(like Endpoint, addresses []string) (endpoints []Endpoint) {
 	for _, address := range addresses {
-		like.Address = endpoint(address)
+		like.Address = canonicalAddress(address)
 		endpoints = append(endpoints, like)
 	}
 	return endpoints

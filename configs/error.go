@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -37,3 +38,11 @@ func (p Problems) Error() string {
 
 // mistake is a Problem that does not know its place yet.
 type mistake struct{ what, fix string }
+
+// about returns the error of a value that is in no file, or nil for no mistake.
+func (m *mistake) about(text, example string) error {
+	if m == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s; %s", display.Quote(text), m.what, cmp.Or(m.fix, "write it like "+example))
+}

@@ -30,7 +30,8 @@ var externalKeys = []key{
 }
 
 func (l *loader) external(f field, cluster string) (e External) {
-	path, before := "clusters."+cluster+".external", len(l.problems)
+	path := "clusters." + cluster + ".external"
+	before := len(l.problems)
 	fields := l.part(f, path, externalKeys)
 	e.Pulsar, _ = scalar(l, fields["pulsar"], parsePulsar)
 	e.ListenerName, _ = scalar(l, fields["listenerName"], parseListenerName)
@@ -58,7 +59,7 @@ func parseOuterAPI(text string) (string, *mistake) {
 
 // APIPath returns that of API, or "".
 func (e External) APIPath() string {
-	u, _ := url.Parse(e.API) // the loader has
+	u, _ := url.Parse(e.API) // the loader has parsed it
 	return u.Path
 }
 

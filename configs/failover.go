@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"gopkg.in/yaml.v3"
-
 	"geosync/internal/display"
 	"geosync/policy/canary"
 )
@@ -84,18 +82,6 @@ var (
 		{name: "share", example: "0.5"},
 	}
 )
-
-// named returns the entries of a mapping by name.
-func (l *loader) named(f field) []field {
-	if f.value == nil {
-		return nil
-	}
-	if f.value.Kind != yaml.MappingNode {
-		l.report(f.line, f.name+" is "+describe(f.value), "it must be a mapping by name: "+f.usage())
-		return nil
-	}
-	return l.entries(f.value)
-}
 
 func (l *loader) groups(f field, clusters []string) (groups []Group) {
 	for _, entry := range l.named(f) {

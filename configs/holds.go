@@ -3,8 +3,6 @@ package configs
 import (
 	"strconv"
 
-	"gopkg.in/yaml.v3"
-
 	"geosync/policy"
 	"geosync/policy/hold"
 )
@@ -42,12 +40,8 @@ func (l *loader) holds(f field) policy.Holds {
 	case given:
 		holds.Retention = policy.Nowhere
 	}
-	if approve := fields["approve"]; approve.value != nil && approve.value.Kind != yaml.SequenceNode {
-		l.report(approve.line, "approve is "+describe(approve.value), "it must be a list: "+approve.usage())
-	} else {
-		for _, item := range approve.items() {
-			holds.Approve = append(holds.Approve, l.approval(item))
-		}
+	for _, item := range l.rules(fields["approve"]) {
+		holds.Approve = append(holds.Approve, l.approval(item))
 	}
 	if brake, ok := fields["brake"]; ok {
 		fields, _ := l.fields(brake.value, brake.line, "brake", brakeKeys)
@@ -63,11 +57,7 @@ func (l *loader) holds(f field) policy.Holds {
 
 func (l *loader) approval(item field) policy.Approval {
 	fields, _ := l.fields(item.value, item.line, "the approval", approvalKeys)
-	for _, k := range approvalKeys {
-		if f := fields[k.name]; f.isEmptyList() {
-			l.report(f.line, f.name+" is an empty list", f.usage())
-		}
-	}
+	l.refuseEmptyLists(fields, "namespaces", "reasons")
 	return policy.Approval{
 		Namespaces: set(l.globs(fields["namespaces"])),
 		Reasons:    set(list(l, fields["reasons"], oneOf("a hold that can be approved in advance", hold.Routine()...))),

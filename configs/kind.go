@@ -30,10 +30,7 @@ func (l *loader) without(include, exclude field) []policy.Kind {
 }
 
 func (l *loader) kindsAmong(f field, choices []policy.Kind) []policy.Kind {
-	var names []string
-	for _, kind := range choices {
-		names = append(names, kind.Name())
-	}
+	names := policy.KindNames(choices)
 	var kinds []policy.Kind
 	for _, name := range list(l, f, oneOf("a kind of object", names...)) {
 		kinds = append(kinds, choices[slices.Index(names, name)])

@@ -32,11 +32,7 @@ func (l *loader) mirror(f field) []Mirror {
 	}
 	for _, item := range f.items() {
 		fields, _ := l.fields(item.value, item.line, "the mirror's rule", mirrorKeys)
-		for _, k := range mirrorKeys {
-			if f := fields[k.name]; f.isEmptyList() {
-				l.report(f.line, f.name+" is an empty list", f.usage())
-			}
-		}
+		l.refuseEmptyLists(fields, "namespaces", "kinds")
 		rule := Mirror{Namespaces: set(l.globs(fields["namespaces"])), Kinds: policy.MirroredKinds()}
 		if chosen := l.kindsAmong(fields["kinds"], policy.MirroredKinds()); len(chosen) > 0 {
 			rule.Kinds = slices.Compact(slices.Sorted(slices.Values(chosen)))

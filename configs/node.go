@@ -106,14 +106,14 @@ func (l *loader) fields(node *yaml.Node, line int, owner string, keys []key) (ma
 	fields := map[string]field{}
 	misspelt := map[string]bool{}
 	for _, entry := range l.entries(node) {
-		switch at := slices.IndexFunc(keys, func(k key) bool { return k.name == entry.name }); {
-		case at < 0:
+		at := slices.Index(names, entry.name)
+		if at < 0 {
 			misspelt[display.Nearest(entry.name, names)] = true
 			l.report(entry.line, "unknown key "+display.Quote(entry.name)+" in "+owner, display.Suggest(entry.name, names))
-		default:
-			entry.key = keys[at]
-			fields[entry.name] = entry
+			continue
 		}
+		entry.key = keys[at]
+		fields[entry.name] = entry
 	}
 	for _, k := range keys {
 		if _, ok := fields[k.name]; !ok && k.required && !misspelt[k.name] {
@@ -140,6 +140,24 @@ func (f field) items() []field {
 }
 
 func (f field) isEmptyList() bool { return f.value != nil && len(f.items()) == 0 }
+
+// refuseEmptyLists reports each of the named fields that is an empty list.
+func (l *loader) refuseEmptyLists(fields map[string]field, names ...string) {
+	for _, name := range names {
+		if f := fields[name]; f.isEmptyList() {
+			l.report(f.line, f.name+" is an empty list", f.usage())
+		}
+	}
+}
+
+// rules returns the items of a field that takes no single value in place of a list.
+func (l *loader) rules(f field) []field {
+	if f.value != nil && f.value.Kind != yaml.SequenceNode {
+		l.report(f.line, f.name+" is "+describe(f.value), "it must be a list: "+f.usage())
+		return nil
+	}
+	return f.items()
+}
 
 // scalar parses a field that holds one value. It returns false for a field
 // that the file lacks, or after reporting a mistake.
@@ -213,4 +231,36 @@ func redact(text string) string {
 		return scheme + "://..." + text[at:]
 	}
 	return text
+}
+
+// named returns the entries of a mapping by name.
+func (l *loader) named(f field) []field {
+	if f.value == nil {
+		return nil
+	}
+	if f.value.Kind != yaml.MappingNode {
+		l.report(f.line, f.name+" is "+describe(f.value), "it must be a mapping by name: "+f.usage())
+		return nil
+	}
+	return l.entries(f.value)
+}
+
+// part returns the keys of a mapping that the file may lack.
+func (l *loader) part(f field, path string, keys []key) map[string]field {
+	if f.value == nil {
+		return nil
+	}
+	if f.value.Kind != yaml.MappingNode { // not shown, since it may be a secret in the wrong place
+		l.report(f.line, path+" is not a mapping", f.usage())
+		return nil
+	}
+	fields, _ := l.fields(f.value, f.line, path, keys)
+	return fields
+}
+
+func parseText(text string) (string, *mistake) {
+	if display.Printable(text) != text {
+		return "", &mistake{what: "has a control character"}
+	}
+	return text, nil
 }

@@ -35,6 +35,7 @@ func TestTheSchemaHasTheLoadersKeysAndWords(t *testing.T) {
 		"security": securityKeys, "pulsarSecurity": pulsarSecurityKeys, "storeSecurity": storeSecurityKeys, "serverSecurity": serverSecurityKeys,
 		"clientTls": clientTLSKeys, "serverTls": serverTLSKeys, "oauth2": oauth2Keys, "secret": secretKeys, "caller": callerKeys,
 		"file": fileKeys, "cluster": clusterKeys, "drift": driftKeys, "holds": holdsKeys, "approval": approvalKeys, "brake": brakeKeys, "link": linkKeys, "group": groupKeys, "probe": probeKeys, "local": localKeys, "concern": concernKeys,
+		"mirror": mirrorKeys,
 	} {
 		var all, required []string
 		for _, k := range keys {
@@ -46,11 +47,7 @@ func TestTheSchemaHasTheLoadersKeysAndWords(t *testing.T) {
 		same("keys of "+name, slices.Collect(maps.Keys(schema.Definitions[name].Properties)), all)
 		same("required keys of "+name, schema.Definitions[name].Required, required)
 	}
-	var kinds []string
-	for _, kind := range policy.FilteredKinds() {
-		kinds = append(kinds, kind.Name())
-	}
-	same("kinds", schema.Definitions["kind"].Enum, kinds)
+	same("kinds", schema.Definitions["kind"].Enum, policy.KindNames(policy.FilteredKinds()))
 	same("reasons", schema.Definitions["reason"].Enum, hold.Routine())
 	same("fields", schema.Definitions["field"].Enum, namespaceFields)
 	same("optional paths", schema.Definitions["optionalPath"].Enum, policy.Optional())

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"geosync/internal/display"
 	"geosync/policy"
 )
@@ -48,11 +46,7 @@ func parseOptIn(text string) (string, *mistake) {
 
 // local gives each cluster the rules that apply to it.
 func (l *loader) local(f field, config *Config) {
-	if f.value != nil && f.value.Kind != yaml.SequenceNode {
-		l.report(f.line, "local is "+describe(f.value), "it must be a list: "+f.usage())
-		return
-	}
-	for _, item := range f.items() {
+	for _, item := range l.rules(f) {
 		if l.full() {
 			return
 		}
@@ -68,11 +62,7 @@ func (l *loader) local(f field, config *Config) {
 func (l *loader) localRule(item field, all []string) (policy.Local, []string) {
 	before := len(l.problems)
 	fields, _ := l.fields(item.value, item.line, "the local rule", localKeys)
-	for _, k := range localKeys {
-		if f := fields[k.name]; f.isEmptyList() {
-			l.report(f.line, f.name+" is an empty list", f.usage())
-		}
-	}
+	l.refuseEmptyLists(fields, "namespaces", "fields", "clusters")
 	rule := policy.Local{
 		Namespaces: set(l.globs(fields["namespaces"])),
 		Fields:     set(list(l, fields["fields"], parseNamespaceField)),

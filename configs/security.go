@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"geosync/internal/display"
 	"geosync/internal/pulsar/auth"
 	"geosync/internal/secret"
@@ -65,19 +63,6 @@ var (
 
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
-
-// part returns the keys of a mapping that the file may lack.
-func (l *loader) part(f field, path string, keys []key) map[string]field {
-	if f.value == nil {
-		return nil
-	}
-	if f.value.Kind != yaml.MappingNode { // not shown, since it may be a secret in the wrong place
-		l.report(f.line, path+" is not a mapping", f.usage())
-		return nil
-	}
-	fields, _ := l.fields(f.value, f.line, path, keys)
-	return fields
-}
 
 // security takes the cluster's own fields, and what has been made of them.
 func (l *loader) security(own map[string]field, c Cluster) (s Security) {
@@ -201,11 +186,4 @@ func (l *loader) oauth2(f field, path string) *secret.OAuth2 {
 	o.Scope, _ = scalar(l, fields["scope"], parseText)
 	o.ClientID, _ = scalar(l, fields["clientId"], parseText)
 	return o
-}
-
-func parseText(text string) (string, *mistake) {
-	if display.Printable(text) != text {
-		return "", &mistake{what: "has a control character"}
-	}
-	return text, nil
 }

@@ -9,8 +9,6 @@ import (
 	"geosync/policy"
 )
 
-const unmetConcern = "unmet-concern"
-
 // concerns finds write concerns that a cluster cannot meet, or cannot impose.
 func (c *checker) concerns() {
 	for _, member := range c.Clusters {

@@ -14,6 +14,7 @@ const (
 	matchesNothing = "matches-nothing"
 	unlinked       = "unlinked"
 	sharedAddress  = "shared-address"
+	unmetConcern   = "unmet-concern"
 	unchecked      = "unchecked"
 	noMajority     = "no-majority"
 	clearToken     = "token-in-the-clear"
