@@ -289,8 +289,8 @@ func TestADryRunForgetsNoGroup(t *testing.T) {
 func TestNobodyMovesBeforeTheTargetHasTheirTopics(t *testing.T) {
 	w, n, o := newWest(t)
 	w.taking = errors.New("it is still making 3 topics")
-	if _, err := n.move(t.Context(), o, nil); err == nil || !strings.Contains(err.Error(), "3 topics") || w.znodes[root+"/g"] != "" {
-		t.Errorf("got %v, and the decision %s", err, w.znodes[root+"/g"])
+	if _, err := n.move(t.Context(), o, nil); err == nil || !strings.Contains(err.Error(), "3 topics") || w.znodes[orders.Path] != "" {
+		t.Errorf("got %v, and the decision %s", err, w.znodes[orders.Path])
 	}
 	if !slices.Equal(w.taken, []string{"acme/a", "acme/b"}) || !strings.Contains(w.znodes["/admin/policies/acme/a"], "west") {
 		t.Errorf("the mirror got %v, with %s", w.taken, w.znodes["/admin/policies/acme/a"])
