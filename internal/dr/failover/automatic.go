@@ -73,11 +73,11 @@ func (n *Node) probeOnce(ctx context.Context, w watch) error {
 
 // moveByVote moves a group here when the votes say so. Only the target acts, since it alone is known to live.
 func (n *Node) moveByVote(ctx context.Context, name string) {
-	var d proposalTimer
-	often(ctx, func() { n.consider(ctx, name, &d) })
+	var timer proposalTimer
+	often(ctx, func() { n.consider(ctx, name, &timer) })
 }
 
-func (n *Node) consider(ctx context.Context, name string, d *proposalTimer) {
+func (n *Node) consider(ctx context.Context, name string, timer *proposalTimer) {
 	key, _ := Key(name)
 	cfg := n.Config()
 	voters := n.voters()
@@ -88,18 +88,18 @@ func (n *Node) consider(ctx context.Context, name string, d *proposalTimer) {
 	decided := n.known.decided[name]
 	n.mu.Unlock()
 	votes := countVotes(cfg, name, voters)
-	m := proposal{}
+	p := proposal{}
 	if err == nil {
-		m = votes.proposal(group, active.Cluster, current)
+		p = votes.proposal(group, active.Cluster, current)
 	}
-	if !d.due(group, m, decided, time.Now()) || m.to != n.Cluster || !voters[0].Leads {
+	if !timer.due(group, p, decided, time.Now()) || p.to != n.Cluster || !voters[0].Leads {
 		return
 	}
-	if _, err := n.move(ctx, order{Group: group, Reason: votes.reason(m), failback: m.failback}, &current); err != nil {
+	if _, err := n.move(ctx, order{Group: group, Reason: votes.reason(p), failback: p.failback}, &current); err != nil {
 		n.Logger.Error("the automatic failover failed, and will be tried again", "group", name, "error", err)
 		n.mu.Lock()
-		n.declined[name] = time.Now().Add(2*m.wait(group) + probeTimeout) // time for the next cluster to try
+		n.declined[name] = time.Now().Add(2*p.wait(group) + probeTimeout) // time for the next cluster to try
 		n.mu.Unlock()
 	}
-	*d = proposalTimer{}
+	*timer = proposalTimer{}
 }

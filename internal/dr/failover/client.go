@@ -73,17 +73,6 @@ func To(ctx context.Context, client *api.Client, cfg *configs.Config, m Move) (M
 	return moved, nil
 }
 
-func sidecars(cfg *configs.Config, dead []string) (peers []peer) {
-	for _, c := range cfg.Clusters {
-		for _, url := range c.APIs {
-			if !slices.Contains(dead, c.Name) {
-				peers = append(peers, peer{c.Name, url})
-			}
-		}
-	}
-	return peers
-}
-
 // confirm returns why a sidecar was not seen to have the decision, or "".
 func confirm(ctx context.Context, client *api.Client, p peer, moved Moved) (reason string) {
 	until(ctx, spreadTimeout, func(ctx context.Context) bool {
@@ -178,27 +167,4 @@ func Check(ctx context.Context, client *api.Client, cfg *configs.Config, g confi
 		return r, errors.New("interrupted")
 	}
 	return r, nil
-}
-
-// judgeAnswers finds sidecars that would split a group's clients.
-func (r *Readiness) judgeAnswers(states []status.Failover) {
-	var clusters, urls []string
-	for _, state := range states {
-		if state.Cluster != "" && !slices.Contains(clusters, state.Cluster) {
-			clusters = append(clusters, state.Cluster)
-		}
-		if state.Cluster != "" && !slices.Contains(urls, state.ServiceURL) {
-			urls = append(urls, state.ServiceURL)
-		}
-	}
-	switch {
-	case len(clusters) > 1:
-		r.block("answers", "open the way between the sidecars' api addresses",
-			"sidecars send clients to different clusters: %s", some(clusters))
-	case len(urls) > 1:
-		r.note("sidecars give different URLs for %s, which the group's serviceUrls would settle: %s", clusters[0], some(urls))
-	}
-	if len(clusters) == 1 {
-		r.Active = clusters[0]
-	}
 }

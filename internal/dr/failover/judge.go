@@ -90,8 +90,8 @@ func (r *Readiness) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-// some lists names, or the first few of many.
-func some(names []string) string {
+// firstFew lists names, or the first few of many.
+func firstFew(names []string) string {
 	const most = 5
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
@@ -225,7 +225,7 @@ func (r *Readiness) judgeStore(g configs.Group, target inventory) {
 	for _, cluster := range slices.Sorted(maps.Keys(named)) {
 		if !slices.Contains(target.Records, cluster) {
 			r.block("cluster-records", r.createRecord(r.Cluster, cluster),
-				"%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, some(named[cluster]))
+				"%s has no record of the cluster %s, which is named by %s", r.Cluster, cluster, firstFew(named[cluster]))
 		}
 	}
 }
@@ -252,5 +252,28 @@ func (r *Readiness) judgeLists(target inventory) {
 			r.block("namespace-lists", mended+"namespaces set-allowed-clusters "+ns.Name+" --clusters "+r.with(ns.Replication, ns.Allowed),
 				"the namespace %s does not allow %s", ns.Name, r.Cluster)
 		}
+	}
+}
+
+// judgeAnswers finds sidecars that would split a group's clients.
+func (r *Readiness) judgeAnswers(states []status.Failover) {
+	var clusters, urls []string
+	for _, state := range states {
+		if state.Cluster != "" && !slices.Contains(clusters, state.Cluster) {
+			clusters = append(clusters, state.Cluster)
+		}
+		if state.Cluster != "" && !slices.Contains(urls, state.ServiceURL) {
+			urls = append(urls, state.ServiceURL)
+		}
+	}
+	switch {
+	case len(clusters) > 1:
+		r.block("answers", "open the way between the sidecars' api addresses",
+			"sidecars send clients to different clusters: %s", firstFew(clusters))
+	case len(urls) > 1:
+		r.note("sidecars give different URLs for %s, which the group's serviceUrls would settle: %s", clusters[0], firstFew(urls))
+	}
+	if len(clusters) == 1 {
+		r.Active = clusters[0]
 	}
 }

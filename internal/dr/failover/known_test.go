@@ -91,15 +91,15 @@ func TestWhatASidecarOfEastAnswers(t *testing.T) {
 		"not after its delete, whatever a znode says": {drill, "west", []knowledge{gone, stored(toWest), logged(toWest)}, false, true, "not found"},
 	} {
 		now := time.Now()
-		b := newKnownGroups("east", now)
-		b.polled = !c.fresh
+		kg := newKnownGroups("east", now)
+		kg.polled = !c.fresh
 		for cluster := range strings.FieldsSeq(c.consulted) {
-			b.hear(now, gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: c.working})
+			kg.hear(now, gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: c.working})
 		}
 		for _, k := range c.heard {
-			b.learn(now, map[string]knowledge{c.group: k})
+			kg.learn(now, map[string]knowledge{c.group: k})
 		}
-		_, got, err := b.steer(cfg, c.group, now)
+		_, got, err := kg.steer(cfg, c.group, now)
 		if err != nil {
 			got = err.Error()
 		}
@@ -146,56 +146,56 @@ func TestWhatASidecarAnswersOnceOthersFallSilent(t *testing.T) {
 		"the rival is heard through a peer":  {"east west dr", "dr>west", "", 0, false, "pulsar://east"},
 	} {
 		cfg, _ := file(t, "", strings.Fields(c.clusters)...)
-		b := newKnownGroups("east", start)
-		b.polled = true
+		kg := newKnownGroups("east", start)
+		kg.polled = true
 		if !c.restarted {
 			for _, cluster := range cfg.Names() {
-				b.hear(at(10), gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: true})
+				kg.hear(at(10), gossip{Cluster: cluster, Consulted: []string{cluster}, Leads: true})
 			}
 		}
 		if c.decision != "" {
-			b.learn(at(30), map[string]knowledge{"orders": {State: written(policy.Entry{}, c.decision, at(c.decided).UnixMilli()).State}})
+			kg.learn(at(30), map[string]knowledge{"orders": {State: written(policy.Entry{}, c.decision, at(c.decided).UnixMilli()).State}})
 		}
 		for word := range strings.FieldsSeq(c.hears) {
 			word, works := strings.CutSuffix(word, "+")
 			chain := strings.Split(word, ">")
-			b.hear(at(59), gossip{Cluster: chain[0], Hears: chain[1:], Leads: works})
+			kg.hear(at(59), gossip{Cluster: chain[0], Hears: chain[1:], Leads: works})
 		}
-		_, got, err := b.steer(cfg, "orders", at(60))
+		_, got, err := kg.steer(cfg, "orders", at(60))
 		if err != nil {
 			got = err.Error()
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
-		if c.hears == "dr>west" && !slices.Equal(b.hears(at(60)), []string{"dr"}) {
-			t.Errorf("it passes on %v", b.hears(at(60)))
+		if c.hears == "dr>west" && !slices.Equal(kg.hears(at(60)), []string{"dr"}) {
+			t.Errorf("it passes on %v", kg.hears(at(60)))
 		}
 	}
 }
 
 func TestAClockThatIsAheadStretchesNoHoldDown(t *testing.T) {
 	now := time.Unix(1000, 0)
-	b, later := newKnownGroups("east", now), written(policy.Entry{}, "west", now.Add(time.Hour).UnixMilli())
+	kg, later := newKnownGroups("east", now), written(policy.Entry{}, "west", now.Add(time.Hour).UnixMilli())
 	for _, when := range []time.Time{now, now.Add(time.Minute)} {
-		b.hear(when, gossip{Groups: map[string]knowledge{"orders": {State: later.State}}})
+		kg.hear(when, gossip{Groups: map[string]knowledge{"orders": {State: later.State}}})
 	}
-	if !b.decided["orders"].Equal(now) {
-		t.Errorf("the hold-down starts at %s", b.decided["orders"])
+	if !kg.decided["orders"].Equal(now) {
+		t.Errorf("the hold-down starts at %s", kg.decided["orders"])
 	}
 }
 
 func TestADrillsGroupLeavesTheGossipLongAfterItsExpiry(t *testing.T) {
 	now := time.Unix(1000, 0)
-	b, k := newKnownGroups("east", now), knowledge{State: written(policy.Entry{}, "west", 10).State}
+	kg, k := newKnownGroups("east", now), knowledge{State: written(policy.Entry{}, "west", 10).State}
 	said := map[string]knowledge{"orders": k, string(canary.New(now)): k}
-	b.learn(now.Add(time.Hour), said)
-	if len(b.groups) != 2 {
-		t.Errorf("dropped too soon: %v", b.groups)
+	kg.learn(now.Add(time.Hour), said)
+	if len(kg.groups) != 2 {
+		t.Errorf("dropped too soon: %v", kg.groups)
 	}
-	b.learn(now.Add(2*canaryRetention), said)
-	if len(b.groups) != 1 || !b.groups["orders"].Newest.made() {
-		t.Errorf("kept %v", b.groups)
+	kg.learn(now.Add(2*canaryRetention), said)
+	if len(kg.groups) != 1 || !kg.groups["orders"].Newest.made() {
+		t.Errorf("kept %v", kg.groups)
 	}
 }
 
@@ -205,11 +205,11 @@ func TestAReloadMovesNobody(t *testing.T) {
 		{"", "west east", "changes the first cluster"}, {"", "east dr", ""},
 		{"east", "west east", ""}, {"west", "east dr", "takes west out"}, {"west", "dr west", ""},
 	} {
-		b := newKnownGroups("east", time.Now())
+		kg := newKnownGroups("east", time.Now())
 		if c.decision != "" {
-			b.learn(time.Now(), map[string]knowledge{"orders": {State: written(policy.Entry{}, c.decision, 10).State}})
+			kg.learn(time.Now(), map[string]knowledge{"orders": {State: written(policy.Entry{}, c.decision, 10).State}})
 		}
-		err := b.vet(running, &configs.Config{Failover: []configs.Group{{Name: "orders", Clusters: strings.Fields(c.clusters)}}})
+		err := kg.vet(running, &configs.Config{Failover: []configs.Group{{Name: "orders", Clusters: strings.Fields(c.clusters)}}})
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: %v", c, err)
 		}

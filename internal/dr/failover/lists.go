@@ -1,13 +1,8 @@
 package failover
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"slices"
 
-	"geosync/configs"
-	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
 	"geosync/policy/merge"
@@ -41,9 +36,9 @@ func admit(key policy.Key, znode []byte, cluster string) []byte {
 	return key.Edited(znode, edits)
 }
 
-// lead returns a namespace's document with the cluster in place of its only replication cluster,
+// soleReplica returns a namespace's document with the cluster in place of its only replication cluster,
 // which stays allowed and so keeps its topics. It is nil where that is not what the lists have.
-func lead(key policy.Key, znode []byte, cluster string) []byte {
+func soleReplica(key policy.Key, znode []byte, cluster string) []byte {
 	lists := policy.ReadPolicies(znode).Lists
 	if key.Kind != policy.Namespace || len(lists.Replication) != 1 || lists.Replication[0] == cluster || !slices.Contains(lists.Allowed, lists.Replication[0]) {
 		return nil
@@ -60,58 +55,9 @@ func admission(cluster string, unloadsUnlisted bool) func(policy.Key, []byte) []
 		if after != nil {
 			znode = after
 		}
-		if led := lead(key, znode, cluster); led != nil && unloadsUnlisted {
-			return led
+		if alone := soleReplica(key, znode, cluster); alone != nil && unloadsUnlisted {
+			return alone
 		}
 		return after
 	}
-}
-
-// documents is znodes by their keys.
-type documents map[policy.Key][]byte
-
-// keys returns parents first.
-func (d documents) keys() []policy.Key { return slices.SortedFunc(maps.Keys(d), policy.Key.Compare) }
-
-func (d documents) namespaces() (names []string) {
-	for _, key := range d.keys() {
-		if key.Kind == policy.Namespace {
-			names = append(names, key.Namespace)
-		}
-	}
-	return names
-}
-
-func readUnder(ctx context.Context, access store.Reader, root string, depth int, optIn []string) (documents, error) {
-	paths, err := store.List(ctx, access, root, depth)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the store: %w", err)
-	}
-	docs := documents{}
-	for chunk := range slices.Chunk(paths, 1000) {
-		nodes, err := access.Read(ctx, chunk)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the store: %w", err)
-		}
-		for i, node := range nodes {
-			if key, ok := policy.ParseKey(chunk[i], optIn...); ok && len(node.Data) > 0 {
-				docs[key] = node.Data
-			}
-		}
-	}
-	return docs, nil
-}
-
-// readGroup returns a group's namespaces and their tenants.
-func readGroup(ctx context.Context, access store.Reader, g configs.Group, optIn []string) (documents, error) {
-	docs, err := readUnder(ctx, access, "/admin/policies", 3, optIn)
-	maps.DeleteFunc(docs, func(key policy.Key, znode []byte) bool {
-		return key.Kind == policy.Namespace && !g.Covers(key, policy.ReadPolicies(znode).Lists)
-	})
-	tenants := map[string]bool{}
-	for key := range docs {
-		tenants[key.Tenant] = tenants[key.Tenant] || key.Kind == policy.Namespace
-	}
-	maps.DeleteFunc(docs, func(key policy.Key, _ []byte) bool { return !tenants[key.Tenant] })
-	return docs, err
 }

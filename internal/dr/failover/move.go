@@ -129,13 +129,13 @@ func (n *Node) move(ctx context.Context, o order, votedOn *decision) (Moved, err
 			return moved, fmt.Errorf("nobody was moved: %s", why)
 		}
 	}
-	left, err := n.makeReady(ctx, group)
+	remaining, err := n.makeReady(ctx, group)
 	if err != nil {
 		return moved, fmt.Errorf("nobody was moved: %w", err)
 	}
 	// Making a subscription hides that its messages are gone.
-	skips := slices.DeleteFunc(moved.Blockers, func(b status.Finding) bool { return b.Check != "positions" || slices.Contains(left, b) })
-	moved.Blockers = append(left, skips...)
+	hidden := slices.DeleteFunc(moved.Blockers, func(b status.Finding) bool { return b.Check != "positions" || slices.Contains(remaining, b) })
+	moved.Blockers = append(remaining, hidden...)
 	d := decision{Version: formatVersion, Cluster: n.Cluster, From: moved.From, Automatic: votedOn != nil, Reason: o.Reason}
 	if canary.Is(group.Name) {
 		d.ServiceURL = moved.ServiceURL
@@ -200,7 +200,7 @@ func (m Moved) unfit(target inventory, failback bool) string {
 	case blocker >= 0:
 		return m.Blockers[blocker].Problem
 	case len(skipped) > 0:
-		return "these do not allow " + m.To + ": " + some(skipped)
+		return "these do not allow " + m.To + ": " + firstFew(skipped)
 	case lagging >= 0:
 		return m.To + " " + m.Behind[lagging].String()
 	default:
@@ -209,7 +209,7 @@ func (m Moved) unfit(target inventory, failback bool) string {
 }
 
 // admitAll goes on after a failure, since one namespace must not keep the others down.
-func (n *Node) admitAll(ctx context.Context, docs documents, admit func(policy.Key, []byte) []byte, dryRun bool) []change.Change {
+func (n *Node) admitAll(ctx context.Context, docs documents, edit func(policy.Key, []byte) []byte, dryRun bool) []change.Change {
 	changes := make([]change.Change, 0, len(docs)) // so that appending moves none
 	for _, kind := range []policy.Kind{policy.Tenant, policy.Namespace} {
 		var writes errgroup.Group
@@ -218,7 +218,7 @@ func (n *Node) admitAll(ctx context.Context, docs documents, admit func(policy.K
 			if key.Kind != kind {
 				continue
 			}
-			after := admit(key, docs[key])
+			after := edit(key, docs[key])
 			if after == nil {
 				continue
 			}
@@ -229,7 +229,7 @@ func (n *Node) admitAll(ctx context.Context, docs documents, admit func(policy.K
 			}
 			c := &changes[len(changes)-1]
 			writes.Go(func() error {
-				if err := Edit(ctx, n.Maker, key, admit); err != nil {
+				if err := Edit(ctx, n.Maker, key, edit); err != nil {
 					c.Action = change.Skip
 					c.Note = err.Error()
 				}

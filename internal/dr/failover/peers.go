@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/wait"
 )
@@ -12,15 +13,9 @@ import (
 // peer is another sidecar, of this cluster or not.
 type peer struct{ cluster, api string }
 
-func (n *Node) otherSidecars() (peers []peer) {
-	for _, c := range n.Config().Clusters {
-		for _, url := range c.APIs {
-			if c.Name != n.Cluster || url != n.API {
-				peers = append(peers, peer{c.Name, url})
-			}
-		}
-	}
-	return peers
+func (n *Node) otherSidecars() []peer {
+	self := peer{n.Cluster, n.API}
+	return slices.DeleteFunc(sidecars(n.Config(), nil), func(p peer) bool { return p == self })
 }
 
 func (n *Node) followed() []peer {
@@ -67,4 +62,15 @@ func (n *Node) notePolled() {
 		_, tried := n.peers[p.api]
 		return !tried
 	})
+}
+
+func sidecars(cfg *configs.Config, dead []string) (peers []peer) {
+	for _, c := range cfg.Clusters {
+		for _, url := range c.APIs {
+			if !slices.Contains(dead, c.Name) {
+				peers = append(peers, peer{c.Name, url})
+			}
+		}
+	}
+	return peers
 }

@@ -26,6 +26,10 @@ var (
 		Path: "/v1/failover/inspect", Leader: true, Reads: true,
 		Does: "Gives what this cluster has of a group's namespaces, and can probe a scratch topic.",
 	}
+	backlogsRoute = api.Route[inspection, []status.Backlog]{
+		Path: "/v1/failover/backlogs", Leader: true, Reads: true,
+		Does: "Gives the backlogs of a group's subscriptions on this cluster, whose topics it loads.",
+	}
 	moveRoute = api.Route[order, Moved]{
 		Path: "/v1/failover/move", Leader: true, Does: "Has this cluster take a group's clients.",
 		Names: func(o order, _ Moved) []any {

@@ -2,16 +2,11 @@ package failover
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"geosync/configs"
-	"geosync/internal/api"
-	"geosync/internal/pulsar/admin"
 	"geosync/internal/status"
 	"geosync/internal/wait"
 )
@@ -21,32 +16,17 @@ const (
 	// standingRest keeps the looks at a large group to a small share of the time.
 	standingRest, troubledRest = 30, 4
 	// leavingTime is how long after a decision its clients may still add to a backlog here.
-	leavingTime    = 2 * time.Minute
-	backlogTimeout = 25 * time.Second
+	leavingTime = 2 * time.Minute
 )
-
-var backlogsRoute = api.Route[inspection, []status.Backlog]{
-	Path: "/v1/failover/backlogs", Leader: true, Reads: true, Does: "Gives the backlogs of a group's subscriptions on this cluster, whose topics it loads.",
-}
-
-const (
-	backlogTries = 4
-	backlogPause = 500 * time.Millisecond
-)
-
-// left is the backlogs that a group's clients have left on this cluster.
-type left struct {
-	backlogs []status.Backlog
-	// final is the time of the decision since which only those can be left.
-	final time.Time
-}
 
 // Lead watches this cluster's readiness for one term of its sidecar, which ends with ctx.
 func (n *Node) Lead(ctx context.Context) {
 	defer n.setStandings(nil)
 	lefts := map[string]left{}
 	for ctx.Err() == nil {
-		began, places, standings := time.Now(), n.places(), map[string]status.Standing{}
+		began := time.Now()
+		places := n.places()
+		standings := map[string]status.Standing{}
 		rest := standingRest
 		for _, group := range n.Config().Failover {
 			if !slices.Contains(group.Clusters, n.Cluster) {
@@ -83,7 +63,8 @@ func (n *Node) setStandings(standings map[string]status.Standing) {
 
 // stand is a check that asks no peer, and makes no probe.
 func (n *Node) stand(ctx context.Context, group configs.Group, before left) (status.Standing, left) {
-	r, state := Readiness{Cluster: n.Cluster, Blockers: []status.Finding{}}, n.state(group.Name)
+	r := Readiness{Cluster: n.Cluster, Blockers: []status.Finding{}}
+	state := n.state(group.Name)
 	docs, err := readGroup(ctx, n.Maker.Store, group, n.Config().OptIn)
 	var stock inventory
 	if err == nil {
@@ -109,102 +90,4 @@ func (n *Node) stand(ctx context.Context, group configs.Group, before left) (sta
 		s.Unread += b.Entries
 	}
 	return s, now
-}
-
-// measureLeft loads every topic with a subscription only until the clients have left. A failure hides no backlog.
-func (n *Node) measureLeft(ctx context.Context, stock inventory, decided time.Time, before left) (now left) {
-	var topics []admin.Topic
-	var err error
-	if before.final.Equal(decided) {
-		for _, b := range before.backlogs {
-			topics = append(topics, admin.ParseTopic(b.Topic))
-		}
-	} else {
-		topics, err = n.servedTopics(ctx, stock.Namespaces)
-	}
-	if time.Since(decided) > leavingTime {
-		now.final = decided
-	}
-	if err == nil {
-		now.backlogs, err = n.backlogsOf(ctx, slices.Compact(topics))
-	}
-	if err != nil && len(now.backlogs) <= len(before.backlogs) {
-		return before
-	} else if err != nil {
-		now.final = time.Time{}
-	}
-	return now
-}
-
-func (n *Node) servedTopics(ctx context.Context, namespaces []namespace) (all []admin.Topic, err error) {
-	for _, ns := range namespaces {
-		if serves(n.Cluster, ns.Replication, ns.Allowed) && !ns.Migrated {
-			topics, unlisted := n.Broker.PersistentTopics(ctx, ns.Name)
-			all, err = append(all, slices.DeleteFunc(topics, admin.Topic.IsSystem)...), errors.Join(err, unlisted)
-		}
-	}
-	return all, err
-}
-
-func (n *Node) backlogsOf(ctx context.Context, topics []admin.Topic) ([]status.Backlog, error) {
-	found := make([][]status.Backlog, len(topics))
-	var questions errgroup.Group
-	questions.SetLimit(parallelQuestions)
-	for i, topic := range topics {
-		questions.Go(func() (err error) {
-			// Before Pulsar 4.2, a cluster that the clients leave unloads their namespaces just then.
-			for range backlogTries {
-				found[i], err = n.Broker.Backlogs(ctx, topic)
-				if err == nil || !wait.Sleep(ctx, backlogPause) {
-					break
-				}
-			}
-			return err
-		})
-	}
-	err := questions.Wait()
-	return append([]status.Backlog{}, slices.Concat(found...)...), err
-}
-
-func (n *Node) backlogs(ctx context.Context, q inspection) ([]status.Backlog, error) {
-	group, err := n.ownGroup(q.Group)
-	if err != nil {
-		return nil, err
-	}
-	docs, err := readGroup(ctx, n.Maker.Store, group, n.Config().OptIn)
-	if err != nil {
-		return nil, err
-	}
-	stock, err := n.takeStock(ctx, group, docs)
-	if err != nil {
-		return nil, err
-	}
-	topics, err := n.servedTopics(ctx, stock.Namespaces)
-	if err != nil {
-		return nil, err
-	}
-	return n.backlogsOf(ctx, topics)
-}
-
-// noteBacklogs asks the cluster that the clients leave, if it lives.
-func (m *Moved) noteBacklogs(ctx context.Context, client *api.Client, cfg *configs.Config, move Move) {
-	from, known := cfg.Cluster(m.From)
-	if !known || m.From == m.To || slices.Contains(move.Dead, m.From) {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, backlogTimeout)
-	defer cancel()
-	// One with no leader has no broker either, for all that is worth waiting for.
-	leader, err := client.Leader(ctx, from)
-	if err == nil && !leader.Status.Ready {
-		err = errors.New(leader.Status.Reason)
-	}
-	var backlogs []status.Backlog
-	if err == nil {
-		backlogs, err = api.Call(ctx, client, leader.API, backlogsRoute, inspection{Group: move.Group})
-	}
-	if err != nil {
-		m.Uncounted = map[string]string{m.From: err.Error()}
-	}
-	m.Backlogs = append(m.Backlogs, backlogs...)
 }

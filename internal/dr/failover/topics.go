@@ -97,12 +97,12 @@ func (r *Readiness) compare(source string, theirs namespace, target inventory) {
 		}
 	}
 	if len(plain) > 0 {
-		r.note("%s lacks these topics of %s, which clients can use only if it creates topics on demand: %s", r.Cluster, source, some(plain))
+		r.note("%s lacks these topics of %s, which clients can use only if it creates topics on demand: %s", r.Cluster, source, firstFew(plain))
 	}
 	for _, topic := range slices.Sorted(maps.Keys(missing)) {
 		slices.Sort(missing[topic])
 		r.block("subscriptions", fmt.Sprintf("on %s: %s", r.Cluster, subscribeTo(topic, missing[topic])),
 			"%s lacks subscriptions that it has on %s, whose consumers would miss what is produced before they arrive: %s",
-			topic, source, some(missing[topic]))
+			topic, source, firstFew(missing[topic]))
 	}
 }

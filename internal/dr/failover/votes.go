@@ -62,7 +62,7 @@ type voteCount struct {
 
 // countVotes gives each cluster one vote, and none if its sidecars contradict each other.
 func countVotes(cfg *configs.Config, group string, sidecars []gossip) voteCount {
-	t := voteCount{
+	vc := voteCount{
 		up: map[string][]string{}, down: map[string][]string{}, leads: map[string]bool{},
 		declines: map[string]bool{}, voters: len(cfg.Clusters),
 	}
@@ -72,22 +72,22 @@ func countVotes(cfg *configs.Config, group string, sidecars []gossip) voteCount 
 			for _, s := range sidecars {
 				if s.Cluster == voter {
 					said[s.Votes[group][subject]] = true
-					t.leads[voter] = t.leads[voter] || s.Leads
-					t.declines[voter] = t.declines[voter] || slices.Contains(s.Declines, group)
+					vc.leads[voter] = vc.leads[voter] || s.Leads
+					vc.declines[voter] = vc.declines[voter] || slices.Contains(s.Declines, group)
 				}
 			}
 			if said[up] && !said[down] {
-				t.up[subject] = append(t.up[subject], voter)
+				vc.up[subject] = append(vc.up[subject], voter)
 			} else if said[down] && !said[up] {
-				t.down[subject] = append(t.down[subject], voter)
+				vc.down[subject] = append(vc.down[subject], voter)
 			}
 		}
 	}
-	return t
+	return vc
 }
 
-func (t voteCount) majority(votes []string) bool {
-	return t.voters >= configs.MinVoters && 2*len(votes) > t.voters
+func (vc voteCount) majority(votes []string) bool {
+	return vc.voters >= configs.MinVoters && 2*len(votes) > vc.voters
 }
 
 // proposal is a move that the votes call for. Its to is empty if they call for none.
@@ -96,17 +96,17 @@ type proposal struct {
 	failback bool
 }
 
-func (t voteCount) proposal(g configs.Group, active string, current decision) proposal {
-	able := func(c string) bool { return c != active && t.leads[c] && t.majority(t.up[c]) }
+func (vc voteCount) proposal(g configs.Group, active string, current decision) proposal {
+	able := func(c string) bool { return c != active && vc.leads[c] && vc.majority(vc.up[c]) }
 	// One that has failed to take the group goes last, so that it blocks no other.
-	best := slices.IndexFunc(g.Clusters, func(c string) bool { return able(c) && !t.declines[c] })
+	best := slices.IndexFunc(g.Clusters, func(c string) bool { return able(c) && !vc.declines[c] })
 	if best < 0 {
 		best = slices.IndexFunc(g.Clusters, able)
 	}
 	switch {
 	case best < 0:
 		return proposal{}
-	case t.majority(t.down[active]):
+	case vc.majority(vc.down[active]):
 		return proposal{active, g.Clusters[best], false}
 	case g.Failback && current.Automatic && best < slices.Index(g.Clusters, active):
 		// Only what the votes did is undone: an operator may have emptied a cluster on purpose.
@@ -116,11 +116,11 @@ func (t voteCount) proposal(g configs.Group, active string, current decision) pr
 	}
 }
 
-func (t voteCount) reason(m proposal) string {
-	if m.failback {
-		return fmt.Sprintf("%s is up again, say %s", m.to, strings.Join(t.up[m.to], ", "))
+func (vc voteCount) reason(p proposal) string {
+	if p.failback {
+		return fmt.Sprintf("%s is up again, say %s", p.to, strings.Join(vc.up[p.to], ", "))
 	}
-	return fmt.Sprintf("%s is down, say %s", m.from, strings.Join(t.down[m.from], ", "))
+	return fmt.Sprintf("%s is down, say %s", p.from, strings.Join(vc.down[p.from], ", "))
 }
 
 // proposalTimer remembers for how long the votes have called for one proposal.
@@ -131,18 +131,18 @@ type proposalTimer struct {
 
 // wait is how long a proposal must last. Sidecars that meet again after a partition
 // bring votes from before it healed, so the majority must outlast one more probe by each.
-func (m proposal) wait(g configs.Group) time.Duration {
+func (p proposal) wait(g configs.Group) time.Duration {
 	wait := g.Probe.Interval + g.Probe.Timeout + pollInterval
-	if m.failback {
+	if p.failback {
 		return max(wait, g.HoldDown)
 	}
 	return wait
 }
 
 // due reports whether the proposal is to be acted on now.
-func (d *proposalTimer) due(g configs.Group, m proposal, decided, now time.Time) bool {
-	if m != d.proposal {
-		*d = proposalTimer{m, now}
+func (t *proposalTimer) due(g configs.Group, p proposal, decided, now time.Time) bool {
+	if p != t.proposal {
+		*t = proposalTimer{p, now}
 	}
-	return m.to != "" && now.Sub(d.since) >= m.wait(g) && now.Sub(decided) >= g.HoldDown
+	return p.to != "" && now.Sub(t.since) >= p.wait(g) && now.Sub(decided) >= g.HoldDown
 }

@@ -68,7 +68,7 @@ func TestOnlyAMajorityOfAllClustersMoves(t *testing.T) {
 	}
 }
 
-func TestAMotionMustLastAndRespectTheHoldDown(t *testing.T) {
+func TestAProposalMustLastAndRespectTheHoldDown(t *testing.T) {
 	_, g := file(t, "holdDown: 60s", "east", "west")
 	away, back, start := proposal{"east", "west", false}, proposal{"west", "east", true}, time.Unix(1000, 0)
 	var d proposalTimer
