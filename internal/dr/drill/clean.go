@@ -64,22 +64,20 @@ func (r *run) cleanUp(ctx context.Context) error {
 	}
 	// It fails where the canary never came. Any other trouble shows in the removal.
 	_ = tryAll(up, func(cluster string) error { _, _, err := r.exclude(ctx, cluster, true); return err })
-	errs := tryAll(up, func(cluster string) error {
+	removeErrs := tryAll(up, func(cluster string) error {
 		return r.until(ctx, retryPause, func(ctx context.Context) error { return r.remove(ctx, cluster) })
 	})
 	// A cluster that failed keeps its exclusion for its own sweep.
-	for i, err := range tryAll(up, func(cluster string) error {
-		if errs[slices.Index(up, cluster)] != nil {
+	vacateErrs := tryAll(up, func(cluster string) error {
+		if removeErrs[slices.Index(up, cluster)] != nil {
 			return nil
 		}
 		return r.until(ctx, retryPause, func(ctx context.Context) error { return r.vacate(ctx, cluster) })
-	}) {
-		errs[i] = cmp.Or(errs[i], err)
-	}
+	})
 	var failures []string
-	for i, err := range errs {
-		if err != nil {
-			failures = append(failures, fmt.Sprintf("%s: %v", up[i], err))
+	for i, cluster := range up {
+		if err := cmp.Or(removeErrs[i], vacateErrs[i]); err != nil {
+			failures = append(failures, fmt.Sprintf("%s: %v", cluster, err))
 		}
 	}
 	if len(failures) > 0 {
@@ -95,7 +93,11 @@ func (r *run) cleanUp(ctx context.Context) error {
 func (r *run) vacate(ctx context.Context, cluster string) error {
 	v, _, err := r.exclude(ctx, cluster, false)
 	left := leftovers(v)
-	if slices.Contains(tryAll(r.cluster(cluster).APIs, func(api string) error { _, err := r.directions(ctx, api); return err }), nil) {
+	refusals := tryAll(r.cluster(cluster).APIs, func(api string) error {
+		_, err := r.directions(ctx, api)
+		return err
+	})
+	if slices.Contains(refusals, nil) {
 		left = append(left, "an answer for the group's clients")
 	}
 	if err != nil || len(left) == 0 {

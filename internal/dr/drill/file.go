@@ -27,7 +27,6 @@ func (r *Report) Save(file string) error {
 	return atomicfile.Write(file, 0o644, isReport(file), write)
 }
 
-// writeJSON writes the report for scripts.
 func (r *Report) writeJSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

@@ -31,23 +31,23 @@ type heartbeat struct {
 // startHeartbeat takes the canary's creation as beat 0. A beat that fails is sent
 // again, and keeps the time of its first try.
 func (r *run) startHeartbeat(ctx context.Context, created beat) {
-	p := &heartbeat{beats: []beat{created}, quit: make(chan struct{}, 1), done: make(chan struct{})}
-	r.heartbeat = p
+	h := &heartbeat{beats: []beat{created}, quit: make(chan struct{}, 1), done: make(chan struct{})}
+	r.heartbeat = h
 	go func() {
-		defer close(p.done)
+		defer close(h.done)
 		sent := time.Now()
 		for {
 			_, err := call(ctx, r, r.From, canaries.WriteRoute, canaries.Write{
-				Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(p.beats)),
+				Canary: r.name, Property: beatKey, Value: strconv.Itoa(len(h.beats)),
 			})
 			if err == nil {
-				p.beats = append(p.beats, beat{sent, time.Now()})
+				h.beats = append(h.beats, beat{sent, time.Now()})
 			} else {
-				p.failures++
-				p.failure = err
+				h.failures++
+				h.failure = err
 			}
 			select {
-			case <-p.quit:
+			case <-h.quit:
 				return
 			case <-time.After(beatPause):
 			}
@@ -59,29 +59,29 @@ func (r *run) startHeartbeat(ctx context.Context, created beat) {
 }
 
 // stop may be called again, and with no heartbeat.
-func (p *heartbeat) stop() []beat {
-	if p == nil {
+func (h *heartbeat) stop() []beat {
+	if h == nil {
 		return nil
 	}
-	wait.Signal(p.quit)
-	<-p.done
-	return p.beats
+	wait.Signal(h.quit)
+	<-h.done
+	return h.beats
 }
 
 // doubt says how a heartbeat that has stopped fell short, if it did.
-func (p *heartbeat) doubt(cut time.Time) string {
-	last := p.beats[0].acknowledged
+func (h *heartbeat) doubt(cut time.Time) string {
+	last := h.beats[0].acknowledged
 	longest := time.Duration(0)
-	for _, b := range p.beats {
+	for _, b := range h.beats {
 		if !b.acknowledged.After(cut) {
 			longest = max(longest, b.acknowledged.Sub(last))
 			last = b.acknowledged
 		}
 	}
 	switch silence := cut.Sub(last); {
-	case p.failures > 0:
+	case h.failures > 0:
 		return fmt.Sprintf("failed %s of the canary, and took none for %s: %v",
-			display.Count(p.failures, "write"), Duration(seconds(max(longest, silence))), p.failure)
+			display.Count(h.failures, "write"), Duration(seconds(max(longest, silence))), h.failure)
 	case silence > longSilence:
 		return fmt.Sprintf("took no write of the canary in the last %s before the isolation", Duration(seconds(silence)))
 	default:

@@ -33,7 +33,7 @@ func newPlan(cfg *configs.Config, name canary.Name, from, to string) (p plan, er
 	p.route = routeOf(namespace, from, to)
 	p.back = routeOf(namespace, to, from)
 	if len(p.route) == 0 {
-		return p, obstacle(cfg, namespace, from, to)
+		return p, whyNoRoute(cfg, namespace, from, to)
 	}
 	topic := explain(canaries.Topic(name).String())
 	p.topics = len(routeOf(topic, from, to)) > 0
@@ -60,8 +60,8 @@ func routeOf(e lint.Explanation, from, to string) cluster.Route {
 	return e.Routes[at].Route
 }
 
-// obstacle names the filters on the shortest route that there would be without any.
-func obstacle(cfg *configs.Config, namespace lint.Explanation, from, to string) error {
+// whyNoRoute names the filters on the shortest route that there would be without any.
+func whyNoRoute(cfg *configs.Config, namespace lint.Explanation, from, to string) error {
 	open := *cfg
 	open.Links = slices.Clone(cfg.Links)
 	for i := range open.Links {

@@ -86,7 +86,8 @@ func (d Drill) Run(ctx context.Context) Report {
 		}
 	}
 	r.heartbeat.stop()
-	if clean := (stage{"clean up", "Remove the canary from every cluster", r.cleanUp}); r.created {
+	clean := stage{"clean up", "Remove the canary from every cluster", r.cleanUp}
+	if r.created {
 		r.perform(context.WithoutCancel(ctx), clean)
 	} else {
 		r.skip(clean)

@@ -2,12 +2,10 @@ package migrate
 
 import (
 	"fmt"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 
-	"geosync/internal/pulsar/admin"
 	"geosync/policy"
 	"geosync/policy/canary"
 	"geosync/policy/keyname"
@@ -66,37 +64,4 @@ func choose(patterns, namespaces []string, cluster string) (chosen []policy.Key,
 		}
 	}
 	return chosen, nil
-}
-
-// checkURLs refuses what no client could use. Any of them may be empty.
-func checkURLs(u admin.ClusterURLs) error {
-	for _, want := range [][2]string{{u.Broker, "pulsar"}, {u.BrokerTLS, "pulsar+ssl"}, {u.Web, "http"}, {u.WebTLS, "https"}} {
-		if want[0] == "" {
-			continue
-		}
-		hosts, ok := strings.CutPrefix(want[0], want[1]+"://")
-		for host := range strings.SplitSeq(hosts, ",") {
-			if parsed, err := url.Parse("//" + host); !ok || err != nil || parsed.Hostname() == "" || parsed.User != nil {
-				return fmt.Errorf("%q is not a URL like %s://HOST:PORT", want[0], want[1])
-			}
-		}
-	}
-	return nil
-}
-
-// ParseURLs sorts URLs by their schemes.
-func ParseURLs(given []string) (u admin.ClusterURLs, err error) {
-	places := map[string]*string{"pulsar": &u.Broker, "pulsar+ssl": &u.BrokerTLS, "http": &u.Web, "https": &u.WebTLS}
-	for _, text := range given {
-		scheme, _, _ := strings.Cut(text, "://")
-		switch place := places[scheme]; {
-		case place == nil:
-			return u, fmt.Errorf("%q is not a URL like pulsar://HOST:PORT; the other schemes are pulsar+ssl, http and https", text)
-		case *place != "":
-			return u, fmt.Errorf("there are two %s URLs; write several hosts like %[1]s://A:PORT,B:PORT", scheme)
-		default:
-			*place = text
-		}
-	}
-	return u, checkURLs(u)
 }

@@ -27,8 +27,8 @@ func (m *Migration) settle(ctx context.Context, namespace string) error {
 	return err
 }
 
-// copy compares the two brokers, and does not take the mirror's word. It waits for that if green lacks something.
-func (m *Migration) copy(ctx context.Context, q Query) (l look, err error) {
+// lookAt compares the two brokers, and does not take the mirror's word. It waits for that if green lacks something.
+func (m *Migration) lookAt(ctx context.Context, q Query) (l look, err error) {
 	q.Topics = true
 	l.blue, err = m.blue.namespace(ctx, q)
 	if err != nil {
@@ -49,11 +49,11 @@ func (m *Migration) copy(ctx context.Context, q Query) (l look, err error) {
 	return l, err
 }
 
-// copyAll returns once a look at both clusters has found nothing lacking.
-func (m *Migration) copyAll(ctx context.Context, i int) (l look, err error) {
+// awaitCopies returns once a look at both clusters has found nothing lacking.
+func (m *Migration) awaitCopies(ctx context.Context, i int) (l look, err error) {
 	name := m.keys[i].Namespace
 	for range maxCopies {
-		l, err = m.copy(ctx, Query{Namespace: name, Schemas: true, Live: true})
+		l, err = m.lookAt(ctx, Query{Namespace: name, Schemas: true, Live: true})
 		if err != nil {
 			return l, err
 		}

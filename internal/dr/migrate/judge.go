@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,45 +47,6 @@ func (r *Report) warn(fix, format string, args ...any) {
 // Any reports whether a namespace is at one of these stages.
 func (r *Report) Any(stages ...string) bool {
 	return slices.ContainsFunc(r.Namespaces, func(p Progress) bool { return slices.Contains(stages, p.Stage) })
-}
-
-// urlsOf prefers what the operator gave, then an outer address, then green's record of itself, then the file.
-func urlsOf(given, record admin.ClusterURLs, file configs.Cluster) admin.ClusterURLs {
-	file = file.Outside()
-	fallback := admin.ClusterURLs{Broker: file.Pulsar}
-	if configs.HasTLS(file.Pulsar) {
-		fallback = admin.ClusterURLs{BrokerTLS: file.Pulsar}
-	}
-	if file.External.Pulsar != "" { // the record then has inner addresses, which on blue may be blue's
-		record = fallback
-		if configs.HasTLS(file.External.Admin) {
-			record.WebTLS = file.External.Admin
-		} else {
-			record.Web = file.External.Admin
-		}
-	}
-	urls := admin.ClusterURLs{Web: cmp.Or(given.Web, record.Web), WebTLS: cmp.Or(given.WebTLS, record.WebTLS)}
-	// The two that clients follow go together: a private one must not slip in beside a given one.
-	for _, from := range []admin.ClusterURLs{given, record, fallback} {
-		if urls.Broker == "" && urls.BrokerTLS == "" {
-			urls.Broker, urls.BrokerTLS = from.Broker, from.BrokerTLS
-		}
-	}
-	return urls
-}
-
-// leadsTo reports whether clients would be sent to a host and port that one of these URLs names.
-func leadsTo(urls admin.ClusterURLs, others ...string) bool {
-	hosts := func(urls ...string) (all []string) {
-		for _, text := range urls {
-			if _, list, ok := strings.Cut(strings.ToLower(text), "://"); ok {
-				all = append(all, strings.Split(strings.TrimRight(list, "/"), ",")...)
-			}
-		}
-		return all
-	}
-	own := hosts(urls.Broker, urls.BrokerTLS)
-	return slices.ContainsFunc(own, func(host string) bool { return slices.Contains(hosts(others...), host) })
 }
 
 // judgeClusters takes the name of a namespace that blue has migrated, if its URLs are others.

@@ -12,9 +12,9 @@ import (
 	"geosync/policy/merge"
 )
 
-// isWhole reports whether a topic is sure to have every message that it has taken since the mark.
+// isUntrimmed reports whether a topic is sure to have every message that it has taken since the mark.
 // A trim changes its metadata. A new topic's first change is its first ledger.
-func isWhole(topic admin.TopicState, m policy.Migration) bool {
+func isUntrimmed(topic admin.TopicState, m policy.Migration) bool {
 	return topic.Changed.UnixMilli() <= m.Marked || topic.Changes <= 1
 }
 
@@ -43,7 +43,7 @@ func (l *Local) rewind(ctx context.Context, r Rewinding) (Rewound, error) {
 			if err != nil {
 				return out, err
 			}
-			if late := (Late{topic.String(), s.Name}); isWhole(after, r.Migration) {
+			if late := (Late{topic.String(), s.Name}); isUntrimmed(after, r.Migration) {
 				out.Rewound = append(out.Rewound, late)
 			} else {
 				out.Trimmed = append(out.Trimmed, late)
@@ -83,14 +83,14 @@ func (m *Migration) isOurs(migration policy.Migration) bool {
 // checkLate sees to the subscriptions that green has got since the last look. One that may
 // have missed messages stays unchecked in the store, so that no later run ends well either.
 func (m *Migration) checkLate(ctx context.Context, l look) error {
-	migration, green, name := l.blue.Migration, l.green, l.blue.Namespace
+	name, migration := l.blue.Namespace, l.blue.Migration
 	doubted, hasDoubts := m.doubted[name]
 	migration.Checked = max(migration.Checked, doubted)
 	if err := m.settle(ctx, name); err != nil {
 		return err
 	}
 	hadGap := migration.Watched == 0 || migration.Watched != l.blue.WatchedSince
-	late, err := m.green.rewind(ctx, Rewinding{Note: Note{name, migration}, Until: green.Subscribed, All: hadGap})
+	late, err := m.green.rewind(ctx, Rewinding{Note: Note{name, migration}, Until: l.green.Subscribed, All: hadGap})
 	if err != nil {
 		return err
 	}
@@ -102,10 +102,10 @@ func (m *Migration) checkLate(ctx context.Context, l look) error {
 			"the consumers of %s may have missed messages of %s: it came late to %s, which may have deleted some by then", s.Subscription, s.Topic, m.Green.Name)
 	}
 	if hasDoubts || len(late.Trimmed) > 0 {
-		m.doubted[name] = green.Subscribed
+		m.doubted[name] = l.green.Subscribed
 		return nil
 	}
-	migration.Checked = green.Subscribed
+	migration.Checked = l.green.Subscribed
 	return m.store(ctx, name, migration)
 }
 

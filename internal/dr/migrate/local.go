@@ -72,7 +72,8 @@ func (l *Local) namespace(ctx context.Context, q Query) (n Namespace, err error)
 	if err != nil {
 		return n, err
 	}
-	n.Namespace, n.Migration = q.Namespace, policy.ReadMigration(l.Record(key.Path).Entry.Doc)
+	n.Namespace = q.Namespace
+	n.Migration = policy.ReadMigration(l.Record(key.Path).Entry.Doc)
 	n.Placement, err = l.Broker.Placement(ctx, q.Namespace)
 	if err != nil || !n.Placement.Exists || !q.Topics {
 		return n, err

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// remarkTime bounds each of lifting a mark and putting it back.
-	remarkTime  = time.Minute
-	remarkPause = 250 * time.Millisecond
+	// markTime bounds each of lifting a mark and putting it back.
+	markTime  = time.Minute
+	markPause = 250 * time.Millisecond
 )
 
 func (l *Local) mark(ctx context.Context, s Switch) (Switched, error) {
@@ -106,7 +106,7 @@ func (l *Local) reopen(ctx context.Context, r Reopening) (Reopened, error) {
 		return plan, nil
 	}
 	// A lift that is abandoned could take effect after the mark is back.
-	lifting, cancel := context.WithTimeout(context.WithoutCancel(ctx), remarkTime)
+	lifting, cancel := context.WithTimeout(context.WithoutCancel(ctx), markTime)
 	defer cancel()
 	err := l.Broker.MarkMigrated(lifting, r.Namespace, false)
 	if err == nil {
@@ -116,15 +116,15 @@ func (l *Local) reopen(ctx context.Context, r Reopening) (Reopened, error) {
 			return err
 		})
 	}
-	return plan, errors.Join(err, l.remark(ctx, r.Namespace))
+	return plan, errors.Join(err, l.markAgain(ctx, r.Namespace))
 }
 
-// remark outlasts its caller, and a broker's restart.
-func (l *Local) remark(ctx context.Context, namespace string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), remarkTime)
+// markAgain outlasts its caller, and a broker's restart.
+func (l *Local) markAgain(ctx context.Context, namespace string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), markTime)
 	defer cancel()
 	for {
-		if err := l.Broker.MarkMigrated(ctx, namespace, true); err == nil || !wait.Sleep(ctx, remarkPause) {
+		if err := l.Broker.MarkMigrated(ctx, namespace, true); err == nil || !wait.Sleep(ctx, markPause) {
 			return err
 		}
 	}

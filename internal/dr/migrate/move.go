@@ -78,7 +78,7 @@ func (m *Migration) Prepare(ctx context.Context) error {
 	}
 	for i, key := range m.keys {
 		if slices.Contains(keys, key) {
-			if _, err := m.copyAll(ctx, i); err != nil {
+			if _, err := m.awaitCopies(ctx, i); err != nil {
 				return err
 			}
 			m.Report.Namespaces[i].Stage = Prepared
@@ -161,7 +161,7 @@ func (m *Migration) switchOver(ctx context.Context, i int) error {
 		m.Tell("warning: %s", warning.Problem)
 	}
 	// This also loads every topic that has a cursor, which the mark would otherwise shut.
-	last, err := m.copyAll(ctx, i)
+	last, err := m.awaitCopies(ctx, i)
 	if err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func (m *Migration) follow(ctx context.Context, i int) error {
 	before := m.Report.Namespaces[i]
 	name := before.Namespace
 	// A client can register a schema on blue until its topic is terminated.
-	l, err := m.copy(ctx, Query{Namespace: name, Live: true, Schemas: before.Stage == Switching || !m.level[name]})
+	l, err := m.lookAt(ctx, Query{Namespace: name, Live: true, Schemas: before.Stage == Switching || !m.level[name]})
 	if err != nil {
 		return err
 	}

@@ -96,10 +96,11 @@ func (m *Migration) judge(ctx context.Context, key policy.Key) (Progress, error)
 		return Progress{}, err
 	}
 	m.Report.judgeNamespace(m.cfg, key, blue, green)
-	if blue.progress().Stage != Drained {
+	progress := blue.progress()
+	if progress.Stage != Drained {
 		m.Report.judgeExpiry(green, blue, m.greenBrokers)
 	}
-	return blue.progress(), nil
+	return progress, nil
 }
 
 // recheck repeats the checks for one namespace, since hours may have passed.
@@ -137,12 +138,13 @@ func (m *Migration) unmarked() (keys []policy.Key) {
 
 // check adds the holds to the blockers, and fails if there is any blocker.
 func (m *Migration) check(ctx context.Context) error {
+	names := []string{m.Blue.Name, m.Green.Name}
 	for i, site := range []side{m.blue, m.green} {
 		held, err := site.holds(ctx)
 		if err != nil {
 			return err
 		}
-		m.Report.judgeHolds([]string{m.Blue.Name, m.Green.Name}[i], held, m.unmarked())
+		m.Report.judgeHolds(names[i], held, m.unmarked())
 	}
 	if len(m.Report.Blockers) > 0 {
 		return ErrBlocked

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"geosync/configs"
 	"geosync/internal/pulsar/admin"
 )
 
@@ -66,14 +65,5 @@ func TestStages(t *testing.T) {
 		if got := n.progress().Stage; got != c.want {
 			t.Errorf("%+v is %s, want %s", c.topic, got, c.want)
 		}
-	}
-}
-
-func TestAGivenURLKeepsTheRecordsPrivateOnesOut(t *testing.T) {
-	record, file := admin.ClusterURLs{Broker: "pulsar://inner:1", Web: "http://inner:2"}, configs.Cluster{Pulsar: "pulsar://file:1"}
-	got := fmt.Sprint(urlsOf(admin.ClusterURLs{BrokerTLS: "pulsar+ssl://outer:1"}, record, file), "; ",
-		urlsOf(admin.ClusterURLs{}, record, file), "; ", urlsOf(admin.ClusterURLs{}, admin.ClusterURLs{}, file))
-	if want := "pulsar+ssl://outer:1, http://inner:2; pulsar://inner:1, http://inner:2; pulsar://file:1"; got != want {
-		t.Errorf("got %s, want %s", got, want)
 	}
 }

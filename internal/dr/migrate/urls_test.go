@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"fmt"
 	"testing"
 
 	"geosync/configs"
@@ -20,5 +21,14 @@ func TestClientsAreSentToOuterAddressesEvenFromInside(t *testing.T) {
 	got := urlsOf(admin.ClusterURLs{}, admin.ClusterURLs{Broker: inner, Web: "http://pulsar-broker:8080"}, green)
 	if got != (admin.ClusterURLs{BrokerTLS: green.External.Pulsar, WebTLS: green.External.Admin}) {
 		t.Errorf("got %#v", got)
+	}
+}
+
+func TestAGivenURLKeepsTheRecordsPrivateOnesOut(t *testing.T) {
+	record, file := admin.ClusterURLs{Broker: "pulsar://inner:1", Web: "http://inner:2"}, configs.Cluster{Pulsar: "pulsar://file:1"}
+	got := fmt.Sprint(urlsOf(admin.ClusterURLs{BrokerTLS: "pulsar+ssl://outer:1"}, record, file), "; ",
+		urlsOf(admin.ClusterURLs{}, record, file), "; ", urlsOf(admin.ClusterURLs{}, admin.ClusterURLs{}, file))
+	if want := "pulsar+ssl://outer:1, http://inner:2; pulsar://inner:1, http://inner:2; pulsar://file:1"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

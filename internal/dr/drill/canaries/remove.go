@@ -51,7 +51,7 @@ func (svc *Service) Remove(ctx context.Context, r Removal) (_ Removed, err error
 		}
 	}
 	for _, key := range keys {
-		if err := svc.removeKey(ctx, svc.Maker, name, key); err != nil {
+		if err := svc.removeKey(ctx, name, key); err != nil {
 			return Removed{}, fmt.Errorf("%s: %w", keyname.Of(key.Path), err)
 		}
 	}
@@ -86,7 +86,7 @@ func (svc *Service) keysOf(name canary.Name) (keys []policy.Key) {
 	return keys
 }
 
-func (svc *Service) removeKey(ctx context.Context, maker change.Maker, name canary.Name, key policy.Key) error {
+func (svc *Service) removeKey(ctx context.Context, name canary.Name, key policy.Key) error {
 	e := svc.Replica.Record(key.Path).Entry
 	switch {
 	case e.Doc == nil:
@@ -105,11 +105,11 @@ func (svc *Service) removeKey(ctx context.Context, maker change.Maker, name cana
 	listed, alone := svc.alone(namespace, before)
 	if key.Kind == policy.PartitionedTopic && !listed && len(topics) == 0 {
 		// Before the namespace lists this cluster, or the reconciler would make its partitions.
-		_, err := maker.Make(ctx, key, e.Doc, nil)
+		_, err := svc.Maker.Make(ctx, key, e.Doc, nil)
 		return err
 	}
 	if alone != nil && !hold.Clearing(svc.Replica.Record(namespace.Path).Entry.Hold) {
-		if _, err := maker.Make(ctx, namespace, before, alone); err != nil {
+		if _, err := svc.Maker.Make(ctx, namespace, before, alone); err != nil {
 			return err
 		}
 	}

@@ -139,7 +139,7 @@ func (s *site) Write(_ context.Context, ops []store.Op) store.Result {
 
 func TestNoRouteOrSweepTouchesWhatNoDrillMade(t *testing.T) {
 	for _, tenant := range []canary.Name{"acme", canary.Prefix + "mine", name} {
-		s, k := newSite(t)
+		s, svc := newSite(t)
 		roles := `["` + tenant.Mark() + `"]`
 		if tenant == name {
 			roles = `[]`
@@ -147,16 +147,16 @@ func TestNoRouteOrSweepTouchesWhatNoDrillMade(t *testing.T) {
 		s.put(string(tenant), `{"adminRoles":`+roles+`}`, "east")
 		s.put(tenant.Namespace(), `{}`, "east")
 		s.holdDelete(tenant.Namespace())
-		_, exclude := k.Exclude(t.Context(), Exclusion{tenant, true})
-		_, write := k.Write(t.Context(), Write{Canary: tenant})
-		_, traffic := k.Traffic(t.Context(), Traffic{Canary: tenant})
-		_, remove := k.Remove(t.Context(), Removal{Canary: tenant})
-		_, dryRun := k.Remove(t.Context(), Removal{Canary: tenant, DryRun: true})
+		_, exclude := svc.Exclude(t.Context(), Exclusion{tenant, true})
+		_, write := svc.Write(t.Context(), Write{Canary: tenant})
+		_, traffic := svc.Traffic(t.Context(), Traffic{Canary: tenant})
+		_, remove := svc.Remove(t.Context(), Removal{Canary: tenant})
+		_, dryRun := svc.Remove(t.Context(), Removal{Canary: tenant, DryRun: true})
 		if errs := []error{exclude, write, traffic, remove, dryRun}; slices.Contains(errs, nil) {
 			t.Errorf("%s: %v", tenant, errs)
 		}
 		s.now = expiry.Add(time.Hour)
-		k.Sweep(t.Context())
+		svc.Sweep(t.Context())
 		s.want()
 		if len(s.excluded) > 0 {
 			t.Errorf("it excludes %v", s.excluded)
@@ -165,17 +165,17 @@ func TestNoRouteOrSweepTouchesWhatNoDrillMade(t *testing.T) {
 }
 
 func TestACanaryHasABoundedLife(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	for now, want := range map[time.Time]string{expiry: "has expired", expiry.Add(-2 * time.Hour): "would live for more than 1h"} {
 		s.now = now
-		if _, err := k.Create(t.Context(), Ref{name}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := svc.Create(t.Context(), Ref{name}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func TestTheSweepExcludesThenRemovesThenHeals(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"east","west"`)
 	for _, c := range []struct {
 		age      time.Duration
@@ -183,14 +183,14 @@ func TestTheSweepExcludesThenRemovesThenHeals(t *testing.T) {
 		excluded int
 	}{{-time.Second, status.Leader, 0}, {0, status.Leader, 1}, {sweepGrace, status.Standby, 1}} {
 		s.now, s.role = expiry.Add(c.age), c.role
-		k.Sweep(t.Context())
+		svc.Sweep(t.Context())
 		s.want()
 		if len(s.excluded) != c.excluded {
 			t.Errorf("at %v it excludes %v", c.age, s.excluded)
 		}
 	}
 	s.role = status.Leader
-	k.Sweep(t.Context())
+	svc.Sweep(t.Context())
 	s.want(`set {"replication_clusters":["west"]}`, "delete C/canary", "delete C", "drop /geosync-failover/C")
 	if len(s.excluded) > 0 {
 		t.Errorf("it still excludes %v", s.excluded)
@@ -198,16 +198,16 @@ func TestTheSweepExcludesThenRemovesThenHeals(t *testing.T) {
 }
 
 func TestARemovalWaitsForTheReconciler(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"east","west"`)
 	looks := 0
-	k.Busy = func(string) bool {
+	svc.Busy = func(string) bool {
 		s.want()
 		looks++
 		return looks < 3
 	}
 	s.now = expiry.Add(sweepGrace)
-	k.Sweep(t.Context())
+	svc.Sweep(t.Context())
 	if looks < 3 {
 		t.Errorf("it looked %d times", looks)
 	}
@@ -215,34 +215,34 @@ func TestARemovalWaitsForTheReconciler(t *testing.T) {
 }
 
 func TestABystanderLeavesTheNamespaceToItsBroker(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"east"`)
 	s.put(Topic(name).String(), `{"partitions":1}`, "east")
-	if _, err := k.Remove(t.Context(), Removal{Canary: name}); err != nil {
+	if _, err := svc.Remove(t.Context(), Removal{Canary: name}); err != nil {
 		t.Fatal(err)
 	}
 	s.want("drop persistent://C/canary/before", `set {"replication_clusters":["west"]}`, "delete C/canary", "delete C", "drop /geosync-failover/C")
 }
 
 func TestOnlyTheCanarysOwnHoldsAreApproved(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"west"`)
 	s.put("acme", `{}`, "east")
 	for _, key := range []string{"acme", string(name), name.Namespace()} {
 		s.holdDelete(key)
 	}
 	s.now = expiry.Add(time.Hour)
-	k.Sweep(t.Context())
+	svc.Sweep(t.Context())
 	s.want("approve=true C/canary", "approve=true C", "drop /geosync-failover/C")
 }
 
 func TestACanaryThatStaysEarnsAWarning(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"west"`)
 	s.now, s.refusal = expiry.Add(time.Hour), errors.New("the broker says no")
-	k.Sweep(t.Context())
+	svc.Sweep(t.Context())
 	var report status.Sidecar
-	k.Warn(&report)
+	svc.Warn(&report)
 	if !strings.Contains(fmt.Sprint(report.Warnings), "cannot be removed: "+name.Namespace()+": the broker says no") {
 		t.Errorf("the warnings are %q", report.Warnings)
 	}
@@ -256,20 +256,20 @@ func paths(keys []Pending) (names []string) {
 }
 
 func TestUnsentListsWhatTheLinkWouldBring(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"west"`)
 	for tenant, by := range map[string]string{"a-arrived": "west", "b-late": "west", "local": "west", "relayed": "dr"} {
 		s.put(tenant, `{}`, by)
 	}
 	s.now = time.UnixMilli(2500)
-	got, err := k.Unsent(t.Context(), Unsent{To: "east", After: 1})
+	got, err := svc.Unsent(t.Context(), Unsent{To: "east", After: 1})
 	if err != nil || !slices.Equal(paths(got), []string{"b-late", "relayed"}) || got[0].AgeSeconds != 2.5 || len(got[0].Seen) != 1 {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestLackedGoesByTheStampsAtTheCut(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"west"`)
 	s.put("echo", `{}`, "west")
 	s.put("concurrent", `{}`, "west")
@@ -278,24 +278,24 @@ func TestLackedGoesByTheStampsAtTheCut(t *testing.T) {
 	for key, seen := range map[string][]merge.Stamp{"echo": {west}, "concurrent": {east, west}, "after-the-cut": {east}} {
 		asked.Keys = append(asked.Keys, Pending{Path: keyname.Path(key), Seen: seen})
 	}
-	if _, err := k.Lacked(t.Context(), asked); err == nil {
+	if _, err := svc.Lacked(t.Context(), asked); err == nil {
 		t.Error("it answers without a cut")
 	}
 	for range 2 { // the leader is told twice
-		if _, err := k.Exclude(t.Context(), Exclusion{name, true}); err != nil {
+		if _, err := svc.Exclude(t.Context(), Exclusion{name, true}); err != nil {
 			t.Fatal(err)
 		}
 		s.put("after-the-cut", `{}`, "east")
 	}
-	if got, err := k.Lacked(t.Context(), asked); err != nil || !slices.Equal(paths(got), []string{"after-the-cut", "concurrent"}) {
+	if got, err := svc.Lacked(t.Context(), asked); err != nil || !slices.Equal(paths(got), []string{"after-the-cut", "concurrent"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
 
 func TestADryRunListsACanaryAndLeavesIt(t *testing.T) {
-	s, k := newSite(t)
+	s, svc := newSite(t)
 	s.addCanary(`"east","west"`)
-	removed, err := k.Remove(t.Context(), Removal{Canary: name, DryRun: true})
+	removed, err := svc.Remove(t.Context(), Removal{Canary: name, DryRun: true})
 	var paths []string
 	for _, c := range removed.Changes {
 		paths = append(paths, c.Path)
