@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -71,7 +70,7 @@ func replicate(t *testing.T, h host, installed string) {
 
 	expect.Quiet(t, east, west)
 	for _, binary := range []string{h.path("/usr/bin/geosync"), installed} {
-		says(t, run(t, outside, binary, "verify", "--config", f.OperatorFile()), "No differences.")
+		expect.Says(t, run(t, outside, binary, "verify", "--config", f.OperatorFile()), "No differences.")
 	}
 
 	limit, err := time.ParseDuration(h.setting(t, "TimeoutStopSec"))
@@ -93,13 +92,4 @@ func run(t *testing.T, dir, name string, args ...string) string {
 		t.Fatalf("%s: %v\n%s", cmd, err, output)
 	}
 	return string(output)
-}
-
-func says(t *testing.T, output string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(output, text) {
-			t.Errorf("no %q in:\n%s", text, output)
-		}
-	}
 }

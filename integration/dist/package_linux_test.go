@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 )
 
@@ -46,7 +47,7 @@ func (h host) dpkg(t *testing.T, args ...string) {
 func install(t *testing.T) host {
 	dist, h := t.TempDir(), host(t.TempDir())
 	run(t, checkout, "make", "dist", "DIST="+dist, "ARCHES="+runtime.GOARCH, "VERSION="+version)
-	says(t, run(t, dist, "sha256sum", "--check", "SHA256SUMS"), debFile+": OK", "geosync-linux-"+runtime.GOARCH+": OK")
+	expect.Says(t, run(t, dist, "sha256sum", "--check", "SHA256SUMS"), debFile+": OK", "geosync-linux-"+runtime.GOARCH+": OK")
 	lab.Must(t, os.MkdirAll(h.path("/var/lib/dpkg"), 0o755))
 	h.dpkg(t, "--install", filepath.Join(dist, debFile))
 	return h
@@ -59,16 +60,16 @@ func (h host) binaryIsStaticAndStamped(t *testing.T) {
 	if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		t.Error("it needs a dynamic linker")
 	}
-	says(t, run(t, string(h), h.path("/usr/bin/geosync"), "version"), "geosync "+version+" (")
+	expect.Says(t, run(t, string(h), h.path("/usr/bin/geosync"), "version"), "geosync "+version+" (")
 }
 
 func (h host) bringsItsFiles(t *testing.T) {
-	says(t, h.read(t, "/usr/share/bash-completion/completions/geosync"), "__start_geosync")
-	says(t, h.read(t, "/usr/share/zsh/vendor-completions/_geosync"), "#compdef geosync")
-	says(t, h.read(t, "/usr/share/fish/vendor_completions.d/geosync.fish"), "complete -c geosync")
-	says(t, h.read(t, "/usr/share/doc/geosync/copyright"), "Apache License")
-	says(t, h.read(t, strings.TrimPrefix(h.setting(t, "Documentation"), "file:")), "systemctl")
-	says(t, run(t, string(h), h.path("/usr/bin/geosync"), "check", "--config", h.path("/usr/share/geosync/two-clusters.yaml")), "is valid")
+	expect.Says(t, h.read(t, "/usr/share/bash-completion/completions/geosync"), "__start_geosync")
+	expect.Says(t, h.read(t, "/usr/share/zsh/vendor-completions/_geosync"), "#compdef geosync")
+	expect.Says(t, h.read(t, "/usr/share/fish/vendor_completions.d/geosync.fish"), "complete -c geosync")
+	expect.Says(t, h.read(t, "/usr/share/doc/geosync/copyright"), "Apache License")
+	expect.Says(t, h.read(t, strings.TrimPrefix(h.setting(t, "Documentation"), "file:")), "systemctl")
+	expect.Says(t, run(t, string(h), h.path("/usr/bin/geosync"), "check", "--config", h.path("/usr/share/geosync/two-clusters.yaml")), "is valid")
 	run(t, checkout, "diff", "-r", "-x", "*.go", "-x", "lint", "configs", h.path("/usr/share/geosync"))
 	if source := run(t, string(h), "find", ".", "-name", "*.go"); source != "" {
 		t.Errorf("it brings source code: %s", source)
@@ -77,8 +78,8 @@ func (h host) bringsItsFiles(t *testing.T) {
 
 // systemdTakesTheUnit needs systemd's tools, and no running systemd.
 func (h host) systemdTakesTheUnit(t *testing.T) {
-	says(t, h.read(t, "/etc/passwd"), h.setting(t, "User")+":x:", "nologin")
-	says(t, h.read(t, "/etc/group"), h.setting(t, "Group")+":x:")
+	expect.Says(t, h.read(t, "/etc/passwd"), h.setting(t, "User")+":x:", "nologin")
+	expect.Says(t, h.read(t, "/etc/group"), h.setting(t, "Group")+":x:")
 	unit := filepath.Join(t.TempDir(), "geosync.service")
 	lab.Must(t, os.WriteFile(unit, []byte(strings.NewReplacer("=/usr/", "="+h.path("/usr")+"/", "file:", "file:"+string(h)).Replace(h.read(t, unitFile))), 0o644))
 	// A setting that it does not know is only a warning.
@@ -122,5 +123,5 @@ func (h host) purgeKeepsTheOperatorsFile(t *testing.T) {
 			t.Errorf("%s is left", file)
 		}
 	}
-	says(t, h.read(t, "/etc/geosync/token"), "kept")
+	expect.Says(t, h.read(t, "/etc/geosync/token"), "kept")
 }

@@ -52,7 +52,7 @@ func (w world) drills(t *testing.T) {
 		if page, err := os.ReadFile(file); err != nil || !strings.Contains(string(page), report.Canary) {
 			t.Errorf("the page does not name the canary: %v\n%s", err, page)
 		}
-		contains(t, fmt.Sprint(report.Steps), "west can serve group warm")
+		expect.Says(t, fmt.Sprint(report.Steps), "west can serve group warm")
 		f.clean(t, lookalike)
 		for _, c := range f.running {
 			if code, body, err := c.Sidecars[0].API.Do(t.Context(), http.MethodGet, "/v1/failover/"+report.Canary, nil); err != nil || code != http.StatusNotFound {

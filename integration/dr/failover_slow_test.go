@@ -28,8 +28,8 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 	w.configure(t, "automatic: true, failback: true, holdDown: 5s")
 	backup := filepath.Join(t.TempDir(), "west.backup")
 
-	step(t, "a drill's group exists only with its key", w.canaryGroup)
-	step(t, "all of east is killed", func(t *testing.T) {
+	expect.Step(t, "a drill's group exists only with its key", w.canaryGroup)
+	expect.Step(t, "all of east is killed", func(t *testing.T) {
 		receives(t, w.east, "manual")
 		receives(t, w.east, "voted")
 		w.east.Sidecars[0].Kill()
@@ -38,7 +38,7 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 			member.Kill()
 		}
 		killed := time.Now()
-		contains(t, w.run(t, 0, "failover to west --group manual --yes"), "may lack east's changes of the last", "have not confirmed")
+		expect.Says(t, w.run(t, 0, "failover to west --group manual --yes"), "may lack east's changes of the last", "have not confirmed")
 		receives(t, w.west, "manual")
 		t.Log("by hand after", time.Since(killed))
 		receives(t, w.west, "voted")
@@ -47,7 +47,7 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 		expect.Call(t, w.west, http.MethodPut, "persistent/acme/manual/wide/partitions", 2)
 		w.run(t, 0, "backup "+backup+" --cluster west")
 	})
-	step(t, "east's sidecar starts alone and names no cluster", func(t *testing.T) {
+	expect.Step(t, "east's sidecar starts alone and names no cluster", func(t *testing.T) {
 		w.Cut("east", "west")
 		w.Cut("east", "dr")
 		lab.Must(t, w.east.Init(t.Context()))
@@ -62,7 +62,7 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 		lab.Must(t, errors.Join(w.Heal("east", "west"), w.Heal("east", "dr")))
 		sent(t, "manual", w.west, w.east)
 	})
-	step(t, "the votes fail back, and only their own move", func(t *testing.T) {
+	expect.Step(t, "the votes fail back, and only their own move", func(t *testing.T) {
 		w.start(t)
 		sent(t, "voted", w.east, w.Clusters...)
 		receives(t, w.east, "voted")
@@ -75,23 +75,23 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 			return err
 		})
 	})
-	step(t, "the same command fails back", func(t *testing.T) {
-		contains(t, w.run(t, 0, "failover to east --group manual --yes"), "No link leads from west to east")
+	expect.Step(t, "the same command fails back", func(t *testing.T) {
+		expect.Says(t, w.run(t, 0, "failover to east --group manual --yes"), "No link leads from west to east")
 		receives(t, w.east, "manual")
 		expect.Stored(t, w.east, "persistent://acme/manual/kept", "before the failover")
 		expect.Stored(t, w.west, "persistent://acme/manual/new", "a new topic works without east")
 		expect.Quiet(t, w.east, w.west)
 		w.run(t, 0, "verify")
 	})
-	step(t, "a restore moves nobody", func(t *testing.T) {
+	expect.Step(t, "a restore moves nobody", func(t *testing.T) {
 		w.run(t, 0, "restore "+backup+" --cluster west --prune --yes")
-		contains(t, w.run(t, 0, "get /geosync-failover/manual --cluster west --output json"), `"cluster":"east"`)
+		expect.Says(t, w.run(t, 0, "get /geosync-failover/manual --cluster west --output json"), `"cluster":"east"`)
 		sent(t, "manual", w.east, w.Clusters...)
 	})
-	step(t, "the standby has the subscriptions, and passes the check", func(t *testing.T) {
+	expect.Step(t, "the standby has the subscriptions, and passes the check", func(t *testing.T) {
 		expect.Answers(t, w.west, "persistent/acme/manual/events/subscriptions", "billing")
 		expect.Answers(t, w.west, "persistent/acme/manual/kept/subscriptions", "keep")
-		contains(t, w.run(t, 0, "failover check west --group manual"), "west can serve group manual", "Not covered by geosync")
+		expect.Says(t, w.run(t, 0, "failover check west --group manual"), "west can serve group manual", "Not covered by geosync")
 	})
 }
 

@@ -22,14 +22,14 @@ func TestFailoversAndDrills(t *testing.T) {
 	w.populate(t)
 	sent(t, "manual", w.east, w.Clusters...)
 
-	step(t, "check names each blocker and leaves no topic", w.checkNamesBlockers)
-	step(t, "drills over a two-way link", w.drills)
+	expect.Step(t, "check names each blocker and leaves no topic", w.checkNamesBlockers)
+	expect.Step(t, "drills over a two-way link", w.drills)
 	w.produce(t, w.east)
 	if expect.Slow {
-		step(t, "both sides decide and one wins", w.bothSidesDecide)
-		step(t, "one cut-off observer moves nobody", w.oneObserverMovesNobody)
+		expect.Step(t, "both sides decide and one wins", w.bothSidesDecide)
+		expect.Step(t, "one cut-off observer moves nobody", w.oneObserverMovesNobody)
 	}
-	step(t, "only east's broker dies", w.brokerDies)
+	expect.Step(t, "only east's broker dies", w.brokerDies)
 }
 
 func checks(r failover.Readiness) (names []string) {
@@ -52,8 +52,8 @@ func (w world) checkNamesBlockers(t *testing.T) {
 		t.Errorf("left behind: %v", topics)
 	}
 	w.register(t)
-	contains(t, w.run(t, 0, "failover to west --group manual --dry-run"), "east -> west", "acme/manual", "Nothing was changed")
-	contains(t, w.run(t, 0, "get acme --cluster west --output json"), `"allowedClusters":["east"]`)
+	expect.Says(t, w.run(t, 0, "failover to west --group manual --dry-run"), "east -> west", "acme/manual", "Nothing was changed")
+	expect.Says(t, w.run(t, 0, "get acme --cluster west --output json"), `"allowedClusters":["east"]`)
 	sent(t, "manual", w.east, w.west)
 }
 
@@ -72,9 +72,9 @@ func (w world) bothSidesDecide(t *testing.T) {
 		state(t, c, "voted", "the loser is reported", func(f status.Failover) bool { return len(f.Overruled) == 1 && f.Overruled[0].Cluster == "west" })
 	}
 	expect.Quiet(t, w.east, w.west)
-	contains(t, w.run(t, 1, "status"), "the decision for west", "lost to one made apart") // dr has no leader
-	contains(t, w.run(t, 0, "conflicts --cluster west"), "/geosync-failover/voted")
-	contains(t, w.run(t, 1, "delete /geosync-failover/voted --cluster west --yes"), "steers clients")
+	expect.Says(t, w.run(t, 1, "status"), "the decision for west", "lost to one made apart") // dr has no leader
+	expect.Says(t, w.run(t, 0, "conflicts --cluster west"), "/geosync-failover/voted")
+	expect.Says(t, w.run(t, 1, "delete /geosync-failover/voted --cluster west --yes"), "steers clients")
 	w.decide(t, "voted", "east")
 	state(t, w.west, "voted", "a new decision clears the report", func(f status.Failover) bool { return len(f.Overruled) == 0 })
 }
@@ -126,9 +126,9 @@ func (w world) brokerDies(t *testing.T) {
 	receives(t, w.west, "voted")
 	t.Log("by vote after", time.Since(killed))
 	state(t, w.east, "voted", "the move was automatic", func(f status.Failover) bool { return f.Decision.Automatic })
-	contains(t, w.run(t, 1, "failover to east --group manual --yes"), "cannot produce and consume, so nobody was moved")
+	expect.Says(t, w.run(t, 1, "failover to east --group manual --yes"), "cannot produce and consume, so nobody was moved")
 	sent(t, "manual", w.west, w.Clusters...)
 	_, metrics, err := w.east.Sidecars[0].API.Do(t.Context(), http.MethodGet, "/metrics", nil)
 	lab.Must(t, err)
-	contains(t, string(metrics), `geosync_failover_active{group="manual"} 1`)
+	expect.Says(t, string(metrics), `geosync_failover_active{group="manual"} 1`)
 }

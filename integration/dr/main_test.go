@@ -205,22 +205,6 @@ func runJSON[T any](t *testing.T, w world, exit int, command string) (document T
 	return document
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-// step ends the test at a failure, since each builds on the last.
-func step(t *testing.T, name string, run func(t *testing.T)) {
-	if !t.Run(name, run) {
-		t.FailNow()
-	}
-}
-
 func (w world) operator(t *testing.T) (*api.Client, *configs.Config) {
 	cfg, err := configs.Load(w.OperatorFile())
 	lab.Must(t, err)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,11 +55,9 @@ func startOutagesWith(t *testing.T, options lab.ClusterOptions, session time.Dur
 	}
 	lab.Must(t, o.Brokers[0].ServeBookieAPI())
 	silent := zktest.Listen(t).Addr().String()
-	text, err := os.ReadFile(f.ConfigFile(o.Name))
-	lab.Must(t, err)
 	spelt := strings.NewReplacer(
 		"pulsar: pulsar://", "pulsar: pulsar://"+silent+";", "admin: http://", "admin: http://"+silent+",", "ledgerStore: zk:", "ledgerStore: zk+hierarchical://")
-	lab.Must(t, os.WriteFile(f.ConfigFile(o.Name), []byte(spelt.Replace(string(text))), 0o600))
+	expect.Edit(t, f.ConfigFile(o.Name), spelt.Replace)
 	lab.Must(t, f.Start(t.Context()))
 	expect.Call(t, o.Cluster, http.MethodPut, "tenants/acme", `{"allowedClusters":["east"]}`)
 	expect.Call(t, o.Cluster, http.MethodPut, "namespaces/acme/orders", `{"replication_clusters":["east"]}`)

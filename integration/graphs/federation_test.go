@@ -4,7 +4,6 @@ package graphs_test
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"syscall"
@@ -49,12 +48,12 @@ func links(links ...string) layout { return layout{links: links} }
 func (f *federation) write(t *testing.T, l layout) {
 	t.Helper()
 	lab.Must(t, f.SetLinks(l.links...))
-	f.edit(t, f.OperatorFile(), l.apply)
+	expect.Edit(t, f.OperatorFile(), l.apply)
 	for _, c := range f.Clusters {
 		if c.Name == l.without {
 			continue
 		}
-		f.edit(t, f.ConfigFile(c.Name), func(text string) string {
+		expect.Edit(t, f.ConfigFile(c.Name), func(text string) string {
 			text = strings.Replace(text, c.Store.URL(), "zk:"+f.taps[c].Addr+c.Store.Chroot(), 1)
 			if c.Name == "east" && f.eastsLog != nil {
 				text = strings.Replace(text, c.ServiceURL(), f.eastsLog.ServiceURL()+"\n    listenerName: "+f.eastsLog.ListenerName, 1)
@@ -75,13 +74,6 @@ func (l layout) apply(text string) string {
 		text = regexp.MustCompile(`(?m)^    gateway: .*\n`).ReplaceAllString(text, "")
 	}
 	return text + l.top + "\n"
-}
-
-func (f *federation) edit(t *testing.T, file string, change func(string) string) {
-	t.Helper()
-	text, err := os.ReadFile(file)
-	lab.Must(t, err)
-	lab.Must(t, os.WriteFile(file, []byte(change(string(text))), 0o600))
 }
 
 // reload puts a layout in force on every running sidecar, by SIGHUP. It

@@ -50,24 +50,15 @@ func TestTwoRegions(t *testing.T) {
 	for _, r := range f.regions() {
 		r.start(t, l, outer)
 	}
-	for _, step := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"the API server takes the chart", f.east.kube.takesTheChart},
-		{"bad values are refused", f.east.kube.refusesBadValues},
-		{"it installs, and one command admits the peers", f.install},
-		{"the notes put brokers on the gateways", f.moveBrokers},
-		{"a changed ConfigMap needs no restart", f.changeTheFile},
-		{"a client works in the other region", f.clientsWork},
-		{"commands work through one address", f.commandsWork},
-		{"an upgrade and its rollback lose no admin call", f.restartUnderLoad},
-		{"the probes outlast ZooKeeper", f.freezeZooKeeper},
-	} {
-		if !t.Run(step.name, step.run) {
-			return
-		}
-	}
+	expect.Step(t, "the API server takes the chart", f.east.kube.takesTheChart)
+	expect.Step(t, "bad values are refused", f.east.kube.refusesBadValues)
+	expect.Step(t, "it installs, and one command admits the peers", f.install)
+	expect.Step(t, "the notes put brokers on the gateways", f.moveBrokers)
+	expect.Step(t, "a changed ConfigMap needs no restart", f.changeTheFile)
+	expect.Step(t, "a client works in the other region", f.clientsWork)
+	expect.Step(t, "commands work through one address", f.commandsWork)
+	expect.Step(t, "an upgrade and its rollback lose no admin call", f.restartUnderLoad)
+	expect.Step(t, "the probes outlast ZooKeeper", f.freezeZooKeeper)
 }
 
 func (r *region) helm(t *testing.T, verb string, flags ...string) string {

@@ -44,7 +44,7 @@ func (p pair) everyKind(t *testing.T) {
 	expect.Answers(t, p.east, plain+"/properties", `"owner":"sales"`)
 	expect.Answers(t, p.east, plain+"/subscription/audit/properties", `"tier":"silver"`)
 	expect.Answers(t, p.east, plain+"/subscriptions", "west-only")
-	lacks(t, p.west, plain+"/properties", "gone")
+	expect.Omits(t, p.west, plain+"/properties", "gone")
 	p.run(t, 0, "get topic:"+urlOf(plain)+" --cluster west", "sales")
 	p.run(t, 0, "history topic:"+urlOf(plain)+" --cluster east", "sales")
 }
@@ -77,7 +77,7 @@ func (p pair) everyPolicy(t *testing.T) {
 	expect.Call(t, p.west, post, topic+"/maxProducers", 9)
 	expect.Answers(t, p.east, topic+"/maxProducers", "9")
 	expect.Call(t, p.west, del, topic+"/dispatchRate", nil)
-	lacks(t, p.east, topic+"/dispatchRate", "77")
+	expect.Omits(t, p.east, topic+"/dispatchRate", "77")
 	expect.Answers(t, p.east, topic+"/a%2Bb/dispatchRate", "77")
 }
 

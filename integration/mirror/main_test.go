@@ -108,18 +108,6 @@ func hasSchemas(t *testing.T, c *lab.Cluster, path string, want ...map[string]an
 	})
 }
 
-// lacks waits until a cluster's answer no longer holds a text.
-func lacks(t *testing.T, c *lab.Cluster, path, text string) {
-	t.Helper()
-	expect.Soon(t, fmt.Sprintf("%s answers %s without %s", c.Name, path, text), func() error {
-		code, reply, err := c.Admin.Do(t.Context(), get, "/admin/v2/"+path, nil)
-		if err == nil && (code/100 != 2 || strings.Contains(string(reply), text)) {
-			err = fmt.Errorf("%d %s", code, reply)
-		}
-		return err
-	})
-}
-
 // run runs a command that must end with this status and print these texts.
 func (p pair) run(t *testing.T, status int, command string, texts ...string) string {
 	t.Helper()

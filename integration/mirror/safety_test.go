@@ -39,7 +39,7 @@ func (p pair) unusedCopiesGo(t *testing.T) {
 	expect.Call(t, p.east, put, in+"t/subscription/brief", nil)
 	expect.Answers(t, p.west, in+"t/internal-info", "brief")
 	expect.Call(t, p.east, del, in+"t/subscription/brief", nil)
-	lacks(t, p.west, in+"t/internal-info", "brief")
+	expect.Omits(t, p.west, in+"t/internal-info", "brief")
 
 	expect.Call(t, p.east, del, in+"t?force=true", nil)
 	expect.Gone(t, p.west, in+"t/partitions")
@@ -50,7 +50,7 @@ func (p pair) unusedCopiesGo(t *testing.T) {
 	expect.Call(t, p.east, put, in+"t", nil)
 	expect.Call(t, p.east, post, schemasOf(in)+"t/schema", record(note))
 	hasSchemas(t, p.west, in+"t", record(note))
-	lacks(t, p.west, in+"t/maxProducers", "7")
+	expect.Omits(t, p.west, in+"t/maxProducers", "7")
 }
 
 func (p pair) madeAgainAtOnce(t *testing.T) {
@@ -78,8 +78,8 @@ func (p pair) madeAgainAtOnce(t *testing.T) {
 			for _, c := range []*lab.Cluster{p.west, p.east} {
 				hasSchemas(t, c, in+topic, other)
 				expect.Answers(t, c, first+"/internal-info", `"new"`)
-				lacks(t, c, first+"/internal-info", `"old"`)
-				lacks(t, c, in+topic+"/maxProducers", "7")
+				expect.Omits(t, c, first+"/internal-info", `"old"`)
+				expect.Omits(t, c, in+topic+"/maxProducers", "7")
 				p.held(t, c, urlOf(in)+topic)
 			}
 		})
@@ -123,7 +123,7 @@ func (p pair) copyOutlives(t *testing.T) {
 	if made() != first {
 		t.Error("the copy was collected, and made again")
 	}
-	lacks(t, p.east, in+"t/inactiveTopicPolicies", "deleteWhileInactive")
+	expect.Omits(t, p.east, in+"t/inactiveTopicPolicies", "deleteWhileInactive")
 
 	// A copy that is lost all the same costs the original nothing.
 	p.furnish(t, in+"lost")
@@ -143,7 +143,7 @@ func (p pair) copyOutlives(t *testing.T) {
 	expect.Call(t, p.west, post, in+"lost/subscription/unwanted/skip_all", nil)
 	p.run(t, 0, "delete subscription:"+urlOf(in)+"lost/unwanted --cluster west --yes")
 	for _, c := range p.Clusters {
-		lacks(t, c, in+"lost/internal-info", "unwanted")
+		expect.Omits(t, c, in+"lost/internal-info", "unwanted")
 	}
 }
 
@@ -163,7 +163,7 @@ func (p pair) incompatibleSchema(t *testing.T) {
 	hasSchemas(t, p.west, topic, record(id), other)
 	p.held(t, p.west, urlOf(topic))
 	for _, c := range p.Clusters {
-		lacks(t, c, topic+"/schemaCompatibilityStrategy", "ALWAYS_COMPATIBLE")
+		expect.Omits(t, c, topic+"/schemaCompatibilityStrategy", "ALWAYS_COMPATIBLE")
 	}
 	hasSchemas(t, p.east, topic, other)
 }
@@ -176,7 +176,7 @@ func (p pair) destructivePolicy(t *testing.T) {
 	p.held(t, p.west, urlOf(topic), "policies retention")
 	expect.Call(t, p.east, post, topic+"/maxConsumers", 5)
 	expect.Answers(t, p.west, topic+"/maxConsumers", "5")
-	lacks(t, p.west, topic+"/messageTTL", "61")
+	expect.Omits(t, p.west, topic+"/messageTTL", "61")
 	p.run(t, 0, "holds approve "+urlOf(topic)+" --cluster west --yes", "1 unread message")
 	expect.Answers(t, p.west, topic+"/messageTTL", "61")
 }
@@ -228,7 +228,7 @@ func (p pair) geoReplicated(t *testing.T) {
 	})
 	fixes := p.blockers(t)
 	// A copy that nobody reads would fill up, and then stop east's producers.
-	lacks(t, p.west, topic+"/internal-info", "keep")
+	expect.Omits(t, p.west, topic+"/internal-info", "keep")
 	const fix = "pulsar-admin topics set-replicated-subscription-status persistent://acme/geo/t --subscription keep --enable"
 	if !strings.HasSuffix(fixes["positions"], fix) || !strings.Contains(fixes["new-topics"], "createTopicToRemoteClusterForReplication=false") {
 		t.Fatalf("the fixes are %q", fixes)

@@ -53,7 +53,8 @@ func TestAnApplicationFailsOver(t *testing.T) {
 	lab.Must(t, a.Start())
 	a.works(t, a.east)
 	expect.Quiet(t, a.Clusters...)
-	_ = t.Run("it goes on at west", a.goesOn) && t.Run("it fails back", a.failsBack)
+	expect.Step(t, "it goes on at west", a.goesOn)
+	expect.Step(t, "it fails back", a.failsBack)
 }
 
 func (a application) setUp(t *testing.T) {

@@ -299,7 +299,7 @@ func (g guarded) manyRevocations(t *testing.T) {
 	for _, c := range g.Clusters {
 		g.refuses(t, c, "app", topic)
 	}
-	contains(t, g.run(t, 0, "conflicts", name), "namespace_auth/app")
+	expect.Says(t, g.run(t, 0, "conflicts", name), "namespace_auth/app")
 }
 
 func (g guarded) revokeAfterLeave(t *testing.T) {
@@ -327,7 +327,7 @@ func (g guarded) tenantNamesakes(t *testing.T) {
 		expect.Call(t, g.west, put, "namespaces/shop/orders", "{}")
 		expect.Store(t, g.west, topic, "precious")
 	})
-	contains(t, g.held(t, g.west, "shop", hold.Join).Holds[0].Effect, "change who may use its topics")
+	expect.Says(t, g.held(t, g.west, "shop", hold.Join).Holds[0].Effect, "change who may use its topics")
 	g.admits(t, g.west, "west-admin", topic)
 	g.refuses(t, g.west, "east-admin", topic)
 	lacks(t, g.east, "namespaces/shop", "orders")

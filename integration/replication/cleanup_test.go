@@ -115,7 +115,7 @@ func (p pair) approvedDelete(t *testing.T) {
 		storeTyped(t, p.west, prefix+topic).Close()
 	}
 	storeTyped(t, p.west, prefix+"plain").Close()
-	contains(t, strings.Join(traces(t, p.west, name, "first"), " "), "/managed-ledgers/", " /schemas/", "/ledgers/0")
+	expect.Says(t, strings.Join(traces(t, p.west, name, "first"), " "), "/managed-ledgers/", " /schemas/", "/ledgers/0")
 
 	expect.Call(t, p.east, del, rest(prefix)+"first/partitions", nil)
 	list := p.held(t, p.west, prefix+"first", hold.Delete)
@@ -135,7 +135,7 @@ func (p pair) approvedDelete(t *testing.T) {
 	expect.Call(t, p.east, del, "tenants/cleaning", nil)
 	expect.Quiet(t, p.east, p.west)
 	p.held(t, p.west, "cleaning/*", hold.Delete, hold.Delete)
-	contains(t, p.run(t, 0, "holds", "--cluster", "west"), name+": would delete 2 topics (", " on west; from east, ")
+	expect.Says(t, p.run(t, 0, "holds", "--cluster", "west"), name+": would delete 2 topics (", " on west; from east, ")
 	p.run(t, 0, "holds", "approve", name, "--cluster", "west", "--dry-run")
 	p.run(t, 2, "holds", "approve", name, "--cluster", "west") // nobody answers
 	expect.Stored(t, p.west, prefix+"second", "precious")
@@ -178,7 +178,7 @@ func (p pair) rejectedDelete(t *testing.T) {
 	p.deleteOnEast(t, name)
 	p.held(t, p.west, name, hold.Delete)
 
-	contains(t, p.reject(t, name), "Rejected "+name)
+	expect.Says(t, p.reject(t, name), "Rejected "+name)
 	expect.Answers(t, p.east, namespace+"/allowedClusters", "west")
 	p.held(t, p.west, name)
 	expect.Equal(t, p.east, p.west, "/rejecting")
@@ -222,7 +222,7 @@ func (p pair) approvedLeave(t *testing.T, name string, ended func() error) {
 
 	expect.Call(t, stays, post, namespace+"/maxProducersPerTopic", 7)
 	expect.Answers(t, leaves, namespace+"/maxProducersPerTopic", "7")
-	contains(t, p.run(t, 1, "holds", "approve", name, "--cluster", leaves.Name, "--yes", "--seen", stale.Seen), "has moved on")
+	expect.Says(t, p.run(t, 1, "holds", "approve", name, "--cluster", leaves.Name, "--yes", "--seen", stale.Seen), "has moved on")
 	expect.Stored(t, leaves, topic, "from "+leaves.Name)
 	expect.Call(t, leaves, put, rest(topic)+"/unload", nil) // so that one goes only when it is loaded
 

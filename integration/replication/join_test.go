@@ -72,7 +72,7 @@ func (p pair) closedJoin(t *testing.T) {
 
 func (p pair) separation(t *testing.T) {
 	name, namespace, topic := p.namesakes(t, "parting")
-	contains(t, p.run(t, 0, "holds", name, "--cluster", "west"), "holds separate")
+	expect.Says(t, p.run(t, 0, "holds", name, "--cluster", "west"), "holds separate")
 	p.run(t, 0, "holds", "separate", name, "--cluster", "west", "--yes")
 	for _, c := range p.Clusters {
 		p.held(t, c, "parting/*")

@@ -24,7 +24,7 @@ func (p pair) getPutDelete(t *testing.T) {
 	var got keys.Document
 	lab.Must(t, json.Unmarshal([]byte(p.run(t, 0, "get", name, "--cluster", "west", "--output", "json")), &got))
 	shown := p.run(t, 0, "get", name, "--cluster", "west")
-	contains(t, shown, `"s3ManagedLedgerOffloadCredentialSecret": "<redacted>"`)
+	expect.Says(t, shown, `"s3ManagedLedgerOffloadCredentialSecret": "<redacted>"`)
 	write := func(status int, doc string, flags ...string) string {
 		t.Helper()
 		return p.feed(t, status, doc, append([]string{"put", name, "--cluster", "west"}, flags...)...)
@@ -32,11 +32,11 @@ func (p pair) getPutDelete(t *testing.T) {
 
 	edited, version := strings.Replace(shown, "1234", "4321", 1), fmt.Sprint(got.Version)
 	before := expect.Quiet(t, p.east, p.west)["west"]
-	contains(t, write(0, edited, "--dry-run"), "1234", "4321")
-	contains(t, write(1, edited, "--yes", "--version", fmt.Sprint(got.Version+1)), "get it again")
-	contains(t, write(1, strings.Replace(shown, "1234", `"soon"`, 1), "--yes"), "must be a whole number")
-	contains(t, write(1, strings.Replace(shown, "message_ttl_in_seconds", "message_ttl_in_second", 1), "--yes"), "unknown field")
-	contains(t, write(1, shown[:len(shown)/2], "--yes"), "not JSON")
+	expect.Says(t, write(0, edited, "--dry-run"), "1234", "4321")
+	expect.Says(t, write(1, edited, "--yes", "--version", fmt.Sprint(got.Version+1)), "get it again")
+	expect.Says(t, write(1, strings.Replace(shown, "1234", `"soon"`, 1), "--yes"), "must be a whole number")
+	expect.Says(t, write(1, strings.Replace(shown, "message_ttl_in_seconds", "message_ttl_in_second", 1), "--yes"), "unknown field")
+	expect.Says(t, write(1, shown[:len(shown)/2], "--yes"), "not JSON")
 	if after := expect.Quiet(t, p.east, p.west)["west"]; after != before {
 		t.Errorf("writes that were not made took the log from %d to %d records", before, after)
 	}
@@ -52,15 +52,15 @@ func (p pair) getPutDelete(t *testing.T) {
 	p.feed(t, 0, "{"+standby+"}", "put", created, "--cluster", "west", "--yes", "--version", "-1")
 	expect.Answers(t, p.east, "namespaces/"+created, "west")
 	expect.Store(t, p.west, topic, "precious")
-	contains(t, p.run(t, 1, "delete", created, "--cluster", "west", "--yes"), "in use on west")
-	contains(t, p.feed(t, 1, `{"replication_clusters":["east"]}`, "put", created, "--cluster", "west", "--yes"), "in use on west")
-	contains(t, p.run(t, 1, "delete", "editing", "--cluster", "west", "--yes"), "under it")
+	expect.Says(t, p.run(t, 1, "delete", created, "--cluster", "west", "--yes"), "in use on west")
+	expect.Says(t, p.feed(t, 1, `{"replication_clusters":["east"]}`, "put", created, "--cluster", "west", "--yes"), "in use on west")
+	expect.Says(t, p.run(t, 1, "delete", "editing", "--cluster", "west", "--yes"), "under it")
 	expect.Stored(t, p.west, topic, "precious")
 
 	p.run(t, 1, "delete", name, "--cluster", "west", "--yes", "--version", version)
 	p.run(t, 0, "delete", name, "--cluster", "west", "--yes")
 	expect.Gone(t, p.east, namespace)
-	contains(t, p.run(t, 1, "get", name, "--cluster", "east"), "does not exist")
+	expect.Says(t, p.run(t, 1, "get", name, "--cluster", "east"), "does not exist")
 }
 
 func (p pair) conflicts(t *testing.T) {
@@ -78,7 +78,7 @@ func (p pair) conflicts(t *testing.T) {
 		return listed.Conflicts
 	}
 	text := p.run(t, 0, "conflicts", name, "--cluster", "east")
-	contains(t, text, name+" message_ttl_in_seconds\n    won:  101, from west, ", "lost: 100, from east, ", "properties/db-password", "<redacted>")
+	expect.Says(t, text, name+" message_ttl_in_seconds\n    won:  101, from west, ", "lost: 100, from east, ", "properties/db-password", "<redacted>")
 	for _, other := range []string{p.run(t, 0, "conflicts", name, "--cluster", "west"), p.run(t, 0, "conflicts", name)} {
 		if other != text {
 			t.Errorf("east lists\n%s\nand another listing is\n%s", text, other)
@@ -109,7 +109,7 @@ func (p pair) noCredentialShows(t *testing.T) {
 		for _, command := range [][]string{
 			{"get", name, "--cluster", "west"}, {"history", name, "--cluster", "west"}, {"restore", backup, "--cluster", "west", "--dry-run"},
 		} {
-			contains(t, p.run(t, 0, append(command, "--output", output)...), "redacted")
+			expect.Says(t, p.run(t, 0, append(command, "--output", output)...), "redacted")
 		}
 		for _, command := range [][]string{{"log", "dump", "--cluster", "west"}, {"holds", "--cluster", "west"}, {"conflicts"}, {"status"}, {"verify"}, {"plan"}, {"doctor"}} {
 			result, err := p.Run(t.Context(), append(command, "--output", output)...)

@@ -30,7 +30,7 @@ func (p pair) largeNamespace(t *testing.T) {
 		began := time.Now()
 		expect.Call(t, p.east, del, permissions+"/leaver", nil)
 		answered := time.Since(began)
-		stopsShowing(t, p.west, permissions, "leaver")
+		expect.Omits(t, p.west, permissions, "leaver")
 		t.Logf("%d bytes: a revocation took %v, and %v to the peer", len(document), answered, time.Since(began))
 	}
 	expect.Quiet(t, p.east, p.west)
@@ -53,7 +53,7 @@ func (p pair) halves(t *testing.T) {
 	expect.Answers(t, p.west, "namespaces/halves/fits/properties", "from-east")
 	expect.Answers(t, p.east, "namespaces/halves/fits/properties", "from-west")
 	p.held(t, p.west, "halves/*", "store")
-	contains(t, p.run(t, 0, "status"), "halves/overflows", "over the limit")
+	expect.Says(t, p.run(t, 0, "status"), "halves/overflows", "over the limit")
 	p.namespace(t, "halves/unrelated", standby)
 
 	expect.Call(t, p.east, del, "namespaces/halves/overflows/property/from-east", nil)

@@ -103,7 +103,7 @@ func (p pair) destructiveSettings(t *testing.T) {
 				t.Fatalf("the hold does not say what would be lost: %+v", held)
 			}
 			held.Loss.RetainedBytes = min(held.Loss.RetainedBytes, 1) // the bookies may not know of the last few
-			contains(t, held.Effect, c.says)
+			expect.Says(t, held.Effect, c.says)
 			if !reflect.DeepEqual(*held.Loss, c.want) {
 				t.Errorf("it would lose %+v, want %+v", *held.Loss, c.want)
 			}

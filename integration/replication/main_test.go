@@ -100,15 +100,6 @@ func (p pair) feed(t *testing.T, status int, stdin string, args ...string) strin
 	return result.Stdout + result.Stderr
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 type listing struct {
 	Seen  string
 	Holds []holds.Hold

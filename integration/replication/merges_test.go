@@ -35,7 +35,7 @@ func (p pair) offloadStaysWhole(t *testing.T) {
 		expect.Answers(t, c, namespace+"/offloadPolicies", "new-bucket")
 		expect.Answers(t, c, namespace+"/offloadPolicies", secret+"-old")
 	}
-	contains(t, p.run(t, 0, "conflicts", name), "s3ManagedLedgerOffloadCredentialSecret")
+	expect.Says(t, p.run(t, 0, "conflicts", name), "s3ManagedLedgerOffloadCredentialSecret")
 }
 
 func (p pair) unknownFieldStays(t *testing.T) {
@@ -51,7 +51,7 @@ func (p pair) unknownFieldStays(t *testing.T) {
 	for _, c := range p.Clusters {
 		doc, err := c.Store.Get(path)
 		lab.Must(t, err)
-		contains(t, string(doc), field)
+		expect.Says(t, string(doc), field)
 	}
 }
 
@@ -65,7 +65,7 @@ func (p pair) explicitDefault(t *testing.T) {
 	for _, c := range p.Clusters {
 		doc, err := c.Store.Get(path)
 		lab.Must(t, err)
-		contains(t, string(doc), `"is_allow_auto_update_schema":true`)
+		expect.Says(t, string(doc), `"is_allow_auto_update_schema":true`)
 	}
 }
 
@@ -78,7 +78,7 @@ func (p pair) bundleSplits(t *testing.T) {
 			expect.Call(t, c, put, namespace+[]string{"/0x00000000_0x80000000", "/0x80000000_0xffffffff"}[i]+"/split", nil)
 		}
 	})
-	contains(t, p.run(t, 0, "conflicts", name, "--output", "json"), `"conflicts":[]`)
+	expect.Says(t, p.run(t, 0, "conflicts", name, "--output", "json"), `"conflicts":[]`)
 	expect.Answers(t, p.east, namespace+"/bundles", "0x40000000")
 	expect.Answers(t, p.west, namespace+"/bundles", "0xbfffffff")
 }
@@ -104,7 +104,7 @@ func (p pair) missingRecord(t *testing.T) {
 	p.held(t, p.west, name, hold.Missing)
 	p.held(t, p.west, "referring", hold.Missing)
 	lacks(t, p.west, "tenants/referring", "north") // or its broker would refuse to revoke an admin
-	contains(t, p.run(t, 0, "holds", name, "--cluster", "west"), "pulsar-admin clusters create north")
+	expect.Says(t, p.run(t, 0, "holds", name, "--cluster", "west"), "pulsar-admin clusters create north")
 	expect.Call(t, p.west, put, rest(topic)+"/unload", nil)
 	expect.Stored(t, p.west, topic, "precious")
 
@@ -123,7 +123,7 @@ func (p pair) missingFilterAndBookies(t *testing.T) {
 		`"managedLedgerStorageClassName":"cold"},`
 	lab.Must(t, p.east.Store.Put(path, bytes.Replace(doc, []byte("{"), []byte(needs), 1)))
 
-	contains(t, p.held(t, p.west, name, hold.Missing).Holds[0].Effect, "the entry filter jms", "3 bookies", "the storage class cold")
+	expect.Says(t, p.held(t, p.west, name, hold.Missing).Holds[0].Effect, "the entry filter jms", "3 bookies", "the storage class cold")
 	expect.Store(t, p.west, topic, "precious")
 	lab.Must(t, p.east.Store.Put(path, doc))
 	p.held(t, p.west, name)

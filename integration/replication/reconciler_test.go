@@ -75,7 +75,7 @@ func (p pair) warnings(t *testing.T) {
 	expect.Call(t, p.west, post, large+"/persistence", `{"bookkeeperEnsemble":3,"bookkeeperWriteQuorum":2,"bookkeeperAckQuorum":2}`)
 	metric(t, p.west, "geosync_unfit_namespaces 2")
 	metric(t, p.west, "geosync_reconcile_failing_keys 1")
-	contains(t, p.run(t, 0, "status"), "unfit/merged: the admin API would refuse", "unfit/large: its persistence needs 3 bookies and this cluster has 1",
+	expect.Says(t, p.run(t, 0, "status"), "unfit/merged: the admin API would refuse", "unfit/large: its persistence needs 3 bookies and this cluster has 1",
 		"cannot create the partitions of "+wide)
 
 	expect.Call(t, p.west, del, merged+"/backlogQuota", nil)

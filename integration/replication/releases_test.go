@@ -44,7 +44,7 @@ func (p pair) keepsFields(t *testing.T, fields []string) {
 		return string(data)
 	}
 	for _, c := range []*lab.Cluster{p.east, p.west} {
-		contains(t, doc(c), append(fields, nested)...)
+		expect.Says(t, doc(c), append(fields, nested)...)
 		if strings.Contains(doc(c), "1234") {
 			t.Errorf("the old broker's removal did not reach %s: %s", c.Name, doc(c))
 		}
@@ -69,6 +69,6 @@ func TestNothingIsTakenBesideAnUnfitBroker(t *testing.T) {
 
 	expect.Answers(t, p.east, "tenants", "from-west")
 	expect.Status(t, p.west, "its link stops", func(s status.Sidecar) bool { return s.Links[0].State == status.Stopped })
-	contains(t, p.run(t, 1, "status"), "Pulsar "+lab.UnfitRelease, "allowed_clusters")
+	expect.Says(t, p.run(t, 1, "status"), "Pulsar "+lab.UnfitRelease, "allowed_clusters")
 	lacks(t, p.west, "tenants", "from-east")
 }

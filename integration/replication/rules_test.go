@@ -4,7 +4,6 @@ package replication_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -42,9 +41,9 @@ func (p pair) configureWest(t *testing.T, holds string) {
 	t.Helper()
 	lab.Must(t, p.SetLinks("east <-> west"))
 	for _, file := range []string{p.ConfigFile("east"), p.ConfigFile("west"), p.OperatorFile()} {
-		text, err := os.ReadFile(file)
-		lab.Must(t, err)
-		lab.Must(t, os.WriteFile(file, []byte(strings.Replace(string(text), "  west:\n", "  west:\n    holds: "+holds+"\n", 1)), 0o600))
+		expect.Edit(t, file, func(text string) string {
+			return strings.Replace(text, "  west:\n", "  west:\n    holds: "+holds+"\n", 1)
+		})
 	}
 	for _, sidecar := range p.west.Sidecars {
 		expect.Reload(t, sidecar)
@@ -64,11 +63,11 @@ func (p pair) firstJoins(t *testing.T) {
 		}
 	})
 	all := p.held(t, p.west, "joining/*", hold.Join, hold.Join, hold.Join)
-	contains(t, p.run(t, 0, "holds", "joining/a", "--cluster", "west"), "would merge it", "max_producers_per_topic", "<redacted>")
+	expect.Says(t, p.run(t, 0, "holds", "joining/a", "--cluster", "west"), "would merge it", "max_producers_per_topic", "<redacted>")
 	expect.Answers(t, p.west, "namespaces/joining/a/maxProducersPerTopic", "11")
 
 	p.approve(t, "joining/a") // the older values win
-	contains(t, p.run(t, 1, "holds", "approve", "joining/*", "--cluster", "west", "--yes", "--seen", all.Seen), "has moved on")
+	expect.Says(t, p.run(t, 1, "holds", "approve", "joining/*", "--cluster", "west", "--yes", "--seen", all.Seen), "has moved on")
 	p.approve(t, "joining/*", "--prefer", "west", "--seen", p.held(t, p.west, "joining/*", hold.Join, hold.Join).Seen)
 	p.held(t, p.west, "joining/*")
 	expect.Equal(t, p.east, p.west, "/joining")
@@ -88,7 +87,7 @@ func (p pair) union(t *testing.T) {
 		expect.Store(t, p.west, topic, "precious")
 	})
 	p.held(t, p.east, name, hold.Union)
-	contains(t, p.held(t, p.west, name, hold.Join).Holds[0].Effect, "start geo-replication to east")
+	expect.Says(t, p.held(t, p.west, name, hold.Join).Holds[0].Effect, "start geo-replication to east")
 	expect.Answers(t, p.east, "namespaces/"+name+"/replication", `["east"]`)
 	expect.Stored(t, p.west, topic, "precious")
 
@@ -108,7 +107,7 @@ func (p pair) fewerPartitions(t *testing.T) {
 		expect.Call(t, p.east, del, rest(topic)+"/partitions", nil)
 		expect.Call(t, p.east, put, rest(topic)+"/partitions", 1)
 	})
-	contains(t, p.held(t, p.west, topic, hold.Partitions).Holds[0].Effect, "would hide partitions of 1 topic")
+	expect.Says(t, p.held(t, p.west, topic, hold.Partitions).Holds[0].Effect, "would hide partitions of 1 topic")
 	expect.Stored(t, p.west, topic, "precious")
 
 	p.reject(t, topic)
@@ -122,7 +121,7 @@ func (p pair) plainTopic(t *testing.T) {
 	p.namespace(t, "hiding/orders", standby)
 	expect.Store(t, p.west, topic, "precious")
 	expect.Call(t, p.east, put, rest(topic)+"/partitions", 2)
-	contains(t, p.held(t, p.west, topic, hold.Shadow).Holds[0].Effect, "would hide the messages of 1 topic")
+	expect.Says(t, p.held(t, p.west, topic, hold.Shadow).Holds[0].Effect, "would hide the messages of 1 topic")
 	expect.Stored(t, p.west, topic, "precious")
 
 	expect.Call(t, p.west, del, rest(topic)+"?force=true", nil)
@@ -138,7 +137,7 @@ func (p pair) invalidLists(t *testing.T) {
 		expect.Call(t, p.west, post, namespace+"/replication", `["west"]`)
 	})
 	p.held(t, p.west, name, hold.Invalid)
-	contains(t, p.run(t, 1, "holds", "approve", name, "--cluster", "west", "--yes"), "no approval ends this hold")
+	expect.Says(t, p.run(t, 1, "holds", "approve", name, "--cluster", "west", "--yes"), "no approval ends this hold")
 	expect.Stored(t, p.west, topic, "precious")
 
 	p.reject(t, name)
@@ -257,7 +256,7 @@ func (p pair) brake(t *testing.T) {
 		}
 	})
 	list := p.held(t, p.west, "braking/*", hold.Brake, hold.Brake, hold.Brake, hold.Brake, hold.Brake)
-	contains(t, list.Holds[0].Effect, "would delete 1 topic")
+	expect.Says(t, list.Holds[0].Effect, "would delete 1 topic")
 	expect.Stored(t, p.west, topic, "precious")
 
 	p.reject(t, "braking/n1")

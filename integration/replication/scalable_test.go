@@ -115,7 +115,7 @@ func (p pair) scalableFailover(t *testing.T) {
 		expect.Call(t, c, put, topic+"/subscriptions/billing", nil)
 	}
 	create(p.east)
-	contains(t, p.run(t, 1, "failover", "check", "west"), "topic://failing/orders/invoices lacks subscriptions", "billing", "PUT /admin/v2/"+topic)
+	expect.Says(t, p.run(t, 1, "failover", "check", "west"), "topic://failing/orders/invoices lacks subscriptions", "billing", "PUT /admin/v2/"+topic)
 	create(p.west)
 	p.run(t, 0, "failover", "check", "west")
 }

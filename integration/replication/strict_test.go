@@ -3,9 +3,7 @@
 package replication_test
 
 import (
-	"net/http"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -63,20 +61,20 @@ func (p pair) callers(t *testing.T) {
 	t.Setenv("GEOSYNC_TOKEN", "ci")
 	p.run(t, 0, "sync", "--cluster", "west")
 	p.run(t, 0, "verify")
-	contains(t, p.run(t, 0, "get", "private/orders", "--cluster", "west"), "harmless", "allowed_clusters")
+	expect.Says(t, p.run(t, 0, "get", "private/orders", "--cluster", "west"), "harmless", "allowed_clusters")
 	p.run(t, 0, "history", "private/orders", "--cluster", "west")
 	p.run(t, 0, "log", "dump", "--cluster", "west")
 
 	t.Setenv("GEOSYNC_TOKEN", "")
 	p.run(t, 0, "status")
-	contains(t, p.run(t, 1, "verify"), "GEOSYNC_TOKEN")
-	contains(t, p.run(t, 1, "sync", "--cluster", "west"), "GEOSYNC_TOKEN")
+	expect.Says(t, p.run(t, 1, "verify"), "GEOSYNC_TOKEN")
+	expect.Says(t, p.run(t, 1, "sync", "--cluster", "west"), "GEOSYNC_TOKEN")
 }
 
 // compactionKeepsTheLatest has each sidecar fold its compacted log afresh.
 func (p pair) compactionKeepsTheLatest(t *testing.T) {
 	for _, c := range p.Clusters {
-		contains(t, p.run(t, 0, "log", "compact", "--cluster", c.Name), "its checksum is right")
+		expect.Says(t, p.run(t, 0, "log", "compact", "--cluster", c.Name), "its checksum is right")
 	}
 	lab.Must(t, p.RestartSidecars(t.Context()))
 	expect.Quiet(t, p.east, p.west)
@@ -90,8 +88,8 @@ func (p pair) readOnlyFlag(t *testing.T) {
 	lab.Must(t, p.west.Store.Put(breakglass.ReadOnlyFlag, nil))
 	expect.Status(t, p.west, "the link is paused", func(s status.Sidecar) bool { return s.Links[0].State == status.Paused })
 	expect.Call(t, p.east, post, namespace+"/maxProducersPerTopic", 7)
-	contains(t, p.run(t, 1, "sync", "--cluster", "west"), "paused")
-	contains(t, p.run(t, 1, "doctor"), breakglass.ReadOnlyFlag)
+	expect.Says(t, p.run(t, 1, "sync", "--cluster", "west"), "paused")
+	expect.Says(t, p.run(t, 1, "doctor"), breakglass.ReadOnlyFlag)
 	if _, reply, _ := p.west.Admin.Do(t.Context(), get, "/admin/v2/"+namespace+"/maxProducersPerTopic", nil); string(reply) == "7" {
 		t.Error("the change has landed")
 	}
@@ -141,7 +139,7 @@ func (p pair) futureWrite(t *testing.T) {
 	expect.Answers(t, p.west, "tenants/future", "early")
 	expect.Call(t, p.east, post, "tenants/future", `{"adminRoles":["mended"],"allowedClusters":["east","west"]}`)
 	expect.Answers(t, p.west, "tenants/future", `["mended"]`)
-	contains(t, p.run(t, 0, "log", "compact", "--cluster", "east"), "its checksum is right")
+	expect.Says(t, p.run(t, 0, "log", "compact", "--cluster", "east"), "its checksum is right")
 	expect.Holds(t, p.west, 0)
 }
 
@@ -154,15 +152,4 @@ func (p pair) replicatorsCursor(t *testing.T) {
 	if err != nil || len(names) > 0 {
 		t.Errorf("the subscriptions are %q, %v", names, err)
 	}
-}
-
-func stopsShowing(t *testing.T, c *lab.Cluster, path, text string) {
-	t.Helper()
-	expect.Soon(t, c.Name+" lacks "+text, func() error {
-		code, reply, err := c.Admin.Do(t.Context(), get, "/admin/v2/"+path, nil)
-		if err == nil && (code >= http.StatusMultipleChoices || strings.Contains(string(reply), text)) {
-			err = &lab.StatusError{Status: code, Reply: string(reply[:min(len(reply), 200)])}
-		}
-		return err
-	})
 }

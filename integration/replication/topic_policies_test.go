@@ -37,16 +37,16 @@ func (p pair) topicPolicies(t *testing.T) {
 	})
 	expect.Answers(t, p.east, topic+"/deduplicationEnabled"+global, "true")
 	expect.Answers(t, p.west, topic+"/maxProducers"+global, "1")
-	contains(t, p.run(t, 0, "conflicts", "global/*", "--cluster", "west"), "No ")
+	expect.Says(t, p.run(t, 0, "conflicts", "global/*", "--cluster", "west"), "No ")
 	expect.Store(t, p.west, name, "unread")
 
 	// What would destroy west's message waits, and the rest goes on.
 	expect.Call(t, p.east, post, topic+"/messageTTL"+global+"&messageTTL=1", nil)
-	contains(t, p.held(t, p.west, "global/*", "retention").Holds[0].Effect, "1 unread message")
+	expect.Says(t, p.held(t, p.west, "global/*", "retention").Holds[0].Effect, "1 unread message")
 	expect.Call(t, p.east, post, topic+"/maxProducers"+global, 9)
 	expect.Answers(t, p.west, topic+"/maxProducers"+global, "9")
 	p.reject(t, key)
-	stopsShowing(t, p.east, topic+"/messageTTL"+global, "1")
+	expect.Omits(t, p.east, topic+"/messageTTL"+global, "1")
 
 	// East's copy goes, as an idle one would. West's keeps its policies, and east has them for the next.
 	expect.Call(t, p.east, del, topic, nil)

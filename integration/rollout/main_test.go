@@ -6,7 +6,6 @@ package rollout_test
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
@@ -58,9 +57,7 @@ func (e *estate) edit(t *testing.T, change func(string) string) {
 		files = append(files, e.ConfigFile(c.Name))
 	}
 	for _, file := range files {
-		text, err := os.ReadFile(file)
-		lab.Must(t, err)
-		lab.Must(t, os.WriteFile(file, []byte(change(string(text))), 0o600))
+		expect.Edit(t, file, change)
 	}
 }
 

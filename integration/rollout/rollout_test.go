@@ -32,8 +32,13 @@ func TestTheRollOutAsWritten(t *testing.T) {
 		}
 		return strings.NewReplacer("http://east.example:8080", e.east.AdminURL(), "http://west.example:8080", e.west.AdminURL()).Replace(line)
 	}
-	_ = t.Run("plan", e.plan) && t.Run("observe", e.observe) && t.Run("link", e.link) && t.Run("open the gateways", e.openGateways) &&
-		t.Run("move the brokers", e.moveBrokers) && t.Run("changes are listed and reverted", e.revert) && t.Run("roll back", e.rollBack)
+	expect.Step(t, "plan", e.plan)
+	expect.Step(t, "observe", e.observe)
+	expect.Step(t, "link", e.link)
+	expect.Step(t, "open the gateways", e.openGateways)
+	expect.Step(t, "move the brokers", e.moveBrokers)
+	expect.Step(t, "changes are listed and reverted", e.revert)
+	expect.Step(t, "roll back", e.rollBack)
 }
 
 func (e *estate) plan(t *testing.T) {

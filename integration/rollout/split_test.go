@@ -41,8 +41,10 @@ func TestThreeClustersLeaveOneStore(t *testing.T) {
 	expect.Store(t, e.west, everyone, "before")
 	e.Ends(t, 0, "geosync init "+e.east.AdminURL()+" "+e.west.AdminURL(), "east and west share one store", "geosync split --cluster west --from east")
 	e.admins = startTraffic(t, e.Clusters)
-	_ = t.Run("no second sidecar takes the log", e.refusesRivals) && t.Run("west leaves", e.splitWest) &&
-		t.Run("north leaves, and returns, and leaves", e.splitNorth) && t.Run("north is retired", e.retire)
+	expect.Step(t, "no second sidecar takes the log", e.refusesRivals)
+	expect.Step(t, "west leaves", e.splitWest)
+	expect.Step(t, "north leaves, and returns, and leaves", e.splitNorth)
+	expect.Step(t, "north is retired", e.retire)
 }
 
 func (e *estate) refusesRivals(t *testing.T) {

@@ -63,26 +63,19 @@ func TestSecuredClusters(t *testing.T) {
 		}
 	}
 	lab.Must(t, f.RegisterClusters(t.Context()))
-	for _, step := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"a peer needs one grant", f.peerNeedsOneGrant},
-		{"a peer can only read", f.peerCanOnlyRead},
-		{"a peer uses its listener", f.peerUsesItsListener},
-		{"wrong credentials are named", f.wrongCredentials},
-		{"a probe needs its own grant", f.probes},
-		{"own znodes are closed", f.ownZnodesAreClosed},
-		{"the gateway passes identities through", f.gatewayIdentities},
-		{"the gateway demands a certificate", f.gatewayCertificates},
-		{"commands work", f.commands},
-		{"a sidecar needs a superuser", f.sidecarNeedsASuperuser},
-		{"secrets rotate", f.rotation},
-		{"redirects keep TLS and the credential", f.redirects},
-		{"no secret is logged", f.noSecretIsLogged},
-	} {
-		t.Run(step.name, step.run)
-	}
+	t.Run("a peer needs one grant", f.peerNeedsOneGrant)
+	t.Run("a peer can only read", f.peerCanOnlyRead)
+	t.Run("a peer uses its listener", f.peerUsesItsListener)
+	t.Run("wrong credentials are named", f.wrongCredentials)
+	t.Run("a probe needs its own grant", f.probes)
+	t.Run("own znodes are closed", f.ownZnodesAreClosed)
+	t.Run("the gateway passes identities through", f.gatewayIdentities)
+	t.Run("the gateway demands a certificate", f.gatewayCertificates)
+	t.Run("commands work", f.commands)
+	t.Run("a sidecar needs a superuser", f.sidecarNeedsASuperuser)
+	t.Run("secrets rotate", f.rotation)
+	t.Run("redirects keep TLS and the credential", f.redirects)
+	t.Run("no secret is logged", f.noSecretIsLogged)
 }
 
 func start(t *testing.T) *federation {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -40,6 +41,31 @@ func SideBySide(t *testing.T, steps map[string]func(*testing.T)) {
 	running.Wait()
 }
 
+// Step runs a subtest that later ones build on, and so ends the test if it fails.
+func Step(t *testing.T, name string, run func(*testing.T)) {
+	if !t.Run(name, run) {
+		t.FailNow()
+	}
+}
+
+// Says fails the test unless an output has these texts.
+func Says(t *testing.T, output string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(output, text) {
+			t.Errorf("the output lacks %q:\n%s", text, output)
+		}
+	}
+}
+
+// Edit replaces the text of a file.
+func Edit(t testing.TB, file string, change func(string) string) {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	lab.Must(t, err)
+	lab.Must(t, os.WriteFile(file, []byte(change(string(text))), 0o600))
+}
+
 // Call makes an admin call that must succeed. The path follows /admin/v2/.
 func Call(t testing.TB, c *lab.Cluster, method, path string, body any) {
 	t.Helper()
@@ -54,6 +80,18 @@ func Answers(t testing.TB, c *lab.Cluster, path, text string) {
 		code, reply, err := c.Admin.Do(t.Context(), http.MethodGet, "/admin/v2/"+path, nil)
 		if err == nil && (code/100 != 2 || !strings.Contains(string(reply), text)) {
 			err = fmt.Errorf("%d %s", code, reply)
+		}
+		return err
+	})
+}
+
+// Omits waits until a broker answers a GET without this text.
+func Omits(t testing.TB, c *lab.Cluster, path, text string) {
+	t.Helper()
+	Soon(t, fmt.Sprintf("%s answers %s without %s", c.Name, path, text), func() error {
+		code, reply, err := c.Admin.Do(t.Context(), http.MethodGet, "/admin/v2/"+path, nil)
+		if err == nil && (code/100 != 2 || strings.Contains(string(reply), text)) {
+			err = fmt.Errorf("%d %.2000s", code, reply)
 		}
 		return err
 	})

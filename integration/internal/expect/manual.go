@@ -85,13 +85,3 @@ func (r Reader) Ends(t *testing.T, status int, line string, texts ...string) str
 	Says(t, output, texts...)
 	return output
 }
-
-// Says fails the test unless an output has these texts.
-func Says(t *testing.T, output string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(output, text) {
-			t.Errorf("the output lacks %q:\n%s", text, output)
-		}
-	}
-}

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -104,10 +104,8 @@ func (p *Tap) BreakWatches() {
 // TapStore puts a tap into a cluster's configuration file, for the sidecars
 // that start before the file is written again.
 func TapStore(t *testing.T, f *lab.Federation, c *lab.Cluster) *Tap {
-	p, file := NewTap(t, c.ZooKeeper.Hosts()), f.ConfigFile(c.Name)
-	config, err := os.ReadFile(file)
-	lab.Must(t, err)
-	lab.Must(t, os.WriteFile(file, bytes.ReplaceAll(config, []byte(c.ZooKeeper.Hosts()), []byte(p.Addr)), 0o600))
+	p := NewTap(t, c.ZooKeeper.Hosts())
+	Edit(t, f.ConfigFile(c.Name), strings.NewReplacer(c.ZooKeeper.Hosts(), p.Addr).Replace)
 	return p
 }
 
