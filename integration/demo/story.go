@@ -130,8 +130,7 @@ func (s *story) show(clusters ...*lab.Cluster) {
 func (s *story) awaitLinks(state status.LinkState) {
 	for _, c := range s.f.Clusters {
 		s.until(fmt.Sprintf("the link into %s to be %s", c.Name, state), func(ctx context.Context) error {
-			var sidecar status.Sidecar
-			err := c.Sidecars[0].API.Call(ctx, http.MethodGet, "/v1/status", nil, &sidecar)
+			sidecar, err := c.Sidecars[0].Status(ctx)
 			if err == nil && (len(sidecar.Links) == 0 || sidecar.Links[0].State != state) {
 				err = fmt.Errorf("its sidecar says %+v", sidecar)
 			}

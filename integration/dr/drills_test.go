@@ -19,7 +19,6 @@ import (
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/dr/drill"
-	"geosync/internal/status"
 	"geosync/policy/canary"
 )
 
@@ -117,8 +116,8 @@ func (f federation) traces(t *testing.T, but ...string) (found []string) {
 			}
 		}
 		for _, sidecar := range c.Sidecars {
-			var s status.Sidecar
-			lab.Must(t, sidecar.API.Call(t.Context(), http.MethodGet, "/v1/status", nil, &s))
+			s, err := sidecar.Status(t.Context())
+			lab.Must(t, err)
 			for _, warning := range s.Warnings {
 				add(sidecar.Name, warning)
 			}

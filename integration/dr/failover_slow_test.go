@@ -34,9 +34,7 @@ func TestEastIsLostAndComesBack(t *testing.T) {
 		receives(t, w.east, "voted")
 		w.east.Sidecars[0].Kill()
 		w.east.Brokers[0].Kill()
-		for _, member := range w.east.ZooKeeper.Members {
-			member.Kill()
-		}
+		w.east.ZooKeeper.Kill()
 		killed := time.Now()
 		expect.Says(t, w.run(t, 0, "failover to west --group manual --yes"), "may lack east's changes of the last", "have not confirmed")
 		receives(t, w.west, "manual")

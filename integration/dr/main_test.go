@@ -76,11 +76,8 @@ func (w world) start(t *testing.T) {
 
 // register gives east and west a record of each other.
 func (w world) register(t *testing.T) {
-	for _, pair := range [][2]*lab.Cluster{{w.east, w.west}, {w.west, w.east}} {
-		route := w.Route(pair[0].Name, pair[1].Name)
-		expect.Call(t, pair[0], http.MethodPut, "clusters/"+pair[1].Name,
-			map[string]string{"serviceUrl": route.AdminURL(), "brokerServiceUrl": route.ServiceURL(), "listenerName": route.ListenerName})
-	}
+	lab.Must(t, w.Register(t.Context(), w.east, w.west))
+	lab.Must(t, w.Register(t.Context(), w.west, w.east))
 }
 
 func (w world) configure(t *testing.T, voted string) {
@@ -178,8 +175,7 @@ func refuses(t *testing.T, c *lab.Cluster, group string, code int) {
 func state(t *testing.T, c *lab.Cluster, group, what string, ok func(status.Failover) bool) {
 	t.Helper()
 	expect.Soon(t, c.Name+": "+what, func() error {
-		var s status.Sidecar
-		err := c.Sidecars[0].API.Call(t.Context(), http.MethodGet, "/v1/status", nil, &s)
+		s, err := c.Sidecars[0].Status(t.Context())
 		if err == nil && !slices.ContainsFunc(s.Failover, func(f status.Failover) bool { return f.Group == group && ok(f) }) {
 			err = fmt.Errorf("%+v", s.Failover)
 		}

@@ -18,7 +18,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	sidecarstatus "geosync/internal/status"
+	"geosync/internal/status"
 	"geosync/internal/store/zookeeper/zktest"
 )
 
@@ -149,22 +149,21 @@ func (o outages) everyBroker(t *testing.T, path, text string) {
 	}
 }
 
-func (o outages) recovered(t *testing.T) sidecarstatus.Sidecar {
+func (o outages) recovered(t *testing.T) status.Sidecar {
 	t.Helper()
 	for _, sidecar := range o.Sidecars {
 		lab.Must(t, sidecar.WaitReady(t.Context()))
 	}
-	return expect.Status(t, o.Cluster, "no broker is stale", func(s sidecarstatus.Sidecar) bool { return len(s.Stale) == 0 })
+	return expect.Status(t, o.Cluster, "no broker is stale", func(s status.Sidecar) bool { return len(s.Stale) == 0 })
 }
 
 // awaitLongTimeouts waits until every broker is connected, and this many have a long timeout.
 func (o outages) awaitLongTimeouts(t *testing.T, count int) {
 	t.Helper()
 	expect.Soon(t, fmt.Sprint(count, " long timeouts"), func() error {
-		var sum sidecarstatus.Gateway
+		var sum status.Gateway
 		for _, sidecar := range o.Sidecars {
-			var s sidecarstatus.Sidecar
-			if sidecar.API.Call(t.Context(), http.MethodGet, "/v1/status", nil, &s) == nil {
+			if s, err := sidecar.Status(t.Context()); err == nil {
 				sum.Sessions += s.Gateway.Sessions
 				sum.LongTimeouts += s.Gateway.LongTimeouts
 			}
@@ -201,7 +200,7 @@ func (o outages) crashBoth(t *testing.T) {
 	}
 	time.Sleep(past(o.session))
 	lab.Must(t, o.Cluster.StartSidecars())
-	expect.Status(t, o.Cluster, "a leader", func(s sidecarstatus.Sidecar) bool { return s.Ready })
+	expect.Status(t, o.Cluster, "a leader", func(s status.Sidecar) bool { return s.Ready })
 }
 
 func (o outages) losesWatches(t *testing.T) {
@@ -280,7 +279,7 @@ func (o outages) storesNoMark(t *testing.T) {
 
 func (o outages) namesTheRest(t *testing.T) {
 	o.write(t, "/admin/resourcegroups/gold", `{"publishRateInMsgs":7}`)
-	names := expect.Status(t, o.Cluster, "stale brokers", func(s sidecarstatus.Sidecar) bool { return len(s.Stale) == len(o.Brokers) }).Watchless
+	names := expect.Status(t, o.Cluster, "stale brokers", func(s status.Sidecar) bool { return len(s.Stale) == len(o.Brokers) }).Watchless
 	for _, command := range [][]string{{"status"}, {"verify"}, {"doctor"}, {"sync", "--cluster", "east", "--timeout", "20m"}} {
 		if result := o.run(t, "", command...); result.Status != 1 || !strings.Contains(result.Stdout+result.Stderr, "broker "+names[0]+" may be stale") {
 			t.Errorf("%v: %s", command, result)
@@ -290,7 +289,7 @@ func (o outages) namesTheRest(t *testing.T) {
 	lab.Must(t, second.Stop())
 	lab.Must(t, second.Start())
 	lab.Must(t, second.WaitReady(t.Context()))
-	expect.Status(t, o.Cluster, "only the other is left", func(s sidecarstatus.Sidecar) bool {
+	expect.Status(t, o.Cluster, "only the other is left", func(s status.Sidecar) bool {
 		return len(s.Stale) == 1 && slices.Equal(s.Watchless, []string{o.Brokers[0].WebAddr})
 	})
 }

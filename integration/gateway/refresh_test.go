@@ -11,7 +11,7 @@ import (
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	sidecarstatus "geosync/internal/status"
+	"geosync/internal/status"
 )
 
 func TestRecordsListsAndTopicPoliciesAreRefreshed(t *testing.T) {
@@ -70,7 +70,7 @@ func TestABrokerOffTheGatewayIsRefreshed(t *testing.T) {
 	lab.Must(t, o.Brokers[0].Stop())
 	lab.Must(t, o.Brokers[0].Start())
 	lab.Must(t, o.Brokers[0].WaitReady(t.Context()))
-	expect.Status(t, o.Cluster, "a leader", func(s sidecarstatus.Sidecar) bool { return s.Ready })
+	expect.Status(t, o.Cluster, "a leader", func(s status.Sidecar) bool { return s.Ready })
 	o.write(t, "acme/orders", `{"replication_clusters":["east"],"auth_policies":{"namespace_auth":{"app":["produce"]}}}`)
 	o.succeeds(t, "", "sync", "--cluster", "east")
 	o.everyBroker(t, "namespaces/acme/orders/permissions", "app")
@@ -78,7 +78,7 @@ func TestABrokerOffTheGatewayIsRefreshed(t *testing.T) {
 	o.ZooKeeper.Members[0].Kill()
 	time.Sleep(past(o.session))
 	lab.Must(t, o.ZooKeeper.Members[0].Start())
-	expect.Status(t, o.Cluster, "a broker with no watch", func(s sidecarstatus.Sidecar) bool { return s.Ready && len(s.Watchless) == 1 })
+	expect.Status(t, o.Cluster, "a broker with no watch", func(s status.Sidecar) bool { return s.Ready && len(s.Watchless) == 1 })
 	o.recovered(t)
 	o.write(t, "acme/orders", `{"replication_clusters":["east"]}`)
 	o.succeeds(t, "", "sync", "--cluster", "east", "--timeout", promised.String())

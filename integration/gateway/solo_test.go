@@ -44,7 +44,7 @@ func (s *soloSite) startGateway() {
 	})
 }
 
-func status(err error) int {
+func httpStatus(err error) int {
 	if failure, ok := errors.AsType[*lab.StatusError](err); ok {
 		return failure.Status
 	}
@@ -57,11 +57,11 @@ func TestBrokerWithOneSidecar(t *testing.T) {
 	lab.Must(t, s.lifeOfANamespace("first"))
 
 	s.writer.intercept(func(context.Context) store.Outcome { return store.Refused })
-	want(t, "a refused write", status(s.createTenant("refused")), http.StatusInternalServerError)
+	want(t, "a refused write", httpStatus(s.createTenant("refused")), http.StatusInternalServerError)
 
 	// This write can only finish if the broker's reads pass it.
 	s.writer.intercept(func(context.Context) store.Outcome {
-		if status(s.call(http.MethodGet, "tenants/uncached", nil, nil)) != http.StatusNotFound {
+		if httpStatus(s.call(http.MethodGet, "tenants/uncached", nil, nil)) != http.StatusNotFound {
 			return store.Refused
 		}
 		return 0
@@ -69,8 +69,7 @@ func TestBrokerWithOneSidecar(t *testing.T) {
 	lab.Must(t, s.createTenant("bounced"))
 	s.writer.before.Store(nil)
 
-	// Java's client expires itself after four thirds of its timeout.
-	s.outage(sessionTimeout * 3 / 2)
+	s.outage(past(sessionTimeout))
 }
 
 // outage crashes the only gateway for so long, and expects the broker to miss nothing.
@@ -90,7 +89,7 @@ func (s *soloSite) outage(length time.Duration) {
 
 	s.awaitRole("during")
 	lab.Eventually(t, zktest.Patience, "the broker to forget a deleted tenant", func() error {
-		return unless(status(s.call(http.MethodGet, "tenants/gone", nil, nil)) == http.StatusNotFound, "it is still there")
+		return unless(httpStatus(s.call(http.MethodGet, "tenants/gone", nil, nil)) == http.StatusNotFound, "it is still there")
 	})
 	want(t, "sessions renewed", s.gateway.counter(t, "renewed_sessions_total"), 1)
 	s.setRole("after")

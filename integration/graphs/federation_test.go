@@ -103,8 +103,7 @@ func hangUp(t *testing.T, sidecar *lab.Sidecar, ok func(status.Sidecar) bool) {
 	before := reloads()
 	lab.Must(t, syscall.Kill(sidecar.PID(), syscall.SIGHUP))
 	expect.Soon(t, sidecar.Name+" reads its file", func() error {
-		var s status.Sidecar
-		err := sidecar.API.Call(t.Context(), get, "/v1/status", nil, &s)
+		s, err := sidecar.Status(t.Context())
 		if err == nil && (!ok(s) || reloads() == before) {
 			err = fmt.Errorf("%+v", s)
 		}

@@ -3,14 +3,12 @@
 package logs_test
 
 import (
-	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
-	"geosync/internal/status"
 )
 
 const orders = "namespaces/acme/orders"
@@ -72,8 +70,7 @@ func (s site) awaitLoss(t *testing.T) {
 	t.Helper()
 	for _, sidecar := range s.east.Sidecars {
 		expect.Soon(t, sidecar.Name+" says that the log is lost", func() error {
-			var state status.Sidecar
-			err := sidecar.API.Call(t.Context(), http.MethodGet, "/v1/status", nil, &state)
+			state, err := sidecar.Status(t.Context())
 			if err == nil && (state.Ready || !strings.Contains(state.Reason, "geosync log rebuild")) {
 				err = &lab.StatusError{Reply: state.Reason}
 			}

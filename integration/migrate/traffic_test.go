@@ -5,14 +5,11 @@ package migrate_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
-	"github.com/prometheus/client_golang/prometheus"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
@@ -35,10 +32,9 @@ type traffic struct {
 
 func newClient(t *testing.T, c *lab.Cluster) pulsar.Client {
 	t.Helper()
-	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: c.ServiceURL(), OperationTimeout: redirectTime, MetricsRegisterer: prometheus.NewRegistry(),
-		Logger: pulsarlog.NewLoggerWithSlog(slog.New(slog.DiscardHandler)),
-	})
+	options := expect.ClientOptions(c, nil)
+	options.OperationTimeout = redirectTime
+	client, err := pulsar.NewClient(options)
 	lab.Must(t, err)
 	t.Cleanup(client.Close)
 	return client

@@ -113,9 +113,8 @@ func Gone(t testing.TB, c *lab.Cluster, path string) {
 func Leader(ctx context.Context, c *lab.Cluster) (*lab.Sidecar, status.Sidecar, error) {
 	errs := []error{errors.New(c.Name + " has no leader")}
 	for _, sidecar := range c.Sidecars {
-		var s status.Sidecar
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // one may be frozen
-		err := sidecar.API.Call(ctx, http.MethodGet, "/v1/status", nil, &s)
+		s, err := sidecar.Status(ctx)
 		cancel()
 		if err == nil && s.Role == status.Leader {
 			return sidecar, s, nil

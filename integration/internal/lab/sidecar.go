@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"geosync/internal/status"
 )
 
 // Sidecar is a geosync process of a federation.
@@ -56,6 +58,12 @@ func (c *Cluster) ShiftClock(by time.Duration) error {
 
 // environ makes a data race end geosync, so that a test cannot pass over it.
 func environ() []string { return append(os.Environ(), "GORACE=halt_on_error=1 atexit_sleep_ms=0") }
+
+// Status asks the sidecar for its status document.
+func (s *Sidecar) Status(ctx context.Context) (document status.Sidecar, err error) {
+	err = s.API.Call(ctx, http.MethodGet, "/v1/status", nil, &document)
+	return document, err
+}
 
 // Ready returns nil if /readyz says that a write would be accepted.
 func (s *Sidecar) Ready(ctx context.Context) error {
