@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -73,15 +74,6 @@ func (l *Lab) NewCluster(ctx context.Context, o ClusterOptions) (*Cluster, error
 	return l.newCluster(r, o)
 }
 
-// StartCluster returns a cluster whose brokers are serving.
-func (l *Lab) StartCluster(ctx context.Context, o ClusterOptions) (*Cluster, error) {
-	c, err := l.NewCluster(ctx, o)
-	if err != nil {
-		return nil, err
-	}
-	return c, c.Start(ctx)
-}
-
 // StartClusters boots clusters in parallel.
 func StartClusters(ctx context.Context, clusters ...*Cluster) error {
 	return inParallel(ctx, clusters, (*Cluster).Start)
@@ -102,9 +94,9 @@ func (l *Lab) newCluster(r release, o ClusterOptions) (c *Cluster, err error) {
 	}
 	if c.Oxia != nil && len(c.GatewayAddrs) > 1 {
 		c.front, err = l.NewProxy(c.GatewayAddrs...)
-	}
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
 	}
 	c.APIAddrs, err = freeAddrs(max(o.Sidecars, 1))
 	if err != nil {
@@ -145,6 +137,16 @@ func (c *Cluster) addStores(o ClusterOptions) (err error) {
 		c.LocalStore = c.LocalZooKeeper.Store("/local")
 	}
 	return nil
+}
+
+// members lists the servers of both stores, each once.
+func (c *Cluster) members() (members []*Member) {
+	for _, z := range slices.Compact([]*ZooKeeper{c.ZooKeeper, c.LocalZooKeeper}) {
+		if z != nil {
+			members = append(members, z.Members...)
+		}
+	}
+	return members
 }
 
 // StoreServer is the first server of the configuration store.

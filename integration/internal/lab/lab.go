@@ -5,7 +5,6 @@
 package lab
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -19,10 +18,8 @@ import (
 const (
 	defaultLifetime = time.Hour
 	// bootTimeout is generous because several JVMs may share two cores.
-	bootTimeout  = 6 * time.Minute
-	pollInterval = 25 * time.Millisecond
-	longestPause = 300 * time.Millisecond
-	tailLines    = 40
+	bootTimeout = 6 * time.Minute
+	tailLines   = 40
 )
 
 var errClosed = errors.New("the lab is closed")
@@ -94,44 +91,6 @@ func (l *Lab) Tails() string {
 		}
 	}
 	return all.String()
-}
-
-// Until polls check until it returns nil. When time runs out, the error carries check's last one.
-func Until(ctx context.Context, timeout time.Duration, what string, check func(context.Context) error) error {
-	tick := time.NewTicker(pollInterval)
-	defer tick.Stop()
-	return poll(ctx, timeout, what, check, func() <-chan time.Time { return tick.C })
-}
-
-// await is Until for a wait that nobody times closely. It asks less often as the wait
-// goes on, since checks take the CPU from what they wait for.
-func await(ctx context.Context, timeout time.Duration, what string, check func(context.Context) error) error {
-	began := time.Now()
-	return poll(ctx, timeout, what, check, func() <-chan time.Time {
-		return time.After(min(pollInterval+time.Since(began)/20, longestPause))
-	})
-}
-
-// poll is Until with the next check due when pause delivers.
-func poll(ctx context.Context, timeout time.Duration, what string, check func(context.Context) error, pause func() <-chan time.Time) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not within %s", timeout))
-	defer cancel()
-	var last error
-	for {
-		err := check(ctx)
-		if err == nil {
-			return nil
-		}
-		// A check that the deadline cut short says less than the one before it.
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w: %w", what, context.Cause(ctx), last)
-		case <-pause():
-		}
-	}
 }
 
 func writeLines(file string, lines ...string) error {

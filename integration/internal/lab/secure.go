@@ -2,11 +2,8 @@ package lab
 
 import (
 	"cmp"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/x509"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -112,31 +109,6 @@ func (s *Secured) secureBroker(t testing.TB, b *Broker) (service string) {
 
 // Token returns one that this cluster accepts, and no other.
 func (s *Secured) Token(role string, life time.Duration) string { return s.key.Token(role, life) }
-
-// Key signs tokens.
-type Key string
-
-// NewKey returns a random one.
-func NewKey() Key { return Key(rand.Text() + rand.Text()) }
-
-func (k Key) setting() string { return "data:;base64," + base64.StdEncoding.EncodeToString([]byte(k)) }
-
-// Settings has brokers check the grants of a client that brings a token. One that brings none is a superuser.
-func (k Key) Settings() map[string]string {
-	return map[string]string{
-		"authenticationEnabled": "true", "authorizationEnabled": "true", "anonymousUserRole": Superuser, "superUserRoles": Superuser,
-		"authenticationProviders": "org.apache.pulsar.broker.authentication.AuthenticationProviderToken", "tokenSecretKey": k.setting(),
-	}
-}
-
-// Token returns one for a role.
-func (k Key) Token(role string, life time.Duration) string {
-	encode := base64.RawURLEncoding.EncodeToString
-	signed := encode([]byte(`{"alg":"HS256"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":%q,"exp":%d}`, role, time.Now().Add(life).Unix()))
-	mac := hmac.New(sha256.New, []byte(k))
-	mac.Write([]byte(signed))
-	return signed + "." + encode(mac.Sum(nil))
-}
 
 type bearer struct {
 	next  http.RoundTripper

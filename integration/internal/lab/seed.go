@@ -13,21 +13,11 @@ import (
 // A seed is ZooKeeper's data just after Pulsar's own tool has set a cluster up. It is cached
 // beside the jars, since the tool takes a JVM for what is the same each time but for two URLs.
 
-// seedURLs stand in a seed for those of the cluster.
+// These URLs stand in a seed for those of the cluster.
 const (
 	seedAdminURL   = "http://seed.invalid:8080"
 	seedServiceURL = "pulsar://seed.invalid:6650"
 )
-
-// members lists the servers of both stores, each once.
-func (c *Cluster) members() (members []*Member) {
-	for _, z := range slices.Compact([]*ZooKeeper{c.ZooKeeper, c.LocalZooKeeper}) {
-		if z != nil {
-			members = append(members, z.Members...)
-		}
-	}
-	return members
-}
 
 // takesSeed reports whether the stores are plain single servers that have never run.
 // Sidecars that came first are to see the setup happen.

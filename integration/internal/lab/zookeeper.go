@@ -20,7 +20,6 @@ import (
 type ZooKeeperOptions struct {
 	Name       string // unique in the lab; "zookeeper" by default
 	Members    int
-	Release    string   // the Pulsar release whose ZooKeeper runs
 	JVMOptions []string // override the lab's
 }
 
@@ -42,7 +41,7 @@ type Member struct {
 
 // NewZooKeeper prepares an ensemble and starts nothing.
 func (l *Lab) NewZooKeeper(ctx context.Context, o ZooKeeperOptions) (*ZooKeeper, error) {
-	r, err := install(ctx, o.Release)
+	r, err := install(ctx, "")
 	if err != nil {
 		return nil, err
 	}

@@ -104,14 +104,14 @@ func create(conn *zk.Conn, znode string, data []byte) error {
 
 func (s zooKeeperTree) Delete(key string) error {
 	return s.session(key, func(conn *zk.Conn, root string) error {
-		return walk(conn, root, func(znode string, _ *zk.Stat) error { return conn.Delete(znode, -1) })
+		return walk(conn, root, func(znode string) error { return conn.Delete(znode, -1) })
 	})
 }
 
 func (s zooKeeperTree) Dump(key string) (map[string][]byte, error) {
 	dump := map[string][]byte{}
 	err := s.session(key, func(conn *zk.Conn, root string) error {
-		return walk(conn, root, func(znode string, _ *zk.Stat) error {
+		return walk(conn, root, func(znode string) error {
 			data, _, err := conn.Get(znode)
 			if err == nil {
 				dump[path.Join("/", strings.TrimPrefix(znode, s.chroot))] = data
@@ -123,13 +123,13 @@ func (s zooKeeperTree) Dump(key string) (map[string][]byte, error) {
 }
 
 // walk visits children before their parent, and passes over znodes that vanish meanwhile.
-func walk(conn *zk.Conn, znode string, visit func(string, *zk.Stat) error) error {
-	children, stat, err := conn.Children(znode)
+func walk(conn *zk.Conn, znode string, visit func(znode string) error) error {
+	children, _, err := conn.Children(znode)
 	if err == nil {
 		err = each(children, func(child string) error { return walk(conn, path.Join(znode, child), visit) })
 	}
 	if err == nil {
-		err = visit(znode, stat)
+		err = visit(znode)
 	}
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil
