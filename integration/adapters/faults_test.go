@@ -41,7 +41,8 @@ func TestReadingThroughUnloadsAndCutsLosesNothing(t *testing.T) {
 			if m.Position != want[len(got)].Position {
 				t.Fatalf("message %d is at %v, want %v", len(got), m.Position, want[len(got)].Position)
 			}
-			got, from = append(got, m), m.Position
+			got = append(got, m)
+			from = m.Position
 			from.Slot++
 			if len(got)%700 != 0 {
 				continue

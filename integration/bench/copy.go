@@ -50,7 +50,8 @@ func copyLog(ctx context.Context, from, to *lab.Cluster) error {
 	_, err = follow.Scan(ctx, source, wal.Position{}, func(m wal.Message) bool {
 		group = append(group, m)
 		if len(group) == loadGroup {
-			_, group = writer.Append(ctx, group), nil // after a failure the last one fails too
+			_ = writer.Append(ctx, group) // after a failure the last one fails too
+			group = nil
 		}
 		return true
 	})

@@ -88,7 +88,8 @@ func (s *stage) atRest(ctx context.Context, f *lab.Federation) error {
 			after, err := usageOf(ctx, c)
 			errs[2+i] = err
 			percent = max(percent, 100*(after.cpu-before[i].cpu).Seconds()/time.Since(began).Seconds())
-			messages, bytes = messages+float64(after.messages-before[i].messages), bytes+float64(after.bytes-before[i].bytes)
+			messages += float64(after.messages - before[i].messages)
+			bytes += float64(after.bytes - before[i].bytes)
 		}
 		return []float64{percent, messages, bytes}, errors.Join(errs[:]...)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/store"
 	"geosync/synchronizer/core"
 	"geosync/wal"
 	"geosync/wal/topic"
@@ -44,14 +45,14 @@ func loadStore(ctx context.Context, c *lab.Cluster, d dataSet) error {
 // loadLog gives a cluster that never had a sidecar the log and the checkpoint of a data set.
 // The first leader proves them, since it checks the running checksum before it serves.
 func loadLog(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
-	topic, err := topic.Open(topic.Options{Cluster: c.Name, URL: c.ServiceURL(), Admin: brokerOf(c)})
+	target, err := topic.Open(topic.Options{Cluster: c.Name, URL: c.ServiceURL(), Admin: brokerOf(c)})
 	if err != nil {
 		return err
 	}
-	defer topic.Close()
+	defer target.Close()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	writer, err := topic.Acquire(ctx, true)
+	writer, err := target.Acquire(ctx, true)
 	if err != nil {
 		return err
 	}
@@ -60,17 +61,16 @@ func loadLog(ctx context.Context, c *lab.Cluster, d dataSet, writes int) error {
 	add := func(m wal.Message) {
 		group = append(group, m)
 		if len(group) == loadGroup {
-			_, group = writer.Append(ctx, group), nil // after a failure the last one fails too
+			_ = writer.Append(ctx, group) // after a failure the last one fails too
+			group = nil
 		}
 	}
 	s := newScribe(c.Name)
 	if err := errors.Join(s.writeAll(d, writes, add, add), writer.Append(ctx, group)); err != nil {
 		return fmt.Errorf("load the log of %s: %w", c.Name, err)
 	}
-	return c.Store.Put(checkpointPath(c), core.Checkpoint{Log: s.head.Log, Applied: s.head.Seq}.Encode())
+	return c.Store.Put(store.CheckpointPath(c.Name), core.Checkpoint{Log: s.head.Log, Applied: s.head.Seq}.Encode())
 }
-
-func checkpointPath(c *lab.Cluster) string { return "/geosync/" + c.Name + "/checkpoint" }
 
 // startLoaded fills ZooKeeper before the broker boots, which spares it an event for each key. It starts no sidecar.
 func startLoaded(ctx context.Context, c *lab.Cluster, d dataSet) error {

@@ -143,11 +143,11 @@ func (p *pair) await(ctx context.Context, paths []string, create func() error) (
 	}
 }
 
-// put keeps its connections, as an admin client does. The lab's client does not.
 func (p *pair) put(ctx context.Context, resource, body string) error {
 	return p.send(ctx, http.MethodPut, resource, body)
 }
 
+// send keeps its connections, as an admin client does. The lab's client does not.
 func (p *pair) send(ctx context.Context, method, resource, body string) error {
 	request, err := http.NewRequestWithContext(ctx, method, p.east.AdminURL()+"/admin/v2/"+resource, strings.NewReader(body))
 	if err != nil {

@@ -55,7 +55,8 @@ func newWriters(ctx context.Context, d dataSet, addr, root string, like writer) 
 			if err == nil {
 				err = insist(conn, &zk.CreateRequest{Path: root + z.path, Data: z.data, Acl: openACL})
 			}
-			if w := like; err == nil && i == len(d)-1 {
+			if err == nil && i == len(d)-1 {
+				w := like
 				w.path = root + z.path
 				w.conn, err = dial(ctx, addr)
 				writers = append(writers, &w)
@@ -131,7 +132,8 @@ func (s *stage) protocol(ctx context.Context, c *lab.Cluster) error {
 	after, err := statusOf(ctx, sidecar)
 	var writes uint64
 	for i := range ours {
-		err, writes = errors.Join(err, ours[i].check(), bare[i].check(), heard[i].check()), writes+uint64(ours[i].writes)
+		err = errors.Join(err, ours[i].check(), bare[i].check(), heard[i].check())
+		writes += uint64(ours[i].writes)
 	}
 	logged := after.Log.Sequence - before.Log.Sequence
 	if err := errors.Join(err, require(logged >= writes, "the log gained %d records from %d writes", logged, writes)); err != nil {

@@ -73,7 +73,8 @@ func (s *stage) federation(ctx context.Context, like lab.ClusterOptions, names [
 	l.Lifetime = 2*time.Hour + s.idle
 	s.labs = append(s.labs, l)
 	o := lab.FederationOptions{Links: links}
-	for _, like.Name = range names {
+	for _, name := range names {
+		like.Name = name
 		// A broker's own timer would start compactions in anybody's turn. The leader's rule still holds.
 		like.Settings = map[string]string{"brokerServiceCompactionMonitorIntervalInSeconds": "86400"}
 		o.Clusters = append(o.Clusters, like)

@@ -81,8 +81,10 @@ func (f federation) signalled(t *testing.T, signal os.Signal, args ...string) (e
 	lab.Must(t, err)
 	lab.Must(t, cmd.Start())
 	sent := false
-	for lines := bufio.NewScanner(out); lines.Scan(); t.Log(lines.Text()) {
-		if line := lines.Text(); strings.HasPrefix(line, "passed") && strings.Contains(line, "Fail over") {
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		line := lines.Text()
+		t.Log(line)
+		if strings.HasPrefix(line, "passed") && strings.Contains(line, "Fail over") {
 			sent = cmd.Process.Signal(signal) == nil
 		}
 	}

@@ -121,8 +121,9 @@ func (w *twins) step() {
 	if !w.send(who, multi, writes, closed) {
 		w.tally["bounced"]++
 		for _, write := range writes {
+			closed = closed || w.closedToGeosync(write)
 			// The gateway paces this, and its final deadline ends it.
-			for closed = closed || w.closedToGeosync(write); !w.send(who, true, []wire.Write{write}, closed); {
+			for !w.send(who, true, []wire.Write{write}, closed) {
 				w.tally["bounced again"]++
 			}
 		}

@@ -19,7 +19,9 @@ func (w trio) bypass(t *testing.T) {
 	newNamespaces(t, w.east, "glass", []string{"half-way", "edited", "deleted", "vanished"}, w.west)
 
 	// The log goes down with one record in it that the store does not have.
-	tap, conn, data := w.taps[w.east], expect.Gateway(t, w.east), withTTL(read(t, w.east, half), 51)
+	tap := w.taps[w.east]
+	conn := expect.Gateway(t, w.east)
+	data := withTTL(read(t, w.east, half), 51)
 	tap.LoseApplies(t, half)
 	go func() {
 		_, _ = conn.Multi(&zk.SetDataRequest{Path: w.east.Store.Chroot() + half, Data: data, Version: -1})

@@ -29,7 +29,10 @@ local:
   - {namespaces: [scoped/lists], fields: [replication_clusters, allowed_clusters]}`,
 	})
 	restart(t, w.Clusters...)
-	defer func() { w.write(t, layout{}); restart(t, w.Clusters...) }()
+	defer func() {
+		w.write(t, layout{})
+		restart(t, w.Clusters...)
+	}()
 
 	t.Run("opt-in", func(t *testing.T) {
 		expect.Answers(t, w.west, "clusters/far", "127.0.0.1:1")

@@ -134,7 +134,10 @@ func (w trio) notDifferences(t *testing.T) {
 	defer w.SetDelay("east", "west", 0)
 	ctx, stop := context.WithTimeout(t.Context(), expect.Patience)
 	var traffic errgroup.Group
-	defer func() { stop(); lab.Must(t, traffic.Wait()) }()
+	defer func() {
+		stop()
+		lab.Must(t, traffic.Wait())
+	}()
 	for c, setting := range map[*lab.Cluster]string{w.east: "messageTTL", w.west: "maxProducersPerTopic"} {
 		traffic.Go(func() (err error) {
 			for i := 1; ctx.Err() == nil && err == nil; i++ {

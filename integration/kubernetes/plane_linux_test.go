@@ -85,7 +85,11 @@ func (p *plane) call(ctx context.Context, method, path string, body, result any)
 		return err
 	}
 	request.Header.Set("Authorization", "Bearer "+p.token)
-	request.Header.Set("Content-Type", map[bool]string{true: "application/merge-patch+json", false: "application/json"}[method == http.MethodPatch])
+	contentType := "application/json"
+	if method == http.MethodPatch {
+		contentType = "application/merge-patch+json"
+	}
+	request.Header.Set("Content-Type", contentType)
 	response, err := p.client.Do(request)
 	if err != nil {
 		return err

@@ -65,7 +65,11 @@ func witnessOf(t *testing.T, c *lab.Cluster, text string) *witness {
 	w := &witness{}
 	watcher := watch.New(watch.Options{Hosts: c.ZooKeeper.Addrs(), Chroot: c.Store.Chroot()})
 	go watcher.Run(t.Context(), store.Listener{
-		Gap: func() { w.mu.Lock(); defer w.mu.Unlock(); w.gaps++ },
+		Gap: func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.gaps++
+		},
 		Changed: func(path string, _ bool) {
 			w.mu.Lock()
 			defer w.mu.Unlock()

@@ -33,7 +33,10 @@ func TestLosses(t *testing.T) {
 		}
 	}
 	call := func(method, path, reason string) func(*testing.T) string {
-		return func(t *testing.T) string { expect.Call(t, east, method, log+path, nil); return reason }
+		return func(t *testing.T) string {
+			expect.Call(t, east, method, log+path, nil)
+			return reason
+		}
 	}
 	for i, loss := range []struct {
 		name string

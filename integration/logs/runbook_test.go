@@ -3,6 +3,7 @@
 package logs_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -72,7 +73,7 @@ func (s site) awaitLoss(t *testing.T) {
 		expect.Soon(t, sidecar.Name+" says that the log is lost", func() error {
 			state, err := sidecar.Status(t.Context())
 			if err == nil && (state.Ready || !strings.Contains(state.Reason, "geosync log rebuild")) {
-				err = &lab.StatusError{Reply: state.Reason}
+				err = fmt.Errorf("it says %q", state.Reason)
 			}
 			return err
 		})

@@ -3,6 +3,7 @@
 package mirror_test
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"path"
@@ -67,12 +68,9 @@ func (p pair) everyPolicy(t *testing.T) {
 		{"subscriptionTypesEnabled", `["Shared","Failover"]`, "", "Failover"},
 		{"autoSubscriptionCreation", `{"allowAutoSubscriptionCreation":false}`, "", "false"},
 	}
-	read := func(i int) string {
-		return topic + "/" + map[bool]string{true: policies[i].set, false: policies[i].read}[policies[i].read == ""]
-	}
-	for i, policy := range policies {
+	for _, policy := range policies {
 		expect.Call(t, p.east, post, topic+"/"+policy.set, policy.body)
-		expect.Answers(t, p.west, read(i), policy.shows) // one by one, or Pulsar 3.0 itself would lose some
+		expect.Answers(t, p.west, topic+"/"+cmp.Or(policy.read, policy.set), policy.shows) // one by one, or Pulsar 3.0 itself would lose some
 	}
 	expect.Call(t, p.west, post, topic+"/maxProducers", 9)
 	expect.Answers(t, p.east, topic+"/maxProducers", "9")

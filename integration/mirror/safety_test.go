@@ -3,6 +3,7 @@
 package mirror_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -222,7 +223,7 @@ func (p pair) geoReplicated(t *testing.T) {
 	expect.Soon(t, "west knows of the subscription", func() error {
 		result, err := p.Run(t.Context(), "get", "subscription:"+urlOf(topic)+"/keep", "--cluster", "west")
 		if err == nil && result.Status != 0 {
-			err = &lab.StatusError{Reply: result.Stderr}
+			err = errors.New(result.Stderr)
 		}
 		return err
 	})

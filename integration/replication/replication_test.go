@@ -3,6 +3,7 @@
 package replication_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func TestTwoClusters(t *testing.T) {
 	expect.Soon(t, "the sidecar says that it waits for its store", func() error {
 		code, reply, err := p.east.Sidecars[0].API.Do(t.Context(), get, "/readyz", nil)
 		if err == nil && (code != http.StatusServiceUnavailable || !strings.Contains(string(reply), "store")) {
-			err = &lab.StatusError{Status: code, Reply: string(reply)}
+			err = fmt.Errorf("%d %s", code, reply)
 		}
 		return err
 	})

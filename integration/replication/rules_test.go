@@ -244,7 +244,11 @@ func (p pair) brake(t *testing.T) {
 	const topic = "persistent://braking/n1/invoices"
 	p.configureWest(t, "{brake: {count: 3, share: 0.01}}")
 	for i := range 6 {
-		p.namespace(t, fmt.Sprint("braking/n", i), `"replication_clusters":["east"]`+map[bool]string{true: `,"allowed_clusters":["east","west"]`}[i == 1])
+		policies := `"replication_clusters":["east"]`
+		if i == 1 {
+			policies = standby
+		}
+		p.namespace(t, fmt.Sprint("braking/n", i), policies)
 	}
 	expect.Store(t, p.west, topic, "precious")
 	p.deleteOnEast(t, "braking/n0")

@@ -3,6 +3,7 @@
 package replication_test
 
 import (
+	"fmt"
 	"testing"
 
 	"geosync/integration/internal/expect"
@@ -24,8 +25,8 @@ func (p pair) topicPolicies(t *testing.T) {
 		t.Helper()
 		expect.Soon(t, c.Name+"'s znode", func() error {
 			found, err := c.Store.Dump(key)
-			if err == nil && len(found) > 0 != exists {
-				err = &lab.StatusError{Reply: string(found[key])}
+			if err == nil && (len(found) > 0) != exists {
+				err = fmt.Errorf("the store has %q", found)
 			}
 			return err
 		})

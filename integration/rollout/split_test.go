@@ -4,6 +4,7 @@ package rollout_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -147,7 +148,7 @@ func (e *estate) editOnBothSides(t *testing.T) {
 		call(del, "clusters/"+name, nil)
 		everywhere("/admin/clusters/"+name, "!serviceUrl")
 		call(post, "namespaces/pulsar/system/maxProducersPerTopic", 700+i)
-		everywhere(policies+"pulsar/system", `"max_producers_per_topic":70`+string(rune('0'+i)))
+		everywhere(policies+"pulsar/system", fmt.Sprint(`"max_producers_per_topic":`, 700+i))
 
 		// No broker of east knows this topic.
 		call(post, "persistent/shared/west/t/permissions/"+name, []string{"produce"})

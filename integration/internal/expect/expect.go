@@ -169,7 +169,8 @@ func Quiet(t testing.TB, clusters ...*lab.Cluster) (lengths map[string]uint64) {
 			if err != nil {
 				return err
 			}
-			lengths[c.Name], links = s.Log.Sequence, append(links, s.Links...)
+			lengths[c.Name] = s.Log.Sequence
+			links = append(links, s.Links...)
 		}
 		for _, link := range links {
 			if length, asked := lengths[link.From]; asked && (link.State != status.Up || link.Sequence != length) {

@@ -83,7 +83,8 @@ func (s *Secured) secureBroker(t testing.TB, b *Broker) (service string) {
 	Must(t, err)
 	outside, err := s.lab.NewProxy(addrs[0])
 	Must(t, err)
-	s.TLSAdmins, s.Outside = append(s.TLSAdmins, "https://"+addrs[1]), append(s.Outside, outside)
+	s.TLSAdmins = append(s.TLSAdmins, "https://"+addrs[1])
+	s.Outside = append(s.Outside, outside)
 	b.listeners = append(b.listeners, "internal:pulsar+ssl://"+addrs[0], OutsideListener+":pulsar+ssl://"+outside.Addr)
 	files, token := s.issue(t, BrokerUser), s.Token(BrokerUser, defaultLifetime)
 	const providers = "org.apache.pulsar.broker.authentication.AuthenticationProvider"
