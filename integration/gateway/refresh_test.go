@@ -51,7 +51,9 @@ func TestRecordsListsAndTopicPoliciesAreRefreshed(t *testing.T) {
 		o.everyBroker(t, path, text)
 	}
 	for _, b := range o.Brokers {
-		if _, list, _ := b.Admin.Do(t.Context(), http.MethodGet, "/admin/v2/tenants", nil); strings.Contains(string(list), "gone") {
+		_, list, err := b.Admin.Do(t.Context(), http.MethodGet, "/admin/v2/tenants", nil)
+		lab.Must(t, err)
+		if strings.Contains(string(list), "gone") {
 			t.Errorf("%s lists %s", b.Name, list)
 		}
 	}

@@ -90,7 +90,9 @@ func (p pair) readOnlyFlag(t *testing.T) {
 	expect.Call(t, p.east, post, namespace+"/maxProducersPerTopic", 7)
 	expect.Says(t, p.run(t, 1, "sync", "--cluster", "west"), "paused")
 	expect.Says(t, p.run(t, 1, "doctor"), breakglass.ReadOnlyFlag)
-	if _, reply, _ := p.west.Admin.Do(t.Context(), get, "/admin/v2/"+namespace+"/maxProducersPerTopic", nil); string(reply) == "7" {
+	_, reply, err := p.west.Admin.Do(t.Context(), get, "/admin/v2/"+namespace+"/maxProducersPerTopic", nil)
+	lab.Must(t, err)
+	if string(reply) == "7" {
 		t.Error("the change has landed")
 	}
 	lab.Must(t, p.west.Store.Delete(breakglass.ReadOnlyFlag))
