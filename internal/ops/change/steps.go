@@ -26,6 +26,9 @@ var ErrNotAsShown = errors.New("nothing was changed, since the store has moved o
 // Step is one write among several.
 type Step struct {
 	Change
+	// Check, if set, says why a write may not be made. It is asked again when the step has met another edit.
+	Check func(before, after []byte) error
+
 	key           policy.Key
 	before, after []byte
 }
@@ -33,7 +36,7 @@ type Step struct {
 // NewStep is as Describe.
 func NewStep(key policy.Key, before, after []byte) (*Step, bool) {
 	c, differs := Describe(key, before, after)
-	return &Step{c, key, before, after}, differs
+	return &Step{Change: c, key: key, before: before, after: after}, differs
 }
 
 // Refuse has the step reported, and not taken.
@@ -103,13 +106,22 @@ func (s *Step) take(ctx context.Context, m Maker, hasChildren, orphan, dryRun bo
 		if err := s.rebase(ctx, m); err != nil {
 			return err
 		}
-		// The other edit may have removed what made this one safe.
-		if err := m.Endangers(ctx, s.key, s.before, s.after); err != nil {
+		if err := s.checkAgain(ctx, m); err != nil {
 			return err
 		}
 		_, err = m.Make(ctx, s.key, s.before, s.after)
 	}
 	return err
+}
+
+// checkAgain is needed since the other edit may have removed what made this one safe.
+func (s *Step) checkAgain(ctx context.Context, m Maker) error {
+	if s.Check != nil {
+		if err := s.Check(s.before, s.after); err != nil {
+			return err
+		}
+	}
+	return m.Endangers(ctx, s.key, s.before, s.after)
 }
 
 // rebase has the step start from the key as it is now, unless one of its own settings has been edited.

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -52,6 +53,22 @@ func TestAStepThatMeetsAnotherEditStillEndangersNoTopic(t *testing.T) {
 	}
 	changes, _ := maker.Take(t.Context(), []*Step{step}, false)
 	if got := string(s.Get(key.Path).Data); got != now || !strings.Contains(changes[0].Note, "topics are in use on east") {
+		t.Errorf("it has become %s: %+v", got, changes)
+	}
+}
+
+func TestAStepThatMeetsAnotherEditIsCheckedAgain(t *testing.T) {
+	key := keyname.At("/admin/policies/acme")
+	step, _ := NewStep(key, []byte(`{}`), []byte(`{"adminRoles":["ops"]}`))
+	step.Check = func(before, _ []byte) error { return fmt.Errorf("not over %s", before) }
+	const now = `{"allowedClusters":["east"]}`
+	s := memory.NewStore()
+	if err := s.Write(store.Op{Verb: store.Create, Path: key.Path, Data: []byte(now)}); err != nil {
+		t.Fatal(err)
+	}
+	maker := Maker{Cluster: "east", Store: s.Reader(), Writer: writerOf{s}, Wrote: func(policy.Key) {}}
+	changes, _ := maker.Take(t.Context(), []*Step{step}, false)
+	if got := string(s.Get(key.Path).Data); got != now || changes[0].Note != "not over "+now {
 		t.Errorf("it has become %s: %+v", got, changes)
 	}
 }

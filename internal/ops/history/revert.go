@@ -110,15 +110,18 @@ func (o outcome) steps(ctx context.Context, r Reader, m change.Maker) (steps []*
 		if !differs {
 			continue
 		}
-		err := o.obstacle(key, before, after)
-		if err == nil && (key.Kind == policy.Tenant || key.Kind == policy.Namespace) {
-			err = m.CheckClusters(ctx, after, before)
-		}
-		if err == nil {
+		step.Check = func(before, after []byte) error {
+			err := o.obstacle(key, before, after)
+			if err == nil && (key.Kind == policy.Tenant || key.Kind == policy.Namespace) {
+				err = m.CheckClusters(ctx, after, before)
+			}
+			if err != nil {
+				return err
+			}
 			place := policy.Place{Key: key, Cluster: r.Cluster, Namespace: o.fold.Doc(key.Parent())}
-			err = r.checkLimits(ctx, describe, place, before, after)
+			return r.checkLimits(ctx, describe, place, before, after)
 		}
-		if err != nil {
+		if err := step.Check(before, after); err != nil {
 			step.Refuse(err)
 		}
 		steps = append(steps, step)
