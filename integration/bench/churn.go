@@ -5,19 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-zookeeper/zk"
-	"golang.org/x/sync/errgroup"
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/status"
 )
 
 const (
-	churnRounds  = 10
-	churnWriters = 64
+	churnRounds = 10
+	// churnBatch is how many writes share a multi, as a busy broker's do.
+	churnBatch = 200
 	// level is what passes for no growth, given the collector's slack.
 	level = 1.25
 )
@@ -101,13 +102,14 @@ func (c *churner) makeAndDelete(_ context.Context, round int) error {
 		func(path string, data []byte) any { return &zk.CreateRequest{Path: path, Data: data, Acl: openACL} },
 		func(path string, _ []byte) any { return &zk.DeleteRequest{Path: path, Version: -1} },
 	} {
-		var writers errgroup.Group
-		writers.SetLimit(churnWriters)
-		for _, z := range c.data[len(c.data)-1] {
-			writers.Go(func() error { return insist(c.conn, op(fmt.Sprint(c.Store.Chroot(), z.path, "-", round), z.data)) })
-		}
-		if err := writers.Wait(); err != nil {
-			return err
+		for chunk := range slices.Chunk(c.data[len(c.data)-1], churnBatch) {
+			var ops []any
+			for _, z := range chunk {
+				ops = append(ops, op(fmt.Sprint(c.Store.Chroot(), z.path, "-", round), z.data))
+			}
+			if err := insist(c.conn, ops...); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -53,9 +53,9 @@ func dial(ctx context.Context, addr string) (*zk.Conn, error) {
 func zooKeeperOf(c *lab.Cluster) string { return c.ZooKeeper.Addrs()[0] }
 
 // insist sends a write as a broker does: in a multi, again for as long as it is bounced.
-func insist(conn *zk.Conn, op any) error {
+func insist(conn *zk.Conn, ops ...any) error {
 	for deadline := time.Now().Add(patience); ; {
-		if _, err := conn.Multi(op); err == nil || err.Error() != bounced || time.Now().After(deadline) {
+		if _, err := conn.Multi(ops...); err == nil || err.Error() != bounced || time.Now().After(deadline) {
 			return err
 		}
 	}

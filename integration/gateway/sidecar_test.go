@@ -25,9 +25,11 @@ func TestRealSidecars(t *testing.T) {
 	cluster := federation.Clusters[0]
 
 	seed := expect.Seed(t)
-	for i, address := range cluster.GatewayAddrs {
-		t.Run("same as ZooKeeper", func(t *testing.T) { compareWithZooKeeper(t, cluster, address, seed+uint64(i), steps) })
-	}
+	t.Run("same as ZooKeeper", func(t *testing.T) {
+		for i, address := range cluster.GatewayAddrs {
+			t.Run(fmt.Sprint("sidecar ", i), func(t *testing.T) { compareWithZooKeeper(t, cluster, address, seed+uint64(i), steps) })
+		}
+	})
 	t.Run("rolling restart fails no admin call", func(t *testing.T) {
 		s := &site{cluster, t}
 		lab.Must(t, s.createTenant("acme"))

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,8 +45,10 @@ func (o oxiaTree) Stat(key string) (*zk.Stat, error) {
 
 func (o oxiaTree) Put(key string, data []byte) error {
 	op := store.Op{Verb: store.Set, Path: key, Data: data, Version: store.AnyVersion}
-	if _, err := o.node(key); err != nil {
+	if _, err := o.node(key); errors.Is(err, zk.ErrNoNode) {
 		op.Verb = store.Create
+	} else if err != nil {
+		return err
 	}
 	return o.apply(op)
 }
@@ -59,12 +62,19 @@ func (o oxiaTree) apply(ops ...store.Op) error {
 
 func (o oxiaTree) Delete(key string) error {
 	dump, err := o.Dump(key)
+	if err != nil {
+		return err
+	}
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(dump))) {
-		if _, missing := o.node(path); err == nil && missing == nil { // an empty parent goes with its last child
+		_, err := o.node(path)
+		if err == nil {
 			err = o.apply(store.Op{Verb: store.Delete, Path: path, Version: store.AnyVersion})
 		}
+		if err != nil && !errors.Is(err, zk.ErrNoNode) { // an empty parent goes with its last child
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (o oxiaTree) Dump(key string) (map[string][]byte, error) {
