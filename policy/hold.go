@@ -40,6 +40,10 @@ func (p Place) Decide(e Entry, facts Facts) (Entry, Question) {
 		return d.withhold(), Question{}
 	}
 	doc, accepted, reason := d.choose()
+	// The lost log may have accepted lives that now seem to wait.
+	if e.Frozen && !facts.Approved && !sameUnits(doc, d.shown) {
+		return p.show(e, d.shown, d.whole, d.known, hold.Frozen), d.asked
+	}
 	if sameUnits(doc, d.whole) && len(accepted) == len(d.living) && !e.Frozen {
 		doc = d.whole // for its template, which every cluster shares
 	}

@@ -185,5 +185,16 @@ func TestLifeHolds(t *testing.T) {
 			west.approve()
 			west.shows(`{"a":1}`, "")
 		},
+		"and does not go back to one of the lives that it shows": func(s *story) {
+			east, west := s.site("east", invoicesPath, `{"partitions":7}`), s.site("west", invoicesPath, `{"partitions":4}`)
+			exchange(east, west)
+			west.entry = west.Freeze(Entry{}, west.entry.State, west.entry.Doc)
+			west.Family = Family{Closed: true, Side: []string{"west"}}
+			west.decide()
+			west.shows(`{"partitions":7}`, hold.Frozen)
+			west.Family = Family{}
+			west.decide()
+			west.shows(`{"partitions":7}`, "")
+		},
 	})
 }

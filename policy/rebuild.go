@@ -21,7 +21,7 @@ func (p Place) Resume(e Entry, found merge.State, znode []byte, due bool) Entry 
 	case due && e.Doc != nil:
 		e, _ = p.Decide(e, Facts{Answer: Answer{AtStake: true, HasTopics: true}}) // so that no old value is applied first
 		return e
-	case e.Hold == "":
+	case e.Hold == "", e.Hold == hold.Revocation: // which says nothing of the rest
 		return p.keep(e, p.Key.shape().Read(e.Doc), hold.Undecided)
 	default:
 		return e

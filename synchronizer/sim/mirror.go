@@ -2,6 +2,7 @@ package sim
 
 import (
 	"encoding/json"
+	"reflect"
 	"time"
 
 	"geosync/internal/topics/mirror"
@@ -96,7 +97,11 @@ func (v *visitor) carryOut(tasks []mirror.Task) {
 	}
 	v.stir(0)
 	v.world.after(v.latency(), func() {
+		before := v.copy
 		v.do(tasks[0])
+		if v.leader() != v.term && !reflect.DeepEqual(before, v.copy) {
+			v.watch.ClientChanged(before, v.copy) // nothing fences a call to the broker
+		}
 		v.tracef(v.id, "the mirror leaves its copy as %+v", v.copy)
 		v.after(v.latency(), func() { v.carryOut(tasks[1:]) })
 	})

@@ -39,6 +39,8 @@ func (s *site) decideHolds() {
 			action = check.Rejoin
 		case !held:
 			continue
+		case review.Frozen && review.Doc == nil && s.isFixture(k.Path): // a rejection would delete it
+			action = check.Approve
 		case slices.Contains([]string{hold.Join, hold.JoinElsewhere, hold.Union}, review.Hold) && s.chance(40):
 			action = check.Separate
 		}

@@ -16,6 +16,8 @@ type topic struct {
 	orphans bool
 	// unanswered says that a broker once gave no word on it, or got none on a write to its namespace.
 	unanswered bool
+	// lostVerdict says that a log was lost which may have told what a withdrawal was.
+	lostVerdict bool
 }
 
 // Collects notes a write by which a broker sets out to delete its copy of Topic.
@@ -82,7 +84,9 @@ func (h history) removes(writes set, name string) bool {
 func (c *Cluster) checkGrants() {
 	e, shown := c.latest[Namespace], c.checker.topicGrants(c.latest[Namespace].Doc)
 	want := outcomeOf(c.checker.histories[Namespace].rivals(e.past), e.known)
-	undecided := slices.ContainsFunc(c.upstream(Namespace), func(origin *Cluster) bool { return origin.latest[Namespace].Hold == hold.Revocation })
+	undecided := e.Frozen || slices.ContainsFunc(c.upstream(Namespace), func(origin *Cluster) bool {
+		return origin.latest[Namespace].Hold == hold.Revocation || origin.topic.lostVerdict
+	})
 	livesOn := slices.ContainsFunc(c.checker.clusters, func(other *Cluster) bool {
 		return other.Site.HasTopic() || other.topic.orphans || other.latest[Namespace].Frozen || !other.Hears(c, Namespace) || !c.Hears(other, Namespace)
 	})

@@ -116,6 +116,9 @@ func (c *Cluster) checkCopy() {
 		theirs.Made, theirs.InUse = min(theirs.Made, 1), own.InUse
 		mine := own
 		mine.Made = min(mine.Made, 1)
+		if all.deletes > 0 { // a copy that may have been in use keeps the schemas of a topic that is made again
+			mine.Schemas, theirs.Schemas = nil, nil
+		}
 		switch {
 		case all.deletes == 0 && d.makes > 0 && own.Made == 0:
 			c.fail(Convergence, "the mirror", "the topic that %s made never came", origin.Name)

@@ -71,6 +71,7 @@ func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete b
 	if b, isJournaled := c.Site.Bypassed(path); isJournaled {
 		doc = b.Base
 	}
+	c.topic.lostVerdict = c.topic.lostVerdict || !isComplete && len(e.Withdrawals()) > 0
 	switch {
 	case isComplete && wasApplied&^e.past != 0:
 		c.fail(NeverRetracted, path, "a rebuild calls itself complete, and lacks a write that was applied")
