@@ -156,6 +156,8 @@ func (p *planner) planKey(key policy.Key) {
 	}
 	// With no checkpoint, a missing znode says nothing: the store itself is new.
 	trusted := p.Complete || znode == nil && (p.checkpoint.Log == "" || p.checkpoint.Log == unfinished)
+	// Of two failover decisions the later wins, so none needs an operator.
+	trusted = trusted || key.Kind.IsControl()
 	if stale {
 		record.Entry = policy.Entry{}
 		trusted = false

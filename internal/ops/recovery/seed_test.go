@@ -11,6 +11,7 @@ import (
 	"geosync/compaction/backup"
 	"geosync/internal/ops/change"
 	"geosync/policy"
+	"geosync/policy/keyname"
 	"geosync/policy/merge"
 	"geosync/synchronizer/core"
 	"geosync/wal"
@@ -38,8 +39,11 @@ func doc(role string) []byte {
 }
 
 func (j journal) change(name string, next func(policy.Place, policy.Entry, policy.Author) policy.Entry) {
+	j.changeKey(keyname.At(root+name), next)
+}
+
+func (j journal) changeKey(key policy.Key, next func(policy.Place, policy.Entry, policy.Author) policy.Entry) {
 	*j.clock++
-	key, _ := policy.ParseKey(root + name)
 	by := policy.Author{Stamp: merge.Stamp{Time: *j.clock, Actor: j.name + "/a"}}
 	r := wal.Record{Path: key.Path, Entry: next(policy.Place{Key: key, Cluster: j.name}, j.fold.Get(key.Path).Entry, by)}
 	seq := j.fold.Head().Seq + 1
