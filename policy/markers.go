@@ -63,7 +63,11 @@ func (p Place) takenMarkers(e Entry, base, written []byte, by Author) (ofLives, 
 		if w.Lifeless {
 			edits = lifeless
 		}
-		if slices.Contains(by.Retrying, w.Topic) {
+		isRetry := slices.Contains(by.Retrying, w.Topic)
+		if isRetry && w.Taken {
+			continue // it says nothing of the write that took the marker first
+		}
+		if isRetry {
 			stage = string(Unsure) // this write is judged as if it were the first
 		}
 		edits[withdrawnNote+p.Cluster+w.Grant] = note(stage)

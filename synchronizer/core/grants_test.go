@@ -190,6 +190,20 @@ func TestADeleteSoonAfterARevocationUndoesNothing(t *testing.T) {
 	}
 }
 
+func TestALaterDeleteDoesNotAnswerForTheOperator(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.write(store.Set, orders, bare)
+	west.do(core.Submitted{Term: west.actor, ID: 1, Ops: []store.Op{op(store.Set, orders, bare)}, Deadline: west.now.Add(time.Hour)})
+	delete(west.topics, plain)
+	west.elect()
+	f.run(2 * policy.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+	west.topics[plain] = 2
+	west.collect()
+	f.run(2 * policy.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+}
+
 func TestASecondDeleteRevokesNothing(t *testing.T) {
 	for name, deletes := range map[string]func(*rig){
 		"after the first": func(r *rig) { r.collect(); r.collect() },
