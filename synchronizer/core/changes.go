@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"geosync/policy/hold"
 	"geosync/policy/merge"
 	"geosync/wal"
 )
@@ -42,7 +43,7 @@ func (d *draft) changeOfDoc() *wal.Change {
 	before, after := d.logged.Doc, d.record.Entry.Doc
 	c := wal.Change{Verb: wal.Updated, By: d.by}
 	switch {
-	case same(before, after):
+	case same(before, after), d.wasOnlyForgotten():
 	case before == nil:
 		return &wal.Change{Verb: wal.Created, By: d.by}
 	case after == nil:
@@ -56,6 +57,11 @@ func (d *draft) changeOfDoc() *wal.Change {
 		return &wal.Change{}
 	}
 	return &c
+}
+
+// wasOnlyForgotten reports whether a mirrored key gets back the doc that a rebuild left out.
+func (d *draft) wasOnlyForgotten() bool {
+	return d.Key.Kind.IsMirrored() && d.logged.Doc == nil && d.logged.Hold == hold.Undecided && len(d.logged.State.Living()) > 0
 }
 
 // remains says which tombstones are old enough to be stripped.

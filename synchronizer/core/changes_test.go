@@ -7,6 +7,8 @@ import (
 
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/policy/hold"
+	"geosync/policy/keyname"
 	"geosync/policy/merge"
 	"geosync/synchronizer/core"
 	"geosync/wal"
@@ -42,6 +44,23 @@ func TestARecordSaysWhatWasThereBefore(t *testing.T) {
 	east.hasChange(wal.Change{Verb: wal.Updated, By: "a direct write", Undo: merge.Units{"/max_producers_per_topic": "2"}})
 	if latest := east.LatestChanges(); len(latest) != 4 || latest[3].Key != orders {
 		t.Errorf("the latest changes are %v", latest)
+	}
+}
+
+func TestAMirroredKeyThatARebuildLeftUndecidedIsNoChange(t *testing.T) {
+	topic, _ := keyname.Mirrored(policy.PlainTopic, "acme/orders", "t", "")
+	east, _ := pair(t, policy.Holds{}, "orders")
+	made := policy.Place{Key: topic, Cluster: "east"}.Put(policy.Entry{}, []byte("{}"), policy.Author{Stamp: merge.Stamp{Time: 1, Actor: "east/old"}})
+	seed := wal.Record{Header: east.Snapshot().Head(), Path: topic.Path, Entry: policy.Entry{State: made.State, Hold: hold.Undecided}}
+	seed.Seq++
+	seed.Checksum = east.Snapshot().Checksum(seed.Checksum, seed.Path, seed.Seq)
+	writer, err := east.log.Acquire(false)
+	east.must(err)
+	east.must(writer.Append([]wal.Message{seed.Encode()}))
+	east.elect()
+	east.wait(10 * time.Second)
+	if r := east.Record(topic.Path); r.Entry.Doc == nil || !r.Does(wal.Unchanged) {
+		t.Errorf("it shows %s, by the change %+v", r.Entry.Doc, r.Change)
 	}
 }
 
