@@ -9,7 +9,7 @@ import (
 // checkClosed tests that nothing crosses a held join, of this key or of one above it.
 func (t *Term) checkClosed(path string, local, e entry) {
 	h := t.checker.histories[path]
-	if local.Doc != nil && e.Doc != nil && e.waiting() != 0 && e.known != 0 && e.known == local.known {
+	if local.Doc != nil && e.Doc != nil && !e.Frozen && e.waiting() != 0 && e.known != 0 && e.known == local.known {
 		changes := diff(t.checker.read(local.Doc), t.checker.read(e.Doc))
 		for _, name := range slices.Sorted(maps.Keys(changes)) {
 			if changes[name] != "" && !h.sets(h.madeTo(e.past, e.known)&^h.madeTo(e.past, e.waiting()), name, changes[name]) {

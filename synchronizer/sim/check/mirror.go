@@ -107,6 +107,9 @@ func (c *Cluster) holdsMirrored() bool {
 // checkCopy tests the topic once all is quiet.
 func (c *Cluster) checkCopy() {
 	all, own := c.checker.allDeeds(), c.Site.Copy()
+	if c.latest[Namespace].Apart {
+		return
+	}
 	if c.holdsMirrored() {
 		c.checker.Met["mirrored key that is held"]++
 		return
@@ -120,6 +123,7 @@ func (c *Cluster) checkCopy() {
 			mine.Schemas, theirs.Schemas = nil, nil
 		}
 		switch {
+		case origin.latest[Namespace].Apart:
 		case all.deletes == 0 && d.makes > 0 && own.Made == 0:
 			c.fail(Convergence, "the mirror", "the topic that %s made never came", origin.Name)
 		case all.deletes == 0 && slices.ContainsFunc(d.schemas, func(schema string) bool { return !own.Schemas[schema] }):

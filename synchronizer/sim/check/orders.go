@@ -69,8 +69,12 @@ func (h history) gist(past set) set {
 func (t *Term) rejects(path string, e entry, own []byte) bool {
 	h := t.checker.histories[path]
 	ended := e.Hold == "" || e.Hold == hold.Revocation
+	edits := t.edits(own, e.Doc)
+	if t.latest[path].known == 0 {
+		delete(edits, "/"+FutureField) // a deleted key has no note of the brokers that know it
+	}
 	return t.wasOrdered(Reject, path, h.claimed(e.State.Seen)) &&
-		ended && own != nil && e.Doc != nil && t.edits(own, e.Doc).only(isTopicGrant)
+		ended && own != nil && e.Doc != nil && edits.only(isTopicGrant)
 }
 
 // rejection is the write that makes a held document the outcome.

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"geosync/policy"
 	"geosync/policy/hold"
 )
 
@@ -65,7 +66,8 @@ func (c *Cluster) mayHold(key Key, e entry) bool {
 	case e.Hold == hold.Vanished:
 		return c.TrustDeletes && e.Doc == nil
 	case e.Hold == hold.Revocation: // a term ended before it could tell what became of the topic
-		return slices.ContainsFunc(c.upstream(key.Path), func(origin *Cluster) bool { return origin.candidates > 1 || origin.topic.unanswered })
+		isTaken := slices.ContainsFunc(e.Withdrawals(), func(w policy.Withdrawal) bool { return w.Taken }) // and the next look came late
+		return isTaken || slices.ContainsFunc(c.upstream(key.Path), func(origin *Cluster) bool { return origin.candidates > 1 || origin.topic.unanswered })
 	case e.Frozen:
 		return true
 	case e.Hold == hold.Brake:

@@ -75,11 +75,11 @@ func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete b
 	switch {
 	case isComplete && wasApplied&^e.past != 0:
 		c.fail(NeverRetracted, path, "a rebuild calls itself complete, and lacks a write that was applied")
-	case isComplete:
-		c.checker.Met["rebuild from the sidecars' memory"]++
-	case e.seq == 0 && doc != nil:
+	case e.seq == 0 && doc != nil && (!isComplete || old.Apart): // which has no writes
 		c.unvouched[path] = true
 		c.WroteDirectly(path)
+	case isComplete:
+		c.checker.Met["rebuild from the sidecars' memory"]++
 	case e.seq > 0 && doc != nil && !bytes.Equal(doc, e.Doc) && !c.Site.Direct(path):
 		c.fail(NeverRetracted, path, "a rebuild from others' records turns %q into %q", doc, e.Doc)
 	case e.Hold == hold.Frozen && old.past&^e.past != 0:

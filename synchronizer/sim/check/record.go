@@ -45,6 +45,10 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 		e.over.applied = min(e.over.applied, r.Basis.Applied)
 	}
 	own := t.noteWrites(r, prev, &e)
+	parent, isJournaled := t.Site.Bypassed(parentOf(t.checker, r.Path))
+	if isJournaled && parent.WasDeleted && e.Doc == nil && e.over.doc == nil {
+		own = nil // it had yet to be made, and now has no parent
+	}
 	offered, local := e.past, e
 	local.Doc = own
 	for _, source := range t.sources(r.Path) {
@@ -88,10 +92,6 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	}
 	// Last, since an absence that passed for a delete shows here too, and breaks a promise of its own.
 	// A deleted key's znode is cleared away even if the key has been made again.
-	parent, isJournaled := t.Site.Bypassed(parentOf(t.checker, r.Path))
-	if isJournaled && parent.WasDeleted && e.Hold == hold.Store {
-		return // it had yet to be made, and now has no parent
-	}
 	if own != nil && e.Doc == nil && local.known != 0 && !hold.Clearing(prev.Hold) && !hold.Clearing(t.latest[parentOf(t.checker, r.Path)].Hold) {
 		t.fail(NeverRetracted, r.Path, "record %d takes back %q, which nobody deleted", r.Seq, own)
 	}

@@ -81,7 +81,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	deleted := missing && s.direct && stamped && ended
 	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
 	revokes := prev.Hold == hold.Revocation && len(revocation(*e, written).edits) > 0 && t.wasOrdered(Approve, r.Path, prev.past)
-	isRemade := s.wasDeleted && s.doc != nil && stamped && ended && !e.Apart
+	isRemade := s.wasDeleted && s.doc != nil && len(written) > 0 && ended && !e.Apart
 	if drifted {
 		own = s.doc
 	}
