@@ -18,7 +18,7 @@ func (p Place) Resume(e Entry, found merge.State, znode []byte, due bool) Entry 
 		return e
 	case due && znode == nil && len(e.State.Living()) == 0:
 		return Entry{State: e.State, WasShown: e.WasShown}
-	case due && e.Doc != nil:
+	case due && e.Doc != nil && (len(e.State.Living()) == 1 || !p.Joins(e)): // a first join needs the peers' consent
 		e, _ = p.Decide(e, Facts{Answer: Answer{AtStake: true, HasTopics: true}}) // so that no old value is applied first
 		return e
 	case e.Hold == "", e.Hold == hold.Revocation: // which says nothing of the rest

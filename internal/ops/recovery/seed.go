@@ -162,7 +162,8 @@ func (p *planner) planKey(key policy.Key) {
 		record.Entry = policy.Entry{}
 		trusted = false
 	}
-	if len(state.Seen) == 0 && (trusted || znode == nil || editedOn == "" && len(p.without) == 0) {
+	isRemembered := p.Complete && basis == 0 && !stale
+	if len(state.Seen) == 0 && !isRemembered && (trusted || znode == nil || editedOn == "" && len(p.without) == 0) {
 		if znode == nil && editedOn != "" {
 			p.note(key, nil, nil, change.Skip,
 				"only "+editedOn+" has its latest state, mixed with its own writes; a link from there would bring it")
@@ -176,7 +177,7 @@ func (p *planner) planKey(key policy.Key) {
 	switch {
 	case !trusted:
 		record.Entry = place.Freeze(record.Entry, state, znode)
-	case p.Complete && basis == 0:
+	case isRemembered:
 		due = record.Seq > p.checkpoint.Applied
 		record.Entry = place.Resume(record.Entry, state, znode, due)
 	case znode == nil:

@@ -11,6 +11,7 @@ import (
 	"geosync/compaction/backup"
 	"geosync/internal/ops/change"
 	"geosync/policy"
+	"geosync/policy/hold"
 	"geosync/policy/keyname"
 	"geosync/policy/merge"
 	"geosync/synchronizer/core"
@@ -185,6 +186,26 @@ func TestAStandbysMixedStateStillShowsThatABackupIsStale(t *testing.T) {
 		return p.Adopt(e, nil, doc("c"), by)
 	})
 	expectChanges(t, east.now(oneWay, east.backup(), west.backup()).plan().Changes, "skip deleted")
+}
+
+func TestASecondRebuildKeepsAKeyFrozenThatNobodyVouchesFor(t *testing.T) {
+	east, _ := journals()
+	east.change("acme", func(p policy.Place, e policy.Entry, _ policy.Author) policy.Entry {
+		return p.Freeze(e, merge.State{}, doc("a"))
+	})
+	expectChanges(t, east.now(oneWay, east.backup()).plan().Changes, "hold acme")
+}
+
+func TestARebuildLeavesAFirstJoinToTheFirstTerm(t *testing.T) {
+	east, west := journals()
+	west.set("acme", "a")
+	east.set("other", "a")
+	s := east.now(twoWay)
+	east.set("acme", "a")
+	s.sources = []backup.Backup{east.backup(), west.backup()}
+	if e := s.plan().unapplied[0].Entry; len(e.Accepted) != 1 || e.Hold != hold.Undecided {
+		t.Errorf("it has joined without a word to its peer: %+v", e)
+	}
 }
 
 func TestAnEmptyStoreGetsNoOldValueAndNoDeletedKeyFromABackup(t *testing.T) {
