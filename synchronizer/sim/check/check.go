@@ -152,11 +152,13 @@ type Cluster struct {
 	everHad      map[string]set     // the writes of each key that this log had, or a lost one
 	unvouched    map[string]bool    // the keys that a rebuild left with a znode and no record
 	direct       map[string]*direct // each key's latest
-	topic        topic
-	deeds        deeds
-	localValues  map[float64]bool // all that were ever written here
-	approved     map[string]set   // the creates of each key that an operator ever approved
-	separated    map[string]bool  // the keys that an operator ever asked to keep apart
+	// showedAtDelete has the keys that it showed when they were last deleted. A delete that overtakes its create is none to brake.
+	showedAtDelete map[string]bool
+	topic          topic
+	deeds          deeds
+	localValues    map[float64]bool // all that were ever written here
+	approved       map[string]set   // the creates of each key that an operator ever approved
+	separated      map[string]bool  // the keys that an operator ever asked to keep apart
 }
 
 // Add starts to watch a cluster.
@@ -165,6 +167,7 @@ func (c *Checker) Add(cluster *Cluster) {
 	cluster.steps, cluster.acknowledged, cluster.direct = map[string][]step{}, map[string]set{}, map[string]*direct{}
 	cluster.approved, cluster.separated = map[string]set{}, map[string]bool{}
 	cluster.localValues, cluster.everHad, cluster.unvouched = map[float64]bool{}, map[string]set{}, map[string]bool{}
+	cluster.showedAtDelete = map[string]bool{}
 	c.clusters = append(c.clusters, cluster)
 }
 

@@ -60,7 +60,7 @@ func (t *Term) checkKeeps(path string, local, e entry) {
 	}
 	h, shown := t.checker.histories[path], t.checker.topicGrants(e.Doc)
 	for _, name := range t.checker.topicGrants(local.Doc) {
-		if !slices.Contains(shown, name) && t.topic.used[name] && !t.missedTopic && !h.removes(e.past, name) {
+		if !slices.Contains(shown, name) && t.topic.used[name] && !t.missedTopic && !h.removes(e.past, name) && !h.keepsWithout(e.past, name) {
 			t.fail(Access, path, "record %d takes %s from a topic that lives on here, and nobody revoked it", e.seq, name)
 		}
 	}
@@ -74,6 +74,16 @@ func (t *Term) checkKeeps(path string, local, e entry) {
 func (h history) removes(writes set, name string) bool {
 	for _, w := range h.each(writes) {
 		if value, edited := w.edits[name]; edited && value == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// keepsWithout reports whether one of the writes is an operator's choice of a document that lacks a setting.
+func (h history) keepsWithout(writes set, name string) bool {
+	for _, w := range h.each(writes) {
+		if w.kept && w.edits[name] == "" {
 			return true
 		}
 	}

@@ -73,13 +73,13 @@ func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete b
 	}
 	c.topic.lostVerdict = c.topic.lostVerdict || !isComplete && len(e.Withdrawals()) > 0
 	switch {
-	case isComplete && wasApplied&^e.past != 0:
+	case isComplete && wasApplied&^e.past != 0 && !e.Frozen && e.seq > 0: // else a peer seems to know better
 		c.fail(NeverRetracted, path, "a rebuild calls itself complete, and lacks a write that was applied")
-	case e.seq == 0 && doc != nil && (!isComplete || old.Apart): // which has no writes
+	case isComplete && (e.seq > 0 || wasApplied == 0):
+		c.checker.Met["rebuild from the sidecars' memory"]++
+	case e.seq == 0 && doc != nil:
 		c.unvouched[path] = true
 		c.WroteDirectly(path)
-	case isComplete:
-		c.checker.Met["rebuild from the sidecars' memory"]++
 	case e.seq > 0 && doc != nil && !bytes.Equal(doc, e.Doc) && !c.Site.Direct(path):
 		c.fail(NeverRetracted, path, "a rebuild from others' records turns %q into %q", doc, e.Doc)
 	case e.Hold == hold.Frozen && old.past&^e.past != 0:

@@ -69,8 +69,13 @@ func (t *Term) harm(path string, local, e entry) (Promise, string) {
 // checkBrake tests that a term applies no more of its peers' deletes than it may. A run is shorter than the brake's window.
 // A key of several lives can end by two peers' changes, of which neither is a delete.
 func (t *Term) checkBrake(path string, prev, local, e entry) {
+	if prev.Doc != nil && local.Doc == nil {
+		for _, other := range t.checker.clusters {
+			other.showedAtDelete[path] = other.latest[path].Doc != nil && other.latest[path].known == prev.known
+		}
+	}
 	hasJustCome := prev.living.size() == 1 && prev.known != 0 && e.living == 0 && local.Doc != nil
-	if !hasJustCome || e.Doc != nil || t.wasOrdered(Approve, path, e.past) {
+	if !hasJustCome || !t.showedAtDelete[path] || e.Doc != nil || t.wasOrdered(Approve, path, e.past) {
 		return
 	}
 	t.deletes++

@@ -81,7 +81,8 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	deleted := missing && s.direct && stamped && ended
 	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
 	revokes := prev.Hold == hold.Revocation && len(revocation(*e, written).edits) > 0 && t.wasOrdered(Approve, r.Path, prev.past)
-	isRemade := s.wasDeleted && s.doc != nil && len(written) > 0 && ended && !e.Apart
+	isNew := func(life merge.Stamp) bool { return life.Actor == r.Term && life.Time > since }
+	isRemade := s.wasDeleted && s.doc != nil && slices.ContainsFunc(e.State.Living(), isNew) && !e.Apart
 	if drifted {
 		own = s.doc
 	}
@@ -96,7 +97,10 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		t.checker.Met["rejected hold"]++
 	case isRemade:
 		w := t.rewrite(r.Path, *e, nil, s.doc)
-		w.spares = h.living(e.past) &^ e.known
+		w.spares = h.living(e.past)
+		if !prev.Frozen {
+			w.spares &^= e.known
+		}
 		note(w)
 		own = s.doc
 		t.checker.Met["key that was made again in a bypass"]++
