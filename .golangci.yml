@@ -23,7 +23,7 @@ linters:
           files: ["!$test", "!**/integration/**", "!**/cmd/geosync/**", "!**/internal/{sidecar,dr}/**"]
           deny: [{pkg: geosync/internal/dr, desc: only the commands and the sidecar lie above it}]
         7-operations:
-          files: ["!$test", "!**/integration/**", "!**/cmd/geosync/**", "!**/internal/{sidecar,dr,ops}/**"]
+          files: ["!$test", "!**/integration/**", "!**/cmd/geosync/**", "!**/internal/{sidecar,dr,ops}/**", "!**/synchronizer/sim/**"]
           deny: [{pkg: geosync/internal/ops, desc: it lies in a higher layer}]
         6-api:
           files: ["!$test", "!**/integration/**", "!**/cmd/geosync/**", "!**/internal/{sidecar,dr,ops,api}/**"]

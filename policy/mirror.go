@@ -63,10 +63,10 @@ func (p Place) Sight(e Entry, s Sighting, by Author) Entry {
 	return e
 }
 
-// sightFirst takes an object for a copy if the peers have all that it has. The rules then compare with it.
+// sightFirst takes an object for a copy if the peers have all that it has, and could have sent it. The rules then compare with it.
 func (p Place) sightFirst(e Entry, has document.Doc, by Author) Entry {
 	view := p.view(e.State, p.Living(e))
-	if view == nil || !maps.Equal(view.With(has.Units), view) {
+	if view == nil || e.Hold == hold.Parent || !maps.Equal(view.With(has.Units), view) {
 		return p.create(e, has, nil, nil, by)
 	}
 	if p.Key.Kind == OwnPolicies {

@@ -156,12 +156,12 @@ func (p *planner) planKey(key policy.Key) {
 	}
 	// With no checkpoint, a missing znode says nothing: the store itself is new.
 	trusted := p.Complete || znode == nil && (p.checkpoint.Log == "" || p.checkpoint.Log == unfinished)
-	// Of two failover decisions the later wins, so none needs an operator.
-	trusted = trusted || key.Kind.IsControl()
 	if stale {
 		record.Entry = policy.Entry{}
 		trusted = false
 	}
+	// Of two failover decisions the later wins, so none needs an operator.
+	trusted = trusted || key.Kind.IsControl()
 	isRemembered := p.Complete && basis == 0 && !stale
 	if len(state.Seen) == 0 && !isRemembered && (trusted || znode == nil || editedOn == "" && len(p.without) == 0) {
 		if znode == nil && editedOn != "" {

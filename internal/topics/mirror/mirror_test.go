@@ -149,6 +149,19 @@ func TestCopiesComeInOrderAndMakeNoWrite(t *testing.T) {
 	}
 }
 
+func TestATopicUnderAHeldJoinIsNoCopy(t *testing.T) {
+	east, west := newSides()
+	for _, s := range []*side{east, west} {
+		s.set(policy.PlainTopic, []byte(`{}`))
+	}
+	east.look()
+	west.of(policy.PlainTopic).Entry = policy.Entry{State: east.of(policy.PlainTopic).Entry.State, Hold: hold.Parent}
+	west.look()
+	if lives := west.of(policy.PlainTopic).Entry.State.Living(); len(lives) != 2 {
+		t.Errorf("its lives are %v, so it would go once east keeps its own apart", lives)
+	}
+}
+
 func TestALostCopyIsMadeAgain(t *testing.T) {
 	east, west := furnished(t)
 	west.set(policy.PlainTopic, nil)
