@@ -34,7 +34,7 @@ func (t *term) withBypassed(logged []*unapplied) []*unapplied {
 
 // baseOf goes back to the key's record if that was applied, since a direct write may have come before the first bypassed one.
 func (t *term) baseOf(b Bypassed) []byte {
-	if b.Base == nil || t.snapshot.Sequence(b.Path) > t.checkpoint.Applied {
+	if b.Base == nil || t.RevertEdits || t.snapshot.Sequence(b.Path) > t.checkpoint.Applied {
 		return b.Base
 	}
 	return t.snapshot.Doc(b.Path)

@@ -136,16 +136,19 @@ func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 	east.shows(orders, timed, "")
 }
 
-func TestADirectWriteJustBeforeABypassedOneCountsToo(t *testing.T) {
-	const journal, limit = "/geosync/west/journal/1", `{"replication_clusters":["east","west"],"max_producers_per_topic":2`
-	east, west := pair(t, policy.Holds{}, "orders")
-	for _, direct := range []store.Op{op(store.Create, journal, "x"), op(store.Set, orders, limit+`,"max_consumers_per_topic":3}`)} {
-		west.must(west.store.Write(direct))
+func TestADirectWriteJustBeforeABypassedOneIsDriftLikeAnyOther(t *testing.T) {
+	const journal, lists = "/geosync/west/journal/1", `{"replication_clusters":["east","west"]`
+	const direct, bypassed = `,"max_producers_per_topic":2`, `,"max_consumers_per_topic":3`
+	for reverts, want := range map[bool]string{false: lists + direct + bypassed + "}", true: lists + bypassed + "}"} {
+		east, west := pair(t, policy.Holds{}, "orders")
+		west.RevertEdits = reverts
+		west.must(west.store.Write(op(store.Create, journal, "x")))
+		west.must(west.store.Write(op(store.Set, orders, lists+direct+bypassed+"}")))
+		west.bypassed = []core.Bypassed{{Path: orders, Base: []byte(lists + direct + "}"), Entry: journal}}
+		west.elect()
+		east.pull(west)
+		east.shows(orders, want, "")
 	}
-	west.bypassed = []core.Bypassed{{Path: orders, Base: []byte(limit + "}"), Entry: journal}}
-	west.elect()
-	east.pull(west)
-	east.shows(orders, limit+`,"max_consumers_per_topic":3}`, "")
 }
 
 func TestRecoveryMergesBypassedWritesAndOverwritesNone(t *testing.T) {
