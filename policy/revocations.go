@@ -65,7 +65,6 @@ func (p Place) noteRevoked(e Entry, old, doc document.Doc, by Author) merge.Stat
 
 // revokeFrozen is for a key of several lives, of which a lost log knew the shown ones. This cluster's own are among those.
 func (p Place) revokeFrozen(e Entry, revoked merge.Edits, by Author) merge.State {
-	maps.DeleteFunc(revoked, func(unit string, _ merge.Edit) bool { return strings.HasPrefix(unit, notePrefix) })
 	lives := p.Living(e)
 	if own := madeBy(lives, p.Cluster); len(own) > 0 {
 		lives = own

@@ -55,6 +55,17 @@ func TestARevocationTakesEffect(t *testing.T) {
 			west.shows(doc(`{REPL:[WEST]}`), "")
 			east.shows(doc(`{REPL:[WEST]}`), "")
 		},
+		"of a topic's last role on such a key, once it is settled": func(s *story) {
+			const granted = `{"replication_clusters":["west"],"auth_policies":{"destination_auth":{"persistent://acme/orders/t":{"bob":["consume"]}}}}`
+			east, west := s.site("east", ordersPath, granted), s.site("west", ordersPath, granted)
+			exchange(east, west)
+			west.entry = west.Freeze(Entry{}, west.entry.State, west.edited(doc(`{TTL:5}`)))
+			west.edit(`{"auth_policies":{}}`)
+			west.approve()
+			exchange(east, west)
+			west.shows(doc(`{REPL:[WEST]}`), hold.Revocation)
+			east.shows(granted, hold.Revocation)
+		},
 		"from a peer, on a frozen key": func(s *story) {
 			east, west := s.shared(ordersPath, doc(bob))
 			west.entry = west.Freeze(west.entry, west.entry.State, west.edited(doc(`{TTL:5}`)))
