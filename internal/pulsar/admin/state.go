@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"geosync/internal/wait"
 )
 
 // Subscription is a durable one.
@@ -61,9 +63,15 @@ func (c *Client) Exists(ctx context.Context, t Topic) (bool, error) {
 	return err == nil && metadata.Partitions == 0, err
 }
 
+// firstAnswerTime is short, since Pulsar 5.0 never answers a question that meets the topic's delete.
+const firstAnswerTime = 2 * time.Second
+
 // StoredState loads nothing, and so knows no backlog, and no properties of subscriptions.
 func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
-	stored, err := c.stored(ctx, t)
+	stored, err := wait.Within(ctx, firstAnswerTime, func(ctx context.Context) (stored, error) { return c.stored(ctx, t) })
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		stored, err = c.stored(ctx, t)
+	}
 	if IsInternal(err) {
 		if exists, unknown := c.Exists(ctx, t); unknown == nil && !exists {
 			err = ErrNoTopic
