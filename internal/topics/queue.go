@@ -181,7 +181,7 @@ func (q *queue) finish(j *job, err error, now time.Time) {
 		j.added = now
 	}
 	switch {
-	case err != nil:
+	case err != nil: // it backs off even if its key changed meanwhile, which the attempt itself may have done
 		if j.attempts == 0 {
 			j.since = now
 		}
