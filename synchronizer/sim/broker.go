@@ -15,9 +15,11 @@ func (s *site) chooseRelease() {
 	}
 	switch s.rand.IntN(3) {
 	case 0:
-		s.release, s.watch.Drops = policy.Release{Major: 3, Patch: 7}, []string{check.NewField, check.FutureField}
+		s.release = policy.Release{Major: 3, Patch: 7}
+		s.monitor.Drops = []string{check.NewField, check.FutureField}
 	case 1:
-		s.release, s.watch.Drops = policy.Release{Major: 4}, []string{check.FutureField}
+		s.release = policy.Release{Major: 4}
+		s.monitor.Drops = []string{check.FutureField}
 	}
 }
 
@@ -48,7 +50,7 @@ func (s *site) AtStake(path string) bool {
 func (t *term) ask(key policy.Key, q policy.Question) (answer policy.Answer) {
 	answered := t.brokerUp() && !t.strikes(unansweredQuestion, 15)
 	if len(q.Topics) > 0 {
-		t.watch.Searched(answered)
+		t.monitor.Searched(answered)
 	}
 	switch {
 	case !answered && t.bug == noAnswerMeansNoTopics:
@@ -58,11 +60,11 @@ func (t *term) ask(key policy.Key, q policy.Question) (answer policy.Answer) {
 	}
 	if key.Kind.IsMirrored() {
 		if !t.copy.InUse {
-			t.watch.FoundUnused()
+			t.monitor.FoundUnused()
 		}
 		return policy.Answer{AtStake: t.copy.InUse && t.bug != copyPassesForUnused}
 	}
-	t.watch.Asked(key.Path)
+	t.monitor.Asked(key.Path)
 	atStake := t.AtStake(key.Path)
 	answer = policy.Answer{AtStake: atStake && key.Kind != policy.Tenant, HasTopics: atStake, Found: map[string]int64{}}
 	if atStake {

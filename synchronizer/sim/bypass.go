@@ -87,8 +87,8 @@ func (s *site) Bypassed(path string) (check.Bypassed, bool) {
 	return b, ever && slices.ContainsFunc(s.journal(), func(entry core.Bypassed) bool { return entry.Path == path })
 }
 
-// passLog carries a write out on the store alone.
-func (w *write) passLog() {
+// writePastLog carries a write out on the store alone.
+func (w *write) writePastLog() {
 	if w.attempts.InDoubt() {
 		w.answer(w.attempts.GiveUp("the log was bypassed"))
 		return
@@ -117,10 +117,4 @@ func (t *term) readCheckpoint() (core.Event, error) {
 		read.Bypassed = t.journal()
 	}
 	return read, t.lease.MayRead()
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
 }

@@ -32,7 +32,7 @@ func (p *sidecar) submit(ops []store.Op) *write {
 	for _, op := range ops {
 		p.tracef(p.id, "write %d of %s, version %d: %s", w.request, op.Path, op.Version, op.Data)
 	}
-	p.watch.Submitted(w.request, ops)
+	p.monitor.Submitted(w.request, ops)
 	w.after(0, func() {
 		w.after(patience, func() { w.giveUp() })
 		w.admit()
@@ -49,7 +49,7 @@ func (w *write) stopOffering() {
 
 func (w *write) offer() {
 	if w.isBypassed() {
-		w.passLog()
+		w.writePastLog()
 		return
 	}
 	target := w.term
@@ -62,7 +62,8 @@ func (w *write) offer() {
 	}
 	attempt := w.child()
 	settle := func(reply core.Reply) {
-		attempt.ended, w.abandon = true, func() {}
+		attempt.ended = true
+		w.abandon = func() {}
 		if w.bug == doubtIsForgotten {
 			w.attempts = core.Attempts{}
 		}
@@ -74,13 +75,13 @@ func (w *write) offer() {
 	}
 	w.abandon = func() { settle(inDoubt) }
 	if target.sidecar == w.sidecar {
-		w.hand(target, func(reply core.Reply) { attempt.after(0, func() { settle(reply) }) })
+		w.handTo(target, func(reply core.Reply) { attempt.after(0, func() { settle(reply) }) })
 		return
 	}
 	// The standby stops waiting once it sees another leader, or its connection breaks.
 	attempt.after(w.upTo(2*sessionTimeout), w.abandon)
 	target.sidecar.after(w.latency(), func() {
-		w.hand(target, func(reply core.Reply) {
+		w.handTo(target, func(reply core.Reply) {
 			if w.strikes(lostForwardReply, 15) {
 				reply = inDoubt
 			}
@@ -89,7 +90,7 @@ func (w *write) offer() {
 	})
 }
 
-func (w *write) hand(target *term, onReply func(core.Reply)) {
+func (w *write) handTo(target *term, onReply func(core.Reply)) {
 	ticket := w.newID()
 	target.replies[ticket] = onReply
 	target.step(core.Submitted{Ticket: ticket, Term: target.actor, ID: w.request, Ops: w.ops, Deadline: target.clock(w.deadline)})
@@ -98,7 +99,7 @@ func (w *write) hand(target *term, onReply func(core.Reply)) {
 func (w *write) answer(result store.Result) {
 	w.ended = true
 	w.tracef(w.id, "write %d ends: %+v", w.request, result)
-	w.watch.Answered(w.request, result.Outcome)
+	w.monitor.Answered(w.request, result.Outcome)
 	if w.then != nil {
 		w.then(result.Outcome)
 	}

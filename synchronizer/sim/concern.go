@@ -28,7 +28,7 @@ func (s *site) chooseConcerns() {
 		{Namespaces: []string{"acme/billing"}, Peers: cluster.LocalConcern},
 		{Namespaces: []string{"acme"}, Peers: peers},
 	}}
-	s.watch.Concerns = map[string]string{tenant: peers, orders: peers, events: peers}
+	s.monitor.Concerns = map[string]string{tenant: peers, orders: peers, events: peers}
 	s.tracef(s.name, "has a write concern of %s", peers)
 }
 
@@ -42,71 +42,71 @@ type concernCount struct {
 	inSync map[string]bool
 }
 
-func (p *sidecar) keepTally() {
-	t := &concernCount{sidecar: p, ledger: concern.NewLedger(p.rules), since: p.now, inSync: map[string]bool{}}
-	p.concernCount = t
+func (p *sidecar) countConcerns() {
+	c := &concernCount{sidecar: p, ledger: concern.NewLedger(p.rules), since: p.now, inSync: map[string]bool{}}
+	p.concernCount = c
 	if peers := p.rules.Peers(); len(peers) > 0 {
 		for _, name := range append(peers, p.name) {
-			t.read(p.named(name), cluster.NewFollower(cluster.Link{From: name, Filter: p.rules.Filter()}, cluster.Cursor{}), 0)
+			c.read(p.named(name), cluster.NewFollower(cluster.Link{From: name, Filter: p.rules.Filter()}, cluster.Cursor{}), 0)
 		}
-		p.after(reviewInterval, t.review)
+		p.after(reviewInterval, c.review)
 	}
 }
 
-func (t *concernCount) read(source *site, follower *cluster.Follower, pause time.Duration) {
+func (c *concernCount) read(source *site, follower *cluster.Follower, pause time.Duration) {
 	feed := func(err error) error {
 		for more := err == nil; more; {
 			before := follower.AsOf()
 			var delivery cluster.Delivery
 			delivery, more = follower.Take()
 			if len(delivery.Changes) > 0 || follower.AsOf() != before {
-				t.ledger.Add(source.name, delivery.Changes, follower.AsOf(), t.clock(t.now))
-				t.announce()
+				c.ledger.Add(source.name, delivery.Changes, follower.AsOf(), c.clock(c.now))
+				c.announce()
 			}
 		}
 		return err
 	}
 	r := &reader{
-		scope: t.child(), source: source,
-		reachable: func() bool { return t.reaches(source) },
+		scope: c.child(), source: source,
+		reachable: func() bool { return c.reaches(source) },
 		onHead:    func(head wal.Position, asked time.Time) error { return feed(follower.HeadAt(head, asked)) },
-		onMessage: func(m wal.Message) error { return feed(follower.Add(m, t.clock(t.now))) },
+		onMessage: func(m wal.Message) error { return feed(follower.Add(m, c.clock(c.now))) },
 		onError: func(err error) {
 			if errors.Is(err, wal.ErrReplaced) {
-				t.ledger.Forget(source.name, t.clock(t.now))
+				c.ledger.Forget(source.name, c.clock(c.now))
 			} else {
-				t.ledger.Fail(source.name, err)
+				c.ledger.Fail(source.name, err)
 			}
-			if t.bug != tallyStopsReading {
-				t.read(source, follower, reopenPause)
+			if c.bug != ledgerStopsReading {
+				c.read(source, follower, reopenPause)
 			}
 		},
 	}
-	if t.bug == tallyReadsOwnLog {
-		r.source = t.site
+	if c.bug == ledgerReadsOwnLog {
+		r.source = c.site
 	}
 	r.open(pause, follower.Resume())
 }
 
-func (t *concernCount) review() {
-	t.ledger.Review(t.clock(t.now))
-	for _, peer := range t.ledger.Peers() {
-		was, known := t.inSync[peer.Cluster]
+func (c *concernCount) review() {
+	c.ledger.Review(c.clock(c.now))
+	for _, peer := range c.ledger.Peers() {
+		was, known := c.inSync[peer.Cluster]
 		if was == peer.InSync {
 			continue
 		}
-		t.tracef(t.id, "%s is in sync: %t %s", peer.Cluster, peer.InSync, peer.Reason)
-		t.inSync[peer.Cluster] = peer.InSync
+		c.tracef(c.id, "%s is in sync: %t %s", peer.Cluster, peer.InSync, peer.Reason)
+		c.inSync[peer.Cluster] = peer.InSync
 		if known && peer.InSync {
-			t.checker.Met["peer that left the in-sync set and rejoined"]++
+			c.checker.Met["peer that left the in-sync set and rejoined"]++
 		}
 	}
-	t.announce()
-	t.after(reviewInterval, t.review)
+	c.announce()
+	c.after(reviewInterval, c.review)
 }
 
-func (t *concernCount) announce() {
-	t.pending = slices.DeleteFunc(t.pending, func(try func() bool) bool { return try() })
+func (c *concernCount) announce() {
+	c.pending = slices.DeleteFunc(c.pending, func(try func() bool) bool { return try() })
 }
 
 func (w *write) quorum(op store.Op) concern.Quorum {
@@ -114,8 +114,8 @@ func (w *write) quorum(op store.Op) concern.Quorum {
 	return w.rules.For(key)
 }
 
-// until goes on once the ledger passes every op, unless the write has ended.
-func (w *write) until(passes func(i int, q concern.Quorum) error, then func()) {
+// oncePassed goes on once the ledger passes every op, unless the write has ended.
+func (w *write) oncePassed(passes func(i int, q concern.Quorum) error, then func()) {
 	try := func() bool {
 		for i, op := range w.ops {
 			if w.live() && passes(i, w.quorum(op)) != nil {
@@ -137,14 +137,15 @@ func (w *write) admit() {
 	grace := w.child()
 	w.giveUp = w.refuse
 	grace.after(max(w.concernCount.since+startGrace-w.now, 0), w.refuse)
-	w.until(func(_ int, q concern.Quorum) error { return w.concernCount.ledger.Admit(q) }, func() {
-		grace.ended, w.giveUp = true, w.stopOffering
+	w.oncePassed(func(_ int, q concern.Quorum) error { return w.concernCount.ledger.Admit(q) }, func() {
+		grace.ended = true
+		w.giveUp = w.stopOffering
 		w.offer()
 	})
 }
 
 func (w *write) refuse() {
-	w.watch.RefusedForConcern(w.request)
+	w.monitor.RefusedForConcern(w.request)
 	w.answer(store.Result{Outcome: store.Refused, Reason: "too few peers are in sync"})
 }
 
@@ -162,7 +163,7 @@ func (w *write) confirm(result store.Result) {
 		w.checker.Met["write in doubt for its concern"]++
 		w.answer(store.Result{Outcome: store.InDoubt, Reason: "too few peers have it"})
 	}
-	w.until(func(i int, q concern.Quorum) error {
+	w.oncePassed(func(i int, q concern.Quorum) error {
 		return w.concernCount.ledger.Confirm(q, w.ops[i].Path, result.Seen[i])
 	}, func() {
 		w.answer(result)

@@ -15,8 +15,8 @@ import (
 // Copy implements check.Site.
 func (s *site) Copy() check.Copy { return s.copy }
 
-// planClients has clients, on any cluster, make, furnish, use and delete the mirrored topic.
-func (w *world) planClients() {
+// planMirroredTopic has clients, on any cluster, make, furnish, use and delete the mirrored topic.
+func (w *world) planMirroredTopic() {
 	deletes := w.chance(60)
 	w.after(time.Second, func() { w.sites[0].changeCopy(false) })
 	for range 2 + w.rand.IntN(8) {
@@ -30,11 +30,14 @@ func (s *site) changeCopy(mayDelete bool) {
 		return
 	}
 	before := s.copy
-	switch c, number := &s.copy, int(s.newID()); {
+	c := &s.copy
+	number := int(s.newID())
+	switch {
 	case c.Made == 0:
 		s.makeCopy()
 	case mayDelete && !c.InUse && s.chance(35):
-		*c, s.pin = check.Copy{}, nil
+		*c = check.Copy{}
+		s.pin = nil
 	default:
 		pick(s.world,
 			func() { c.Owner = fmt.Sprint("team", number) },
@@ -45,7 +48,7 @@ func (s *site) changeCopy(mayDelete bool) {
 		)()
 	}
 	s.tracef(s.name, "a client leaves its copy as %+v", s.copy)
-	s.watch.ClientChanged(before, s.copy)
+	s.monitor.ClientChanged(before, s.copy)
 	s.stir(0)
 }
 

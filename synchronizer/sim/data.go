@@ -36,3 +36,17 @@ func (z zooKeeper) lease(name string) store.Lease {
 	}
 	return instantLease{z.Reader(), apply, l.Resign}
 }
+
+// instantLease is a store.Lease whose calls take no time.
+type instantLease struct {
+	store.Reader
+	apply  func(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error)
+	resign func()
+}
+
+func (l instantLease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error) {
+	return l.apply(ctx, changes, checkpoint)
+}
+
+func (l instantLease) Lost() <-chan struct{} { return nil }
+func (l instantLease) Resign()               { l.resign() }

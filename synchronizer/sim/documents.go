@@ -10,6 +10,22 @@ import (
 
 type object = map[string]any
 
+// The kinds of edit of a namespace. One is drawn as a number, so those that have several come more often.
+const (
+	ttlEdit = iota
+	_
+	grantEdit
+	_
+	retentionEdit
+	encryptionEdit
+	deletedMarkEdit
+	newFieldEdit
+	offloadEdit
+	groupEdit
+	listEdit    // and all after it
+	editNumbers = 16
+)
+
 // newDocument is as Pulsar writes it, less most of the fields that stay empty.
 func (s *site) newDocument(path string) object {
 	switch path {
@@ -22,7 +38,7 @@ func (s *site) newDocument(path string) object {
 	}
 	replicas := []any{s.name}
 	for _, other := range s.sites {
-		if other != s && (s.chance(50) || s.isFixture(path)) {
+		if other != s && (s.chance(50) || s.isPermanent(path)) {
 			replicas = append(replicas, other.name)
 		}
 	}
@@ -36,17 +52,17 @@ func (s *site) newDocument(path string) object {
 	if s.chance(70) {
 		grants["namespace_auth"] = object{"app": []any{"functions"}}
 	}
-	if s.isFixture(path) {
+	if s.isPermanent(path) {
 		grants["destination_auth"] = object{check.Topic: object{"app": []any{"produce"}}}
 	}
 	return doc
 }
 
-func (s *site) knows(field string) bool { return !slices.Contains(s.watch.Drops, field) }
+func (s *site) knows(field string) bool { return !slices.Contains(s.monitor.Drops, field) }
 
 // spell returns the document as this cluster's brokers write it.
 func (s *site) spell(doc object) []byte {
-	for _, field := range s.watch.Drops {
+	for _, field := range s.monitor.Drops {
 		if doc[field] != nil {
 			delete(doc, field)
 			s.fire(oldBroker, s.name)
@@ -58,7 +74,9 @@ func (s *site) spell(doc object) []byte {
 
 // edit makes one admin call's change.
 func (s *site) edit(path string, doc object) {
-	number, role, cluster := float64(1+s.rand.IntN(99)), pick(s.world, "app", "ops"), pick(s.world, s.sites...).name
+	number := float64(1 + s.rand.IntN(99))
+	role := pick(s.world, "app", "ops")
+	cluster := pick(s.world, s.sites...).name
 	switch {
 	case path == tenant && s.chance(50):
 		toggle(doc, "adminRoles", role)
@@ -77,43 +95,43 @@ func (s *site) edit(path string, doc object) {
 }
 
 func (s *site) editNamespace(path string, doc object, number float64, role, cluster string) {
-	if s.watch.KeepsLocal && s.chance(40) {
+	if s.monitor.KeepsLocal && s.chance(40) {
 		s.setOrRemove(doc, check.LocalField, float64(s.newID())) // no other cluster has that value
 	}
-	kind := s.rand.IntN(16)
+	kind := s.rand.IntN(editNumbers)
 	if s.chance(60) {
-		kind = s.topical
+		kind = s.commonEdit
 	}
-	if s.isFixture(path) {
-		kind %= 10
+	if s.isPermanent(path) {
+		kind %= listEdit
 	}
-	if kind >= 10 {
-		kind = 10 + s.rand.IntN(3)
+	if kind >= listEdit {
+		kind = listEdit + s.rand.IntN(3) // a third are of the allowed clusters
 	}
 	switch kind {
-	case 0, 1:
+	case ttlEdit, ttlEdit + 1:
 		s.setOrRemove(doc, "message_ttl_in_seconds", 100*number+1)
-	case 2, 3:
+	case grantEdit, grantEdit + 1:
 		s.setOrRemove(within(within(doc, "auth_policies"), "namespace_auth"), pick(s.world, role, "app"), []any{pick(s.world, "consume", "produce")})
-	case 4:
+	case retentionEdit:
 		s.setOrRemove(doc, "retention_policies", object{"retentionTimeInMinutes": number, "retentionSizeInMB": number})
-	case 5:
+	case encryptionEdit:
 		doc["encryption_required"] = doc["encryption_required"] != true
-	case 6:
+	case deletedMarkEdit:
 		doc["deleted"] = doc["deleted"] != true
-	case 7:
+	case newFieldEdit:
 		if field := pick(s.world, check.NewField, check.FutureField); s.knows(field) {
 			s.setOrRemove(doc, field, s.chance(50))
 		}
-	case 8:
+	case offloadEdit:
 		offload := within(doc, "offload_policies")
 		offload["managedLedgerOffloadDriver"] = "aws-s3"
 		offload[pick(s.world, "s3ManagedLedgerOffloadBucket", "s3ManagedLedgerOffloadCredentialSecret")] = fmt.Sprint(number)
-	case 9:
+	case groupEdit:
 		if s.Doc(rateGroup) != nil {
 			s.setOrRemove(doc, "resource_group_name", "gold")
 		}
-	case 10:
+	case listEdit:
 		replicas, _ := doc["replication_clusters"].([]any)
 		doc["allowed_clusters"] = pick(s.world, replicas, []any{})
 	default:

@@ -17,8 +17,9 @@ func (p *sidecar) campaign() {
 	}
 	// The random part comes first, since actors' names break ties.
 	actor := fmt.Sprintf("%s/%02x%d", p.name, p.rand.IntN(256), p.newID())
-	t := &term{sidecar: p, scope: p.child(), actor: actor, lease: p.store.Stand([]byte(actor)), watch: p.watch.Stand()}
-	p.candidate, p.terms = t, append(p.terms, t)
+	t := &term{sidecar: p, scope: p.child(), actor: actor, lease: p.store.Stand([]byte(actor)), monitor: p.monitor.Stand()}
+	p.candidate = t
+	p.terms = append(p.terms, t)
 	p.elect()
 }
 
@@ -35,8 +36,8 @@ func (s *site) elect() {
 		t.step(core.Elected{Actor: t.actor, LogID: fmt.Sprint("log", s.newID())})
 	}
 	if o, isOxia := s.data.(*oxia); isOxia {
-		t.line = &line{term: t, oxia: o}
-		t.line.claim(begin)
+		t.transport = &transport{term: t, oxia: o}
+		t.transport.claim(begin)
 	} else {
 		t.after(s.latency(), begin)
 	}
@@ -49,8 +50,8 @@ func (t *term) withdraw() {
 	}
 	t.tracef(t.id, "the session of %s ends", t.actor)
 	t.lease.Resign()
-	if t.line != nil {
-		t.line.expire()
+	if t.transport != nil {
+		t.transport.expire()
 	}
 	t.terms = slices.DeleteFunc(t.terms, func(other *term) bool { return other == t })
 	t.elect()
@@ -65,7 +66,8 @@ func (t *term) withdraw() {
 
 // end leaves the writer open, as a Close that never reached the broker would.
 func (t *term) end() {
-	t.ended, t.term = true, nil
+	t.ended = true
+	t.term = nil
 	t.stir(0)
 	delay := t.latency()
 	if t.unreachable {

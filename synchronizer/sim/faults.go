@@ -47,38 +47,6 @@ func (f fault) String() string {
 	}[f]
 }
 
-// bug is a breach of what the core relies on, planted to see the checker fail.
-type bug int
-
-const (
-	appendAcknowledgedEarly bug = iota + 1
-	doubtIsForgotten
-	multiIsNotFenced
-	evictedWriterReconnects
-	linkDropsChanges
-	oldBrokerPassesForNew
-	restoreKeepsCheckpoint
-	noAnswerMeansNoTopics
-	watchIsNotFlushed
-	takenCountsAsMerged
-	tallyReadsOwnLog
-	tallyStopsReading
-	lateConcernRefuses
-	copyIsOverlooked
-	filterIsIgnored
-	localFieldIsShared
-	brakeIsOff
-	journalIsNotRead
-	intentIsNotLogged
-	copyPassesForUnused
-	writeNamesNoVersion
-	leadIsNotProven
-	equalBytesAreSkipped
-	sessionsStayOpen
-)
-
-func (b bug) isOfOxia() bool { return b >= writeNamesNoVersion }
-
 // chooseFaults leaves some kinds out of each run, since one fault can hide another.
 func (w *world) chooseFaults() {
 	share := pick(w, 30.0, 60, 90)
@@ -92,7 +60,8 @@ func (w *world) chooseFaults() {
 		w.enabled = [faultKinds]bool{slowLink: true, slowStore: true}
 	}
 	w.hasFilters = w.chance(25)
-	w.keepsHouse, w.topical = w.chance(20), pick(w, 0, 2, 2, 2, 7, 8, 9, 10, 10, 10)
+	w.keepsHouse = w.chance(20)
+	w.commonEdit = pick(w, ttlEdit, grantEdit, grantEdit, grantEdit, newFieldEdit, offloadEdit, groupEdit, listEdit, listEdit, listEdit)
 	w.mirrors = w.keepsHouse && w.chance(60)
 }
 
@@ -144,7 +113,8 @@ func (p *sidecar) interrupt(effect core.Effect) {
 func (w *world) planFaults() {
 	for _, f := range []fault{crash, pause, sessionExpiry, logCompaction, partition, partition, brokerOutage, restoredStore, bypass, lostLog} {
 		for range w.rand.IntN(3) {
-			if s := pick(w, w.sites...); w.enabled[f] {
+			s := pick(w, w.sites...)
+			if w.enabled[f] {
 				w.after(w.upTo(stormLength), func() { s.suffer(f) })
 			}
 		}
@@ -161,7 +131,8 @@ func (s *site) suffer(f fault) {
 	case f == sessionExpiry && s.leader() != nil:
 		s.leader().withdraw()
 	case f == partition && len(s.sources) > 0:
-		source, until := pick(s.world, s.sources...), s.now+s.upTo(stormLength)
+		source := pick(s.world, s.sources...)
+		until := s.now + s.upTo(stormLength)
 		s.cutUntil[source] = until
 		if s.chance(70) {
 			source.cutUntil[s] = until
@@ -170,14 +141,14 @@ func (s *site) suffer(f fault) {
 		s.brokerDownUntil = s.now + s.upTo(2*time.Second)
 	case f == bypass && !s.keepsHouse:
 		s.bypassLog()
-	case f == lostLog && !s.isLost && s.data.Checkpoint() != nil:
+	case f == lostLog && !s.isLogLost && s.data.Checkpoint() != nil:
 		s.loseLog()
 	case f == logCompaction:
 		s.compact()
 		return
 	case f == restoredStore:
 		if s.chance(80) {
-			s.backup = s.backUp()
+			s.restoreBackup = s.backUp()
 		}
 		s.after(s.upTo(stormLength-s.now), s.restore)
 		return
@@ -195,7 +166,8 @@ func (s *site) compact() {
 
 // backUp returns what restores the present state.
 func (s *site) backUp() func() {
-	restore, bypassed := s.data.backUp(), maps.Clone(s.bypassed)
+	restore := s.data.backUp()
+	bypassed := maps.Clone(s.bypassed)
 	return func() {
 		restore()
 		s.bypassed = maps.Clone(bypassed)
@@ -205,8 +177,8 @@ func (s *site) backUp() func() {
 func (s *site) restore() {
 	s.fire(restoredStore, s.name)
 	checkpoint := s.data.Checkpoint()
-	s.backup()
-	s.watch.Restored()
+	s.restoreBackup()
+	s.monitor.Restored()
 	if s.bug == restoreKeepsCheckpoint && checkpoint != nil {
 		lease := s.store.Stand(nil)
 		_, _ = lease.Apply(nil, checkpoint)

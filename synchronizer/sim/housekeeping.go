@@ -79,20 +79,20 @@ func (s *site) collect() {
 	}
 	// A delete that fails once it has taken out a grant passes for a revocation, so only one that takes out none may.
 	mayFail := s.topic.revoked
-	if mayFail && s.watch.ShowsTopicGrants() {
+	if mayFail && s.monitor.ShowsTopicGrants() {
 		return
 	}
 	drop := func() {
 		s.tracef(s.name, "deletes the topic")
 		s.topic = topic{went: true}
-		s.watch.Collected()
+		s.monitor.Collected()
 	}
 	w := s.editGrants(func(roles object) { clear(roles) })
 	if w == nil {
 		drop()
 		return
 	}
-	s.watch.Collects(w.request)
+	s.monitor.Collects(w.request)
 	s.topic.busy = true
 	made := s.topic.made
 	finish := func() {

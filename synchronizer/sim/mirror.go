@@ -20,14 +20,14 @@ type visitor struct {
 	missed map[string]time.Time
 }
 
-func (v *visitor) again() { v.after(visitInterval, v.look) }
+func (v *visitor) planVisit() { v.after(visitInterval, v.visit) }
 
-func (v *visitor) look() {
+func (v *visitor) visit() {
 	if !v.brokerUp() || v.core.Record(orders).Entry.Doc == nil {
-		v.again()
+		v.planVisit()
 		return
 	}
-	t := v.observe()
+	t := v.readTopic()
 	sightings, waits := t.Sightings()
 	if waits {
 		v.stir(0)
@@ -47,12 +47,13 @@ func (v *visitor) look() {
 	})
 }
 
-func (v *visitor) observe() mirror.Topic {
+func (v *visitor) readTopic() mirror.Topic {
 	t := mirror.Topic{
 		Scope: mirror.Scope{Kinds: policy.MirroredKinds()}, Cluster: v.name, Presence: mirror.Served, HasPolicies: true,
 		Exists: v.copy.Made != 0, Made: v.copy.Made, Now: v.clock(v.now),
 	}
-	parts, missed := map[policy.Kind]string{policy.OwnPolicies: policy.LocalScope, policy.Subscription: "billing"}, map[string]time.Time{}
+	parts := map[policy.Kind]string{policy.OwnPolicies: policy.LocalScope, policy.Subscription: "billing"}
+	missed := map[string]time.Time{}
 	for _, kind := range policy.MirroredKinds() {
 		key, _ := keyname.Mirrored(kind, "acme/orders", "jobs", parts[kind])
 		o := mirror.Object{Key: key, Entry: v.core.Record(key.Path).Entry}
@@ -80,7 +81,7 @@ func (v *visitor) record(sightings []mirror.Sighting, then func()) {
 		order := core.Ordered{Ticket: v.newID(), Key: sightings[0].Key, Action: core.Sight, Sighting: sightings[0].Sighting}
 		v.replies[order.Ticket] = func(reply core.Reply) {
 			if reply.Result.Reason != "" {
-				v.again()
+				v.planVisit()
 			} else {
 				v.after(0, func() { v.record(sightings[1:], then) })
 			}
@@ -92,7 +93,7 @@ func (v *visitor) record(sightings []mirror.Sighting, then func()) {
 // carryOut makes the calls one after another. One that has been sent arrives whatever becomes of its sender.
 func (v *visitor) carryOut(tasks []mirror.Task) {
 	if len(tasks) == 0 {
-		v.again()
+		v.planVisit()
 		return
 	}
 	v.stir(0)
@@ -100,7 +101,7 @@ func (v *visitor) carryOut(tasks []mirror.Task) {
 		before := v.copy
 		v.do(tasks[0])
 		if v.leader() != v.term && !reflect.DeepEqual(before, v.copy) {
-			v.watch.ClientChanged(before, v.copy) // nothing fences a call to the broker
+			v.monitor.ClientChanged(before, v.copy) // nothing fences a call to the broker
 		}
 		v.tracef(v.id, "the mirror leaves its copy as %+v", v.copy)
 		v.after(v.latency(), func() { v.carryOut(tasks[1:]) })
@@ -130,7 +131,7 @@ func (v *visitor) do(task mirror.Task) {
 }
 
 func (v *visitor) delete(key policy.Key) {
-	v.watch.MirrorDeletes(key)
+	v.monitor.MirrorDeletes(key)
 	switch {
 	case v.copy.InUse:
 		v.after(0, func() { v.step(core.Touched{Key: key}) })
@@ -139,7 +140,8 @@ func (v *visitor) delete(key policy.Key) {
 	case key.Kind == policy.Schemas:
 		v.copy.Schemas = nil
 	default:
-		v.copy, v.pin = check.Copy{}, nil
+		v.copy = check.Copy{}
+		v.pin = nil
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"geosync/synchronizer/sim/check"
 )
 
-// planOrders has operators, in some runs, look for holds now and then.
-func (w *world) planOrders() {
+// planOperators has operators, in some runs, look for holds now and then.
+func (w *world) planOperators() {
 	for range pick(w, 0, 0, 2, 6) * len(w.sites) {
 		s := pick(w, w.sites...)
 		w.after(w.upTo(stormLength), s.decideHolds)
@@ -27,7 +27,7 @@ var actions = map[check.Action]core.Action{
 // decideHolds answers some holds, and undoes some separations, after time enough for them to move on.
 func (s *site) decideHolds() {
 	for _, k := range keys {
-		review, held := s.watch.Review(k.Path)
+		review, held := s.monitor.Review(k.Path)
 		action := pick(s.world, check.Approve, check.Reject)
 		switch {
 		case review.Hold == hold.Delete && k.Parent == tenant && s.chance(50):
@@ -39,7 +39,7 @@ func (s *site) decideHolds() {
 			action = check.Rejoin
 		case !held:
 			continue
-		case review.Frozen && review.Doc == nil && s.isFixture(k.Path): // a rejection would delete it
+		case review.Frozen && review.Doc == nil && s.isPermanent(k.Path): // a rejection would delete it
 			action = check.Approve
 		case slices.Contains([]string{hold.Join, hold.JoinElsewhere, hold.Union}, review.Hold) && s.chance(40):
 			action = check.Separate
@@ -66,7 +66,7 @@ func (s *site) order(path string, review check.Review, action check.Action) {
 	if t := s.leader(); t != nil {
 		t.after(delay, func() {
 			s.tracef(t.id, "order %d on %s, action %d", order.Ticket, path, action)
-			t.watch.Ordered(review, action)
+			t.monitor.Ordered(review, action)
 			t.replies[order.Ticket] = func(r core.Reply) { s.tracef(t.id, "order %d ends: %+v", r.Ticket, r.Result) }
 			t.step(order)
 		})

@@ -8,7 +8,6 @@ import (
 
 	"geosync/compaction/backup"
 	"geosync/internal/ops/recovery"
-	"geosync/internal/store"
 	"geosync/synchronizer/core"
 	"geosync/synchronizer/memory"
 	"geosync/wal"
@@ -17,7 +16,7 @@ import (
 // loseLog deletes the topic, and perhaps ends every sidecar that remembers it.
 func (s *site) loseLog() {
 	s.log.Delete()
-	s.isLost = true
+	s.isLogLost = true
 	s.wakeReaders()
 	if s.chance(40) {
 		for _, p := range s.sidecars {
@@ -37,7 +36,8 @@ func (s *site) rebuild() {
 	for _, name := range append(s.graph.Linked(s.name), s.name) {
 		request.Backups = append(request.Backups, s.named(name).memories()...)
 	}
-	log, lease := &newLog{site: s}, s.data.lease(fmt.Sprint("rebuild", s.newID()))
+	log := &newLog{site: s}
+	lease := s.data.lease(fmt.Sprint("rebuild", s.newID()))
 	rebuilder := recovery.Rebuilder{
 		Cluster: s.name, Scope: s.config.Scope, Graph: s.graph, Log: log, Journal: s.switches().Journal,
 		DeleteLog: func(context.Context) error { return nil },
@@ -51,11 +51,11 @@ func (s *site) rebuild() {
 		s.after(time.Second, s.rebuild)
 		return
 	}
-	s.isLost = false
+	s.isLogLost = false
 	s.tracef(s.name, "its log is rebuilt, complete: %t", rebuilt.Complete)
 	s.traceRecords(s.name, log.messages)
 	checkpoint, _ := core.DecodeCheckpoint(s.data.Checkpoint())
-	s.watch.Rebuilt(log.messages, checkpoint.Applied, rebuilt.Complete)
+	s.monitor.Rebuilt(log.messages, checkpoint.Applied, rebuilt.Complete)
 	if !rebuilt.Complete {
 		s.losses++
 	}
@@ -93,17 +93,3 @@ func (l *newLog) Append(_ context.Context, messages []wal.Message) error {
 }
 
 func (l *newLog) Close() { l.writer.Close() }
-
-// instantLease is a store.Lease whose calls take no time.
-type instantLease struct {
-	store.Reader
-	apply  func(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error)
-	resign func()
-}
-
-func (l instantLease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error) {
-	return l.apply(ctx, changes, checkpoint)
-}
-
-func (l instantLease) Lost() <-chan struct{} { return nil }
-func (l instantLease) Resign()               { l.resign() }

@@ -20,10 +20,7 @@ var filters = []filter{
 	{cluster.Filter{Without: []policy.Kind{policy.PartitionedTopic}}, []string{events}},
 }
 
-func (s *site) readFrom(source *site, linked bool) {
-	if !linked {
-		return
-	}
+func (s *site) readFrom(source *site) {
 	var f filter
 	if s.hasFilters && s.chance(40) {
 		f = pick(s.world, filters...)
@@ -31,21 +28,21 @@ func (s *site) readFrom(source *site, linked bool) {
 	s.tracef(s.name, "reads %s, but for %v", source.name, f.stops)
 	s.sources = append(s.sources, source)
 	s.graph = append(s.graph, cluster.Link{From: source.name, To: s.name, Filter: f.Filter})
-	s.watch.Links = append(s.watch.Links, check.Link{From: source.watch, Stops: f.stops})
+	s.monitor.Links = append(s.monitor.Links, check.Link{From: source.monitor, Stops: f.stops})
 }
 
 // chooseRules fills in the cluster's part of the file.
 func (s *site) chooseRules() {
-	s.config = core.Options{Cluster: s.name, Drift: core.Drift{TrustDeletes: s.watch.TrustDeletes}}
-	s.watch.KeepsLocal = s.chance(25)
-	if s.watch.KeepsLocal && s.bug != localFieldIsShared {
+	s.config = core.Options{Cluster: s.name, Drift: core.Drift{TrustDeletes: s.monitor.TrustDeletes}}
+	s.monitor.KeepsLocal = s.chance(25)
+	if s.monitor.KeepsLocal && s.bug != localFieldIsShared {
 		s.config.Scope.Local = []policy.Local{{Namespaces: []string{"acme/*"}, Fields: []string{check.LocalField}}}
 	}
 	if s.chance(20) {
-		s.watch.Brake = 1
+		s.monitor.Brake = 1
 	}
 	if s.bug != brakeIsOff {
-		s.config.Holds.BrakeCount = s.watch.Brake
+		s.config.Holds.BrakeCount = s.monitor.Brake
 	}
-	s.tracef(s.name, "keeps a field local: %t, brakes after %d", s.watch.KeepsLocal, s.watch.Brake)
+	s.tracef(s.name, "keeps a field local: %t, brakes after %d", s.monitor.KeepsLocal, s.monitor.Brake)
 }

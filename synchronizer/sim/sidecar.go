@@ -16,31 +16,6 @@ const (
 
 var epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// scope is what a context is to the real sidecar: once it or one around it
-// has ended, none of its work runs. Nor does any while its process is paused.
-type scope struct {
-	process *sidecar
-	parent  *scope
-	ended   bool
-}
-
-func (s *scope) child() *scope { return &scope{process: s.process, parent: s} }
-
-func (s *scope) live() bool { return s == nil || !s.ended && s.parent.live() }
-
-func (s *scope) after(delay time.Duration, f func()) {
-	p := s.process
-	p.world.after(delay, func() {
-		switch {
-		case !s.live():
-		case p.now < p.pausedUntil:
-			s.after(p.pausedUntil-p.now+p.latency(), f) // goroutines wake in any order
-		default:
-			f()
-		}
-	})
-}
-
 // sidecar is one process, from its start to its crash.
 type sidecar struct {
 	*site
@@ -63,12 +38,13 @@ func (s *site) start(replica int) {
 	config.BurstRecords = pick(s.world, 0, 1, 4)
 	p := &sidecar{site: s, id: fmt.Sprint(s.name, replica), replica: replica, replies: map[uint64]func(core.Reply){}, core: core.New(config)}
 	p.scope = &scope{process: p}
-	p.tail, s.sidecars[replica] = p.child(), p
+	p.tail = p.child()
+	s.sidecars[replica] = p
 	if s.strikes(clockSkew, 50) {
 		p.skew = s.upTo(12*time.Hour) - 6*time.Hour
 	}
 	s.stir(0)
-	p.keepTally()
+	p.countConcerns()
 	p.after(s.latency(), func() {
 		p.step(core.RulesChosen{Drift: config.Drift, Holds: config.Holds, Graph: s.graph})
 		p.step(core.Started{})
@@ -118,7 +94,7 @@ func (p *sidecar) report(delay time.Duration, event core.Event) {
 func (p *sidecar) perform(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Tail:
-		p.retail(e)
+		p.restartTail(e)
 	case core.StopTail:
 		p.tail.ended = true
 		p.checker.Met["burst that is not read back"]++
@@ -134,14 +110,20 @@ func (p *sidecar) perform(effect core.Effect) {
 	}
 }
 
-func (p *sidecar) retail(e core.Tail) {
+func (p *sidecar) restartTail(e core.Tail) {
 	p.tail.ended = true
 	p.tail = p.child()
 	r := &reader{
 		scope: p.tail, source: p.site, reachable: p.brokerUp,
-		onHead:    func(head wal.Position, _ time.Time) error { p.step(core.TailPolled{Head: head}); return nil },
-		onMessage: func(m wal.Message) error { p.step(core.Tailed{Message: m}); return nil },
-		onError:   func(err error) { p.step(core.TailBroke{Err: err}) },
+		onHead: func(head wal.Position, _ time.Time) error {
+			p.step(core.TailPolled{Head: head})
+			return nil
+		},
+		onMessage: func(m wal.Message) error {
+			p.step(core.Tailed{Message: m})
+			return nil
+		},
+		onError: func(err error) { p.step(core.TailBroke{Err: err}) },
 	}
 	if e.Pause {
 		r.open(reopenPause, e.From)

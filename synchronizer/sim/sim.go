@@ -69,8 +69,8 @@ type world struct {
 	graph   cluster.Graph
 	checker *check.Checker
 	ids     uint64
-	// coroutines has what ends each.
-	coroutines []func()
+	// stops has what ends each coroutine.
+	stops []func()
 
 	enabled [faultKinds]bool
 	fired   [faultKinds]int
@@ -79,8 +79,8 @@ type world struct {
 	keepsHouse bool
 	hasFilters bool
 	mirrors    bool // another topic of that namespace
-	// topical is the kind of edit that most of a run's are, so that they meet.
-	topical      int
+	// commonEdit is the kind of edit that most of a run's are, so that they meet.
+	commonEdit   int
 	calm         bool          // the storm is over
 	stirred      time.Duration // the latest time at which anything changes
 	directWrites int
@@ -98,44 +98,51 @@ func run(o options) (r result) {
 		} else if w.checker.Violation != nil {
 			r.err = w.checker.Violation
 		}
-		r.fired, r.met = w.fired, w.checker.Met
+		r.fired = w.fired
+		r.met = w.checker.Met
 		if r.err != nil {
 			r.err = fmt.Errorf("seed %d, at %v: %w", o.seed, w.now, r.err)
 		}
 	}()
 	defer func() {
 		w.trace = nil
-		for _, stop := range w.coroutines {
+		for _, stop := range w.stops {
 			stop()
 		}
 	}()
 	w.chooseFaults()
 	w.build()
-	w.planWork()
-	if w.keepsHouse {
-		w.planHousekeeping()
-	}
-	if w.mirrors {
-		w.planClients()
-	}
-	w.planOrders()
-	w.planSyncs()
-	w.planFaults()
-	w.after(stormLength, w.heal)
-	for events := 0; w.checker.Violation == nil; events++ {
+	w.plan()
+	for handled := 0; w.checker.Violation == nil; handled++ {
 		next := w.queue[len(w.queue)-1]
-		w.queue, w.now = w.queue[:len(w.queue)-1], next.at
+		w.queue = w.queue[:len(w.queue)-1]
+		w.now = next.at
 		switch {
 		case w.calm && w.now > w.stirred+quietLength && !slices.ContainsFunc(w.sites, (*site).leaderless):
 			w.finish()
 			return r
-		case w.now > maxLength || events > maxEvents:
+		case w.now > maxLength || handled > maxEvents:
 			w.checker.Fail(check.Convergence, "the clusters never go quiet, each with a leader")
 		default:
 			next.run()
 		}
 	}
 	return r
+}
+
+// plan schedules the storm, and its end.
+func (w *world) plan() {
+	w.planWork()
+	if w.keepsHouse {
+		w.planHousekeeping()
+	}
+	if w.mirrors {
+		w.planMirroredTopic()
+	}
+	w.planOperators()
+	w.planSyncs()
+	w.planFaults()
+	w.after(stormLength, w.heal)
 }
 
 // finish tests a run that has healed and gone quiet.
@@ -145,10 +152,11 @@ func (w *world) finish() {
 		w.checker.Fail(check.ReadYourWrites, "%d waits never end", w.openWaits)
 	}
 	for _, s := range w.sites {
+		if s.monitor.Concerns == nil {
+			continue
+		}
 		for _, p := range s.sidecars {
-			if s.watch.Concerns != nil {
-				s.watch.InSync(p.concernCount.inSync)
-			}
+			s.monitor.InSync(p.concernCount.inSync)
 		}
 	}
 }
@@ -163,29 +171,13 @@ func (w *world) after(delay time.Duration, f func()) {
 // stir notes that the run is not quiet before the delay has passed.
 func (w *world) stir(delay time.Duration) { w.stirred = max(w.stirred, w.now+delay) }
 
-func (w *world) chance(percent float64) bool { return w.rand.Float64()*100 < percent }
-
-func (w *world) upTo(limit time.Duration) time.Duration {
-	return time.Duration(w.rand.Int64N(int64(limit)))
-}
-
-// latency is one trip over the network.
-func (w *world) latency() time.Duration {
-	if w.chance(3) {
-		return w.upTo(200 * time.Millisecond)
-	}
-	return w.upTo(4 * time.Millisecond)
-}
-
-func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
-
 func (w *world) newID() uint64 {
 	w.ids++
 	return w.ids
 }
 
-func (w *world) tracef(who, format string, args ...any) {
-	if w.trace != nil {
-		fmt.Fprintf(w.trace, "%10.6f %-8s %s\n", w.now.Seconds(), who, fmt.Sprintf(format, args...))
+func must(err error) {
+	if err != nil {
+		panic(err)
 	}
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"geosync/internal/store"
@@ -15,19 +16,19 @@ import (
 // site is one cluster: its log, its store, its brokers and its sidecars.
 type site struct {
 	*world
-	name     string
-	watch    *check.Cluster
-	log      memory.Log
-	isLost   bool // that log, until it is rebuilt
-	store    *memory.Store
-	data     data
-	backup   func() // restores it
-	sources  []*site
-	config   core.Options
-	rules    concern.Rules
-	sidecars []*sidecar
-	terms    []*term  // that stand in the election
-	waiting  []func() // readers at the head of the log
+	name          string
+	monitor       *check.Cluster
+	log           memory.Log
+	isLogLost     bool // until it is rebuilt
+	store         *memory.Store
+	data          data
+	restoreBackup func()
+	sources       []*site
+	config        core.Options
+	rules         concern.Rules
+	sidecars      []*sidecar
+	terms         []*term  // that stand in the election
+	wakers        []func() // of the readers at the head of the log
 	// inUse holds the keys that have a topic in use right under them.
 	inUse   map[string]bool
 	release policy.Release
@@ -44,54 +45,10 @@ type site struct {
 	cutUntil        map[*site]time.Duration // from each source
 }
 
-// build makes the clusters, and links each to at least one before it.
-func (w *world) build() {
-	count := pick(w, 2, 2, 2, 3, 3, 3, 4, 5)
-	if w.racing {
-		count = 3
-	}
-	for _, name := range []string{"a", "b", "c", "d", "e"}[:count] {
-		s := &site{world: w, name: name, store: memory.NewStore(), inUse: map[string]bool{}, cutUntil: map[*site]time.Duration{}}
-		s.bypassed = map[string]check.Bypassed{}
-		s.watch = &check.Cluster{Name: name, Site: s, TrustDeletes: w.chance(25)}
-		s.data = zooKeeper{s.store}
-		if w.bug.isOfOxia() || w.bug == 0 && w.chance(30) {
-			s.data = newOxia(s)
-		}
-		s.chooseRelease()
-		s.watch.NoGateway = s.watch.TrustDeletes // such a cluster has no other way to delete
-		if w.racing || w.chance(30) {
-			s.sluggish = 400 * time.Millisecond
-		}
-		w.checker.Add(s.watch)
-		anchor := w.rand.IntN(max(len(w.sites), 1))
-		for i, other := range w.sites {
-			if i == anchor || w.racing || w.chance(30) {
-				direction := w.rand.IntN(8)
-				s.readFrom(other, direction != 0)
-				other.readFrom(s, direction != 1)
-			}
-		}
-		w.sites = append(w.sites, s)
-	}
-	for i, s := range w.sites {
-		w.tracef(s.name, "runs %v on %T, trusts deletes: %t", s.release, s.data, s.watch.TrustDeletes)
-		s.chooseRules()
-		s.chooseConcerns()
-		if i == 0 || !w.keepsHouse && w.chance(30) {
-			s.populate()
-		}
-		s.backup, s.sidecars = s.backUp(), make([]*sidecar, pick(w, 1, 2, 2, 3))
-		for replica := range s.sidecars {
-			s.start(replica)
-		}
-	}
-}
-
 func (s *site) wakeReaders() {
-	waiting := s.waiting
-	s.waiting = nil
-	for _, wake := range waiting {
+	wakers := s.wakers
+	s.wakers = nil
+	for _, wake := range wakers {
 		wake()
 	}
 }
@@ -160,6 +117,10 @@ func (s *site) wroteDirectly(op store.Op) {
 	if b, isJournaled := s.Bypassed(op.Path); isJournaled && b.Base != nil && op.Verb == store.Delete {
 		s.bypassed[op.Path] = check.Bypassed{Base: b.Base, WasDeleted: true}
 	}
-	s.watch.WroteDirectly(op.Path)
+	s.monitor.WroteDirectly(op.Path)
 	s.changed(op)
+}
+
+func (w *world) named(name string) *site {
+	return w.sites[slices.IndexFunc(w.sites, func(s *site) bool { return s.name == name })]
 }

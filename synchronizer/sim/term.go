@@ -24,9 +24,9 @@ type term struct {
 	*scope
 	actor           string
 	lease           *memory.Lease
-	line            *line // nil on ZooKeeper
+	transport       *transport // nil on ZooKeeper
 	writer          *memory.Writer
-	watch           *check.Term
+	monitor         *check.Term
 	elected, served bool
 	unreachable     bool       // a call timed out, and so will resigning
 	applying        []store.Op // of the multi that is on its way
@@ -40,27 +40,28 @@ func (t *term) perform(effect core.Effect) {
 	case core.ReadCheckpoint:
 		t.call(t.readCheckpoint)
 	case core.Acquire:
-		t.watch.Fresh = e.Create
+		t.monitor.Fresh = e.Create
 		t.after(0, func() { t.step(core.BrokersLearned{Brokers: t.brokers()}) })
 		t.call(func() (core.Event, error) { return core.Acquired{}, t.acquire(e.Create) })
 	case core.Append:
 		t.overlap()
-		t.write(lostAppendReply, func() (core.Event, error) { return core.Appended{Messages: e.Messages}, t.append(e.Messages) })
+		t.callWrite(lostAppendReply, func() (core.Event, error) { return core.Appended{Messages: e.Messages}, t.append(e.Messages) })
 	case core.Observe:
 		if len(e.Paths) == 0 {
 			t.checker.Met["key that was planned unread"]++
 		}
 		t.call(func() (core.Event, error) { return core.Observed{Nodes: t.observe(e.Paths)}, t.lease.MayRead() })
 	case core.Apply:
-		t.applying, t.overlapped = e.Ops, false
+		t.applying = e.Ops
+		t.overlapped = false
 		if len(e.Ops) > 0 {
 			t.crowd()
 		}
 		t.after(t.delay(slowStore, t.sluggish), func() {
-			if t.line != nil {
-				t.line.apply(e)
+			if t.transport != nil {
+				t.transport.apply(e)
 			} else {
-				t.write(lostApplyReply, func() (core.Event, error) { return t.multi(e) })
+				t.callWrite(lostApplyReply, func() (core.Event, error) { return t.multi(e) })
 			}
 		})
 	case core.List:
@@ -88,7 +89,8 @@ func (t *term) overlap() {
 	}
 	t.checker.Met["append beside a multi"]++
 	t.overlapped = true
-	if path := pick(t.world, t.applying...).Path; t.threatens(directWrite, 40) {
+	path := pick(t.world, t.applying...).Path
+	if t.threatens(directWrite, 40) {
 		t.world.after(0, func() { t.administerDirectly(path) })
 	}
 }
@@ -109,8 +111,8 @@ func (t *term) answer(event core.Event, err error) {
 	t.after(t.latency(), func() { t.step(event) })
 }
 
-// write is a call that may time out, and land before that or after.
-func (t *term) write(lostReply fault, do job) {
+// callWrite is a call that may time out, and land before that or after.
+func (t *term) callWrite(lostReply fault, do job) {
 	if !t.threatens(lostReply, 2) {
 		t.call(do)
 		return
@@ -159,7 +161,7 @@ func (t *term) persist(messages []wal.Message) error {
 		return err
 	}
 	t.traceRecords(t.id, messages)
-	t.watch.Appended(messages)
+	t.monitor.Appended(messages)
 	t.stir(0)
 	t.wakeReaders()
 	if t.threatens(logCompaction, 10) {
@@ -170,7 +172,7 @@ func (t *term) persist(messages []wal.Message) error {
 
 func (t *term) observe(paths []string) []store.Node {
 	nodes := t.read(paths)
-	t.watch.Observed(paths)
+	t.monitor.Observed(paths)
 	if len(paths) > 0 && t.threatens(directWrite, 2) {
 		t.administerDirectly(pick(t.world, paths...)) // between the plan and its multi
 	}
@@ -192,9 +194,9 @@ func (t *term) multi(e core.Apply) (core.Event, error) {
 	stats, err := lease.Apply(e.Ops, e.Checkpoint)
 	t.applying = nil
 	if err == nil {
-		ops := slices.DeleteFunc(slices.Clone(e.Ops), func(op store.Op) bool { return !isKey(op.Path) }) // but of the journal
-		t.watch.Landed(ops)
-		t.watch.Checkpointed(e.Checkpoint)
+		ops := slices.DeleteFunc(slices.Clone(e.Ops), func(op store.Op) bool { return !isKey(op.Path) }) // such as the journal's
+		t.monitor.Landed(ops)
+		t.monitor.Checkpointed(e.Checkpoint)
 		t.stir(0)
 		for _, op := range ops {
 			t.tracef(t.id, "applies %s: %s", op.Path, op.Data)
@@ -213,7 +215,7 @@ func (t *term) applied(e core.Apply, stats []store.Stat, err error) (core.Event,
 		t.checker.Met["conflict with a batch behind it"]++
 	}
 	landed := store.Landed(err)
-	t.watch.Conflicted(e.Ops, landed)
+	t.monitor.Conflicted(e.Ops, landed)
 	return core.Conflicted{Landed: landed}, nil
 }
 
@@ -223,13 +225,15 @@ func (t *term) list(fold *compaction.Snapshot, all bool) (core.Event, error) {
 }
 
 func (t *term) serve(e core.Serve) {
-	t.served, t.links = true, map[string]*link{}
-	t.watch.Serves()
+	t.served = true
+	t.links = map[string]*link{}
+	t.monitor.Serves()
 	t.stir(0)
 	for _, source := range t.sources {
 		t.links[source.name] = t.follow(source, e.Cursors[source.name])
 	}
 	if t.mirrors {
-		(&visitor{term: t}).again()
+		v := &visitor{term: t}
+		v.planVisit()
 	}
 }

@@ -9,11 +9,18 @@ import (
 	"geosync/wal"
 )
 
+func (w *world) tracef(who, format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%10.6f %-8s %s\n", w.now.Seconds(), who, fmt.Sprintf(format, args...))
+	}
+}
+
 // describe puts a step of the core on one line.
 func describe(event core.Event, effects []core.Effect) string {
 	line := fmt.Sprintf("%T ->", event)
 	for _, effect := range effects {
-		switch line += fmt.Sprintf(" %T", effect); e := effect.(type) {
+		line += fmt.Sprintf(" %T", effect)
+		switch e := effect.(type) {
 		case core.Observe:
 			line += fmt.Sprint(e.Paths)
 		case core.End:

@@ -33,9 +33,10 @@ func (w *world) planSyncs() {
 	}
 }
 
-// reader returns a cluster that this one's writes of a key come to, or this one.
-func (s *site) reader(path string) *site {
-	return pick(s.world, slices.DeleteFunc(slices.Clone(s.sites), func(other *site) bool { return !other.watch.Hears(s.watch, path) })...)
+// anyDownstream returns a cluster that this one's writes of a key come to, or this one.
+func (s *site) anyDownstream(path string) *site {
+	isDeaf := func(other *site) bool { return !other.monitor.Hears(s.monitor, path) }
+	return pick(s.world, slices.DeleteFunc(slices.Clone(s.sites), isDeaf)...)
 }
 
 // readBack has a client, now and then, go on to use its write on some cluster.
@@ -46,21 +47,19 @@ func (s *site) readBack(request uint64, ops []store.Op, result store.Result) {
 			continue
 		}
 		token, err := causal.ParseToken(text)
-		if err != nil {
-			panic(err)
-		}
-		on := s.reader(op.Path)
+		must(err)
+		on := s.anyDownstream(op.Path)
 		on.wait(causal.Wait{Token: &token}, func(hold string) {
 			s.tracef(on.name, "has write %d of %s, hold=%q", request, op.Path, hold)
-			on.watch.Arrived(s.watch, request, op.Path, hold)
+			on.monitor.Arrived(s.monitor, request, op.Path, hold)
 		})
 	}
 	if s.racing || s.chance(40) {
-		s.reader(ops[0].Path).sync()
+		s.anyDownstream(ops[0].Path).sync()
 	}
 }
 
-// sync does as causal.Desk does for a sync with no token.
+// sync does as syncs.Service does for a sync with no token.
 func (s *site) sync() {
 	direct := map[string]causal.Wait{}
 	steps := []map[string]causal.Wait{direct}
@@ -68,13 +67,14 @@ func (s *site) sync() {
 		step := map[string]causal.Wait{}
 		for _, link := range round {
 			step[link.To] = causal.Wait{Sources: append(step[link.To].Sources, link.From)}
-			if s.named(link.From).watch.NoGateway {
+			if s.named(link.From).monitor.NoGateway {
 				direct[link.From] = causal.Wait{Adopted: true}
 			}
 		}
 		steps = append(steps, step)
 	}
-	id, owed := s.newID(), s.watch.BeginSync()
+	id := s.newID()
+	owed := s.monitor.BeginSync()
 	s.tracef(s.name, "sync %d begins", id)
 	s.inTurn(steps, func() {
 		s.tracef(s.name, "sync %d ends", id)
@@ -102,13 +102,10 @@ func (w *world) inTurn(steps []map[string]causal.Wait, done func()) {
 	}
 }
 
-func (w *world) named(name string) *site {
-	return w.sites[slices.IndexFunc(w.sites, func(s *site) bool { return s.name == name })]
-}
-
 func (s *site) wait(what causal.Wait, done func(hold string)) {
 	s.openWaits++
-	s.after(s.latency(), (&waiter{site: s, Wait: what, done: done, lossesBefore: s.losses}).recheck)
+	w := &waiter{site: s, Wait: what, done: done, lossesBefore: s.losses}
+	s.after(s.latency(), w.recheck)
 }
 
 // recheck finds the wait a term, which may be one that is deposed and has not heard.
@@ -145,7 +142,8 @@ func (w *waiter) begin() {
 		t.after(t.upTo(recheckInterval), w.begin)
 		return
 	}
-	w.began, t.waiters = t.clock(t.now), append(t.waiters, w)
+	w.began = t.clock(t.now)
+	t.waiters = append(t.waiters, w)
 	w.touches = t.core.Touches()
 	t.progress()
 }
@@ -173,7 +171,9 @@ func (w *waiter) judge() (done bool, hold string) {
 	}
 	done = !w.Adopted || t.core.Adopted(w.touches)
 	for _, source := range w.Sources {
-		done = t.links[source].reaches(w.began) && done
+		if !t.links[source].catchUpTo(w.began) {
+			done = false // and the other links must hurry too
+		}
 	}
 	return done, ""
 }

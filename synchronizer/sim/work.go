@@ -29,6 +29,11 @@ func isKey(path string) bool {
 	return slices.ContainsFunc(keys, func(key check.Key) bool { return key.Path == path })
 }
 
+func parentOf(path string) string {
+	i := slices.IndexFunc(keys, func(key check.Key) bool { return key.Path == path })
+	return keys[i].Parent
+}
+
 func (w *world) anyKey() string {
 	return pick(w, tenant, orders, orders, orders, orders, billing, events, events, events, rateGroup)
 }
@@ -36,7 +41,8 @@ func (w *world) anyKey() string {
 // planWork schedules admin calls in bursts on one key, and topics that come and go.
 func (w *world) planWork() {
 	for range 3 + w.rand.IntN(6) {
-		at, path := w.upTo(stormLength-time.Second), w.anyKey()
+		at := w.upTo(stormLength - time.Second)
+		path := w.anyKey()
 		spread := pick(w, 5*time.Millisecond, 50*time.Millisecond, time.Second)
 		for range 1 + w.rand.IntN(4) {
 			s := pick(w, w.sites...)
@@ -44,7 +50,9 @@ func (w *world) planWork() {
 		}
 	}
 	for range w.rand.IntN(4 * len(w.sites)) {
-		s, path, inUse := pick(w, w.sites...), pick(w, orders, billing, events, events), w.chance(80)
+		s := pick(w, w.sites...)
+		path := pick(w, orders, billing, events, events)
+		inUse := w.chance(80)
 		w.after(w.upTo(stormLength), func() {
 			// A broker loads no topic whose namespace is gone.
 			s.inUse[path] = inUse && s.Doc(path) != nil && (path != events || s.Doc(orders) != nil)
@@ -93,8 +101,8 @@ func (s *site) administerDirectly(path string) {
 	s.directWrites++
 	if s.directWrites <= maxDirectWrites && s.writeDirect(s.draft(path)) {
 		s.fire(directWrite, s.name)
-		if s.watch.NoGateway {
-			s.reader(path).sync()
+		if s.monitor.NoGateway {
+			s.anyDownstream(path).sync()
 		}
 	}
 }
@@ -105,26 +113,26 @@ func (s *site) draft(path string) store.Op {
 	node := s.data.Get(path)
 	op := store.Op{Verb: store.Set, Path: path, Version: node.Stat.Version}
 	var doc object
-	switch parent := keys[slices.IndexFunc(keys, func(key check.Key) bool { return key.Path == path })].Parent; {
+	switch parent := parentOf(path); {
 	case s.Doc(path) == nil && parent != "" && s.Doc(parent) == nil:
 		return s.draft(parent)
-	case s.Doc(path) == nil && s.isFixture(path) && s.now > 0:
+	case s.Doc(path) == nil && s.isPermanent(path) && s.now > 0:
 		return s.draft(rateGroup)
 	case s.Doc(path) == nil:
-		op.Verb, doc = store.Create, s.newDocument(path)
-	case s.chance(22) && !s.isFixture(path):
+		op.Verb = store.Create
+		doc = s.newDocument(path)
+	case s.chance(22) && !s.isPermanent(path):
 		return s.draftDelete(path)
 	default:
-		if err := json.Unmarshal(node.Data, &doc); err != nil {
-			panic(err)
-		}
+		must(json.Unmarshal(node.Data, &doc))
 	}
 	s.edit(path, doc)
 	op.Data = s.spell(doc)
 	return op
 }
 
-func (w *world) isFixture(path string) bool {
+// isPermanent reports whether a key is made once, and keeps its cluster lists.
+func (w *world) isPermanent(path string) bool {
 	return w.keepsHouse && (path == tenant || path == orders)
 }
 

@@ -4,7 +4,9 @@ import "strconv"
 
 // checkConcern tests a write of one key that has been acknowledged.
 func (c *Cluster) checkConcern(id uint64, path string) {
-	writes, peers, holders := c.requests[id].past[path], 0, 0
+	writes := c.requests[id].past[path]
+	peers := 0
+	holders := 0
 	c.acknowledged[path] |= writes
 	if c.Concerns[path] == "" {
 		return

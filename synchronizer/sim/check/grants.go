@@ -46,7 +46,8 @@ func (c *Cluster) noteLateGrants(before, after []byte) {
 
 // Searched notes the broker's word on Topic, or that it gave none.
 func (t *Term) Searched(answered bool) {
-	t.missedTopic, t.topic.unanswered = answered && !t.Site.HasTopic(), t.topic.unanswered || !answered
+	t.missedTopic = answered && !t.Site.HasTopic()
+	t.topic.unanswered = t.topic.unanswered || !answered
 }
 
 func (c *Checker) topicGrants(doc []byte) []string {
@@ -58,7 +59,8 @@ func (t *Term) checkKeeps(path string, local, e entry) {
 	if path != Namespace {
 		return
 	}
-	h, shown := t.checker.histories[path], t.checker.topicGrants(e.Doc)
+	h := t.checker.histories[path]
+	shown := t.checker.topicGrants(e.Doc)
 	for _, name := range t.checker.topicGrants(local.Doc) {
 		if !slices.Contains(shown, name) && t.topic.used[name] && !t.missedTopic && !h.removes(e.past, name) && !h.keepsWithout(e.past, name) {
 			t.fail(Access, path, "record %d takes %s from a topic that lives on here, and nobody revoked it", e.seq, name)
@@ -92,7 +94,8 @@ func (h history) keepsWithout(writes set, name string) bool {
 
 // checkGrants tests the grants on Topic once all is quiet.
 func (c *Cluster) checkGrants() {
-	e, shown := c.latest[Namespace], c.checker.topicGrants(c.latest[Namespace].Doc)
+	e := c.latest[Namespace]
+	shown := c.checker.topicGrants(c.latest[Namespace].Doc)
 	want := outcomeOf(c.checker.histories[Namespace].rivals(e.past), e.known)
 	undecided := e.Frozen || slices.ContainsFunc(c.upstream(Namespace), func(origin *Cluster) bool {
 		return origin.latest[Namespace].Hold == hold.Revocation || origin.topic.lostVerdict
@@ -101,7 +104,8 @@ func (c *Cluster) checkGrants() {
 		return other.Site.HasTopic() || other.topic.orphans || other.latest[Namespace].Frozen || !other.Hears(c, Namespace) || !c.Hears(other, Namespace)
 	})
 	for _, name := range slices.Sorted(maps.Keys(want)) {
-		isShown, isRevoked := slices.Contains(shown, name), !slices.ContainsFunc(want[name], func(value string) bool { return value != "" })
+		isShown := slices.Contains(shown, name)
+		isRevoked := !slices.ContainsFunc(want[name], func(value string) bool { return value != "" })
 		switch {
 		case !isTopicGrant(name):
 		case undecided:
@@ -114,13 +118,14 @@ func (c *Cluster) checkGrants() {
 			c.checker.Met["topic's grant that was revoked"]++
 		case !isShown && !livesOn:
 			c.checker.Met["grant that went with the last copy of its topic"]++
-		case isShown && c.Site.HasTopic() && c.checker.Met[housekeeping] > 0:
+		case isShown && c.Site.HasTopic() && c.checker.Met[grantTakenOut] > 0:
 			c.checker.Met["grant that outlived another copy of its topic"]++
 		}
 	}
 }
 
-const housekeeping = "grant that a broker took out on its own"
+// grantTakenOut is a situation.
+const grantTakenOut = "grant that a broker took out on its own"
 
 // grantOf names the setting that a unit of Topic's grants stands for.
 func grantOf(unit string) string { return topicGrants + unit[strings.LastIndex(unit, "/")+1:] }

@@ -18,7 +18,8 @@ func (t *Term) checkClosed(path string, local, e entry) {
 		}
 	}
 	for _, above := range t.checker.above(path) {
-		parent, writes := t.planned[above], t.checker.histories[above]
+		parent := t.planned[above]
+		writes := t.checker.histories[above]
 		if parent.Doc == nil || parent.waiting() == 0 {
 			continue
 		}
@@ -46,10 +47,11 @@ func (h history) sets(writes set, name, value string) bool {
 	return false
 }
 
-// concerning returns the creates that stand, less those of clusters that keep the
+// livesFor returns the creates that stand, less those of clusters that keep the
 // key or one above it apart. A cluster that has shown only those goes on showing them.
-func (c *Checker) concerning(path string, e entry, shown set, family map[string]entry) set {
-	h, apart := c.histories[path], e.ApartClusters()
+func (c *Checker) livesFor(path string, e entry, shown set, family map[string]entry) set {
+	h := c.histories[path]
+	apart := e.ApartClusters()
 	for _, above := range c.above(path) {
 		apart = append(apart, family[above].ApartClusters()...)
 	}

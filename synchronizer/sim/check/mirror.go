@@ -22,8 +22,8 @@ type Copy struct {
 	InUse bool
 }
 
-// deeds is what the clients of one cluster have done to the topic.
-type deeds struct {
+// clientActions is what the clients of one cluster have done to the topic.
+type clientActions struct {
 	makes, deletes, unsubscribes int
 	hasSubscribed                bool
 	schemas                      []string
@@ -38,7 +38,7 @@ type mirrored struct {
 
 // ClientChanged notes a client's change of the cluster's copy.
 func (c *Cluster) ClientChanged(before, after Copy) {
-	d := &c.deeds
+	d := &c.clientActions
 	switch {
 	case before.Made == 0:
 		d.makes++
@@ -55,11 +55,11 @@ func (c *Cluster) ClientChanged(before, after Copy) {
 	}
 }
 
-func (c *Checker) allDeeds() (all deeds) {
+func (c *Checker) allClientActions() (all clientActions) {
 	for _, cluster := range c.clusters {
-		all.makes += cluster.deeds.makes
-		all.deletes += cluster.deeds.deletes
-		all.unsubscribes += cluster.deeds.unsubscribes
+		all.makes += cluster.clientActions.makes
+		all.deletes += cluster.clientActions.deletes
+		all.unsubscribes += cluster.clientActions.unsubscribes
 	}
 	return all
 }
@@ -69,7 +69,7 @@ func (c *Cluster) FoundUnused() { c.checker.mirrored.foundUnused[c] = true }
 
 // MirrorDeletes tests that the mirror may set out to delete one of the topic's objects.
 func (c *Cluster) MirrorDeletes(key policy.Key) {
-	all := c.checker.allDeeds()
+	all := c.checker.allClientActions()
 	switch {
 	case all.deletes == 0 && (key.Kind != policy.Subscription || all.unsubscribes == 0):
 		c.fail(NoSurpriseLoss, key.Path, "the mirror deletes it, and no client has")
@@ -90,7 +90,7 @@ func (c *Cluster) loggedMirrored(r wal.Record, payload []byte) {
 	for _, life := range r.Entry.State.Living() {
 		m.lives[life] = true
 	}
-	if makes := c.checker.allDeeds().makes; len(m.lives) > makes {
+	if makes := c.checker.allClientActions().makes; len(m.lives) > makes {
 		c.fail(DeletesStayDeleted, r.Path, "record %d brings its lives to %d, and clients made it %d times", r.Seq, len(m.lives), makes)
 	}
 }
@@ -106,7 +106,8 @@ func (c *Cluster) holdsMirrored() bool {
 
 // checkCopy tests the topic once all is quiet.
 func (c *Cluster) checkCopy() {
-	all, own := c.checker.allDeeds(), c.Site.Copy()
+	all := c.checker.allClientActions()
+	own := c.Site.Copy()
 	if c.latest[Namespace].Apart {
 		return
 	}
@@ -115,12 +116,15 @@ func (c *Cluster) checkCopy() {
 		return
 	}
 	for _, origin := range c.upstream(Namespace) {
-		d, theirs := origin.deeds, origin.Site.Copy()
-		theirs.Made, theirs.InUse = min(theirs.Made, 1), own.InUse
+		d := origin.clientActions
+		theirs := origin.Site.Copy()
+		theirs.Made = min(theirs.Made, 1)
+		theirs.InUse = own.InUse
 		mine := own
 		mine.Made = min(mine.Made, 1)
 		if all.deletes > 0 { // a copy that may have been in use keeps the schemas of a topic that is made again
-			mine.Schemas, theirs.Schemas = nil, nil
+			mine.Schemas = nil
+			theirs.Schemas = nil
 		}
 		switch {
 		case origin.latest[Namespace].Apart:

@@ -42,7 +42,7 @@ func (c *Cluster) Review(path string) (Review, bool) {
 
 // Ordered notes what the term was told to do with what was reviewed.
 func (t *Term) Ordered(r Review, action Action) {
-	t.orders = append(t.orders, order{r.path, t.checker.histories[r.path].gist(r.past), action})
+	t.orders = append(t.orders, order{r.path, t.checker.histories[r.path].livingPart(r.past), action})
 	if r.Hold == hold.Brake {
 		t.deletes = 0 // an answer starts the count over
 	}
@@ -53,11 +53,11 @@ func (t *Term) Ordered(r Review, action Action) {
 }
 
 func (t *Term) wasOrdered(action Action, path string, past set) bool {
-	return slices.Contains(t.orders, order{path, t.checker.histories[path].gist(past), action})
+	return slices.Contains(t.orders, order{path, t.checker.histories[path].livingPart(past), action})
 }
 
-// gist leaves out the writes that have no part in a living key.
-func (h history) gist(past set) set {
+// livingPart leaves out the writes that have no part in a living key.
+func (h history) livingPart(past set) set {
 	if h.living(past) == 0 {
 		return past
 	}
@@ -79,12 +79,14 @@ func (t *Term) rejects(path string, e entry, own []byte) bool {
 
 // rejection is the write that makes a held document the outcome.
 func (t *Term) rejection(path string, e entry, written []merge.Cell) write {
-	h, shown := t.checker.histories[path], t.checker.read(e.Doc)
-	lives := t.checker.concerning(path, e, e.known, t.planned)
+	h := t.checker.histories[path]
+	shown := t.checker.read(e.Doc)
+	lives := t.checker.livesFor(path, e, e.known, t.planned)
 	if lives == 0 || e.known != lives {
 		return write{past: e.past, lives: 1 << len(*h), edits: shown, kept: true, clears: true, spares: h.living(e.past) &^ lives}
 	}
-	want, edits := outcomeOf(h.rivals(e.past), lives), settings{}
+	want := outcomeOf(h.rivals(e.past), lives)
+	edits := settings{}
 	for _, name := range want.misses(shown) {
 		edits[name] = shown[name]
 	}

@@ -15,7 +15,7 @@ func (c *Checker) Quiet() {
 	for _, key := range c.keys {
 		for _, cluster := range c.clusters {
 			e := cluster.latest[key.Path] // a key above may have changed since its record
-			e.living = c.concerning(key.Path, e, e.known, cluster.latest)
+			e.living = c.livesFor(key.Path, e, e.known, cluster.latest)
 			cluster.latest[key.Path] = e
 		}
 		for i, cluster := range c.clusters {
@@ -48,7 +48,8 @@ func (c *Cluster) checkSettled(key Key) {
 }
 
 func (c *Cluster) checkAgrees(other *Cluster, path string) {
-	a, b := c.latest[path], other.latest[path]
+	a := c.latest[path]
+	b := other.latest[path]
 	switch {
 	case !slices.Equal(a.State.Seen, b.State.Seen):
 	case !reflect.DeepEqual(a.State, b.State):
@@ -61,7 +62,8 @@ func (c *Cluster) checkAgrees(other *Cluster, path string) {
 // mayHold reports whether a rule accounts for every way in which a document
 // differs from its writes. Otherwise holding everything would pass for safe.
 func (c *Cluster) mayHold(key Key, e entry) bool {
-	h, atStake := c.checker.histories[key.Path], c.Site.AtStake(key.Path)
+	h := c.checker.histories[key.Path]
+	atStake := c.Site.AtStake(key.Path)
 	switch {
 	case e.Hold == hold.Vanished:
 		return c.TrustDeletes && e.Doc == nil
@@ -80,7 +82,8 @@ func (c *Cluster) mayHold(key Key, e entry) bool {
 	case e.waiting() != 0 && c.mayHoldJoin(key.Path, e):
 		return true
 	}
-	want, shown := outcomeOf(h.rivals(e.past), e.living), c.checker.read(e.Doc)
+	want := outcomeOf(h.rivals(e.past), e.living)
+	shown := c.checker.read(e.Doc)
 	next := want.sample()
 	lacksGroup := c.Site.Doc(Group) == nil && slices.ContainsFunc(want[group], func(value string) bool { return value != "" })
 	listsWait := isNamespace(key.Path) && (!next.servable() || shown.lists(c.Name) && !next.lists(c.Name) || e.living.size() > 1)
@@ -89,7 +92,7 @@ func (c *Cluster) mayHold(key Key, e entry) bool {
 	}
 	expires := atStake && slices.ContainsFunc(want[ttl], func(value string) bool { return settings{ttl: value}.expiresSooner(shown) })
 	waits := func(name string) bool {
-		lowers := name == partitions && atStake && count(next[name]) < count(shown[name])
+		lowers := name == partitions && atStake && number(next[name]) < number(shown[name])
 		return lowers || isList(name) && (listsWait || lacksGroup) || name == ttl && expires || name == group && lacksGroup
 	}
 	// Where clocks decide, the shown value may be one of the writes', and yet not the winner.
@@ -103,15 +106,17 @@ func (c *Cluster) mayHoldJoin(path string, e entry) bool {
 	if slices.ContainsFunc(c.checker.above(path), isClosed) {
 		return true
 	}
-	if !IsJoinable(path) {
+	if !isJoinable(path) {
 		return false
 	}
 	h := c.checker.histories[path]
 	awaits := func(other *Cluster) bool {
 		return other != c && h.madeOn(e.living, other.Name) != 0 && other.latest[path].Hold != "" && other.latest[path].Hold != hold.JoinElsewhere
 	}
-	next := outcomeOf(h.rivals(e.past), c.checker.concerning(path, e, 0, c.latest)).sample()
+	lives := c.checker.livesFor(path, e, 0, c.latest)
+	next := outcomeOf(h.rivals(e.past), lives).sample()
 	leaves := c.checker.read(e.Doc).lists(c.Name) && !next.lists(c.Name)
-	isCopy := e.known != 0 && e.known&c.checker.concerning(path, e, 0, c.latest) == 0 // of what is now kept apart
-	return isCopy || c.Site.AtStake(path) || slices.ContainsFunc(c.checker.clusters, awaits) || isNamespace(path) && (leaves || e.Hold == hold.Union && e.living.size() > 1)
+	isCopy := e.known != 0 && e.known&lives == 0 // of what is now kept apart
+	listsWait := isNamespace(path) && (leaves || e.Hold == hold.Union && e.living.size() > 1)
+	return isCopy || listsWait || c.Site.AtStake(path) || slices.ContainsFunc(c.checker.clusters, awaits)
 }

@@ -13,7 +13,8 @@ import (
 // have every write that the store had. Otherwise no document may go back unasked.
 func (c *Cluster) Rebuilt(messages []wal.Message, applied uint64, isComplete bool) {
 	c.checker.mirrored.wasRebuilt = true
-	old, wasApplied := c.latest, map[string]set{}
+	old := c.latest
+	wasApplied := map[string]set{}
 	for path, steps := range c.steps {
 		steps = slices.DeleteFunc(steps, func(s step) bool { return s.seq > c.applied })
 		for i, s := range steps {
@@ -25,9 +26,12 @@ func (c *Cluster) Rebuilt(messages []wal.Message, applied uint64, isComplete boo
 	if !isComplete {
 		clear(c.steps)
 	}
-	c.latest, c.seq, c.applied = map[string]entry{}, uint64(len(messages)), applied
+	c.latest = map[string]entry{}
+	c.seq = uint64(len(messages))
+	c.applied = applied
 	for _, r := range c.requests {
-		r.predatesLog, r.mayBeLost = true, r.mayBeLost || !isComplete
+		r.predatesLog = true
+		r.mayBeLost = r.mayBeLost || !isComplete
 		r.logged = map[string]uint64{}
 	}
 	for _, m := range messages {
@@ -40,7 +44,7 @@ func (c *Cluster) Rebuilt(messages []wal.Message, applied uint64, isComplete boo
 	}
 	for _, key := range c.checker.keys {
 		e := c.latest[key.Path]
-		e.living = c.checker.concerning(key.Path, e, e.known, c.latest)
+		e.living = c.checker.livesFor(key.Path, e, e.known, c.latest)
 		c.latest[key.Path] = e
 		c.acknowledged[key.Path] &= e.past
 		if d := c.direct[key.Path]; d != nil {
@@ -57,7 +61,7 @@ func (c *Cluster) seed(r wal.Record, payload []byte) {
 		return
 	}
 	e := entry{Entry: r.Entry, seq: r.Seq, payload: payload, past: h.claimed(r.Entry.State.Seen), known: h.named(r.Entry.Accepted)}
-	e.over.applied = math.MaxUint64 // it has no basis
+	e.plannedOver.applied = math.MaxUint64 // it has no basis
 	c.latest[r.Path] = e
 	c.steps[r.Path] = append(c.steps[r.Path], step{e.seq, e.past, e.reason()})
 	c.everHad[r.Path] |= e.past
@@ -67,7 +71,8 @@ func (c *Cluster) seed(r wal.Record, payload []byte) {
 }
 
 func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete bool) {
-	e, doc := c.latest[path], c.Site.Doc(path)
+	e := c.latest[path]
+	doc := c.Site.Doc(path)
 	if b, isJournaled := c.Site.Bypassed(path); isJournaled {
 		doc = b.Base
 	}

@@ -14,12 +14,12 @@ import (
 // entry is a key's latest record on one cluster, and what is true of it.
 type entry struct {
 	policy.Entry
-	seq     uint64
-	payload []byte
-	past    set   // the writes behind it
-	living  set   // the creates that stand, less those of clusters that keep apart
-	known   set   // those whose settings this cluster has taken on
-	over    sight // the znode that it was planned over
+	seq         uint64
+	payload     []byte
+	past        set // the writes behind it
+	living      set // the creates that stand, less those of clusters that keep apart
+	known       set // those whose settings this cluster has taken on
+	plannedOver sight
 }
 
 // waiting returns the creates that this cluster has heard of, and does not show.
@@ -35,21 +35,23 @@ func (e entry) reason() string {
 
 // logged tests a new record against the one before it.
 func (t *Term) logged(r wal.Record, payload []byte) {
-	h, prev := t.checker.histories[r.Path], t.latest[r.Path]
+	h := t.checker.histories[r.Path]
+	prev := t.latest[r.Path]
 	if h == nil {
 		t.loggedMirrored(r, payload)
 		return
 	}
-	e := entry{Entry: r.Entry, seq: r.Seq, payload: payload, past: prev.past, known: prev.known, over: t.observed[r.Path]}
+	e := entry{Entry: r.Entry, seq: r.Seq, payload: payload, past: prev.past, known: prev.known, plannedOver: t.observed[r.Path]}
 	if r.Basis != nil { // the batch before may have landed before the term heard of that
-		e.over.applied = min(e.over.applied, r.Basis.Applied)
+		e.plannedOver.applied = min(e.plannedOver.applied, r.Basis.Applied)
 	}
 	own := t.noteWrites(r, prev, &e)
-	parent, isJournaled := t.Site.Bypassed(parentOf(t.checker, r.Path))
-	if isJournaled && parent.WasDeleted && e.Doc == nil && e.over.doc == nil {
+	parent, isJournaled := t.Site.Bypassed(t.checker.parentOf(r.Path))
+	if isJournaled && parent.WasDeleted && e.Doc == nil && e.plannedOver.doc == nil {
 		own = nil // it had yet to be made, and now has no parent
 	}
-	offered, local := e.past, e
+	offered := e.past
+	local := e
 	local.Doc = own
 	for _, source := range t.sources(r.Path) {
 		offered |= source.everHad[r.Path]
@@ -67,18 +69,19 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 			request.past[r.Path] = e.past
 		}
 	}
-	if d := e.over.write; d != nil && !d.settled {
-		d.settled, d.writes = true, local.past&^prev.past
+	if d := e.plannedOver.write; d != nil && !d.settled {
+		d.settled = true
+		d.writes = local.past &^ prev.past
 	}
 	e.known = h.named(e.Accepted)
-	e.living = t.checker.concerning(r.Path, e, e.known, t.planned)
+	e.living = t.checker.livesFor(r.Path, e, e.known, t.planned)
 	t.latest[r.Path] = e
 	t.checkLocal(r.Path, own, e)
 	if e.Apart {
 		t.checkApart(r.Path, own, e)
 		return
 	}
-	local.known &= t.checker.concerning(r.Path, e, local.known, t.planned)
+	local.known &= t.checker.livesFor(r.Path, e, local.known, t.planned)
 	t.checkStake(r.Path, local, e)
 	t.checkFrozen(r.Path, prev, own, e)
 	t.checkClosed(r.Path, local, e)
@@ -92,17 +95,17 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	}
 	// Last, since an absence that passed for a delete shows here too, and breaks a promise of its own.
 	// A deleted key's znode is cleared away even if the key has been made again.
-	if own != nil && e.Doc == nil && local.known != 0 && !hold.Clearing(prev.Hold) && !hold.Clearing(t.latest[parentOf(t.checker, r.Path)].Hold) {
+	if own != nil && e.Doc == nil && local.known != 0 && !hold.Clearing(prev.Hold) && !hold.Clearing(t.latest[t.checker.parentOf(r.Path)].Hold) {
 		t.fail(NeverRetracted, r.Path, "record %d takes back %q, which nobody deleted", r.Seq, own)
 	}
 }
 
-func parentOf(c *Checker, path string) string { return append(c.above(path), "")[0] }
-
 // checkView tests a record that is not held against the writes behind it.
 func (t *Term) checkView(path string, e entry) {
 	h := t.checker.histories[path]
-	lives, rivals, shown := e.living, h.rivals(e.past), t.checker.read(e.Doc)
+	lives := e.living
+	rivals := h.rivals(e.past)
+	shown := t.checker.read(e.Doc)
 	switch {
 	case lives == 0 && e.Doc != nil:
 		t.fail(DeletesStayDeleted, path, "it was deleted, yet record %d shows %q", e.seq, e.Doc)
@@ -116,22 +119,35 @@ func (t *Term) checkView(path string, e entry) {
 	if lives != h.living(e.past) || len(e.ApartClusters()) > 0 {
 		return // namesakes that are kept apart do not conflict
 	}
+	t.checkConflicts(path, e, rivals)
+}
+
+// checkConflicts tests that a record reports every edit that has lost.
+func (t *Term) checkConflicts(path string, e entry, rivals map[string][]rival) {
+	lives := e.living
+	shown := t.checker.read(e.Doc)
 	key, _ := policy.ParseKey(path)
 	reported := e.Conflicts(key)
 	for _, name := range slices.Sorted(maps.Keys(rivals)) {
+		if isTopicGrant(name) || slices.ContainsFunc(rivals[name], func(r rival) bool { return r.overrules }) {
+			continue
+		}
 		for _, r := range rivals[name] {
-			lost := (r.lives&lives == 0 || r.value != shown[name]) && !isTopicGrant(name) && !slices.ContainsFunc(rivals[name], func(r rival) bool { return r.overrules })
+			if r.lives&lives != 0 && r.value == shown[name] {
+				continue // it has won
+			}
 			if name == offload && isPartOf(r.value, shown[name]) {
 				continue // none of its values has lost
 			}
 			isIt := func(c merge.Cell) bool {
 				return c.Unit == name && c.Value == r.value || name == offload && strings.HasPrefix(c.Unit, offload)
 			}
-			if lost && !slices.ContainsFunc(reported, isIt) {
+			switch {
+			case !slices.ContainsFunc(reported, isIt):
 				t.fail(NoLostEdit, path, "record %d does not report that %s = %q lost", e.seq, name, r.value)
-			} else if lost && r.isVoid && r.lives&lives != 0 {
+			case r.isVoid && r.lives&lives != 0:
 				t.checker.Met["edit that lost to a removal"]++
-			} else if lost {
+			default:
 				t.checker.Met["edit that lost"]++
 			}
 		}

@@ -15,8 +15,8 @@ const (
 // Topic is the one that has grants.
 const Topic = "persistent://acme/orders/logs"
 
-// Horizon is how soon, in seconds, a TTL must strike to count as destroying a backlog.
-const Horizon = 3600
+// horizon is how soon, in seconds, a TTL must strike to count as destroying a backlog.
+const horizon = 3600
 
 const (
 	partitions  = "/partitions"
@@ -116,7 +116,8 @@ func (c *Cluster) edits(before, after []byte) settings {
 
 // revocations counts a changed grant too: each has one action, so nothing is left of it.
 func (c *Cluster) revocations(before, after []byte) settings {
-	had, revoked := c.checker.read(before), settings{}
+	had := c.checker.read(before)
+	revoked := settings{}
 	for name := range c.edits(before, after) {
 		if isAccess(name) && had[name] != "" {
 			revoked[name] = ""
@@ -147,13 +148,13 @@ func (s settings) only(kind func(name string) bool) bool {
 
 // expiresSooner reports whether a backlog would go within the horizon, and sooner than before.
 func (s settings) expiresSooner(before settings) bool {
-	return s[ttl] != "" && count(s[ttl]) < Horizon && (before[ttl] == "" || count(s[ttl]) < count(before[ttl]))
+	return s[ttl] != "" && number(s[ttl]) < horizon && (before[ttl] == "" || number(s[ttl]) < number(before[ttl]))
 }
 
 // needsGroup reports whether a namespace serves on the cluster only with the resource group.
 func (s settings) needsGroup(cluster string) bool { return s[group] != "" && s.lists(cluster) }
 
-func count(value string) int {
+func number(value string) int {
 	n, _ := strconv.Atoi(value) // no value counts as none
 	return n
 }
@@ -169,18 +170,9 @@ func (s settings) servable() bool {
 	for name := range s {
 		restricted = restricted || strings.HasPrefix(name, allowed)
 		if cluster, ok := strings.CutPrefix(name, replication); ok {
-			replicated, outside = true, outside || s[allowed+cluster] == ""
+			replicated = true
+			outside = outside || s[allowed+cluster] == ""
 		}
 	}
 	return replicated && (!restricted || !outside)
-}
-
-func isTenant(path string) bool {
-	return strings.HasPrefix(path, "/admin/policies/") && strings.Count(path, "/") == 3
-}
-
-func IsJoinable(path string) bool { return isTenant(path) || isNamespace(path) }
-
-func isNamespace(path string) bool {
-	return strings.HasPrefix(path, "/admin/policies/") && strings.Count(path, "/") == 4
 }

@@ -42,19 +42,19 @@ func (t *Term) harm(path string, local, e entry) (Promise, string) {
 	switch {
 	case e.Doc == nil:
 		return NoSurpriseLoss, "deletes it"
-	case count(after[partitions]) < count(before[partitions]):
+	case number(after[partitions]) < number(before[partitions]):
 		return NoSurpriseLoss, "lowers its partitions"
 	case after.expiresSooner(before) && after.lists(t.Name):
 		return NoSurpriseLoss, "expires its backlog"
 	case e.known&^local.known&^t.approved[path] == 0:
 		return 0, ""
 	}
+	h := t.checker.histories[path]
 	foreign := slices.Collect(maps.Keys(diff(before, after)))
 	if local.known != 0 {
-		own := outcomeOf(t.checker.histories[path].rivals(e.past), local.known)
+		own := outcomeOf(h.rivals(e.past), local.known)
 		foreign = slices.DeleteFunc(foreign, func(name string) bool { return !slices.Contains(own.misses(after), name) })
 	}
-	h := t.checker.histories[path]
 	foreign = slices.DeleteFunc(foreign, func(name string) bool { return after[name] == "" && h.removes(e.past&^h.madeTo(e.past, e.past), name) })
 	switch {
 	case isTenant(path) && slices.ContainsFunc(foreign, isAccess):

@@ -58,11 +58,15 @@ func (c *Cluster) Stand() *Term {
 }
 
 // Serves notes that the term takes writes.
-func (t *Term) Serves() { t.serving, t.served = true, max(t.served, t.rank) }
+func (t *Term) Serves() {
+	t.serving = true
+	t.served = max(t.served, t.rank)
+}
 
 // Asked notes that the broker gave a true answer about a key.
 func (t *Term) Asked(path string) {
-	t.cleared[path], t.foundGroup[path] = !t.Site.AtStake(path), t.Site.Doc(Group) != nil
+	t.cleared[path] = !t.Site.AtStake(path)
+	t.foundGroup[path] = t.Site.Doc(Group) != nil
 }
 
 // Observed notes a read of znodes.
@@ -105,12 +109,12 @@ func (c *Cluster) isDirect(path string) bool {
 
 // recoveredBase returns what a znode that a new term meets was written over, as far as that can be told from an unapplied record.
 func (t *Term) recoveredBase(s sight, e entry) []byte {
-	isAwaited := !t.Fresh && s.applied >= e.over.applied && s.applied < e.seq // the checkpoint has not gone back
-	isSince := e.over.doc == nil && e.over.latest == nil || e.over.doc != nil && s.stat.Modified > e.over.stat.Modified
+	isAwaited := !t.Fresh && s.applied >= e.plannedOver.applied && s.applied < e.seq // the checkpoint has not gone back
+	isSince := e.plannedOver.doc == nil && e.plannedOver.latest == nil || e.plannedOver.doc != nil && s.stat.Modified > e.plannedOver.stat.Modified
 	switch {
 	case s.doc == nil || !isAwaited || !isSince:
 		return s.doc
-	case e.Doc == nil && e.over.doc != nil && s.stat.CreatedAt > e.over.stat.CreatedAt:
+	case e.Doc == nil && e.plannedOver.doc != nil && s.stat.CreatedAt > e.plannedOver.stat.CreatedAt:
 		return nil
 	case e.Doc == nil:
 		return s.doc
@@ -120,7 +124,7 @@ func (t *Term) recoveredBase(s sight, e entry) []byte {
 		}
 		return e.Doc
 	default:
-		return e.over.doc
+		return e.plannedOver.doc
 	}
 }
 
@@ -166,7 +170,9 @@ func (t *Term) Landed(ops []store.Op) {
 		if s.wasDeleted && s.doc == nil && s.seq == e.seq {
 			t.fail(DeletesStayDeleted, op.Path, "it was deleted in a bypass, and is put back without a record")
 		}
-		if s.direct && s.seq == e.seq && s.doc != nil && (s.base == nil || e.known != 0 || e.Apart) && len(t.edits(s.base, s.doc)) > 0 && !bytes.Equal(s.doc, e.Doc) {
+		isUnlogged := s.direct && s.seq == e.seq && s.doc != nil
+		mayEdit := s.base == nil || e.known != 0 || e.Apart
+		if isUnlogged && mayEdit && len(t.edits(s.base, s.doc)) > 0 && !bytes.Equal(s.doc, e.Doc) {
 			t.fail(NoLostEdit, op.Path, "the direct write of %q was seen, and overwritten without a record", s.doc)
 		}
 	}
@@ -181,7 +187,8 @@ func (t *Term) Checkpointed(checkpoint []byte) {
 	}
 	t.applied = max(t.applied, stored.Applied)
 	for _, key := range t.checker.keys {
-		e, doc := t.latest[key.Path], t.Site.Doc(key.Path)
+		e := t.latest[key.Path]
+		doc := t.Site.Doc(key.Path)
 		if e.seq <= stored.Applied && !bytes.Equal(doc, e.Doc) && !t.isDirect(key.Path) {
 			promise := NeverRetracted
 			if e.Doc == nil {

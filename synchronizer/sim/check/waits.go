@@ -87,7 +87,8 @@ func (s *Sync) Done() {
 	for _, d := range s.debts {
 		situation := "sync that waited for a write"
 		if d.direct != nil {
-			d.writes, situation = d.direct.writes, "sync that waited for a direct write"
+			d.writes = d.direct.writes
+			situation = "sync that waited for a direct write"
 			if d.isOverlooked() {
 				s.fail(ReadYourWrites, d.path, "a sync ended before %s had logged a direct write", d.origin.Name)
 			}
