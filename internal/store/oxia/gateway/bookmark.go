@@ -10,6 +10,8 @@ const (
 	phaseShift = offsetBits + printBits
 	offsetMask = 1<<offsetBits - 1
 	printMask  = 1<<printBits - 1
+	// lastPhase is the highest that a replay can end in, with an offset that is still positive.
+	lastPhase = 1<<(63-phaseShift) - 2
 )
 
 // bookmark is how far a client has heard of a shard.

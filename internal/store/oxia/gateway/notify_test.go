@@ -213,3 +213,13 @@ func TestABrokerMissesNothingOfANewShard(t *testing.T) {
 	must(t, l.put(path, "before it listens"))
 	l.listenTo(path)
 }
+
+func TestABrokerThatHasUsedUpItsOffsetsIsToldSo(t *testing.T) {
+	r := newRig(t, front.Options{})
+	afterTheLastReplay := int64(1<<15-2) << 48
+	stream, err := r.broker.Open(r.ctx, wire.Notify, &wire.ChangesRequest{Shard: r.layout().Of(tenant), After: &afterTheLastReplay})
+	must(t, err)
+	if reply, err := stream.Next(); err == nil || !strings.Contains(err.Error(), "restart it") {
+		t.Errorf("it gets %v, %v", reply, err)
+	}
+}

@@ -6,12 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"geosync/internal/store/oxia/wire"
 )
 
 const (
 	replayBatch = 2000 // keys
 	replayDepth = 7    // levels below /admin
+
+	noOffsetsLeft = "a broker has connected to geosync too often to hear of changes: restart it, and see what cuts its idle streams"
 )
 
 // noteRead remembers the keys that a client may now have cached, and of whose delete the log would not know.
@@ -31,6 +36,10 @@ func (g *Gateway) noteRead(call *wire.Call) {
 // replay tells the client that every key of the shard under /admin has changed. A client with no offset gets
 // that too, since one that follows a split looks like a new one.
 func (f *feed) replay(ctx context.Context, layout wire.Layout, head int64) error {
+	if f.at.phase >= lastPhase {
+		f.front.Warn(noOffsetsLeft, "shard", f.shard)
+		return status.Error(codes.OutOfRange, noOffsetsLeft)
+	}
 	if !f.at.isReplaying() {
 		f.at = bookmark{phase: f.at.phase + 1}
 	}
