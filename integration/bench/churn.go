@@ -21,6 +21,8 @@ const (
 	churnBatch = 200
 	// level is what passes for no growth, given the collector's slack.
 	level = 1.25
+	// levelInTerms allows for the buffers of the last terms, which the collector has yet to give back.
+	levelInTerms = 2
 )
 
 // weight is what a cluster's history has come to.
@@ -49,7 +51,7 @@ func (s *stage) churning(ctx context.Context) error {
 	}{
 		{topics + " with the same names", func(c *churner, ctx context.Context, _ int) error { return c.makeAndDelete(ctx, 0) }, level},
 		{topics + " with new names", (*churner).makeAndDelete, churnRounds},
-		{commas(s.terms) + " terms on one key", (*churner).passTerms, churnRounds},
+		{commas(s.terms) + " terms on one key", (*churner).passTerms, levelInTerms},
 	} {
 		c := &churner{stage: s, Cluster: f.Clusters[i], federation: f}
 		first, last, err := c.run(ctx, part.step)

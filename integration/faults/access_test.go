@@ -48,8 +48,8 @@ func (s *shop) probe(a *app) {
 	})
 }
 
-// grantOrRevoke gives a new role a grant on the namespace, or on a cluster's own topic, and may take it back.
-func (s *shop) grantOrRevoke(ctx context.Context, rng *rand.Rand, c *lab.Cluster) {
+// grantOrRevoke gives a new role a grant on the namespace, or on a cluster's own topic, and takes it back unless it is to stay.
+func (s *shop) grantOrRevoke(ctx context.Context, rng *rand.Rand, c *lab.Cluster, stays bool) {
 	role, target := fmt.Sprintf("%s-%x", c.Name, rng.Uint64()), "namespaces/"+mirrored
 	if rng.IntN(2) == 0 {
 		target = rest(topicOf(role))
@@ -58,7 +58,7 @@ func (s *shop) grantOrRevoke(ctx context.Context, rng *rand.Rand, c *lab.Cluster
 	if c.Admin.Call(ctx, post, path, `["produce"]`, nil) != nil {
 		return
 	}
-	if rng.IntN(3) == 0 {
+	if stays {
 		s.note(func() { s.roles[role] = true })
 		return
 	}

@@ -104,7 +104,7 @@ func (r *run) keepGrants() {
 	for _, c := range r.clusters {
 		expect.Soon(r.t, c.Name+" holds nothing", func() error {
 			result, err := r.Run(r.t.Context(), "holds", "--cluster", c.Name)
-			if err != nil || !strings.Contains(result.Stdout, "held for") {
+			if err != nil || result.Status == 0 && !strings.Contains(result.Stdout, "held for") {
 				return err
 			}
 			if strings.Contains(result.Stdout, "held for "+hold.Revocation) {

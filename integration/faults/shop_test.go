@@ -60,6 +60,7 @@ func openShop(t *testing.T, key lab.Key, clusters []*lab.Cluster) *shop {
 }
 
 // start keeps everyone at work until stop, which waits for their last calls.
+// Each kind of work succeeds before it returns and again in stop, so that the judge has something to miss.
 func (s *shop) start(rng *rand.Rand) (stop func()) {
 	ctx := s.t.Context()
 	running, cancel := context.WithCancel(ctx)
@@ -77,19 +78,58 @@ func (s *shop) start(rng *rand.Rand) (stop func()) {
 		every(time.Second, func(context.Context, *rand.Rand) { s.probe(a) })
 	}
 	for _, c := range s.clusters {
-		every(5*time.Second, func(ctx context.Context, rng *rand.Rand) { s.grantOrRevoke(ctx, rng, c) })
+		turn := 0
+		every(5*time.Second, func(ctx context.Context, rng *rand.Rand) {
+			s.grantOrRevoke(ctx, rng, c, turn%3 == 0)
+			turn++
+		})
 		every(10*time.Second, func(ctx context.Context, rng *rand.Rand) { s.design(ctx, rng, c) })
 	}
 	for _, c := range s.idle {
 		isThere := false
 		every(5*time.Second, func(ctx context.Context, _ *rand.Rand) { isThere = s.visit(ctx, c, isThere) })
 	}
-	stop = func() {
+	halt := func() {
 		cancel()
 		workers.Wait()
 	}
-	s.t.Cleanup(stop)
-	return stop
+	s.t.Cleanup(halt)
+	s.awaitMore()
+	return func() {
+		s.awaitMore()
+		halt()
+	}
+}
+
+// work counts what has succeeded so far.
+func (s *shop) work() map[string]int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	done := map[string]int{"new connections": s.probes, "grants": 0, "revocations": 0, "new subscriptions": len(s.designs), "schemas": 0}
+	for _, isAdmitted := range s.roles {
+		if isAdmitted {
+			done["grants"]++
+		} else {
+			done["revocations"]++
+		}
+	}
+	for _, d := range s.designs {
+		if d.hasSchema {
+			done["schemas"]++
+		}
+	}
+	return done
+}
+
+func (s *shop) awaitMore() {
+	for name, before := range s.work() {
+		expect.Soon(s.t, "there are more "+name, func() error {
+			if s.work()[name] == before {
+				return fmt.Errorf("there are still %d", before)
+			}
+			return nil
+		})
+	}
 }
 
 func (s *shop) note(change func()) {
@@ -129,15 +169,9 @@ func (s *shop) judge() {
 }
 
 func (s *shop) String() string {
-	messages, revoked := 0, 0
+	messages := 0
 	for _, a := range s.apps {
 		messages += len(a.sent)
 	}
-	for _, isAdmitted := range s.roles {
-		if !isAdmitted {
-			revoked++
-		}
-	}
-	return fmt.Sprintf("%d messages, %d new connections, %d grants, %d revocations, %d new subscriptions, %d idle topics collected",
-		messages, s.probes, len(s.roles)-revoked, revoked, len(s.designs), s.copies)
+	return fmt.Sprintf("%d messages, %d idle topics collected, %v", messages, s.copies, s.work())
 }
