@@ -69,6 +69,8 @@ func FuzzDocuments(f *testing.F) {
 		f.Add([]byte(doc(`{REPL:[EAST],"auth_policies":[]}`)), data, []byte("\xff"))
 	}
 	f.Add([]byte(`{"properties":{"a":"b"},"adminRoles":[1]}`), []byte(`{"properties":"x","adminRoles":["a"]}`), []byte(`{"properties":{"c":"d"}}`))
+	lastGrant := `{REPL:[EAST],"auth_policies":{"destination_auth":{"persistent://acme/orders/t":{"a":["consume"]}}}}`
+	f.Add([]byte(doc(lastGrant)), []byte(doc(`{REPL:[EAST]}`)), []byte("["))
 	f.Fuzz(func(t *testing.T, base, a, b []byte) {
 		for _, path := range []string{ordersPath, invoicesPath, "/admin/policies/acme"} {
 			s := &story{T: t}
@@ -85,9 +87,11 @@ func FuzzDocuments(f *testing.F) {
 				t.Errorf("wrote %q and read %q", a, east.entry.Doc)
 			}
 			_ = west.write(append([]byte{}, b...)) // refused if the first was held
-			exchange(east, west)
-			east.approve()
-			west.approve()
+			for range 3 { // one hold can hide a revocation, whose approval has to cross too
+				exchange(east, west)
+				east.approve()
+				west.approve()
+			}
 			if east.entry.Hold == "" && west.entry.Hold == "" && !localFlags(base, a, b) && !document.Same(east.entry.Doc, west.entry.Doc) {
 				t.Errorf("%s: east has %q and west %q", path, east.entry.Doc, west.entry.Doc)
 			}

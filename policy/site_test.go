@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"geosync/policy/document"
+	"geosync/policy/hold"
 	"geosync/policy/merge"
 )
 
@@ -106,6 +107,13 @@ func (c *site) pull(peer *site) {
 func exchange(a, b *site) { a.pull(b); b.pull(a) }
 
 func (c *site) approve() {
+	if c.entry.Hold == hold.Revocation { // whose approval is a write, and lifts no rule
+		var err error
+		c.entry, err = c.Approve(c.entry, "", c.author())
+		c.must(err)
+		c.decide()
+		return
+	}
 	facts := c.Facts
 	facts.Approved = true
 	c.entry, _ = c.Decide(c.entry, facts)
