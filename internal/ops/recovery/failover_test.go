@@ -32,6 +32,9 @@ func TestARebuildTakesTheLaterFailoverDecision(t *testing.T) {
 		})
 		s := east.now(twoWay, west.backup())
 		s.znodes[key.Path] = decision("east", stored)
+		if changes := s.plan().Changes; (len(changes) > 0) != (want == "west") {
+			t.Errorf("it will name %s, and the plan shows %+v", want, changes)
+		}
 		e, place := s.plan().applied[0].Entry, policy.Place{Key: key, Cluster: "east"}
 		if e.Doc == nil { // so the first term finds the znode
 			e = place.Adopt(e, nil, s.znodes[key.Path], policy.Author{Stamp: merge.Stamp{Time: 9, Actor: "east/b"}})

@@ -199,21 +199,23 @@ func (p *planner) planKey(key policy.Key) {
 }
 
 func (p *planner) describe(place policy.Place, e policy.Entry, znode []byte, due bool) {
-	switch {
+	switch key := place.Key; {
+	case key.Kind.IsControl() && key.Safety("", string(znode)) > key.Safety("", string(place.View(e))):
+		// The store's decision is the later, and stays.
 	case e.Frozen && len(e.State.Seen) == 0:
-		p.note(place.Key, znode, nil, change.Hold, "no source can vouch for it")
+		p.note(key, znode, nil, change.Hold, "no source can vouch for it")
 	case e.Frozen && znode == nil:
-		p.note(place.Key, znode, place.View(e), change.Hold, "the store lacks it, so it may have been deleted")
+		p.note(key, znode, place.View(e), change.Hold, "the store lacks it, so it may have been deleted")
 	case e.Frozen && place.View(e) == nil:
-		p.note(place.Key, znode, nil, change.Hold, "the sources have it as deleted")
+		p.note(key, znode, nil, change.Hold, "the sources have it as deleted")
 	case e.Frozen:
-		p.note(place.Key, znode, place.View(e), change.Hold, "the store may be ahead of the sources, or behind them")
+		p.note(key, znode, place.View(e), change.Hold, "the store may be ahead of the sources, or behind them")
 	case e.Hold == hold.Undecided && znode != nil && e.Doc == nil:
-		p.note(place.Key, znode, place.View(e), change.Update, "merged with the store's, unless a hold rule stops it")
+		p.note(key, znode, place.View(e), change.Update, "merged with the store's, unless a hold rule stops it")
 	case e.Hold == hold.Undecided || e.Hold == hold.Store && znode == nil:
-		p.note(place.Key, znode, place.View(e), "", "")
+		p.note(key, znode, place.View(e), "", "")
 	case due || znode == nil:
-		p.note(place.Key, znode, e.Doc, "", "")
+		p.note(key, znode, e.Doc, "", "")
 	}
 }
 
