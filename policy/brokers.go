@@ -47,6 +47,9 @@ func (b Brokers) newest() Release {
 // ClearsPartitionsFirst reports whether a partitioned topic's delete may take out its partitions' grants before each partition's does.
 func (b Brokers) ClearsPartitionsFirst() bool { return b.oldest().Major < 4 }
 
+// MakesPartitions reports whether a client gets a missing partition even where topics are not created on demand.
+func (b Brokers) MakesPartitions() bool { return b.oldest().Major >= 4 }
+
 // UnloadsUnlisted reports whether each change of a namespace unloads it where only its allowed clusters name this one.
 func (b Brokers) UnloadsUnlisted() bool {
 	return b.oldest().line().Compare(Release{Major: 4, Minor: 2}) < 0

@@ -16,7 +16,7 @@ columns=(
   "Gateway:gateway:TestRealSidecars/same_as_ZooKeeper TestRealSidecars/rolling_restart_fails_no_admin_call"
   "Holds:replication:TestTwoClusters/leaving_the_cluster_list_is_held TestTwoClusters/a_delete_waits_only_for_topics"
   "Compaction and catch-up:logs:TestLogs/doctor_names_a_missing_cluster_record TestLogs/a_new_peer_catches_up_from_the_compacted_log TestLogs/a_peer_is_away_across_a_delete_and_a_compaction"
-  "Failover:dr:TestFailoversAndDrills/check_names_each_blocker_and_leaves_no_topic TestFailoversAndDrills/only_east's_broker_dies"
+  "Failover:dr:TestFailoversAndDrills/check_names_each_blocker_and_leaves_no_topic TestFailoversAndDrills/a_collected_partition_blocks_only_where_clients_fail TestFailoversAndDrills/only_east's_broker_dies"
   "Mirror:mirror:TestAnApplicationFailsOver/it_goes_on_at_west TestAnApplicationFailsOver/it_fails_back TestTheMirror/every_kind_follows TestTheMirror/every_policy_follows,_both_ways"
 )
 

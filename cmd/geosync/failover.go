@@ -73,7 +73,8 @@ comes with its fix, and makes the exit status 1:
   tenant-list      a tenant does not allow C; "failover to" mends that
   namespace-lists  a namespace does not allow C; "failover to" mends that
   migrated         a namespace was migrated away from C
-  partitions       partitions are missing
+  partitions       partitions are missing, and C's brokers would not make them
+                   for a client, or would make them without a subscription
   topics           the broker cannot list the topics
   mirror           a topic, schema, subscription or policy cannot be copied, or
                    is over 10s late
@@ -147,7 +148,8 @@ confirm, and each backlog on the cluster that the clients leave.
 
 If clients were moved and it cannot serve all of their namespaces, the exit
 status is 1. That is when a list cannot be changed, as in a held namespace, or a
-blocker other than holds and new-topics remains.`,
+blocker that it names remains, other than holds and new-topics. It lists no
+topics and asks no peer for theirs, as "failover check" does.`,
 		Example: "  geosync failover to west --dry-run\n  geosync failover to west --group orders --reason 'east lost power' --yes",
 		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
 			group, err := findGroup(r, args[0])
@@ -207,7 +209,7 @@ func movedText(m failover.Moved) string {
 	var p prose
 	p.line("The clients of %s are sent to %s, and follow at their next poll.", m.Group, m.To)
 	if !m.Servable() {
-		p.line("But %s cannot serve all of their namespaces until the faults named here are mended.", m.To)
+		p.line("But they may not find all that they need on %s until the faults named here are mended.", m.To)
 	}
 	var skipped, unconfirmed []string
 	for _, c := range m.Changes {

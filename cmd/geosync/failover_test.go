@@ -59,7 +59,7 @@ func TestAMoveToAClusterThatCannotServeFails(t *testing.T) {
 			"  east: {store: east, pulsar: 'pulsar://east', admin: 'http://east', api: '"+answering(t, leading("east"))+"'}\n"+
 			"  west: {store: west, pulsar: 'pulsar://west', admin: 'http://west', api: '"+west.URL+"'}\n"+
 			"links: []\nfailover: {orders: {clusters: [east, west]}}"))
-		want := map[int]string{exitOK: "are sent to west", exitFailed: "west cannot serve all"}[exit]
+		want := map[int]string{exitOK: "are sent to west", exitFailed: "may not find all that they need on west"}[exit]
 		invoke(t, "failover", "to", "west", "--yes").expect(t, exit, want)
 	}
 }

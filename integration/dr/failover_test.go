@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/pulsar-client-go/pulsar"
+
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
 	"geosync/internal/dr/failover"
@@ -23,6 +25,9 @@ func TestFailoversAndDrills(t *testing.T) {
 	sent(t, "manual", w.east, w.Clusters...)
 
 	expect.Step(t, "check names each blocker and leaves no topic", w.checkNamesBlockers)
+	if expect.Slow {
+		expect.Step(t, "a collected partition blocks only where clients fail", w.collectedPartition)
+	}
 	expect.Step(t, "drills over a two-way link", w.drills)
 	w.produce(t, w.east)
 	if expect.Slow {
@@ -55,6 +60,29 @@ func (w world) checkNamesBlockers(t *testing.T) {
 	expect.Says(t, w.run(t, 0, "failover to west --group manual --dry-run"), "east -> west", "acme/manual", "Nothing was changed")
 	expect.Says(t, w.run(t, 0, "get acme --cluster west --output json"), `"allowedClusters":["east"]`)
 	sent(t, "manual", w.east, w.west)
+}
+
+// collectedPartition deletes one as a broker does once it is idle.
+func (w world) collectedPartition(t *testing.T) {
+	const topic, creation = "persistent/acme/manual/idle", "namespaces/acme/manual/autoTopicCreation"
+	expect.Call(t, w.east, http.MethodPost, creation, `{"allowAutoTopicCreation":false}`)
+	expect.Call(t, w.east, http.MethodPut, topic+"/partitions", 2)
+	expect.Call(t, w.east, http.MethodDelete, topic+"-partition-1", nil)
+	result, err := w.Run(t.Context(), "failover", "check", "east", "--group", "manual")
+	lab.Must(t, err)
+	expect.Says(t, result.Stdout, "has 1 of its 2 partitions")
+	isBlocked := strings.Contains(result.Stdout, "create-missed-partitions")
+	client := expect.Client(t, w.east)
+	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: "persistent://acme/manual/idle-partition-1"})
+	if isBlocked != (err != nil) {
+		t.Errorf("a producer gets %v, and the check says:\n%s", err, result.Stdout)
+	}
+	if err == nil {
+		producer.Close()
+	}
+	expect.Call(t, w.east, http.MethodDelete, topic+"/partitions?force=true", nil)
+	expect.Call(t, w.east, http.MethodDelete, creation, nil)
+	expect.Quiet(t, w.east, w.west)
 }
 
 func (w world) bothSidesDecide(t *testing.T) {

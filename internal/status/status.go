@@ -182,6 +182,16 @@ type Link struct {
 	CurrentAsOf time.Time `json:"currentAsOf,omitzero"`
 }
 
+// LinkFrom returns the link from a source, or the zero Link.
+func (s Sidecar) LinkFrom(source string) Link {
+	for _, link := range s.Links {
+		if link.From == source {
+			return link
+		}
+	}
+	return Link{}
+}
+
 // Flowing reports whether changes are crossing the link.
 func (l Link) Flowing() bool { return l.State == Up || l.State == CatchingUp }
 

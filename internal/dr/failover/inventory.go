@@ -36,6 +36,7 @@ type inventory struct {
 	// What the brokers' releases and settings mean.
 	CreatesRemotely bool `json:"createsRemotely,omitempty"`
 	UnloadsUnlisted bool `json:"unloadsUnlisted,omitempty"`
+	MakesPartitions bool `json:"makesPartitions,omitempty"`
 	// MirrorError says why nothing is known of the mirror.
 	MirrorError string `json:"mirrorError,omitempty"`
 	// The rest is filled in only by an inspection.

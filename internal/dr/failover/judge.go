@@ -61,10 +61,8 @@ func (b Behind) lags() bool {
 func behind(cfg *configs.Config, leader status.Sidecar) []Behind {
 	all := []Behind{}
 	for _, link := range cfg.Links.Into(leader.Cluster) {
-		b := Behind{From: link.From, State: status.Down}
-		if at := slices.IndexFunc(leader.Links, func(l status.Link) bool { return l.From == link.From }); at >= 0 {
-			b.State, b.CurrentAsOf = leader.Links[at].State, leader.Links[at].CurrentAsOf
-		}
+		seen := leader.LinkFrom(link.From)
+		b := Behind{From: link.From, State: cmp.Or(seen.State, status.Down), CurrentAsOf: seen.CurrentAsOf}
 		if !b.CurrentAsOf.IsZero() {
 			b.Seconds = new(max(0, leader.Time.Sub(b.CurrentAsOf)).Round(time.Millisecond).Seconds())
 		}
@@ -121,7 +119,7 @@ func (r *Readiness) judge(cfg *configs.Config, g configs.Group, leader status.Si
 	}
 	for _, ns := range target.Namespaces {
 		r.Namespaces = append(r.Namespaces, ns.Name)
-		r.judgeNamespace(g, ns, target.Bookies)
+		r.judgeNamespace(g, ns, target)
 	}
 	for _, source := range sources {
 		if !slices.Contains(source.Records, r.Cluster) {

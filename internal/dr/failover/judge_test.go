@@ -92,6 +92,11 @@ func TestEachFaultIsOneBlockerWithAFix(t *testing.T) {
 		{"", func() { ns.RateLimits["topicDispatchRate"] = []string{"east", "west"} }},
 		{"partitions", func() { ns.Partitions[topic], east.Namespaces[0].Partitions[topic] = 3, 3 }},
 		{"partitions", func() { east.Namespaces[0].Partitions[topic] = 3 }},
+		{"partitions", func() { // a consumer would miss what the new partition takes
+			ns.Partitions[topic], east.Namespaces[0].Partitions[topic], west.MakesPartitions = 3, 3, true
+		}},
+		{"partitions", func() { ns.Topics, east.Namespaces[0].Topics = nil, nil }},
+		{"", func() { ns.Topics, east.Namespaces[0].Topics, west.MakesPartitions = nil, nil, true }},
 		{"subscriptions", func() { ns.Topics[topic+"-partition-1"] = nil }},
 		{"topics", func() { ns.Error = "HTTP 500" }},
 		{"schemas", func() { west.Holds["schemas:"+topic] = "schema" }},

@@ -77,6 +77,7 @@ func (n *Node) noteMirror(ctx context.Context, stock *inventory, docs documents,
 	brokers := n.describeBrokers(ctx)
 	settings, known := n.Mirror.Settings()
 	stock.UnloadsUnlisted = len(brokers.Releases) > 0 && brokers.UnloadsUnlisted()
+	stock.MakesPartitions = brokers.MakesPartitions()
 	stock.CreatesRemotely = settings.CreatesRemotely
 	all, err := n.Mirror.Readiness(docs.namespaces(), failingFor)
 	if err != nil {

@@ -13,10 +13,10 @@ import (
 	"geosync/policy"
 )
 
-func (r *Readiness) judgeNamespace(g configs.Group, ns namespace, bookies int) {
-	if bookies > 0 && ns.Ensemble > bookies {
+func (r *Readiness) judgeNamespace(g configs.Group, ns namespace, target inventory) {
+	if target.Bookies > 0 && ns.Ensemble > target.Bookies {
 		r.block("bookies", "add bookies, or make `persistence` a local field and lower it on "+r.Cluster,
-			"%s writes to %d bookies, and %s has %d", ns.Name, ns.Ensemble, r.Cluster, bookies)
+			"%s writes to %d bookies, and %s has %d", ns.Name, ns.Ensemble, r.Cluster, target.Bookies)
 	}
 	for _, peer := range g.Clusters {
 		lacking := slices.DeleteFunc(policy.RateLimits(), func(field string) bool {
@@ -34,17 +34,32 @@ func (r *Readiness) judgeNamespace(g configs.Group, ns namespace, bookies int) {
 		r.block("topics", "look at the brokers of "+r.Cluster, "the topics of %s cannot be listed: %s", ns.Name, ns.Error)
 		return
 	}
-	partitions := map[string]int{}
-	for name := range ns.Topics {
+	r.judgePartitions(ns, target.MakesPartitions)
+}
+
+// judgePartitions allows for brokers that collect idle partitions, and make them again for a client, with no subscription.
+func (r *Readiness) judgePartitions(ns namespace, areMadeOnDemand bool) {
+	made, isSubscribed := map[string]int{}, map[string]bool{}
+	for name, subscriptions := range ns.Topics {
 		if whole := policy.WholeTopic(name); whole != name {
-			partitions[whole]++
+			made[whole]++
+			isSubscribed[whole] = isSubscribed[whole] || len(subscriptions) > 0
 		}
 	}
+	var idle []string
 	for _, topic := range slices.Sorted(maps.Keys(ns.Partitions)) {
-		if made := partitions[topic]; made < ns.Partitions[topic] {
-			r.block("partitions", fmt.Sprintf("on %s: pulsar-admin topics create-missed-partitions %s", r.Cluster, display.ShellWord(topic)),
-				"%s has %d of its %d partitions", topic, made, ns.Partitions[topic])
+		if made[topic] >= ns.Partitions[topic] {
+			continue
 		}
+		lack := fmt.Sprintf("%s has %d of its %d partitions", topic, made[topic], ns.Partitions[topic])
+		if areMadeOnDemand && !isSubscribed[topic] {
+			idle = append(idle, lack)
+		} else {
+			r.block("partitions", fmt.Sprintf("on %s: pulsar-admin topics create-missed-partitions %s", r.Cluster, display.ShellWord(topic)), "%s", lack)
+		}
+	}
+	if len(idle) > 0 {
+		r.note("%s makes missing partitions when a client comes: %s", r.Cluster, firstFew(idle))
 	}
 }
 
