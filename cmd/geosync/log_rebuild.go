@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,9 +15,15 @@ import (
 	"geosync/internal/api"
 	"geosync/internal/display"
 	"geosync/internal/ops/change"
+	"geosync/internal/ops/doctor"
 	"geosync/internal/ops/recovery"
+	"geosync/internal/pulsar/auth"
 	"geosync/internal/status"
+	"geosync/internal/wait"
 )
+
+// readerPatience is how long a peer may take to try the new log.
+const readerPatience = 15 * time.Second
 
 func newRebuildCommand(g *globals) *cobra.Command {
 	var c consent
@@ -27,7 +36,9 @@ func newRebuildCommand(g *globals) *cobra.Command {
 
 It draws on what the cluster's sidecars remember. If that is not every write that
 the store has applied, or if --from is given, it also draws on the linked clusters.
-Where the store may then be ahead of them, a key is held as it is: see "geosync holds".`,
+Where the store may then be ahead of them, a key is held as it is: see "geosync holds".
+
+If a peer may not read the new log, the exit status is 1: see "geosync grant".`,
 		Example: `  geosync log rebuild --cluster east --dry-run
   geosync log rebuild --cluster east --from east.backup --without west`,
 		Args: noArguments,
@@ -128,7 +139,34 @@ func (b *rebuild) run(c consent, result recovery.Rebuilt) error {
 	if slices.ContainsFunc(result.Changes, func(c change.Change) bool { return c.Action == change.Hold }) {
 		text += fmt.Sprintf("Some keys are held, and take no writes until you decide them: geosync holds --cluster %s\n", b.cluster.Name)
 	}
-	return b.print(result, text)
+	if err := b.print(result, text); err != nil {
+		return err
+	}
+	return b.awaitReaders()
+}
+
+// awaitReaders waits for the peers to read the new log, and names those that may not. A deleted log takes its grants with it.
+func (b *rebuild) awaitReaders() error {
+	var denials []error
+	for _, peer := range b.cfg.Clusters {
+		if slices.Contains(b.request.Options.Without, peer.Name) {
+			continue
+		}
+		var link status.Link
+		ctx, cancel := context.WithTimeout(b.cmd.Context(), readerPatience)
+		wait.For(ctx, pollInterval, func() bool {
+			leader, err := b.Leader(ctx, peer)
+			if err == nil {
+				link = leader.Status.LinkFrom(b.cluster.Name)
+			}
+			return err != nil || link.State != status.Down && link.State != status.Connecting
+		})
+		cancel()
+		if auth.IsDenial(link.Error) {
+			denials = append(denials, fmt.Errorf("the log is rebuilt, but %s may not read it: %s", peer.Name, doctor.AccessFix(peer.Name, b.cluster.Name)))
+		}
+	}
+	return errors.Join(denials...)
 }
 
 func (b *rebuild) planText(plan recovery.Rebuilt) string {

@@ -72,6 +72,7 @@ func TestSecuredClusters(t *testing.T) {
 	t.Run("the gateway passes identities through", f.gatewayIdentities)
 	t.Run("the gateway demands a certificate", f.gatewayCertificates)
 	t.Run("commands work", f.commands)
+	t.Run("a rebuild names the grant that went with the log", f.rebuildWithoutGrants)
 	t.Run("a sidecar needs a superuser", f.sidecarNeedsASuperuser)
 	t.Run("secrets rotate", f.rotation)
 	t.Run("redirects keep TLS and the credential", f.redirects)

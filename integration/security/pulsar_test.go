@@ -179,6 +179,14 @@ func (f *federation) commands(t *testing.T) {
 	}
 }
 
+func (f *federation) rebuildWithoutGrants(t *testing.T) {
+	expect.Call(t, f.east.Cluster, http.MethodDelete, expect.LogPath(f.east.Cluster)+"?force=true", nil)
+	expect.Status(t, f.east.Cluster, "the log is lost", func(s status.Sidecar) bool { return strings.Contains(s.Reason, "log rebuild") })
+	f.run(t, 1, "log rebuild --cluster east --yes", "west may not read", "geosync grant ROLE --cluster east")
+	f.run(t, 0, "grant "+peerRole+" --cluster east --yes", "Granted.")
+	f.replicates(t, "granted-again")
+}
+
 func (f *federation) sidecarNeedsASuperuser(t *testing.T) {
 	expect.Call(t, f.east.Cluster, http.MethodPost, "tenants/geosync", `{"allowedClusters": ["east"], "adminRoles": ["tenant-admin"]}`)
 	before := expect.Status(t, f.east.Cluster, "it serves", func(s status.Sidecar) bool { return s.Ready })

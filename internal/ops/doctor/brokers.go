@@ -9,12 +9,13 @@ import (
 	"geosync/internal/display"
 	"geosync/internal/ops/holds"
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/auth"
 	"geosync/policy"
 )
 
 func (r *Report) inspection(cfg *configs.Config, v Visit) {
 	seen := v.Inspection
-	if isDenial(seen.BrokerError) {
+	if auth.IsDenial(seen.BrokerError) {
 		r.find(v.Name, "access", ownAccessFix, "its sidecar may not use its brokers: %s", seen.BrokerError)
 		return
 	} else if strings.Contains(seen.BrokerError, admin.ErrWrongName.Error()) {

@@ -146,8 +146,10 @@ func (r *Report) sidecars(cfg *configs.Config, v Visit) {
 
 const ownAccessFix = "correct that setting or its files on the sidecars' hosts, and put their role in the brokers' superUserRoles"
 
-// isDenial reads an error that came from a sidecar as text.
-func isDenial(text string) bool { return strings.Contains(text, auth.ErrDenied.Error()) }
+// AccessFix says how to let one cluster read the log of another.
+func AccessFix(reader, source string) string {
+	return fmt.Sprintf("run `geosync grant ROLE --cluster %s` for the role that %s shows there, or correct that credential on its sidecars", source, reader)
+}
 
 func leaderFix(cluster, reason string) string {
 	says := func(signs ...string) bool {
@@ -160,7 +162,7 @@ func leaderFix(cluster, reason string) string {
 		return "stop its sidecars, give it a new, empty store in the file, and run `geosync split`"
 	case says(admin.ErrWrongName.Error()):
 		return "correct its name or its admin in the file, and restart its sidecars"
-	case isDenial(reason):
+	case auth.IsDenial(reason):
 		return ownAccessFix
 	case says("security.store"):
 		return "correct the setting that is named, or its files, on the sidecars' hosts"
@@ -189,9 +191,8 @@ func (r *Report) links(cfg *configs.Config, v Visit) {
 		case link.State == status.Stopped:
 			r.find(v.Name, "link", fmt.Sprintf("upgrade this sidecar if the record is newer than it; otherwise `geosync log rebuild --cluster %s`", link.From),
 				"link %s has stopped: %s", name, link.Error)
-		case isDenial(link.Error):
-			r.find(v.Name, "access", fmt.Sprintf("correct that credential on the sidecars of %s, or run `geosync grant ROLE --cluster %s`",
-				v.Name, link.From), "it may not read its peer %s: %s", link.From, link.Error)
+		case auth.IsDenial(link.Error):
+			r.find(v.Name, "access", AccessFix(v.Name, link.From), "it may not read its peer %s: %s", link.From, link.Error)
 		case strings.Contains(link.Error, wal.ErrNoLog.Error()):
 			r.find(v.Name, "link", fmt.Sprintf("start the sidecars of %s or, if its log is lost, `geosync log rebuild --cluster %[1]s`", link.From),
 				"its peer %s has no log", link.From)

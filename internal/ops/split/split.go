@@ -14,6 +14,7 @@ import (
 	"geosync/configs"
 	"geosync/internal/api"
 	"geosync/internal/ops/doctor"
+	"geosync/internal/pulsar/auth"
 	"geosync/internal/status/report"
 	"geosync/internal/store"
 	"geosync/internal/wait"
@@ -196,11 +197,14 @@ func (r *run) awaitLeader(ctx context.Context) (leader report.Answer, err error)
 		if err != nil {
 			return r.own.explain(err)
 		}
+		link := leader.Status.LinkFrom(r.From)
 		switch shown := leader.Status.Split; {
 		case shown.From != r.From || leader.Status.Checking || !shown.HasMarksOf(marks):
 			return fmt.Errorf("the leader of %s has yet to take up the split; check that its file has the same store", r.Cluster)
 		case shown.Error != "" && !r.isCut:
 			return fmt.Errorf("the leader of %s cannot keep the local keys in step: %s", r.Cluster, shown.Error)
+		case shown.Filling && !r.Undo && auth.IsDenial(link.Error):
+			return fmt.Errorf("%s may not read the log of %s: %s; %s", r.Cluster, r.From, link.Error, doctor.AccessFix(r.Cluster, r.From))
 		case shown.Filling && !r.Undo:
 			return errFilling
 		default:

@@ -23,7 +23,7 @@ const (
 	sampleInterval = 250 * time.Millisecond
 )
 
-var errOtherSecrets = errors.New("the source has a new leader that the target has yet to read, or only one end's file has access; try again")
+var errOtherSecrets = errors.New("the source has a new leader that the target has yet to read, or only one end's file has access; try again once `geosync status` shows the link up")
 
 // comparison is the work on one link.
 type comparison struct {

@@ -19,6 +19,9 @@ import (
 // of what the cluster holds, nor of how it serves others.
 var ErrDenied = errors.New("no access to Pulsar")
 
+// IsDenial reads an error that came from a sidecar as text.
+func IsDenial(text string) bool { return strings.Contains(text, ErrDenied.Error()) }
+
 // Credentials are for one cluster. They are read anew for each use, and are
 // safe for concurrent use.
 type Credentials struct {
