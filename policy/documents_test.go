@@ -87,7 +87,7 @@ func FuzzDocuments(f *testing.F) {
 				t.Errorf("wrote %q and read %q", a, east.entry.Doc)
 			}
 			_ = west.write(append([]byte{}, b...)) // refused if the first was held
-			for range 3 { // one hold can hide a revocation, whose approval has to cross too
+			for range 3 {                          // one hold can hide a revocation, whose approval has to cross too
 				exchange(east, west)
 				east.approve()
 				west.approve()

@@ -181,7 +181,7 @@ func (f *federation) commands(t *testing.T) {
 
 func (f *federation) rebuildWithoutGrants(t *testing.T) {
 	expect.Call(t, f.east.Cluster, http.MethodDelete, expect.LogPath(f.east.Cluster)+"?force=true", nil)
-	expect.Status(t, f.east.Cluster, "the log is lost", func(s status.Sidecar) bool { return strings.Contains(s.Reason, "log rebuild") })
+	expect.Soon(t, "the loss is noticed", func() error { return f.try(t, 1, "status", "geosync log rebuild") })
 	f.run(t, 1, "log rebuild --cluster east --yes", "west may not read", "geosync grant ROLE --cluster east")
 	f.run(t, 0, "grant "+peerRole+" --cluster east --yes", "Granted.")
 	f.replicates(t, "granted-again")
