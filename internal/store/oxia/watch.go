@@ -78,12 +78,9 @@ func (w *watcher) watch(ctx context.Context, listener store.Listener) error {
 	group, ctx := errgroup.WithContext(ctx)
 	late := time.AfterFunc(setTimeout, cancel)
 	defer late.Stop()
-	var streams []wire.Stream
+	var streams []*wire.Listener
 	for _, shard := range layout {
-		stream, err := w.client.Open(ctx, wire.Notify, &wire.ChangesRequest{Shard: shard.Id})
-		if err == nil {
-			_, err = stream.Next() // it says that the watch is set
-		}
+		stream, _, err := w.client.Listen(ctx, shard.Id)
 		if err != nil {
 			return fmt.Errorf("shard %d: %w", shard.Id, err)
 		}
@@ -95,11 +92,11 @@ func (w *watcher) watch(ctx context.Context, listener store.Listener) error {
 	for _, stream := range streams {
 		group.Go(func() error {
 			for {
-				reply, err := stream.Next()
+				batch, err := stream.Next()
 				if err != nil {
 					return err
 				}
-				w.report(reply.(*wire.Changes), listener)
+				w.report(batch, listener)
 			}
 		})
 	}

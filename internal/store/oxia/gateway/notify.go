@@ -69,10 +69,10 @@ func (f *feed) relay(outer context.Context, layout wire.Layout, moved <-chan str
 		case <-ctx.Done():
 		}
 	}()
-	stream, err := f.resume(ctx, layout)
+	listener, err := f.resume(ctx, layout)
 	for err == nil {
 		var batch *wire.Changes
-		batch, err = nextBatch(stream)
+		batch, err = listener.Next()
 		if err == nil {
 			err = f.pass(batch)
 		}
@@ -88,22 +88,18 @@ func nextBatch(stream wire.Stream) (*wire.Changes, error) {
 	return reply.(*wire.Changes), err
 }
 
-// resume returns Oxia's stream, once the client has all that came before it.
-func (f *feed) resume(ctx context.Context, layout wire.Layout) (wire.Stream, error) {
-	stream, err := f.options.Client.Open(ctx, wire.Notify, &wire.ChangesRequest{Shard: f.shard})
+// resume returns Oxia's notifications, once the client has all that came before them.
+func (f *feed) resume(ctx context.Context, layout wire.Layout) (*wire.Listener, error) {
+	listener, head, err := f.options.Client.Listen(ctx, f.shard)
 	if err != nil {
-		return stream, err
-	}
-	head, err := nextBatch(stream)
-	if err != nil {
-		return stream, err
+		return nil, err
 	}
 	// Even a client that is at the head needs its print checked, since a restored shard can be at the same offset.
-	mayCatchUp := f.at.print != 0 && f.at.offset <= head.Offset
-	if mayCatchUp && f.catchUp(ctx, head.Offset) {
-		return stream, nil
+	mayCatchUp := f.at.print != 0 && f.at.offset <= head
+	if mayCatchUp && f.catchUp(ctx, head) {
+		return listener, nil
 	}
-	return stream, f.replay(ctx, layout, head.Offset)
+	return listener, f.replay(ctx, layout, head)
 }
 
 // catchUp passes on what Oxia still has up to an offset, and reports whether that was all.

@@ -223,3 +223,18 @@ func TestABrokerThatHasUsedUpItsOffsetsIsToldSo(t *testing.T) {
 		t.Errorf("it gets %v, %v", reply, err)
 	}
 }
+
+func TestABrokerHearsOfAWriteThatOxiaOversleeps(t *testing.T) {
+	r := newRig(t, front.Options{})
+	must(t, r.put(tenant, "one"))
+	r.server.Oversleep()
+	ctx, cancel := context.WithTimeout(r.ctx, 10*time.Second)
+	defer cancel()
+	stream, err := r.broker.Open(ctx, wire.Notify, &wire.ChangesRequest{Shard: r.layout().Of(tenant)})
+	must(t, err)
+	r.hearOf(stream, tenant)
+	for _, key := range []string{r.beside("/first"), r.beside("/second")} {
+		must(t, r.put(key, "x"))
+		r.hearOf(stream, key)
+	}
+}

@@ -25,10 +25,11 @@ const Name = "broker"
 type Server struct {
 	Address string
 
-	mu        sync.Mutex
-	namespace *Namespace
-	tokens    []string
-	changed   wait.Broadcast
+	mu         sync.Mutex
+	namespace  *Namespace
+	tokens     []string
+	changed    wait.Broadcast
+	oversleeps bool
 }
 
 // Serve returns a server of three shards, which ends with the test. If there are tokens, it admits only those.
@@ -68,6 +69,11 @@ func (s *Server) Do(change func(*Namespace)) {
 	defer s.mu.Unlock()
 	change(s.namespace)
 	s.changed.Announce()
+}
+
+// Oversleep has each stream of notifications that named no offset miss every wake-up, as Oxia's can miss one.
+func (s *Server) Oversleep() {
+	s.Do(func(*Namespace) { s.oversleeps = true })
 }
 
 // Expire admits a token no more.
@@ -127,6 +133,7 @@ func (s *Server) follow(request *wire.LayoutRequest, stream grpc.ServerStream) e
 
 func (s *Server) notify(request *wire.ChangesRequest, stream grpc.ServerStream) error {
 	var from *shard
+	isNew := request.After == nil
 	return s.feed(stream, func(n *Namespace) (replies []proto.Message, _ error) {
 		now := n.shards[request.Shard]
 		if now == nil || from != nil && from != now {
@@ -136,6 +143,9 @@ func (s *Server) notify(request *wire.ChangesRequest, stream grpc.ServerStream) 
 		if request.After == nil {
 			request.After = new(from.offset)
 			replies = append(replies, &wire.Changes{Shard: request.Shard, Offset: from.offset})
+		}
+		if isNew && s.oversleeps {
+			return replies, nil
 		}
 		for _, changes := range from.history {
 			if changes.Offset > *request.After {
