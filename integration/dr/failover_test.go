@@ -80,7 +80,8 @@ func (w world) collectedPartition(t *testing.T) {
 	if err == nil {
 		producer.Close()
 	}
-	expect.Call(t, w.east, http.MethodDelete, topic+"/partitions?force=true", nil)
+	// The topic stays, since the drills need the one delete that west's brake allows.
+	expect.Call(t, w.east, http.MethodPost, topic+"/createMissedPartitions", nil)
 	expect.Call(t, w.east, http.MethodDelete, creation, nil)
 	expect.Quiet(t, w.east, w.west)
 }
