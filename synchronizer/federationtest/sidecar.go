@@ -107,12 +107,7 @@ func (s *Sidecar) Status() status.Sidecar {
 
 // Link describes the link from a source. It is zero unless the sidecar leads.
 func (s *Sidecar) Link(from string) status.Link {
-	for _, link := range s.Status().Links {
-		if link.From == from {
-			return link
-		}
-	}
-	return status.Link{}
+	return s.Status().LinkFrom(from)
 }
 
 // Stop has the sidecar hand over, and returns once nothing of it runs.
