@@ -148,8 +148,8 @@ confirm, and each backlog on the cluster that the clients leave.
 
 If clients were moved and it cannot serve all of their namespaces, the exit
 status is 1. That is when a list cannot be changed, as in a held namespace, or a
-blocker that it names remains, other than holds and new-topics. It lists no
-topics and asks no peer for theirs, as "failover check" does.`,
+blocker that it names remains, other than holds and new-topics. Only
+"failover check" lists the topics, and asks the peers for theirs.`,
 		Example: "  geosync failover to west --dry-run\n  geosync failover to west --group orders --reason 'east lost power' --yes",
 		RunE: g.withRemote(failoverTimeout, func(r remote, args []string) error {
 			group, err := findGroup(r, args[0])

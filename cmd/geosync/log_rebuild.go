@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -147,26 +148,33 @@ func (b *rebuild) run(c consent, result recovery.Rebuilt) error {
 
 // awaitReaders waits for the peers to read the new log, and names those that may not. A deleted log takes its grants with it.
 func (b *rebuild) awaitReaders() error {
-	var denials []error
-	for _, peer := range b.cfg.Clusters {
-		if slices.Contains(b.request.Options.Without, peer.Name) {
-			continue
-		}
-		var link status.Link
-		ctx, cancel := context.WithTimeout(b.cmd.Context(), readerPatience)
-		wait.For(ctx, pollInterval, func() bool {
-			leader, err := b.Leader(ctx, peer)
-			if err == nil {
-				link = leader.Status.LinkFrom(b.cluster.Name)
-			}
-			return err != nil || link.State != status.Down && link.State != status.Connecting
-		})
-		cancel()
-		if auth.IsDenial(link.Error) {
-			denials = append(denials, fmt.Errorf("the log is rebuilt, but %s may not read it: %s", peer.Name, doctor.AccessFix(peer.Name, b.cluster.Name)))
+	denials := make([]error, len(b.cfg.Links))
+	var calls sync.WaitGroup
+	for i, link := range b.cfg.Links {
+		if link.From == b.cluster.Name && !slices.Contains(b.request.Options.Without, link.To) {
+			calls.Go(func() { denials[i] = b.awaitReader(link.To) })
 		}
 	}
+	calls.Wait()
 	return errors.Join(denials...)
+}
+
+func (b *rebuild) awaitReader(name string) error {
+	ctx, cancel := context.WithTimeout(b.cmd.Context(), readerPatience)
+	defer cancel()
+	peer, _ := b.cfg.Cluster(name)
+	var link status.Link
+	wait.For(ctx, pollInterval, func() bool {
+		leader, err := b.Leader(ctx, peer)
+		if err == nil {
+			link = leader.Status.LinkFrom(b.cluster.Name)
+		}
+		return err != nil || link.State != status.Down && link.State != status.Connecting
+	})
+	if auth.IsDenial(link.Error) {
+		return fmt.Errorf("the log is rebuilt, but %s may not read it: %s", name, doctor.AccessFix(name, b.cluster.Name))
+	}
+	return nil
 }
 
 func (b *rebuild) planText(plan recovery.Rebuilt) string {
