@@ -3,12 +3,13 @@
 package rollout_test
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"geosync/integration/internal/expect"
-	"geosync/integration/internal/lab"
 )
 
 // moment returns a time that no write shares with one before or after it.
@@ -81,7 +82,18 @@ func (e *estate) revert(t *testing.T) {
 	expect.Call(t, e.east, post, kept+"/messageTTL", 0)
 	expect.Store(t, e.east, "persistent://shared/kept/t", "unread")
 	e.Ends(t, 1, "geosync revert shared/kept --cluster east --yes --since "+since, "x skip shared/kept", "message_ttl_in_seconds would destroy")
-	_, page, err := e.west.Sidecars[0].API.Do(t.Context(), get, "/", nil)
-	lab.Must(t, err)
-	expect.Says(t, string(page), "Latest changes", "by the broker at 127.0.0.1")
+}
+
+// pageNamesTheAuthor needs the traffic paused: the page has few rows, and a peer's changes have no author there.
+func (e *estate) pageNamesTheAuthor(t *testing.T) {
+	e.comes(t, "geosync sync --cluster west")
+	expect.Call(t, e.west, put, "tenants/newest", `{"allowedClusters":["west"]}`)
+	row := regexp.MustCompile(`<code>newest</code></th>\s*<td.*>created</td>\s*<td.*on west, by the broker at 127\.0\.0\.1`)
+	expect.Soon(t, "the page lists the change with its author", func() error {
+		_, page, err := e.west.Sidecars[0].API.Do(t.Context(), get, "/", nil)
+		if err == nil && !row.Match(page) {
+			return fmt.Errorf("no row matches %s:\n%s", row, page)
+		}
+		return err
+	})
 }

@@ -38,6 +38,9 @@ func TestTheRollOutAsWritten(t *testing.T) {
 	expect.Step(t, "open the gateways", e.openGateways)
 	expect.Step(t, "move the brokers", e.moveBrokers)
 	expect.Step(t, "changes are listed and reverted", e.revert)
+	expect.Step(t, "the page names who made a change", func(t *testing.T) {
+		e.admins.paused(func() { e.pageNamesTheAuthor(t) })
+	})
 	expect.Step(t, "roll back", e.rollBack)
 }
 

@@ -26,6 +26,7 @@ const (
 // deletes an earlier one, and adds a property and a grant to a namespace that all share, and revokes an earlier grant.
 type traffic struct {
 	stop     func()
+	writing  sync.RWMutex
 	deleting sync.RWMutex
 
 	mu         sync.Mutex
@@ -62,6 +63,8 @@ func (a *traffic) note(change func()) {
 }
 
 func (a *traffic) round(ctx context.Context, c *lab.Cluster, broker *lab.Broker, i int) {
+	a.writing.RLock()
+	defer a.writing.RUnlock()
 	whole := true
 	call := func(method, path string, body any, acknowledged func()) {
 		if broker.Admin.Call(ctx, method, "/admin/v2/"+path, body, nil) == nil {
@@ -96,6 +99,13 @@ func (a *traffic) round(ctx context.Context, c *lab.Cluster, broker *lab.Broker,
 func (a *traffic) withoutDeletes(do func()) {
 	a.deleting.Lock()
 	defer a.deleting.Unlock()
+	do()
+}
+
+// paused holds every write back.
+func (a *traffic) paused(do func()) {
+	a.writing.Lock()
+	defer a.writing.Unlock()
 	do()
 }
 
