@@ -107,8 +107,21 @@ func (d dataSet) create(conn *zk.Conn, root string) error {
 
 func (d dataSet) delete(conn *zk.Conn, root string) error {
 	for _, level := range slices.Backward(d) {
-		if err := inBulk(conn, level, func(z znode) any { return &zk.DeleteRequest{Path: root + z.path, Version: -1} }); err != nil {
+		if err := deleteLevel(conn, root, level); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func deleteLevel(conn *zk.Conn, root string, level []znode) error {
+	if level[0].data != nil {
+		return inBulk(conn, level, func(z znode) any { return &zk.DeleteRequest{Path: root + z.path, Version: -1} })
+	}
+	// ZooKeeper reaps empty containers each minute, and one that is gone would fail a whole multi.
+	for _, z := range level {
+		if err := conn.Delete(root+z.path, -1); err != nil && !errors.Is(err, zk.ErrNoNode) {
+			return fmt.Errorf("delete %s: %w", z.path, err)
 		}
 	}
 	return nil
