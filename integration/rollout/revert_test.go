@@ -88,7 +88,7 @@ func (e *estate) revert(t *testing.T) {
 func (e *estate) pageNamesTheAuthor(t *testing.T) {
 	e.comes(t, "geosync sync --cluster west")
 	expect.Call(t, e.west, put, "tenants/newest", `{"allowedClusters":["west"]}`)
-	row := regexp.MustCompile(`<code>newest</code></th>\s*<td.*>created</td>\s*<td.*on west, by the broker at 127\.0\.0\.1`)
+	row := regexp.MustCompile(`Latest changes(?s:.*)<code>newest</code></th>\s*<td.*>created</td>\s*<td.*on west, by the broker at 127\.0\.0\.1`)
 	expect.Soon(t, "the page lists the change with its author", func() error {
 		_, page, err := e.west.Sidecars[0].API.Do(t.Context(), get, "/", nil)
 		if err == nil && !row.Match(page) {
