@@ -194,28 +194,6 @@ func (t *term) readRevisions(ctx context.Context, changes []change) error {
 	return err
 }
 
-// isDirect finds out whether a marked write of this broker is stored.
-func (t *term) isDirect(ctx context.Context, name string) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
-	defer cancel()
-	t.noteProbe(name, true)
-	defer t.noteProbe(name, false)
-	if err := t.Brokers.MarkBeacon(ctx, name, store.RefreshMark(time.Now())); err != nil {
-		return false, err
-	}
-	node, err := t.readBeacon(ctx)
-	if marked, _ := store.FindRefreshMark(node.Data, time.Now()); marked {
-		return true, t.writeBeacon(ctx, admin.BeaconIn(node.Data), true)
-	}
-	return false, err
-}
-
-func (t *term) noteProbe(name string, underWay bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.brokers[name].probing, t.brokers[name].probedAt = underWay, time.Now()
-}
-
 // refreshAll has a broker read each key, and then load again the topics of each changed
 // namespace, which keep the policies that they were loaded with.
 func (t *term) refreshAll(ctx context.Context, to target, changes []change) (map[string]failure, error) {

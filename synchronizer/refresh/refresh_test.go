@@ -41,6 +41,7 @@ type site struct {
 	others               []string // are listed in its place, and have their watch
 	unlisted             error
 	calls                []string
+	meanwhile            func() // follows the next probe's write
 }
 
 func newSite(t *testing.T) *site {
@@ -103,6 +104,16 @@ func (s *site) log(path, document string) (seq uint64) {
 func (s *site) stored() (value string) {
 	s.store.Do(func(m *memory.Store) { value = admin.BeaconIn(m.Get(admin.BeaconPath).Data) })
 	return value
+}
+
+func (s *site) storeMark(mark string) {
+	s.store.Do(func(m *memory.Store) {
+		beacon := admin.BeaconIn(m.Get(admin.BeaconPath).Data)
+		marked := fmt.Appendf(nil, `{"properties":{"beacon":%q,"geosync":%q}}`, beacon, mark)
+		if err := m.Write(store.Op{Verb: store.Set, Path: admin.BeaconPath, Data: marked, Version: store.AnyVersion}); err != nil {
+			s.t.Error(err)
+		}
+	})
 }
 
 func (s *site) loseWatch() { s.do(func() { s.cached = new(s.stored()) }) }
@@ -173,7 +184,11 @@ func (s *site) ReadStore(context.Context, string) (err error) {
 func (s *site) MarkBeacon(_ context.Context, _, mark string) error {
 	s.do(func() {
 		if s.direct {
-			s.put(store.Set, admin.BeaconPath, fmt.Appendf(nil, `{"properties":{"beacon":%q,"geosync":%q}}`, s.stored(), mark))
+			s.storeMark(mark)
+		}
+		if s.meanwhile != nil {
+			s.meanwhile()
+			s.meanwhile = nil
 		}
 		if s.cached != nil {
 			s.cached = new(s.stored())
@@ -322,6 +337,30 @@ func TestABrokerThatWouldStoreAMarkGetsNone(t *testing.T) {
 				t.Error("the mark stays in the store")
 			}
 		})
+	})
+}
+
+func TestAMarkThatIsOverwrittenDoesNotPassForAGateway(t *testing.T) {
+	scenario(t, func(s *site) {
+		s.do(func() {
+			s.direct = true
+			s.meanwhile = func() { s.put(store.Set, admin.BeaconPath, admin.BeaconDocument("east", s.stored())) }
+		})
+		s.loseWatch()
+		s.write(tenant, "1")
+		s.after(time.Minute)
+		s.says("not through a gateway")
+	})
+}
+
+func TestTheMarkOfAnotherBrokerDoesNotPutOneOffItsGateway(t *testing.T) {
+	scenario(t, func(s *site) {
+		s.do(func() { s.meanwhile = func() { s.storeMark(store.RefreshMark(time.Now())) } })
+		s.loseWatch()
+		s.write(tenant, "1")
+		s.write(orders, "1")
+		s.after(time.Minute, "read acme", "read acme/orders", "unload acme/orders")
+		s.says("")
 	})
 }
 
