@@ -53,9 +53,8 @@ func TestTLSAndTokens(t *testing.T) {
 	p := pair{Federation: f, west: f.Cluster("west")}
 	lab.Must(t, p.west.Init(t.Context()))
 
-	server := p.west.Oxia.Servers[0]
-	lab.Must(t, server.Stop())
-	server.Args = []string{
+	lab.Must(t, p.west.Oxia.Stop())
+	p.west.Oxia.Servers[0].Args = []string{
 		"--tls-cert-file", files.CertFile, "--tls-key-file", files.KeyFile, "--auth-provider-name", "oidc", "--auth-provider-params",
 		fmt.Sprintf(`{"issuers":{%q:{"allowedAudiences":"oxia","staticKeyFile":%q}}}`, issuer, file("public.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})))),
 	}

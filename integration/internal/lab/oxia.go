@@ -113,6 +113,19 @@ func (o *Oxia) Start(ctx context.Context) error {
 	return waitAll(ctx, o.Servers)
 }
 
+// Stop ends the coordinator too. One that keeps running can miss a quick restart of a server,
+// and then elects no leader for its shards.
+func (o *Oxia) Stop() error {
+	var errs []error
+	if o.coordinator != nil {
+		errs = append(errs, o.coordinator.Stop())
+	}
+	for _, s := range o.Servers {
+		errs = append(errs, s.Stop())
+	}
+	return errors.Join(errs...)
+}
+
 // WaitReady waits until the server answers, and every shard has a leader.
 func (s *OxiaServer) WaitReady(ctx context.Context) error {
 	return s.waitReady(ctx, func(context.Context) error {
