@@ -116,14 +116,12 @@ func (o *Oxia) Start(ctx context.Context) error {
 // Stop ends the coordinator too. One that keeps running can miss a quick restart of a server,
 // and then elects no leader for its shards.
 func (o *Oxia) Stop() error {
-	var errs []error
 	if o.coordinator != nil {
-		errs = append(errs, o.coordinator.Stop())
+		if err := o.coordinator.Stop(); err != nil {
+			return err
+		}
 	}
-	for _, s := range o.Servers {
-		errs = append(errs, s.Stop())
-	}
-	return errors.Join(errs...)
+	return each(o.Servers, (*OxiaServer).Stop)
 }
 
 // WaitReady waits until the server answers, and every shard has a leader.
