@@ -144,7 +144,8 @@ given the topics, schemas, subscriptions and policies that it still lacks. No
 cluster loses a namespace. The same command fails back.
 
 It then waits up to 5s for the other sidecars, and names those that did not
-confirm, and each backlog on the cluster that the clients leave.
+confirm. It names each backlog on the cluster that the clients leave, and gives
+that cluster up to 45s to count them.
 
 If clients were moved and it cannot serve all of their namespaces, the exit
 status is 1. That is when a list cannot be changed, as in a held namespace, or a

@@ -173,7 +173,7 @@ func (a application) failsBack(t *testing.T) {
 
 	moved := decode[failover.Moved](t, a.run(t, 0, "failover to east --yes --output json"))
 	if !slices.ContainsFunc(moved.Backlogs, isAudit) {
-		t.Errorf("the backlogs are %+v", moved.Backlogs)
+		t.Errorf("the backlogs are %+v, and uncounted are %v", moved.Backlogs, moved.Uncounted)
 	}
 	a.works(t, a.east)
 	a.leftUnread(t, a.west, true)

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	backlogTimeout = 25 * time.Second
+	// backlogTimeout outlasts the 30 s for which Pulsar 3.0 stalls a topic's load that meets an unload.
+	backlogTimeout = 45 * time.Second
 	backlogTries   = 4
 	backlogPause   = 500 * time.Millisecond
 )
