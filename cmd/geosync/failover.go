@@ -157,7 +157,7 @@ blocker that it names remains, other than holds and new-topics. Only
 			if err != nil {
 				return err
 			}
-			move := failover.Move{Group: group, To: args[0], Reason: reason, DryRun: c.dryRun || !c.yes}
+			move := failover.Move{Group: group, To: args[0], Reason: reason, DryRun: c.dryRun || !c.yes, CountBacklogs: true}
 			r.progress("Probing %s...", move.To)
 			moved, err := failover.To(r.cmd.Context(), r.Client, r.cfg, move)
 			if err != nil {

@@ -217,3 +217,24 @@ func TestAHeartbeatThatFellSilentIsInDoubt(t *testing.T) {
 		}
 	}
 }
+
+// A count loads topics, which Pulsar 3.0 can stall for half a minute just after a move.
+func TestAFailBackCountsNoBacklog(t *testing.T) {
+	f := newFakes(t, "[east <-> west]")
+	r := f.isolated(t, func() {})
+	f.mu.Lock()
+	f.answers["east move"] = failover.Moved{From: "west", To: "east", Decision: &status.Decision{}}
+	for name := range f.statuses {
+		f.answers[name+" state"] = status.Failover{Cluster: "east", Decision: &status.Decision{}}
+		f.answers[name+" "+string(r.name)] = failover.Directions{ServiceURL: r.cluster("east").Pulsar}
+	}
+	f.mu.Unlock()
+	if err := r.failBack(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if slices.Contains(f.calls, "west backlogs") {
+		t.Errorf("west was asked for its backlogs: %q", f.calls)
+	}
+}

@@ -28,6 +28,8 @@ type Move struct {
 	Dead   []string
 	Reason string
 	DryRun bool
+	// CountBacklogs loads the group's topics on the cluster that the clients leave.
+	CountBacklogs bool
 }
 
 func member(cfg *configs.Config, g configs.Group, name string) (configs.Cluster, error) {
@@ -39,7 +41,7 @@ func member(cfg *configs.Config, g configs.Group, name string) (configs.Cluster,
 }
 
 // To moves a group's clients, and needs only the target for it. It then waits
-// briefly for the other sidecars to give the new answer, and for the backlogs that are left.
+// briefly for the other sidecars to give the new answer, and for any count of backlogs.
 func To(ctx context.Context, client *api.Client, cfg *configs.Config, m Move) (Moved, error) {
 	target, err := member(cfg, m.Group, m.To)
 	if err != nil {
@@ -63,7 +65,9 @@ func To(ctx context.Context, client *api.Client, cfg *configs.Config, m Move) (M
 	for i, p := range peers {
 		calls.Go(func() { reasons[i] = confirm(ctx, client, p, decided) })
 	}
-	moved.noteBacklogs(ctx, client, cfg, m)
+	if m.CountBacklogs {
+		moved.noteBacklogs(ctx, client, cfg, m)
+	}
 	calls.Wait()
 	for i, p := range peers {
 		if reasons[i] != "" {
