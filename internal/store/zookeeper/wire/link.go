@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"geosync/internal/secret"
 	"geosync/internal/wait"
 )
 
@@ -57,10 +58,12 @@ func (d Dialer) open(ctx context.Context, host, address string, hello Connect, d
 
 func (l *Link) handshake(hello Connect) error {
 	_ = l.conn.SetDeadline(time.Now().Add(dialTimeout))
-	if err := WriteFrame(l.conn, hello.Request()); err != nil {
-		return err
-	}
+	unsent := WriteFrame(l.conn, hello.Request())
+	// TLS 1.3 refuses a certificate after the dial, so the write can fail first. Only a read gets the reason.
 	frame, err := ReadFrame(l.conn, MaxConnectBytes)
+	if unsent != nil && !secret.IsMistrust(err) {
+		return unsent
+	}
 	if err == nil {
 		l.Granted, err = ParseConnectResponse(frame)
 	}
