@@ -103,6 +103,17 @@ func (f *fakes) isolated(t *testing.T, change func()) *run {
 	return r
 }
 
+// agreeToMove has every sidecar answer as it does after that move of the canary's group.
+func (f *fakes) agreeToMove(r *run, from, to string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.answers[to+" move"] = failover.Moved{From: from, To: to, Decision: &status.Decision{}}
+	for name := range f.statuses {
+		f.answers[name+" state"] = status.Failover{Cluster: to, Decision: &status.Decision{}}
+		f.answers[name+" "+string(r.name)] = failover.Directions{ServiceURL: r.cluster(to).Pulsar}
+	}
+}
+
 func wantText(t *testing.T, got []string, want string) {
 	t.Helper()
 	if (want == "") != (len(got) == 0) || !strings.Contains(strings.Join(got, "\n"), want) {
@@ -185,12 +196,8 @@ func TestTheRecoveryTimeLeavesOutASlowSource(t *testing.T) {
 	})
 	f.mu.Lock()
 	since := lastWrite
-	f.answers["west move"] = failover.Moved{To: "west", Decision: &status.Decision{}}
-	for name := range f.statuses {
-		f.answers[name+" state"] = status.Failover{Cluster: "west", Decision: &status.Decision{}}
-		f.answers[name+" "+string(r.name)] = failover.Directions{ServiceURL: r.cluster("west").Pulsar}
-	}
 	f.mu.Unlock()
+	f.agreeToMove(r, "east", "west")
 	if err := errors.Join(r.failOver(t.Context()), r.serve(t.Context())); err != nil {
 		t.Fatal(err)
 	}
@@ -222,13 +229,7 @@ func TestAHeartbeatThatFellSilentIsInDoubt(t *testing.T) {
 func TestAFailBackCountsNoBacklog(t *testing.T) {
 	f := newFakes(t, "[east <-> west]")
 	r := f.isolated(t, func() {})
-	f.mu.Lock()
-	f.answers["east move"] = failover.Moved{From: "west", To: "east", Decision: &status.Decision{}}
-	for name := range f.statuses {
-		f.answers[name+" state"] = status.Failover{Cluster: "east", Decision: &status.Decision{}}
-		f.answers[name+" "+string(r.name)] = failover.Directions{ServiceURL: r.cluster("east").Pulsar}
-	}
-	f.mu.Unlock()
+	f.agreeToMove(r, "west", "east")
 	if err := r.failBack(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -11,13 +11,11 @@ import (
 
 func TestARefusedCertificateIsNamedThoughTheGreetingCannotBeSent(t *testing.T) {
 	files := secrettest.NewAuthority(t).Issue(t, "server")
-	pair, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
+	server, err := files.Server(tls.RequireAnyClientCert)
 	if err != nil {
 		t.Fatal(err)
 	}
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
-		Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAnyClientCert, MinVersion: tls.VersionTLS13,
-	})
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", server)
 	if err != nil {
 		t.Fatal(err)
 	}
