@@ -75,18 +75,19 @@ func (s *session) worldPerms(ctx context.Context, path string) (int32, error) {
 	})
 }
 
-// awaitChange waits until a znode changes or goes, or returns zk.ErrNoNode if
-// it is gone already. The library sets the watch again after a reconnect.
+// awaitChange waits until a znode may have changed or gone, or returns zk.ErrNoNode
+// if it is gone already. A session has one such wait at a time. It avoids the
+// library's watches, whose renewal races with replies for the last zxid.
 func (s *session) awaitChange(ctx context.Context, path string) error {
-	events, err := repeat(ctx, s, func() (<-chan zk.Event, error) {
-		_, _, events, err := s.conn.GetW(path)
-		return events, err
-	})
-	if err != nil {
+	s.mu.Lock()
+	changed := s.changed.Next()
+	s.mu.Unlock()
+	s.toWatch.Store(&path)
+	if _, err := s.get(ctx, path); err != nil {
 		return err
 	}
 	select {
-	case <-events:
+	case <-changed:
 		return nil
 	case <-s.ctx.Done():
 		return context.Cause(s.ctx)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,12 +16,10 @@ import (
 
 	"geosync/internal/secret"
 	"geosync/internal/store/zookeeper/wire"
+	"geosync/internal/wait"
 )
 
-const (
-	redialPause = 100 * time.Millisecond
-	xidAuth     = -4 // the library passes over its reply
-)
+const redialPause = 100 * time.Millisecond
 
 var (
 	errExpired = errors.New("the ZooKeeper session expired")
@@ -40,13 +37,15 @@ type session struct {
 	timeout  time.Duration
 	heard    atomic.Pointer[time.Time] // when a server last sent anything
 	keyring  *keyring
-	mistrust atomic.Pointer[error] // why TLS has failed since the last handshake
+	mistrust atomic.Pointer[error]  // why TLS has failed since the last handshake
+	toWatch  atomic.Pointer[string] // the znode that the next request's connection is to watch
 
 	mu        sync.Mutex
 	socket    net.Conn
-	handshake *time.Timer // closes a socket whose server does not answer
-	outage    *time.Timer // ends the session; runs while it is disconnected
-	dialed    bool        // since the last handshake
+	handshake *time.Timer    // closes a socket whose server does not answer
+	outage    *time.Timer    // ends the session; runs while it is disconnected
+	dialed    bool           // since the last handshake
+	changed   wait.Broadcast // a watch has fired, or was lost with its connection
 }
 
 func newSession(parent context.Context, options Options, keyring *keyring) (*session, error) {
@@ -94,11 +93,12 @@ func (s *session) release() {
 }
 
 func (s *session) handleEvent(event zk.Event) {
-	if event.Type != zk.EventSession {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if event.Type != zk.EventSession {
+		s.changed.Announce()
+		return
+	}
 	switch event.State {
 	case zk.StateHasSession:
 		s.dialed = false
@@ -108,6 +108,7 @@ func (s *session) handleEvent(event zk.Event) {
 		s.outage.Stop()
 	case zk.StateDisconnected:
 		s.reads.detach()
+		s.changed.Announce()
 		s.outage.Reset(s.timeout - time.Since(*s.heard.Load()))
 	case zk.StateExpired:
 		s.end(errExpired)
@@ -158,68 +159,6 @@ func (s *session) withMistrust(err error) error {
 func (s *session) hear() {
 	now := time.Now()
 	s.heard.Store(&now)
-}
-
-// heardConn is the library's socket. It notes what the library keeps to itself.
-type heardConn struct {
-	net.Conn
-	in      *bufio.Reader // the library reads each frame in two parts
-	session *session
-
-	greeted   bool
-	presented []string
-
-	handshaken bool // the first frame has come, which is no reply
-	unread     int  // bytes of the present frame
-}
-
-// Write puts any digest that this server has not seen ahead of a request. The
-// library's AddAuth would let requests pass it, and keep old passwords for ever.
-func (c *heardConn) Write(frame []byte) (int, error) {
-	var ahead wire.Encoder
-	for _, digest := range c.session.keyring.held() {
-		if c.greeted && !slices.Contains(c.presented, digest) {
-			c.presented = append(c.presented, digest)
-			ahead = wire.Request{Xid: xidAuth, Op: wire.OpAuth, Body: wire.DigestAuth(digest)}.AppendTo(ahead)
-		}
-	}
-	c.greeted = true
-	if len(ahead) > 0 {
-		if _, err := c.Conn.Write(ahead); err != nil {
-			return 0, err
-		}
-	}
-	return c.Conn.Write(frame)
-}
-
-func (c *heardConn) Read(p []byte) (n int, err error) {
-	if c.unread == 0 {
-		err = c.beginFrame()
-	}
-	if err == nil {
-		n, err = c.in.Read(p[:min(len(p), c.unread)])
-		c.unread -= n
-	}
-	if n > 0 {
-		c.session.hear()
-	} else if err != nil {
-		c.session.noteFailure(err)
-	}
-	return n, err
-}
-
-// beginFrame notes the zxid of a reply before the library's caller can act on it.
-func (c *heardConn) beginFrame() error {
-	size, reply, err := wire.PeekReply(c.in)
-	if err != nil {
-		return err
-	}
-	if c.handshaken && reply.Xid != wire.XidEvent {
-		c.session.reads.see(reply.Zxid)
-	}
-	c.handshaken = true
-	c.unread = size
-	return nil
 }
 
 // hosts hands out the servers in turn, unresolved, so that each dial looks its

@@ -39,6 +39,9 @@ func ReadRequest(op Opcode, path string) Request {
 	return Request{Op: op, Body: body}
 }
 
+// WatchedRead is the body of a getData that sets a watch.
+func WatchedRead(path string) []byte { return Encoder(nil).Text(path).Bool(true) }
+
 // MultiRead encodes the body of a multiRead that gets each path's data or children.
 func MultiRead(op Opcode, paths []string) []byte {
 	var e Encoder
