@@ -68,7 +68,7 @@ func (c *heardConn) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// beginFrame notes the zxid of a reply before the library's caller can act on it.
+// beginFrame notes a reply's zxid, or a refused watch, before the library's caller can act on it.
 func (c *heardConn) beginFrame() error {
 	size, reply, err := wire.PeekReply(c.in)
 	if err != nil {
@@ -76,6 +76,9 @@ func (c *heardConn) beginFrame() error {
 	}
 	if c.handshaken && reply.Xid != wire.XidEvent {
 		c.session.reads.see(reply.Zxid)
+	}
+	if c.handshaken && reply.Xid == xidWatch && reply.Code != wire.OK {
+		c.session.wake()
 	}
 	c.handshaken = true
 	c.unread = size

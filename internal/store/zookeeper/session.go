@@ -45,7 +45,7 @@ type session struct {
 	handshake *time.Timer    // closes a socket whose server does not answer
 	outage    *time.Timer    // ends the session; runs while it is disconnected
 	dialed    bool           // since the last handshake
-	changed   wait.Broadcast // a watch has fired, or was lost with its connection
+	changed   wait.Broadcast // a watch has fired, was refused, or was lost with its connection
 }
 
 func newSession(parent context.Context, options Options, keyring *keyring) (*session, error) {
@@ -92,13 +92,19 @@ func (s *session) release() {
 	}
 }
 
-func (s *session) handleEvent(event zk.Event) {
+func (s *session) wake() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.changed.Announce()
+}
+
+func (s *session) handleEvent(event zk.Event) {
 	if event.Type != zk.EventSession {
-		s.changed.Announce()
+		s.wake()
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch event.State {
 	case zk.StateHasSession:
 		s.dialed = false
