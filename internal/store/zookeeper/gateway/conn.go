@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,8 +37,9 @@ type conn struct {
 	tasks     sync.WaitGroup
 
 	// Set by the handshake.
-	link    *wire.Link
-	timeout time.Duration // as the client was told
+	link     *wire.Link
+	timeout  time.Duration // as the client was told
+	trialEnd time.Time     // zero unless the session came on trial
 	// adjustable says that the timeout depends on whether the gateway was alone.
 	adjustable, alone bool
 	reconnect         chan struct{} // asks dispatch to close the connection at a good moment
@@ -130,6 +130,7 @@ func (c *conn) relay() error {
 func (c *conn) spawn(task func() error) {
 	c.tasks.Go(func() {
 		if err := task(); err != nil {
+			c.expireIfDue()
 			c.end(err)
 		}
 	})
@@ -139,10 +140,6 @@ func (c *conn) read() error {
 	for {
 		_ = c.client.SetReadDeadline(time.Now().Add(c.timeout))
 		r, err := wire.NextRequest(c.in)
-		// This silence is as long as a trial, and may end first.
-		if errors.Is(err, os.ErrDeadlineExceeded) && c.g.renewals.get(c.link.Granted.Session) == onTrial {
-			c.expire()
-		}
 		if err != nil {
 			return err
 		}

@@ -105,6 +105,7 @@ func (c *conn) connect(hello wire.Connect) (wire.Connect, error) {
 	}
 	if trust == onTrial {
 		c.g.renewals.set(granted.Session, onTrial)
+		c.trialEnd = time.Now().Add(granted.Timeout)
 		c.trial = time.AfterFunc(granted.Timeout, c.expire)
 	}
 	granted.Timeout = c.timeoutFor(granted.Timeout)
@@ -143,6 +144,14 @@ func (c *conn) judge(r request) error {
 	c.g.front.Renewals.Inc()
 	c.g.opts.Logger.Info("gave a broker a fresh session in place of its expired one", "broker", c.address)
 	return nil
+}
+
+// expireIfDue does not wait for the trial's timer: a silence on either side lasts as long, and may be noticed first.
+func (c *conn) expireIfDue() {
+	isDue := !c.trialEnd.IsZero() && !time.Now().Before(c.trialEnd)
+	if isDue && c.g.renewals.get(c.link.Granted.Session) == onTrial {
+		c.expire()
+	}
 }
 
 func (c *conn) expire() {

@@ -58,6 +58,21 @@ func TestOrdinaryClientLearnsOfExpiry(t *testing.T) {
 	want(t, "requests at ZooKeeper", r.seen(wire.OpDelete)+r.seen(wire.OpSetWatches2), 0)
 }
 
+// The trial, the client's silence and ZooKeeper's silence all end at about the same time.
+func TestEverySilentClientLearnsOfExpiry(t *testing.T) {
+	r := newRig(t, Options{})
+	clients := make([]*zktest.Client, 200)
+	for i := range clients {
+		clients[i] = r.comeBack(func(hello *wire.Connect) { hello.Timeout = time.Second })
+	}
+	for _, c := range clients {
+		c.Dropped()
+	}
+	for _, c := range clients {
+		want(t, "timeout", zktest.Dial(t, r.address, c.Resume()).Granted.Timeout, 0)
+	}
+}
+
 func TestALoneGatewayPingsForItsClientAndNoticesSilence(t *testing.T) {
 	r := newRig(t, Options{Alone: always})
 	r.on(wire.OpPing, func(wire.Request) wire.Reply { <-t.Context().Done(); return wire.Reply{} })
