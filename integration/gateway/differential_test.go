@@ -222,7 +222,7 @@ func (s side) view(who int, paths []string) string {
 	var xids []int32
 	for _, p := range paths {
 		// Each read also sets a one-time watch.
-		xids = append(xids, c.Send(wire.OpGetData, wire.Encoder(nil).Text(s.root+p).Bool(true)), c.Send(wire.OpGetACL, wire.Encoder(nil).Text(s.root+p)))
+		xids = append(xids, c.Send(wire.OpGetData, wire.WatchedRead(s.root+p)), c.Send(wire.OpGetACL, wire.Encoder(nil).Text(s.root+p)))
 	}
 	var text strings.Builder
 	for i, p := range paths {
