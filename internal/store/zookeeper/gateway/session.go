@@ -140,7 +140,7 @@ func (c *conn) judge(r request) error {
 		return errExpired
 	}
 	c.trial = nil
-	c.g.renewals.set(c.link.Granted.Session, trusted)
+	c.g.renewals.set(c.link.Granted.Session, proven)
 	c.g.front.Renewals.Inc()
 	c.g.opts.Logger.Info("gave a broker a fresh session in place of its expired one", "broker", c.address)
 	return nil
@@ -163,12 +163,13 @@ func (c *conn) expire() {
 type trustLevel uint8
 
 const (
-	trusted  trustLevel = iota // never replaced, or a broker's
+	trusted  trustLevel = iota // never replaced
 	onTrial                    // replaced, and its client has not shown what it is
 	ordinary                   // replaced, and its client is to be told that it expired
+	proven                     // replaced, and its client is a broker
 )
 
-// renewals remembers the sessions that are not trusted, across connections.
+// renewals remembers the replaced sessions, across connections.
 type renewals struct {
 	mu       sync.Mutex
 	sessions map[int64]trustLevel
@@ -183,11 +184,11 @@ func (r *renewals) get(session int64) trustLevel {
 func (r *renewals) set(session int64, s trustLevel) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s == trusted {
-		delete(r.sessions, session)
+	// A trial may still run out on a connection that the broker has left.
+	if r.sessions[session] == proven {
 		return
 	}
-	// An entry matters only for the second until its client reconnects.
+	// An entry matters only until its trial is over and its client has reconnected.
 	if r.sessions == nil || len(r.sessions) >= maxRenewals {
 		r.sessions = map[int64]trustLevel{}
 	}

@@ -33,6 +33,27 @@ func TestABrokersExpiredSessionIsReplaced(t *testing.T) {
 	forwarded(t, zktest.Dial(t, r.address, broker.Resume()), wire.OpExists, zktest.Read(local))
 }
 
+func TestABrokerKeepsItsReplacedSession(t *testing.T) {
+	brief := func(hello *wire.Connect) { hello.Timeout = 2 * time.Second }
+	for name, lose := range map[string]func(*rig, *zktest.Client){
+		"silent after its trial": func(r *rig, c *zktest.Client) {
+			forwarded(r.t, c, wire.OpSetWatches2, zktest.Rewatch(5, "/root"))
+		},
+		"dropped during its trial": func(r *rig, _ *zktest.Client) { r.server.Drop() },
+		"tried on a later connection while the first lingers": func(r *rig, c *zktest.Client) {
+			forwarded(r.t, zktest.Dial(r.t, r.address, c.Resume()), wire.OpSetWatches2, zktest.Rewatch(5, "/root"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Options{})
+			broker := r.comeBack(brief)
+			lose(r, broker)
+			broker.Dropped()
+			want(t, "expired", zktest.Dial(t, r.address, broker.Resume()).Granted.Timeout <= 0, false)
+		})
+	}
+}
+
 func TestOrdinaryClientLearnsOfExpiry(t *testing.T) {
 	r := newRig(t, Options{})
 	want(t, "a client that is not Java's", r.comeBack(func(hello *wire.Connect) { hello.Tail = nil }).Granted.Timeout, 0)
@@ -64,6 +85,7 @@ func TestEverySilentClientLearnsOfExpiry(t *testing.T) {
 	clients := make([]*zktest.Client, 200)
 	for i := range clients {
 		clients[i] = r.comeBack(func(hello *wire.Connect) { hello.Timeout = time.Second })
+		want(t, "timeout on trial", clients[i].Granted.Timeout, time.Second)
 	}
 	for _, c := range clients {
 		c.Dropped()
