@@ -24,8 +24,7 @@ func NewTally(fold *Snapshot) *Tally {
 
 // Add counts a record. Barriers and repeats change nothing.
 func (t *Tally) Add(r wal.Record) {
-	hash := sha256.Sum256([]byte(r.Path))
-	key := [16]byte(hash[:])
+	key := hashOf(r.Path)
 	folded := t.fold.Sequence(r.Path)
 	old := t.others[key]
 	if t.shared.Has(folded) {
@@ -51,3 +50,18 @@ func (t *Tally) Head() wal.Header { return t.head }
 
 // Whole is that of a Snapshot with the same records.
 func (t *Tally) Whole() bool { return t.checksum == t.head.Checksum }
+
+// Lacking returns, in order, the keys of which the fold has a later record than any that was added.
+func (t *Tally) Lacking() (paths []string) {
+	for path, slot := range t.fold.slots.Scan {
+		if !t.shared.Has(slot.seq) && t.others[hashOf(path)] < slot.seq {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func hashOf(path string) [16]byte {
+	hash := sha256.Sum256([]byte(path))
+	return [16]byte(hash[:])
+}

@@ -3,6 +3,7 @@ package compaction
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"geosync/wal"
@@ -31,6 +32,11 @@ func TestATallyAgreesWithAFoldWhicheverFoldItLeansOn(t *testing.T) {
 		}
 		if tally.Whole() != want.Whole() || tally.Head() != want.Head() {
 			t.Fatalf("seed %d: whole is %t at %+v, want %t at %+v", seed, tally.Whole(), tally.Head(), want.Whole(), want.Head())
+		}
+		lacking := leanedOn.Paths(func(uint64, bool) bool { return true })
+		lacking = slices.DeleteFunc(lacking, func(path string) bool { return want.Sequence(path) >= leanedOn.Sequence(path) })
+		if got := tally.Lacking(); !slices.Equal(got, lacking) {
+			t.Fatalf("seed %d: it lacks %v, want %v", seed, got, lacking)
 		}
 		verdicts[want.Whole()]++
 	}

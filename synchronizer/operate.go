@@ -55,3 +55,9 @@ func (s *Synchronizer) Order(ctx context.Context, order core.Ordered) store.Resu
 func (s *Synchronizer) Condemn(log, reason string) {
 	s.step(context.Background(), core.Condemned{Log: log, Reason: reason})
 }
+
+// LogAgain gives each of these keys a record beyond the head, if it has none. It does
+// not wait, and does nothing unless this sidecar leads on the log of that id.
+func (s *Synchronizer) LogAgain(log string, head uint64, paths []string) {
+	s.step(context.Background(), core.Lacking{Log: log, Head: head, Paths: paths})
+}

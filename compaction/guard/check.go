@@ -20,6 +20,9 @@ type reading struct {
 	flaw     string    // why the log is not whole, if it is not
 	rawSince time.Time // zero if every message is compacted
 	count
+	// If the flaw is only holes, lacking has the keys whose record in the fold is gone.
+	fold    *compaction.Snapshot
+	lacking []string
 }
 
 // read tallies a log that should reach at least this far.
@@ -27,7 +30,8 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 	if layout.Compacted.ID >= 0 && layout.Compacted.Entries < 0 {
 		return r, fmt.Errorf("the broker cannot open the compacted ledger %d", layout.Compacted.ID)
 	}
-	tally := compaction.NewTally(g.options.Snapshot())
+	r.fold = g.options.Snapshot()
+	tally := compaction.NewTally(r.fold)
 	var unreadable error
 	var covered int64 // entries up to the horizon
 	var last wal.Position
@@ -61,44 +65,61 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 		return r, errors.Join(err, unreadable)
 	case head.Seq < expected.Sequence:
 		r.flaw = fmt.Sprintf("it ends at record %d, though %d were written, so it was truncated", head.Seq, expected.Sequence)
-	case !tally.Whole():
-		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
 	case skipped > 0:
 		// They can be read only until the broker next loads, trims or compacts the topic.
 		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped at least %d messages that were never compacted", skipped)
+	case !tally.Whole():
+		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
+		r.lacking = tally.Lacking()
 	}
 	return r, nil
 }
 
-// check reads the log as a new peer would, and condemns it if it is not whole.
-// A compaction during a read can remove a record for one beyond the reader's
-// head, so the proof is two flawed reads with no compaction among them.
+// check reads the log as a new peer would. If it is not whole, it mends it or else condemns it.
 func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
+	const maxMends = 3
+	for mends := 0; ; mends++ {
+		layout, r, err := g.judge(ctx, log)
+		if err != nil {
+			return layout, err
+		}
+		if r.flaw == "" {
+			g.noteWhole(log, layout, r)
+			return layout, nil
+		}
+		err = errUnmended
+		if len(r.lacking) > 0 && mends < maxMends {
+			err = g.mend(ctx, log, r.fold, r.lacking)
+		}
+		if errors.Is(err, errUnmended) {
+			g.condemn(log, r.flaw)
+			return layout, fmt.Errorf("the log is lost: %s", r.flaw)
+		}
+		if err != nil {
+			return layout, err
+		}
+	}
+}
+
+// judge returns a reading whose flaw, if it has one, is proven. A compaction during a read can remove a
+// record for one beyond the reader's head, so the proof is two flawed reads with no compaction among them.
+func (g *Guard) judge(ctx context.Context, log string) (layout admin.Layout, r reading, err error) {
 	const maxReads = 6
-	layout, err := g.options.Broker.LogLayout(ctx)
+	layout, err = g.options.Broker.LogLayout(ctx)
 	flawed := 0
 	for reads := 0; err == nil; reads++ {
-		s := g.options.Status()
-		if s.Role != status.Leader || s.Log.ID != log {
-			return layout, errDeposed
+		if !g.leads(log) {
+			return layout, r, errDeposed
 		}
 		if reads == maxReads {
-			return layout, errors.New("the broker keeps compacting the log while it is read")
+			return layout, r, errors.New("the broker keeps compacting the log while it is read")
 		}
-		var r reading
-		r, err = g.read(ctx, layout, s.Log)
+		r, err = g.read(ctx, layout, g.options.Status().Log)
 		if err != nil {
 			break
 		}
 		if r.flaw == "" {
-			g.mu.Lock()
-			g.checked = shapeOf(log, layout)
-			g.counted = r.count
-			g.rawSince = r.rawSince
-			g.layout = &layout
-			g.mu.Unlock()
-			g.metrics.checked.SetToCurrentTime()
-			return layout, nil
+			return layout, r, nil
 		}
 		before := layout
 		layout, err = g.options.Broker.LogLayout(ctx)
@@ -108,9 +129,18 @@ func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
 			flawed++
 		}
 		if flawed == 2 {
-			g.condemn(log, r.flaw)
-			return layout, fmt.Errorf("the log is lost: %s", r.flaw)
+			return layout, r, nil
 		}
 	}
-	return layout, fmt.Errorf("cannot check the log: %w", err)
+	return layout, r, fmt.Errorf("cannot check the log: %w", err)
+}
+
+func (g *Guard) noteWhole(log string, layout admin.Layout, r reading) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.checked = shapeOf(log, layout)
+	g.counted = r.count
+	g.rawSince = r.rawSince
+	g.layout = &layout
+	g.metrics.checked.SetToCurrentTime()
 }

@@ -101,7 +101,7 @@ func TestOnlyProofCondemnsALog(t *testing.T) {
 				Status: func() status.Sidecar {
 					return status.Sidecar{Role: status.Leader, Log: status.Log{ID: "log", Sequence: 4}}
 				},
-				Snapshot: compaction.NewSnapshot,
+				Snapshot: compaction.NewSnapshot, // which has nothing to mend the log with
 				Condemn:  func(_, reason string) { lost = reason },
 			})
 			_, err := g.check(t.Context(), "log")

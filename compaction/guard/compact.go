@@ -92,11 +92,25 @@ func (g *Guard) tending() task {
 
 // compact starts a compaction, waits for it, and checks what it left. The caller holds busy.
 func (g *Guard) compact(ctx context.Context, log string) (layout admin.Layout, err error) {
+	began := time.Now()
+	err = g.runCompaction(ctx)
+	if err == nil {
+		layout, err = g.check(ctx, log)
+	}
+	if err != nil {
+		g.metrics.compactions.WithLabelValues("failed").Inc()
+		return layout, err
+	}
+	g.metrics.compactions.WithLabelValues("checked").Inc()
+	g.options.Logger.Info("compacted the log, and checked it", "messages", g.sizeOf(layout).Messages, "took", time.Since(began))
+	return layout, nil
+}
+
+func (g *Guard) runCompaction(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, compactionDeadline)
 	defer cancel()
-	began := time.Now()
 	// One that is already running would leave out the latest records.
-	_, err = g.awaitCompaction(ctx)
+	_, err := g.awaitCompaction(ctx)
 	if err == nil {
 		err = g.options.Broker.Compact(ctx)
 	}
@@ -108,17 +122,9 @@ func (g *Guard) compact(ctx context.Context, log string) (layout admin.Layout, e
 		err = errors.New(cmp.Or(state.LastError, "the topic was unloaded meanwhile"))
 	}
 	if err != nil {
-		err = fmt.Errorf("cannot compact the log: %w", err)
-	} else {
-		layout, err = g.check(ctx, log)
+		return fmt.Errorf("cannot compact the log: %w", err)
 	}
-	if err != nil {
-		g.metrics.compactions.WithLabelValues("failed").Inc()
-		return layout, err
-	}
-	g.metrics.compactions.WithLabelValues("checked").Inc()
-	g.options.Logger.Info("compacted the log, and checked it", "messages", g.sizeOf(layout).Messages, "took", time.Since(began))
-	return layout, nil
+	return nil
 }
 
 func (g *Guard) awaitCompaction(ctx context.Context) (admin.Compaction, error) {

@@ -1,6 +1,6 @@
 // Package guard looks after a cluster's log while its sidecar leads: it repairs
-// unsafe settings, compacts the log, and condemns it on proof that it has lost
-// records. A broker that does not answer proves nothing.
+// unsafe settings, compacts the log, mends the holes that a compaction leaves, and condemns
+// it on proof of any other loss. A broker that does not answer proves nothing.
 //
 // Every 2s it looks for a terminated topic and for deleted ledgers. Whenever the broker
 // may have dropped messages, it reads the log whole. A deleted topic and a stranger's
@@ -47,6 +47,7 @@ type Options struct {
 	Dialer     dial.Dialer
 	Status     func() status.Sidecar
 	Snapshot   func() *compaction.Snapshot
+	LogAgain   func(log string, head uint64, paths []string)
 	Condemn    func(log, reason string)
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
@@ -180,6 +181,11 @@ func (g *Guard) observe(layout admin.Layout) {
 	} else if g.rawSince.IsZero() {
 		g.rawSince = time.Now()
 	}
+}
+
+func (g *Guard) leads(log string) bool {
+	s := g.options.Status()
+	return s.Role == status.Leader && s.Log.ID == log
 }
 
 func (g *Guard) condemn(log, reason string) {

@@ -7,6 +7,7 @@ import (
 
 type metrics struct {
 	repairs, compactions *prometheus.CounterVec
+	mended               prometheus.Counter
 	checked              prometheus.Gauge
 }
 
@@ -36,6 +37,9 @@ func newMetrics(g *Guard) metrics {
 		compactions: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "geosync_log_compactions_total", Help: "Compactions that this sidecar has asked for, by result: checked or failed.",
 		}, []string{"result"}),
+		mended: factory.NewCounter(prometheus.CounterOpts{
+			Name: "geosync_log_mended_keys_total", Help: "Keys that this sidecar has logged again, since the broker had dropped their records.",
+		}),
 		checked: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "geosync_log_checked_timestamp_seconds",
 			Help: "When this sidecar last read the whole log and found it whole, in Unix time.",

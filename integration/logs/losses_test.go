@@ -90,18 +90,8 @@ func (p federation) newLog(t *testing.T, round int) {
 	write("open")
 }
 
-// stranger gets a message in during a bypass, when no leader holds the log.
 func (p federation) stranger(t *testing.T) string {
-	p.run(t, 0, []string{"bypass", "on", "--cluster", "east", "--yes"})
-	client := expect.Client(t, p.east)
-	expect.Soon(t, "the stranger's message is stored", func() error {
-		producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: "persistent://geosync/wal/east"})
-		if err == nil {
-			defer producer.Close()
-			_, err = producer.Send(t.Context(), &pulsar.ProducerMessage{Key: "hello", Payload: []byte("world")})
-		}
-		return err
-	})
+	p.withoutLeader(t, &pulsar.ProducerMessage{Key: "hello", Payload: []byte("world")})
 	p.run(t, 1, []string{"bypass", "off", "--cluster", "east", "--timeout", "5s"}, "the bypass is off")
 	expect.Soon(t, "the dump shows it", func() error {
 		_, err := p.try(t, 0, []string{"log", "dump", "--cluster", "east"}, "unreadable  it was not written by geosync")

@@ -41,6 +41,7 @@ func TestLogs(t *testing.T) {
 	t.Run("a new peer catches up from the compacted log", p.catchUp)
 	t.Run("history and dump", p.historyAndDump)
 	t.Run("a peer is away across a delete and a compaction", p.awayAcrossDelete)
+	t.Run("a compaction drops keys while a peer is away", p.faultyCompaction)
 	t.Run("unsafe namespace policies", p.unsafePolicies)
 
 	s := newSite(t, l, f)

@@ -7,7 +7,6 @@ import (
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/hold"
-	"geosync/policy/keyname"
 	"geosync/wal"
 )
 
@@ -110,7 +109,7 @@ func (t *term) dispatch() {
 		return
 	}
 	t.gather(b)
-	if len(b.paths) > 0 {
+	if len(b.paths)+len(t.agenda.uncopied.paths) > 0 {
 		t.batch = b
 		t.presume(b)
 		t.emit(Observe{Paths: b.stored})
@@ -201,6 +200,7 @@ func (t *term) plan(observed []store.Node) {
 	t.planUnapplied(b, nodes)
 	t.planWrites(b, nodes)
 	t.planTasks(b, nodes)
+	t.planCopies(b)
 	for _, change := range b.parentChanges { // no task runs before this batch is folded
 		t.wakeBelow(change)
 	}
@@ -213,10 +213,11 @@ func (t *term) plan(observed []store.Node) {
 
 func (t *term) appended() {
 	for i, record := range t.batch.records {
-		key := keyname.At(record.Path)
-		t.noteGrants(key, t.batch.replaced[i], record.Entry)
-		if record.Entry.Hold == hold.Undecided {
-			t.agenda.add(key)
+		if key, replicates := policy.ParseKey(record.Path, t.Scope.OptIn...); replicates {
+			t.noteGrants(key, t.batch.replaced[i], record.Entry)
+			if record.Entry.Hold == hold.Undecided {
+				t.agenda.add(key)
+			}
 		}
 		t.fold(record, t.batch.messages[i].Payload)
 	}

@@ -123,6 +123,13 @@ type (
 		isEvent
 		Log, Reason string
 	}
+	// Lacking has keys logged again, unless their latest record is beyond Head, since the log has lost theirs.
+	Lacking struct {
+		isEvent
+		Log   string
+		Head  uint64
+		Paths []string
+	}
 	// Acquired answers Acquire.
 	Acquired struct{ isEvent }
 	// Appended answers Append.

@@ -76,6 +76,11 @@ func (l *Log) Compact() int {
 	return len(all) - len(last)
 }
 
+// Drop removes a key's messages, as a faulty compaction does.
+func (l *Log) Drop(key string) {
+	l.topic.messages = slices.DeleteFunc(l.topic.messages, func(m wal.Message) bool { return m.Key == key })
+}
+
 // Delete removes the topic, and ends its readers and its writer.
 func (l *Log) Delete() {
 	if l.topic != nil {

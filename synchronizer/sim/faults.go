@@ -159,9 +159,19 @@ func (s *site) suffer(f fault) {
 }
 
 func (s *site) compact() {
-	if s.log.Compact() > 0 {
-		s.fire(logCompaction, s.name)
+	if s.log.Compact() == 0 {
+		return
 	}
+	s.fire(logCompaction, s.name)
+	if t := s.leader(); t != nil && s.fired[logCompaction]%4 == 0 {
+		t.after(0, t.logAgain)
+	}
+}
+
+// logAgain is the mend after a faulty compaction, which is to change nothing. No record is really dropped.
+func (t *term) logAgain() {
+	fold := t.core.Snapshot()
+	t.step(core.Lacking{Log: fold.Head().Log, Head: fold.Head().Seq, Paths: fold.Paths(func(uint64, bool) bool { return true })})
 }
 
 // backUp returns what restores the present state.
