@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"geosync/compaction"
 	"geosync/policy"
 	"geosync/policy/merge"
 	"geosync/wal"
@@ -59,6 +60,9 @@ type Follower struct {
 	trail   *wal.Trail
 	backlog map[string]*folded
 	kinds   policy.Kind // as in a Cursor
+	// tally checks a read from the start, until that is whole. A key
+	// whose parent the broker has dropped could cross a join that is to be held.
+	tally *compaction.Tally
 
 	target  wal.Position // the head that must be read before a delivery
 	polled  bool         // target comes from the present reader
@@ -85,12 +89,16 @@ func NewFollower(link Link, at Cursor) *Follower {
 		f.trail = wal.NewTrail(at.Cursor)
 		f.delivered = at
 		f.kinds = min(at.Kinds, policy.LastKind)
+		if at.Seq > 0 {
+			f.tally = nil
+		}
 	}
 	return f
 }
 
 func (f *Follower) restart() {
 	f.trail = wal.NewTrail(wal.Cursor{})
+	f.tally = compaction.NewTally(compaction.NewSnapshot())
 	f.backlog = map[string]*folded{}
 	f.ready, f.prepared = nil, nil
 	f.delivered = Cursor{Filter: f.link.Filter.Fingerprint()}
@@ -129,6 +137,9 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 	if r.IsBarrier() || r.Seq > before.Seq+1 {
 		f.skipped = now
 	}
+	if f.tally != nil {
+		f.tally.Add(r)
+	}
 	key, known := policy.ParseKey(r.Path, policy.Optional()...)
 	if !known && !r.IsBarrier() {
 		f.kinds = policy.LastKind
@@ -143,6 +154,12 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 func (f *Follower) advance() (err error) {
 	if f.polled {
 		f.reached, err = f.trail.Reached(f.target)
+	}
+	if f.reached && f.tally != nil {
+		f.reached = f.tally.Whole()
+	}
+	if f.reached {
+		f.tally = nil
 	}
 	return f.restartIfReplaced(err)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"geosync/compaction"
 	"geosync/policy"
 	"geosync/policy/merge"
 	"geosync/wal"
@@ -21,10 +22,14 @@ var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 type sourceLog struct {
 	term     string
 	messages []wal.Message
+	fold     *compaction.Snapshot
 }
 
 // write logs a record of each name, or a tombstone for "-name".
 func (s *sourceLog) write(at time.Time, names ...string) *sourceLog {
+	if s.fold == nil {
+		s.fold = compaction.NewSnapshot()
+	}
 	for _, name := range names {
 		seq, stamp := len(s.messages)+1, merge.Stamp{Time: at.UnixMilli(), Actor: s.term}
 		state := merge.State{}.Create(nil, merge.Edits{"/seq": {Value: fmt.Sprint(seq)}}, 0, stamp)
@@ -32,7 +37,10 @@ func (s *sourceLog) write(at time.Time, names ...string) *sourceLog {
 		if deleted {
 			state = state.Delete(state.Living(), stamp)
 		}
-		m := wal.Record{Header: wal.Header{Log: "L", Term: s.term, Seq: uint64(seq)}, Path: policies + name, Entry: policy.Entry{State: state}}.Encode()
+		r := wal.Record{Header: wal.Header{Log: "L", Term: s.term, Seq: uint64(seq)}, Path: policies + name, Entry: policy.Entry{State: state}}
+		r.Checksum = s.fold.Checksum(s.fold.Head().Checksum, r.Path, r.Seq)
+		s.fold.Add(r, nil)
+		m := r.Encode()
 		m.Position = wal.Position{Entry: int64(seq), Slot: 1}
 		s.messages = append(s.messages, m)
 	}
@@ -174,4 +182,37 @@ func TestARecordOfAnUnknownKindIsPassedAndReadAgainAfterAnUpgrade(t *testing.T) 
 	f = NewFollower(Link{}, at)
 	must(t, source.feed(f, noon))
 	takes(t, f, "acme@1 other@3 third@4")
+}
+
+// mend appends a message again.
+func (s *sourceLog) mend(m wal.Message) {
+	m.Position = wal.Position{Entry: s.head().Entry + 1, Slot: 1}
+	s.messages = append(s.messages, m)
+}
+
+func TestAReadFromTheStartWaitsUntilTheLogIsWhole(t *testing.T) {
+	source, f := newSource("acme", "acme/orders"), NewFollower(Link{}, Cursor{})
+	dropped := source.messages[0]
+	source.messages = source.messages[1:]
+	must(t, source.feed(f, noon))
+	takes(t, f, "")
+	if f.CaughtUp() {
+		t.Error("it has caught up with a log that lacks a key")
+	}
+	source.mend(dropped)
+	must(t, source.feed(f, noon))
+	takes(t, f, "acme@1 acme/orders@2")
+}
+
+func TestALinkThatPassedAHoleGetsTheMendedRecord(t *testing.T) {
+	source, f := newSource("first"), NewFollower(Link{}, Cursor{})
+	must(t, source.feed(f, noon))
+	f = NewFollower(Link{}, takes(t, f, "first@1"))
+	dropped := source.write(noon, "dropped", "last").messages[1]
+	source.messages = slices.Delete(source.messages, 1, 2)
+	must(t, source.feed(f, noon))
+	takes(t, f, "first@1 last@3")
+	source.mend(dropped)
+	must(t, f.Add(source.messages[2], noon))
+	takes(t, f, "dropped@2")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -35,12 +36,23 @@ func TestATallyAgreesWithAFoldWhicheverFoldItLeansOn(t *testing.T) {
 		}
 		lacking := leanedOn.Paths(func(uint64, bool) bool { return true })
 		lacking = slices.DeleteFunc(lacking, func(path string) bool { return want.Sequence(path) >= leanedOn.Sequence(path) })
-		if got := tally.Lacking(); !slices.Equal(got, lacking) {
+		if got := slices.Sorted(slices.Values(tally.Lacking())); !slices.Equal(got, lacking) {
 			t.Fatalf("seed %d: it lacks %v, want %v", seed, got, lacking)
 		}
 		verdicts[want.Whole()]++
 	}
 	if verdicts[true] == 0 || verdicts[false] == 0 {
 		t.Errorf("the logs were whole %d times, and not whole %d times", verdicts[true], verdicts[false])
+	}
+}
+
+func TestParentsAreLackedBeforeTheirChildren(t *testing.T) {
+	want := []string{"/admin/policies/acme", "/admin/policies/acme/orders", "/admin/partitioned-topics/acme/orders/persistent/t"}
+	var log []wal.Record
+	for i, path := range want {
+		log = append(log, wal.Record{Path: path, Header: wal.Header{Seq: uint64(i + 1)}, Entry: policy.Entry{Doc: []byte("{}")}})
+	}
+	if got := NewTally(fold(log...)).Lacking(); !slices.Equal(got, want) {
+		t.Errorf("it lacks %v", got)
 	}
 }

@@ -2,6 +2,7 @@ package synchronizer
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"geosync/internal/store"
@@ -56,8 +57,14 @@ func (s *Synchronizer) Condemn(log, reason string) {
 	s.step(context.Background(), core.Condemned{Log: log, Reason: reason})
 }
 
-// LogAgain gives each of these keys a record beyond the head, if it has none. It does
-// not wait, and does nothing unless this sidecar leads on the log of that id.
-func (s *Synchronizer) LogAgain(log string, head uint64, paths []string) {
-	s.step(context.Background(), core.Lacking{Log: log, Head: head, Paths: paths})
+// Mend appends again the latest records of these keys, except those beyond the
+// head. It fails unless this sidecar leads on the log of that id.
+func (s *Synchronizer) Mend(ctx context.Context, log string, head uint64, paths []string) error {
+	reply := s.await(ctx, func(ticket uint64) core.Event {
+		return core.Lacking{Ticket: ticket, Log: log, Head: head, Paths: paths}
+	})
+	if reply.Result.Outcome != store.Committed {
+		return errors.New(reply.Result.Reason)
+	}
+	return nil
 }

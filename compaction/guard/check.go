@@ -20,9 +20,9 @@ type reading struct {
 	flaw     string    // why the log is not whole, if it is not
 	rawSince time.Time // zero if every message is compacted
 	count
-	// If the flaw is only holes, lacking has the keys whose record in the fold is gone.
-	fold    *compaction.Snapshot
-	lacking []string
+	isMendable bool
+	lacking    []string // the keys whose latest record, as of folded, is gone
+	folded     uint64   // the leader's sequence when the pass began
 }
 
 // read tallies a log that should reach at least this far.
@@ -30,12 +30,23 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 	if layout.Compacted.ID >= 0 && layout.Compacted.Entries < 0 {
 		return r, fmt.Errorf("the broker cannot open the compacted ledger %d", layout.Compacted.ID)
 	}
-	r.fold = g.options.Snapshot()
-	tally := compaction.NewTally(r.fold)
+	fold := g.options.Snapshot()
+	r.folded = fold.Head().Seq
+	tally := compaction.NewTally(fold)
+	var joiner wal.Joiner
+	cut := map[wal.Header]bool{} // the large records that a reader would stop at
 	var unreadable error
 	var covered int64 // entries up to the horizon
 	var last wal.Position
-	_, err = follow.Scan(ctx, g.options.Log, wal.Position{}, func(m wal.Message) bool {
+	_, err = follow.Messages(ctx, g.options.Log, wal.Position{}, func(m wal.Message) bool {
+		m, joined := joiner.Add(m)
+		if joined == wal.Cut {
+			piece, _ := wal.DecodeHeader(m) // the joiner has read it
+			cut[piece.Header] = true
+		}
+		if joined != wal.Whole {
+			return true
+		}
 		record, err := wal.Decode(m)
 		if err != nil {
 			unreadable = fmt.Errorf("the message at %v cannot be read: %w", m.Position, err)
@@ -54,6 +65,7 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 				r.rawSince = time.UnixMilli(record.Time)
 			}
 		}
+		delete(cut, record.Header)
 		tally.Add(record)
 		return true
 	})
@@ -71,31 +83,34 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 	case !tally.Whole():
 		r.flaw = fmt.Sprintf("its checksum is wrong at record %d, so it was truncated or wrongly compacted", head.Seq)
 		r.lacking = tally.Lacking()
+		r.isMendable = len(r.lacking) > 0
+	case len(cut) > 0:
+		r.flaw = "a large record lacks some of its pieces, so it was truncated or wrongly compacted"
+		r.isMendable = true
 	}
 	return r, nil
 }
 
 // check reads the log as a new peer would. If it is not whole, it mends it or else condemns it.
 func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
-	const maxMends = 3
+	const maxMends = 4
 	for mends := 0; ; mends++ {
 		layout, r, err := g.judge(ctx, log)
 		if err != nil {
 			return layout, err
 		}
 		if r.flaw == "" {
+			if mends > 0 {
+				g.options.Logger.Info("the log is whole again")
+			}
 			g.noteWhole(log, layout, r)
 			return layout, nil
 		}
-		err = errUnmended
-		if len(r.lacking) > 0 && mends < maxMends {
-			err = g.mend(ctx, log, r.fold, r.lacking)
-		}
-		if errors.Is(err, errUnmended) {
+		if !r.isMendable || mends == maxMends {
 			g.condemn(log, r.flaw)
 			return layout, fmt.Errorf("the log is lost: %s", r.flaw)
 		}
-		if err != nil {
+		if err := g.mend(ctx, log, r); err != nil {
 			return layout, err
 		}
 	}
@@ -108,13 +123,14 @@ func (g *Guard) judge(ctx context.Context, log string) (layout admin.Layout, r r
 	layout, err = g.options.Broker.LogLayout(ctx)
 	flawed := 0
 	for reads := 0; err == nil; reads++ {
-		if !g.leads(log) {
+		s := g.options.Status()
+		if s.Role != status.Leader || s.Log.ID != log {
 			return layout, r, errDeposed
 		}
 		if reads == maxReads {
 			return layout, r, errors.New("the broker keeps compacting the log while it is read")
 		}
-		r, err = g.read(ctx, layout, g.options.Status().Log)
+		r, err = g.read(ctx, layout, s.Log)
 		if err != nil {
 			break
 		}

@@ -47,7 +47,7 @@ type Options struct {
 	Dialer     dial.Dialer
 	Status     func() status.Sidecar
 	Snapshot   func() *compaction.Snapshot
-	LogAgain   func(log string, head uint64, paths []string)
+	Mend       func(ctx context.Context, log string, head uint64, paths []string) error
 	Condemn    func(log, reason string)
 	Logger     *slog.Logger
 	Registerer prometheus.Registerer
@@ -181,11 +181,6 @@ func (g *Guard) observe(layout admin.Layout) {
 	} else if g.rawSince.IsZero() {
 		g.rawSince = time.Now()
 	}
-}
-
-func (g *Guard) leads(log string) bool {
-	s := g.options.Status()
-	return s.Role == status.Leader && s.Log.ID == log
 }
 
 func (g *Guard) condemn(log, reason string) {

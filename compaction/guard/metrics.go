@@ -38,7 +38,7 @@ func newMetrics(g *Guard) metrics {
 			Name: "geosync_log_compactions_total", Help: "Compactions that this sidecar has asked for, by result: checked or failed.",
 		}, []string{"result"}),
 		mended: factory.NewCounter(prometheus.CounterOpts{
-			Name: "geosync_log_mended_keys_total", Help: "Keys that this sidecar has logged again, since the broker had dropped their records.",
+			Name: "geosync_log_mended_records_total", Help: "Records that this sidecar has appended again, since the broker had dropped them from the log.",
 		}),
 		checked: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "geosync_log_checked_timestamp_seconds",

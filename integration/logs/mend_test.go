@@ -42,8 +42,8 @@ func (p federation) faultyCompaction(t *testing.T) {
 	expect.Call(t, p.east, put, "namespaces/dropped/later", nil)
 
 	p.compact(t, p.east)
-	if mended := metric(t, p.east, "geosync_log_mended_keys_total"); mended != 3 {
-		t.Errorf("the leader logged %v keys again", mended)
+	if mended := metric(t, p.east, "geosync_log_mended_records_total"); mended != 3 {
+		t.Errorf("the leader appended %v records again", mended)
 	}
 	lab.Must(t, p.Heal("east", "west"))
 	expect.Answers(t, p.west, "namespaces/dropped/new", "replication_clusters")

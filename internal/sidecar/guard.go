@@ -11,7 +11,7 @@ import (
 func (s *sidecar) wireGuard() {
 	g := guard.New(guard.Options{
 		Cluster: s.Cluster.Name, Broker: s.broker, Log: s.log, Hosts: s.storeHosts(), Dialer: s.dialer(),
-		Status: s.syncer.Status, Snapshot: s.syncer.Snapshot, LogAgain: s.syncer.LogAgain, Condemn: s.syncer.Condemn,
+		Status: s.syncer.Status, Snapshot: s.syncer.Snapshot, Mend: s.syncer.Mend, Condemn: s.syncer.Condemn,
 		Logger: s.Logger, Registerer: s.registry,
 	})
 	s.guard = g

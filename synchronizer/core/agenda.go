@@ -42,7 +42,6 @@ type task struct {
 	missingSince time.Time
 	// firstTouch is the number, as Touches counts them, of the first direct write that the task is to log, or 0.
 	firstTouch uint64
-	lostUpTo   uint64 // as Lacking.Head, or 0
 }
 
 // agenda is the work of a term, other than clients' writes.
@@ -58,8 +57,6 @@ type agenda struct {
 	roundAt time.Time
 	rounds  int
 	asking  int // questions that are out
-
-	uncopied uncopied
 }
 
 // source is a link with a delivery in hand.
@@ -102,7 +99,6 @@ func (a *agenda) restore(k *task) bool {
 	later.due = later.due || k.due
 	later.released = append(k.released, later.released...)
 	later.firstTouch = earlierTouch(later.firstTouch, k.firstTouch)
-	later.lostUpTo = max(later.lostUpTo, k.lostUpTo)
 	return false
 }
 
@@ -124,8 +120,6 @@ func (t *term) schedule(event Event) {
 			k := a.add(e.Key)
 			k.incoming = k.incoming.Join(e.State)
 		}
-	case Lacking:
-		t.mend(e)
 	case Answered:
 		k := a.tasks[e.Key.Path]
 		a.asking--

@@ -7,6 +7,7 @@ import (
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/hold"
+	"geosync/policy/keyname"
 	"geosync/wal"
 )
 
@@ -32,7 +33,8 @@ type batch struct {
 	head              wal.Header
 	records           []wal.Record
 	messages          []wal.Message
-	replaced          [][]byte // the doc before each record, which the tail may fold before its append is answered
+	repeats           []wal.Message // of a mend, whose batch has nothing else
+	replaced          [][]byte      // the doc before each record, which the tail may fold before its append is answered
 	ops               []store.Op
 	retries           []*unapplied // one per op, should the Apply meet a conflict
 	flipped           []policy.Key // the keys that appear or go
@@ -108,8 +110,12 @@ func (t *term) dispatch() {
 		t.clearJournal(b)
 		return
 	}
+	if len(t.mends) > 0 && len(t.unapplied) == 0 {
+		t.mend(b)
+		return
+	}
 	t.gather(b)
-	if len(b.paths)+len(t.agenda.uncopied.paths) > 0 {
+	if len(b.paths) > 0 {
 		t.batch = b
 		t.presume(b)
 		t.emit(Observe{Paths: b.stored})
@@ -200,7 +206,6 @@ func (t *term) plan(observed []store.Node) {
 	t.planUnapplied(b, nodes)
 	t.planWrites(b, nodes)
 	t.planTasks(b, nodes)
-	t.planCopies(b)
 	for _, change := range b.parentChanges { // no task runs before this batch is folded
 		t.wakeBelow(change)
 	}
@@ -213,11 +218,10 @@ func (t *term) plan(observed []store.Node) {
 
 func (t *term) appended() {
 	for i, record := range t.batch.records {
-		if key, replicates := policy.ParseKey(record.Path, t.Scope.OptIn...); replicates {
-			t.noteGrants(key, t.batch.replaced[i], record.Entry)
-			if record.Entry.Hold == hold.Undecided {
-				t.agenda.add(key)
-			}
+		key := keyname.At(record.Path)
+		t.noteGrants(key, t.batch.replaced[i], record.Entry)
+		if record.Entry.Hold == hold.Undecided {
+			t.agenda.add(key)
 		}
 		t.fold(record, t.batch.messages[i].Payload)
 	}

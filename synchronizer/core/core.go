@@ -112,6 +112,12 @@ func (c *Core) Step(now time.Time, event Event) []Effect {
 		} else {
 			c.emit(Reply{Ticket: e.Ticket, Result: refusal("this sidecar does not lead")})
 		}
+	case Lacking:
+		if c.serving() {
+			c.term.askToMend(e)
+		} else {
+			c.emit(Reply{Ticket: e.Ticket, Result: refusal("this sidecar does not lead")})
+		}
 	case Elected:
 		c.term = newTerm(c, e)
 		c.emit(ReadCheckpoint{})

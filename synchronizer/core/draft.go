@@ -23,7 +23,6 @@ type draft struct {
 	// rewrite sets the znode even to the data that it has, since its writer
 	// expects a new version.
 	rewrite bool
-	isLost  bool    // the log lacks its latest record
 	by      string  // as in a wal.Change
 	drifted Drifted // counted once the draft is staged
 }
@@ -112,15 +111,25 @@ const (
 func (t *term) stage(b *batch, drafts ...*draft) staging {
 	next := *b // appends past b's lengths leave b as it was
 	for _, d := range drafts {
-		if d.rewrite || d.isLost || !d.record.Entry.Equal(d.logged) || t.isToBeStripped(d.record) {
+		if d.rewrite || !d.record.Entry.Equal(d.logged) || t.isToBeStripped(d.record) {
+			next.head.Seq++
+			next.head.Checksum = t.snapshot.Checksum(next.head.Checksum, d.Key.Path, next.head.Seq)
+			next.head.Time = max(t.millis(), min(max(d.record.Time, t.pieceTimes[d.Key.Path])+1, merge.MaxTime))
+			d.record.Header = next.head
+			d.record.OtherSide = !d.record.OtherSide
 			if d.record.Entry.Doc == nil {
 				d.record.Attrs = nil
 			}
 			d.record.Basis = d.basis(b.applied)
 			d.record.Change = d.change()
-			if !t.addRecord(&next, &d.record, d.logged.Doc) {
+			message := d.record.Encode()
+			if len(message.Payload) > wal.MaxRecordBytes {
 				return oversized
 			}
+			next.records = append(next.records, d.record)
+			next.messages = append(next.messages, message)
+			next.replaced = append(next.replaced, d.logged.Doc)
+			next.logBytes += len(message.Payload)
 			if (d.logged.Doc == nil) != (d.record.Entry.Doc == nil) {
 				next.flipped = append(next.flipped, d.Key)
 			}
@@ -145,26 +154,6 @@ func (t *term) stage(b *batch, drafts ...*draft) staging {
 		t.drifted.add(d.drifted)
 	}
 	return staged
-}
-
-// addRecord gives a key's record the batch's next header, and adds it unless it is too large.
-func (t *term) addRecord(b *batch, r *wal.Record, replaced []byte) bool {
-	head := b.head
-	head.Seq++
-	head.Checksum = t.snapshot.Checksum(head.Checksum, r.Path, head.Seq)
-	head.Time = max(t.millis(), min(max(r.Time, t.pieceTimes[r.Path])+1, merge.MaxTime))
-	r.Header = head
-	r.OtherSide = !r.OtherSide
-	message := r.Encode()
-	if len(message.Payload) > wal.MaxRecordBytes {
-		return false
-	}
-	b.head = head
-	b.records = append(b.records, *r)
-	b.messages = append(b.messages, message)
-	b.replaced = append(b.replaced, replaced)
-	b.logBytes += len(message.Payload)
-	return true
 }
 
 func (d *draft) isTooLarge() bool {

@@ -72,6 +72,14 @@ type (
 		// By is as in a store.Op.
 		By string
 	}
+	// Lacking has the latest records of these keys appended again, except those beyond Head. Exactly one Reply answers it.
+	Lacking struct {
+		isEvent
+		Ticket uint64
+		Log    string
+		Head   uint64
+		Paths  []string
+	}
 	// RulesChosen replaces the options that can change.
 	RulesChosen struct {
 		isEvent
@@ -122,13 +130,6 @@ type (
 	Condemned struct {
 		isEvent
 		Log, Reason string
-	}
-	// Lacking has keys logged again, unless their latest record is beyond Head, since the log has lost theirs.
-	Lacking struct {
-		isEvent
-		Log   string
-		Head  uint64
-		Paths []string
 	}
 	// Acquired answers Acquire.
 	Acquired struct{ isEvent }
@@ -240,7 +241,7 @@ type (
 		isEffect
 		Source string
 	}
-	// Reply answers a Submitted or an Ordered.
+	// Reply answers a Submitted, an Ordered or a Lacking.
 	Reply struct {
 		isEffect
 		Ticket uint64

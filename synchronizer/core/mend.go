@@ -1,49 +1,48 @@
 package core
 
 import (
-	"geosync/policy"
-	"geosync/wal"
+	"geosync/internal/store"
 )
 
-// A broker's compaction can drop a key's latest record. The fold still has it, and a
-// later record of the key makes the log whole again, since only latest records count.
+// A broker's compaction can drop a key's latest record. The fold still has it, so the leader appends it
+// again under its old sequence. To whoever has the record that is a repeat, which changes nothing.
 
-// uncopied is the keys that the log lacks and that do not replicate here, as of a sequence.
-type uncopied struct {
-	paths []string
-	head  uint64
-}
-
-// mend looks at a key that replicates like at any other, so that its new record keeps a direct write.
-func (t *term) mend(e Lacking) {
+func (t *term) askToMend(e Lacking) {
 	if e.Log != t.checkpoint.Log {
+		t.emit(Reply{Ticket: e.Ticket, Result: refusal("the log has been replaced")})
 		return
 	}
-	t.agenda.uncopied = uncopied{head: e.Head}
-	for _, path := range e.Paths {
-		if key, replicates := policy.ParseKey(path, t.Scope.OptIn...); replicates {
-			t.agenda.add(key).lostUpTo = e.Head
-		} else {
-			t.agenda.uncopied.paths = append(t.agenda.uncopied.paths, path)
-		}
-	}
+	t.mends = append(t.mends, e)
 }
 
-func isLost(r wal.Record, upTo uint64) bool { return r.Seq > 0 && r.Seq <= upTo }
-
-// planCopies logs the other keys as they are. Their znodes are not geosync's to read or write.
-func (t *term) planCopies(b *batch) {
-	u := &t.agenda.uncopied
-	for ; len(u.paths) > 0 && b.logBytes < maxBatchBytes; u.paths = u.paths[1:] {
-		record := t.snapshot.Get(u.paths[0])
-		if !isLost(record, u.head) {
+// mend starts a batch of repeats alone, so that none is in flight beside a later record of its key.
+func (t *term) mend(b *batch) {
+	e := &t.mends[0]
+	for ; len(e.Paths) > 0 && b.logBytes < maxBatchBytes; e.Paths = e.Paths[1:] {
+		record := t.snapshot.Get(e.Paths[0])
+		if record.Seq == 0 || record.Seq > e.Head {
 			continue
 		}
-		change := wal.Change{}
-		if record.Change != nil && record.Entry.Doc != nil {
-			change.Ended = record.Change.Ended
-		}
-		record.Change = &change
-		t.addRecord(b, &record, record.Entry.Doc)
+		// The log's last message tells who leads.
+		record.Term = t.actor
+		record.Secret = t.secret
+		whole := record.Encode()
+		b.repeats = append(b.repeats, record.Messages(whole)...)
+		b.logBytes += len(whole.Payload)
+	}
+	if len(b.repeats) == 0 {
+		t.answerMend()
+		t.dispatch()
+		return
+	}
+	t.resumeTail() // only new records can be passed unread
+	t.batch = b
+	t.emit(Append{Messages: b.repeats})
+}
+
+func (t *term) answerMend() {
+	if e := t.mends[0]; len(e.Paths) == 0 {
+		t.emit(Reply{Ticket: e.Ticket, Result: store.Result{Outcome: store.Committed}})
+		t.mends = t.mends[1:]
 	}
 }

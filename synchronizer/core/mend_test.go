@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"bytes"
 	"errors"
 	"testing"
 
@@ -16,7 +17,7 @@ func (r *rig) lose(paths ...string) core.Lacking {
 	for _, path := range paths {
 		r.log.Drop(path)
 	}
-	return core.Lacking{Log: "log", Head: r.Snapshot().Head().Seq, Paths: paths}
+	return core.Lacking{Ticket: 7, Log: "log", Head: r.Snapshot().Head().Seq, Paths: paths}
 }
 
 // restart replaces the sidecar with one that has only the log and the store.
@@ -30,74 +31,87 @@ func (r *rig) restart() {
 	r.must(r.ended)
 }
 
-func TestKeysThatTheLogHasLostAreLoggedAgainAsTheyAre(t *testing.T) {
-	const deleted, held = tenant + "/deleted", tenant + "/held"
+func TestLostRecordsAreAppendedAgainAndChangeNothing(t *testing.T) {
+	const deleted, held, unknown = tenant + "/deleted", tenant + "/held", "/admin/later-kind/x"
 	east, west := pair(t, policy.Holds{}, "orders", "deleted", "held")
 	west.atStake[held] = true
 	east.write(store.Delete, deleted, "")
 	east.write(store.Delete, held, "")
 	west.pull(east)
-	west.write(store.Set, orders, timed)
-	before, stat, changes := west.Snapshot(), west.store.Get(orders).Stat, len(west.LatestChanges())
+	west.logBehind(unknown, west.Record(tenant).Entry)
+	west.elect()
+	west.write(store.Create, tenant+"/last", both)
+	before, checkpoint := west.Snapshot(), west.store.Checkpoint()
 
-	lacking := west.lose(tenant, deleted, held, orders)
-	for range 2 { // the guard asks until it sees the records
-		west.do(lacking)
-	}
-	if got := west.Snapshot().Head().Seq - lacking.Head; got != 4 || len(west.LatestChanges()) != changes {
-		t.Errorf("it logged %d records, and %d of them as changes", got, len(west.LatestChanges())-changes)
+	lacking := west.lose(tenant, deleted, held, orders, unknown)
+	west.reply = store.Result{}
+	west.do(lacking)
+	if west.reply.Outcome != store.Committed || west.ended != nil || !bytes.Equal(west.store.Checkpoint(), checkpoint) {
+		t.Errorf("it answered %+v, its term ended with %v, and the checkpoint is %s", west.reply, west.ended, west.store.Checkpoint())
 	}
 	west.restart()
 	for _, path := range lacking.Paths {
-		if got, want := west.Record(path).Entry, before.Get(path).Entry; !got.Equal(want) {
+		got, want := west.Record(path), before.Get(path)
+		want.Term = "west/2" // the last message names the leader
+		if !bytes.Equal(got.Encode().Payload, want.Encode().Payload) {
 			t.Errorf("%s is %+v, want %+v", path, got, want)
 		}
 	}
 	west.shows(held, both, hold.Delete)
-	if got := west.store.Get(orders).Stat; got.Modified != stat.Modified {
-		t.Errorf("the znode went from %+v to %+v", stat, got)
+}
+
+func (r *rig) messages() (count int) {
+	reader, err := r.log.Read(wal.Position{})
+	r.must(err)
+	for _, ok, _ := reader.Next(); ok; _, ok, _ = reader.Next() {
+		count++
+	}
+	return count
+}
+
+func TestAMendNeverFollowsALaterRecordOfItsKey(t *testing.T) {
+	east, _ := pair(t, policy.Holds{}, "orders", "last")
+	lacking := east.lose(orders)
+	count := east.messages()
+	east.delays = is[core.Append]
+	east.submit(1, op(store.Set, orders, timed))
+	east.do(lacking)
+	east.release()
+	east.hasAnswered(1, lacking.Ticket)
+	if got := east.messages() - count; got != 1 {
+		t.Errorf("it appended %d messages", got)
 	}
 }
 
-func TestALossInAnotherLogMendsNothing(t *testing.T) {
+func TestAMendInABurstLeavesTheLeaderReading(t *testing.T) {
+	r := newRig(t, core.Options{Cluster: "east", BurstRecords: 1})
+	r.write(store.Create, tenant, "{}")
+	r.write(store.Create, orders, both)
+	if r.reader != nil {
+		t.Fatal("there is no burst")
+	}
+	r.do(r.lose(tenant))
+	if r.reader == nil {
+		t.Error("the leader does not read its log")
+	}
+	r.write(store.Set, orders, timed)
+	r.restart()
+}
+
+func TestAMendThatCannotBeDoneIsAnswered(t *testing.T) {
 	east, _ := pair(t, policy.Holds{}, "orders")
-	head := east.Snapshot().Head()
-	east.do(core.Lacking{Log: "an earlier log", Head: head.Seq, Paths: []string{orders}})
-	if got := east.Snapshot().Head(); got != head {
-		t.Errorf("the log went from %+v to %+v", head, got)
-	}
-}
-
-func TestAMendThatIsCutShortKeepsADirectWrite(t *testing.T) {
-	east, west := pair(t, policy.Holds{}, "orders")
-	east.must(east.store.Write(op(store.Set, orders, timed)))
-	east.delays = is[core.Apply]
-	east.do(east.lose(orders))
-	east.delays, east.delayed = nil, nil
-	east.restart()
-	west.pull(east)
-	east.shows(orders, timed, "")
-	west.shows(orders, timed, "")
-}
-
-func TestALostKeyThatDoesNotReplicateHereIsLoggedAgainAndNotApplied(t *testing.T) {
-	for _, path := range []string{"/admin/later-kind/x", "/admin/clusters/north"} {
-		r := newRig(t, core.Options{Cluster: "east"})
-		r.write(store.Create, tenant, "{}")
-		entry := r.Record(tenant).Entry
-		entry.Hold = hold.Undecided
-		r.logBehind(path, entry)
-		r.elect()
-		lacking := r.lose(path)
-		r.do(lacking)
-		r.do(lacking)
-		r.restart()
-		got := r.Record(path)
-		if got.Seq != lacking.Head+1 || !got.Entry.Equal(entry) || !got.Does(wal.Unchanged) || r.Snapshot().Head() != got.Header {
-			t.Errorf("%s is %+v, after record %d", path, got, lacking.Head)
-		}
-		if node := r.store.Get(path); node.Exists {
-			t.Errorf("%s has the znode %+v", path, node)
+	lacking := east.lose(tenant)
+	expect := func(what string, event core.Event, want store.Outcome) {
+		t.Helper()
+		east.reply = store.Result{}
+		east.do(event)
+		if east.reply.Outcome != want {
+			t.Errorf("%s: it answered %+v", what, east.reply)
 		}
 	}
+	expect("another log", core.Lacking{Log: "an earlier log", Head: lacking.Head, Paths: lacking.Paths}, store.Refused)
+	east.delays = is[core.Append]
+	east.do(lacking)
+	expect("the term ends", core.Failed{Err: errors.New("deposed")}, store.InDoubt)
+	expect("a standby", lacking, store.Refused)
 }

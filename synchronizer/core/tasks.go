@@ -14,7 +14,6 @@ func (t *term) planTasks(b *batch, nodes map[string]store.Node) {
 	var deferred []*task
 	for _, k := range b.tasks {
 		d := t.draft(k.key, nodes[k.key.Path])
-		d.isLost = isLost(d.record, k.lostUpTo)
 		if t.awaitsAncestor(k) || !t.takeInDrift(k, d) {
 			if a.restore(k) {
 				a.grace = append(a.grace, k)

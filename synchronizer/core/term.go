@@ -51,7 +51,8 @@ type term struct {
 	waiters   waiters
 	burst     burst
 	writes    []Submitted
-	orders    []*order // not yet answered
+	orders    []*order  // not yet answered
+	mends     []Lacking // likewise
 	agenda    agenda
 	brakes    map[bool]brake // by whether they count mirrored keys
 	grants    grants
@@ -102,9 +103,13 @@ func (t *term) step(event Event) {
 		barrier.Secret = t.secret
 		t.emit(Append{Messages: []wal.Message{barrier.Encode()}})
 	case Appended:
-		if t.phase == opening {
+		switch {
+		case t.phase == opening:
 			t.phase, t.lastRead = reading, t.now
-		} else {
+		case len(t.batch.repeats) > 0:
+			t.batch.isLogged = true
+			t.answerMend()
+		default:
 			t.appended()
 			t.noteAppend(e.Messages)
 		}
@@ -220,6 +225,9 @@ func (t *term) end(err error) {
 	}
 	for _, o := range t.orders {
 		t.emit(Reply{Ticket: o.Ticket, Result: store.Result{Outcome: store.InDoubt, Reason: err.Error()}})
+	}
+	for _, e := range t.mends {
+		fail(e.Ticket, store.InDoubt)
 	}
 	t.resumeTail()
 	t.term = nil

@@ -164,14 +164,17 @@ func (s *site) compact() {
 	}
 	s.fire(logCompaction, s.name)
 	if t := s.leader(); t != nil && s.fired[logCompaction]%4 == 0 {
-		t.after(0, t.logAgain)
+		t.after(0, t.mend)
 	}
 }
 
-// logAgain is the mend after a faulty compaction, which is to change nothing. No record is really dropped.
-func (t *term) logAgain() {
+// mend has every record but the last appended again, as after a faulty compaction. None is really dropped.
+func (t *term) mend() {
 	fold := t.core.Snapshot()
-	t.step(core.Lacking{Log: fold.Head().Log, Head: fold.Head().Seq, Paths: fold.Paths(func(uint64, bool) bool { return true })})
+	e := core.Lacking{Ticket: t.newID(), Log: fold.Head().Log, Head: fold.Head().Seq}
+	e.Paths = fold.Paths(func(seq uint64, _ bool) bool { return seq < e.Head })
+	t.replies[e.Ticket] = func(core.Reply) {}
+	t.step(e)
 }
 
 // backUp returns what restores the present state.

@@ -14,6 +14,15 @@ const scanPatience = 20 * time.Second
 // Scan visits the messages from a position up to the present head, for as long
 // as visit returns true. A large record comes as one. It returns that head.
 func Scan(ctx context.Context, source wal.Source, from wal.Position, visit func(wal.Message) bool) (head wal.Position, err error) {
+	var joiner wal.Joiner
+	return Messages(ctx, source, from, func(m wal.Message) bool {
+		m, joined := joiner.Add(m)
+		return joined != wal.Whole || visit(m)
+	})
+}
+
+// Messages is Scan with a large record's pieces as they come.
+func Messages(ctx context.Context, source wal.Source, from wal.Position, visit func(wal.Message) bool) (head wal.Position, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(scanPatience, func() { cancel(fmt.Errorf("the broker sent nothing of the log for %s", scanPatience)) })
@@ -27,18 +36,13 @@ func Scan(ctx context.Context, source wal.Source, from wal.Position, visit func(
 	if err != nil || head == (wal.Position{}) || head.Before(from) {
 		return head, err
 	}
-	var joiner wal.Joiner
 	for {
 		silence.Reset(scanPatience)
 		message, err := reader.Next(ctx)
 		if err != nil {
 			return head, err
 		}
-		message, joined := joiner.Add(message)
-		if joined == wal.Whole && !visit(message) {
-			return head, nil
-		}
-		if !message.Position.Before(head) {
+		if !visit(message) || !message.Position.Before(head) {
 			return head, nil
 		}
 	}

@@ -105,6 +105,8 @@ type tracer struct {
 	key    policy.Key
 	seq    uint64 // the latest of any key
 	gap    bool   // a record is missing before the key's first
+	mended bool   // the key's first came out of its order
+	own    uint64 // the key's latest
 	first  wal.Record
 	start  wal.Position // of first
 	last   policy.Entry
@@ -112,11 +114,17 @@ type tracer struct {
 }
 
 func (t *tracer) add(record wal.Record, at wal.Position) {
-	if record.Seq <= t.seq {
+	// The leader appends a record again, out of its order, if the broker has dropped it.
+	isMended := record.Path == t.key.Path && t.own < record.Seq && record.Seq <= t.seq
+	if record.Seq <= t.seq && !isMended {
 		return // a barrier or a repeat
 	}
 	t.gap = t.gap || len(t.events) == 0 && record.Seq > t.seq+1
-	t.seq = record.Seq
+	t.mended = t.mended || len(t.events) == 0 && isMended
+	t.seq = max(t.seq, record.Seq)
+	if record.Path == t.key.Path {
+		t.own = record.Seq
+	}
 	isStripped := len(t.events) > 0 && record.Entry.Doc == nil && record.Entry.Equal(t.last)
 	if record.Path != t.key.Path || isStripped {
 		return
@@ -130,10 +138,11 @@ func (t *tracer) add(record wal.Record, at wal.Position) {
 }
 
 // history takes the position up to which the log is compacted. A key that
-// first shows beyond it has lost nothing, since compaction keeps every key.
+// first shows beyond it has lost nothing, unless the broker had dropped it.
 func (t *tracer) history(horizon wal.Position) History {
 	h := History{Key: keyname.Of(t.key.Path), Path: t.key.Path, Events: append([]Event{}, t.events...)}
-	h.Compacted = len(h.Events) > 0 && t.gap && !horizon.Before(t.start)
+	wasDropped := t.mended || t.first.Does(wal.Updated)
+	h.Compacted = len(h.Events) > 0 && (wasDropped || t.gap && !horizon.Before(t.start))
 	if h.Compacted {
 		// The record holds every actor's last write, and only the latest led to it.
 		first := &h.Events[0]

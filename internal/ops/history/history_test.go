@@ -64,6 +64,8 @@ func TestEventsSayWhoChangedWhat(t *testing.T) {
 }
 
 func TestCompactionShowsOnlyWhereItCouldHaveCut(t *testing.T) {
+	updated := record(3, "{}", 2, 0)
+	updated.Change = &wal.Change{Verb: wal.Updated}
 	for name, c := range map[string]struct {
 		horizon int64
 		records []wal.Record
@@ -71,6 +73,8 @@ func TestCompactionShowsOnlyWhereItCouldHaveCut(t *testing.T) {
 	}{
 		"after a gap":          {3, []wal.Record{other(1), record(3, "{}", 2, 1)}, "3 compacted east []"},
 		"before the first gap": {9, []wal.Record{other(1), record(2, "{}", 1, 0), other(9)}, "2 created east []"},
+		"dropped, and mended":  {0, []wal.Record{other(4), record(3, "{}", 2, 1), record(3, "{}", 2, 1)}, "3 compacted east []"},
+		"dropped, and updated": {2, []wal.Record{other(2), updated}, "3 compacted east []"},
 		"beyond the horizon":   {2, []wal.Record{other(2), record(3, "{}", 1, 0)}, "3 created east []"},
 	} {
 		got, compacted := trace(c.horizon, c.records...)

@@ -150,10 +150,17 @@ func (t *Term) Appended(messages []wal.Message) {
 		case r.Seq == t.seq+1:
 			t.seq++
 			t.logged(r, m.Payload)
-		case !bytes.Equal(m.Payload, t.latest[r.Path].payload):
+		case !isRepeat(r, t.latest[r.Path].payload):
 			t.fail(OneWriter, r.Path, "%s logged record %d after record %d", r.Term, r.Seq, t.seq)
 		}
 	}
+}
+
+// isRepeat reports whether a record is the one in a payload, whichever term has appended it.
+func isRepeat(r wal.Record, payload []byte) bool {
+	first, err := wal.Decode(wal.Message{Key: r.Path, Payload: payload})
+	r.Term, r.Secret = first.Term, first.Secret
+	return err == nil && bytes.Equal(r.Encode().Payload, payload)
 }
 
 // Landed tests changes that the store has made. With none, it stands for a write that changes no document.
