@@ -3,6 +3,8 @@ package cluster
 import (
 	"testing"
 	"time"
+
+	"geosync/wal"
 )
 
 func TestAsOfPassesAPollOnlyOnceItsHeadIsDelivered(t *testing.T) {
@@ -23,7 +25,8 @@ func TestAsOfPassesAPollOnlyOnceItsHeadIsDelivered(t *testing.T) {
 	step("a poll with nothing new", f.HeadAt(source.head(), noon.Add(2)), noon.Add(2))
 
 	step("a head that compaction then takes", f.HeadAt(source.write(noon, "d").head(), noon.Add(3)), noon.Add(2))
-	step("a record beyond it", f.Add(source.write(noon, "e", "d").messages[4], noon.Add(4)), noon.Add(2))
-	step("the next poll", f.HeadAt(source.head(), noon.Add(5)), noon.Add(2))
-	step("its successor", f.Add(source.messages[5], noon.Add(6)), noon.Add(5))
+	barrier := wal.Barrier("a", 0).Encode()
+	barrier.Position = wal.Position{Entry: 4, Slot: 2}
+	step("a barrier beyond it", f.Add(barrier, noon.Add(4)), noon.Add(2))
+	step("the next poll", f.HeadAt(barrier.Position, noon.Add(5)), noon.Add(5))
 }

@@ -13,8 +13,14 @@ import (
 	"geosync/wal"
 )
 
-// maxChanges bounds one Delivery.
-const maxChanges = 4096
+const (
+	// maxChanges bounds one Delivery.
+	maxChanges = 4096
+	// holePatience is how long a follower waits for a mend before it reads the log anew, lest the fault be its reader's.
+	holePatience = time.Minute
+)
+
+var errHoled = errors.New("the source's log lacks records, by its checksum; the link goes on once that is mended or rebuilt")
 
 // Cursor is how much of a source's log a cluster has merged.
 type Cursor struct {
@@ -62,7 +68,8 @@ type Follower struct {
 	kinds   policy.Kind // as in a Cursor
 	// tally checks a read from the start, until that is whole. A key
 	// whose parent the broker has dropped could cross a join that is to be held.
-	tally *compaction.Tally
+	tally   *compaction.Tally
+	holedAt time.Time // when that was proven wrong
 
 	target  wal.Position // the head that must be read before a delivery
 	polled  bool         // target comes from the present reader
@@ -99,6 +106,7 @@ func NewFollower(link Link, at Cursor) *Follower {
 func (f *Follower) restart() {
 	f.trail = wal.NewTrail(wal.Cursor{})
 	f.tally = compaction.NewTally(compaction.NewSnapshot())
+	f.holedAt = time.Time{}
 	f.backlog = map[string]*folded{}
 	f.ready, f.prepared = nil, nil
 	f.delivered = Cursor{Filter: f.link.Filter.Fingerprint()}
@@ -134,7 +142,11 @@ func (f *Follower) Add(m wal.Message, now time.Time) error {
 	if payload == nil {
 		return f.advance()
 	}
-	if r.IsBarrier() || r.Seq > before.Seq+1 {
+	isGap := r.Seq > before.Seq+1
+	if isGap && f.tally == nil { // only a read from the start can tell what compaction has left out
+		return f.restartIfReplaced(wal.ErrReplaced)
+	}
+	if isGap || r.IsBarrier() || r.Seq < before.Seq {
 		f.skipped = now
 	}
 	if f.tally != nil {
@@ -156,13 +168,28 @@ func (f *Follower) advance() (err error) {
 		f.reached, err = f.trail.Reached(f.target)
 	}
 	if f.reached && f.tally != nil {
-		f.reached = f.tally.Whole()
-	}
-	if f.reached {
-		f.tally = nil
+		err = f.checkWhole()
 	}
 	return f.restartIfReplaced(err)
 }
+
+func (f *Follower) checkWhole() error {
+	switch {
+	case f.tally.Whole():
+		f.tally = nil
+		return nil
+	case !f.asked.After(f.skipped):
+		return nil // what is missing may lie beyond this head
+	case f.holedAt.IsZero():
+		f.holedAt = f.asked
+	case f.asked.Sub(f.holedAt) > holePatience:
+		return wal.ErrReplaced
+	}
+	return errHoled
+}
+
+// mayDeliver reports whether the reader has reached its target, and missed nothing on the way.
+func (f *Follower) mayDeliver() bool { return f.reached && f.tally == nil }
 
 func (f *Follower) restartIfReplaced(err error) error {
 	if errors.Is(err, wal.ErrReplaced) {
@@ -173,7 +200,7 @@ func (f *Follower) restartIfReplaced(err error) error {
 
 // CaughtUp reports whether all up to the last polled head has been delivered.
 func (f *Follower) CaughtUp() bool {
-	return f.reached && len(f.ready) == 0 && f.trail.Cursor() == f.delivered.Cursor
+	return f.mayDeliver() && len(f.ready) == 0 && f.trail.Cursor() == f.delivered.Cursor
 }
 
 // Backlog counts the source's records between the last delivered and the last read.
@@ -186,7 +213,7 @@ func (f *Follower) AsOf() time.Time { return f.asOf }
 // Take returns the next delivery, if one is ready. Apply it before the next.
 func (f *Follower) Take() (Delivery, bool) {
 	if len(f.ready) == 0 {
-		if !f.reached {
+		if !f.mayDeliver() {
 			return Delivery{}, false
 		}
 		if f.asked.After(f.skipped) {

@@ -194,25 +194,42 @@ func TestAReadFromTheStartWaitsUntilTheLogIsWhole(t *testing.T) {
 	source, f := newSource("acme", "acme/orders"), NewFollower(Link{}, Cursor{})
 	dropped := source.messages[0]
 	source.messages = source.messages[1:]
-	must(t, source.feed(f, noon))
+	must(t, source.feed(f, noon)) // by this head, the record may only have been superseded
 	takes(t, f, "")
-	if f.CaughtUp() {
-		t.Error("it has caught up with a log that lacks a key")
+	if err := f.HeadAt(source.head(), noon.Add(1)); !errors.Is(err, errHoled) || f.CaughtUp() {
+		t.Errorf("a later head gives %v", err)
 	}
+	takes(t, f, "")
 	source.mend(dropped)
 	must(t, source.feed(f, noon))
 	takes(t, f, "acme@1 acme/orders@2")
 }
 
-func TestALinkThatPassedAHoleGetsTheMendedRecord(t *testing.T) {
+func TestALogThatStaysHoledIsReadAnew(t *testing.T) {
+	source, f := newSource("missed", "last"), NewFollower(Link{}, Cursor{})
+	f.Resume()
+	must(t, f.Add(source.messages[1], noon))
+	for i, want := range []error{errHoled, errHoled, wal.ErrReplaced} {
+		if err := f.HeadAt(source.head(), noon.Add(1+time.Duration(i)*holePatience)); !errors.Is(err, want) {
+			t.Fatalf("poll %d gives %v, want %v", i, err, want)
+		}
+	}
+	must(t, source.feed(f, noon))
+	takes(t, f, "last@2 missed@1")
+}
+
+func TestALinkThatCompactionHasOvertakenStartsOver(t *testing.T) {
 	source, f := newSource("first"), NewFollower(Link{}, Cursor{})
 	must(t, source.feed(f, noon))
 	f = NewFollower(Link{}, takes(t, f, "first@1"))
-	dropped := source.write(noon, "dropped", "last").messages[1]
+	dropped := source.write(noon, "acme", "acme/orders").messages[1]
 	source.messages = slices.Delete(source.messages, 1, 2)
+	if err := source.feed(f, noon); !errors.Is(err, wal.ErrReplaced) {
+		t.Fatalf("a gap gives %v", err)
+	}
 	must(t, source.feed(f, noon))
-	takes(t, f, "first@1 last@3")
+	takes(t, f, "")
 	source.mend(dropped)
-	must(t, f.Add(source.messages[2], noon))
-	takes(t, f, "dropped@2")
+	must(t, source.feed(f, noon))
+	takes(t, f, "acme@2 first@1 acme/orders@3")
 }

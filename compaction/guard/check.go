@@ -61,7 +61,8 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 			}
 		} else {
 			r.raw++
-			if r.rawSince.IsZero() {
+			isRepeat := !record.IsBarrier() && record.Seq <= tally.Head().Seq
+			if r.rawSince.IsZero() && !isRepeat { // a repeat has its old time
 				r.rawSince = time.UnixMilli(record.Time)
 			}
 		}
