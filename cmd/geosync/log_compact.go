@@ -38,6 +38,9 @@ Every key keeps its latest record, so "history" is all that gets shorter.`,
 				text = fmt.Sprintf("Compacted the log of %s from %s to %d, and its checksum is right.\n",
 					done.Cluster, count(int(done.Before.Messages), "message"), done.After.Messages)
 			}
+			if done.Mended > 0 {
+				text += fmt.Sprintf("The broker had dropped %s, which the leader appended again. Nothing is lost.\n", count(done.Mended, "record"))
+			}
 			return r.print(done, text)
 		}),
 	}

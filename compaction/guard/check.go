@@ -102,7 +102,7 @@ func (g *Guard) check(ctx context.Context, log string) (admin.Layout, error) {
 		}
 		if r.flaw == "" {
 			if mends > 0 {
-				g.options.Logger.Info("the log is whole again")
+				g.options.Logger.Info("the log is whole again, and nothing is lost")
 			}
 			g.noteWhole(log, layout, r)
 			return layout, nil

@@ -27,6 +27,8 @@ type Compacted struct {
 	Cluster string `json:"cluster"`
 	Before  Size   `json:"before"`
 	After   *Size  `json:"after,omitempty"` // nil in a dry run
+	// Mended counts the records that the broker dropped, and the leader appended again.
+	Mended int `json:"mended,omitempty"`
 }
 
 // Compact has the broker compact the log now, and checks the result.
@@ -47,7 +49,9 @@ func (g *Guard) Compact(ctx context.Context, request Request) (Compacted, error)
 	if err != nil || request.DryRun {
 		return result, err
 	}
+	before := g.mended
 	layout, err = g.compact(ctx, s.Log.ID)
+	result.Mended = g.mended - before
 	result.After = new(g.sizeOf(layout))
 	return result, err
 }

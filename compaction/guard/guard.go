@@ -59,6 +59,7 @@ type Guard struct {
 	metrics metrics
 	ledgers *ledgers
 	busy    chan struct{} // held for a compaction or a check
+	mended  int           // records, counted under busy
 
 	mu       sync.Mutex
 	findings map[string][]status.Finding // by the task that found them

@@ -19,6 +19,7 @@ func (g *Guard) mend(ctx context.Context, log string, r reading) error {
 		if err := g.options.Mend(ctx, log, r.folded, paths); err != nil {
 			return fmt.Errorf("cannot mend the log: %w", err)
 		}
+		g.mended += len(paths)
 		g.metrics.mended.Add(float64(len(paths)))
 	}
 	return nil

@@ -41,7 +41,7 @@ func (p federation) faultyCompaction(t *testing.T) {
 	p.run(t, 0, []string{"bypass", "off", "--cluster", "east"})
 	expect.Call(t, p.east, put, "namespaces/dropped/later", nil)
 
-	p.compact(t, p.east)
+	p.run(t, 0, []string{"log", "compact", "--cluster", "east"}, "its checksum is right", "The broker had dropped 3 records")
 	if mended := metric(t, p.east, "geosync_log_mended_records_total"); mended != 3 {
 		t.Errorf("the leader appended %v records again", mended)
 	}
