@@ -99,7 +99,7 @@ var mutants = []mutant{
 	{check.ReadYourWrites, "a link is as of a head that it did not adopt", "cluster/follower.go",
 		"if !f.polled || f.reached {", "if f.asked = asked; !f.polled || f.reached {"},
 	{check.ReadYourWrites, "a head from before a compaction counts", "cluster/follower.go",
-		"f.skipped = now", ""},
+		"isGap := r.Seq > before.Seq+1", "isGap := false"},
 	{check.ReadYourWrites, "a change that another link brought counts before it is applied", "synchronizer/core/agenda.go",
 		"own.Seq > t.checkpoint.Applied", "false"},
 	{check.ReadYourWrites, "a sync leaves out relays", "cluster/routes.go",

@@ -62,12 +62,16 @@ func (h history) addRevocations(rivals map[string][]rival, past set, replaced ma
 
 // wasRemoved reports whether a write that the change never saw has removed all that it changed.
 func (h history) wasRemoved(past set, change *write, name string) bool {
-	var added set
+	var added, gone set
 	for self, w := range h.each(h.madeTo(change.past, change.lives)) {
 		if w.edits[name] != "" && !w.changed[name] {
 			added |= self
 		}
+		if value, edited := w.edits[name]; edited && value == "" && w.lives != self {
+			gone |= h.madeTo(w.past, w.lives)
+		}
 	}
+	added &^= gone // the change saw those removed, so it does not rest on them
 	for _, w := range h.each(past &^ change.past) {
 		value, edited := w.edits[name]
 		removes := edited && value == "" && added&^h.madeTo(w.past, w.lives) == 0

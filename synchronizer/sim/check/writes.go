@@ -116,7 +116,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		a.addRejoin(own)
 	}
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
-	mayBeDelete := s.direct || (e.Hold == hold.Vanished || e.Apart) && s.applied >= prev.plannedOver.applied
+	mayBeDelete := s.direct || (e.Hold == hold.Vanished || e.Apart && e.Doc == nil) && s.applied >= prev.plannedOver.applied
 	missing := s.doc == nil && (s.wasDeleted || t.TrustDeletes && mayBeDelete)
 	ended := prev.known&h.named(e.State.Living()) == 0
 	deleted := missing && s.direct && stamped && ended
@@ -157,7 +157,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	case prev.Hold == hold.Vanished && stamped && ended && t.wasOrdered(Approve, r.Path, prev.past):
 		a.add(t.rewrite(r.Path, *e, []byte{}, nil))
 		t.checker.Met["unseen delete that an operator spread"]++
-	case prev.Frozen && prev.Doc == nil && stamped && len(written) == 0 && t.wasOrdered(Reject, r.Path, h.claimed(e.State.Seen)):
+	case prev.Frozen && !e.Frozen && prev.Doc == nil && stamped && len(written) == 0 && t.wasOrdered(Reject, r.Path, h.claimed(e.State.Seen)):
 		e.past |= h.claimed(e.State.Seen)
 		a.add(write{past: e.past, clears: true, spares: h.living(e.past) &^ t.checker.livesFor(r.Path, *e, e.known, t.planned)})
 		t.checker.Met["lost delete that an operator made again"]++
