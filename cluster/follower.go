@@ -20,7 +20,8 @@ const (
 	holePatience = time.Minute
 )
 
-var errHoled = errors.New("the source's log lacks records, by its checksum; the link goes on once that is mended or rebuilt")
+// ErrHoled means that a follower delivers nothing for now. It comes with wal.ErrReplaced when the follower reads anew.
+var ErrHoled = errors.New("the source's log lacks records, by its checksum; the link goes on once that is mended or rebuilt")
 
 // Cursor is how much of a source's log a cluster has merged.
 type Cursor struct {
@@ -183,9 +184,9 @@ func (f *Follower) checkWhole() error {
 	case f.holedAt.IsZero():
 		f.holedAt = f.asked
 	case f.asked.Sub(f.holedAt) > holePatience:
-		return wal.ErrReplaced
+		return errors.Join(ErrHoled, wal.ErrReplaced)
 	}
-	return errHoled
+	return ErrHoled
 }
 
 // mayDeliver reports whether the reader has reached its target, and missed nothing on the way.

@@ -196,7 +196,7 @@ func TestAReadFromTheStartWaitsUntilTheLogIsWhole(t *testing.T) {
 	source.messages = source.messages[1:]
 	must(t, source.feed(f, noon)) // by this head, the record may only have been superseded
 	takes(t, f, "")
-	if err := f.HeadAt(source.head(), noon.Add(1)); !errors.Is(err, errHoled) || f.CaughtUp() {
+	if err := f.HeadAt(source.head(), noon.Add(1)); !errors.Is(err, ErrHoled) || f.CaughtUp() {
 		t.Errorf("a later head gives %v", err)
 	}
 	takes(t, f, "")
@@ -209,8 +209,8 @@ func TestALogThatStaysHoledIsReadAnew(t *testing.T) {
 	source, f := newSource("missed", "last"), NewFollower(Link{}, Cursor{})
 	f.Resume()
 	must(t, f.Add(source.messages[1], noon))
-	for i, want := range []error{errHoled, errHoled, wal.ErrReplaced} {
-		if err := f.HeadAt(source.head(), noon.Add(1+time.Duration(i)*holePatience)); !errors.Is(err, want) {
+	for i, want := range []error{ErrHoled, ErrHoled, wal.ErrReplaced} {
+		if err := f.HeadAt(source.head(), noon.Add(1+time.Duration(i)*holePatience)); !errors.Is(err, want) || !errors.Is(err, ErrHoled) {
 			t.Fatalf("poll %d gives %v, want %v", i, err, want)
 		}
 	}

@@ -100,6 +100,8 @@ func (l *link) broke(err error) time.Duration {
 	defer l.mu.Unlock()
 	logger := l.term.options.Logger.With("link", l.inbound.String(), "reason", err)
 	switch {
+	case errors.Is(err, cluster.ErrHoled) && errors.Is(err, wal.ErrReplaced):
+		return stoppedLinkPause // it stays stopped while it reads anew, or its alert would never fire
 	case errors.Is(err, wal.ErrReplaced):
 		logger.Info("reading the source from its start")
 		l.stopped = nil
@@ -122,11 +124,18 @@ func (l *link) broke(err error) time.Duration {
 func (l *link) noteDelay() {
 	if !l.delivering && l.follower.CaughtUp() {
 		l.behindSince = time.Time{}
-		l.synced = true
-		l.stopped = nil
+		l.noteSynced()
 	} else if l.behindSince.IsZero() {
 		l.behindSince = time.Now()
 	}
+}
+
+func (l *link) noteSynced() {
+	if l.stopped != nil {
+		l.term.options.Logger.Info("link goes on", "link", l.inbound.String())
+	}
+	l.synced = true
+	l.stopped = nil
 }
 
 func (l *link) deliver() {
@@ -157,8 +166,7 @@ func (l *link) deliver() {
 			if current {
 				// Under steady load it is never idle, yet no further behind than this.
 				l.behindSince = taken
-				l.synced = true
-				l.stopped = nil
+				l.noteSynced()
 			}
 			l.noteDelay()
 			l.mu.Unlock()

@@ -16,6 +16,7 @@ import (
 	"geosync/internal/store"
 	"geosync/policy/keyname"
 	fed "geosync/synchronizer/federationtest"
+	"geosync/synchronizer/memory"
 	"geosync/wal"
 )
 
@@ -201,5 +202,35 @@ func TestAMessageThatIsNoRecordStopsTheLinkAndSaysWhy(t *testing.T) {
 			t.Errorf("the link is %+v", link)
 		}
 		west.Put("acme", tenant("a"))
+	})
+}
+
+func TestALinkStaysStoppedUntilItsSourceIsMended(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := fed.Start(t, fed.Options{Links: cluster.Graph{{From: "east", To: "west"}}})
+		east, west := f.Cluster("east"), f.Cluster("west")
+		west.Isolate()
+		awaitLink(f, "east", west, status.Down)
+		east.Put("dropped", tenant("a"))
+		east.Put("kept", tenant("b"))
+		dropped := keyname.Path("dropped")
+		east.Log.Do(func(l *memory.Log) { l.Drop(dropped) })
+		west.Slow(200 * time.Millisecond)
+		west.Reconnect()
+		awaitLink(f, "east", west, status.Stopped)
+		for range 3 * time.Minute / (50 * time.Millisecond) { // through two reads from the start
+			time.Sleep(50 * time.Millisecond)
+			if link := west.Leader().Link("east"); link.State != status.Stopped || link.Error != cluster.ErrHoled.Error() {
+				t.Fatalf("the link is %+v", link)
+			}
+		}
+		staysAway(t, west, "kept")
+		log := east.Leader().Status().Log
+		if err := east.Leader().Mend(t.Context(), log.ID, log.Sequence, []string{dropped}); err != nil {
+			t.Fatal(err)
+		}
+		west.AwaitDoc("dropped", tenant("a"))
+		west.AwaitDoc("kept", tenant("b"))
+		awaitLink(f, "east", west, status.Up)
 	})
 }

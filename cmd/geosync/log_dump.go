@@ -22,6 +22,7 @@ func newDumpCommand(g *globals) *cobra.Command {
 		Use:   "dump --cluster C",
 		Short: "Print the messages of a cluster's log",
 		Long: `Print the messages that compaction has left in a cluster's log, oldest first.
+A record that the leader has appended again keeps its number and its time.
 
 It needs no leader. JSON output adds each record's document, with credentials redacted.`,
 		Example: "  geosync log dump --cluster east\n  geosync log dump --cluster east --from 12:300:1 --limit 50 --output json",

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"geosync/cluster"
 	"geosync/configs"
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/pulsar/auth"
@@ -188,6 +189,9 @@ func (r *Report) links(cfg *configs.Config, v Visit) {
 			r.find(v.Name, "link", "delete that flag once policies may change again", "link %s is paused: %s", name, link.Error)
 		case link.State == status.Paused:
 			r.find(v.Name, "link", "geosync resume "+name, "link %s is paused", name)
+		case link.State == status.Stopped && link.Error == cluster.ErrHoled.Error():
+			r.find(v.Name, "link", fmt.Sprintf("let the leader of %s mend its log; only if that is lost, `geosync log rebuild --cluster %[1]s`", link.From),
+				"link %s has stopped: %s", name, link.Error)
 		case link.State == status.Stopped:
 			r.find(v.Name, "link", fmt.Sprintf("upgrade this sidecar if the record is newer than it; otherwise `geosync log rebuild --cluster %s`", link.From),
 				"link %s has stopped: %s", name, link.Error)
