@@ -20,7 +20,7 @@ const (
 const (
 	isShown = 1 << iota
 	isConflicted
-	isApart   // on any cluster
+	isApart   // on any cluster, or with a life that is passed over for that reason
 	isUnknown // of a kind that this release lacks
 	isRemains // a tombstone with the settings that it deleted
 )

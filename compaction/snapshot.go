@@ -160,13 +160,18 @@ func flagsOf(key policy.Key, r wal.Record) (flags byte) {
 	if len(r.Entry.Conflicts(key)) > 0 {
 		flags |= isConflicted
 	}
-	if r.Entry.Apart || len(r.Entry.ApartClusters()) > 0 {
+	if r.Entry.Apart || len(r.Entry.ApartClusters()) > 0 || passesOverALife(r.Entry) {
 		flags |= isApart
 	}
 	if r.Does(wal.Deleted) {
 		flags |= isRemains
 	}
 	return flags
+}
+
+// passesOverALife is true of a key that was decided while a cluster kept one above it apart.
+func passesOverALife(e policy.Entry) bool {
+	return e.Hold == "" && len(e.State.Living()) > len(e.Accepted)
 }
 
 func (s *Snapshot) put(kind policy.Kind, r wal.Record, flags byte, payload []byte) slot {
@@ -247,7 +252,7 @@ func (s *Snapshot) Sequence(path string) uint64 { return s.slot(path).seq }
 // Conflicted returns, in order, the keys with an edit that lost.
 func (s *Snapshot) Conflicted() []string { return s.flagged(isConflicted, s.conflicts) }
 
-// Apart returns, in order, the keys that some cluster keeps apart.
+// Apart returns, in order, the keys that some cluster keeps apart, or did when they were decided.
 func (s *Snapshot) Apart() []string { return s.flagged(isApart, s.apart) }
 
 // Remains returns, in order, the deleted keys whose latest record still has their settings.

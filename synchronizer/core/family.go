@@ -70,7 +70,7 @@ func (t *term) redecide(path string) {
 	}
 }
 
-// wakeApart finishes any separation that an earlier term left half done.
+// wakeApart finishes any separation or rejoin that an earlier term left half done.
 func (t *term) wakeApart() {
 	for _, key := range t.keysOf(t.snapshot.Apart()) {
 		t.redecide(key.Path)

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -168,6 +169,29 @@ func TestSeparatedKeysStayApartUntilThatIsUndone(t *testing.T) {
 	f.run(moment)
 	east.shows(topics+"private", onePart, "")
 	east.shows(topics+"theirs", onePart, "")
+}
+
+func TestANewTermFinishesARejoinBelow(t *testing.T) {
+	const private = topics + "private"
+	_, east, west := namesakes(t)
+	north := newRig(t, core.Options{Cluster: "north"})
+	west.order(orders, core.Separate)
+	west.write(store.Create, private, onePart)
+	east.write(store.Delete, orders, "")
+	link([]*rig{east, west, north}, "east:west", "west:east", "west:north").run(moment)
+	west.order(orders, core.Rejoin)
+	learn := func(path string) { north.do(core.Learned{Key: key(path), State: west.Record(path).Entry.State}) }
+	learn(private) // by a quicker route than its namespace
+	north.shows(private, "", "")
+
+	north.delays = func(e core.Effect) bool {
+		observe, ok := e.(core.Observe)
+		return ok && slices.Contains(observe.Paths, private)
+	}
+	learn(orders)
+	north.delays, north.delayed = nil, nil
+	north.elect()
+	north.shows(private, onePart, "")
 }
 
 func TestARejectedJoinIsOneAgainOnTheOtherSide(t *testing.T) {
