@@ -58,7 +58,7 @@ type Cluster struct {
 	steps        map[string][]step // every record of each key
 	acknowledged map[string]set
 	everHad      map[string]set     // the writes of each key that this log had, or a lost one
-	unvouched    map[string]bool    // the keys that a rebuild left with a znode and no record
+	unvouched    map[string]uint64  // the keys whose znode a rebuild left ahead of this record, or with none
 	direct       map[string]*direct // each key's latest
 	// showedAtDelete has the keys that it showed when they were last deleted. A delete that overtakes its create is none to brake.
 	showedAtDelete map[string]bool
@@ -81,7 +81,7 @@ func (c *Checker) Add(cluster *Cluster) {
 	cluster.separated = map[string]bool{}
 	cluster.localValues = map[float64]bool{}
 	cluster.everHad = map[string]set{}
-	cluster.unvouched = map[string]bool{}
+	cluster.unvouched = map[string]uint64{}
 	cluster.showedAtDelete = map[string]bool{}
 	c.clusters = append(c.clusters, cluster)
 }

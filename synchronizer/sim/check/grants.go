@@ -100,6 +100,10 @@ func (c *Cluster) checkGrants() {
 	undecided := e.Frozen || slices.ContainsFunc(c.upstream(Namespace), func(origin *Cluster) bool {
 		return origin.latest[Namespace].Hold == hold.Revocation || origin.topic.lostVerdict
 	})
+	isJoinedElsewhere := slices.ContainsFunc(c.upstream(Namespace), func(origin *Cluster) bool {
+		theirs := origin.latest[Namespace].known
+		return theirs&e.known != 0 && theirs&e.waiting() != 0
+	})
 	livesOn := slices.ContainsFunc(c.checker.clusters, func(other *Cluster) bool {
 		return other.Site.HasTopic() || other.topic.orphans || other.latest[Namespace].Frozen || !other.Hears(c, Namespace) || !c.Hears(other, Namespace)
 	})
@@ -110,6 +114,7 @@ func (c *Cluster) checkGrants() {
 		case !isTopicGrant(name):
 		case undecided:
 			c.checker.Met["revocation that is left to an operator"]++
+		case isShown && isRevoked && isJoinedElsewhere: // it waits with the join
 		case isShown && isRevoked:
 			c.fail(Access, Namespace, "%s was revoked, and is still there", name)
 		case isShown && !livesOn:

@@ -128,6 +128,8 @@ func (c *Cluster) checkCopy() {
 		}
 		switch {
 		case origin.latest[Namespace].Apart:
+		// After a separation, only those that had that namespace before keep showing it.
+		case len(c.latest[Namespace].ApartClusters()) > 0 && c.latest[Namespace].known != origin.latest[Namespace].known:
 		case all.deletes == 0 && d.makes > 0 && own.Made == 0:
 			c.fail(Convergence, "the mirror", "the topic that %s made never came", origin.Name)
 		case all.deletes == 0 && slices.ContainsFunc(d.schemas, func(schema string) bool { return !own.Schemas[schema] }):

@@ -14,6 +14,7 @@ import (
 func (c *Cluster) Rebuilt(messages []wal.Message, applied uint64, isComplete bool) {
 	c.checker.mirrored.wasRebuilt = true
 	old := c.latest
+	wasAppliedUpTo := c.applied
 	wasApplied := map[string]set{}
 	for path, steps := range c.steps {
 		steps = slices.DeleteFunc(steps, func(s step) bool { return s.seq > c.applied })
@@ -51,6 +52,12 @@ func (c *Cluster) Rebuilt(messages []wal.Message, applied uint64, isComplete boo
 			d.writes &= e.past
 		}
 		c.checkSeed(key.Path, old[key.Path], wasApplied[key.Path], isComplete)
+		// A write in doubt has landed without its checkpoint, and the sidecars' memory lacks it.
+		doc, lost := c.Site.Doc(key.Path), old[key.Path]
+		if isComplete && lost.seq > wasAppliedUpTo && e.seq > 0 && e.seq <= applied && bytes.Equal(doc, lost.Doc) && !bytes.Equal(doc, e.Doc) {
+			c.unvouched[key.Path] = e.seq
+			c.WroteDirectly(key.Path)
+		}
 	}
 }
 
@@ -83,7 +90,7 @@ func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete b
 	case isComplete && (e.seq > 0 || wasApplied == 0):
 		c.checker.Met["rebuild from the sidecars' memory"]++
 	case e.seq == 0 && doc != nil:
-		c.unvouched[path] = true
+		c.unvouched[path] = 0
 		c.WroteDirectly(path)
 	case e.seq > 0 && doc != nil && !bytes.Equal(doc, e.Doc) && !c.Site.Direct(path):
 		c.fail(NeverRetracted, path, "a rebuild from others' records turns %q into %q", doc, e.Doc)

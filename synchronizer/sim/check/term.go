@@ -104,7 +104,8 @@ func (t *Term) Observed(paths []string) {
 
 // isDirect reports whether the log need not know of a znode.
 func (c *Cluster) isDirect(path string) bool {
-	return c.Site.Direct(path) || c.unvouched[path] && c.latest[path].seq == 0
+	seq, isUnvouched := c.unvouched[path]
+	return c.Site.Direct(path) || isUnvouched && c.latest[path].seq == seq
 }
 
 // recoveredBase returns what a znode that a new term meets was written over, as far as that can be told from an unapplied record.

@@ -113,6 +113,9 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 			own = s.doc
 			drifted = false
 		}
+		if slices.Contains(prev.SeparatedOn(), t.Name) { // an order comes after the peers' changes in its record
+			e.past |= h.claimed(e.State.Seen)
+		}
 		a.addRejoin(own)
 	}
 	// A restore that leaves the checkpoint as it was cannot be told from a delete.
@@ -124,7 +127,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	revokes := prev.Hold == hold.Revocation && len(revocation(*e, written).edits) > 0 && t.wasOrdered(Approve, r.Path, prev.past)
 	isNew := func(life merge.Stamp) bool { return life.Actor == r.Term && life.Time > since }
 	isRemade := s.wasDeleted && s.doc != nil && slices.ContainsFunc(e.State.Living(), isNew) && !e.Apart
-	if drifted {
+	if drifted || e.Apart && s.wasDeleted && s.doc != nil {
 		own = s.doc
 	}
 	switch {
