@@ -14,6 +14,8 @@ import (
 const (
 	// resumeTime is how long a delete that waited for a new leader takes to show itself.
 	resumeTime = 2 * time.Second
+	// outageTime is how long a broker may get no answer to a write and still go on with its delete.
+	outageTime = 20 * time.Second
 	// crowdedTime replaces policy.DeleteTime while the broker deletes other topics of the namespace.
 	crowdedTime = 8 * time.Second
 	// A broker whose deletes are slower than that allows gets a multiple of the slowest, up to overloadedTime.
@@ -61,7 +63,7 @@ type look struct {
 	// What came after.
 	went   bool
 	marked bool // its partitions were set to be deleted
-	// unheard: the broker had given up on its write by the time that was answered.
+	// unheard: the broker had given up on its write by the time that was answered, or may have in an outage.
 	unheard bool
 }
 
@@ -138,6 +140,7 @@ func (t *term) newLook(key policy.Key, w policy.Withdrawal) *look {
 	l := &look{since: t.now, due: t.now.Add(policy.DeleteTime), tried: w.Stage != policy.Unsure}
 	if w.Stamp.Actor != t.actor {
 		l.due = t.now.Add(max(policy.DeleteTime-t.ageOf(w), resumeTime))
+		l.unheard = t.ageOf(w) >= outageTime
 	}
 	if w.Taken {
 		l.notBefore = t.now.Add(rivalTime)

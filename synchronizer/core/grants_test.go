@@ -129,6 +129,19 @@ func TestANewLeaderLeavesANewTopicsGrantToAnOperator(t *testing.T) {
 	east.shows(orders, granted, hold.Revocation)
 }
 
+func TestADeleteThatAnOutageHasCutShortRevokesNothing(t *testing.T) {
+	f, east, west := sharing(t, "west:east")
+	west.write(store.Set, orders, bare) // the broker never hears the answer, and keeps the topic
+	west.now = west.now.Add(45 * time.Second)
+	west.elect()
+	f.run(4 * policy.DeleteTime)
+	east.shows(orders, granted, hold.Revocation)
+
+	west.order(orders, core.Reject)
+	f.run(moment)
+	east.shows(orders, granted, "")
+}
+
 func TestANewLeaderTakesNoNewTopicsDeleteForARevocation(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
 	west.collect()
