@@ -144,6 +144,8 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 		return policy.Pending // it seems to be a new topic, but only by two clocks
 	case l.marked, l.amidDelete:
 		return policy.DeleteFailed
+	case l.outlastedOutage && !l.early && !w.Taken:
+		return policy.Pending
 	case l.existed || l.early:
 		return policy.Revoked
 	case !isPartition:

@@ -63,8 +63,10 @@ type look struct {
 	// What came after.
 	went   bool
 	marked bool // its partitions were set to be deleted
-	// unheard: the broker had given up on its write by the time that was answered, or may have in an outage.
+	// unheard: the broker had given up on its write by the time that was answered.
 	unheard bool
+	// outlastedOutage: this term came so long after the note that the broker may have given up its delete.
+	outlastedOutage bool
 }
 
 // pace is how a broker has lately got on with deleting a namespace's topics.
@@ -140,7 +142,7 @@ func (t *term) newLook(key policy.Key, w policy.Withdrawal) *look {
 	l := &look{since: t.now, due: t.now.Add(policy.DeleteTime), tried: w.Stage != policy.Unsure}
 	if w.Stamp.Actor != t.actor {
 		l.due = t.now.Add(max(policy.DeleteTime-t.ageOf(w), resumeTime))
-		l.unheard = t.ageOf(w) >= outageTime
+		l.outlastedOutage = t.ageOf(w) >= outageTime
 	}
 	if w.Taken {
 		l.notBefore = t.now.Add(rivalTime)
