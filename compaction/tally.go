@@ -2,10 +2,8 @@ package compaction
 
 import (
 	"crypto/sha256"
-	"slices"
 
 	"geosync/internal/bitset"
-	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -53,23 +51,12 @@ func (t *Tally) Head() wal.Header { return t.head }
 // Whole is that of a Snapshot with the same records.
 func (t *Tally) Whole() bool { return t.checksum == t.head.Checksum }
 
-// Lacking returns, in the order to apply them, the keys of which the fold has a later record than any that was added.
+// Lacking returns the keys of which the fold has a later record than any that was added.
 func (t *Tally) Lacking() (paths []string) {
-	type lacking struct {
-		key     policy.Key
-		deleted bool
-	}
-	var found []lacking
 	for path, slot := range t.fold.slots.Scan {
 		if !t.shared.Has(slot.seq) && t.others[hashOf(path)] < slot.seq {
-			key, _ := policy.ParseKey(path, policy.Optional()...)
-			key.Path = path // even of an unknown kind
-			found = append(found, lacking{key, !slot.is(isShown)})
+			paths = append(paths, path)
 		}
-	}
-	slices.SortFunc(found, func(a, b lacking) int { return policy.ApplyOrder(a.key, a.deleted, b.key, b.deleted) })
-	for _, l := range found {
-		paths = append(paths, l.key.Path)
 	}
 	return paths
 }

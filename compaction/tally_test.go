@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -43,16 +42,5 @@ func TestATallyAgreesWithAFoldWhicheverFoldItLeansOn(t *testing.T) {
 	}
 	if verdicts[true] == 0 || verdicts[false] == 0 {
 		t.Errorf("the logs were whole %d times, and not whole %d times", verdicts[true], verdicts[false])
-	}
-}
-
-func TestParentsAreLackedBeforeTheirChildren(t *testing.T) {
-	want := []string{"/admin/policies/acme", "/admin/policies/acme/orders", "/admin/partitioned-topics/acme/orders/persistent/t"}
-	var log []wal.Record
-	for i, path := range want {
-		log = append(log, wal.Record{Path: path, Header: wal.Header{Seq: uint64(i + 1)}, Entry: policy.Entry{Doc: []byte("{}")}})
-	}
-	if got := NewTally(fold(log...)).Lacking(); !slices.Equal(got, want) {
-		t.Errorf("it lacks %v", got)
 	}
 }

@@ -145,7 +145,7 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	case l.marked, l.amidDelete:
 		return policy.DeleteFailed
 	case l.outlastedOutage && !l.early && !w.Taken:
-		return policy.Pending
+		return policy.Pending // the topic may be there only because the broker gave up its delete
 	case l.existed || l.early:
 		return policy.Revoked
 	case !isPartition:

@@ -1,8 +1,6 @@
 package core
 
-import (
-	"geosync/internal/store"
-)
+import "geosync/internal/store"
 
 // A broker's compaction can drop a key's latest record. The fold still has it, so the leader appends it
 // again under its old sequence. To whoever has the record that is a repeat, which changes nothing.
