@@ -45,6 +45,8 @@ type Withdrawal struct {
 	Lifeless bool
 	// Taken says that it is Unsure, and that a later write took out its marker.
 	Taken bool
+	// Unclear says that it is Unsure, and that only an operator can settle it.
+	Unclear bool
 }
 
 // Verdict is what a withdrawal turns out to be.
@@ -57,13 +59,18 @@ const (
 	TopicWent
 	// DeleteFailed: the broker set out to delete the topic, and it is still there.
 	DeleteFailed
+	// Unclear is stored, since whatever becomes of the topic later would only mislead.
+	Unclear
 )
+
+// unclear is the stored stage of an Unsure withdrawal with that verdict.
+const unclear = "unclear"
 
 // Topics is what a cluster knows of its own copies of a namespace's topics.
 type Topics interface {
 	// Has reports whether the cluster has a topic, if it can say.
 	Has(topic string) (has, known bool)
-	// Judge is asked of the cluster's own Unsure withdrawals.
+	// Judge is asked of the cluster's own Unsure withdrawals, until they are Unclear.
 	Judge(Withdrawal) Verdict
 	// IsOverdue is asked of its Deleted ones: the peers have had time to answer.
 	IsOverdue(Withdrawal) bool
@@ -91,9 +98,9 @@ func withdrawalOf(cell merge.Cell) (Withdrawal, bool) {
 	grant := rest[len(cluster):]
 	w := Withdrawal{
 		Cluster: cluster, Grant: grant, Topic: topicOf(grant), Stage: Stage(cell.Value), Stamp: cell.Stamp,
-		Lifeless: len(cell.Lives) == 0, Taken: cell.Value == taken,
+		Lifeless: len(cell.Lives) == 0, Taken: cell.Value == taken, Unclear: cell.Value == unclear,
 	}
-	if w.Taken {
+	if w.Taken || w.Unclear {
 		w.Stage = Unsure
 	}
 	return w, true
@@ -269,12 +276,14 @@ func (p Place) SettleGrants(e Entry, topics Topics, peers []string, by Author) E
 
 func (p Place) settleLifeless(e Entry, topics Topics, by Author) Entry {
 	for _, w := range e.Withdrawals() {
-		if !w.Lifeless || !p.isOwnUnsure(w) {
+		if !w.Lifeless || !p.isOwnUnsure(w) || w.Unclear {
 			continue
 		}
 		switch topics.Judge(w) {
 		case Pending:
 			continue
+		case Unclear:
+			e.State = e.State.Update(nil, merge.Edits{withdrawnNote + p.Cluster + w.Grant: note(unclear)}, by.Stamp)
 		case Revoked:
 			e.State = noteEach(e.State, merge.Edits{w.Grant: {}}, by)
 		case TopicWent, DeleteFailed:
@@ -301,9 +310,14 @@ func (s *settlement) settle(grant string, notes []Withdrawal) {
 	stage := own.Stage
 	has, known := s.topics.Has(notes[0].Topic)
 	switch {
+	case own.Unclear:
+		return
 	case stage == Unsure:
 		switch s.topics.Judge(own) {
 		case Pending:
+			return
+		case Unclear:
+			s.edits[withdrawnNote+s.Cluster+grant] = note(unclear)
 			return
 		case Revoked:
 			s.edits[grant] = merge.Edit{}

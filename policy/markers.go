@@ -56,7 +56,7 @@ func (p Place) takenMarkers(e Entry, base, written []byte, by Author) (ofLives, 
 	had, has := TopicsWithEntries(base), TopicsWithEntries(written)
 	ofLives, lifeless = merge.Edits{}, merge.Edits{}
 	for _, w := range e.Withdrawals() {
-		if !p.isOwnUnsure(w) || !had[w.Topic] || has[w.Topic] {
+		if !p.isOwnUnsure(w) || w.Unclear || !had[w.Topic] || has[w.Topic] {
 			continue
 		}
 		edits, stage := ofLives, taken

@@ -125,11 +125,13 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
 		return policy.Pending
 	case w.Taken && l.earlier != nil && l.earlier.seemedNew:
-		return policy.Pending // it may be the delete of a new topic, but only by two clocks
+		return policy.Unclear // it may be the delete of a new topic, but only by two clocks
+	case w.Taken && l.earlier != nil && l.earlier.outlastedOutage:
+		return policy.Unclear // it may be a second try at the delete
 	case w.Taken && l.early && l.existed && !l.isRemade() && (isPartition || !l.marked && !l.amidDelete):
 		return policy.Revoked
 	case w.Taken && !l.early && l.went:
-		return policy.Pending // it may have been deleted twice, so an operator must tell
+		return policy.Unclear // it may have been deleted twice
 	case l.existed && l.went, l.leaving && !c.isPartitioned(w.Topic):
 		return policy.TopicWent
 	case !l.existed && !l.early && c.sharing == allShare:
@@ -141,15 +143,15 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	case c.now.Before(l.due), c.isCrowded(l), l.unheard, policy.ReadPolicies(c.snapshot.Doc(keyname.Path(whole))).Deleted:
 		return policy.Pending
 	case l.seemedNew:
-		return policy.Pending // it seems to be a new topic, but only by two clocks
+		return policy.Unclear // it seems to be a new topic, but only by two clocks
 	case l.marked, l.amidDelete:
 		return policy.DeleteFailed
-	case l.outlastedOutage && !l.early && !w.Taken:
-		return policy.Pending // the topic may be there only because the broker gave up its delete
+	case l.outlastedOutage && !w.Taken:
+		return policy.Unclear // the topic may be there only because the broker gave up its delete
 	case l.existed || l.early:
 		return policy.Revoked
 	case !isPartition:
-		return policy.Pending // the look came too late to tell, so an operator must
+		return policy.Unclear // the look came too late to tell
 	case len(c.entry.State.Of(onWhole(w))) > 0:
 		return policy.Revoked // with the role's grant on the whole topic, or that one admits it still
 	default:

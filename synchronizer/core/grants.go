@@ -15,6 +15,7 @@ const (
 	// resumeTime is how long a delete that waited for a new leader takes to show itself.
 	resumeTime = 2 * time.Second
 	// outageTime is how long a broker may get no answer to a write and still go on with its delete.
+	// Pulsar gives up after 30 s by default, and the rest allows for clocks.
 	outageTime = 20 * time.Second
 	// crowdedTime replaces policy.DeleteTime while the broker deletes other topics of the namespace.
 	crowdedTime = 8 * time.Second
@@ -108,7 +109,7 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
 		watch = &grantWatch{key: key}
 	}
 	for _, w := range e.Withdrawals() {
-		if w.Cluster != t.Cluster || !w.Stage.Hides() {
+		if w.Cluster != t.Cluster || !w.Stage.Hides() || w.Unclear {
 			continue
 		}
 		looks[w] = watch.looks[w]

@@ -129,17 +129,64 @@ func TestANewLeaderLeavesANewTopicsGrantToAnOperator(t *testing.T) {
 	east.shows(orders, granted, hold.Revocation)
 }
 
-func TestADeleteThatAnOutageHasCutShortRevokesNothing(t *testing.T) {
+func TestOnlyAnOperatorSettlesAWithdrawalAfterAnOutage(t *testing.T) {
+	for name, then := range map[string]func(federation, *rig){
+		"the topic stays":                 func(federation, *rig) {},
+		"the broker deletes it at once":   func(f federation, r *rig) { f.run(tick); r.collect() },
+		"the broker deletes it later":     func(f federation, r *rig) { f.run(time.Minute); r.collect() },
+		"it goes past the gateway":        func(f federation, r *rig) { f.run(time.Minute); delete(r.topics, plain) },
+		"a new term finds it gone":        func(f federation, r *rig) { f.run(time.Minute); delete(r.topics, plain); r.elect() },
+		"a new term finds another delete": func(f federation, r *rig) { f.run(time.Minute); r.write(store.Set, orders, bare); r.elect() },
+	} {
+		for action, want := range map[core.Action]string{core.Approve: bare, core.Reject: granted} {
+			t.Run(name, func(t *testing.T) {
+				f, east, west := sharing(t, "west:east")
+				west.write(store.Set, orders, bare) // a revocation, or a delete whose broker never hears the answer
+				west.now = west.now.Add(45 * time.Second)
+				west.elect()
+				then(f, west)
+				f.run(4 * policy.DeleteTime)
+				east.shows(orders, granted, hold.Revocation)
+
+				east.order(orders, action)
+				f.run(2 * policy.DeleteTime)
+				east.shows(orders, want, "")
+				west.shows(orders, want, "")
+			})
+		}
+	}
+}
+
+func TestADeleteThatEndedDuringAnOutageNeedsNoOperator(t *testing.T) {
 	f, east, west := sharing(t, "west:east")
-	west.write(store.Set, orders, bare) // the broker never hears the answer, and keeps the topic
+	west.collect()
 	west.now = west.now.Add(45 * time.Second)
 	west.elect()
-	f.run(4 * policy.DeleteTime)
-	east.shows(orders, granted, hold.Revocation)
-
-	west.order(orders, core.Reject)
-	f.run(moment)
+	f.run(2 * policy.DeleteTime)
 	east.shows(orders, granted, "")
+}
+
+func TestAHeldJoinKeepsOutARevocationUntilItsAnswer(t *testing.T) {
+	const joined = `{"replication_clusters":["east","west"]}`
+	const withEve = `{"replication_clusters":["east"],"auth_policies":{"namespace_auth":{"eve":["produce"]}}}`
+	east, west := pair(t, policy.Holds{})
+	north := newRig(t, core.Options{Cluster: "north"})
+	east.write(store.Create, orders, withEve)
+	north.pull(east)
+	west.write(store.Create, orders, `{"replication_clusters":["west"]}`)
+	east.atStake[orders], north.atStake[orders] = true, true
+	f := link([]*rig{east, west, north}, "east:north", "west:east", "east:west")
+	f.run(moment)
+	for _, r := range []*rig{east, west} {
+		r.order(orders, core.Approve)
+		f.run(moment)
+	}
+	east.write(store.Set, orders, joined)
+	f.run(moment)
+	north.shows(orders, withEve, hold.Join)
+
+	north.order(orders, core.Approve)
+	north.shows(orders, joined, "")
 }
 
 func TestANewLeaderTakesNoNewTopicsDeleteForARevocation(t *testing.T) {

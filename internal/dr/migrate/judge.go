@@ -210,7 +210,7 @@ func (r *Report) judgeHolds(cluster string, held []holds.Hold, namespaces []poli
 	for _, h := range held {
 		switch {
 		case !concerns(h.Path, namespaces):
-		case h.Reason == hold.Revocation: // it passes in seconds, each time that a broker deletes an idle topic
+		case h.Reason == hold.Revocation && !h.Unclear: // it passes in seconds, each time that a broker deletes an idle topic
 		case h.Reason == hold.Separated && !slices.Contains(h.SeparatedOn, cluster): // blue and green still share it
 		case h.Reason == hold.Separated:
 			r.block("see geosync holds separate --undo", "%s %s", h.Key, h.Effect)

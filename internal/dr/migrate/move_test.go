@@ -134,6 +134,9 @@ func TestBlockersComeBeforeAnyChange(t *testing.T) {
 		"east does not serve acme/b":      func(w *world) { w.east.namespaces["acme/b"].Placement.Replication = []string{"dr"} },
 		"west would start to replicate":   func(w *world) { w.east.namespaces["acme/b"].Placement.Replication = []string{"east", "dr"} },
 		"west has itself migrated acme/b": func(w *world) { w.west.namespaces["acme/b"].Placement.Migrated = true },
+		"west holds a change of acme/b (revocation)": func(w *world) {
+			w.west.held = []holds.Hold{{Key: "acme/b", Path: "/admin/policies/acme/b", Reason: "revocation", Unclear: true}}
+		},
 		"west holds a change of acme (join)": func(w *world) {
 			w.west.held = []holds.Hold{{Key: "acme", Path: "/admin/policies/acme", Reason: "join"}}
 		},

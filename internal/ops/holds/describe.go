@@ -23,6 +23,7 @@ func Describe(p policy.Place, e policy.Entry, stakes Stakes) Hold {
 		Key: keyname.Of(p.Key.Path), Path: p.Key.Path, Reason: e.Hold, Approvable: hold.Approvable(e.Hold), Separable: p.Separable(e),
 		Usage: stakes.Usage, Loss: stakes.Loss, Seen: core.SeenID(e.State), Fields: []document.Difference{},
 	}
+	h.Unclear = isUnclear(e)
 	shown, wanted := p.Key.Settings(e.Doc), p.Key.Settings(view)
 	if view != nil && e.Hold != hold.Vanished {
 		h.Fields = document.Differences(shown, wanted)
@@ -125,6 +126,9 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 		return "waits for the first join of its tenant or namespace on " + p.Cluster
 	case e.Hold == hold.Missing:
 		return fmt.Sprintf("waits until %s has %s", p.Cluster, missingText(stakes.Missing))
+	case e.Hold == hold.Revocation && isUnclear(e):
+		return fmt.Sprintf("would revoke %s on %s and its peers; it waits for you, since a fault has hidden "+
+			"whether that was meant, or a broker only set out to delete its copy of the topic", grantsText(e), p.Cluster)
 	case e.Hold == hold.Revocation:
 		return fmt.Sprintf("would revoke %s on %s and its peers; it ends by itself in a few seconds, unless nobody can tell "+
 			"whether that was meant, or a broker only deleted its copy of the topic", grantsText(e), p.Cluster)
@@ -183,6 +187,10 @@ func effect(p policy.Place, e policy.Entry, view []byte, stakes Stakes) string {
 func Starts(p policy.Place, before, after []byte) []string {
 	old := policy.ReadPolicies(before).Targets(p.Cluster)
 	return slices.DeleteFunc(policy.ReadPolicies(after).Targets(p.Cluster), func(name string) bool { return slices.Contains(old, name) })
+}
+
+func isUnclear(e policy.Entry) bool {
+	return slices.ContainsFunc(e.Withdrawals(), func(w policy.Withdrawal) bool { return w.Unclear })
 }
 
 func grantsText(e policy.Entry) string {

@@ -28,6 +28,8 @@ type Hold struct {
 	Approvable bool   `json:"approvable"`
 	// Rejection says what rejecting it would do.
 	Rejection string `json:"rejection"`
+	// Unclear says that a revocation will not settle by itself.
+	Unclear bool `json:"unclear,omitempty"`
 	// Separable says that it is a first join, which `holds separate` can answer.
 	Separable bool `json:"separable,omitempty"`
 	// SeparatedOn names the clusters that keep it apart.

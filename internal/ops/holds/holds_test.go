@@ -2,6 +2,7 @@ package holds
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,6 +56,24 @@ func TestAHoldSaysWhatIsAtStake(t *testing.T) {
 		h := Describe(west, receive(own, c.theirs), Stakes{Usage: c.usage})
 		if h.Effect != want || h.From != "east" || !h.Time.Equal(time.UnixMilli(7)) || !h.Approvable || h.Key != "acme/orders" {
 			t.Errorf("got %+v, want %q from east at 7 ms", h, want)
+		}
+	}
+}
+
+type verdict policy.Verdict
+
+func (verdict) Has(string) (has, known bool)             { return true, true }
+func (v verdict) Judge(policy.Withdrawal) policy.Verdict { return policy.Verdict(v) }
+func (verdict) IsOverdue(policy.Withdrawal) bool         { return false }
+
+func TestARevocationSaysWhetherItWaitsForAnOperator(t *testing.T) {
+	own := write(t, policy.Entry{}, "west", 1, `{"auth_policies":{"destination_auth":{"persistent://acme/orders/t":{"app":["produce"]}}}}`)
+	own = write(t, own, "west", 2, `{}`)
+	for v, want := range map[policy.Verdict]string{policy.Pending: "it ends by itself", policy.Unclear: "it waits for you"} {
+		settled := west.SettleGrants(own, verdict(v), nil, policy.Author{Stamp: merge.Stamp{Time: 3, Actor: "west/1"}})
+		h := Describe(west, receive(settled, settled), Stakes{})
+		if !strings.Contains(h.Effect, want) || h.Unclear != (v == policy.Unclear) {
+			t.Errorf("got %+v, want %q", h, want)
 		}
 	}
 }

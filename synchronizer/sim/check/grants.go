@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"geosync/policy"
 	"geosync/policy/hold"
 )
 
@@ -16,6 +17,8 @@ type topic struct {
 	orphans bool
 	// unanswered says that a broker once gave no word on it, or got none on a write to its namespace.
 	unanswered bool
+	// markerTaken says that a second write took out the marker of the latest withdrawal here.
+	markerTaken bool
 	// lostVerdict says that a log was lost which may have told what a withdrawal was.
 	lostVerdict bool
 }
@@ -48,6 +51,19 @@ func (c *Cluster) noteLateGrants(before, after []byte) {
 func (t *Term) Searched(answered bool) {
 	t.missedTopic = answered && !t.Site.HasTopic()
 	t.topic.unanswered = t.topic.unanswered || !answered
+}
+
+func (c *Cluster) noteMarker(e entry) {
+	for _, w := range e.Withdrawals() {
+		if w.Cluster == c.Name && w.Stage == policy.Unsure && !w.Unclear {
+			c.topic.markerTaken = w.Taken
+		}
+	}
+}
+
+// mayBeUnclear reports whether a term ended before it could tell what became of the topic, or a look failed or came late.
+func (c *Cluster) mayBeUnclear() bool {
+	return c.candidates > 1 || c.topic.unanswered || c.topic.markerTaken
 }
 
 func (c *Checker) topicGrants(doc []byte) []string {
@@ -114,7 +130,8 @@ func (c *Cluster) checkGrants() {
 		case !isTopicGrant(name):
 		case undecided:
 			c.checker.Met["revocation that is left to an operator"]++
-		case isShown && isRevoked && isJoinedElsewhere: // it waits with the join
+		case isShown && isRevoked && isJoinedElsewhere:
+			c.checker.Met["revocation that waits with a join"]++
 		case isShown && isRevoked:
 			c.fail(Access, Namespace, "%s was revoked, and is still there", name)
 		case isShown && !livesOn:

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 
-	"geosync/policy"
 	"geosync/policy/hold"
 )
 
@@ -67,9 +66,8 @@ func (c *Cluster) mayHold(key Key, e entry) bool {
 	switch {
 	case e.Hold == hold.Vanished:
 		return c.TrustDeletes && e.Doc == nil
-	case e.Hold == hold.Revocation: // a term ended before it could tell what became of the topic
-		isTaken := slices.ContainsFunc(e.Withdrawals(), func(w policy.Withdrawal) bool { return w.Taken }) // and the next look came late
-		return isTaken || slices.ContainsFunc(c.upstream(key.Path), func(origin *Cluster) bool { return origin.candidates > 1 || origin.topic.unanswered })
+	case e.Hold == hold.Revocation:
+		return slices.ContainsFunc(c.upstream(key.Path), (*Cluster).mayBeUnclear)
 	case e.Frozen:
 		return true
 	case e.Hold == hold.Brake:

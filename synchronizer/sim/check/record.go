@@ -76,6 +76,7 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 	e.known = h.named(e.Accepted)
 	e.living = t.checker.livesFor(r.Path, e, e.known, t.planned)
 	t.latest[r.Path] = e
+	t.noteMarker(e)
 	t.checkLocal(r.Path, own, e)
 	if e.Apart {
 		t.checkApart(r.Path, own, e)
