@@ -38,14 +38,36 @@ func isDenial(err error) bool {
 }
 
 func (s *shop) probe(a *app) {
+	began := time.Now()
 	err := s.connect(a.cluster, a.role, a.topic)
+	if err == nil {
+		s.note(func() { s.probes++ })
+	} else if isDenial(err) {
+		s.excuses(a, began, err)
+	}
+}
+
+// withoutStore runs an outage that ends the brokers' sessions. That fails a read of grants
+// which had just changed, and Pulsar takes a failed read for a denial.
+func (s *shop) withoutStore(outage func()) {
+	s.note(func() { s.isStoreless = true })
+	outage()
 	s.note(func() {
-		if err == nil {
-			s.probes++
-		} else if isDenial(err) {
-			s.lockouts = append(s.lockouts, fmt.Sprintf("%s: %s locked %s out: %v", time.Now().Format("15:04:05.000"), a.cluster.Name, a.role, err))
-		}
+		s.isStoreless = false
+		s.storeBackAt = time.Now()
 	})
+}
+
+// excuses reports whether an app was turned away in such an outage. Anything else is a lockout.
+func (s *shop) excuses(a *app, began time.Time, err error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isStoreless || began.Before(s.storeBackAt) {
+		s.excused++
+		return true
+	}
+	s.lockouts = append(s.lockouts, fmt.Sprintf("%s: %s locked %s out: %v", time.Now().Format("15:04:05.000"), a.cluster.Name, a.role, err))
+	return false
 }
 
 // grantOrRevoke gives a new role a grant on the namespace, or on a cluster's own topic, and takes it back unless it is to stay.

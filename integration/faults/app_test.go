@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -28,6 +29,8 @@ type app struct {
 	sent  []string // and acknowledged
 	// The subscription "live" is read all the time, and "kept" only after a round.
 	live, kept sync.Map
+	// isDropped says that the live consumer gave up in an outage, as a Go one does at a denial.
+	isDropped atomic.Bool
 }
 
 func (s *shop) newApp(c *lab.Cluster, role, topic string) *app {
@@ -40,17 +43,22 @@ func (s *shop) newApp(c *lab.Cluster, role, topic string) *app {
 		a.producer, err = a.client.CreateProducer(pulsar.ProducerOptions{Topic: topic, Schema: pulsar.NewStringSchema(nil), SendTimeout: 10 * time.Second})
 		return err
 	})
-	a.consume("live", &a.live)
+	a.consumeLive()
 	return a
 }
 
-func (a *app) consume(subscription string, into *sync.Map) pulsar.Consumer {
+func (a *app) consumeLive() {
+	a.consume("live", &a.live, func(err error) { a.isDropped.Store(a.excuses(a, time.Now(), err)) })
+}
+
+func (a *app) consume(subscription string, into *sync.Map, ended func(error)) pulsar.Consumer {
 	consumer, err := a.client.Subscribe(pulsar.ConsumerOptions{Topic: a.topic, SubscriptionName: subscription, Schema: pulsar.NewStringSchema(nil)})
 	lab.Must(a.t, err)
 	go func() {
 		for {
 			message, err := consumer.Receive(a.t.Context())
 			if err != nil {
+				ended(err)
 				return
 			}
 			into.Store(string(message.Payload()), true)
@@ -78,7 +86,10 @@ func (a *app) judge() {
 		}
 		return nil
 	})
-	defer a.consume("kept", &a.kept).Close()
+	if a.isDropped.Swap(false) {
+		a.consumeLive()
+	}
+	defer a.consume("kept", &a.kept, func(error) {}).Close()
 	for name, got := range map[string]*sync.Map{"live": &a.live, "kept": &a.kept} {
 		expect.Soon(a.t, fmt.Sprintf("%s of %s has every message", name, a.topic), func() error {
 			for _, text := range a.sent {

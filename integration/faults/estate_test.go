@@ -52,7 +52,7 @@ func TestAnEstate(t *testing.T) {
 		r.round(round, func() {
 			r.sideBySide(r.everyLane()...)
 			r.duringHousekeeping(s)
-			r.sideBySide(r.outages())
+			r.outages(s)
 		})
 		stop()
 		r.keepGrants()
@@ -93,10 +93,11 @@ func (r *run) duringHousekeeping(s *shop) {
 }
 
 // outages takes every sidecar down: first within a broker's session, and then beyond it.
-func (r *run) outages() []fault {
+func (r *run) outages(s *shop) {
 	short, long := r.plan(allDownKind, r.clusters[0]), r.plan(allDownKind, r.clusters[0])
 	long.hold = 45 * time.Second
-	return []fault{short, long}
+	r.sideBySide([]fault{short})
+	s.withoutStore(func() { r.sideBySide([]fault{long}) })
 }
 
 // keepGrants answers as an operator does when a fault has hidden whether a topic was collected or its last role revoked.

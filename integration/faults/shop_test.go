@@ -36,6 +36,10 @@ type shop struct {
 	copies   int // of visited, that were seen to be collected
 	probes   int // new connections that were admitted
 	lockouts []string
+
+	isStoreless bool
+	storeBackAt time.Time
+	excused     int // denials by a broker that had no store
 }
 
 func rest(topic string) string { return strings.Replace(topic, "://", "/", 1) }
@@ -173,5 +177,5 @@ func (s *shop) String() string {
 	for _, a := range s.apps {
 		messages += len(a.sent)
 	}
-	return fmt.Sprintf("%d messages, %d idle topics collected, %v", messages, s.copies, s.work())
+	return fmt.Sprintf("%d messages, %d idle topics collected, %d denials for want of a store, %v", messages, s.copies, s.excused, s.work())
 }
