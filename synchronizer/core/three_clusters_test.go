@@ -142,6 +142,21 @@ func TestHousekeepingUnderAHeldDeleteRevokesNothing(t *testing.T) {
 	}
 }
 
+func TestASecondTryAtHousekeepingUnderAHeldDeleteRevokesNothing(t *testing.T) {
+	f, _, west, north := heldDelete(t, everywhere+grants)
+	west.write(store.Set, orders, everywhere+`}`) // the broker never hears the answer, and keeps the topic
+	west.now = west.now.Add(45 * time.Second)
+	west.elect()
+	f.run(time.Minute)
+	west.write(store.Set, orders, everywhere+`}`)
+	delete(west.topics, plain)
+	f.run(2 * policy.DeleteTime)
+	north.shows(orders, everywhere+grants, hold.Delete)
+	if notes := west.Record(orders).Entry.Withdrawals(); len(notes) != 1 || !notes[0].Unclear {
+		t.Errorf("west has left no question for an operator: %+v", notes)
+	}
+}
+
 func TestARevocationOutlastsTheApprovalOfItsHeldDelete(t *testing.T) {
 	f, _, west, north := heldDelete(t, everywhere+grants)
 	west.write(store.Set, orders, everywhere+`}`)
