@@ -43,7 +43,7 @@ func (s *shop) probe(a *app) {
 	if err == nil {
 		s.note(func() { s.probes++ })
 	} else if isDenial(err) {
-		s.excuses(a, began, err)
+		s.noteDenial(a, began, err)
 	}
 }
 
@@ -58,8 +58,8 @@ func (s *shop) withoutStore(outage func()) {
 	})
 }
 
-// excuses reports whether an app was turned away in such an outage. Anything else is a lockout.
-func (s *shop) excuses(a *app, began time.Time, err error) bool {
+// noteDenial counts one that came in such an outage as excused, and any other as a lockout.
+func (s *shop) noteDenial(a *app, began time.Time, err error) (isExcused bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.isStoreless || began.Before(s.storeBackAt) {

@@ -48,7 +48,7 @@ func (s *shop) newApp(c *lab.Cluster, role, topic string) *app {
 }
 
 func (a *app) consumeLive() {
-	a.consume("live", &a.live, func(err error) { a.isDropped.Store(a.excuses(a, time.Now(), err)) })
+	a.consume("live", &a.live, func(err error) { a.isDropped.Store(a.noteDenial(a, time.Now(), err)) })
 }
 
 func (a *app) consume(subscription string, into *sync.Map, ended func(error)) pulsar.Consumer {
