@@ -195,6 +195,32 @@ func TestBypassedWritesAreJournaledAndMergedAfterwards(t *testing.T) {
 	})
 }
 
+func TestALeaderThatHasNotHeardOfTheBypassLogsNoneOfItsWrites(t *testing.T) {
+	inPair(t, 2, func(t *testing.T, f *fed.Federation, east, west *fed.Cluster) {
+		east.Put("acme", tenant("a"))
+		west.AwaitDoc("acme", tenant("a"))
+		leader, standby := east.Leader(), east.Standby()
+		tell := leader.HideLostLease()
+		must(t, standby.Switches.SetBypass(t.Context(), true))
+		must(t, standby.ReadSwitches(t.Context()))
+
+		for _, role := range []string{"revoked", "a"} {
+			wantOutcome(t, standby.Write(within(t), []store.Op{east.PutOp("acme", tenant(role))}), store.Committed, "")
+			f.Await("the leader has tripped over the write", func() bool { return !leader.Status().Ready })
+		}
+		tell()
+		must(t, standby.Switches.SetBypass(t.Context(), false))
+		f.AwaitHealth()
+		east.Put("later", tenant("a"))
+		west.AwaitDoc("later", tenant("a"))
+		for _, c := range f.Clusters {
+			if got := c.Doc("acme"); got != tenant("a") {
+				t.Errorf("%s has %s", c.Name, got)
+			}
+		}
+	})
+}
+
 func TestExclusiveWorkHasTheLeaseAndNoTerm(t *testing.T) {
 	inPair(t, 2, func(t *testing.T, _ *fed.Federation, east, _ *fed.Cluster) {
 		leader, standby := east.Leader(), east.Standby()

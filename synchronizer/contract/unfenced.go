@@ -10,8 +10,10 @@ func (c storeCase) deposeAll() {
 	s := c.Open()
 	lease := c.lead(s, "first")
 	must(c.t, c.Open().DeposeAll(c.ctx))
+	_, err := lease.Read(c.ctx, []string{"/admin/a"})
+	wantError(c.t, "Read, whether or not Lost has closed", err, store.ErrDeposed)
 	c.ended(lease)
-	_, err := s.Leader(c.ctx)
+	_, err = s.Leader(c.ctx)
 	wantError(c.t, "the leader", err, store.ErrNoLeader)
 }
 

@@ -153,6 +153,12 @@ func (s *Sidecar) LoseLease() {
 	}
 }
 
+// HideLostLease keeps the store from telling the sidecar that a lease has ended.
+func (s *Sidecar) HideLostLease() (tell func()) {
+	s.store.told.shut()
+	return s.store.told.open
+}
+
 // Kill ends the sidecar with no handover. Its lease lasts for SessionTimeout.
 func (s *Sidecar) Kill() {
 	s.killed.Store(true)

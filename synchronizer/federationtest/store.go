@@ -11,6 +11,7 @@ import (
 // faultyStore is the store as one sidecar reaches it.
 type faultyStore struct {
 	store.Store
+	told     gate // of a lease's end
 	sidecar  *Sidecar
 	lease    atomic.Pointer[faultyLease]
 	listener atomic.Pointer[store.Listener]
@@ -66,6 +67,7 @@ func (f *faultyStore) Campaign(ctx context.Context, card []byte) (store.Lease, e
 	go func() {
 		defer close(lease.lost)
 		<-inner.Lost()
+		_ = f.told.pass(f.sidecar.running)
 		_ = f.sidecar.travel() // the news takes its time
 	}()
 	return lease, f.sidecar.travel()
@@ -113,6 +115,10 @@ type faultyLease struct {
 }
 
 func (l *faultyLease) Lost() <-chan struct{} { return l.lost }
+
+func (l *faultyLease) Read(ctx context.Context, paths []string) ([]store.Node, error) {
+	return roundTrip(ctx, l.sidecar, func() ([]store.Node, error) { return l.inner.Read(ctx, paths) })
+}
 
 func (l *faultyLease) Resign() {
 	if l.sidecar.alive() == nil {

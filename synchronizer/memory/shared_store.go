@@ -162,6 +162,16 @@ type sharedLease struct {
 func (l sharedLease) Lost() <-chan struct{} { return l.lost }
 func (l sharedLease) Resign()               { l.do(l.lease.Resign) }
 
+func (l sharedLease) Read(_ context.Context, paths []string) (nodes []store.Node, err error) {
+	err = store.ErrDeposed
+	l.do(func() {
+		if l.lease.Stands() {
+			nodes, err = l.store.Read(paths), nil
+		}
+	})
+	return nodes, err
+}
+
 func (l sharedLease) Apply(_ context.Context, ops []store.Op, checkpoint []byte) (stats []store.Stat, err error) {
 	l.do(func() { stats, err = l.lease.Apply(ops, checkpoint) })
 	return stats, err

@@ -41,7 +41,27 @@ func (l lease) awaitSplit() error {
 
 func (l lease) Lost() <-chan struct{} { return l.ctx.Done() }
 
+// Read asks for the election afterwards, since no one read spans the shards.
+func (l lease) Read(ctx context.Context, paths []string) ([]store.Node, error) {
+	nodes, err := l.Lease.Read(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.check(ctx); err != nil {
+		return nil, err
+	}
+	return nodes, nil
+}
+
 func (l lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte) ([]store.Stat, error) {
+	if err := l.check(ctx); err != nil {
+		return nil, err
+	}
+	return l.Lease.Apply(ctx, changes, checkpoint)
+}
+
+// check fails unless the election shows that the lease still holds.
+func (l lease) check(ctx context.Context) error {
 	err := l.ctx.Err()
 	if err == nil {
 		err = l.leads(ctx)
@@ -50,10 +70,7 @@ func (l lease) Apply(ctx context.Context, changes []store.Op, checkpoint []byte)
 		l.end(err)
 	}
 	if l.ctx.Err() != nil {
-		return nil, fmt.Errorf("%w: %w", store.ErrDeposed, context.Cause(l.ctx))
+		return fmt.Errorf("%w: %w", store.ErrDeposed, context.Cause(l.ctx))
 	}
-	if err != nil {
-		return nil, err
-	}
-	return l.Lease.Apply(ctx, changes, checkpoint)
+	return err
 }

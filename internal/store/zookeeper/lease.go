@@ -10,6 +10,7 @@ import (
 
 // lease holds for as long as its election znode exists.
 type lease struct {
+	name    string // of that znode
 	session *session
 	reader  reader
 	writer  *writer // its fence is the election znode, and its note the checkpoint
@@ -17,8 +18,10 @@ type lease struct {
 	lose    context.CancelFunc
 }
 
-func newLease(s *Store, session *session, znode string) *lease {
+func newLease(s *Store, session *session, name string) *lease {
+	znode := s.election() + "/" + name
 	l := &lease{
+		name:    name,
 		session: session,
 		reader:  reader{store: s, conn: session.reads},
 		writer:  &writer{store: s, session: session, fence: znode, note: s.checkpoint()},
@@ -85,19 +88,33 @@ func (l *lease) Read(ctx context.Context, paths []string) ([]store.Node, error) 
 	before := l.writer.noted.Load()
 	if before == nil {
 		return synced(ctx, l, func() ([]store.Node, error) {
-			nodes, _, err := l.reader.read(ctx, paths)
+			nodes, _, err := l.read(ctx, paths)
 			return nodes, err
 		})
 	}
 	// The last Apply was this session's, unless the checkpoint shows otherwise. So the read's own sync is enough.
 	return whileHeld(l, func() ([]store.Node, error) {
-		nodes, checkpoint, err := l.reader.read(ctx, paths)
+		nodes, checkpoint, err := l.read(ctx, paths)
 		if err == nil && !isOwnNote(checkpoint.Stat, before, l.writer.noted.Load()) {
 			l.lose() // a store that is restored under a live session would otherwise read as direct edits
 			return nil, errReplaced
 		}
 		return nodes, err
 	})
+}
+
+// read also returns the checkpoint. It looks at the election znode last, since the watch may tell of its end too late.
+func (l *lease) read(ctx context.Context, paths []string) (_ []store.Node, checkpoint store.Node, _ error) {
+	cluster := l.reader.store.options.Cluster
+	nodes, witnessed, err := l.reader.read(ctx, paths, store.CheckpointPath(cluster), electionPath(cluster)+"/"+l.name)
+	if err != nil {
+		return nil, checkpoint, err
+	}
+	checkpoint, own := witnessed[0], witnessed[1]
+	if !own.Exists {
+		return nil, checkpoint, store.ErrDeposed
+	}
+	return nodes, checkpoint, nil
 }
 
 // Peek is Read without the questions about ACLs.

@@ -230,6 +230,16 @@ func TestAReadOfAFewOpenKeysTakesOneRoundTrip(t *testing.T) {
 	}
 }
 
+func TestALeaseReadsNothingOnceItsElectionZnodeIsGone(t *testing.T) {
+	server := serveTree(t, map[string]int32{"/a": zk.PermAll, "/geosync/east/election/stands": zk.PermAll})
+	for name, want := range map[string]error{"stands": nil, "gone": store.ErrDeposed} {
+		l := &lease{reader: readerAt(t, server), name: name} // with no watch, so it hears of nothing
+		if _, _, err := l.read(t.Context(), []string{"/a"}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", name, err, want)
+		}
+	}
+}
+
 func TestOnlyWhatIsNotOpenToAllIsTried(t *testing.T) {
 	r := readerAt(t, serveTree(t, map[string]int32{
 		"/": zk.PermAll, "/open": zk.PermAll, "/open/a": zk.PermAll, "/open/fixed": zk.PermRead, "/open/hidden": -1,

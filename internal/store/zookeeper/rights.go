@@ -32,25 +32,24 @@ type trial struct {
 	forbidden *bool // takes the answer
 }
 
-// read returns the znodes with all their flags, and the checkpoint as it was just after.
+// read returns the znodes with all their flags, and the witnesses as they were just after.
 // A few that are open to all take one round trip.
-func (r reader) read(ctx context.Context, paths []string) (nodes []store.Node, checkpoint store.Node, err error) {
+func (r reader) read(ctx context.Context, paths []string, witnesses ...string) (nodes, witnessed []store.Node, err error) {
 	known := grants{}
 	asked := known.lacking(r.firstACLs(paths))
-	withCheckpoint := append(slices.Clip(paths), store.CheckpointPath(r.store.options.Cluster))
-	nodes, replies, err := r.get(ctx, withCheckpoint, r.getACLs(asked))
+	nodes, replies, err := r.get(ctx, slices.Concat(paths, witnesses), r.getACLs(asked))
 	if err != nil {
-		return nil, checkpoint, err
+		return nil, nil, err
 	}
-	checkpoint = nodes[len(paths)]
+	witnessed = nodes[len(paths):]
 	nodes = nodes[:len(paths)]
 	if err := known.add(asked, replies); err != nil {
-		return nil, checkpoint, err
+		return nil, nil, err
 	}
 	if err := r.addRights(ctx, paths, nodes, known); err != nil {
-		return nil, checkpoint, err
+		return nil, nil, err
 	}
-	return nodes, checkpoint, nil
+	return nodes, witnessed, nil
 }
 
 // firstACLs leaves those that may not be needed to a second round trip, unless the paths are few.

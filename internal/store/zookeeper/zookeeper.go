@@ -94,8 +94,10 @@ func (s *Store) realAll(pulsarPaths []string) []string {
 	return full
 }
 
+func electionPath(cluster string) string { return store.Home(cluster) + "/election" }
+
 func (s *Store) home() string       { return s.real(store.Home(s.options.Cluster)) }
-func (s *Store) election() string   { return s.home() + "/election" }
+func (s *Store) election() string   { return s.real(electionPath(s.options.Cluster)) }
 func (s *Store) checkpoint() string { return s.real(store.CheckpointPath(s.options.Cluster)) }
 
 func (s *Store) observe() (*session, error) {
@@ -178,7 +180,7 @@ func (s *Store) Campaign(ctx context.Context, card []byte) (store.Lease, error) 
 		session.close()
 		return nil, fmt.Errorf("stand for leader: %w", s.keyring.explain(err))
 	}
-	return newLease(s, session, s.election()+"/"+name), nil
+	return newLease(s, session, name), nil
 }
 
 // stand makes the session's election znode, and returns its name.
