@@ -221,6 +221,54 @@ func TestALeaderThatHasNotHeardOfTheBypassLogsNoneOfItsWrites(t *testing.T) {
 	})
 }
 
+func TestASecondBypassCountsThoughTheFirstIsHalfLogged(t *testing.T) {
+	docs := map[string]string{"none": "", "a": tenant("a"), "b": tenant("b"), "c": tenant("c")}
+	for _, history := range []string{"a b a", "a b c", "a b none", "none b none", "none b a", "a none a"} {
+		for _, point := range []fed.Point{fed.BeforeAppend, fed.BeforeApply} {
+			t.Run(fmt.Sprint(history, " ", point), func(t *testing.T) {
+				inPair(t, 2, func(t *testing.T, f *fed.Federation, east, west *fed.Cluster) {
+					steps := strings.Fields(history)
+					write := func(step string) {
+						if step == "none" {
+							east.Delete("acme")
+						} else {
+							east.Put("acme", docs[step])
+						}
+					}
+					sidecars := east.Sidecars()
+					switches := sidecars[0].Switches
+					isBypassed := func() bool { return sidecars[0].Status().Bypass && sidecars[1].Status().Bypass }
+					east.Put("earlier", tenant("a"))
+					if steps[0] != "none" {
+						write(steps[0])
+					}
+					f.AwaitHealth()
+					must(t, switches.SetBypass(t.Context(), true))
+					f.Await("both sidecars obey", isBypassed)
+					write(steps[1])
+
+					again := make(chan error, 1)
+					east.Trap(point, func(*fed.Sidecar) { again <- switches.SetBypass(t.Context(), true) })
+					must(t, switches.SetBypass(t.Context(), false))
+					must(t, <-again)
+					f.Await("both sidecars obey again", isBypassed)
+					write(steps[2])
+
+					must(t, switches.SetBypass(t.Context(), false))
+					east.Put("later", tenant("a"))
+					west.AwaitDoc("later", tenant("a"))
+					f.AwaitHealth()
+					for _, c := range f.Clusters {
+						if got := c.Doc("acme"); got != docs[steps[2]] {
+							t.Errorf("%s has %q", c.Name, got)
+						}
+					}
+				})
+			})
+		}
+	}
+}
+
 func TestExclusiveWorkHasTheLeaseAndNoTerm(t *testing.T) {
 	inPair(t, 2, func(t *testing.T, _ *fed.Federation, east, _ *fed.Cluster) {
 		leader, standby := east.Leader(), east.Standby()

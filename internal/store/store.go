@@ -111,8 +111,8 @@ type Tree struct {
 	Spares func(parent string) bool
 }
 
-// Lease is the store as one term sees it. Its Read returns nothing that was written after it
-// ended, or a term that has not heard of a bypass would log some of that one's writes.
+// Lease is the store as one term sees it. Read returns no data that was written after the lease
+// ended, or a term that has not yet heard of a bypass would log bypassed writes.
 type Lease interface {
 	Reader
 	// Apply makes the changes, each only if its key is as expected, and then stores the checkpoint.

@@ -88,7 +88,7 @@ func wantJournal(t *testing.T, sw Switches, f fake, want ...string) {
 
 // A later release must read what a bypass left in the store.
 func TestJournalEntriesAreAStoredFormat(t *testing.T) {
-	const znode = home + "/journal/aa4029a90bc5856f323e2794fd66630c"
+	const znode = home + "/journal/aa4029a90bc5856f323e2794fd66630c-0000000000000003"
 	for stored, base := range map[string][]byte{
 		"1\n/admin/policies/acme\n{\n\"a\":1}": []byte("{\n\"a\":1}"),
 		"1\n/admin/policies/acme\n":            nil,
@@ -108,6 +108,18 @@ func TestJournalEntriesAreAStoredFormat(t *testing.T) {
 		if want := (core.Bypassed{Path: tenant, Base: base, Entry: znode}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q reads as %+v, %v; want %+v", stored, got, err, want)
 		}
+	}
+}
+
+func TestAnEntryWithNoDateComesFirst(t *testing.T) {
+	const undated = home + "/journal/aa4029a90bc5856f323e2794fd66630c"
+	sw, f := bypassed(t)
+	f.put(t, store.Create, undated, "1\n"+tenant+"\nolder")
+	sw.Write(t.Context(), op(store.Set, tenant, "new"))
+	journal, err := sw.Journal(t.Context(), f)
+	must(t, err)
+	if len(journal) != 2 || string(journal[0].Base) != "older" || string(journal[1].Base) != "old" {
+		t.Errorf("got %+v", journal)
 	}
 }
 
@@ -177,6 +189,13 @@ func TestRacesWithAWrite(t *testing.T) {
 			t.Error("a write went past the log after the bypass")
 		}
 	})
+	t.Run("the switch goes off and on", func(t *testing.T) {
+		sw, f := bypassed(t)
+		once(f, func() error { return errors.Join(sw.SetBypass(t.Context(), false), sw.SetBypass(t.Context(), true)) })
+		if result, _ := sw.Write(t.Context(), op(store.Set, tenant, "new")); result.Outcome != store.InDoubt {
+			t.Errorf("%+v, want it in doubt", result)
+		}
+	})
 	t.Run("the store does not answer", func(t *testing.T) {
 		sw, f := bypassed(t)
 		once(f, func() error { return context.DeadlineExceeded })
@@ -215,6 +234,20 @@ func TestNoTermOverlapsTheBypass(t *testing.T) {
 	state("armed false, on false")
 	if want := []string{"bypass", "depose", "depose", "bypass/on", "bypass/on", "bypass"}; !slices.Equal(steps, want) {
 		t.Errorf("the steps were %q, want %q", steps, want)
+	}
+}
+
+func TestAnOffAmidAnOnLeavesTheBypassOff(t *testing.T) {
+	sw, f := newSwitches(t)
+	*f.beforeApply = func(ops []store.Op) error {
+		if ops[0].Path == "depose" {
+			return sw.SetBypass(t.Context(), false) // so a term may start
+		}
+		return nil
+	}
+	err := sw.SetBypass(t.Context(), true)
+	if err == nil || !strings.Contains(err.Error(), "turned the bypass off") || f.Get(home+"/bypass").Exists {
+		t.Errorf("got %v, and the switch is %+v", err, f.Get(home+"/bypass/on"))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 
@@ -28,11 +27,18 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 	refuse := func(err error) (store.Result, bool) {
 		return store.Result{Outcome: store.Refused, Reason: "the bypass: " + err.Error()}, true
 	}
-	var err error
 	op := ops[0]
 	key := keyname.At(op.Path)
-	name := sha256.Sum256([]byte(op.Path))
-	entry := s.path("journal/" + hex.EncodeToString(name[:16]))
+	bypass, err := s.presentBypass(ctx)
+	if err != nil {
+		return refuse(err)
+	}
+	if bypass == 0 {
+		return store.Result{}, false
+	}
+	// Each bypass has its own entries, since the log may have taken in an earlier one's.
+	hash := sha256.Sum256([]byte(op.Path))
+	entry := s.path(fmt.Sprintf("journal/%x-%016x", hash[:16], bypass))
 	for range maxRaces {
 		var nodes []store.Node
 		nodes, err = s.Store.Read(ctx, []string{op.Path, entry})
@@ -58,6 +64,9 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 		changes = append(changes, change)
 		var stats []store.Stat
 		stats, err = s.Store.ApplyWhile(ctx, s.path("bypass/on"), changes)
+		if err == nil {
+			err = s.checkLasted(ctx, bypass)
+		}
 		switch {
 		case err == nil:
 			return store.Result{Outcome: store.Committed, Stats: stats[len(stats)-1:]}, true
@@ -68,6 +77,24 @@ func (s Switches) Write(ctx context.Context, ops []store.Op) (store.Result, bool
 		}
 	}
 	return refuse(err)
+}
+
+// presentBypass returns when the switch went on, or 0 if it is off.
+func (s Switches) presentBypass(ctx context.Context) (store.Revision, error) {
+	nodes, err := store.Peek(ctx, s.Store, []string{s.path("bypass/on")})
+	if err != nil {
+		return 0, err
+	}
+	return nodes[0].Stat.Modified, nil
+}
+
+// checkLasted fails if a write may have landed in a later bypass, whose entry it then lacks.
+func (s Switches) checkLasted(ctx context.Context, bypass store.Revision) error {
+	present, err := s.presentBypass(ctx)
+	if err == nil && present != 0 && present != bypass {
+		return errors.New("it was turned off and on during the write")
+	}
+	return err
 }
 
 func (s Switches) fits(ctx context.Context, bytes int) error {
@@ -103,7 +130,7 @@ func (s Switches) Armed(ctx context.Context, access store.Reader) (bool, error) 
 	return err == nil && nodes[0].Exists, err
 }
 
-// Journal returns the keys whose bypassed writes are not yet logged.
+// Journal returns the keys whose bypassed writes may not be logged yet, once for each bypass and the oldest first.
 func (s Switches) Journal(ctx context.Context, access store.Reader) ([]core.Bypassed, error) {
 	znodes, err := store.List(ctx, access, s.path("journal"), 1)
 	if err != nil || len(znodes) == 0 {

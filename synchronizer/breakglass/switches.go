@@ -1,11 +1,11 @@
 // Package breakglass keeps the operator's switches in the store, where every
 // sidecar obeys them with no leader and no log.
 //
-//	HOME/paused/SOURCE  the link from that cluster is not read
-//	HOME/bypass         no term may start
-//	HOME/bypass/on      writes go straight to the store
-//	HOME/journal/HASH   a key that was so written, and what it held before
-//	HOME/split/NAME     a mark of a split, as in split.go
+//	HOME/paused/SOURCE     the link from that cluster is not read
+//	HOME/bypass            no term may start
+//	HOME/bypass/on         writes go straight to the store
+//	HOME/journal/HASH-WHEN a key that was so written, and what it held before
+//	HOME/split/NAME        a mark of a split, as in split.go
 package breakglass
 
 import (
@@ -90,11 +90,24 @@ func (s Switches) SetBypass(ctx context.Context, on bool) error {
 	if err := s.Store.DeposeAll(ctx); err != nil {
 		return err
 	}
-	return s.set(ctx, open, true)
+	err := s.setWhile(ctx, armed, open, true)
+	if errors.Is(err, store.ErrNoGuard) {
+		return errors.New("somebody has turned the bypass off meanwhile")
+	}
+	return err
 }
 
 // set makes a znode exist, or not.
 func (s Switches) set(ctx context.Context, znode string, exists bool) error {
+	err := s.setWhile(ctx, store.Home(s.Cluster), znode, exists)
+	if errors.Is(err, store.ErrNoGuard) {
+		return fmt.Errorf("cannot set %s in the store: no sidecar has reached the store yet", znode)
+	}
+	return err
+}
+
+// setWhile is set, provided that the guard exists.
+func (s Switches) setWhile(ctx context.Context, guard, znode string, exists bool) error {
 	var err error
 	op := store.Op{Verb: store.Delete, Path: znode, Version: store.AnyVersion}
 	if exists {
@@ -106,12 +119,9 @@ func (s Switches) set(ctx context.Context, znode string, exists bool) error {
 		if err != nil || nodes[0].Exists == exists {
 			break
 		}
-		if _, err = s.Store.ApplyWhile(ctx, store.Home(s.Cluster), []store.Op{op}); !errors.Is(err, store.ErrConflict) {
+		if _, err = s.Store.ApplyWhile(ctx, guard, []store.Op{op}); !errors.Is(err, store.ErrConflict) {
 			break
 		}
-	}
-	if errors.Is(err, store.ErrNoGuard) {
-		err = errors.New("no sidecar has reached the store yet")
 	}
 	if err != nil {
 		return fmt.Errorf("cannot set %s in the store: %w", znode, err)

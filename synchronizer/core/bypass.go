@@ -7,7 +7,7 @@ import (
 	"geosync/policy"
 )
 
-// Bypassed is a key that was written while the log was bypassed.
+// Bypassed is a key that was written in one bypass of the log.
 type Bypassed struct {
 	Path string
 	// Base is its znode from before the first such write, or nil for none.
@@ -21,15 +21,31 @@ type Bypassed struct {
 // recovery merges a record with them instead of replacing them.
 func (t *term) withBypassed(logged []*unapplied) []*unapplied {
 	var first []*unapplied
-	paths := map[string]bool{}
+	byPath := map[string][]Bypassed{}
 	for _, b := range t.bypassed {
-		if key, ok := policy.ParseKey(b.Path, t.Scope.OptIn...); ok {
+		byPath[b.Path] = append(byPath[b.Path], b)
+	}
+	for path, entries := range byPath {
+		if key, ok := policy.ParseKey(path, t.Scope.OptIn...); ok {
+			b := t.firstUnlogged(key, entries)
 			first = append(first, &unapplied{key: key, base: t.baseOf(b), knowsBase: true, vanished: b.Base != nil, bypassed: &b.Stat})
-			paths[b.Path] = true
 		}
 	}
 	slices.SortFunc(first, func(a, b *unapplied) int { return a.key.Compare(b.key) })
-	return append(first, slices.DeleteFunc(logged, func(u *unapplied) bool { return paths[u.key.Path] })...)
+	return append(first, slices.DeleteFunc(logged, func(u *unapplied) bool { return byPath[u.key.Path] != nil })...)
+}
+
+// firstUnlogged returns the oldest of a key's bypasses that its record has not taken in. A term
+// between two of them may have logged the earlier, and over that one's base an undoing would not show.
+func (t *term) firstUnlogged(key policy.Key, entries []Bypassed) Bypassed {
+	r := t.snapshot.Get(key.Path)
+	doc := r.Entry.Doc
+	i := slices.IndexFunc(entries, func(b Bypassed) bool { return same(b.Base, doc) })
+	if i < 0 && doc != nil && t.followsBasis(r) && r.Basis.Revision > 0 {
+		plannedOver := key.Settings(key.Edited(doc, r.Basis.Undo))
+		i = slices.IndexFunc(entries, func(b Bypassed) bool { return b.Base != nil && len(plannedOver.Diff(key.Settings(b.Base))) == 0 })
+	}
+	return entries[max(i, 0)]
 }
 
 // baseOf goes back to the key's record if that was applied, since a direct write may have come before the first bypassed one.

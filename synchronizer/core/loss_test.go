@@ -151,6 +151,29 @@ func TestADirectWriteJustBeforeABypassedOneIsDriftLikeAnyOther(t *testing.T) {
 	}
 }
 
+func TestASecondBypassUndoesWhatAnUnappliedRecordTookIn(t *testing.T) {
+	const journal, lists = "/geosync/east/journal/", `{"replication_clusters":["east","west"]`
+	const logged, bypassed = `,"message_ttl_in_seconds":1`, `,"max_consumers_per_topic":3`
+	east, west := pair(t, policy.Holds{}, "orders")
+	// Each record is logged and not applied.
+	unapplied := func(log func(), direct ...store.Op) {
+		before := east.store.Backup
+		log()
+		east.store.Restore(before)
+		for _, change := range direct {
+			east.must(east.store.Write(change))
+		}
+	}
+	unapplied(func() { east.write(store.Set, orders, lists+logged+"}") }, op(store.Create, journal+"1", "x"), op(store.Set, orders, lists+bypassed+"}"))
+	first := core.Bypassed{Path: orders, Base: []byte(both), Entry: journal + "1"}
+	east.bypassed = []core.Bypassed{first}
+	unapplied(east.elect, op(store.Create, journal+"2", "x"), op(store.Set, orders, both))
+	east.bypassed = []core.Bypassed{first, {Path: orders, Base: []byte(lists + bypassed + "}"), Entry: journal + "2"}}
+	east.elect()
+	west.pull(east)
+	west.shows(orders, lists+logged+"}", "")
+}
+
 func TestRecoveryMergesBypassedWritesAndOverwritesNone(t *testing.T) {
 	const journal = "/geosync/east/journal/"
 	east, west := pair(t, policy.Holds{}, "orders", "deleted", "missing")

@@ -140,7 +140,7 @@ func (b Backup) apply(op store.Op, revision store.Revision) bool {
 func (l *Lease) Stands() bool { return slices.Contains(l.store.candidates, l) }
 
 // MayRead fails once the store has been restored. Until then even a deposed
-// leader reads on, which is harsher than a store.Lease, and makes more of its late appends.
+// leader reads on, unlike on a store.Lease, so that simulations meet more late appends.
 func (l *Lease) MayRead() error {
 	if l.restores != l.store.restores {
 		return store.ErrDeposed

@@ -37,7 +37,7 @@ func (w *world) build() {
 func (w *world) newSite(name string) *site {
 	s := &site{
 		world: w, name: name, store: memory.NewStore(),
-		inUse: map[string]bool{}, bypassed: map[string]check.Bypassed{}, cutUntil: map[*site]time.Duration{},
+		inUse: map[string]bool{}, bypassed: map[string][]check.Bypassed{}, cutUntil: map[*site]time.Duration{},
 	}
 	s.monitor = &check.Cluster{Name: name, Site: s, TrustDeletes: w.chance(25)}
 	s.data = zooKeeper{s.store}

@@ -82,9 +82,24 @@ func (s *site) journal() []core.Bypassed {
 }
 
 // Bypassed implements check.Site.
-func (s *site) Bypassed(path string) (check.Bypassed, bool) {
-	b, ever := s.bypassed[path]
-	return b, ever && slices.ContainsFunc(s.journal(), func(entry core.Bypassed) bool { return entry.Path == path })
+func (s *site) Bypassed(path string) []check.Bypassed {
+	if s.bypassed[path] == nil || s.journaled(path) == 0 {
+		return nil
+	}
+	return slices.Clone(s.bypassed[path])
+}
+
+// journaled counts a key's entries.
+func (s *site) journaled(path string) int {
+	return len(slices.DeleteFunc(s.journal(), func(entry core.Bypassed) bool { return entry.Path != path }))
+}
+
+func (s *site) noteBypassedDelete(path string) {
+	bypasses := s.Bypassed(path)
+	for i, b := range bypasses {
+		bypasses[i].WasDeleted = b.Base != nil
+	}
+	s.bypassed[path] = bypasses
 }
 
 // writePastLog carries a write out on the store alone.
@@ -95,15 +110,14 @@ func (w *write) writePastLog() {
 	}
 	w.ended = true
 	for _, op := range w.ops {
-		b, isJournaled := w.Bypassed(op.Path)
-		if !isJournaled {
-			b = check.Bypassed{Base: w.Doc(op.Path)}
-		}
+		earlier, entries, base := w.Bypassed(op.Path), w.journaled(op.Path), w.Doc(op.Path)
 		if result, _ := w.switches().Write(context.Background(), []store.Op{op}); result.Outcome != store.Committed {
 			continue
 		}
 		w.tracef(w.id, "write %d of %s goes past the log", w.request, op.Path)
-		w.bypassed[op.Path] = b
+		if w.journaled(op.Path) > entries {
+			w.bypassed[op.Path] = append(earlier, check.Bypassed{Base: base})
+		}
 		w.wroteDirectly(op)
 	}
 }

@@ -35,8 +35,8 @@ type site struct {
 	topic   topic
 	copy    check.Copy
 	pin     []byte // the policy that keeps that from being collected, or nil
-	// bypassed has what became of each key in the latest bypass that wrote it.
-	bypassed map[string]check.Bypassed
+	// bypassed has what became of each key in the bypasses that last wrote it. A backup shares its slices.
+	bypassed map[string][]check.Bypassed
 	// collecting counts the deletes whose write is unanswered. A broker loads no new topic of that name meanwhile.
 	collecting int
 
@@ -114,8 +114,8 @@ func (s *site) writeDirect(op store.Op) bool {
 }
 
 func (s *site) wroteDirectly(op store.Op) {
-	if b, isJournaled := s.Bypassed(op.Path); isJournaled && b.Base != nil && op.Verb == store.Delete {
-		s.bypassed[op.Path] = check.Bypassed{Base: b.Base, WasDeleted: true}
+	if op.Verb == store.Delete {
+		s.noteBypassedDelete(op.Path)
 	}
 	s.monitor.WroteDirectly(op.Path)
 	s.changed(op)

@@ -14,8 +14,8 @@ type Site interface {
 	Direct(path string) bool
 	// Moment returns the checkpoint's sequence, and a path's stat.
 	Moment(path string) (applied uint64, stat store.Stat)
-	// Bypassed says what a bypass has done to a key, for as long as the journal has it.
-	Bypassed(path string) (Bypassed, bool)
+	// Bypassed says what each bypass in turn has done to a key, for as long as the journal has it.
+	Bypassed(path string) []Bypassed
 	// AtStake reports whether a topic in use lies under a key.
 	AtStake(path string) bool
 	// HasTopic reports whether the cluster has a copy of Topic.

@@ -80,8 +80,8 @@ func (c *Cluster) seed(r wal.Record, payload []byte) {
 func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete bool) {
 	e := c.latest[path]
 	doc := c.Site.Doc(path)
-	if b, isJournaled := c.Site.Bypassed(path); isJournaled {
-		doc = b.Base
+	if bypasses := c.Site.Bypassed(path); len(bypasses) > 0 {
+		doc = bypasses[0].Base
 	}
 	c.topic.lostVerdict = c.topic.lostVerdict || !isComplete && len(e.Withdrawals()) > 0
 	switch {

@@ -46,8 +46,8 @@ func (t *Term) logged(r wal.Record, payload []byte) {
 		e.plannedOver.applied = min(e.plannedOver.applied, r.Basis.Applied)
 	}
 	own := t.noteWrites(r, prev, &e)
-	parent, isJournaled := t.Site.Bypassed(t.checker.parentOf(r.Path))
-	if isJournaled && parent.WasDeleted && e.Doc == nil && e.plannedOver.doc == nil {
+	parentWent := slices.ContainsFunc(t.Site.Bypassed(t.checker.parentOf(r.Path)), func(b Bypassed) bool { return b.WasDeleted })
+	if parentWent && e.Doc == nil && e.plannedOver.doc == nil {
 		own = nil // it had yet to be made, and now has no parent
 	}
 	offered := e.past

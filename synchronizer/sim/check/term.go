@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 
 	"geosync/internal/store"
 	"geosync/wal"
@@ -88,7 +89,8 @@ func (t *Term) Observed(paths []string) {
 		}
 		if base, again := t.conflicted[path]; again {
 			s.base = base
-		} else if b, isJournaled := t.Site.Bypassed(path); isJournaled && !t.serving {
+		} else if bypasses := t.Site.Bypassed(path); len(bypasses) > 0 && !t.serving {
+			b := t.firstUnlogged(bypasses, s, e)
 			s.wasDeleted = b.WasDeleted
 			if b.Base == nil || e.seq > s.applied { // else direct writes that came before the journal's entry count too
 				s.base = b.Base
@@ -102,6 +104,23 @@ func (t *Term) Observed(paths []string) {
 	}
 }
 
+// firstUnlogged leaves out the bypasses that ended in what a record shows, or was planned over.
+func (t *Term) firstUnlogged(bypasses []Bypassed, s sight, e entry) Bypassed {
+	i := slices.IndexFunc(bypasses, func(b Bypassed) bool { return bytes.Equal(b.Base, e.Doc) })
+	if i < 0 && t.isAwaited(s, e) && e.Doc != nil && e.plannedOver.doc != nil {
+		i = slices.IndexFunc(bypasses, func(b Bypassed) bool { return b.Base != nil && len(t.edits(e.plannedOver.doc, b.Base)) == 0 })
+	}
+	if i > 0 {
+		t.checker.Met["bypass that was logged before the next"]++
+	}
+	return bypasses[max(i, 0)]
+}
+
+// isAwaited reports whether a record is unapplied, in a store whose checkpoint has not gone back.
+func (t *Term) isAwaited(s sight, e entry) bool {
+	return !t.Fresh && s.applied >= e.plannedOver.applied && s.applied < e.seq
+}
+
 // isDirect reports whether the log need not know of a znode.
 func (c *Cluster) isDirect(path string) bool {
 	seq, isUnvouched := c.unvouched[path]
@@ -110,10 +129,9 @@ func (c *Cluster) isDirect(path string) bool {
 
 // recoveredBase returns what a znode that a new term meets was written over, as far as that can be told from an unapplied record.
 func (t *Term) recoveredBase(s sight, e entry) []byte {
-	isAwaited := !t.Fresh && s.applied >= e.plannedOver.applied && s.applied < e.seq // the checkpoint has not gone back
 	isSince := e.plannedOver.doc == nil && e.plannedOver.latest == nil || e.plannedOver.doc != nil && s.stat.Modified > e.plannedOver.stat.Modified
 	switch {
-	case s.doc == nil || !isAwaited || !isSince:
+	case s.doc == nil || !t.isAwaited(s, e) || !isSince:
 		return s.doc
 	case e.Doc == nil && e.plannedOver.doc != nil && s.stat.CreatedAt > e.plannedOver.stat.CreatedAt:
 		return nil
