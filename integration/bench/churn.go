@@ -13,6 +13,7 @@ import (
 
 	"geosync/integration/internal/lab"
 	"geosync/internal/status"
+	"geosync/internal/store"
 )
 
 const (
@@ -119,7 +120,7 @@ func (c *churner) makeAndDelete(_ context.Context, round int) error {
 
 // passTerms deposes the leader again and again, and has each of its terms edit one namespace.
 func (c *churner) passTerms(ctx context.Context, round int) error {
-	election := "/geosync/" + c.Name + "/election"
+	election := store.ElectionPath(c.Name)
 	count := c.terms / churnRounds
 	for i := range count {
 		candidates, err := c.Store.Dump(election)

@@ -223,3 +223,6 @@ func Home(cluster string) string { return "/geosync/" + cluster }
 
 // CheckpointPath returns the key of a cluster's checkpoint.
 func CheckpointPath(cluster string) string { return Home(cluster) + "/checkpoint" }
+
+// ElectionPath returns the parent of the ephemeral key that each of a cluster's sidecars stands for election with.
+func ElectionPath(cluster string) string { return Home(cluster) + "/election" }

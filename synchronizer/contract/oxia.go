@@ -30,7 +30,7 @@ func OxiaFixture(t *testing.T, options wire.Options) StoreFixture {
 			do(wire.Write, &wire.WriteRequest{Shard: new(layout.Of(path)), Puts: []*wire.Put{{Key: path, Value: data}}})
 		},
 		Expire: func() {
-			candidates, err := outside.Children(t.Context(), store.Home("east")+"/election")
+			candidates, err := outside.Children(t.Context(), store.ElectionPath("east"))
 			must(t, err)
 			for _, c := range candidates {
 				do(wire.CloseSession, &wire.Session{Shard: c.Shard, Id: c.Version.GetSession()})

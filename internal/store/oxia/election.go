@@ -27,12 +27,9 @@ const (
 
 var errWithdrawn = errors.New("it no longer stands in the election")
 
-// electionPath has an ephemeral key for each candidate. All lie on one shard, so that their versions order them.
-func electionPath(cluster string) string { return store.Home(cluster) + "/election" }
-
-// candidates returns the leader's first.
+// candidates returns the leader's first. All lie on one shard, so that their versions order them.
 func (s *Store) candidates(ctx context.Context) ([]keys.Found, error) {
-	found, err := s.Children(ctx, electionPath(s.Cluster))
+	found, err := s.Children(ctx, store.ElectionPath(s.Cluster))
 	slices.SortFunc(found, func(a, b keys.Found) int { return cmp.Compare(a.Version.GetId(), b.Version.GetId()) })
 	return found, err
 }
@@ -119,13 +116,13 @@ func (s *Store) newCandidate(ctx context.Context) (*candidate, error) {
 	if err != nil {
 		return nil, err
 	}
-	timeout, shard := s.options.SessionTimeout, layout.Of(electionPath(s.Cluster))
+	timeout, shard := s.options.SessionTimeout, layout.Of(store.ElectionPath(s.Cluster))
 	call := &wire.Call{Method: wire.OpenSession, Request: &wire.OpenRequest{Shard: shard, TimeoutMillis: uint32(timeout.Milliseconds()), Client: "geosync"}}
 	s.Do(ctx, call)
 	if call.Err != nil {
 		return nil, call.Err
 	}
-	c := &candidate{store: s, key: electionPath(s.Cluster) + "/" + s.id + "-" + rand.Text()[:10], session: &wire.Session{Shard: shard, Id: wire.SessionOf(call)}}
+	c := &candidate{store: s, key: store.ElectionPath(s.Cluster) + "/" + s.id + "-" + rand.Text()[:10], session: &wire.Session{Shard: shard, Id: wire.SessionOf(call)}}
 	c.ctx, c.end = context.WithCancelCause(s.ctx)
 	go c.keepAlive(timeout, c.session)
 	return c, nil
@@ -148,7 +145,7 @@ func (c *candidate) keepAlive(timeout time.Duration, session *wire.Session) {
 }
 
 func (c *candidate) win(ctx context.Context, card []byte) (*keys.Lease, error) {
-	put := &wire.Put{Key: c.key, Value: card, Session: &c.session.Id, Partition: new(electionPath(c.store.Cluster))}
+	put := &wire.Put{Key: c.key, Value: card, Session: &c.session.Id, Partition: new(store.ElectionPath(c.store.Cluster))}
 	call := &wire.Call{Method: wire.Write, Request: &wire.WriteRequest{Shard: &c.session.Shard, Puts: []*wire.Put{put}}}
 	c.store.Do(ctx, call)
 	if call.Err != nil {

@@ -114,7 +114,7 @@ func (w *watcher) watch(ctx context.Context, listener store.Listener) error {
 func (w *watcher) report(batch *wire.Changes, listener store.Listener) {
 	w.reporting.Lock()
 	defer w.reporting.Unlock()
-	isHalfMade, election := w.keys.IsHalfMade(batch.Changes), electionPath(w.keys.Cluster)
+	isHalfMade, election := w.keys.IsHalfMade(batch.Changes), store.ElectionPath(w.keys.Cluster)
 	var isElection bool
 	for _, change := range batch.Changes {
 		key, kind := change.GetKey(), change.Event.GetKind()

@@ -106,7 +106,7 @@ func (l *lease) Read(ctx context.Context, paths []string) ([]store.Node, error) 
 // read also returns the checkpoint. It looks at the election znode after the data, since the watch may tell of its end too late.
 func (l *lease) read(ctx context.Context, paths []string) (_ []store.Node, checkpoint store.Node, _ error) {
 	cluster := l.reader.store.options.Cluster
-	nodes, witnessed, err := l.reader.read(ctx, paths, store.CheckpointPath(cluster), electionPath(cluster)+"/"+l.name)
+	nodes, witnessed, err := l.reader.read(ctx, paths, store.CheckpointPath(cluster), store.ElectionPath(cluster)+"/"+l.name)
 	if err != nil {
 		return nil, checkpoint, err
 	}

@@ -94,10 +94,8 @@ func (s *Store) realAll(pulsarPaths []string) []string {
 	return full
 }
 
-func electionPath(cluster string) string { return store.Home(cluster) + "/election" }
-
 func (s *Store) home() string       { return s.real(store.Home(s.options.Cluster)) }
-func (s *Store) election() string   { return s.real(electionPath(s.options.Cluster)) }
+func (s *Store) election() string   { return s.real(store.ElectionPath(s.options.Cluster)) }
 func (s *Store) checkpoint() string { return s.real(store.CheckpointPath(s.options.Cluster)) }
 
 func (s *Store) observe() (*session, error) {
