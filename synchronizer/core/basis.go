@@ -2,6 +2,7 @@ package core
 
 import (
 	"geosync/internal/store"
+	"geosync/policy"
 	"geosync/wal"
 )
 
@@ -45,8 +46,17 @@ func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 	case basis.Revision == 0:
 		return nil, true
 	}
-	base = d.Key.Edited(d.logged.Doc, basis.Undo)
-	return base, len(d.Key.Settings(base).Diff(d.Key.Settings(d.znode))) > 0
+	base = plannedOver(d.Key, d.logged.Doc, basis)
+	return base, !sameSettings(d.Key, base, d.znode)
+}
+
+// plannedOver rebuilds the znode that a record's doc was planned over: its settings, though not its bytes.
+func plannedOver(key policy.Key, doc []byte, basis *wal.Basis) []byte {
+	return key.Edited(doc, basis.Undo)
+}
+
+func sameSettings(key policy.Key, a, b []byte) bool {
+	return len(key.Settings(a).Diff(key.Settings(b))) == 0
 }
 
 // existedSince reports whether the key had a znode when its record was planned,

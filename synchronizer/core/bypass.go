@@ -42,8 +42,8 @@ func (t *term) firstUnlogged(key policy.Key, entries []Bypassed) Bypassed {
 	doc := r.Entry.Doc
 	i := slices.IndexFunc(entries, func(b Bypassed) bool { return same(b.Base, doc) })
 	if i < 0 && doc != nil && t.followsBasis(r) && r.Basis.Revision > 0 {
-		plannedOver := key.Settings(key.Edited(doc, r.Basis.Undo))
-		i = slices.IndexFunc(entries, func(b Bypassed) bool { return b.Base != nil && len(plannedOver.Diff(key.Settings(b.Base))) == 0 })
+		before := plannedOver(key, doc, r.Basis)
+		i = slices.IndexFunc(entries, func(b Bypassed) bool { return b.Base != nil && sameSettings(key, before, b.Base) })
 	}
 	return entries[max(i, 0)]
 }
