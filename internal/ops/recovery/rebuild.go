@@ -71,13 +71,7 @@ func (r Rebuilder) observe(ctx context.Context, access store.Reader, request bac
 	}
 	// The first term adopts bypassed writes over their bases. The journal is read
 	// last, so that it covers every one that the znodes show.
-	journal, err := r.Journal(ctx, access)
-	for _, entry := range slices.Backward(journal) { // so that a key's oldest stands
-		s.znodes[entry.Path] = entry.Base
-		if entry.Base == nil {
-			delete(s.znodes, entry.Path)
-		}
-	}
+	s.journal, err = r.Journal(ctx, access)
 	return s, err
 }
 

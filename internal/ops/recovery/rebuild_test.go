@@ -3,7 +3,6 @@ package recovery
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -28,23 +27,32 @@ func TestARebuildDropsNoRecordOfAnUnknownKind(t *testing.T) {
 	}
 }
 
-func TestARebuildStartsFromBeforeTheOldestBypass(t *testing.T) {
-	east, _ := journals()
-	journaled := []core.Bypassed{
-		{Path: root + "edited", Base: doc("a")},
-		{Path: root + "made"},
-		{Path: root + "edited", Base: doc("b")},
-		{Path: root + "made", Base: doc("b")},
-	}
-	rebuilder := Rebuilder{Cluster: east.name, Journal: func(context.Context, store.Reader) ([]core.Bypassed, error) { return journaled, nil }}
-	znodes := memory.NewStore()
-	for _, name := range []string{"edited", "made"} {
-		if err := znodes.Write(store.Op{Verb: store.Create, Path: root + name, Data: doc("c")}); err != nil {
+func TestARebuildStartsFromBeforeTheOldestBypassThatItsSourcesLack(t *testing.T) {
+	for _, c := range []struct{ name, first, second, atPeer, want string }{
+		{"neither reached the peer", "a", "b", "a", "a"},
+		{"the first did", "a", "b", "b", "b"},
+		{"the peer has something else", "a", "b", "x", "a"},
+		{"the first made it", "", "b", "b", "b"},
+		{"the first deleted it", "a", "", "", ""},
+	} {
+		east, west := journals()
+		east.set("acme", "old")
+		east.set("acme", c.atPeer)
+		west.pull(east)
+		journaled := []core.Bypassed{{Path: root + "acme", Base: doc(c.first)}, {Path: root + "acme", Base: doc(c.second)}}
+		rebuilder := Rebuilder{Cluster: east.name, Graph: twoWay}
+		rebuilder.Journal = func(context.Context, store.Reader) ([]core.Bypassed, error) { return journaled, nil }
+		znodes := memory.NewStore()
+		if err := znodes.Write(store.Op{Verb: store.Create, Path: root + "acme", Data: doc("now")}); err != nil {
 			t.Fatal(err)
 		}
-	}
-	s, err := rebuilder.observe(t.Context(), znodes.Reader(), backup.Bundle[RebuildOptions]{})
-	if want := (map[string][]byte{root + "edited": doc("a")}); err != nil || !reflect.DeepEqual(s.znodes, want) {
-		t.Errorf("it starts from %s, %v; want %s", s.znodes, err, want)
+		s, err := rebuilder.observe(t.Context(), znodes.Reader(), backup.Bundle[RebuildOptions]{Backups: []backup.Backup{west.backup()}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.checkpoint = core.Checkpoint{Log: east.name, Applied: east.fold.Head().Seq}
+		if got := s.plan().applied; len(got) != 1 || string(got[0].Entry.Doc) != string(doc(c.want)) {
+			t.Errorf("%s: it starts from %+v, want the role %q", c.name, got, c.want)
+		}
 	}
 }

@@ -26,7 +26,8 @@ type situation struct {
 	scope      policy.Scope
 	graph      cluster.Graph
 	checkpoint core.Checkpoint
-	znodes     map[string][]byte // as they were before any bypassed write
+	znodes     map[string][]byte
+	journal    []core.Bypassed // oldest first
 	sources    []backup.Backup
 	without    []string
 }
@@ -51,7 +52,8 @@ func (s situation) plan() seed {
 	p := planner{situation: s, upstream: append(s.graph.Upstream(s.cluster), s.cluster), shown: map[string]bool{"": true}}
 	p.Rebuilt = Rebuilt{Cluster: s.cluster, Sources: []backup.Header{}, Needs: []string{}, Changes: []change.Change{}}
 	p.sortSources()
-	paths := slices.Collect(maps.Keys(s.znodes))
+	p.undoBypasses()
+	paths := slices.Collect(maps.Keys(p.znodes))
 	for _, source := range slices.Concat(p.own, p.peers) {
 		p.Sources = append(p.Sources, source.Header)
 		paths = append(paths, source.All()...)
@@ -129,6 +131,32 @@ func (p *planner) gather(key policy.Key) (state merge.State, editedOn string, st
 		return merge.State{}, editedOn, true
 	}
 	return state, editedOn, false
+}
+
+// undoBypasses sets each bypassed key back to before the oldest bypass that the sources lack.
+// From before one that they have, a later one that undid it would not show.
+func (p *planner) undoBypasses() {
+	bases := map[string][][]byte{}
+	for _, b := range p.journal {
+		bases[b.Path] = append(bases[b.Path], b.Base)
+	}
+	p.znodes = maps.Clone(p.znodes)
+	for path, oldestFirst := range bases {
+		i := slices.IndexFunc(oldestFirst, func(base []byte) bool { return p.sourcesShow(keyname.At(path), base) })
+		if base := oldestFirst[max(i, 0)]; base != nil {
+			p.znodes[path] = base
+		} else {
+			delete(p.znodes, path)
+		}
+	}
+}
+
+// sourcesShow reports whether what the sources know of a key adds up to a znode, or to its absence.
+func (p *planner) sourcesShow(key policy.Key, znode []byte) bool {
+	place := policy.Place{Key: key, Cluster: p.cluster, Scope: p.scope}
+	state, _, _ := p.gather(key)
+	_, differs := change.Describe(key, znode, place.View(place.Freeze(policy.Entry{}, state, znode)))
+	return len(state.Seen) > 0 && !differs
 }
 
 func (p *planner) planKey(key policy.Key) {
