@@ -251,6 +251,23 @@ func TestAnOffAmidAnOnLeavesTheBypassOff(t *testing.T) {
 	}
 }
 
+// On Oxia the switch can land after an off has taken its guard, and let a term start.
+func TestAnOnInDoubtDeposesAgain(t *testing.T) {
+	sw, f := newSwitches(t)
+	doubt := errors.New("the guard went")
+	var last string
+	*f.beforeApply = func(ops []store.Op) error {
+		last = ops[0].Path
+		if last == home+"/bypass/on" {
+			return doubt
+		}
+		return nil
+	}
+	if err := sw.SetBypass(t.Context(), true); !errors.Is(err, doubt) || last != "depose" {
+		t.Errorf("got %v, and the last step was %s", err, last)
+	}
+}
+
 func TestPausesAreSeparateAndSafeToRepeat(t *testing.T) {
 	sw, _ := newSwitches(t)
 	for _, step := range []struct {

@@ -94,7 +94,10 @@ func (s Switches) SetBypass(ctx context.Context, on bool) error {
 	if errors.Is(err, store.ErrNoGuard) {
 		return errors.New("somebody has turned the bypass off meanwhile")
 	}
-	return err
+	if err != nil { // the switch may have landed after an off, which let a term start
+		return errors.Join(err, s.Store.DeposeAll(ctx))
+	}
+	return nil
 }
 
 // set makes a znode exist, or not.
