@@ -28,6 +28,7 @@ func TestEveryHold(t *testing.T) {
 	t.Run("a document that is not JSON", p.notJSON)
 	t.Run("lower retention", p.retention)
 	t.Run("approval in advance", p.inAdvance)
+	t.Run("a topic deleted after a leave", p.leftFirst)
 	t.Run("a clean-up under connected producers", p.busyCleanUp)
 	t.Run("a geo-replicated topic is swept", p.replicatedSweep)
 	t.Run("unfit policies and lasting failures", p.warnings)
@@ -199,6 +200,22 @@ func (p pair) inAdvance(t *testing.T) {
 	p.approve(t, "production/*")
 	p.held(t, p.west, "production/*")
 	leavesNothing(t, p.west, "production/orders", "")
+}
+
+// leftFirst deletes a topic while west does not serve its namespace, and so cannot delete its schema.
+func (p pair) leftFirst(t *testing.T) {
+	const name, topic = "ci/left", "persistent://ci/left/invoices"
+	namespace := p.namespace(t, name, standby)
+	p.partitioned(t, topic, 1)
+	expect.Call(t, p.west, post, "schemas/"+name+"/invoices/schema", `{"type":"STRING","schema":"","properties":{}}`)
+	expect.Call(t, p.west, del, rest(topic)+"-partition-0", nil) // as the broker does if it is loaded at the leave
+	expect.Call(t, p.east, post, namespace+"/allowedClusters", `["east"]`)
+	expect.Answers(t, p.west, namespace+"/allowedClusters", `["east"]`)
+	expect.Call(t, p.east, del, rest(topic)+"/partitions", nil)
+	expect.Equal(t, p.east, p.west, "/"+name)
+	expect.Call(t, p.east, del, namespace, nil)
+	expect.Gone(t, p.west, namespace)
+	leavesNothing(t, p.west, name, "")
 }
 
 func (p pair) takeover(t *testing.T) {

@@ -134,6 +134,7 @@ func (c clearing) namespace(ctx context.Context) error {
 	for _, topic := range topics {
 		c.memory.schemas[topic.Whole()] = true
 	}
+	c.noteFormerTopics()
 	// Deleting a topic can have the broker make this one after the listing. With no
 	// topic to delete, the call would only make it own a bundle of a deleted namespace.
 	if len(c.memory.schemas) > 0 {
@@ -147,10 +148,10 @@ func (c clearing) namespace(ctx context.Context) error {
 	if err := cmp.Or(c.deleteAll(ctx, topics), waiting); err != nil {
 		return err
 	}
-	if err := c.deleteSchemas(ctx, func(t admin.Topic, pending bool) bool { return pending && !t.IsSystem() }); err != nil {
+	if err := c.seenAlone(ctx); err != nil {
 		return err
 	}
-	if err := c.seenAlone(ctx); err != nil {
+	if err := c.deleteSchemas(ctx, func(t admin.Topic, pending bool) bool { return pending && !t.IsSystem() }); err != nil {
 		return err
 	}
 	// Only this keeps a broker from making the system topics again.
@@ -166,8 +167,20 @@ func (c clearing) namespace(ctx context.Context) error {
 	return c.deleteSchemas(ctx, func(t admin.Topic, _ bool) bool { return c.memory.contested || t.IsSystem() })
 }
 
-// seenAlone fails while the broker has the namespace's old lists. It would
-// redirect the delete to the cluster that they name, and a proxy would follow.
+// noteFormerTopics adds the schemas of a namespace's deleted partitioned topics.
+// One that went while the broker did not serve the namespace has left its own.
+func (c clearing) noteFormerTopics() {
+	for _, key := range c.topicsOf(c.key) {
+		e := c.entry(key.Path)
+		topic, err := admin.TopicOf(key)
+		if _, known := c.memory.schemas[topic]; !known && err == nil && e.WasShown && fateOf(e) == gone {
+			c.memory.schemas[topic] = true
+		}
+	}
+}
+
+// seenAlone fails while the broker has the namespace's old lists. It would stall on a
+// schema, and redirect the delete to the cluster that they name, which a proxy would follow.
 func (c clearing) seenAlone(ctx context.Context) error {
 	placement, err := c.options.Broker.Placement(ctx, c.key.Namespace)
 	if err == nil && placement.Exists && !slices.Equal(placement.Replication, []string{c.options.Cluster}) {
