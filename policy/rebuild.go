@@ -42,3 +42,22 @@ func (p Place) Freeze(e Entry, found merge.State, znode []byte) Entry {
 	}
 	return p.keep(e, p.Key.shape().Read(znode), hold.Frozen)
 }
+
+// WithRevoked adds to a base the access that an earlier znode gave and the present one
+// does not, so that adopting the present one over it logs each of those revocations.
+func (k Key) WithRevoked(base, earlier, present []byte) []byte {
+	if base == nil || present == nil {
+		return base
+	}
+	from, to := k.Settings(base), k.Settings(present)
+	hidden := merge.Units{}
+	for unit, value := range k.Settings(earlier) {
+		if k.has(access, unit) && value != to[unit] && from[unit] == to[unit] {
+			hidden[unit] = value
+		}
+	}
+	if len(hidden) == 0 {
+		return base
+	}
+	return k.Edited(base, hidden)
+}

@@ -142,8 +142,13 @@ func (p *planner) undoBypasses() {
 	}
 	p.znodes = maps.Clone(p.znodes)
 	for path, oldestFirst := range bases {
-		i := slices.IndexFunc(oldestFirst, func(base []byte) bool { return p.sourcesShow(keyname.At(path), base) })
-		if base := oldestFirst[max(i, 0)]; base != nil {
+		key := keyname.At(path)
+		i := slices.IndexFunc(oldestFirst, func(base []byte) bool { return p.sourcesShow(key, base) })
+		base := oldestFirst[max(i, 0)]
+		for _, other := range oldestFirst { // a peer may have what any bypass revoked, whatever the sources show
+			base = key.WithRevoked(base, other, p.znodes[path])
+		}
+		if base != nil {
 			p.znodes[path] = base
 		} else {
 			delete(p.znodes, path)

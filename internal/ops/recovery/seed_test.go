@@ -3,6 +3,7 @@ package recovery
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 
 const root = "/admin/policies/"
 
-// journal is one cluster's log of tenants, each with one role.
+// journal is one cluster's log of tenants.
 type journal struct {
 	name  string
 	clock *int64
@@ -32,11 +33,12 @@ func journals() (east, west journal) {
 	return journal{"east", clock, compaction.NewSnapshot()}, journal{"west", clock, compaction.NewSnapshot()}
 }
 
-func doc(role string) []byte {
-	if role == "" {
+// doc is a tenant with some roles, which spaces part.
+func doc(roles string) []byte {
+	if roles == "" {
 		return nil
 	}
-	return []byte(`{"adminRoles":["` + role + `"]}`)
+	return []byte(`{"adminRoles":["` + strings.ReplaceAll(roles, " ", `","`) + `"]}`)
 }
 
 func (j journal) change(name string, next func(policy.Place, policy.Entry, policy.Author) policy.Entry) {
