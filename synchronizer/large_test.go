@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"geosync/internal/store"
 	"geosync/policy"
@@ -62,7 +63,11 @@ func TestOnlyTheKeyThatIsTooLargeWaits(t *testing.T) {
 		west.AwaitDoc("other", "{}")
 		west.AwaitHold("acme", hold.Store)
 		west.AwaitDoc("acme", tenant("west"+half)) // but not a revocation
+		madeRoom := time.Now()
 		west.Put("acme", `{"adminRoles":[]}`)
 		west.AwaitDoc("acme", tenant("east"+half))
+		if waited := time.Since(madeRoom); waited > time.Second { // by the bubble's clock
+			t.Errorf("the hold outlasted its cause by %v", waited)
+		}
 	})
 }

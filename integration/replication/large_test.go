@@ -52,6 +52,7 @@ func (p pair) halves(t *testing.T) {
 	})
 	expect.Answers(t, p.west, "namespaces/halves/fits/properties", "from-east")
 	expect.Answers(t, p.east, "namespaces/halves/fits/properties", "from-west")
+	p.held(t, p.east, "halves/*", "store")
 	p.held(t, p.west, "halves/*", "store")
 	expect.Says(t, p.run(t, 0, "status"), "halves/overflows", "over the limit")
 	p.namespace(t, "halves/unrelated", standby)

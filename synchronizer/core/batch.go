@@ -220,7 +220,9 @@ func (t *term) appended() {
 	for i, record := range t.batch.records {
 		key := keyname.At(record.Path)
 		t.noteGrants(key, t.batch.replaced[i], record.Entry)
-		if record.Entry.Hold == hold.Undecided {
+		// A client's write may have ended a hold's cause, and a large key's next round is minutes away.
+		_, written := t.batch.waiters.stats[record.Path]
+		if record.Entry.Hold == hold.Undecided || record.Entry.Hold != "" && written {
 			t.agenda.add(key)
 		}
 		t.fold(record, t.batch.messages[i].Payload)
