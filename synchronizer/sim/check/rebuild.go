@@ -92,11 +92,25 @@ func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete b
 	case e.seq == 0 && doc != nil:
 		c.unvouched[path] = 0
 		c.WroteDirectly(path)
-	case e.seq > 0 && doc != nil && !bytes.Equal(doc, e.Doc) && !c.Site.Direct(path):
+	case e.seq > 0 && doc != nil && !bytes.Equal(doc, e.Doc) && !c.Site.Direct(path) && !c.predatesBypass(path, e.Doc):
 		c.fail(NeverRetracted, path, "a rebuild from others' records turns %q into %q", doc, e.Doc)
 	case e.Hold == hold.Frozen && old.past&^e.past != 0:
 		c.checker.Met["key whose lost write a rebuild has frozen"]++
 	}
+}
+
+// predatesBypass reports whether a document is that from before one of a key's bypasses.
+// It may have access from before another as well, which the first term then revokes.
+func (c *Cluster) predatesBypass(path string, doc []byte) bool {
+	bypasses := c.Site.Bypassed(path)
+	seeded := c.checker.read(doc)
+	wasGiven := func(name string) bool {
+		gave := func(b Bypassed) bool { return c.checker.read(b.Base)[name] == seeded[name] }
+		return isAccess(name) && seeded[name] != "" && slices.ContainsFunc(bypasses, gave)
+	}
+	return slices.ContainsFunc(bypasses, func(b Bypassed) bool {
+		return (b.Base == nil) == (doc == nil) && c.edits(b.Base, doc).only(wasGiven)
+	})
 }
 
 // checkFrozen tests that only an operator, or a revocation, changes a frozen key's document.
