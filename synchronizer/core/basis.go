@@ -46,15 +46,11 @@ func (t *term) writtenSince(d *draft) (base []byte, written bool) {
 	case basis.Revision == 0:
 		return nil, true
 	}
-	base = plannedOver(d.Key, d.logged.Doc, basis)
+	base = d.Key.Edited(d.logged.Doc, basis.Undo)
 	return base, !sameSettings(d.Key, base, d.znode)
 }
 
-// plannedOver rebuilds the znode that a record's doc was planned over: its settings, though not its bytes.
-func plannedOver(key policy.Key, doc []byte, basis *wal.Basis) []byte {
-	return key.Edited(doc, basis.Undo)
-}
-
+// sameSettings is for a znode that is rebuilt from a basis, which keeps its settings and not its bytes.
 func sameSettings(key policy.Key, a, b []byte) bool {
 	return len(key.Settings(a).Diff(key.Settings(b))) == 0
 }

@@ -70,9 +70,15 @@ func (w *waiters) add(more waiters) {
 	maps.Copy(w.stats, more.stats)
 }
 
+// wrote reports whether one of the waiting writes is to a path.
+func (w *waiters) wrote(path string) bool {
+	_, found := w.stats[path]
+	return found
+}
+
 // note keeps a znode's new stat, if a write waits for it.
 func (w *waiters) note(path string, stat store.Stat) {
-	if _, awaited := w.stats[path]; awaited {
+	if w.wrote(path) {
 		w.stats[path] = stat
 	}
 }
@@ -221,7 +227,7 @@ func (t *term) appended() {
 		key := keyname.At(record.Path)
 		t.noteGrants(key, t.batch.replaced[i], record.Entry)
 		// A client's write may have ended a hold's cause, and a large key's next round is minutes away.
-		_, written := t.batch.waiters.stats[record.Path]
+		written := t.batch.waiters.wrote(record.Path)
 		if record.Entry.Hold == hold.Undecided || record.Entry.Hold != "" && written {
 			t.agenda.add(key)
 		}

@@ -17,14 +17,20 @@ type Bypassed struct {
 	Stat  store.Stat // of that; a znode that is younger was made again
 }
 
+// ByPath groups a journal's entries by key, and keeps their order.
+func ByPath(journal []Bypassed) map[string][]Bypassed {
+	byPath := map[string][]Bypassed{}
+	for _, b := range journal {
+		byPath[b.Path] = append(byPath[b.Path], b)
+	}
+	return byPath
+}
+
 // withBypassed puts the bypassed keys first, each over its own base, so that
 // recovery merges a record with them instead of replacing them.
 func (t *term) withBypassed(logged []*unapplied) []*unapplied {
 	var first []*unapplied
-	byPath := map[string][]Bypassed{}
-	for _, b := range t.bypassed {
-		byPath[b.Path] = append(byPath[b.Path], b)
-	}
+	byPath := ByPath(t.bypassed)
 	for path, entries := range byPath {
 		if key, ok := policy.ParseKey(path, t.Scope.OptIn...); ok {
 			b := t.firstUnlogged(key, entries)
@@ -42,7 +48,7 @@ func (t *term) firstUnlogged(key policy.Key, entries []Bypassed) Bypassed {
 	doc := r.Entry.Doc
 	i := slices.IndexFunc(entries, func(b Bypassed) bool { return same(b.Base, doc) })
 	if i < 0 && doc != nil && t.followsBasis(r) && r.Basis.Revision > 0 {
-		before := plannedOver(key, doc, r.Basis)
+		before := key.Edited(doc, r.Basis.Undo)
 		i = slices.IndexFunc(entries, func(b Bypassed) bool { return b.Base != nil && sameSettings(key, before, b.Base) })
 	}
 	return entries[max(i, 0)]

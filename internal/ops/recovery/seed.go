@@ -136,17 +136,13 @@ func (p *planner) gather(key policy.Key) (state merge.State, editedOn string, st
 // undoBypasses sets each bypassed key back to before the oldest bypass that the sources lack.
 // From before one that they have, a later one that undid it would not show.
 func (p *planner) undoBypasses() {
-	bases := map[string][][]byte{}
-	for _, b := range p.journal {
-		bases[b.Path] = append(bases[b.Path], b.Base)
-	}
 	p.znodes = maps.Clone(p.znodes)
-	for path, oldestFirst := range bases {
+	for path, oldestFirst := range core.ByPath(p.journal) {
 		key := keyname.At(path)
-		i := slices.IndexFunc(oldestFirst, func(base []byte) bool { return p.sourcesShow(key, base) })
-		base := oldestFirst[max(i, 0)]
+		i := slices.IndexFunc(oldestFirst, func(b core.Bypassed) bool { return p.sourcesShow(key, b.Base) })
+		base := oldestFirst[max(i, 0)].Base
 		for _, other := range oldestFirst { // a peer may have what any bypass revoked, whatever the sources show
-			base = key.WithRevoked(base, other, p.znodes[path])
+			base = key.WithRevoked(base, other.Base, p.znodes[path])
 		}
 		if base != nil {
 			p.znodes[path] = base
