@@ -114,6 +114,8 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 		return p.keep(p.dropRemoval(e, by), doc, hold.Undecided) // it is back
 	case base == nil && e.Hold == hold.Vanished:
 		return p.create(e, doc, e.Accepted, nil, by)
+	case e.Hold == hold.Vanished:
+		e = p.keep(p.dropRemoval(e, by), old, hold.Undecided) // a restore has brought back the znode that was edited
 	case base == nil, e.Doc == nil && len(e.State.Seen) == 0:
 		// Its writer never saw the lives that are waiting, so it does not end them.
 		return p.create(e, doc, nil, nil, by)

@@ -136,6 +136,26 @@ func TestABypassedKeyThatIsNewOrMadeAgainStays(t *testing.T) {
 	east.shows(orders, timed, "")
 }
 
+func TestABypassedEditOfAVanishedKeyThatARestoreBroughtBackIsLogged(t *testing.T) {
+	const journal, edited = "/geosync/west/journal/1", `{"replication_clusters":["east","west"],"max_consumers_per_topic":3}`
+	east, west := pair(t, policy.Holds{}, "orders")
+	west.TrustDeletes = true
+	restored := west.store.Checkpoint()
+	west.must(west.store.Write(op(store.Delete, orders, "")))
+	west.elect()
+	west.wait(10 * moment)
+	west.shows(orders, "", hold.Vanished)
+
+	_, err := west.lease.Apply([]store.Op{op(store.Create, orders, both), op(store.Create, journal, "x")}, restored)
+	west.must(err)
+	west.must(west.store.Write(op(store.Set, orders, edited)))
+	west.bypassed = []core.Bypassed{{Path: orders, Base: []byte(both), Entry: journal, Stat: west.store.Get(journal).Stat}}
+	west.elect()
+	east.pull(west)
+	west.shows(orders, edited, "")
+	east.shows(orders, edited, "")
+}
+
 func TestADirectWriteJustBeforeABypassedOneIsDriftLikeAnyOther(t *testing.T) {
 	const journal, lists = "/geosync/west/journal/1", `{"replication_clusters":["east","west"]`
 	const direct, bypassed = `,"max_producers_per_topic":2`, `,"max_consumers_per_topic":3`
