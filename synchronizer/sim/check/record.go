@@ -115,6 +115,9 @@ func (t *Term) checkView(path string, e entry) {
 	}
 	want := outcomeOf(rivals, lives)
 	for _, name := range want.misses(shown) {
+		if want[name] == nil && h.sets(h.madeTo(h.standing(e.past), lives), name, shown[name]) {
+			continue // a namesake's edit has replaced one that was made to both, and takes nothing away here
+		}
 		t.fail(NoLostEdit, path, "record %d shows %s as %q, and the writes leave one of %q", e.seq, name, shown[name], want[name])
 	}
 	if lives != h.living(e.past) || len(e.ApartClusters()) > 0 {

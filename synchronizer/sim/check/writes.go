@@ -125,6 +125,8 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 	deleted := missing && s.direct && stamped && ended
 	edited := drifted && (s.base == nil || e.known != 0 && len(t.edits(s.base, s.doc)) > 0 || len(t.revocations(s.base, s.doc)) > 0)
 	revokes := prev.Hold == hold.Revocation && len(revocation(*e, written).edits) > 0 && t.wasOrdered(Approve, r.Path, prev.past)
+	// Under a held delete an edit leaves only notes, so the hold that was reviewed still stands.
+	outdatesReview := edited && (s.base == nil || prev.known != 0)
 	isNew := func(life merge.Stamp) bool { return life.Actor == r.Term && life.Time > since }
 	isRemade := s.wasDeleted && s.doc != nil && slices.ContainsFunc(e.State.Living(), isNew) && !e.Apart
 	if drifted || e.Apart && s.wasDeleted && s.doc != nil {
@@ -135,7 +137,7 @@ func (t *Term) noteWrites(r wal.Record, prev entry, e *entry) []byte {
 		t.fail(DeletesStayDeleted, r.Path, "record %d revives %q, which nobody wrote again", r.Seq, s.doc)
 	case drifted && !s.direct:
 		t.fail(NoLostEdit, r.Path, "record %d goes back to %q, which nobody wrote again", r.Seq, s.doc)
-	case len(written) > 0 && !prev.Apart && request == nil && !edited && !revokes && t.rejects(r.Path, *e, own):
+	case len(written) > 0 && !prev.Apart && request == nil && !outdatesReview && !revokes && t.rejects(r.Path, *e, own):
 		e.past |= h.claimed(e.State.Seen) // a peer's change may have made it again what was reviewed
 		a.add(t.rejection(r.Path, *e, written))
 		t.checker.Met["rejected hold"]++
