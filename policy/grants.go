@@ -2,8 +2,10 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"geosync/policy/document"
@@ -41,6 +43,8 @@ type Withdrawal struct {
 	Topic   string
 	Stage   Stage
 	Stamp   merge.Stamp
+	// Since is when the grant went, in Unix milliseconds. A write that takes out the marker has a later Stamp.
+	Since int64
 	// Lifeless says that it was made while the namespace's delete was held. The peers have no say in it.
 	Lifeless bool
 	// Taken says that it is Unsure, and that a later write took out its marker.
@@ -48,6 +52,9 @@ type Withdrawal struct {
 	// Unclear says that it is Unsure, and that only an operator can settle it.
 	Unclear bool
 }
+
+// IsRenewed reports whether a later write has replaced the first note.
+func (w Withdrawal) IsRenewed() bool { return w.Since < w.Stamp.Time }
 
 // Verdict is what a withdrawal turns out to be.
 type Verdict uint8
@@ -96,9 +103,11 @@ func withdrawalOf(cell merge.Cell) (Withdrawal, bool) {
 	}
 	cluster, _, _ := strings.Cut(rest, "/")
 	grant := rest[len(cluster):]
+	stage, date, _ := strings.Cut(cell.Value, " ")
+	since, _ := strconv.ParseInt(date, 10, 64) // the first note has none
 	w := Withdrawal{
-		Cluster: cluster, Grant: grant, Topic: topicOf(grant), Stage: Stage(cell.Value), Stamp: cell.Stamp,
-		Lifeless: len(cell.Lives) == 0, Taken: cell.Value == taken, Unclear: cell.Value == unclear,
+		Cluster: cluster, Grant: grant, Topic: topicOf(grant), Stage: Stage(stage), Stamp: cell.Stamp, Since: cmp.Or(since, cell.Stamp.Time),
+		Lifeless: len(cell.Lives) == 0, Taken: stage == taken, Unclear: stage == unclear,
 	}
 	if w.Taken || w.Unclear {
 		w.Stage = Unsure

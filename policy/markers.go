@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 
 	"geosync/policy/document"
@@ -70,7 +71,7 @@ func (p Place) takenMarkers(e Entry, base, written []byte, by Author) (ofLives, 
 		if isRetry {
 			stage = string(Unsure) // this write is judged as if it were the first
 		}
-		edits[withdrawnNote+p.Cluster+w.Grant] = note(stage)
+		edits[withdrawnNote+p.Cluster+w.Grant] = note(fmt.Sprintf("%s %d", stage, w.Since))
 	}
 	return ofLives, lifeless
 }

@@ -60,7 +60,7 @@ func (t *term) settleGrants(d *draft, e policy.Entry, k *task) policy.Entry {
 		}
 		had := !l.went
 		c.see(w.Topic, l, d.node.Stat.ModifiedAt)
-		l.seemedNew = !l.early && l.made > w.Stamp.Time
+		l.seemedNew = l.seemsNew(w)
 		if had && l.went && w.Stage == policy.Unsure {
 			t.grants.paces[d.Key.Path] = pace{t.now, max(t.grants.paces[d.Key.Path].slowest, t.now.Sub(l.since))}
 		}
@@ -88,6 +88,7 @@ func (c copies) see(topic string, l *look, written int64) {
 	}
 	if !l.seen {
 		l.seen = true
+		l.early = l.early && c.now.Before(l.givesUpAt)
 		l.existed = exists
 		l.made = made
 		l.lives = lives
@@ -100,6 +101,18 @@ func (c copies) see(topic string, l *look, written int64) {
 
 func (l *look) sawOtherThan(made int64, lives merge.Lives) bool {
 	return made != l.made && made != 0 && l.made != 0 || len(l.lives) > 0 && len(l.lives.Intersect(lives)) == 0
+}
+
+// seemsNew goes by the broker's clock and the note's, unless an earlier look has seen the topic.
+func (l *look) seemsNew(w policy.Withdrawal) bool {
+	switch {
+	case !l.early && l.made > w.Stamp.Time:
+		return true
+	case l.earlier != nil && l.earlier.seen:
+		return l.earlier.seemedNew
+	default:
+		return w.IsRenewed() && l.made > w.Since
+	}
 }
 
 // isRemade reports whether the marker was taken from a new topic of the same name.
@@ -124,7 +137,7 @@ func (c copies) Judge(w policy.Withdrawal) policy.Verdict {
 	switch {
 	case !l.seen || c.found == nil && !c.isPartitioned(w.Topic):
 		return policy.Pending
-	case w.Taken && l.earlier != nil && l.earlier.seemedNew:
+	case w.Taken && l.seemedNew:
 		return policy.Unclear // it may be the delete of a new topic, but only by two clocks
 	case w.Taken && l.earlier != nil && l.earlier.outlastedOutage:
 		return policy.Unclear // it may be a second try at the delete

@@ -49,16 +49,17 @@ type look struct {
 
 	// The first look.
 	notBefore time.Time
-	awaitedBy *uint64 // the id of the write whose reply has waited for it
-	tried     bool    // it has been taken, whether or not it was answered
-	seen      bool    // it was answered
-	// early: the broker had no reply to its write by then, so it had deleted nothing.
+	awaitedBy *uint64   // the id of the write whose reply has waited for it
+	givesUpAt time.Time // that write's deadline
+	tried     bool      // it has been taken, whether or not it was answered
+	seen      bool      // it was answered
+	// early: the broker was waiting for the reply to its write, so it had deleted nothing.
 	early   bool
 	existed bool
 	made    int64       // when the topic that it found was made
 	lives   merge.Lives // or those of the partitioned one
 	written int64       // when the namespace had last been written
-	// seemedNew: it came late, and found a topic that is younger than the note.
+	// seemedNew: it came late, and found a topic that is younger than the withdrawal.
 	seemedNew bool
 
 	// What came after.
@@ -117,7 +118,7 @@ func (t *term) watchGrants(key policy.Key, e policy.Entry) *grantWatch {
 			continue
 		}
 		looks[w] = t.newLook(key, w)
-		if w.Taken {
+		if w.IsRenewed() {
 			looks[w].earlier = watch.lookAt(w.Grant)
 		}
 	}

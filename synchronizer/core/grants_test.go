@@ -200,6 +200,51 @@ func TestANewLeaderTakesNoNewTopicsDeleteForARevocation(t *testing.T) {
 	east.shows(orders, granted, hold.Revocation)
 }
 
+func TestANewTopicThatIsOlderThanItsMarkersEndRevokesNothing(t *testing.T) {
+	takeMarker := func(r *rig, id uint64, patience time.Duration) {
+		r.do(core.Submitted{Term: r.actor, ID: id, Ops: []store.Op{op(store.Set, orders, bare)}, Deadline: r.now.Add(patience)})
+	}
+	remake := func(r *rig) {
+		r.topics[plain] = r.now.Add(tick).UnixMilli()
+		r.now = r.now.Add(2 * tick)
+	}
+	for name, story := range map[string]func(federation, *rig){
+		"the term that saw it ends": func(f federation, r *rig) {
+			r.collect()
+			remake(r)
+			r.elect()
+			f.run(moment)
+			takeMarker(r, 1, time.Hour)
+			r.elect()
+		},
+		"the new term has yet to see it": func(_ federation, r *rig) {
+			r.collect()
+			remake(r)
+			made := r.topics
+			r.topics = nil
+			r.elect()
+			r.topics = made
+			takeMarker(r, 1, time.Hour)
+		},
+		"the broker went on without an answer": func(f federation, r *rig) {
+			r.delays = is[core.Apply]
+			takeMarker(r, 1, tick/2)
+			r.topics[plain] = r.now.UnixMilli() + 10
+			r.now = r.now.Add(tick)
+			r.release()
+			f.run(moment)
+			takeMarker(r, 2, time.Hour)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, east, west := sharing(t, "west:east")
+			story(f, west)
+			f.run(2 * policy.DeleteTime)
+			east.shows(orders, granted, hold.Revocation)
+		})
+	}
+}
+
 func TestAWriteThatIsOfferedAgainWaitsForTheLookToo(t *testing.T) {
 	_, _, west := sharing(t, "west:east")
 	west.delays = is[core.Ask]

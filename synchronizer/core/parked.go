@@ -32,6 +32,7 @@ func (t *term) reply(w Submitted) {
 			}
 			if l.awaitedBy == nil {
 				l.awaitedBy = new(w.ID)
+				l.givesUpAt = w.Deadline
 				l.early = withdrawal.Stamp.Actor == t.actor && t.now.Sub(l.since) < firstLookTime
 			}
 			awaited = watch
