@@ -43,21 +43,23 @@ func (p Place) Freeze(e Entry, found merge.State, znode []byte) Entry {
 	return p.keep(e, p.Key.shape().Read(znode), hold.Frozen)
 }
 
-// WithRevoked adds to a base the access that an earlier znode gave and the present one
-// does not, so that adopting the present one over it logs each of those revocations.
-func (k Key) WithRevoked(base, earlier, present []byte) []byte {
-	if base == nil || present == nil {
-		return base
+// WithRevoked returns a znode with the access that earlier ones gave, and whose end
+// does not show against its base. It returns nil if there is none.
+func (k Key) WithRevoked(znode, base []byte, earlier [][]byte) []byte {
+	if base == nil || znode == nil {
+		return nil
 	}
-	from, to := k.Settings(base), k.Settings(present)
+	from, to := k.Settings(base), k.Settings(znode)
 	hidden := merge.Units{}
-	for unit, value := range k.Settings(earlier) {
-		if k.has(access, unit) && value != to[unit] && from[unit] == to[unit] {
-			hidden[unit] = value
+	for _, doc := range earlier {
+		for unit, value := range k.Settings(doc) {
+			if k.has(access, unit) && value != to[unit] && from[unit] == to[unit] {
+				hidden[unit] = value
+			}
 		}
 	}
 	if len(hidden) == 0 {
-		return base
+		return nil
 	}
-	return k.Edited(base, hidden)
+	return k.Edited(znode, hidden)
 }

@@ -17,6 +17,9 @@ type Bypassed struct {
 	Stat  store.Stat // of that; a znode that is younger was made again
 }
 
+// RebuildTerm names the term of the records with which a rebuild starts a log.
+func RebuildTerm(cluster, log string) string { return cluster + "/" + log }
+
 // ByPath groups a journal's entries by key, and keeps their order.
 func ByPath(journal []Bypassed) map[string][]Bypassed {
 	byPath := map[string][]Bypassed{}
@@ -34,7 +37,9 @@ func (t *term) withBypassed(logged []*unapplied) []*unapplied {
 	for path, entries := range byPath {
 		if key, ok := policy.ParseKey(path, t.Scope.OptIn...); ok {
 			b := t.firstUnlogged(key, entries)
-			first = append(first, &unapplied{key: key, base: t.baseOf(b), knowsBase: true, vanished: b.Base != nil, bypassed: &b.Stat})
+			first = append(first, &unapplied{
+				key: key, base: t.baseOf(b), knowsBase: true, vanished: b.Base != nil, bypassed: &b.Stat, earlier: t.mayHaveSpread(key, entries),
+			})
 		}
 	}
 	slices.SortFunc(first, func(a, b *unapplied) int { return a.key.Compare(b.key) })
@@ -60,6 +65,17 @@ func (t *term) baseOf(b Bypassed) []byte {
 		return b.Base
 	}
 	return t.snapshot.Doc(b.Path)
+}
+
+// mayHaveSpread returns the bases of a key whose record is a rebuild's. The lost log may have taken any of them to a peer.
+func (t *term) mayHaveSpread(key policy.Key, entries []Bypassed) (bases [][]byte) {
+	if r := t.snapshot.Get(key.Path); r.Term != RebuildTerm(t.Cluster, r.Log) {
+		return nil
+	}
+	for _, b := range entries {
+		bases = append(bases, b.Base)
+	}
+	return bases
 }
 
 func (t *term) wasBypassed(path string) bool {

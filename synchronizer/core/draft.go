@@ -58,9 +58,13 @@ func (d *draft) adopt(base []byte, by policy.Author) bool {
 	if d.znode == nil || same(d.znode, base) || same(d.znode, d.record.Entry.Doc) {
 		return false
 	}
+	d.adoptOver(base, by)
+	return true
+}
+
+func (d *draft) adoptOver(base []byte, by policy.Author) {
 	by.Direct, by.Made = true, d.node.Stat.CreatedAt
 	d.record.Entry = d.Adopt(d.record.Entry, base, d.znode, by)
-	return true
 }
 
 // op returns the change that makes the znode equal the doc, if one is needed.

@@ -28,6 +28,7 @@ type unapplied struct {
 	rewrite   bool
 	vanished  bool        // the journal or the watch vouches for a missing znode as a delete
 	bypassed  *store.Stat // of the key's journal entry, or nil
+	earlier   [][]byte    // znodes whose access a peer may have, though the record does not
 	conflicts int
 }
 
@@ -115,7 +116,10 @@ func (t *term) takeIn(u *unapplied, d *draft) bool {
 		*entry = d.Forget(*entry, t.author())
 		base = nil
 	}
-	if !known || !d.adopt(base, t.writer(d, 0)) {
+	adopted := known && d.adopt(base, t.writer(d, 0))
+	if before := d.Key.WithRevoked(d.znode, base, u.earlier); before != nil {
+		d.adoptOver(before, t.writer(d, 0))
+	} else if !adopted {
 		return false
 	}
 	// Two safe edits can add up to one that is not, so that is for the rules to decide.

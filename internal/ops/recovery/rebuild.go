@@ -88,7 +88,7 @@ func (r Rebuilder) Rebuild(ctx context.Context, lease store.Lease, request backu
 			strings.Join(seed.Needs, ", "))
 	}
 	seed.Log = r.NewID()
-	messages, err := seed.encode(r.Cluster+"/"+seed.Log, r.Now())
+	messages, err := seed.encode(core.RebuildTerm(r.Cluster, seed.Log), r.Now())
 	if err != nil {
 		return Rebuilt{}, err
 	}

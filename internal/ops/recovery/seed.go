@@ -138,13 +138,7 @@ func (p *planner) gather(key policy.Key) (state merge.State, editedOn string, st
 func (p *planner) undoBypasses() {
 	p.znodes = maps.Clone(p.znodes)
 	for path, oldestFirst := range core.ByPath(p.journal) {
-		key := keyname.At(path)
-		i := slices.IndexFunc(oldestFirst, func(b core.Bypassed) bool { return p.sourcesShow(key, b.Base) })
-		base := oldestFirst[max(i, 0)].Base
-		for _, other := range oldestFirst { // a peer may have what any bypass revoked, whatever the sources show
-			base = key.WithRevoked(base, other.Base, p.znodes[path])
-		}
-		if base != nil {
+		if base := p.startOf(keyname.At(path), oldestFirst); base != nil {
 			p.znodes[path] = base
 		} else {
 			delete(p.znodes, path)
@@ -152,12 +146,20 @@ func (p *planner) undoBypasses() {
 	}
 }
 
-// sourcesShow reports whether what the sources know of a key adds up to a znode, or to its absence.
-func (p *planner) sourcesShow(key policy.Key, znode []byte) bool {
+// startOf returns the first of a key's bases that the sources add up to. Failing that, it returns the
+// oldest, but none from before the key was made if they know it as made here: it would be made twice.
+func (p *planner) startOf(key policy.Key, oldestFirst []core.Bypassed) []byte {
 	place := policy.Place{Key: key, Cluster: p.cluster, Scope: p.scope}
 	state, _, _ := p.gather(key)
-	_, differs := change.Describe(key, znode, place.View(place.Freeze(policy.Entry{}, state, znode)))
-	return len(state.Seen) > 0 && !differs
+	i := slices.IndexFunc(oldestFirst, func(b core.Bypassed) bool {
+		_, differs := change.Describe(key, b.Base, place.View(place.Freeze(policy.Entry{}, state, b.Base)))
+		return len(state.Seen) > 0 && !differs
+	})
+	isOwn := func(life merge.Stamp) bool { return life.Cluster() == p.cluster }
+	if i < 0 && slices.ContainsFunc(state.Living(), isOwn) {
+		i = slices.IndexFunc(oldestFirst, func(b core.Bypassed) bool { return b.Base != nil })
+	}
+	return oldestFirst[max(i, 0)].Base
 }
 
 func (p *planner) planKey(key policy.Key) {

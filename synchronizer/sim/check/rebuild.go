@@ -100,17 +100,8 @@ func (c *Cluster) checkSeed(path string, old entry, wasApplied set, isComplete b
 }
 
 // predatesBypass reports whether a document is that from before one of a key's bypasses.
-// It may have access from before another as well, which the first term then revokes.
 func (c *Cluster) predatesBypass(path string, doc []byte) bool {
-	bypasses := c.Site.Bypassed(path)
-	seeded := c.checker.read(doc)
-	wasGiven := func(name string) bool {
-		gave := func(b Bypassed) bool { return c.checker.read(b.Base)[name] == seeded[name] }
-		return isAccess(name) && seeded[name] != "" && slices.ContainsFunc(bypasses, gave)
-	}
-	return slices.ContainsFunc(bypasses, func(b Bypassed) bool {
-		return (b.Base == nil) == (doc == nil) && c.edits(b.Base, doc).only(wasGiven)
-	})
+	return slices.ContainsFunc(c.Site.Bypassed(path), func(b Bypassed) bool { return bytes.Equal(b.Base, doc) })
 }
 
 // checkFrozen tests that only an operator, or a revocation, changes a frozen key's document.

@@ -1,0 +1,139 @@
+package recovery
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"geosync/compaction/backup"
+	"geosync/internal/store"
+	"geosync/policy"
+	"geosync/policy/keyname"
+	"geosync/synchronizer/core"
+	"geosync/wal"
+)
+
+const acme = root + "acme"
+
+// afterBypasses is east with a lost log, and a tenant whose znode was each base in turn.
+func afterBypasses(east journal, source backup.Backup, now []byte, bases ...[]byte) situation {
+	s := situation{
+		cluster: east.name, graph: twoWay, sources: []backup.Backup{source}, znodes: map[string][]byte{acme: now},
+		checkpoint: core.Checkpoint{Log: east.name, Applied: east.fold.Head().Seq},
+	}
+	if source.Cluster == east.name {
+		s.without = []string{"west"}
+	}
+	for _, base := range bases {
+		s.journal = append(s.journal, core.Bypassed{Path: acme, Base: base, Entry: "/journal"})
+	}
+	return s
+}
+
+// recovered rebuilds the log, and returns the tenant's entry once the first term has taken in the journal.
+func recovered(t *testing.T, s situation, drift core.Drift) policy.Entry {
+	t.Helper()
+	const actor = "east/first"
+	now := time.Unix(1e9, 0)
+	seed := s.plan()
+	seed.Log = "new"
+	messages, err := seed.encode(core.RebuildTerm(s.cluster, seed.Log), now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkpoint := core.Checkpoint{Log: seed.Log, Applied: uint64(len(seed.applied))}
+	events := []core.Event{core.Started{}, core.Elected{Actor: actor}, core.CheckpointRead{Data: checkpoint.Encode(), Bypassed: s.journal}, core.Acquired{}}
+	for _, m := range append(messages, wal.Barrier(actor, 1).Encode()) {
+		events = append(events, core.Tailed{Message: m})
+	}
+	sidecar := core.New(core.Options{Cluster: s.cluster, Drift: drift})
+	for ; len(events) > 0; events = events[1:] {
+		for _, effect := range sidecar.Step(now, events[0]) {
+			switch e := effect.(type) {
+			case core.Append:
+				events = append(events, core.Appended{Messages: e.Messages})
+			case core.Observe:
+				nodes := make([]store.Node, len(e.Paths))
+				for i, path := range e.Paths {
+					nodes[i] = store.Node{Exists: s.znodes[path] != nil, Data: s.znodes[path]}
+				}
+				events = append(events, core.Observed{Nodes: nodes})
+			case core.Apply:
+				events = append(events, core.Applied{Stats: make([]store.Stat, len(e.Ops))})
+			case core.End:
+				t.Fatal(e.Err)
+			}
+		}
+	}
+	return sidecar.Record(acme).Entry
+}
+
+func TestARebuildStartsFromBeforeTheOldestBypassThatItsSourcesLack(t *testing.T) {
+	for _, c := range []struct{ name, first, second, atPeer, want string }{
+		{"neither reached the peer", "a", "a b", "a", "a"},
+		{"the first did", "a", "a b", "a b", "a b"},
+		{"the peer has something else", "a", "a b", "x", "a"},
+		{"the first made it", "", "b", "b", "b"},
+		{"the first deleted it", "a", "", "", ""},
+	} {
+		east, west := journals()
+		east.set("acme", "old")
+		east.set("acme", c.atPeer)
+		west.pull(east)
+		got := afterBypasses(east, west.backup(), doc("a b c"), doc(c.first), doc(c.second)).plan().applied
+		if len(got) != 1 || !bytes.Equal(got[0].Entry.Doc, doc(c.want)) {
+			t.Errorf("%s: it starts from %+v, want the roles %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestWhatAnyBypassRevokedStaysRevokedAfterARebuild(t *testing.T) {
+	for name, c := range map[string]struct {
+		bases             []string
+		peerEdits, backup bool // without a backup, the peer is the source
+	}{
+		"the backup is from before the grant":    {bases: []string{"a", "a b mallory"}, backup: true},
+		"the revocation came first":              {bases: []string{"a mallory", "a"}, backup: true},
+		"the peer has edited it since the grant": {bases: []string{"a", "a mallory"}, peerEdits: true},
+		"the first bypass made it":               {bases: []string{"", "a", "a b mallory"}, backup: true},
+		"it was made with the grant":             {bases: []string{"", "a mallory"}, peerEdits: true},
+	} {
+		for _, drift := range []core.Drift{{}, {RevertEdits: true}} {
+			t.Run(name, func(t *testing.T) {
+				east, west := journals()
+				east.set("acme", "a")
+				source := east.backup()
+				east.set("acme", "a mallory")
+				west.pull(east)
+				if c.peerEdits {
+					west.set("acme", "a b mallory")
+				}
+				if !c.backup {
+					source = west.backup()
+				}
+				var bases [][]byte
+				for _, base := range c.bases {
+					bases = append(bases, doc(base))
+				}
+				e := recovered(t, afterBypasses(east, source, doc("a b"), bases...), drift)
+				e.State = e.State.Join(west.fold.Get(acme).Entry.State)
+				view := policy.Place{Key: keyname.At(acme), Cluster: east.name}.View(e)
+				if !bytes.Equal(e.Doc, doc("a b")) || !bytes.Equal(view, e.Doc) || len(e.State.Living()) != 1 {
+					t.Errorf("%+v: it shows %s, and with the peer's state %s, of the lives %v", drift, e.Doc, view, e.State.Living())
+				}
+			})
+		}
+	}
+}
+
+func TestARevocationInABypassFreezesNoOtherEdit(t *testing.T) {
+	east, _ := journals()
+	east.set("acme", "a")
+	old := east.backup()
+	east.set("acme", "a mallory")
+	now := []byte(`{"adminRoles":["a"],"allowedClusters":["east"]}`)
+	e := recovered(t, afterBypasses(east, old, now, doc("a"), doc("a mallory")), core.Drift{})
+	if view := (policy.Place{Key: keyname.At(acme), Cluster: east.name}).View(e); e.Frozen || !bytes.Equal(view, now) {
+		t.Errorf("frozen: %t, and the log adds up to %s", e.Frozen, view)
+	}
+}
