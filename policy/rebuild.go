@@ -45,21 +45,25 @@ func (p Place) Freeze(e Entry, found merge.State, znode []byte) Entry {
 
 // WithRevoked returns a znode with the access that earlier ones gave, and whose end
 // does not show against its base. It returns nil if there is none.
-func (k Key) WithRevoked(znode, base []byte, earlier [][]byte) []byte {
-	if base == nil || znode == nil {
+func (p Place) WithRevoked(e Entry, znode, base []byte, earlier [][]byte) []byte {
+	if base == nil || znode == nil || len(earlier) == 0 {
 		return nil
 	}
-	from, to := k.Settings(base), k.Settings(znode)
+	from, to := p.Key.Settings(base), p.Key.Settings(znode)
+	view := p.view(e.State, p.Living(e))
 	hidden := merge.Units{}
 	for _, doc := range earlier {
-		for unit, value := range k.Settings(doc) {
-			if k.has(access, unit) && value != to[unit] && from[unit] == to[unit] {
-				hidden[unit] = value
+		given := p.Key.Settings(doc)
+		for unit := range p.Key.revocations(given, to) {
+			// What is left of a grant is written anew, which would undo a peer's revocation of that.
+			addsNothing := narrow(to[unit], view[unit]) == to[unit]
+			if from[unit] == to[unit] && addsNothing {
+				hidden[unit] = given[unit]
 			}
 		}
 	}
 	if len(hidden) == 0 {
 		return nil
 	}
-	return k.Edited(znode, hidden)
+	return p.Key.Edited(znode, hidden)
 }

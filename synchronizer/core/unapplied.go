@@ -117,7 +117,7 @@ func (t *term) takeIn(u *unapplied, d *draft) bool {
 		base = nil
 	}
 	adopted := known && d.adopt(base, t.writer(d, 0))
-	if before := d.Key.WithRevoked(d.znode, base, u.earlier); before != nil {
+	if before := d.WithRevoked(*entry, d.znode, base, u.earlier); before != nil {
 		d.adoptOver(before, t.writer(d, 0))
 	} else if !adopted {
 		return false

@@ -30,7 +30,7 @@ func afterBypasses(east journal, source backup.Backup, now []byte, bases ...[]by
 	return s
 }
 
-// recovered rebuilds the log, and returns the tenant's entry once the first term has taken in the journal.
+// recovered rebuilds the log, and returns the bypassed key's entry once the first term has taken in the journal.
 func recovered(t *testing.T, s situation, drift core.Drift) policy.Entry {
 	t.Helper()
 	const actor = "east/first"
@@ -65,7 +65,7 @@ func recovered(t *testing.T, s situation, drift core.Drift) policy.Entry {
 			}
 		}
 	}
-	return sidecar.Record(acme).Entry
+	return sidecar.Record(s.journal[0].Path).Entry
 }
 
 func TestARebuildStartsFromBeforeTheOldestBypassThatItsSourcesLack(t *testing.T) {
@@ -135,5 +135,41 @@ func TestARevocationInABypassFreezesNoOtherEdit(t *testing.T) {
 	e := recovered(t, afterBypasses(east, old, now, doc("a"), doc("a mallory")), core.Drift{})
 	if view := (policy.Place{Key: keyname.At(acme), Cluster: east.name}).View(e); e.Frozen || !bytes.Equal(view, now) {
 		t.Errorf("frozen: %t, and the log adds up to %s", e.Frozen, view)
+	}
+}
+
+func TestAGrantThatBypassesChangedAndChangedBackGetsNoActionAgain(t *testing.T) {
+	const orders = acme + "/orders"
+	grant := func(actions string) []byte {
+		if actions == "" {
+			return []byte(`{"auth_policies":{"namespace_auth":{}}}`)
+		}
+		return []byte(`{"auth_policies":{"namespace_auth":{"mallory":[` + actions + `]}}}`)
+	}
+	const both, one, all = `"consume","produce"`, `"consume"`, `"consume","functions","produce"`
+	for name, c := range map[string]struct{ between, atPeer, want string }{
+		"narrowed, and the peer revoked it": {one, "", ""},
+		"widened, and the peer revoked it":  {all, "", ""},
+		"widened, and the peer narrowed it": {all, one, one},
+		"widened, as the peer still has it": {all, all, both},
+	} {
+		east, west := journals()
+		write := func(j journal, actions string) {
+			j.change("acme/orders", func(p policy.Place, e policy.Entry, by policy.Author) policy.Entry {
+				return p.Adopt(e, e.Doc, grant(actions), by)
+			})
+		}
+		east.set("acme", "a")
+		write(east, both)
+		west.change("acme/orders", func(policy.Place, policy.Entry, policy.Author) policy.Entry { return east.fold.Get(orders).Entry })
+		write(west, c.atPeer)
+		s := afterBypasses(east, east.backup(), doc("a"))
+		s.sources = append(s.sources, west.backup())
+		s.znodes[orders] = grant(both)
+		s.journal = []core.Bypassed{{Path: orders, Base: grant(both), Entry: "/1"}, {Path: orders, Base: grant(c.between), Entry: "/2"}}
+		view := policy.Place{Key: keyname.At(orders), Cluster: east.name}.View(recovered(t, s, core.Drift{}))
+		if !bytes.Equal(view, grant(c.want)) {
+			t.Errorf("%s: the log adds up to %s", name, view)
+		}
 	}
 }
