@@ -81,7 +81,9 @@ func (k Key) update(state merge.State, lives merge.Lives, edits merge.Edits, by 
 		state = state.Without(func(cell merge.Cell) bool {
 			w, ok := withdrawalOf(cell)
 			edit, edited := edits[w.Grant]
-			return ok && edited && (edit.Kind != merge.Incidental || w.Stage != Unsure) && (w.Lifeless || cell.BelongsTo(lives))
+			concurrent := by.Rebuilt && edit.Amends && w.Cluster != by.Stamp.Cluster()
+			overrules := edit.Kind != merge.Incidental && !concurrent
+			return ok && edited && (overrules || w.Stage != Unsure) && (w.Lifeless || cell.BelongsTo(lives))
 		})
 	}
 	if len(state.Under(revokedNote)) > 0 {

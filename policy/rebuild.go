@@ -1,6 +1,9 @@
 package policy
 
 import (
+	"maps"
+	"slices"
+
 	"geosync/policy/hold"
 	"geosync/policy/merge"
 )
@@ -41,6 +44,18 @@ func (p Place) Freeze(e Entry, found merge.State, znode []byte) Entry {
 		e.Accepted = living
 	}
 	return p.keep(e, p.Key.shape().Read(znode), hold.Frozen)
+}
+
+// yieldToRemovals drops the changes of entries that a peer has removed. They would have
+// lost in a merge, but written on top of the removal they would make the entry anew.
+func (p Place) yieldToRemovals(edits merge.Edits, e Entry) {
+	view, shown := p.view(e.State, e.Accepted), p.Key.Settings(e.Doc)
+	isPeers := func(cell merge.Cell) bool { return cell.Stamp.Cluster() != p.Cluster }
+	maps.DeleteFunc(edits, func(unit string, edit merge.Edit) bool {
+		cells := slices.Concat(e.State.Of(unit), e.State.Of(revokedNote+unit))
+		pruned := len(cells) == 0 && shown[unit] != "" && !e.Frozen // a frozen key's sources may predate the entry
+		return edit.Amends && view[unit] == "" && (pruned || slices.ContainsFunc(cells, isPeers))
+	})
 }
 
 // WithRevoked returns a znode with the access that earlier ones gave, and whose end

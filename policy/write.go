@@ -18,6 +18,8 @@ type Author struct {
 	Operator bool
 	// Direct says that the write was found in the store, where several may look like one.
 	Direct bool
+	// Rebuilt says that it may be older than the peers' writes that a rebuild has put in the state.
+	Rebuilt bool
 	// Made is when that znode was made, in Unix milliseconds. It ranks the creates of a first join.
 	Made int64
 	// Retrying has the topics whose delete the broker may be trying for a second time.
@@ -140,6 +142,9 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 	template := p.cells(doc)[templateUnit]
 	if len(shared)+len(markers) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
 		edits := p.Key.edits(shared, old.Units, doc.Units)
+		if by.Rebuilt {
+			p.yieldToRemovals(edits, e)
+		}
 		p.withdraw(edits, doc, by)
 		maps.Copy(edits, markers)
 		if !dropped {

@@ -5,6 +5,7 @@ import (
 
 	"geosync/internal/store"
 	"geosync/policy"
+	"geosync/wal"
 )
 
 // Bypassed is a key that was written in one bypass of the log.
@@ -19,6 +20,8 @@ type Bypassed struct {
 
 // RebuildTerm names the term of the records with which a rebuild starts a log.
 func RebuildTerm(cluster, log string) string { return cluster + "/" + log }
+
+func isRebuilt(cluster string, r wal.Record) bool { return r.Term == RebuildTerm(cluster, r.Log) }
 
 // ByPath groups a journal's entries by key, and keeps their order.
 func ByPath(journal []Bypassed) map[string][]Bypassed {
@@ -69,7 +72,7 @@ func (t *term) baseOf(b Bypassed) []byte {
 
 // mayHaveSpread returns the bases of a key whose record is a rebuild's. The lost log may have taken any of them to a peer.
 func (t *term) mayHaveSpread(key policy.Key, entries []Bypassed) (bases [][]byte) {
-	if r := t.snapshot.Get(key.Path); r.Term != RebuildTerm(t.Cluster, r.Log) {
+	if !isRebuilt(t.Cluster, t.snapshot.Get(key.Path)) {
 		return nil
 	}
 	for _, b := range entries {

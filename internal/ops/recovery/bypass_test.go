@@ -2,6 +2,8 @@ package recovery
 
 import (
 	"bytes"
+	"context"
+	"reflect"
 	"testing"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"geosync/policy"
 	"geosync/policy/keyname"
 	"geosync/synchronizer/core"
+	"geosync/synchronizer/memory"
 	"geosync/wal"
 )
 
@@ -138,38 +141,117 @@ func TestARevocationInABypassFreezesNoOtherEdit(t *testing.T) {
 	}
 }
 
-func TestAGrantThatBypassesChangedAndChangedBackGetsNoActionAgain(t *testing.T) {
-	const orders = acme + "/orders"
-	grant := func(actions string) []byte {
-		if actions == "" {
-			return []byte(`{"auth_policies":{"namespace_auth":{}}}`)
-		}
-		return []byte(`{"auth_policies":{"namespace_auth":{"mallory":[` + actions + `]}}}`)
+const (
+	orders         = acme + "/orders"
+	both, one, all = `"consume","produce"`, `"consume"`, `"consume","functions","produce"`
+)
+
+// grant is a namespace in which mallory has some actions.
+func grant(actions string) []byte {
+	if actions == "" {
+		return []byte(`{"auth_policies":{"namespace_auth":{}}}`)
 	}
-	const both, one, all = `"consume","produce"`, `"consume"`, `"consume","functions","produce"`
+	return []byte(`{"auth_policies":{"namespace_auth":{"mallory":[` + actions + `]}}}`)
+}
+
+func (j journal) setOrders(znode []byte) {
+	j.change("acme/orders", func(p policy.Place, e policy.Entry, by policy.Author) policy.Entry {
+		return p.Adopt(e, e.Doc, znode, by)
+	})
+}
+
+// apart is east after it has lost its log. Its namespace was each base in turn, and the peer edited the first.
+func apart(atPeer, now []byte, bases ...[]byte) (s situation, west journal) {
+	east, west := journals()
+	east.set("acme", "a")
+	east.setOrders(bases[0])
+	west.change("acme/orders", func(policy.Place, policy.Entry, policy.Author) policy.Entry { return east.fold.Get(orders).Entry })
+	west.setOrders(atPeer)
+	s = east.now(twoWay, east.backup(), west.backup())
+	s.znodes[orders] = now
+	for _, base := range bases {
+		s.journal = append(s.journal, core.Bypassed{Path: orders, Base: base, Entry: "/journal"})
+	}
+	return s, west
+}
+
+var eastsOrders = policy.Place{Key: keyname.At(orders), Cluster: "east"}
+
+func TestAGrantThatBypassesChangedAndChangedBackGetsNoActionAgain(t *testing.T) {
 	for name, c := range map[string]struct{ between, atPeer, want string }{
 		"narrowed, and the peer revoked it": {one, "", ""},
 		"widened, and the peer revoked it":  {all, "", ""},
 		"widened, and the peer narrowed it": {all, one, one},
 		"widened, as the peer still has it": {all, all, both},
 	} {
-		east, west := journals()
-		write := func(j journal, actions string) {
-			j.change("acme/orders", func(p policy.Place, e policy.Entry, by policy.Author) policy.Entry {
-				return p.Adopt(e, e.Doc, grant(actions), by)
-			})
-		}
-		east.set("acme", "a")
-		write(east, both)
-		west.change("acme/orders", func(policy.Place, policy.Entry, policy.Author) policy.Entry { return east.fold.Get(orders).Entry })
-		write(west, c.atPeer)
-		s := afterBypasses(east, east.backup(), doc("a"))
-		s.sources = append(s.sources, west.backup())
-		s.znodes[orders] = grant(both)
-		s.journal = []core.Bypassed{{Path: orders, Base: grant(both), Entry: "/1"}, {Path: orders, Base: grant(c.between), Entry: "/2"}}
-		view := policy.Place{Key: keyname.At(orders), Cluster: east.name}.View(recovered(t, s, core.Drift{}))
-		if !bytes.Equal(view, grant(c.want)) {
+		s, _ := apart(grant(c.atPeer), grant(both), grant(both), grant(c.between))
+		if view := eastsOrders.View(recovered(t, s, core.Drift{})); !bytes.Equal(view, grant(c.want)) {
 			t.Errorf("%s: the log adds up to %s", name, view)
 		}
+	}
+}
+
+func TestAPeersRemovalWinsOverAChangeThatARebuildFinds(t *testing.T) {
+	for name, c := range map[string]struct{ base, now, atPeer, want string }{
+		"narrowed":        {string(grant(both)), string(grant(one)), string(grant("")), string(grant(""))},
+		"widened":         {string(grant(both)), string(grant(all)), string(grant("")), string(grant(""))},
+		"not revoked":     {string(grant(both)), string(grant(one)), string(grant(both)), string(grant(one))},
+		"a property":      {`{"properties":{"a":"1"}}`, `{"properties":{"a":"2"}}`, `{"properties":{}}`, `{"properties":{}}`},
+		"and another one": {`{"properties":{"a":"1"}}`, `{"properties":{"a":"2","b":"3"}}`, `{"properties":{}}`, `{"properties":{"b":"3"}}`},
+	} {
+		s, west := apart([]byte(c.atPeer), []byte(c.now), []byte(c.base))
+		e := recovered(t, s, core.Drift{})
+		e.State = e.State.Join(west.fold.Get(orders).Entry.State)
+		if view := eastsOrders.View(e); string(view) != c.want {
+			t.Errorf("%s: the log adds up to %s", name, view)
+		}
+	}
+}
+
+func TestAChangedGrantThatThePeerLacksStaysFrozen(t *testing.T) {
+	s, west := apart(grant(""), grant(one), grant(both))
+	s.sources = []backup.Backup{west.backup()}
+	e := recovered(t, s, core.Drift{})
+	if view := eastsOrders.View(e); !e.Frozen || !bytes.Equal(e.Doc, grant(one)) || !bytes.Equal(view, grant("")) {
+		t.Errorf("frozen: %t, it shows %s, and the log adds up to %s", e.Frozen, e.Doc, view)
+	}
+}
+
+func TestAGrantThatIsNewerThanTheSourcesIsNarrowedOnThePeer(t *testing.T) {
+	for name, before := range map[string][]string{"never granted": {""}, "revoked here": {one, ""}} {
+		east, _ := journals()
+		east.set("acme", "a")
+		for _, actions := range before {
+			east.setOrders(grant(actions))
+		}
+		old := east.backup()
+		east.setOrders(grant(both))
+		s := east.now(twoWay, old)
+		s.without = []string{"west"}
+		s.znodes[orders] = grant(one)
+		s.journal = []core.Bypassed{{Path: orders, Base: grant(both), Entry: "/journal"}}
+		e := recovered(t, s, core.Drift{})
+		e.State = e.State.Join(east.fold.Get(orders).Entry.State)
+		if view := eastsOrders.View(e); !bytes.Equal(view, grant(one)) {
+			t.Errorf("%s: with the lost log, it adds up to %s", name, view)
+		}
+	}
+}
+
+func TestAChangeThatARebuildFindsLeavesAPeersWithdrawalOpen(t *testing.T) {
+	onTopic := func(grants string) []byte { return []byte(`{"auth_policies":{"destination_auth":{` + grants + `}}}`) }
+	const topic = `"persistent://acme/orders/logs":`
+	s, _ := apart(onTopic(""), onTopic(topic+`{"mallory":[`+one+`]}`), onTopic(topic+`{"mallory":[`+both+`]}`))
+	if notes := recovered(t, s, core.Drift{}).Withdrawals(); len(notes) != 1 || notes[0].Cluster != "west" {
+		t.Errorf("the withdrawals are %+v", notes)
+	}
+}
+
+func TestARebuildReadsTheJournal(t *testing.T) {
+	entries := []core.Bypassed{{Path: acme, Base: doc("a"), Entry: "/journal"}}
+	r := Rebuilder{Cluster: "east", Journal: func(context.Context, store.Reader) ([]core.Bypassed, error) { return entries, nil }}
+	s, err := r.observe(t.Context(), memory.NewStore().Reader(), backup.Bundle[RebuildOptions]{})
+	if err != nil || !reflect.DeepEqual(s.journal, entries) {
+		t.Errorf("it has read %+v: %v", s.journal, err)
 	}
 }

@@ -91,6 +91,21 @@ func (h history) madeTo(writes, lives set) (s set) {
 	return s
 }
 
+// lastRemovals returns those of the writes that removed a setting, and that no other edit of it came after.
+func (h history) lastRemovals(writes set, name string) set {
+	var removals, replaced set
+	for self, w := range h.each(writes) {
+		value, edited := w.edits[name]
+		if edited {
+			replaced |= w.past
+		}
+		if edited && value == "" {
+			removals |= self
+		}
+	}
+	return removals &^ replaced
+}
+
 // standing returns the writes that no delete or create has ended.
 func (h history) standing(past set) set {
 	standing := past

@@ -68,6 +68,7 @@ func (c *Cluster) seed(r wal.Record, payload []byte) {
 		return
 	}
 	e := entry{Entry: r.Entry, seq: r.Seq, payload: payload, past: h.claimed(r.Entry.State.Seen), known: h.named(r.Entry.Accepted)}
+	e.isSeed = true
 	e.plannedOver.applied = math.MaxUint64 // it has no basis
 	c.latest[r.Path] = e
 	c.steps[r.Path] = append(c.steps[r.Path], step{e.seq, e.past, e.reason()})

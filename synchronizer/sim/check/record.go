@@ -20,6 +20,7 @@ type entry struct {
 	living      set // the creates that stand, less those of clusters that keep apart
 	known       set // those whose settings this cluster has taken on
 	plannedOver sight
+	isSeed      bool // a rebuild wrote it
 }
 
 // waiting returns the creates that this cluster has heard of, and does not show.

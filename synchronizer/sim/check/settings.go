@@ -132,6 +132,11 @@ func isList(name string) bool {
 
 func isTopicGrant(name string) bool { return strings.HasPrefix(name, topicGrants) }
 
+// isNamed reports whether a setting is an entry that users name.
+func isNamed(name string) bool {
+	return strings.HasPrefix(name, grants) || strings.HasPrefix(name, properties)
+}
+
 func isAccess(name string) bool {
 	return strings.HasPrefix(name, grants) || strings.HasPrefix(name, admins)
 }

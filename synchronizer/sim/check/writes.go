@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"geosync/policy"
 	"geosync/policy/hold"
@@ -59,6 +58,9 @@ func (a attribution) addRewrite(before, after []byte) {
 		if a.prev.Frozen && before != nil {
 			maps.DeleteFunc(w.edits, func(name, _ string) bool { return !isAccess(name) })
 		}
+		if a.prev.isSeed && before != nil && bytes.Equal(after, a.observed[a.record.Path].doc) {
+			a.yieldToRemovals(w, before)
+		}
 		a.add(w)
 	case after != nil && a.prev.Doc != nil && !hold.Clearing(a.prev.Hold):
 		switch revoked := a.revocations(before, after); {
@@ -68,6 +70,17 @@ func (a attribution) addRewrite(before, after []byte) {
 			a.checker.Met["revocation under a held delete"]++
 		case a.prev.living != 0:
 			a.add(write{past: e.past, lives: cmp.Or(h.madeOn(a.prev.living, a.Name), a.prev.living), edits: revoked})
+		}
+	}
+}
+
+// yieldToRemovals is for a direct write that a rebuild has found. A peer's removal may have come after it.
+func (a attribution) yieldToRemovals(w write, before []byte) {
+	h := a.checker.histories[a.record.Path]
+	for name, value := range w.edits {
+		removals := h.lastRemovals(h.madeTo(w.past, w.lives), name)
+		if isNamed(name) && value != "" && a.checker.read(before)[name] != "" && removals != h.madeOn(removals, a.Name) {
+			delete(w.edits, name)
 		}
 	}
 }
@@ -213,10 +226,9 @@ func (t *Term) rewrite(path string, e entry, before, after []byte) write {
 		w.edits = t.edits(before, after)
 		w.changed = map[string]bool{}
 		for name, value := range w.edits {
-			isNamed := strings.HasPrefix(name, grants) || strings.HasPrefix(name, properties)
 			// A direct write that raced its own cluster's logged removal comes after that, and so adds.
 			wasThere := t.checker.read(before)[name] != "" && t.checker.read(t.latest[path].Doc)[name] != ""
-			w.changed[name] = isNamed && value != "" && wasThere
+			w.changed[name] = isNamed(name) && value != "" && wasThere
 		}
 	}
 	return w
