@@ -88,8 +88,8 @@ func (k Key) update(state merge.State, lives merge.Lives, edits merge.Edits, by 
 	}
 	if len(state.Under(revokedNote)) > 0 {
 		state = state.Without(func(cell merge.Cell) bool {
-			_, edited := edits[strings.TrimPrefix(cell.Unit, revokedNote)]
-			return edited && isRevokedNote(cell)
+			edit, edited := edits[strings.TrimPrefix(cell.Unit, revokedNote)]
+			return edited && !edit.Yields && isRevokedNote(cell)
 		})
 	}
 	// A joint unit that the writer was not shown could later show alone.

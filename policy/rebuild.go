@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"maps"
 	"slices"
 
 	"geosync/policy/hold"
@@ -46,16 +45,31 @@ func (p Place) Freeze(e Entry, found merge.State, znode []byte) Entry {
 	return p.keep(e, p.Key.shape().Read(znode), hold.Frozen)
 }
 
-// yieldToRemovals drops the changes of entries that a peer has removed. They would have
-// lost in a merge, but written on top of the removal they would make the entry anew.
+// PeersRevocations returns the cells by which peers took away access that a znode gives.
+func (p Place) PeersRevocations(state merge.State, znode []byte) (revocations []merge.Cell) {
+	given := p.Key.Settings(znode)
+	view := p.view(state, state.Living())
+	for _, cell := range state.Cells {
+		isRemoved := cell.Value == "" && cell.Kind == merge.Plain && view[cell.Unit] == ""
+		if isRemoved && given[cell.Unit] != "" && p.Key.has(access, cell.Unit) && p.isPeers(cell) {
+			revocations = append(revocations, cell)
+		}
+	}
+	return revocations
+}
+
+func (p Place) isPeers(cell merge.Cell) bool { return cell.Stamp.Cluster() != p.Cluster }
+
+// yieldToRemovals has the changes of entries that a peer has removed lose, as they
+// would in a merge. Written on top of the removal, they would make the entry anew.
 func (p Place) yieldToRemovals(edits merge.Edits, e Entry) {
 	view, shown := p.view(e.State, e.Accepted), p.Key.Settings(e.Doc)
-	isPeers := func(cell merge.Cell) bool { return cell.Stamp.Cluster() != p.Cluster }
-	maps.DeleteFunc(edits, func(unit string, edit merge.Edit) bool {
+	for unit, edit := range edits {
 		cells := slices.Concat(e.State.Of(unit), e.State.Of(revokedNote+unit))
 		pruned := len(cells) == 0 && shown[unit] != "" && !e.Frozen // a frozen key's sources may predate the entry
-		return edit.Amends && view[unit] == "" && (pruned || slices.ContainsFunc(cells, isPeers))
-	})
+		edit.Yields = edit.Amends && view[unit] == "" && (pruned || slices.ContainsFunc(cells, p.isPeers))
+		edits[unit] = edit
+	}
 }
 
 // WithRevoked returns a znode with the access that earlier ones gave, and whose end
@@ -70,9 +84,9 @@ func (p Place) WithRevoked(e Entry, znode, base []byte, earlier [][]byte) []byte
 	for _, doc := range earlier {
 		given := p.Key.Settings(doc)
 		for unit := range p.Key.revocations(given, to) {
-			// What is left of a grant is written anew, which would undo a peer's revocation of that.
-			addsNothing := narrow(to[unit], view[unit]) == to[unit]
-			if from[unit] == to[unit] && addsNothing {
+			// What is left of a grant is written anew, which would undo a peer's narrowing. To a removal it yields.
+			widens := view[unit] != "" && narrow(to[unit], view[unit]) != to[unit]
+			if from[unit] == to[unit] && !widens {
 				hidden[unit] = given[unit]
 			}
 		}

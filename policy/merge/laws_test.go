@@ -14,7 +14,10 @@ import (
 func history(t *rapid.T) []State {
 	replicas, states := make([]State, 3), []State{{}}
 	edit := rapid.Custom(func(t *rapid.T) Edit {
-		return Edit{rapid.SampledFrom([]string{"", "1", "2"}).Draw(t, "value"), Kind(rapid.IntRange(0, 2).Draw(t, "kind")), rapid.Bool().Draw(t, "amends")}
+		return Edit{
+			Value: rapid.SampledFrom([]string{"", "1", "2"}).Draw(t, "value"), Kind: Kind(rapid.IntRange(0, 2).Draw(t, "kind")),
+			Amends: rapid.Bool().Draw(t, "amends"), Yields: rapid.Bool().Draw(t, "yields"),
+		}
 	})
 	units := rapid.MapOfN(rapid.SampledFrom([]string{"a", "b", "c"}), edit, 0, 3)
 	for range rapid.IntRange(1, 25).Draw(t, "steps") {

@@ -60,6 +60,8 @@ type Edit struct {
 	Kind  Kind
 	// Amends asks that a concurrent removal of the unit wins, however late it arrives.
 	Amends bool
+	// Yields says that such a removal is in the state already. The edit replaces nothing, and is a conflict.
+	Yields bool
 }
 
 // Edits is one write, by unit.
@@ -137,7 +139,7 @@ func (s State) Update(lives Lives, edits Edits, at Stamp) State {
 		edit, edited := edits[cell.Unit]
 		switch {
 		// A cell of other lives goes with its amendment, or its old value would show again.
-		case !edited || cell.ofOthers(lives, living) && !cell.isAmended(s.Of(cell.Unit), lives):
+		case !edited || cell.ofOthers(lives, living) && !cell.isAmended(s.Of(cell.Unit), lives), edit.Yields:
 			cells = append(cells, cell)
 		case edit.Amends && cell.Value != "" && !cell.isAmendment() && cell.BelongsTo(lives):
 			// All of them, since a delete of one life takes only that life's.
@@ -146,6 +148,9 @@ func (s State) Update(lives Lives, edits Edits, at Stamp) State {
 		}
 	}
 	for unit, edit := range edits {
+		if edit.Yields {
+			firsts[unit] = lives // in place of the removed cells, whose stamps are forgotten
+		}
 		cells = append(cells, Cell{unit, edit.Value, stamp, lives, edit.Kind, firsts[unit]})
 	}
 	return s.with(cells, stamp)

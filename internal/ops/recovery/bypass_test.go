@@ -205,31 +205,51 @@ func TestAPeersRemovalWinsOverAChangeThatARebuildFinds(t *testing.T) {
 		if view := eastsOrders.View(e); string(view) != c.want {
 			t.Errorf("%s: the log adds up to %s", name, view)
 		}
+		if lost := e.Conflicts(eastsOrders.Key); (len(lost) == 1) != (c.want != c.now) {
+			t.Errorf("%s: its conflicts are %v", name, lost)
+		}
 	}
 }
 
-func TestAChangedGrantThatThePeerLacksStaysFrozen(t *testing.T) {
-	s, west := apart(grant(""), grant(one), grant(both))
-	s.sources = []backup.Backup{west.backup()}
-	e := recovered(t, s, core.Drift{})
-	if view := eastsOrders.View(e); !e.Frozen || !bytes.Equal(e.Doc, grant(one)) || !bytes.Equal(view, grant("")) {
-		t.Errorf("frozen: %t, it shows %s, and the log adds up to %s", e.Frozen, e.Doc, view)
+func TestABypassedGrantThatThePeerHasRevokedIsFrozen(t *testing.T) {
+	for name, base := range map[string]string{"changed": both, "added, and logged before the loss": ""} {
+		s, west := apart(grant(""), grant(one), grant(both))
+		s.journal[0].Base = grant(base)
+		s.sources = []backup.Backup{west.backup()}
+		e := recovered(t, s, core.Drift{})
+		if view := eastsOrders.View(e); !e.Frozen || !bytes.Equal(e.Doc, grant(one)) || !bytes.Equal(view, grant("")) {
+			t.Errorf("%s: frozen: %t, it shows %s, and the log adds up to %s", name, e.Frozen, e.Doc, view)
+		}
 	}
 }
 
 func TestAGrantThatIsNewerThanTheSourcesIsNarrowedOnThePeer(t *testing.T) {
-	for name, before := range map[string][]string{"never granted": {""}, "revoked here": {one, ""}} {
-		east, _ := journals()
+	for name, c := range map[string]struct {
+		revokedOn string
+		bases     []string
+	}{
+		"never granted":       {"", []string{both}},
+		"revoked here":        {"east", []string{both}},
+		"revoked on the peer": {"west", []string{both}},
+		"widened in between":  {"", []string{one, both}},
+	} {
+		east, west := journals()
 		east.set("acme", "a")
-		for _, actions := range before {
-			east.setOrders(grant(actions))
+		east.setOrders(grant(""))
+		if c.revokedOn != "" {
+			revoker := east
+			revoker.name = c.revokedOn
+			east.setOrders(grant(one))
+			revoker.setOrders(grant(""))
 		}
 		old := east.backup()
 		east.setOrders(grant(both))
 		s := east.now(twoWay, old)
-		s.without = []string{"west"}
+		s.without = []string{west.name}
 		s.znodes[orders] = grant(one)
-		s.journal = []core.Bypassed{{Path: orders, Base: grant(both), Entry: "/journal"}}
+		for _, base := range c.bases {
+			s.journal = append(s.journal, core.Bypassed{Path: orders, Base: grant(base), Entry: "/journal"})
+		}
 		e := recovered(t, s, core.Drift{})
 		e.State = e.State.Join(east.fold.Get(orders).Entry.State)
 		if view := eastsOrders.View(e); !bytes.Equal(view, grant(one)) {

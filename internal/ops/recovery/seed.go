@@ -46,11 +46,13 @@ type planner struct {
 	own, peers []backup.Backup // own ones best first
 	upstream   []string        // the clusters whose writes can reach this one
 	shown      map[string]bool // once the first term has recovered
+	bypasses   map[string][]core.Bypassed
 }
 
 func (s situation) plan() seed {
 	p := planner{situation: s, upstream: append(s.graph.Upstream(s.cluster), s.cluster), shown: map[string]bool{"": true}}
 	p.Rebuilt = Rebuilt{Cluster: s.cluster, Sources: []backup.Header{}, Needs: []string{}, Changes: []change.Change{}}
+	p.bypasses = core.ByPath(s.journal)
 	p.sortSources()
 	p.undoBypasses()
 	paths := slices.Collect(maps.Keys(p.znodes))
@@ -133,35 +135,6 @@ func (p *planner) gather(key policy.Key) (state merge.State, editedOn string, st
 	return state, editedOn, false
 }
 
-// undoBypasses sets each bypassed key back to before the oldest bypass that the sources lack.
-// From before one that they have, a later one that undid it would not show.
-func (p *planner) undoBypasses() {
-	p.znodes = maps.Clone(p.znodes)
-	for path, oldestFirst := range core.ByPath(p.journal) {
-		if base := p.startOf(keyname.At(path), oldestFirst); base != nil {
-			p.znodes[path] = base
-		} else {
-			delete(p.znodes, path)
-		}
-	}
-}
-
-// startOf returns the first of a key's bases that the sources add up to. Failing that, it returns the
-// oldest, but none from before the key was made if they know it as made here: it would be made twice.
-func (p *planner) startOf(key policy.Key, oldestFirst []core.Bypassed) []byte {
-	place := policy.Place{Key: key, Cluster: p.cluster, Scope: p.scope}
-	state, _, _ := p.gather(key)
-	i := slices.IndexFunc(oldestFirst, func(b core.Bypassed) bool {
-		_, differs := change.Describe(key, b.Base, place.View(place.Freeze(policy.Entry{}, state, b.Base)))
-		return len(state.Seen) > 0 && !differs
-	})
-	isOwn := func(life merge.Stamp) bool { return life.Cluster() == p.cluster }
-	if i < 0 && slices.ContainsFunc(state.Living(), isOwn) {
-		i = slices.IndexFunc(oldestFirst, func(b core.Bypassed) bool { return b.Base != nil })
-	}
-	return oldestFirst[max(i, 0)].Base
-}
-
 func (p *planner) planKey(key policy.Key) {
 	place := policy.Place{Key: key, Cluster: p.cluster, Scope: p.scope}
 	znode := p.znodes[key.Path]
@@ -207,7 +180,7 @@ func (p *planner) planKey(key policy.Key) {
 	due := false
 	switch {
 	case !trusted:
-		record.Entry = place.Freeze(record.Entry, state, znode)
+		record.Entry = place.Freeze(record.Entry, p.withoutOldRevocations(place, state, znode), znode)
 	case isRemembered:
 		due = record.Seq > p.checkpoint.Applied
 		record.Entry = place.Resume(record.Entry, state, znode, due)

@@ -23,9 +23,10 @@ type write struct {
 	edits settings
 	// changed has the grants and properties that it gave a new value, and did not add.
 	changed map[string]bool
-	kept    bool // it is a create that keeps a document
-	clears  bool // it ends all of its past,
-	spares  set  // but for these creates, which its writer was not shown
+	yielded map[string]bool // those that lose to a removal in its past
+	kept    bool            // it is a create that keeps a document
+	clears  bool            // it ends all of its past,
+	spares  set             // but for these creates, which its writer was not shown
 }
 
 // history is every write of one key, on any cluster.
@@ -96,7 +97,7 @@ func (h history) lastRemovals(writes set, name string) set {
 	var removals, replaced set
 	for self, w := range h.each(writes) {
 		value, edited := w.edits[name]
-		if edited {
+		if edited && !w.yielded[name] {
 			replaced |= w.past
 		}
 		if edited && value == "" {

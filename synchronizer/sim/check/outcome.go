@@ -23,7 +23,9 @@ func (h history) rivals(past set) map[string][]rival {
 		if w.lives != self && w.lives != 0 {
 			others := h.madeTo(w.past, h.living(w.past)) &^ h.madeTo(w.past, w.lives)
 			for name := range w.edits {
-				replaced[name] |= w.past &^ others
+				if !w.yielded[name] {
+					replaced[name] |= w.past &^ others
+				}
 			}
 		}
 	}
@@ -31,7 +33,7 @@ func (h history) rivals(past set) map[string][]rival {
 	for self, w := range h.each(standing) {
 		for name, value := range w.edits {
 			if replaced[name]&self == 0 && w.lives != 0 {
-				isVoid := w.changed[name] && h.wasRemoved(past, w, name)
+				isVoid := w.yielded[name] || w.changed[name] && h.wasRemoved(past, w, name)
 				rivals[name] = append(rivals[name], rival{value: value, lives: w.lives, isCreate: w.lives == self, isVoid: isVoid})
 			}
 		}

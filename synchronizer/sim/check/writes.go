@@ -59,7 +59,7 @@ func (a attribution) addRewrite(before, after []byte) {
 			maps.DeleteFunc(w.edits, func(name, _ string) bool { return !isAccess(name) })
 		}
 		if a.prev.isSeed && before != nil && bytes.Equal(after, a.observed[a.record.Path].doc) {
-			a.yieldToRemovals(w, before)
+			w.yielded = a.yielded(w, before)
 		}
 		a.add(w)
 	case after != nil && a.prev.Doc != nil && !hold.Clearing(a.prev.Hold):
@@ -74,15 +74,17 @@ func (a attribution) addRewrite(before, after []byte) {
 	}
 }
 
-// yieldToRemovals is for a direct write that a rebuild has found. A peer's removal may have come after it.
-func (a attribution) yieldToRemovals(w write, before []byte) {
+// yielded is for a direct write that a rebuild has found. A peer's removal may have come after it.
+func (a attribution) yielded(w write, before []byte) map[string]bool {
 	h := a.checker.histories[a.record.Path]
+	yielded := map[string]bool{}
 	for name, value := range w.edits {
 		removals := h.lastRemovals(h.madeTo(w.past, w.lives), name)
 		if isNamed(name) && value != "" && a.checker.read(before)[name] != "" && removals != h.madeOn(removals, a.Name) {
-			delete(w.edits, name)
+			yielded[name] = true
 		}
 	}
+	return yielded
 }
 
 // addRejoin adds the write by which a key that was apart meets its namesakes again.
