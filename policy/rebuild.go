@@ -62,8 +62,8 @@ func (p Place) isPeers(cell merge.Cell) bool { return cell.Stamp.Cluster() != p.
 
 // yieldToRemovals has the changes of entries that a peer has removed lose, as they
 // would in a merge. Written on top of the removal, they would make the entry anew.
-func (p Place) yieldToRemovals(edits merge.Edits, e Entry) {
-	view, shown := p.view(e.State, e.Accepted), p.Key.Settings(e.Doc)
+func (p Place) yieldToRemovals(edits merge.Edits, e Entry, lives merge.Lives) {
+	view, shown := p.view(e.State, lives), p.Key.Settings(e.Doc)
 	for unit, edit := range edits {
 		cells := slices.Concat(e.State.Of(unit), e.State.Of(revokedNote+unit))
 		pruned := len(cells) == 0 && shown[unit] != "" && !e.Frozen // a frozen key's sources may predate the entry

@@ -72,6 +72,13 @@ func (p Place) revokeFrozen(e Entry, revoked merge.Edits, by Author) merge.State
 	if len(lives) == 0 || len(revoked) == 0 {
 		return e.State
 	}
+	for unit, edit := range revoked {
+		edit.Amends = edit.Value != "" && p.Key.has(access, unit)
+		revoked[unit] = edit
+	}
+	if by.Rebuilt {
+		p.yieldToRemovals(revoked, e, p.Living(e))
+	}
 	return p.Key.update(e.State, lives, revoked, by)
 }
 

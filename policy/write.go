@@ -143,7 +143,7 @@ func (p Place) adopt(e Entry, base, written []byte, by Author) Entry {
 	if len(shared)+len(markers) > 0 || !e.Frozen && !document.Same([]byte(template), []byte(p.cells(old)[templateUnit])) {
 		edits := p.Key.edits(shared, old.Units, doc.Units)
 		if by.Rebuilt {
-			p.yieldToRemovals(edits, e)
+			p.yieldToRemovals(edits, e, e.Accepted)
 		}
 		p.withdraw(edits, doc, by)
 		maps.Copy(edits, markers)

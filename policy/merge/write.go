@@ -149,7 +149,7 @@ func (s State) Update(lives Lives, edits Edits, at Stamp) State {
 	}
 	for unit, edit := range edits {
 		if edit.Yields {
-			firsts[unit] = lives // in place of the removed cells, whose stamps are forgotten
+			firsts[unit] = []Stamp{{1, stamp.Actor}} // no cell's, in place of the removed ones
 		}
 		cells = append(cells, Cell{unit, edit.Value, stamp, lives, edit.Kind, firsts[unit]})
 	}

@@ -21,7 +21,8 @@ type Bypassed struct {
 // RebuildTerm names the term of the records with which a rebuild starts a log.
 func RebuildTerm(cluster, log string) string { return cluster + "/" + log }
 
-func isRebuilt(cluster string, r wal.Record) bool { return r.Term == RebuildTerm(cluster, r.Log) }
+// IsRebuilt reports whether a rebuild wrote one of a cluster's records.
+func IsRebuilt(cluster string, r wal.Record) bool { return r.Term == RebuildTerm(cluster, r.Log) }
 
 // ByPath groups a journal's entries by key, and keeps their order.
 func ByPath(journal []Bypassed) map[string][]Bypassed {
@@ -72,7 +73,7 @@ func (t *term) baseOf(b Bypassed) []byte {
 
 // mayHaveSpread returns the bases of a key whose record is a rebuild's. The lost log may have taken any of them to a peer.
 func (t *term) mayHaveSpread(key policy.Key, entries []Bypassed) (bases [][]byte) {
-	if !isRebuilt(t.Cluster, t.snapshot.Get(key.Path)) {
+	if !IsRebuilt(t.Cluster, t.snapshot.Get(key.Path)) {
 		return nil
 	}
 	for _, b := range entries {

@@ -64,7 +64,7 @@ func (d *draft) adopt(base []byte, by policy.Author) bool {
 
 func (d *draft) adoptOver(base []byte, by policy.Author) {
 	by.Direct, by.Made = true, d.node.Stat.CreatedAt
-	by.Rebuilt = isRebuilt(d.Cluster, d.record)
+	by.Rebuilt = IsRebuilt(d.Cluster, d.record)
 	d.record.Entry = d.Adopt(d.record.Entry, base, d.znode, by)
 }
 

@@ -116,6 +116,9 @@ func (t *term) takeIn(u *unapplied, d *draft) bool {
 		*entry = d.Forget(*entry, t.author())
 		base = nil
 	}
+	if u.earlier != nil && same(d.znode, entry.Doc) {
+		base = d.znode // the rebuild started from it, so no revocation shows as a difference
+	}
 	adopted := known && d.adopt(base, t.writer(d, 0))
 	if before := d.WithRevoked(*entry, d.znode, base, u.earlier); before != nil {
 		d.adoptOver(before, t.writer(d, 0))

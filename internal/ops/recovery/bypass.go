@@ -46,9 +46,12 @@ func (p *planner) startOf(key policy.Key, oldestFirst []core.Bypassed) []byte {
 	return oldestFirst[max(i, 0)].Base
 }
 
-// predatesBypass reports whether this cluster had logged a cell. Its leaders take in a bypass before anything else.
+// predatesBypass reports whether a leader here had logged a cell. Unlike a rebuild, it takes in a bypass first.
 func (p *planner) predatesBypass(key policy.Key, cell merge.Cell) bool {
-	return slices.ContainsFunc(p.own, func(b backup.Backup) bool { return b.Get(key.Path).Entry.State.Covers(cell.Stamp) })
+	return slices.ContainsFunc(p.own, func(b backup.Backup) bool {
+		r := b.Get(key.Path)
+		return !core.IsRebuilt(p.cluster, r) && r.Entry.State.Covers(cell.Stamp)
+	})
 }
 
 // withoutOldRevocations forgets those that a bypassed key has since overruled, so that no change in the bypass yields to them.

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
+	"geosync/compaction"
 	"geosync/compaction/backup"
 	"geosync/internal/store"
 	"geosync/policy"
@@ -273,5 +275,79 @@ func TestARebuildReadsTheJournal(t *testing.T) {
 	s, err := r.observe(t.Context(), memory.NewStore().Reader(), backup.Bundle[RebuildOptions]{})
 	if err != nil || !reflect.DeepEqual(s.journal, entries) {
 		t.Errorf("it has read %+v: %v", s.journal, err)
+	}
+}
+
+func TestAPeersRevocationHoldsOnAKeyThatBothClustersMade(t *testing.T) {
+	for name, c := range map[string]struct{ peerHasJoined, remembers bool }{
+		"from the peer's records": {peerHasJoined: true},
+		"the peer has not joined": {remembers: true},
+	} {
+		east, west := journals()
+		east.set("acme", "a")
+		east.setOrders(grant(both))
+		west.setOrders(grant(both))
+		join := func(j, peer journal) {
+			j.change("acme/orders", func(p policy.Place, e policy.Entry, _ policy.Author) policy.Entry {
+				e.State = e.State.Join(peer.fold.Get(orders).Entry.State)
+				e.Accepted = e.State.Living()
+				return e
+			})
+		}
+		join(east, west)
+		if c.peerHasJoined {
+			join(west, east)
+		}
+		west.setOrders(grant(""))
+		s := east.now(twoWay, west.backup())
+		if c.remembers {
+			s.sources = append(s.sources, east.backup())
+		}
+		s.znodes[orders] = grant(one)
+		s.journal = []core.Bypassed{{Path: orders, Base: grant(both), Entry: "/journal"}}
+		state := recovered(t, s, core.Drift{}).State
+		for unit := range state.View(state.Living(), eastsOrders.Key) {
+			if strings.Contains(unit, "mallory") {
+				t.Errorf("%s: the log has %s again", name, unit)
+			}
+		}
+	}
+}
+
+func TestWhatAnEarlierRebuildFoundDoesNotPredateABypass(t *testing.T) {
+	s, west := apart(grant(""), grant(one), grant(both))
+	s.sources = []backup.Backup{west.backup()}
+	first := s.plan()
+	first.Log = "cut-short"
+	messages, err := first.encode(core.RebuildTerm(s.cluster, first.Log), time.Unix(1e9, 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	fold := compaction.NewSnapshot()
+	for _, m := range messages {
+		r, err := wal.Decode(m)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fold.Add(r, m.Payload)
+	}
+	s.sources = append(s.sources, backup.New(s.cluster, fold, time.Time{}))
+	if view := eastsOrders.View(recovered(t, s, core.Drift{})); !bytes.Equal(view, grant("")) {
+		t.Errorf("the log adds up to %s", view)
+	}
+}
+
+func TestABypassRevokesOnAKeyThatAPeersRevocationFreezes(t *testing.T) {
+	for _, drift := range []core.Drift{{}, {RevertEdits: true}} {
+		east, north := journals()
+		east.set("acme", "a mallory")
+		north.pull(east)
+		north.set("acme", "a")
+		east.set("acme", "a bob mallory")
+		e := recovered(t, afterBypasses(east, north.backup(), doc("a mallory"), doc("a bob mallory")), drift)
+		e.State = e.State.Join(east.fold.Get(acme).Entry.State)
+		if view := (policy.Place{Key: keyname.At(acme), Cluster: east.name}).View(e); !bytes.Equal(view, doc("a")) {
+			t.Errorf("%+v: with the lost log, it adds up to %s", drift, view)
+		}
 	}
 }
