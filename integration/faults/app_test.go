@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,9 +52,22 @@ func (a *app) consumeLive() {
 	a.consume("live", &a.live, func(err error) { a.isDropped.Store(a.noteDenial(a, time.Now(), err)) })
 }
 
-func (a *app) consume(subscription string, into *sync.Map, ended func(error)) pulsar.Consumer {
-	consumer, err := a.client.Subscribe(pulsar.ConsumerOptions{Topic: a.topic, SubscriptionName: subscription, Schema: pulsar.NewStringSchema(nil)})
+// subscribe waits while no broker serves the topic: the refresh of one that has lost its watch unloads it.
+func (a *app) subscribe(subscription string) (consumer pulsar.Consumer) {
+	var err error
+	expect.Soon(a.t, "a broker serves "+a.topic, func() error {
+		consumer, err = a.client.Subscribe(pulsar.ConsumerOptions{Topic: a.topic, SubscriptionName: subscription, Schema: pulsar.NewStringSchema(nil)})
+		if err != nil && strings.Contains(err.Error(), "ServiceNotReady") {
+			return err
+		}
+		return nil
+	})
 	lab.Must(a.t, err)
+	return consumer
+}
+
+func (a *app) consume(subscription string, into *sync.Map, ended func(error)) pulsar.Consumer {
+	consumer := a.subscribe(subscription)
 	go func() {
 		for {
 			message, err := consumer.Receive(a.t.Context())
