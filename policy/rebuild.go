@@ -64,10 +64,15 @@ func (p Place) isPeers(cell merge.Cell) bool { return cell.Stamp.Cluster() != p.
 // would in a merge. Written on top of the removal, they would make the entry anew.
 func (p Place) yieldToRemovals(edits merge.Edits, e Entry, lives merge.Lives) {
 	view, shown := p.view(e.State, lives), p.Key.Settings(e.Doc)
+	grants := func(cell merge.Cell) bool { return cell.Value != "" && len(cell.Amends) == 0 && cell.BelongsTo(lives) }
 	for unit, edit := range edits {
 		cells := slices.Concat(e.State.Of(unit), e.State.Of(revokedNote+unit))
 		pruned := len(cells) == 0 && shown[unit] != "" && !e.Frozen // a frozen key's sources may predate the entry
 		edit.Yields = edit.Amends && view[unit] == "" && (pruned || slices.ContainsFunc(cells, p.isPeers))
+		// The peer's removal may be for its own life alone, and the old grant must not outlast that.
+		if edit.Yields && p.Key.has(access, unit) && slices.ContainsFunc(e.State.Of(unit), grants) {
+			edit = merge.Edit{}
+		}
 		edits[unit] = edit
 	}
 }

@@ -77,7 +77,7 @@ func (p Place) revokeFrozen(e Entry, revoked merge.Edits, by Author) merge.State
 		revoked[unit] = edit
 	}
 	if by.Rebuilt {
-		p.yieldToRemovals(revoked, e, p.Living(e))
+		p.yieldToRemovals(revoked, e, lives)
 	}
 	return p.Key.update(e.State, lives, revoked, by)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"reflect"
-	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/keyname"
+	"geosync/policy/merge"
 	"geosync/synchronizer/core"
 	"geosync/synchronizer/memory"
 	"geosync/wal"
@@ -279,9 +279,13 @@ func TestARebuildReadsTheJournal(t *testing.T) {
 }
 
 func TestAPeersRevocationHoldsOnAKeyThatBothClustersMade(t *testing.T) {
-	for name, c := range map[string]struct{ peerHasJoined, remembers bool }{
-		"from the peer's records": {peerHasJoined: true},
-		"the peer has not joined": {remembers: true},
+	for name, c := range map[string]struct {
+		peerHasJoined, remembers bool
+		want                     string
+	}{
+		"from the peer's records":   {peerHasJoined: true},
+		"the peer has not joined":   {remembers: true},
+		"no source knows of a join": {want: "[" + one + "]"},
 	} {
 		east, west := journals()
 		east.set("acme", "a")
@@ -299,6 +303,10 @@ func TestAPeersRevocationHoldsOnAKeyThatBothClustersMade(t *testing.T) {
 			join(west, east)
 		}
 		west.setOrders(grant(""))
+		west.change("acme/orders", func(_ policy.Place, e policy.Entry, _ policy.Author) policy.Entry {
+			e.State = e.State.Join(east.fold.Get(orders).Entry.State)
+			return e
+		})
 		s := east.now(twoWay, west.backup())
 		if c.remembers {
 			s.sources = append(s.sources, east.backup())
@@ -306,9 +314,10 @@ func TestAPeersRevocationHoldsOnAKeyThatBothClustersMade(t *testing.T) {
 		s.znodes[orders] = grant(one)
 		s.journal = []core.Bypassed{{Path: orders, Base: grant(both), Entry: "/journal"}}
 		state := recovered(t, s, core.Drift{}).State
-		for unit := range state.View(state.Living(), eastsOrders.Key) {
-			if strings.Contains(unit, "mallory") {
-				t.Errorf("%s: the log has %s again", name, unit)
+		// East's life alone is what stays if the peer deletes its own.
+		for _, lives := range []merge.Lives{state.Living(), state.Living()[:1]} {
+			if got := state.View(lives, eastsOrders.Key)["/auth_policies/namespace_auth/mallory"]; got != c.want {
+				t.Errorf("%s: the lives %v give mallory %q", name, lives, got)
 			}
 		}
 	}
