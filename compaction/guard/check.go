@@ -78,7 +78,7 @@ func (g *Guard) read(ctx context.Context, layout admin.Layout, expected status.L
 		return r, errors.Join(err, unreadable)
 	case head.Seq < expected.Sequence:
 		r.flaw = fmt.Sprintf("it ends at record %d, though %d were written, so it was truncated", head.Seq, expected.Sequence)
-	case skipped > 0:
+	case skipped > 0 && !layout.Overlapped:
 		// They can be read only until the broker next loads, trims or compacts the topic.
 		r.flaw = fmt.Sprintf("it was truncated: the broker has skipped at least %d messages that were never compacted", skipped)
 	case !tally.Whole():

@@ -67,6 +67,7 @@ func TestOnlyProofCondemnsALog(t *testing.T) {
 		horizon    string
 		compacting bool
 		unopened   bool
+		marked     int // the ledger that the horizon goes with
 		lost       string
 		fails      bool
 	}{
@@ -75,6 +76,8 @@ func TestOnlyProofCondemnsALog(t *testing.T) {
 		"a latest record is gone":              {reads: [][]wal.Message{holed, holed}, lost: "checksum is wrong at record 4", fails: true},
 		"the end is gone":                      {reads: [][]wal.Message{whole[:3], whole[:3]}, lost: "ends at record 3", fails: true},
 		"skipped, and still readable":          {reads: [][]wal.Message{whole, whole}, horizon: "1:2", lost: "skipped at least 2 messages", fails: true},
+		"an older compaction ended last":       {reads: [][]wal.Message{whole, whole}, horizon: "1:2", marked: 7},
+		"and a latest record is gone":          {reads: [][]wal.Message{holed, holed}, horizon: "1:2", marked: 7, lost: "checksum is wrong", fails: true},
 		"the compacted ledger is out of reach": {reads: [][]wal.Message{holed, holed}, unopened: true, fails: true},
 		"one flawed read":                      {reads: [][]wal.Message{holed, whole}},
 		"flawed, and then no answer":           {reads: [][]wal.Message{holed}, fails: true},
@@ -92,7 +95,7 @@ func TestOnlyProofCondemnsALog(t *testing.T) {
 					id = -1
 				}
 				fmt.Fprintf(w, `{"compactedLedger":{"ledgerId":%d,"entries":1},"cursors":{"__compaction":
-					{"markDeletePosition":%q,"properties":{"CompactedTopicLedger":0}}}}`, id, cmp.Or(c.horizon, "1:-1"))
+					{"markDeletePosition":%q,"properties":{"CompactedTopicLedger":%d}}}}`, id, cmp.Or(c.horizon, "1:-1"), c.marked)
 			}))
 			defer broker.Close()
 			lost := ""

@@ -22,6 +22,9 @@ type Layout struct {
 	// Horizon is the last message that compaction has dealt with. Its Entry is
 	// -1 at the start of a ledger.
 	Horizon wal.Position
+	// Overlapped says that Horizon is another compaction's than Compacted. One that outlives an unload
+	// can end after a later one, and the broker then serves its ledger until it loads the topic again.
+	Overlapped bool
 	// Pinned says that compaction's subscription exists. Without it the broker
 	// trims messages that were never compacted.
 	Pinned     bool
@@ -52,9 +55,11 @@ func (c *Client) LogLayout(ctx context.Context) (Layout, error) {
 	if cursor, ok := stats.Cursors["__compaction"]; ok {
 		layout.Pinned = true
 		layout.Horizon.Slot = 1
-		if id := cursor.Properties.CompactedTopicLedger; id != nil && layout.Compacted.ID < 0 {
+		id := cursor.Properties.CompactedTopicLedger
+		if id != nil && layout.Compacted.ID < 0 {
 			layout.Compacted = Ledger{ID: *id, Entries: -1}
 		}
+		layout.Overlapped = id != nil && *id != layout.Compacted.ID
 		if _, err := fmt.Sscanf(cursor.MarkDeletePosition, "%d:%d", &layout.Horizon.Ledger, &layout.Horizon.Entry); err != nil {
 			return Layout{}, fmt.Errorf("the broker gives %.40q as the position of compaction", cursor.MarkDeletePosition)
 		}
