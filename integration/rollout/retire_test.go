@@ -12,7 +12,7 @@ import (
 )
 
 func (e *estate) retire(t *testing.T) {
-	const geo, own = "persistent/shared/geo/t", "persistent/shared/orders/own"
+	const geo, own, stuck = "persistent/shared/geo/t", "persistent/shared/orders/own", "persistent/shared/orders/stuck"
 	north := e.Cluster("north")
 	expect.Call(t, e.east, put, "namespaces/shared/geo", `{"replication_clusters":["east","north"]}`)
 	expect.Call(t, e.east, put, "namespaces/shared/standby", `{"replication_clusters":["north"],"allowed_clusters":["north","east"]}`)
@@ -22,6 +22,8 @@ func (e *estate) retire(t *testing.T) {
 	expect.Call(t, e.east, post, own+"/replication", []string{"east", "north"})
 	expect.Answers(t, e.east, own+"/internal-info", "pulsar.repl.north")
 	expect.Call(t, e.east, put, "namespaces/shared/geo/unload", nil)
+	expect.Store(t, e.east, "persistent://shared/orders/stuck", "kept")
+	expect.Call(t, e.east, put, stuck+"/subscription/pulsar.repl.north", nil) // a cursor that no replicator owns
 	expect.Call(t, e.east, post, "clusters/north/failureDomains/rack", `{"brokers":["b:1"]}`)
 	e.Ends(t, 1, "geosync retire north", "north is not gone: a sidecar of it answers")
 
@@ -56,7 +58,7 @@ func (e *estate) retire(t *testing.T) {
 			}
 		}
 	}
-	for _, topic := range []string{geo, own} {
+	for _, topic := range []string{geo, own, stuck} {
 		_, info, err := e.east.Admin.Do(t.Context(), get, "/admin/v2/"+topic+"/internal-info", nil)
 		if err != nil || !strings.Contains(string(info), "keep") || strings.Contains(string(info), "north") {
 			t.Errorf("%s has %s, %v", topic, info, err)

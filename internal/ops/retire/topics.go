@@ -23,7 +23,8 @@ import (
 
 const (
 	parallelNamespaces = 4
-	// dropTime is how long a broker has to drop a backlog.
+	// How long a broker has to drop a backlog before its topic is unloaded, and after.
+	graceTime = 5 * time.Second
 	dropTime  = 20 * time.Second
 	dropPause = 200 * time.Millisecond
 )
@@ -113,9 +114,21 @@ func (svc Service) clearBacklogs(ctx context.Context, r Request, namespace strin
 	return []change.Change{c}, nil
 }
 
-// dropBacklog loads the topic, since only then does a broker compare its cursors with its lists.
+// dropBacklog unloads a topic that keeps it. A broker can leave a cursor behind when it stops a replicator.
 func (svc Service) dropBacklog(ctx context.Context, topic admin.Topic, gone string) error {
-	return wait.Retry(ctx, dropTime, dropPause, func(ctx context.Context) error {
+	if svc.awaitDrop(ctx, topic, gone, graceTime) == nil {
+		return nil
+	}
+	unloadErr := svc.Broker.Unload(ctx, topic)
+	if err := svc.awaitDrop(ctx, topic, gone, dropTime); err != nil {
+		return errors.Join(err, unloadErr)
+	}
+	return nil
+}
+
+// awaitDrop loads the topic, since only then does a broker compare its cursors with its lists.
+func (svc Service) awaitDrop(ctx context.Context, topic admin.Topic, gone string, patience time.Duration) error {
+	return wait.Retry(ctx, patience, dropPause, func(ctx context.Context) error {
 		unloaded := svc.Broker.Load(ctx, topic)
 		keeps, err := svc.Broker.KeepsBacklogFor(ctx, topic, gone)
 		if keeps {

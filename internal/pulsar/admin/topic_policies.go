@@ -137,3 +137,9 @@ func (c *Client) PolicyTopics(ctx context.Context, namespace string) ([]Topic, e
 func (c *Client) Load(ctx context.Context, t Topic) error {
 	return c.get(ctx, t.path()+"/stats", &struct{}{})
 }
+
+// Unload closes a topic. Its clients reconnect.
+func (c *Client) Unload(ctx context.Context, t Topic) error {
+	_, err := c.call(ctx, http.MethodPut, t.path()+"/unload", nil)
+	return err
+}
