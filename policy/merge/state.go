@@ -82,8 +82,8 @@ type Cell struct {
 	Stamp Stamp
 	Lives Lives // the lives that it was written for; with none, it outlasts deletes
 	Kind  Kind  `json:",omitzero"`
-	// Amends, if set, names the cells that first set the unit. This one counts only
-	// while one of them is there, so a removal wins over it even once it is forgotten.
+	// Amends, if set, names the cells that first set the unit. With none of them left, this one
+	// counts only beside another value, so a removal wins over it even once it is forgotten.
 	Amends []Stamp `json:",omitempty"`
 }
 

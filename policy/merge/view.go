@@ -54,6 +54,14 @@ func (s State) beats(c, rival Cell, rules Rules) bool {
 	) > 0
 }
 
+// better returns the winner of a cell and the best so far, which may be the zero Cell.
+func (s State) better(c, best Cell, rules Rules) Cell {
+	if best.Unit == "" || s.beats(c, best, rules) {
+		return c
+	}
+	return best
+}
+
 func (c Cell) amends(first Cell) bool { return slices.Contains(c.Amends, first.Stamp) }
 
 // isOrphaned reports whether the cell amends only cells that have been removed.
@@ -70,8 +78,8 @@ func (c Cell) isAmended(unit []Cell, lives Lives) bool {
 // joint units never wins over it, since the rest may be gone.
 func (s State) jointWinner(lives Lives, rules Rules) (winner Cell) {
 	for _, cell := range s.Cells {
-		if cell.Kind == Joint && cell.BelongsTo(lives) && (winner.Unit == "" || s.beats(cell, winner, rules)) {
-			winner = cell
+		if cell.Kind == Joint && cell.BelongsTo(lives) {
+			winner = s.better(cell, winner, rules)
 		}
 	}
 	return winner
@@ -90,15 +98,19 @@ func (s State) View(lives Lives, rules Rules) Units {
 	view := make(Units, len(s.Cells))
 	joint := s.jointWinner(lives, rules)
 	for unit := range s.Units() {
-		var winner Cell
+		var winner, orphan Cell
 		for _, cell := range unit {
-			stands := cell.BelongsTo(lives) && !cell.isOrphaned(unit) && !cell.isAmended(unit, lives) && cell.goesWith(joint, rules)
-			if stands && (winner.Unit == "" || s.beats(cell, winner, rules)) {
-				winner = cell
+			switch {
+			case !cell.BelongsTo(lives) || cell.isAmended(unit, lives) || !cell.goesWith(joint, rules):
+			case cell.isOrphaned(unit):
+				orphan = s.better(cell, orphan, rules)
+			default:
+				winner = s.better(cell, winner, rules)
 			}
 		}
+		// A unit that was removed and added anew has only changed, so an orphan is its rival again.
 		if winner.Value != "" {
-			view[winner.Unit] = winner.Value
+			view[winner.Unit] = s.better(winner, orphan, rules).Value
 		}
 	}
 	return view

@@ -21,18 +21,21 @@ func TestTheWinnerOfConcurrentCells(t *testing.T) {
 	}
 	amended := first.edit(Edits{"u": {Value: "lost", Amends: true}}, 9, "b")
 	forgotten := update("", 2, "a").Without(func(c Cell) bool { return c.Unit == "u" })
+	anew := func(value string, time int64) State { return forgotten.edit(Edits{"u": {Value: value}}, time, "a") }
 	for rule, c := range map[string]struct {
 		winner, loser State
 		want          string
 	}{
-		"the safer value":             {create("safe", 0, Stamp{2, "a"}), update("lost", 9, "b"), "safe"},
-		"an update over a create":     {update("won", 2, "a"), create("lost", 0, Stamp{9, "b"}), "won"},
-		"the later update":            {update("won", 9, "a"), update("lost", 2, "b"), "won"},
-		"the earlier create":          {create("won", 0, Stamp{2, "a"}), create("lost", 0, Stamp{9, "b"}), "won"},
-		"the object made first":       {create("won", 3, Stamp{9, "a"}), create("lost", 4, Stamp{5, "b"}), "won"},
-		"the greater actor":           {update("won", 5, "b"), update("lost", 5, "a"), "won"},
-		"a removal over an amendment": {update("", 2, "a"), amended, ""},
-		"also once it is forgotten":   {forgotten, amended, ""},
+		"the safer value":                            {create("safe", 0, Stamp{2, "a"}), update("lost", 9, "b"), "safe"},
+		"an update over a create":                    {update("won", 2, "a"), create("lost", 0, Stamp{9, "b"}), "won"},
+		"the later update":                           {update("won", 9, "a"), update("lost", 2, "b"), "won"},
+		"the earlier create":                         {create("won", 0, Stamp{2, "a"}), create("lost", 0, Stamp{9, "b"}), "won"},
+		"the object made first":                      {create("won", 3, Stamp{9, "a"}), create("lost", 4, Stamp{5, "b"}), "won"},
+		"the greater actor":                          {update("won", 5, "b"), update("lost", 5, "a"), "won"},
+		"a removal over an amendment":                {update("", 2, "a"), amended, ""},
+		"also once it is forgotten":                  {forgotten, amended, ""},
+		"an amendment over an earlier addition anew": {first.edit(Edits{"u": {Value: "won", Amends: true}}, 9, "b"), anew("lost", 3), "won"},
+		"a later addition anew":                      {anew("won", 10), amended, "won"},
 	} {
 		s := c.winner.Join(c.loser)
 		if got, lost := s.View(s.Living(), rules{})["u"], s.Conflicts(rules{}); got != c.want || len(lost) != 1 || lost[0].Value != "lost" {

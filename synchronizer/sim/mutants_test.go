@@ -59,7 +59,7 @@ var mutants = []mutant{
 	{check.NoLostEdit, "a bucket and its secret merge apart", "policy/edits.go",
 		"if !joins {", "if joins || !joins {"},
 	{check.NoLostEdit, "a change of a grant outlives its revocation", "policy/merge/view.go",
-		" && !cell.isOrphaned(unit)", ""},
+		"case cell.isOrphaned(unit):", "case false:"},
 	{check.NoLostEdit, "a direct write is overwritten", "synchronizer/core/draft.go",
 		"d.znode == nil || same(d.znode, base)", "d.znode == nil || base != nil"},
 

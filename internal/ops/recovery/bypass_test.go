@@ -260,6 +260,26 @@ func TestAGrantThatIsNewerThanTheSourcesIsNarrowedOnThePeer(t *testing.T) {
 	}
 }
 
+func TestANarrowingHoldsOverAGrantThatOnlyTheLostLogMadeAnew(t *testing.T) {
+	for name, known := range map[string]string{"the same": both, "narrower": one, "another": `"functions"`} {
+		east, west := journals()
+		east.set("acme", "a")
+		east.setOrders(grant(known))
+		old := east.backup()
+		east.setOrders(grant(""))
+		east.setOrders(grant(both))
+		s := east.now(twoWay, old)
+		s.without = []string{west.name}
+		s.znodes[orders] = grant(one)
+		s.journal = []core.Bypassed{{Path: orders, Base: grant(both), Entry: "/journal"}}
+		e := recovered(t, s, core.Drift{})
+		e.State = e.State.Join(east.fold.Get(orders).Entry.State)
+		if view := eastsOrders.View(e); !bytes.Equal(view, grant(one)) {
+			t.Errorf("the backup's grant is %s: with the lost log, it adds up to %s", name, view)
+		}
+	}
+}
+
 func TestAChangeThatARebuildFindsLeavesAPeersWithdrawalOpen(t *testing.T) {
 	onTopic := func(grants string) []byte { return []byte(`{"auth_policies":{"destination_auth":{` + grants + `}}}`) }
 	const topic = `"persistent://acme/orders/logs":`
