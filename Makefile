@@ -45,7 +45,7 @@ SEEDS ?= 100000
 SOAK ?= 30m
 
 soak: setup
-	go test -count 1 -timeout 0 ./synchronizer/sim -run TestSeeds -seeds $(SEEDS)
+	go test -count 1 -timeout 0 -v ./synchronizer/sim -run TestSeeds -seeds $(SEEDS)
 	go test -count 1 -timeout 0 -v -tags integration,slow ./integration/faults -run TestAnEstate -soak $(SOAK)
 
 # Not `go run`, which would keep a SIGTERM from the demo and so skip its clean-up.

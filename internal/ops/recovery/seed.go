@@ -43,10 +43,10 @@ type seed struct {
 type planner struct {
 	situation
 	seed
-	own, peers []backup.Backup // own ones best first
-	upstream   []string        // the clusters whose writes can reach this one
-	shown      map[string]bool // once the first term has recovered
-	bypasses   map[string][]core.Bypassed
+	own, peers []backup.Backup            // own ones best first
+	upstream   []string                   // the clusters whose writes can reach this one
+	shown      map[string]bool            // once the first term has recovered
+	bypasses   map[string][]core.Bypassed // the journal by path, since every key is looked up in it
 }
 
 func (s situation) plan() seed {

@@ -161,8 +161,7 @@ func (c *Client) DeleteLog(ctx context.Context) error {
 
 // UnloadLog closes the log on its broker, which disconnects its producer and readers.
 func (c *Client) UnloadLog(ctx context.Context) error {
-	_, err := c.call(ctx, http.MethodPut, c.logPath()+"/unload", nil)
-	return err
+	return c.Unload(ctx, PersistentTopic(logNamespace, c.cluster))
 }
 
 // Compact starts a compaction of the log, unless one is running.

@@ -82,6 +82,7 @@ func (a attribution) yielded(w write, before []byte) map[string]bool {
 		removals := h.lastRemovals(h.madeTo(w.past, w.lives), name)
 		if isNamed(name) && value != "" && a.checker.read(before)[name] != "" && removals != h.madeOn(removals, a.Name) {
 			yielded[name] = true
+			a.checker.Met["change that a rebuild found behind a removal"]++
 		}
 	}
 	return yielded
