@@ -47,6 +47,11 @@ func narrow(grant, others string) string {
 	}
 }
 
+// Narrows implements merge.Rules.
+func (k Key) Narrows(unit, value, other string) bool {
+	return k.has(access, unit) && value != "" && narrow(value, other) == value
+}
+
 func isRevokedNote(cell merge.Cell) bool { return strings.HasPrefix(cell.Unit, revokedNote) }
 
 // noteRevoked leaves a topic's last grants to be settled, since they may be the broker's housekeeping.

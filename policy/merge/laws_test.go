@@ -46,6 +46,8 @@ func equal(a, b State) bool { return fmt.Sprint(a) == fmt.Sprint(b) }
 // rules take the value "safe" as the safer, and units that start with "joint" as joint.
 type rules struct{}
 
+func (rules) Narrows(_, value, other string) bool { return strings.HasPrefix(other, value) }
+
 func (rules) IsJoint(unit string) bool { return strings.HasPrefix(unit, "joint") }
 
 func (rules) Safety(_, value string) int64 {

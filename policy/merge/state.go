@@ -83,7 +83,7 @@ type Cell struct {
 	Lives Lives // the lives that it was written for; with none, it outlasts deletes
 	Kind  Kind  `json:",omitzero"`
 	// Amends, if set, names the cells that first set the unit. With none of them left, this one
-	// counts only beside another value, so a removal wins over it even once it is forgotten.
+	// can only narrow a new value, so a removal wins over it even once it is forgotten.
 	Amends []Stamp `json:",omitempty"`
 }
 

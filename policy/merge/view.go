@@ -11,6 +11,8 @@ type Rules interface {
 	// Safety ranks concurrent values of one unit: the greatest wins. It is zero
 	// wherever no value is safer than another.
 	Safety(unit, value string) int64
+	// Narrows reports whether a value gives access, and none that the other does not.
+	Narrows(unit, value, other string) bool
 	// IsJoint reports whether a unit is one of those that make sense only together.
 	IsJoint(unit string) bool
 }
@@ -98,20 +100,28 @@ func (s State) View(lives Lives, rules Rules) Units {
 	view := make(Units, len(s.Cells))
 	joint := s.jointWinner(lives, rules)
 	for unit := range s.Units() {
-		var winner, orphan Cell
+		var winner Cell
+		var orphans []Cell
 		for _, cell := range unit {
 			switch {
 			case !cell.BelongsTo(lives) || cell.isAmended(unit, lives) || !cell.goesWith(joint, rules):
 			case cell.isOrphaned(unit):
-				orphan = s.better(cell, orphan, rules)
+				orphans = append(orphans, cell)
 			default:
 				winner = s.better(cell, winner, rules)
 			}
 		}
-		// A unit that was removed and added anew has only changed, so an orphan is its rival again.
-		if winner.Value != "" {
-			view[winner.Unit] = s.better(winner, orphan, rules).Value
+		if winner.Value == "" {
+			continue
 		}
+		// The unit was removed and added anew, which must not undo a later revocation.
+		anew := winner.Value
+		for _, orphan := range orphans {
+			if rules.Narrows(orphan.Unit, orphan.Value, anew) {
+				winner = s.better(orphan, winner, rules)
+			}
+		}
+		view[winner.Unit] = winner.Value
 	}
 	return view
 }

@@ -34,8 +34,9 @@ func TestTheWinnerOfConcurrentCells(t *testing.T) {
 		"the greater actor":                          {update("won", 5, "b"), update("lost", 5, "a"), "won"},
 		"a removal over an amendment":                {update("", 2, "a"), amended, ""},
 		"also once it is forgotten":                  {forgotten, amended, ""},
-		"an amendment over an earlier addition anew": {first.edit(Edits{"u": {Value: "won", Amends: true}}, 9, "b"), anew("lost", 3), "won"},
-		"a later addition anew":                      {anew("won", 10), amended, "won"},
+		"an amendment over an earlier addition anew": {first.edit(Edits{"u": {Value: "los", Amends: true}}, 9, "b"), anew("lost", 3), "los"},
+		"but only if it narrows that":                {anew("won", 3), amended, "won"},
+		"a later addition anew":                      {anew("lost and won", 10), amended, "lost and won"},
 	} {
 		s := c.winner.Join(c.loser)
 		if got, lost := s.View(s.Living(), rules{})["u"], s.Conflicts(rules{}); got != c.want || len(lost) != 1 || lost[0].Value != "lost" {

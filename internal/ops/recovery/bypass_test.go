@@ -280,6 +280,16 @@ func TestANarrowingHoldsOverAGrantThatOnlyTheLostLogMadeAnew(t *testing.T) {
 	}
 }
 
+func TestABypassedWideningLosesToAGrantThatThePeerMadeAnew(t *testing.T) {
+	s, west := apart(grant(""), grant(both), grant(one))
+	west.setOrders(grant(one))
+	e := recovered(t, s, core.Drift{})
+	e.State = e.State.Join(west.fold.Get(orders).Entry.State)
+	if view := eastsOrders.View(e); !bytes.Equal(view, grant(one)) {
+		t.Errorf("it adds up to %s", view)
+	}
+}
+
 func TestAChangeThatARebuildFindsLeavesAPeersWithdrawalOpen(t *testing.T) {
 	onTopic := func(grants string) []byte { return []byte(`{"auth_policies":{"destination_auth":{` + grants + `}}}`) }
 	const topic = `"persistent://acme/orders/logs":`

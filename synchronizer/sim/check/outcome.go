@@ -10,7 +10,7 @@ type rival struct {
 	value    string
 	lives    set
 	isCreate bool
-	// isVoid: it changed what a concurrent write removed, and so can win only if another has added that anew.
+	// isVoid: it changed what a concurrent write removed.
 	isVoid bool
 	// overrules: it is a revocation that no concurrent write outranks.
 	overrules bool
@@ -99,12 +99,6 @@ func outcomeOf(rivals map[string][]rival, lives set) outcome {
 				best = rank
 				o[name] = []string{r.value}
 			case rank == best:
-				o[name] = append(o[name], r.value)
-			}
-		}
-		isAddedAnew := slices.ContainsFunc(o[name], func(value string) bool { return value != "" })
-		for _, r := range all {
-			if isAddedAnew && r.isVoid && r.lives&lives != 0 {
 				o[name] = append(o[name], r.value)
 			}
 		}
