@@ -16,6 +16,7 @@ func (e *estate) retire(t *testing.T) {
 	north := e.Cluster("north")
 	expect.Call(t, e.east, put, "namespaces/shared/geo", `{"replication_clusters":["east","north"]}`)
 	expect.Call(t, e.east, put, "namespaces/shared/standby", `{"replication_clusters":["north"],"allowed_clusters":["north","east"]}`)
+	expect.Call(t, e.east, put, "namespaces/shared/lone", `{"replication_clusters":["north"]}`)
 	expect.Answers(t, north, "namespaces/shared/geo", "north")
 	expect.Store(t, e.east, "persistent://shared/geo/t", "kept")
 	expect.Store(t, e.east, "persistent://shared/orders/own", "kept")
@@ -39,6 +40,7 @@ func (e *estate) retire(t *testing.T) {
 	// The traffic has left tenants that only north serves.
 	plan := e.Ends(t, 1, "geosync retire north", "replication_clusters: added east; removed north", "the backlog for north goes", "it has no other cluster")
 	stores(t, e.east.Store, "/admin/clusters/north", "serviceUrl")
+	expect.Answers(t, e.east, stuck+"/internal-info", "pulsar.repl.north") // no unload while a list names north
 	fixes := map[string]bool{}
 	for _, fix := range regexp.MustCompile("`(geosync delete .* --cluster east)`").FindAllStringSubmatch(plan, -1) {
 		fixes[fix[1]] = true

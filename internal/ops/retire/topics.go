@@ -30,7 +30,7 @@ const (
 )
 
 // clearTopics takes the cluster out of the topics' own lists, and has the brokers drop what they keep for it.
-func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []string) ([]change.Change, error) {
+func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []string, earlier []change.Change) ([]change.Change, error) {
 	var client pulsar.Client
 	connect := sync.OnceValues(func() (_ pulsar.Client, err error) {
 		client, err = svc.Connect()
@@ -45,7 +45,9 @@ func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []stri
 			if err != nil {
 				return err
 			}
-			ofBacklogs, err := svc.clearBacklogs(ctx, r, namespace)
+			// While a list may still name the cluster, an unload would disconnect clients for nothing.
+			mayUnload := !slices.ContainsFunc(earlier, isSkipped) && !slices.ContainsFunc(ofLists, isSkipped)
+			ofBacklogs, err := svc.clearBacklogs(ctx, r, namespace, mayUnload)
 			changes[i] = append(ofLists, ofBacklogs...)
 			return err
 		})
@@ -83,7 +85,7 @@ func (svc Service) clearLists(ctx context.Context, r Request, options policyfeed
 	return changes, nil
 }
 
-func (svc Service) clearBacklogs(ctx context.Context, r Request, namespace string) ([]change.Change, error) {
+func (svc Service) clearBacklogs(ctx context.Context, r Request, namespace string, mayUnload bool) ([]change.Change, error) {
 	topics, err := svc.Broker.PersistentTopics(ctx, namespace)
 	if err != nil {
 		return nil, err
@@ -102,7 +104,7 @@ func (svc Service) clearBacklogs(ctx context.Context, r Request, namespace strin
 		if r.DryRun {
 			continue
 		}
-		if err := svc.dropBacklog(ctx, topic, r.Gone); err != nil {
+		if err := svc.dropBacklog(ctx, topic, r.Gone, mayUnload); err != nil {
 			c.Action, c.Note = change.Skip, fmt.Sprintf("%s: %v", topic, err)
 			return []change.Change{c}, nil
 		}
@@ -115,9 +117,9 @@ func (svc Service) clearBacklogs(ctx context.Context, r Request, namespace strin
 }
 
 // dropBacklog unloads a topic that keeps it. A broker can leave a cursor behind when it stops a replicator.
-func (svc Service) dropBacklog(ctx context.Context, topic admin.Topic, gone string) error {
-	if svc.awaitDrop(ctx, topic, gone, graceTime) == nil {
-		return nil
+func (svc Service) dropBacklog(ctx context.Context, topic admin.Topic, gone string, mayUnload bool) error {
+	if err := svc.awaitDrop(ctx, topic, gone, graceTime); err == nil || !mayUnload {
+		return err
 	}
 	unloadErr := svc.Broker.Unload(ctx, topic)
 	if err := svc.awaitDrop(ctx, topic, gone, dropTime); err != nil {
