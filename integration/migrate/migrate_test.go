@@ -239,7 +239,8 @@ func (p pair) producersMove(t *testing.T, tr *traffic) {
 func (p pair) consumerOvertakesItsCopy(t *testing.T, tr *traffic, command *lab.Process) {
 	t.Helper()
 	p.run(t, 0, []string{"pause", "east:west"})
-	p.subscribe(t, plain, "latecomer")
+	// The admin API would make it at the end and then rewind it, and blue deletes one that has no backlog.
+	tr.subscribe(t, plain, "latecomer", pulsar.SubscriptionPositionEarliest).Close()
 	expect.Soon(t, "east logs the subscription", func() error {
 		result, err := p.Run(t.Context(), "get", "subscription:"+plain+"/latecomer", "--cluster", "east")
 		if err == nil && result.Status != 0 {
