@@ -72,7 +72,7 @@ func valueText(value string) string {
 }
 
 func skipped(changes []change.Change) []change.Change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return c.Action != change.Skip })
+	return slices.DeleteFunc(slices.Clone(changes), func(c change.Change) bool { return !c.IsSkipped() })
 }
 
 func skippedText(changes []change.Change) string {

@@ -116,7 +116,7 @@ func (result retirement) visit(r remote, clusters []configs.Cluster, request ret
 		if err != nil {
 			return err
 		}
-		made := slices.DeleteFunc(result.Clusters[i].Changes, func(c change.Change) bool { return c.Action == change.Skip })
+		made := slices.DeleteFunc(result.Clusters[i].Changes, change.Change.IsSkipped)
 		done.Changes = slices.Insert(done.Changes, 0, made...)
 		result.Clusters[i] = done
 	}

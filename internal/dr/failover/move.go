@@ -168,7 +168,7 @@ func (n *Node) makeReady(ctx context.Context, group configs.Group) ([]status.Fin
 // Skipped returns the keys whose cluster lists could not be changed.
 func (m Moved) Skipped() (keys []string) {
 	for _, c := range m.Changes {
-		if c.Action == change.Skip {
+		if c.IsSkipped() {
 			keys = append(keys, c.Key)
 		}
 	}

@@ -39,6 +39,9 @@ type Change struct {
 	Fields []document.Difference `json:"fields"`
 }
 
+// IsSkipped reports whether the change cannot be made. Its note says why.
+func (c Change) IsSkipped() bool { return c.Action == Skip }
+
 // Describe compares two znodes, either of which may be nil. It returns false if
 // no setting differs.
 func Describe(key policy.Key, before, after []byte) (Change, bool) {

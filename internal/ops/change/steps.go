@@ -78,7 +78,7 @@ func (m Maker) Take(ctx context.Context, steps []*Step, dryRun bool) (changes []
 		_ = group.Wait() // each step holds its own failure
 		for _, s := range level {
 			changes = append(changes, s.Change)
-			if s.Action == Skip {
+			if s.IsSkipped() {
 				kept[s.key.Parent()] = true
 				missing[s.Path] = s.before == nil
 			} else if !dryRun {
@@ -91,7 +91,7 @@ func (m Maker) Take(ctx context.Context, steps []*Step, dryRun bool) (changes []
 
 func (s *Step) take(ctx context.Context, m Maker, hasChildren, orphan, dryRun bool) error {
 	switch {
-	case s.Action == Skip:
+	case s.IsSkipped():
 		return nil
 	case hasChildren && s.after == nil:
 		return errors.New("a key under it stays")

@@ -77,15 +77,16 @@ func (svc Service) Retire(ctx context.Context, r Request) (Retired, error) {
 	maker := svc.Maker
 	maker.Writer = anyKey{svc}
 	result.Changes, _ = maker.Take(ctx, docs.edits(r.Gone, svc.Maker.Cluster, policy.Namespace, policy.TopicPolicies), r.DryRun)
-	ofTopics, err := svc.clearTopics(ctx, r, docs.served(result.Cluster, r.Gone), result.Changes)
+	stillListed := slices.ContainsFunc(result.Changes, change.Change.IsSkipped)
+	ofTopics, err := svc.clearTopics(ctx, r, docs.served(result.Cluster, r.Gone), stillListed)
 	result.Changes = append(result.Changes, ofTopics...)
 	if err != nil || !r.Records {
 		return result, err
 	}
 	steps := append(docs.edits(r.Gone, svc.Maker.Cluster, policy.Tenant, policy.ClusterRecord), docs.deletes(r.Gone)...)
-	if at := slices.IndexFunc(result.Changes, isSkipped); at >= 0 {
+	if at := slices.IndexFunc(result.Changes, change.Change.IsSkipped); at >= 0 {
 		refuseAll(steps, result.Changes[at].Key)
-	} else if at := slices.IndexFunc(steps, func(s *change.Step) bool { return isSkipped(s.Change) }); at >= 0 {
+	} else if at := slices.IndexFunc(steps, (*change.Step).IsSkipped); at >= 0 {
 		refuseAll(steps, steps[at].Key)
 	}
 	ofRecords, _ := maker.Take(ctx, steps, r.DryRun)
@@ -96,11 +97,9 @@ func (svc Service) Retire(ctx context.Context, r Request) (Retired, error) {
 	return result, cmp.Or(svc.Switches.SetPaused(ctx, r.Gone, false), svc.Switches.SetMark(ctx, breakglass.With(r.Gone), false))
 }
 
-func isSkipped(c change.Change) bool { return c.Action == change.Skip }
-
 func refuseAll(steps []*change.Step, blocker string) {
 	for _, s := range steps {
-		if s.Action != change.Skip {
+		if !s.IsSkipped() {
 			s.Refuse(fmt.Errorf("it waits until %q is mended", blocker))
 		}
 	}

@@ -30,7 +30,7 @@ const (
 )
 
 // clearTopics takes the cluster out of the topics' own lists, and has the brokers drop what they keep for it.
-func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []string, earlier []change.Change) ([]change.Change, error) {
+func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []string, stillListed bool) ([]change.Change, error) {
 	var client pulsar.Client
 	connect := sync.OnceValues(func() (_ pulsar.Client, err error) {
 		client, err = svc.Connect()
@@ -46,7 +46,7 @@ func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []stri
 				return err
 			}
 			// While a list may still name the cluster, an unload would disconnect clients for nothing.
-			mayUnload := !slices.ContainsFunc(earlier, isSkipped) && !slices.ContainsFunc(ofLists, isSkipped)
+			mayUnload := !stillListed && !slices.ContainsFunc(ofLists, change.Change.IsSkipped)
 			ofBacklogs, err := svc.clearBacklogs(ctx, r, namespace, mayUnload)
 			changes[i] = append(ofLists, ofBacklogs...)
 			return err
