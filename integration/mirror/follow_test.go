@@ -137,21 +137,6 @@ func (p pair) quiet(t *testing.T) {
 	}
 }
 
-func (p pair) restore(t *testing.T) {
-	topic := p.namespace(t, "restored", standby) + "t"
-	p.furnish(t, topic)
-	file := filepath.Join(t.TempDir(), "east.backup")
-	p.run(t, 0, "backup --cluster east "+file)
-	expect.Call(t, p.east, del, topic+"?force=true", nil)
-	expect.Gone(t, p.west, topic+"/partitions")
-	p.held(t, p.west, urlOf(topic))
-
-	p.run(t, 0, "restore --cluster east --only acme/restored --yes "+file, "subscription:"+urlOf(topic)+"/keep")
-	for _, c := range p.Clusters {
-		isFurnished(t, c, topic)
-	}
-}
-
 func (p pair) plan(t *testing.T) {
 	const topic = "persistent/later/on/t"
 	expect.Call(t, p.east, put, "tenants/later", `{"allowedClusters":["east","west"]}`)

@@ -64,6 +64,8 @@ func TestTheMirror(t *testing.T) {
 	t.Run("a plan shows what a new rule would bring", p.plan)
 	t.Run("nothing echoes, and no idle topic is loaded", p.quiet)
 	t.Run("a restore brings a deleted topic back", p.restore)
+	t.Run("a restore sees what has only just been deleted", p.restoreAtOnce)
+	t.Run("a revert sees what has only just been deleted", p.revertAtOnce)
 }
 
 // namespace makes one on east, and returns what starts its topics' paths.

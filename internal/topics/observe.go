@@ -139,7 +139,7 @@ func (v *visit) readPolicies(ctx context.Context, o *mirror.Object) (err error) 
 	feed := v.namespace.feed
 	synced, _ := feed.State()
 	isAbsent := feed.Get(v.topic.Name, o.Key.Part).Document == nil
-	if !synced || len(v.wrote)+len(v.memory.missed) > 0 || isAbsent && len(o.Key.Settings(o.Entry.Has)) > 0 || hold.Clearing(o.Entry.Hold) {
+	if !synced || v.look.awaited || len(v.wrote)+len(v.memory.missed) > 0 || isAbsent && len(o.Key.Settings(o.Entry.Has)) > 0 || hold.Clearing(o.Entry.Hold) {
 		if err := feed.Sync(ctx); err != nil {
 			return err
 		}

@@ -65,6 +65,8 @@ type look struct {
 	live bool
 	// scanned: a scan has asked for it.
 	scanned bool
+	// awaited: an operator's command waits for it.
+	awaited bool
 	// cursors were named by hints, and may have gone since.
 	cursors []string
 }
@@ -72,7 +74,7 @@ type look struct {
 func (l look) and(other look) look {
 	return look{
 		schemas: l.schemas || other.schemas, hinted: l.hinted || other.hinted, live: l.live || other.live,
-		scanned: l.scanned || other.scanned, cursors: append(l.cursors, other.cursors...),
+		scanned: l.scanned || other.scanned, awaited: l.awaited || other.awaited, cursors: append(l.cursors, other.cursors...),
 	}
 }
 
@@ -84,6 +86,7 @@ type memory struct {
 	schemas    map[admin.Topic]bool // of the topics that were met; false once deleted
 	missed     map[string]time.Time // when each mirrored key was first found to have gone
 	accepted   []string             // the digests of the schemas that the broker has just taken
+	sighted    bool                 // the last attempt has logged all that the broker had
 }
 
 // queue decides which jobs run when. It does no I/O.
@@ -127,6 +130,12 @@ func (q *queue) addLook(key policy.Key, l look, background bool) {
 	j.due, j.again, j.rechecking = time.Time{}, j.running, false
 }
 
+// awaits reports whether an awaited look has yet to log what it finds.
+func (q *queue) awaits(path string) bool {
+	j := q.jobs[path]
+	return j != nil && (j.look.awaited || j.running && j.looking.awaited)
+}
+
 func (q *queue) enter(j *job) {
 	switch {
 	case j.clearing:
@@ -160,6 +169,7 @@ func (q *queue) start(now time.Time) (started []*job) {
 			}
 			q.running[lane]++
 			j.running, j.again = true, false
+			j.memory.sighted = false
 			j.looking, j.look = j.look, look{}
 			started = append(started, j)
 		}
@@ -185,7 +195,12 @@ func (q *queue) finish(j *job, err error, now time.Time) {
 		if j.attempts == 0 {
 			j.since = now
 		}
-		j.failed, j.due = now, now.Add(min(firstPause<<min(j.attempts, 16), lastPause))
+		j.looking.awaited = j.looking.awaited && !j.memory.sighted
+		pause := min(firstPause<<min(j.attempts, 16), lastPause)
+		if j.looking.awaited && len(j.memory.missed) > 0 { // its second look must not wait out older failures
+			pause = min(pause, recheckPause)
+		}
+		j.failed, j.due = now, now.Add(pause)
 		j.attempts++
 		j.look, j.rechecking = j.look.and(j.looking), false
 		q.paused = append(q.paused, j)

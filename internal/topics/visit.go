@@ -61,6 +61,7 @@ func (a *attempt) mirror(ctx context.Context) error {
 		if err != nil {
 			return cmp.Or(failure, err)
 		}
+		v.memory.sighted = !waits
 		tasks, err := v.work(t)
 		switch {
 		case err != nil:

@@ -11,6 +11,7 @@ import (
 
 	"geosync/compaction"
 	"geosync/internal/api"
+	"geosync/internal/display"
 	"geosync/internal/store"
 	"geosync/policy"
 	"geosync/policy/document"
@@ -69,6 +70,20 @@ type Maker struct {
 	// Fold and Order read and write the keys that have no znode.
 	Fold  func() *compaction.Snapshot
 	Order func(context.Context, core.Ordered) store.Result
+	// Look has the mirror log what the broker has of some keys, and names the topics of which it could not.
+	Look func(context.Context, []policy.Key) (unseen []policy.Key, err error)
+}
+
+// CatchUp comes before a plan, since the fold can trail the broker by seconds. Its Skip stands for what the plan may miss.
+func (m Maker) CatchUp(ctx context.Context, keys []policy.Key) ([]Change, error) {
+	unseen, err := m.Look(ctx, keys)
+	if err != nil || len(unseen) == 0 {
+		return nil, err
+	}
+	missed, _ := Describe(unseen[0], nil, nil)
+	missed.Action = Skip
+	missed.Note = fmt.Sprintf("the broker does not say what it has of %s, such as this, so their latest changes may be missed", display.Count(len(unseen), "topic"))
+	return []Change{missed}, nil
 }
 
 // Documents returns that of each key, by its path.

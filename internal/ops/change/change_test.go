@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"geosync/policy"
+	"geosync/policy/keyname"
 )
 
 func TestAnOperatorsChangeIsRefusedWhereItEndangersTopics(t *testing.T) {
@@ -38,5 +39,15 @@ func TestAnOperatorsChangeIsRefusedWhereItEndangersTopics(t *testing.T) {
 		if err := c.maker.Endangers(t.Context(), key, doc(c.before), doc(c.after)); (err != nil) != c.refused {
 			t.Errorf("case %d: got %v", i, err)
 		}
+	}
+}
+
+func TestATopicThatTheMirrorCannotSeeCountsAsSkipped(t *testing.T) {
+	const name = "topic:persistent://acme/orders/t"
+	key, _ := keyname.Parse(name)
+	blind := Maker{Look: func(_ context.Context, keys []policy.Key) ([]policy.Key, error) { return keys, nil }}
+	missed, err := blind.CatchUp(t.Context(), []policy.Key{key})
+	if err != nil || len(missed) != 1 || missed[0].Key != name || !missed[0].IsSkipped() || missed[0].Fields == nil {
+		t.Errorf("got %+v, %v", missed, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"geosync/internal/api"
 	"geosync/internal/display"
 	"geosync/internal/ops/change"
+	"geosync/internal/ops/holds"
 	"geosync/policy"
 	"geosync/policy/keyname"
 )
@@ -54,10 +55,13 @@ func (r Reader) Revert(ctx context.Context, m change.Maker, request Revert) (Rev
 	case time.Since(request.Since) > r.Kept()+time.Minute:
 		return Reverted{}, fmt.Errorf("changes are kept for %v, by the file's history; give a later time, or restore a backup", r.Kept())
 	}
+	missed, err := m.CatchUp(ctx, shownKeys(m.Fold(), request.Pattern))
+	if err != nil {
+		return Reverted{}, err
+	}
 	result := Reverted{Cluster: r.Cluster, Left: []Left{}}
 	fold := m.Fold()
 	byPath := map[string][]entry{}
-	var err error
 	result.KeptSince, err = r.scan(ctx, request.Choice, func(e entry) {
 		// A revert must not move clients. What came after the fold is met when the key is written.
 		if e.key.Kind.IsControl() || e.header.Seq > fold.Head().Seq {
@@ -86,7 +90,17 @@ func (r Reader) Revert(ctx context.Context, m change.Maker, request Revert) (Rev
 		return result, change.ErrNotAsShown
 	}
 	result.Changes, result.Written = m.Take(ctx, steps, request.DryRun)
+	result.Changes = append(result.Changes, missed...)
 	return result, nil
+}
+
+func shownKeys(fold *compaction.Snapshot, pattern string) (keys []policy.Key) {
+	for _, path := range fold.Paths(func(_ uint64, shown bool) bool { return shown }) {
+		if key := keyname.At(path); holds.Matches(pattern, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // outcome is a cluster's keys once some have other docs.

@@ -93,10 +93,8 @@ func (svc Service) read(ctx context.Context, name string) (key policy.Key, znode
 		return key, nil, Absent, err
 	}
 	if key.Kind.IsMirrored() {
-		if doc := svc.Fold().Doc(key.Path); doc != nil {
-			return key, doc, 0, nil
-		}
-		return key, nil, Absent, nil
+		znode, version = svc.mirrored(key)
+		return key, znode, version, nil
 	}
 	nodes, err := svc.Store.Read(ctx, []string{key.Path})
 	switch {
@@ -109,6 +107,13 @@ func (svc Service) read(ctx context.Context, name string) (key policy.Key, znode
 	default:
 		return key, nodes[0].Data, nodes[0].Stat.Version, nil
 	}
+}
+
+func (svc Service) mirrored(key policy.Key) (doc []byte, version int64) {
+	if doc := svc.Fold().Doc(key.Path); doc != nil {
+		return doc, 0
+	}
+	return nil, Absent
 }
 
 // Get reads the store itself, so it needs no leader.
@@ -137,6 +142,14 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 	}
 	if key.Kind.IsMirrored() && !w.Delete {
 		return result, fmt.Errorf("%s follows what the brokers have; change it with pulsar-admin", name)
+	}
+	if key.Kind.IsMirrored() && before == nil { // it may just have been made
+		if unseen, err := svc.Look(ctx, []policy.Key{key}); err != nil {
+			return result, err
+		} else if len(unseen) > 0 {
+			return result, fmt.Errorf("the broker does not say whether it has %s", name)
+		}
+		before, version = svc.mirrored(key)
 	}
 	if key.Kind == policy.FailoverDecision && (!w.Delete || !canary.Is(path.Base(key.Path))) {
 		return result, fmt.Errorf("%s steers clients, so only `geosync failover to` changes it", name)

@@ -38,13 +38,20 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 			add(parent)
 		}
 	}
-	for _, path := range slices.Concat(b.All(), slices.Collect(maps.Keys(znodes))) {
-		// A restore must not move clients.
-		if key, ok := policy.ParseKey(path, optIn...); ok && !key.Kind.IsControl() && (o.Only == "" || key.Under(o.Only)) {
-			add(key)
-		}
+	for _, key := range o.choose(slices.Concat(b.All(), slices.Collect(maps.Keys(znodes))), optIn) {
+		add(key)
 	}
 	return steps, newer
+}
+
+func (o RestoreOptions) choose(paths, optIn []string) (keys []policy.Key) {
+	for _, path := range paths {
+		// A restore must not move clients.
+		if key, ok := policy.ParseKey(path, optIn...); ok && !key.Kind.IsControl() && (o.Only == "" || key.Under(o.Only)) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Restore rolls keys back to a backup, as new writes.
@@ -59,6 +66,10 @@ func Restore(ctx context.Context, m change.Maker, optIn []string, request backup
 		return Restored{}, fmt.Errorf("the backup is of cluster %q, not of %s", b.Cluster, m.Cluster)
 	case !b.Whole():
 		return Restored{}, errors.New("records are missing from the backup")
+	}
+	missed, err := m.CatchUp(ctx, o.choose(b.All(), optIn))
+	if err != nil {
+		return Restored{}, err
 	}
 	znodes, err := m.Documents(ctx, optIn)
 	if err != nil {
@@ -78,5 +89,6 @@ func Restore(ctx context.Context, m change.Maker, optIn []string, request backup
 		return Restored{}, change.ErrNotAsShown
 	}
 	result.Changes, result.Written = m.Take(ctx, steps, o.DryRun)
+	result.Changes = append(result.Changes, missed...)
 	return result, nil
 }
