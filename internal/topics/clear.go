@@ -6,13 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/wait"
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
 	"geosync/synchronizer/core"
 )
+
+// readerStart is the time for a broker to connect its reader of topic policies, as it does when a schema's
+// delete loads a bundle. No route waits for that. An unload cannot stop one that is still connecting,
+// which would make its topic again while the namespace is deleted, out of reach of any later call.
+const readerStart = time.Second
 
 var errMovedOn = errors.New("its hold has changed")
 
@@ -154,6 +161,9 @@ func (c clearing) namespace(ctx context.Context) error {
 	if err := c.deleteSchemas(ctx, func(t admin.Topic, pending bool) bool { return pending && !t.IsSystem() }); err != nil {
 		return err
 	}
+	if len(c.memory.schemas) > 0 && !c.memory.paused {
+		return c.pauseAndRepeat(ctx)
+	}
 	// Only this keeps a broker from making the system topics again.
 	if err := c.guard(); err != nil {
 		return err
@@ -165,6 +175,17 @@ func (c clearing) namespace(ctx context.Context) error {
 	// and the broker's own clients of system topics always can.
 	c.allowed = func(e policy.Entry) bool { return e.Doc == nil || e.Hold == hold.Cleanup }
 	return c.deleteSchemas(ctx, func(t admin.Topic, _ bool) bool { return c.memory.contested || t.IsSystem() })
+}
+
+// pauseAndRepeat starts over, since a client may come in the pause. A job pauses
+// only once, or a topic that keeps coming back would do so in every pause.
+func (c clearing) pauseAndRepeat(ctx context.Context) error {
+	if !wait.Sleep(ctx, readerStart) {
+		return ctx.Err()
+	}
+	c.memory.paused = true
+	c.repeated = true
+	return c.namespace(ctx)
 }
 
 // noteFormerTopics adds the schemas of a namespace's deleted partitioned topics.

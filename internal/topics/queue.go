@@ -82,6 +82,7 @@ func (l look) and(other look) look {
 type memory struct {
 	strays     bool                 // partitions were made while the topic was being deleted
 	contested  bool                 // clients made topics again during a clean-up
+	paused     bool                 // a namespace's clean-up has waited for the broker's reader
 	noPolicies bool                 // a partitioned topic's policies are deleted
 	schemas    map[admin.Topic]bool // of the topics that were met; false once deleted
 	missed     map[string]time.Time // when each mirrored key was first found to have gone

@@ -291,6 +291,24 @@ func TestASweepSparesATopicThatComesIntoUseMeanwhile(t *testing.T) {
 	}
 }
 
+// The unload would drop a non-persistent topic, and the broker would then find the namespace empty.
+func TestASweepDoesNotUnloadANamespaceThatAClientHasComeTo(t *testing.T) {
+	inPair(t, servedByBoth, func(t *testing.T, p pair) {
+		p.broker.Put(inOrders+"plain", admintest.Topic{})
+		p.broker.Intercept(func(r *http.Request) int {
+			if strings.HasSuffix(r.URL.Path, "/plain/schema") {
+				time.AfterFunc(500*time.Millisecond, func() { p.broker.Put(inOrders+"late", admintest.Topic{Connected: true}) })
+			} else if strings.HasSuffix(r.URL.Path, "/unload") {
+				t.Error("it was unloaded")
+			}
+			return 0
+		})
+		p.east.Delete(orders)
+		p.west.AwaitHold(orders, hold.Delete)
+		p.wantTopics(inOrders + "late")
+	})
+}
+
 func TestNothingIsDeletedWhileTheBrokerCannotSayWhatIsInUse(t *testing.T) {
 	inPair(t, servedByBoth, func(_ *testing.T, p pair) {
 		p.partitioned(1)
@@ -350,6 +368,42 @@ func TestTheSchemaOfASystemTopicThatWasNeverListedGoesToo(t *testing.T) {
 		p.approveDelete(orders)
 		p.west.AwaitDoc(orders, "")
 		p.Await("its schema is deleted after the namespace", sweptLast.Load)
+	})
+}
+
+func TestANamespaceIsNotUnloadedWhileItsReaderOfPoliciesStarts(t *testing.T) {
+	inPair(t, servedByBoth, func(t *testing.T, p pair) {
+		p.broker.Put(inOrders+"plain", admintest.Topic{Messages: 1})
+		p.east.Delete(orders)
+		var loadedAt time.Time
+		gaps := make(chan time.Duration, 1)
+		p.broker.Intercept(func(r *http.Request) int {
+			if strings.HasSuffix(r.URL.Path, "/plain/schema") {
+				loadedAt = time.Now()
+			} else if strings.HasSuffix(r.URL.Path, "/unload") && !loadedAt.IsZero() {
+				gaps <- time.Since(loadedAt)
+			}
+			return 0
+		})
+		p.approveDelete(orders)
+		if gap := <-gaps; gap < time.Second {
+			t.Errorf("it was unloaded %s after a call that loads a bundle", gap)
+		}
+	})
+}
+
+func TestANamespaceGoesThoughItsTopicIsMadeAgainAfterEveryDelete(t *testing.T) {
+	inPair(t, servedByBoth, func(t *testing.T, p pair) {
+		p.broker.Put(inOrders+"plain", admintest.Topic{Messages: 1})
+		p.east.Delete(orders)
+		p.broker.Intercept(func(r *http.Request) int {
+			if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/plain") {
+				time.AfterFunc(50*time.Millisecond, func() { p.broker.Put(inOrders+"plain", admintest.Topic{}) })
+			}
+			return 0
+		})
+		p.approveDelete(orders)
+		p.west.AwaitDoc(orders, "")
 	})
 }
 
