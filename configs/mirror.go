@@ -55,6 +55,11 @@ func (c *Config) GroupsOf(key policy.Key, lists policy.Lists) []Group {
 	return slices.DeleteFunc(slices.Clone(c.Failover), func(g Group) bool { return !g.Covers(key, lists) })
 }
 
+// MirrorsAny reports whether the file has any namespace mirrored.
+func (c *Config) MirrorsAny() bool {
+	return len(c.Mirror) > 0 || c.Mirror == nil && len(c.Failover) > 0
+}
+
 // Mirrors returns the kinds that a cluster mirrors in a namespace with these lists.
 func (c *Config) Mirrors(cluster string, key policy.Key, lists policy.Lists) (kinds []policy.Kind) {
 	if canary.Is(key.Tenant) {

@@ -41,6 +41,8 @@ type Options struct {
 	Log      wal.Log
 	Broker   broker
 	Switches breakglass.Switches
+	// FlushMirror, if set, answers a wait for what is sighted or copied.
+	FlushMirror func(ctx context.Context, copied bool) error
 	// Lacking, if set, names a broker that may lack a change up to a sequence, and says whether waiting is in vain.
 	Lacking func(seq uint64, unwatched int) (reason string, final bool)
 	Scope   policy.Scope

@@ -73,6 +73,11 @@ func (s *Synchronizer) verdict(ctx context.Context, w causal.Wait) (causal.Verdi
 
 // wait lasts until it has a verdict, or ctx or the term ends.
 func (t *term) wait(ctx context.Context, w causal.Wait) causal.Verdict {
+	if (w.Sighted || w.Copied) && t.options.FlushMirror != nil {
+		if err := t.options.FlushMirror(ctx, w.Copied); err != nil {
+			return causal.Verdict{Reason: fmt.Sprintf("the mirror of %s is behind: %v", t.options.Cluster, err)}
+		}
+	}
 	for w.Adopted && !t.options.Store.Flush(ctx) {
 		if !wait.Sleep(ctx, recheckInterval) {
 			return causal.Verdict{Reason: t.options.Cluster + " cannot watch its store"}

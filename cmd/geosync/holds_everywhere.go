@@ -137,7 +137,7 @@ func refreshed(r remote, shown []holds.Hold) (list []holds.Hold, err error) {
 	if len(shown) == 0 {
 		return nil, nil
 	}
-	if _, err := callLeader(r, syncs.SyncRoute, syncs.Sync{}); err != nil {
+	if _, err := callLeader(r, syncs.SyncRoute, syncs.Sync{StoreOnly: true}); err != nil {
 		return nil, err
 	}
 	now, err := callLeader(r, holds.ListRoute, holds.Query{})

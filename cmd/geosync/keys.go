@@ -147,8 +147,9 @@ func newDeleteCommand(g *globals) *cobra.Command {
 	return w.command(&cobra.Command{
 		Use:   "delete KEY --cluster C",
 		Short: "Delete a key through the log",
-		Long: `Delete a key's document, here and on the peers. It removes no topic here, so it is
-refused while topics under the key are in use: delete those with pulsar-admin.
+		Long: `Delete a key's document, here and on the peers. It is refused while topics under
+the key are in use here: delete those with pulsar-admin. It removes no topic here,
+except the one that a mirrored key stands for.
 
 ` + keyHelp,
 		Example: "  geosync delete acme/scratch --cluster east",

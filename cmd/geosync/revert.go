@@ -50,8 +50,8 @@ func revert(r remote, c consent, request history.Revert) error {
 		return err
 	}
 	plan := keptText(result.Cluster, result.KeptSince)
-	if result.Chosen == 0 && plan != "" {
-		return fmt.Errorf("%s lists no change in that time. %s", r.cluster.Name, strings.TrimSpace(plan))
+	if doubts := plan + skippedText(result.Changes); result.Chosen == 0 && doubts != "" {
+		return fmt.Errorf("%s lists no change in that time. %s", r.cluster.Name, strings.TrimSpace(doubts))
 	} else if result.Chosen == 0 {
 		return fmt.Errorf("%s lists no change in that time%s", r.cluster.Name, chosenBy([]string{request.Pattern}))
 	}

@@ -39,8 +39,9 @@ func TestTheMirror(t *testing.T) {
 	west := lab.ClusterOptions{Name: "west", Settings: map[string]string{
 		"brokerDeleteInactiveTopicsFrequencySeconds": "1", "brokerDeleteInactiveTopicsMaxInactiveDurationSeconds": "8",
 	}}
+	east := lab.ClusterOptions{Name: "east", Settings: map[string]string{"forceDeleteNamespaceAllowed": "true"}}
 	f, err := lab.ForTest(t).StartFederation(t.Context(), lab.FederationOptions{
-		Clusters: []lab.ClusterOptions{{Name: "east"}, west}, Links: []string{"east <-> west"}, Flavour: expect.Flavour,
+		Clusters: []lab.ClusterOptions{east, west}, Links: []string{"east <-> west"}, Flavour: expect.Flavour,
 		ExtraConfig: "mirror: [{namespaces: [acme]}]\nfailover: {geo: {clusters: [east, west], namespaces: [acme/geo]}}",
 	})
 	lab.Must(t, err)
@@ -54,6 +55,8 @@ func TestTheMirror(t *testing.T) {
 		"names that need encoding":                            p.oddNames,
 		"a delete takes unused copies along":                  p.unusedCopiesGo,
 		"a topic that is made again at once inherits nothing": p.madeAgainAtOnce,
+		"a new namespace inherits nothing":                    p.namespaceMadeAgain,
+		"an operator's delete is done or refused":             p.operatorsDelete,
 		"a burst stalls no broker":                            p.burst,
 		"a copy in use is held":                               p.usedCopyIsHeld,
 		"a copy outlives housekeeping":                        p.copyOutlives,
@@ -63,6 +66,7 @@ func TestTheMirror(t *testing.T) {
 	})
 	t.Run("a plan shows what a new rule would bring", p.plan)
 	t.Run("nothing echoes, and no idle topic is loaded", p.quiet)
+	t.Run("a sync waits for the mirror", p.syncCoversIt)
 	t.Run("a restore brings a deleted topic back", p.restore)
 	t.Run("a restore sees what has only just been deleted", p.restoreAtOnce)
 	t.Run("a revert sees what has only just been deleted", p.revertAtOnce)

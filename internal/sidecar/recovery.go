@@ -34,7 +34,7 @@ func (s *sidecar) wireRecovery() {
 func (s *sidecar) maker() change.Maker {
 	return change.Maker{
 		Cluster: s.Cluster.Name, Store: s.store, Writer: s.writer,
-		AtStake: s.broker.AtStake, HasPlainTopic: s.broker.HasPlainTopic, Wrote: s.reconciler.Adopt,
+		AtStake: s.broker.AtStake, HasPlainTopic: s.broker.HasPlainTopic, CopyInUse: s.broker.CopyInUse, Wrote: s.reconciler.Adopt,
 		Fold: s.syncer.Snapshot, Order: s.syncer.Order, Look: s.reconciler.Look,
 	}
 }

@@ -113,8 +113,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	s.syncer = synchronizer.New(synchronizer.Options{
 		Cluster: own.Name, API: own.APIs[o.Replica], Siblings: others,
 		Store: s.store, Log: s.log, Broker: broker, Switches: s.switches,
-		Lacking: func(seq uint64, unwatched int) (string, bool) { return s.refresher.Lacking(seq, unwatched) },
-		Scope:   own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
+		FlushMirror: func(ctx context.Context, copied bool) error { return s.reconciler.Flush(ctx, copied) },
+		Lacking:     func(seq uint64, unwatched int) (string, bool) { return s.refresher.Lacking(seq, unwatched) },
+		Scope:       own.Scope, MaxClockLead: own.MaxClockLead, Logger: o.Logger, Registerer: s.registry,
 	})
 	s.wireConcerns()
 	if err := s.putInForce(o.Config.From(own.Name), o.Source); err != nil {

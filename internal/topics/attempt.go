@@ -20,7 +20,7 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	if a.key.Kind.IsMirrored() && a.key.Topic == "" {
+	if isScan(a.key) {
 		return a.scan(ctx)
 	} else if a.key.Kind.IsMirrored() {
 		return a.mirror(ctx)

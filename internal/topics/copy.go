@@ -99,6 +99,9 @@ func (v *visit) deleteCopy(ctx context.Context, task mirror.Task) (err error) {
 		err = broker.Unsubscribe(ctx, v.topic, keyname.PartOf(task.Key), force)
 	case policy.Schemas:
 		err = broker.DeleteSchema(ctx, v.topic)
+	case policy.OwnPolicies: // they have outlived their topic
+		v.swept = true
+		err = broker.DeleteTopicPolicies(ctx, v.topic)
 	default:
 		v.look.schemas = true
 		err = broker.DeleteTopic(ctx, v.topic, force)

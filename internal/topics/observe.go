@@ -23,7 +23,7 @@ func (v *visit) observe(ctx context.Context) (t mirror.Topic, err error) {
 	t = mirror.Topic{
 		Scope: m.Scope, Cluster: v.options.Cluster, Presence: m.presence, Replicated: m.replicated,
 		Taking:   time.Now().Before(m.takingTill) || m.Migration.To == v.options.Cluster,
-		Uploaded: v.uploaded, Whole: v.entry(keyname.Path(v.topic.Whole().String())),
+		Uploaded: v.uploaded, Swept: v.swept, Whole: v.entry(keyname.Path(v.topic.Whole().String())),
 	}
 	if v.topic.Whole() != v.topic {
 		t.Form = mirror.Partition
@@ -139,7 +139,7 @@ func (v *visit) readPolicies(ctx context.Context, o *mirror.Object) (err error) 
 	feed := v.namespace.feed
 	synced, _ := feed.State()
 	isAbsent := feed.Get(v.topic.Name, o.Key.Part).Document == nil
-	if !synced || v.look.awaited || len(v.wrote)+len(v.memory.missed) > 0 || isAbsent && len(o.Key.Settings(o.Entry.Has)) > 0 || hold.Clearing(o.Entry.Hold) {
+	if !synced || v.look.ticket != 0 || len(v.wrote)+len(v.memory.missed) > 0 || isAbsent && len(o.Key.Settings(o.Entry.Has)) > 0 || hold.Clearing(o.Entry.Hold) {
 		if err := feed.Sync(ctx); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -65,8 +66,8 @@ type look struct {
 	live bool
 	// scanned: a scan has asked for it.
 	scanned bool
-	// awaited: an operator's command waits for it.
-	awaited bool
+	// ticket is that of the first caller who waits for it, or 0. So later callers keep no earlier one waiting.
+	ticket uint64
 	// cursors were named by hints, and may have gone since.
 	cursors []string
 }
@@ -74,7 +75,8 @@ type look struct {
 func (l look) and(other look) look {
 	return look{
 		schemas: l.schemas || other.schemas, hinted: l.hinted || other.hinted, live: l.live || other.live,
-		scanned: l.scanned || other.scanned, awaited: l.awaited || other.awaited, cursors: append(l.cursors, other.cursors...),
+		scanned: l.scanned || other.scanned, cursors: append(l.cursors, other.cursors...),
+		ticket: min(cmp.Or(l.ticket, other.ticket), cmp.Or(other.ticket, l.ticket)),
 	}
 }
 
@@ -96,6 +98,8 @@ type queue struct {
 	ready   [lanes][]*job
 	paused  []*job
 	running [lanes]int
+	ended   int    // how many jobs have succeeded
+	tickets uint64 // the last one given
 }
 
 func newQueue() *queue { return &queue{jobs: map[string]*job{}} }
@@ -131,10 +135,16 @@ func (q *queue) addLook(key policy.Key, l look, background bool) {
 	j.due, j.again, j.rechecking = time.Time{}, j.running, false
 }
 
-// awaits reports whether an awaited look has yet to log what it finds.
-func (q *queue) awaits(path string) bool {
+func (q *queue) newTicket() uint64 {
+	q.tickets++
+	return q.tickets
+}
+
+// awaits reports whether the look for a ticket has yet to log what it finds.
+func (q *queue) awaits(path string, ticket uint64) bool {
 	j := q.jobs[path]
-	return j != nil && (j.look.awaited || j.running && j.looking.awaited)
+	serves := func(l look) bool { return l.ticket != 0 && l.ticket <= ticket }
+	return j != nil && (serves(j.look) || j.running && serves(j.looking))
 }
 
 func (q *queue) enter(j *job) {
@@ -190,15 +200,18 @@ func (q *queue) finish(j *job, err error, now time.Time) {
 	j.running, j.err = false, err
 	if err == nil {
 		j.added = now
+		q.ended++
 	}
 	switch {
 	case err != nil: // it backs off even if its key changed meanwhile, which the attempt itself may have done
 		if j.attempts == 0 {
 			j.since = now
 		}
-		j.looking.awaited = j.looking.awaited && !j.memory.sighted
+		if j.memory.sighted {
+			j.looking.ticket = 0
+		}
 		pause := min(firstPause<<min(j.attempts, 16), lastPause)
-		if j.looking.awaited && len(j.memory.missed) > 0 { // its second look must not wait out older failures
+		if j.looking.ticket != 0 && len(j.memory.missed) > 0 { // its second look must not wait out older failures
 			pause = min(pause, recheckPause)
 		}
 		j.failed, j.due = now, now.Add(pause)

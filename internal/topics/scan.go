@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/topics/mirror"
 	"geosync/policy"
 	"geosync/policy/keyname"
 )
@@ -13,6 +14,8 @@ import (
 func scanOf(namespace string) policy.Key {
 	return policy.Key{Path: policy.PlainTopic.Under(namespace), Kind: policy.PlainTopic, Namespace: namespace, Domain: "persistent"}
 }
+
+func isScan(key policy.Key) bool { return key.Kind.IsMirrored() && key.Topic == "" }
 
 // addScan and scanAll need the mutex.
 func (t *term) addScan(namespace string) {
@@ -32,10 +35,11 @@ func (a *attempt) scan(ctx context.Context) error {
 	namespace := a.key.Namespace
 	m, s := a.surroundings(ctx)
 	names := map[string]bool{}
+	livesMatter := m.isMirroring() || m.presence == mirror.JustDeleted
 	for _, kind := range policy.MirroredKinds() {
 		for _, path := range a.log.Under(kind.Under(namespace)) {
 			e := a.entry(path)
-			if topic, err := admin.TopicOf(keyname.At(path)); err == nil && (e.Has != nil || m.isMirroring() && len(e.State.Living()) > 0) {
+			if topic, err := admin.TopicOf(keyname.At(path)); err == nil && (e.Has != nil || livesMatter && len(e.State.Living()) > 0) {
 				names[topic.Name] = true
 			}
 		}
@@ -48,7 +52,7 @@ func (a *attempt) scan(ctx context.Context) error {
 	a.tell(func(*term) {
 		for _, name := range slices.Sorted(maps.Keys(names)) {
 			if key, ok := jobOf(admin.PersistentTopic(namespace, name)); ok {
-				a.queue.addLook(key, look{schemas: true, scanned: true}, true)
+				a.queue.addLook(key, look{schemas: true, scanned: true, ticket: a.look.ticket}, true)
 			}
 		}
 	})

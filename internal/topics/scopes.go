@@ -21,10 +21,22 @@ type standing struct {
 	mirror.Scope
 	presence   mirror.Presence
 	replicated bool
+	shown      bool
 }
 
 func (s standing) equal(other standing) bool {
 	return s.Equal(other.Scope) && s.presence == other.presence && s.replicated == other.replicated
+}
+
+// after keeps the owners of a namespace that has gone, since its document named some of them.
+func (s standing) after(before standing) standing {
+	isDeleted := s.presence == mirror.Deleted && before.presence != mirror.Deleted
+	awaitsNamesake := !s.shown && (before.presence == mirror.Going || before.presence == mirror.JustDeleted)
+	if isDeleted || awaitsNamesake {
+		s.presence = mirror.JustDeleted
+		s.Group, s.Active, s.Since = before.Group, before.Active, before.Since
+	}
+	return s
 }
 
 func (s standing) isMirroring() bool { return len(s.Kinds) > 0 && s.presence == mirror.Served }
@@ -87,16 +99,15 @@ func (t *term) rescopeAll() {
 
 func (t *term) standingOf(key policy.Key) (s standing) {
 	var n namespace
-	var shown bool
-	t.locked(func() { n, shown = t.namespaces[key.Namespace] })
+	t.locked(func() { n, s.shown = t.namespaces[key.Namespace] })
 	if t.options.Scope != nil && !isLegacy(key) {
 		s.Scope = t.options.Scope(key, n.lists).During(n.migration, t.options.Cluster)
 	}
 	s.replicated = len(n.lists.Targets(t.options.Cluster)) > 0
 	switch {
-	case !shown && len(t.entry(key.Path).State.Living()) == 0:
+	case !s.shown && len(t.entry(key.Path).State.Living()) == 0:
 		s.presence = mirror.Deleted
-	case shown && n.going:
+	case s.shown && n.going:
 		s.presence = mirror.Going
 	case n.lists.Serves(t.options.Cluster):
 		s.presence = mirror.Served
@@ -116,6 +127,9 @@ func (t *term) enrol(key policy.Key, hasKeys bool) {
 	now := t.standingOf(key)
 	t.tell(func(*term) {
 		m := t.mirrors[key.Namespace]
+		if m != nil {
+			now = now.after(m.standing)
+		}
 		if m == nil && len(now.Kinds) == 0 && !hasKeys || m != nil && m.equal(now) {
 			return
 		}

@@ -38,7 +38,7 @@ type visit struct {
 	wrote  map[string]bool // the keys of the last pass's tasks
 	events map[string]int  // by scope, what the feed counts if only the mirror has written
 	// What the passes so far have done or met.
-	subscribed, refused, uploaded bool
+	subscribed, refused, uploaded, swept bool
 }
 
 func (a *attempt) mirror(ctx context.Context) error {

@@ -16,6 +16,9 @@ type Wait struct {
 	Sources []string `json:"sources,omitempty"`
 	// Adopted asks that all changes in the store so far are in the log.
 	Adopted bool `json:"adopted,omitempty"`
+	// Sighted asks the same of the brokers' mirrored objects, and Copied also that they have what the log says of those.
+	Sighted bool `json:"sighted,omitempty"`
+	Copied  bool `json:"copied,omitempty"`
 	// Heard asks only that every broker has what is applied now.
 	Heard bool `json:"heard,omitempty"`
 	// Unwatched, with Heard, is how many brokers the gateways know to have no watch.

@@ -92,6 +92,6 @@ func (r *remote) holds(ctx context.Context) ([]holds.Hold, error) {
 
 // sync gives up by itself, and so names the link, before the call's time is up.
 func (r *remote) sync(ctx context.Context) error {
-	_, err := call(ctx, r, syncs.SyncRoute, syncs.Sync{TimeoutSeconds: min(r.client.Timeout/2, longestSync).Seconds()})
+	_, err := call(ctx, r, syncs.SyncRoute, syncs.Sync{StoreOnly: true, TimeoutSeconds: min(r.client.Timeout/2, longestSync).Seconds()})
 	return err
 }

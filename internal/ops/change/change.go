@@ -61,10 +61,10 @@ func Describe(key policy.Key, before, after []byte) (Change, bool) {
 
 // Maker makes an operator's changes on one cluster.
 type Maker struct {
-	Cluster                string
-	Store                  store.Reader
-	Writer                 store.Writer
-	AtStake, HasPlainTopic func(context.Context, policy.Key) (bool, error)
+	Cluster                           string
+	Store                             store.Reader
+	Writer                            store.Writer
+	AtStake, HasPlainTopic, CopyInUse func(context.Context, policy.Key) (bool, error)
 	// Wrote hears of each document written, since no broker knows that it has work to do.
 	Wrote func(policy.Key)
 	// Fold and Order read and write the keys that have no znode.
@@ -82,7 +82,7 @@ func (m Maker) CatchUp(ctx context.Context, keys []policy.Key) ([]Change, error)
 	}
 	missed, _ := Describe(unseen[0], nil, nil)
 	missed.Action = Skip
-	missed.Note = fmt.Sprintf("the broker does not say what it has of %s, such as this, so their latest changes may be missed", display.Count(len(unseen), "topic"))
+	missed.Note = fmt.Sprintf("the mirror cannot find out what the broker has of %s, such as this, so their latest changes may be missed", display.Count(len(unseen), "topic"))
 	return []Change{missed}, nil
 }
 
@@ -117,6 +117,10 @@ func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []by
 	if key.Kind == policy.PartitionedTopic && before == nil && after != nil {
 		danger = "would hide a plain topic of that name"
 		ask = m.HasPlainTopic
+	}
+	if key.Kind.IsMirrored() && after == nil && m.Fold().Get(key.Path).Entry.Has != nil {
+		danger = "deletes it"
+		ask = m.CopyInUse
 	}
 	if danger == "" {
 		return nil

@@ -55,7 +55,7 @@ func (r Reader) Revert(ctx context.Context, m change.Maker, request Revert) (Rev
 	case time.Since(request.Since) > r.Kept()+time.Minute:
 		return Reverted{}, fmt.Errorf("changes are kept for %v, by the file's history; give a later time, or restore a backup", r.Kept())
 	}
-	missed, err := m.CatchUp(ctx, shownKeys(m.Fold(), request.Pattern))
+	missed, err := m.CatchUp(ctx, mirroredKeys(m.Fold(), request.Pattern))
 	if err != nil {
 		return Reverted{}, err
 	}
@@ -94,9 +94,9 @@ func (r Reader) Revert(ctx context.Context, m change.Maker, request Revert) (Rev
 	return result, nil
 }
 
-func shownKeys(fold *compaction.Snapshot, pattern string) (keys []policy.Key) {
+func mirroredKeys(fold *compaction.Snapshot, pattern string) (keys []policy.Key) {
 	for _, path := range fold.Paths(func(_ uint64, shown bool) bool { return shown }) {
-		if key := keyname.At(path); holds.Matches(pattern, key) {
+		if key := keyname.At(path); key.Kind.IsMirrored() && holds.Matches(pattern, key) {
 			keys = append(keys, key)
 		}
 	}

@@ -147,7 +147,7 @@ func (svc Service) Write(ctx context.Context, w Write) (result Written, err erro
 		if unseen, err := svc.Look(ctx, []policy.Key{key}); err != nil {
 			return result, err
 		} else if len(unseen) > 0 {
-			return result, fmt.Errorf("the broker does not say whether it has %s", name)
+			return result, fmt.Errorf("the mirror cannot find out whether the broker has %s", name)
 		}
 		before, version = svc.mirrored(key)
 	}
@@ -222,6 +222,14 @@ func (svc Service) checkFamily(ctx context.Context, key policy.Key, exists bool)
 	}
 	if exists {
 		return nil
+	}
+	if key.Kind == policy.PlainTopic { // every cluster would hold its delete for a subscription
+		fold := svc.Fold()
+		for path := range fold.Under(key.SubscriptionPrefixes()[0]) {
+			if len(fold.Get(path).Entry.State.Living()) > 0 {
+				return fmt.Errorf("%s lies under it", keyname.Of(path))
+			}
+		}
 	}
 	root := key.Path
 	depth := 1

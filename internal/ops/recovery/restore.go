@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"geosync/compaction"
 	"geosync/compaction/backup"
 	"geosync/internal/ops/change"
 	"geosync/policy"
@@ -54,6 +55,14 @@ func (o RestoreOptions) choose(paths, optIn []string) (keys []policy.Key) {
 	return keys
 }
 
+// toLookAt has whole namespaces only for pruning, which also concerns topics that no log knows yet.
+func (o RestoreOptions) toLookAt(b backup.Backup, fold *compaction.Snapshot, optIn []string) []policy.Key {
+	if o.Prune {
+		return o.choose(slices.Concat(b.All(), fold.Paths(func(_ uint64, shown bool) bool { return shown })), optIn)
+	}
+	return slices.DeleteFunc(o.choose(b.All(), optIn), func(key policy.Key) bool { return !key.Kind.IsMirrored() })
+}
+
 // Restore rolls keys back to a backup, as new writes.
 func Restore(ctx context.Context, m change.Maker, optIn []string, request backup.Bundle[RestoreOptions]) (Restored, error) {
 	if len(request.Backups) != 1 {
@@ -67,7 +76,7 @@ func Restore(ctx context.Context, m change.Maker, optIn []string, request backup
 	case !b.Whole():
 		return Restored{}, errors.New("records are missing from the backup")
 	}
-	missed, err := m.CatchUp(ctx, o.choose(b.All(), optIn))
+	missed, err := m.CatchUp(ctx, o.toLookAt(b, m.Fold(), optIn))
 	if err != nil {
 		return Restored{}, err
 	}

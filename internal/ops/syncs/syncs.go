@@ -44,6 +44,8 @@ const (
 type Sync struct {
 	Token          *string `json:"token,omitempty"`
 	TimeoutSeconds float64 `json:"timeoutSeconds,omitempty"` // 30 by default
+	// StoreOnly waits for nothing that is mirrored.
+	StoreOnly bool `json:"storeOnly,omitempty"`
 }
 
 // Hop is a wait on this cluster, or on one that it reads from, directly or not.
@@ -132,7 +134,7 @@ func (svc *Service) Sync(ctx context.Context, request Sync) (result Synced, err 
 	waiting, cancel := causal.Limit(ctx, request.TimeoutSeconds)
 	defer cancel()
 	if request.Token == nil {
-		err = svc.everything(waiting, cfg)
+		err = svc.everything(waiting, cfg, cfg.MirrorsAny() && !request.StoreOnly)
 	} else {
 		var token causal.Token
 		token, err = causal.ParseToken(*request.Token)
@@ -192,19 +194,22 @@ func (svc *Service) peek(ctx context.Context, cfg *configs.Config, cluster strin
 }
 
 // everything has the links catch up from the far end, so that relays are covered.
-func (svc *Service) everything(ctx context.Context, cfg *configs.Config) error {
+func (svc *Service) everything(ctx context.Context, cfg *configs.Config, mirrored bool) error {
 	direct := map[string]causal.Wait{}
 	steps := []map[string]causal.Wait{direct}
 	for _, round := range cfg.Links.Rounds(svc.Cluster) {
 		step := map[string]causal.Wait{}
 		for _, link := range round {
 			step[link.To] = causal.Wait{Sources: append(step[link.To].Sources, link.From)}
-			// Such a cluster logs an admin call only after it has answered it.
-			if source, _ := cfg.Cluster(link.From); len(source.Gateways) == 0 {
-				direct[link.From] = causal.Wait{Adopted: true}
+			// The mirror, and a cluster with no gateway, log an admin call only after it was answered.
+			if source, _ := cfg.Cluster(link.From); len(source.Gateways) == 0 || mirrored {
+				direct[link.From] = causal.Wait{Adopted: len(source.Gateways) == 0, Sighted: mirrored}
 			}
 		}
 		steps = append(steps, step)
+	}
+	if mirrored {
+		steps = append(steps, map[string]causal.Wait{svc.Cluster: {Copied: true}})
 	}
 	for _, step := range steps {
 		if err := svc.together(ctx, cfg, step); err != nil {
@@ -278,7 +283,9 @@ func (svc *Service) on(ctx context.Context, cfg *configs.Config, cluster string,
 }
 
 func about(w causal.Wait, cluster string) string {
-	if len(w.Sources) == 0 {
+	if len(w.Sources) == 0 && !w.Adopted {
+		return " whether its mirror is up to date"
+	} else if len(w.Sources) == 0 {
 		return ", which has no gateway, whether its log is up to date"
 	}
 	return " about link " + strings.Join(w.Sources, ":"+cluster+" and ") + ":" + cluster

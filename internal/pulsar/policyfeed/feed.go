@@ -203,18 +203,25 @@ func (f *Feed) follow(s *source) {
 		for errors.Is(err, errNoSchema) && wait.Sleep(f.ctx, retryPause) {
 			e, err = f.decoder.decode(f.ctx, message.Key(), message.SchemaVersion(), message.Payload())
 		}
-		if f.note(s, message.ID(), e, err) {
+		if f.note(e, err) {
 			f.options.Changed(e.topic)
 		}
+		f.advance(s, message.ID())
 	}
 }
 
-// note reports whether the change is news.
-func (f *Feed) note(s *source, id pulsar.MessageID, e event, err error) bool {
+// advance comes last, so that a Sync ends only once its changes have been reported.
+func (f *Feed) advance(s *source, id pulsar.MessageID) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s.read = id
 	f.progress.Announce()
+}
+
+// note reports whether the change is news.
+func (f *Feed) note(e event, err error) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if e.topic == "" {
 		return false
 	}

@@ -62,6 +62,8 @@ const (
 	Served
 	// Going: it is being deleted, and that may yet fail.
 	Going
+	// JustDeleted: this leader has seen it go, so the Scope still says who owned what.
+	JustDeleted
 	Deleted
 )
 
@@ -111,7 +113,9 @@ type Topic struct {
 	Objects []Object
 	// Uploaded says that an approved upload has had its try.
 	Uploaded bool
-	Now      time.Time
+	// Swept says the same of deleting policies that have outlived the topic. Where a broker keeps those, they go once a namesake comes.
+	Swept bool
+	Now   time.Time
 }
 
 func (t Topic) mirrors(o Object) bool { return slices.Contains(t.Kinds, o.Key.Kind) }

@@ -231,6 +231,47 @@ func TestWhatGoesWhereNoClientIsDeletesNothing(t *testing.T) {
 	settle(t, east, west, " | ")
 }
 
+func TestADeletedNamespaceLeavesNothingToInherit(t *testing.T) {
+	for _, presences := range [][]Presence{{Deleted}, {JustDeleted}, {Away, JustDeleted}} {
+		east, _ := furnished(t)
+		east.HasPolicies = false // nobody asks the broker
+		east.set(policy.PlainTopic, nil)
+		for _, east.Presence = range presences {
+			east.look()
+		}
+		for _, o := range east.Objects {
+			if isAlive(o.Entry) {
+				t.Errorf("%s outlives %v", o.Key.Path, presences)
+			}
+		}
+	}
+}
+
+func TestADeletedNamespaceEndsNoOriginalOfAPeerThatMayKeepIt(t *testing.T) {
+	east, west := furnished(t)
+	west.Presence = JustDeleted
+	west.set(policy.PlainTopic, nil)
+	settle(t, east, west, " | ")
+}
+
+func TestPoliciesThatOutliveTheirTopicGetOneTryAtADelete(t *testing.T) {
+	east, west := furnished(t)
+	east.set(policy.PlainTopic, nil)
+	east.look()
+	west.hear(east)
+	policies := west.of(policy.OwnPolicies).Found
+	west.set(policy.PlainTopic, nil)
+	west.set(policy.OwnPolicies, policies)
+	west.look()
+	if tasks := west.Work(); len(tasks) != 1 || !tasks[0].Delete || tasks[0].Key.Kind != policy.OwnPolicies {
+		t.Errorf("west would do %+v", tasks)
+	}
+	west.Swept = true
+	if tasks := west.Work(); len(tasks) > 0 {
+		t.Errorf("west would go on with %+v", tasks)
+	}
+}
+
 func TestACrashInTheMiddleOfAWriteMakesNoEdit(t *testing.T) {
 	east, west := furnished(t)
 	east.set(policy.PlainTopic, []byte(`{"properties":{"owner":"sales","tier":"gold"}}`))

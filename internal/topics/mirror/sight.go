@@ -78,6 +78,11 @@ func (t Topic) Sightings() (sightings []Sighting, waits bool) {
 			}
 			s = t.loss(o, s)
 		}
+		// An original may have gone unremarked, as when this cluster left. A new namespace of that name would inherit it.
+		if t.Presence == JustDeleted && len(s.Ends) == 0 {
+			s.Ends = t.owned(o.Entry)
+			s.Anew = s.Anew || len(s.Ends) > 0
+		}
 		s.Anew = s.Anew || t.defends(o)
 		s.Claims = t.claims(o)
 		if s.Has != nil {
@@ -142,7 +147,7 @@ func (t Topic) loss(o Object, s policy.Sighting) policy.Sighting {
 	s.Anew = true
 	switch known, ends := t.fate(); {
 	case t.Presence == Away, hold.Clearing(o.Entry.Hold):
-	case o.Key.Kind == policy.OwnPolicies && !t.HasPolicies: // they are only out of sight
+	case o.Key.Kind == policy.OwnPolicies && t.Presence == Served && !t.HasPolicies: // they are only out of sight
 	case o.Key.Kind == policy.OwnPolicies && t.outlived(o):
 		s.Anew = len(t.owned(o.Entry)) == 0 // else each was removed
 	case !isAttachment(o), !known, t.outlived(o):

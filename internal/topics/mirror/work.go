@@ -53,9 +53,12 @@ func (t Topic) Work() (tasks []Task) {
 		due := false
 		switch {
 		case t.IsLost(o), o.Entry.Apart:
+		case o.Key.Kind == policy.OwnPolicies && !isThere:
+			k.Delete = true
+			due = hold.Clearing(o.Entry.Hold) && o.Found != nil && t.mirrors(o) && !t.Swept
 		case o.Key.Kind == policy.OwnPolicies:
 			k.Want = t.wantedPolicies(o)
-			due = isThere && !maps.Equal(o.Key.Settings(o.Found), o.Key.Settings(k.Want))
+			due = !maps.Equal(o.Key.Settings(o.Found), o.Key.Settings(k.Want))
 		case hold.Clearing(o.Entry.Hold):
 			k.Delete = true
 			due = o.Found != nil && t.mirrors(o)
