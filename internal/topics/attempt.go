@@ -29,6 +29,8 @@ func (a *attempt) run(ctx context.Context) error {
 	switch e := a.entry(a.key.Path); {
 	case hold.Clearing(e.Hold):
 		return a.clear(ctx, e.Hold)
+	case a.memory.deleting && e.Doc == nil: // the broker went on after the call had timed out
+		return a.deleteLateSchemas(ctx, a.memory.contested)
 	case a.key.Kind == policy.Namespace:
 		return a.checkNamespace(ctx)
 	case a.memory.strays && e.Doc == nil:

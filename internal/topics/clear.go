@@ -168,12 +168,18 @@ func (c clearing) namespace(ctx context.Context) error {
 	if err := c.guard(); err != nil {
 		return err
 	}
+	c.memory.deleting = true
 	if err := broker.DeleteNamespace(ctx, c.key.Namespace); err != nil {
 		return err
 	}
-	// A client that reconnects registers its schema even on a topic that is going,
-	// and the broker's own clients of system topics always can.
-	c.allowed = func(e policy.Entry) bool { return e.Doc == nil || e.Hold == hold.Cleanup }
+	return c.deleteLateSchemas(ctx, c.force)
+}
+
+// deleteLateSchemas follows a namespace's delete. A client that reconnects registers its schema
+// even on a topic that is going, and the broker's own clients of system topics always can.
+func (a *attempt) deleteLateSchemas(ctx context.Context, force bool) error {
+	a.memory.deleting = false
+	c := clearing{a, force, func(e policy.Entry) bool { return e.Doc == nil || e.Hold == hold.Cleanup }}
 	return c.deleteSchemas(ctx, func(t admin.Topic, _ bool) bool { return c.memory.contested || t.IsSystem() })
 }
 

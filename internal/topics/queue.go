@@ -85,6 +85,7 @@ type memory struct {
 	strays     bool                 // partitions were made while the topic was being deleted
 	contested  bool                 // clients made topics again during a clean-up
 	paused     bool                 // a namespace's clean-up has waited for the broker's reader
+	deleting   bool                 // the broker was asked to delete the namespace, and has not said that it did
 	noPolicies bool                 // a partitioned topic's policies are deleted
 	schemas    map[admin.Topic]bool // of the topics that were met; false once deleted
 	missed     map[string]time.Time // when each mirrored key was first found to have gone

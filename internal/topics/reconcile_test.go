@@ -371,6 +371,27 @@ func TestTheSchemaOfASystemTopicThatWasNeverListedGoesToo(t *testing.T) {
 	})
 }
 
+func TestThatSchemaGoesThoughTheNamespacesDeleteSeemedToFail(t *testing.T) {
+	inPair(t, servedByBoth, func(_ *testing.T, p pair) {
+		p.broker.Put(inOrders+"plain", admintest.Topic{Messages: 1})
+		p.east.Delete(orders)
+		var isGone, swept atomic.Bool
+		p.broker.Intercept(func(r *http.Request) int {
+			if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/namespaces/"+orders) {
+				p.west.Delete(orders)
+				isGone.Store(true)
+				return http.StatusGatewayTimeout
+			}
+			if isGone.Load() && strings.HasSuffix(r.URL.Path, "/__change_events/schema") {
+				swept.Store(true)
+			}
+			return 0
+		})
+		p.approveDelete(orders)
+		p.Await("its schema is deleted after the namespace", swept.Load)
+	})
+}
+
 func TestANamespaceIsNotUnloadedWhileItsReaderOfPoliciesStarts(t *testing.T) {
 	inPair(t, servedByBoth, func(t *testing.T, p pair) {
 		p.broker.Put(inOrders+"plain", admintest.Topic{Messages: 1})
