@@ -53,6 +53,9 @@ func (a *attempt) clear(ctx context.Context, reason string) error {
 		err = c.partitioned(ctx)
 	}
 	release()
+	if a.memory.deleting && a.entry(a.key.Path).Doc == nil {
+		return err // so that the job comes again, for the late schemas
+	}
 	if !hold.Clearing(a.entry(a.key.Path).Hold) {
 		return nil
 	}
