@@ -73,11 +73,17 @@ func (s *Synchronizer) verdict(ctx context.Context, w causal.Wait) (causal.Verdi
 
 // wait lasts until it has a verdict, or ctx or the term ends.
 func (t *term) wait(ctx context.Context, w causal.Wait) causal.Verdict {
-	if (w.Sighted || w.Copied) && t.options.FlushMirror != nil {
+	verdict := t.waitForLog(ctx, w)
+	// The mirror comes second, since it heeds only the namespaces that are logged.
+	if verdict.Done && (w.Sighted || w.Copied) && t.options.FlushMirror != nil {
 		if err := t.options.FlushMirror(ctx, w.Copied); err != nil {
 			return causal.Verdict{Reason: fmt.Sprintf("the mirror of %s is behind: %v", t.options.Cluster, err)}
 		}
 	}
+	return verdict
+}
+
+func (t *term) waitForLog(ctx context.Context, w causal.Wait) causal.Verdict {
 	for w.Adopted && !t.options.Store.Flush(ctx) {
 		if !wait.Sleep(ctx, recheckInterval) {
 			return causal.Verdict{Reason: t.options.Cluster + " cannot watch its store"}

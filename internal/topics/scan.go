@@ -35,7 +35,7 @@ func (a *attempt) scan(ctx context.Context) error {
 	namespace := a.key.Namespace
 	m, s := a.surroundings(ctx)
 	names := map[string]bool{}
-	livesMatter := m.isMirroring() || m.presence == mirror.JustDeleted
+	livesMatter := m.isMirroring() || m.presence == mirror.Abandoned
 	for _, kind := range policy.MirroredKinds() {
 		for _, path := range a.log.Under(kind.Under(namespace)) {
 			e := a.entry(path)

@@ -14,6 +14,7 @@ import (
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
+	"geosync/policy/merge"
 )
 
 // standing is what a namespace's topics are mirrored under.
@@ -22,19 +23,27 @@ type standing struct {
 	presence   mirror.Presence
 	replicated bool
 	shown      bool
+	// sole is the only cluster that it lists, if so, and writer the last one to change it.
+	sole, writer string
 }
 
 func (s standing) equal(other standing) bool {
-	return s.Equal(other.Scope) && s.presence == other.presence && s.replicated == other.replicated
+	return s.Equal(other.Scope) && s.presence == other.presence && s.replicated == other.replicated && s.sole == other.sole
 }
 
-// after keeps the owners of a namespace that has gone, since its document named some of them.
+// after keeps what only the document said of a namespace that is going, or has gone.
 func (s standing) after(before standing) standing {
-	isDeleted := s.presence == mirror.Deleted && before.presence != mirror.Deleted
-	awaitsNamesake := !s.shown && (before.presence == mirror.Going || before.presence == mirror.JustDeleted)
-	if isDeleted || awaitsNamesake {
-		s.presence = mirror.JustDeleted
-		s.Group, s.Active, s.Since = before.Group, before.Active, before.Since
+	isGone := s.presence == mirror.Deleted || !s.shown && before.presence >= mirror.Going // or makes way for a namesake
+	if isGone || s.presence == mirror.Going {
+		s.sole = before.sole // a clean-up writes lists of its own
+	}
+	if !isGone {
+		return s
+	}
+	s.Group, s.Active, s.Since = before.Group, before.Active, before.Since
+	s.presence = mirror.Deleted
+	if s.sole != "" && s.sole == s.writer {
+		s.presence = mirror.Abandoned
 	}
 	return s
 }
@@ -104,8 +113,15 @@ func (t *term) standingOf(key policy.Key) (s standing) {
 		s.Scope = t.options.Scope(key, n.lists).During(n.migration, t.options.Cluster)
 	}
 	s.replicated = len(n.lists.Targets(t.options.Cluster)) > 0
+	if listed := slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.lists.Replication, n.lists.Allowed)))); len(listed) == 1 {
+		s.sole = listed[0]
+	}
+	state := t.entry(key.Path).State
+	if len(state.Seen) > 0 {
+		s.writer = slices.MaxFunc(state.Seen, merge.Stamp.Compare).Cluster()
+	}
 	switch {
-	case !s.shown && len(t.entry(key.Path).State.Living()) == 0:
+	case !s.shown && len(state.Living()) == 0:
 		s.presence = mirror.Deleted
 	case s.shown && n.going:
 		s.presence = mirror.Going

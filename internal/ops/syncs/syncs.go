@@ -205,6 +205,10 @@ func (svc *Service) everything(ctx context.Context, cfg *configs.Config, mirrore
 			if source, _ := cfg.Cluster(link.From); len(source.Gateways) == 0 || mirrored {
 				direct[link.From] = causal.Wait{Adopted: len(source.Gateways) == 0, Sighted: mirrored}
 			}
+			// So that a paused link fails it at once, and one that is down is named.
+			if mirrored && link.To == svc.Cluster {
+				direct[link.To] = step[link.To]
+			}
 		}
 		steps = append(steps, step)
 	}

@@ -62,9 +62,9 @@ const (
 	Served
 	// Going: it is being deleted, and that may yet fail.
 	Going
-	// JustDeleted: this leader has seen it go, so the Scope still says who owned what.
-	JustDeleted
 	Deleted
+	// Abandoned: this leader has seen it deleted by the only cluster that it listed, so no peer serves it.
+	Abandoned
 )
 
 // Form is what a topic's name stands for.

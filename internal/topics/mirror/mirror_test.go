@@ -232,7 +232,7 @@ func TestWhatGoesWhereNoClientIsDeletesNothing(t *testing.T) {
 }
 
 func TestADeletedNamespaceLeavesNothingToInherit(t *testing.T) {
-	for _, presences := range [][]Presence{{Deleted}, {JustDeleted}, {Away, JustDeleted}} {
+	for _, presences := range [][]Presence{{Deleted}, {Abandoned}, {Away, Abandoned}} {
 		east, _ := furnished(t)
 		east.HasPolicies = false // nobody asks the broker
 		east.set(policy.PlainTopic, nil)
@@ -249,7 +249,7 @@ func TestADeletedNamespaceLeavesNothingToInherit(t *testing.T) {
 
 func TestADeletedNamespaceEndsNoOriginalOfAPeerThatMayKeepIt(t *testing.T) {
 	east, west := furnished(t)
-	west.Presence = JustDeleted
+	west.Presence = Abandoned
 	west.set(policy.PlainTopic, nil)
 	settle(t, east, west, " | ")
 }

@@ -79,7 +79,7 @@ func (t Topic) Sightings() (sightings []Sighting, waits bool) {
 			s = t.loss(o, s)
 		}
 		// An original may have gone unremarked, as when this cluster left. A new namespace of that name would inherit it.
-		if t.Presence == JustDeleted && len(s.Ends) == 0 {
+		if t.Presence == Abandoned && len(s.Ends) == 0 {
 			s.Ends = t.owned(o.Entry)
 			s.Anew = s.Anew || len(s.Ends) > 0
 		}
