@@ -85,6 +85,11 @@ func (p Policies) Clusters() []string {
 	return slices.Concat(p.TenantClusters, p.Replication, p.Allowed)
 }
 
+// Listed returns the clusters of both lists, in order and once each.
+func (l Lists) Listed() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Replication, l.Allowed))))
+}
+
 // Names reports whether either list has the cluster. If not, its brokers destroy the namespace's topics.
 func (l Lists) Names(cluster string) bool {
 	return slices.Contains(l.Replication, cluster) || slices.Contains(l.Allowed, cluster)

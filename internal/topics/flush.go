@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -83,11 +82,14 @@ func (t *term) hearAll(ctx context.Context) error {
 func (t *term) failedCopy() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, path := range slices.Sorted(maps.Keys(t.queue.jobs)) {
-		j := t.queue.jobs[path]
-		if j.key.Kind.IsMirrored() && j.err != nil && !errors.Is(j.err, errHeld) && !errors.Is(j.err, errWaiting) {
-			return errors.New(j.failure())
+	var failed []string
+	for path, j := range t.queue.jobs {
+		if j.key.Kind.IsMirrored() && j.hasFailed() {
+			failed = append(failed, path)
 		}
 	}
-	return nil
+	if len(failed) == 0 {
+		return nil
+	}
+	return errors.New(t.queue.jobs[slices.Min(failed)].failure())
 }

@@ -57,6 +57,11 @@ type job struct {
 // isResting reports whether the job only waits to look again at something that needs no work.
 func (j *job) isResting() bool { return j.rechecking || errors.Is(j.err, errHeld) }
 
+// hasFailed reports whether the last attempt met a fault, and not just a hold or a loss that needs another look.
+func (j *job) hasFailed() bool {
+	return j.err != nil && !errors.Is(j.err, errHeld) && !errors.Is(j.err, errWaiting)
+}
+
 // look says what a mirror's job is to read beyond the cheap things.
 type look struct {
 	schemas bool

@@ -63,7 +63,7 @@ func (r *Reconciler) Readiness(namespaces []string, patience time.Duration) (map
 		switch {
 		case !asked || j.isResting() || j.clearing:
 			continue
-		case j.err != nil && !errors.Is(j.err, errWaiting) && j.failed.Sub(j.since) >= patience:
+		case j.hasFailed() && j.failed.Sub(j.since) >= patience:
 			ready.Failures = append(ready.Failures, j.failure())
 		case !j.key.Kind.IsMirrored() || t.mirrors[j.key.Namespace].lacking[path] != nil:
 			ready.Pending = append(ready.Pending, keyname.Of(path))

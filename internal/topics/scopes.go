@@ -14,7 +14,6 @@ import (
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/policy/keyname"
-	"geosync/policy/merge"
 )
 
 // standing is what a namespace's topics are mirrored under.
@@ -113,13 +112,11 @@ func (t *term) standingOf(key policy.Key) (s standing) {
 		s.Scope = t.options.Scope(key, n.lists).During(n.migration, t.options.Cluster)
 	}
 	s.replicated = len(n.lists.Targets(t.options.Cluster)) > 0
-	if listed := slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.lists.Replication, n.lists.Allowed)))); len(listed) == 1 {
+	if listed := n.lists.Listed(); len(listed) == 1 {
 		s.sole = listed[0]
 	}
 	state := t.entry(key.Path).State
-	if len(state.Seen) > 0 {
-		s.writer = slices.MaxFunc(state.Seen, merge.Stamp.Compare).Cluster()
-	}
+	s.writer = state.LastWriter()
 	switch {
 	case !s.shown && len(state.Living()) == 0:
 		s.presence = mirror.Deleted

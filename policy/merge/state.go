@@ -165,6 +165,14 @@ func (s State) Latest() int64 {
 	return latest
 }
 
+// LastWriter returns the cluster of the latest stamp, or "" if there is none.
+func (s State) LastWriter() string {
+	if len(s.Seen) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(s.Seen, Stamp.Compare).Cluster()
+}
+
 // Bytes returns the size of the cells' units and values.
 func (s State) Bytes() (size int) {
 	for _, cell := range s.Cells {

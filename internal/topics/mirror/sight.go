@@ -108,14 +108,13 @@ func (t Topic) claims(o Object) bool {
 // defends reports whether another cluster has deleted what this one took over. That
 // one was cut off, and its housekeeping collected what its clients had left.
 func (t Topic) defends(o Object) bool {
-	seen := o.Entry.State.Seen
 	if t.Active != t.Cluster || t.Presence != Served || t.Made >= t.Since || t.seen(o) == nil || t.IsLost(o) {
 		return false
 	}
-	if isAlive(o.Entry) || len(seen) == 0 || o.Entry.Hold == "" || o.Entry.Hold == hold.Cleanup {
+	if isAlive(o.Entry) || len(o.Entry.State.Seen) == 0 || o.Entry.Hold == "" || o.Entry.Hold == hold.Cleanup {
 		return false
 	}
-	deleter := slices.MaxFunc(seen, merge.Stamp.Compare).Cluster()
+	deleter := o.Entry.State.LastWriter()
 	return deleter != t.Cluster && slices.Contains(t.Group, deleter)
 }
 
