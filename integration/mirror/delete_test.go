@@ -21,14 +21,9 @@ func (p pair) namespaceMadeAgain(t *testing.T) {
 
 	expect.Call(t, p.east, post, namespace+"/allowedClusters", `["east"]`)
 	expect.Call(t, p.east, del, namespace+"?force=true", nil)
-	expect.Soon(t, "west holds the delete", func() error {
-		result, err := p.Run(t.Context(), "holds", "acme/reborn", "--cluster", "west")
-		if err == nil && !strings.Contains(result.Stdout, "acme/reborn: would delete") {
-			err = fmt.Errorf("it says %s", result)
-		}
-		return err
-	})
-	p.run(t, 0, "holds approve acme/reborn --cluster west --yes")
+	// West holds the leave first, and an approval of that is refused once the delete has come.
+	p.run(t, 0, "sync --cluster west")
+	p.run(t, 0, "holds approve acme/reborn --cluster west --yes", "held for delete")
 	for _, c := range p.Clusters {
 		for _, topic := range []string{"ours", "theirs"} {
 			p.isDeleted(t, c, "policies:"+urlOf(in)+topic+"/local")
