@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"testing"
 
 	"geosync/internal/ops/keys"
@@ -15,16 +14,12 @@ import (
 func TestGetSendsItsTokenWithTheRead(t *testing.T) {
 	token := causal.NewToken("east", "/admin/policies/acme", []merge.Stamp{{Time: 1, Actor: "east"}}).String()
 	routes := http.NewServeMux()
-	routes.HandleFunc("/v1/status", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(leading("west")) })
 	routes.HandleFunc(keys.GetRoute.Path, func(w http.ResponseWriter, r *http.Request) {
 		var get keys.Get
 		err := json.NewDecoder(r.Body).Decode(&get)
 		fmt.Fprintf(w, `{"document": {"waited": %t, "seconds": %v}}`, err == nil && get.Token != nil && *get.Token == token, get.TimeoutSeconds)
 	})
-	west := httptest.NewServer(routes)
-	t.Cleanup(west.Close)
-	t.Setenv("GEOSYNC_CONFIG", writeConfig(t,
-		"links: []\nclusters: {west: {store: west, pulsar: 'pulsar://west', admin: 'http://west', api: '"+west.URL+"'}}"))
+	serveWest(t, routes)
 	invoke(t, "get", "acme", "--cluster", "west", "--token", token, "--timeout", "7s").expect(t, exitOK, `"waited": true, "seconds": 7`)
 	invoke(t, "get", "acme", "--cluster", "west").expect(t, exitOK, `"waited": false`)
 	invoke(t, "get", "acme", "--cluster", "west", "--token", "cut").expect(t, exitUsage, "token")
