@@ -13,6 +13,7 @@ import (
 	"geosync/internal/display"
 	"geosync/internal/ops/holds"
 	"geosync/internal/status"
+	"geosync/policy"
 	"geosync/policy/hold"
 )
 
@@ -208,7 +209,8 @@ func (r *Readiness) judgeStore(g configs.Group, target inventory) {
 	}
 	named := map[string][]string{}
 	for _, ns := range target.Namespaces {
-		for _, cluster := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(ns.Replication, ns.Allowed)))) {
+		lists := policy.Lists{Replication: ns.Replication, Allowed: ns.Allowed}
+		for _, cluster := range lists.Listed() {
 			named[cluster] = append(named[cluster], ns.Name)
 		}
 		if ns.Migrated {
