@@ -70,6 +70,7 @@ func TestTheMirror(t *testing.T) {
 	t.Run("a restore brings a deleted topic back", p.restore)
 	t.Run("a restore sees what has only just been deleted", p.restoreAtOnce)
 	t.Run("a revert sees what has only just been deleted", p.revertAtOnce)
+	t.Run("an undo says what it cannot do for schemas", p.undoSchemas)
 }
 
 // namespace makes one on east, and returns what starts its topics' paths.

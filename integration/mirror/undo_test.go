@@ -54,3 +54,31 @@ func (p pair) revertAtOnce(t *testing.T) {
 		isFurnished(t, c, topic)
 	}
 }
+
+func (p pair) undoSchemas(t *testing.T) {
+	in := p.namespace(t, "numbered", standby)
+	p.furnish(t, in+"deleted")
+	p.furnish(t, in+"evolved")
+	expect.Store(t, p.east, urlOf(in)+"deleted", "precious")
+	file := filepath.Join(t.TempDir(), "east.backup")
+	p.run(t, 0, "backup --cluster east "+file)
+	restore := "restore --cluster east --only acme/numbered --yes " + file
+
+	evolved := "schemas:" + urlOf(in) + "evolved"
+	stays := evolved + ": brokers take back no version"
+	since := time.Now().Format(time.RFC3339Nano)
+	expect.Call(t, p.east, post, schemasOf(in)+"evolved/schema", record(id, note))
+	p.run(t, 0, restore, "Nothing differs", "kept without --prune: 1 key")
+	p.run(t, 1, restore+" --prune", stays)
+	p.run(t, 1, "revert --cluster east --yes --since "+since+" "+evolved, stays)
+	p.run(t, 0, "get --cluster east "+evolved, "note")
+
+	deleted := "schemas:" + urlOf(in) + "deleted"
+	renumbered := "Skipped " + deleted + ": its versions come back under other numbers"
+	since = time.Now().Format(time.RFC3339Nano)
+	for _, undo := range []string{"revert --cluster east --yes --since " + since + " " + deleted, restore} {
+		expect.Call(t, p.east, del, schemasOf(in)+"deleted/schema", nil)
+		p.run(t, 1, undo, "1 to create", renumbered)
+		isFurnished(t, p.east, in+"deleted")
+	}
+}

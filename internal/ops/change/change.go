@@ -80,10 +80,16 @@ func (m Maker) CatchUp(ctx context.Context, keys []policy.Key) ([]Change, error)
 	if err != nil || len(unseen) == 0 {
 		return nil, err
 	}
-	missed, _ := Describe(unseen[0], nil, nil)
-	missed.Action = Skip
-	missed.Note = fmt.Sprintf("the mirror cannot find out what the broker has of %s, such as this, so their latest changes may be missed", display.Count(len(unseen), "topic"))
-	return []Change{missed}, nil
+	note := fmt.Sprintf("the mirror cannot find out what the broker has of %s, such as this, so their latest changes may be missed", display.Count(len(unseen), "topic"))
+	return skip(unseen[0], note), nil
+}
+
+// skip stands for a part of the work that no step does.
+func skip(key policy.Key, note string) []Change {
+	c, _ := Describe(key, nil, nil)
+	c.Action = Skip
+	c.Note = note
+	return []Change{c}
 }
 
 // Documents returns that of each key, by its path.
@@ -101,9 +107,12 @@ func (m Maker) Documents(ctx context.Context, optIn []string) (map[string][]byte
 	return docs, nil
 }
 
-// Endangers returns an error if a change could destroy or orphan topics here.
+// Endangers returns an error if a change could destroy or orphan topics here, or hide a schema that they use.
 // A local write meets no hold rule, so this is the only guard.
 func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []byte) error {
+	if after != nil && AddsVersion(key, after, before) {
+		return errVersionStays
+	}
 	place := policy.Place{Key: key, Cluster: m.Cluster}
 	if key.Kind == policy.TopicPolicies {
 		nodes, err := m.Store.Read(ctx, []string{key.Parent()})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,6 +32,7 @@ type Step struct {
 
 	key           policy.Key
 	before, after []byte
+	shortfalls    []Change // what the write cannot do
 }
 
 // NewStep is as Describe.
@@ -62,26 +64,23 @@ func Digest(steps []*Step) string {
 
 // Take makes the steps' writes, with no key ahead of its parent. One that is unsafe or fails becomes a Skip.
 func (m Maker) Take(ctx context.Context, steps []*Step, dryRun bool) (changes []Change, written int) {
+	// One fold serves all steps, since each call makes a copy.
+	m.Fold = sync.OnceValue(m.Fold)
+	// This comes before any write, which could make a topic look used.
+	each(steps, func(s *Step) error { return s.noteRenumbering(ctx, m) })
 	changes = []Change{}
 	kept, missing := map[string]bool{}, map[string]bool{} // the parents of keys that stay, and keys that could not be made
 	for _, level := range levels(InOrder(steps)) {
-		var group errgroup.Group
-		group.SetLimit(parallelWrites)
-		for _, s := range level {
-			group.Go(func() error {
-				if err := s.take(ctx, m, kept[s.Path], missing[s.key.Parent()], dryRun); err != nil {
-					s.Refuse(err)
-				}
-				return nil
-			})
-		}
-		_ = group.Wait() // each step holds its own failure
+		each(level, func(s *Step) error { return s.take(ctx, m, kept[s.Path], missing[s.key.Parent()], dryRun) })
 		for _, s := range level {
 			changes = append(changes, s.Change)
 			if s.IsSkipped() {
 				kept[s.key.Parent()] = true
 				missing[s.Path] = s.before == nil
-			} else if !dryRun {
+				continue
+			}
+			changes = append(changes, s.shortfalls...)
+			if !dryRun {
 				written++
 			}
 		}
@@ -89,10 +88,26 @@ func (m Maker) Take(ctx context.Context, steps []*Step, dryRun bool) (changes []
 	return changes, written
 }
 
+// each refuses the steps for which do fails, and leaves out those that are refused already.
+func each(steps []*Step, do func(*Step) error) {
+	var group errgroup.Group
+	group.SetLimit(parallelWrites)
+	for _, s := range steps {
+		if s.IsSkipped() {
+			continue
+		}
+		group.Go(func() error {
+			if err := do(s); err != nil {
+				s.Refuse(err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // each step holds its own failure
+}
+
 func (s *Step) take(ctx context.Context, m Maker, hasChildren, orphan, dryRun bool) error {
 	switch {
-	case s.IsSkipped():
-		return nil
 	case hasChildren && s.after == nil:
 		return errors.New("a key under it stays")
 	case orphan:

@@ -170,8 +170,6 @@ func (o outcome) obstacle(key policy.Key, before, after []byte) error {
 	switch {
 	case key.Kind.IsMirrored() && after == nil: // the mirror dates it by when it first saw it
 		return fmt.Errorf("it may be older than it seems; `geosync delete %s` removes it", display.ShellWord(keyname.Of(key.Path)))
-	case key.Kind == policy.Schemas && before != nil:
-		return errors.New("brokers take back no version of a schema")
 	case after == nil:
 		return o.childOf(key)
 	case key.Parent() != "" && !o.has(key.Parent()):

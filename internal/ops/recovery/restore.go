@@ -30,7 +30,8 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 			return
 		}
 		planned[key.Path] = true
-		if after == nil && !o.Prune {
+		hasOnlyGrown := change.AddsVersion(key, after, before) && !change.AddsVersion(key, before, after)
+		if (after == nil || hasOnlyGrown) && !o.Prune {
 			newer++
 			return
 		}
