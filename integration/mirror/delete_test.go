@@ -22,8 +22,8 @@ func (p pair) namespaceMadeAgain(t *testing.T) {
 	expect.Call(t, p.east, post, namespace+"/allowedClusters", `["east"]`)
 	expect.Call(t, p.east, del, namespace+"?force=true", nil)
 	// West holds the leave first, and an approval of that is refused once the delete has come.
-	p.run(t, 0, "sync --cluster west")
-	p.run(t, 0, "holds approve acme/reborn --cluster west --yes", "held for delete")
+	p.held(t, p.west, "acme/reborn", "acme/reborn delete")
+	p.run(t, 0, "holds approve acme/reborn --cluster west --yes")
 	for _, c := range p.Clusters {
 		for _, topic := range []string{"ours", "theirs"} {
 			p.isDeleted(t, c, "policies:"+urlOf(in)+topic+"/local")
