@@ -40,6 +40,7 @@ func (p pair) restoreAtOnce(t *testing.T) {
 		isFurnished(t, c, in+"whole")
 		isFurnished(t, c, in+"schema")
 	}
+	p.run(t, 0, "restore --cluster east --only acme/regretted --yes "+file, "Nothing differs")
 }
 
 func (p pair) revertAtOnce(t *testing.T) {
@@ -80,5 +81,6 @@ func (p pair) undoSchemas(t *testing.T) {
 		expect.Call(t, p.east, del, schemasOf(in)+"deleted/schema", nil)
 		p.run(t, 1, undo, "1 to create", renumbered)
 		isFurnished(t, p.east, in+"deleted")
+		p.run(t, 0, "sync --cluster east") // until the mirror has seen its upload, it would repeat it
 	}
 }

@@ -110,7 +110,7 @@ func (m Maker) Documents(ctx context.Context, optIn []string) (map[string][]byte
 // Endangers returns an error if a change could destroy or orphan topics here, or hide a schema that they use.
 // A local write meets no hold rule, so this is the only guard.
 func (m Maker) Endangers(ctx context.Context, key policy.Key, before, after []byte) error {
-	if after != nil && AddsVersion(key, after, before) {
+	if key.Kind == policy.Schemas && after != nil && !OnlyAddsVersions(key, before, after) {
 		return errVersionStays
 	}
 	place := policy.Place{Key: key, Cluster: m.Cluster}

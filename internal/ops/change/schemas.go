@@ -8,16 +8,25 @@ import (
 	"geosync/policy"
 )
 
-var errVersionStays = errors.New("brokers take back no version of a schema")
+var errVersionStays = errors.New("brokers take back no version of a schema, and change none")
 
-// AddsVersion reports whether after has a version of a topic's schema that before lacks.
-func AddsVersion(key policy.Key, before, after []byte) bool {
-	return key.Kind == policy.Schemas && len(policy.LackingVersions(key.Settings(before), key.Settings(after))) > 0
+// OnlyAddsVersions reports whether a write of a topic's schemas leaves each version that is there as it is.
+func OnlyAddsVersions(key policy.Key, before, after []byte) bool {
+	if key.Kind != policy.Schemas || after == nil {
+		return false
+	}
+	next := key.Settings(after)
+	for unit, value := range key.Settings(before) {
+		if next[unit] != value {
+			return false
+		}
+	}
+	return true
 }
 
 // noteRenumbering reports what the versions that come back have lost. A message names its schema by number, and no call can set that.
 func (s *Step) noteRenumbering(ctx context.Context, m Maker) error {
-	if !AddsVersion(s.key, s.before, s.after) {
+	if !OnlyAddsVersions(s.key, s.before, s.after) {
 		return nil
 	}
 	used, err := m.CopyInUse(ctx, s.key)

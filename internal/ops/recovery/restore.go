@@ -30,7 +30,7 @@ func planRestore(b backup.Backup, znodes map[string][]byte, o RestoreOptions, op
 			return
 		}
 		planned[key.Path] = true
-		hasOnlyGrown := change.AddsVersion(key, after, before) && !change.AddsVersion(key, before, after)
+		hasOnlyGrown := change.OnlyAddsVersions(key, after, before)
 		if (after == nil || hasOnlyGrown) && !o.Prune {
 			newer++
 			return
