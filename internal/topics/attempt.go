@@ -20,9 +20,7 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context) error {
-	if isScan(a.key) {
-		return a.scan(ctx)
-	} else if a.key.Kind.IsMirrored() {
+	if a.key.Kind.IsMirrored() {
 		return a.mirror(ctx)
 	}
 	a.options.Broker.cleared.Delete(a.key.Path) // it must not outlast the job
@@ -42,6 +40,20 @@ func (a *attempt) run(ctx context.Context) error {
 		a.memory.noPolicies = false
 		return a.partition(ctx)
 	}
+}
+
+// mirror gives up when its namespace stops being mirrored, since a broker may never answer for one that goes.
+func (a *attempt) mirror(ctx context.Context) error {
+	m, s := a.surroundings(ctx)
+	if m.feed != nil {
+		var release func()
+		ctx, release = m.feed.WhileOpen(ctx)
+		defer release()
+	}
+	if isScan(a.key) {
+		return a.scan(ctx, m, s)
+	}
+	return a.visit(ctx, m, s)
 }
 
 // surroundings returns a copy of the namespace's state, whose maps are not to be read.

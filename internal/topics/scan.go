@@ -31,9 +31,8 @@ func (t *term) scanAll() {
 }
 
 // scan adds a job for each topic that the broker or the log knows in a namespace.
-func (a *attempt) scan(ctx context.Context) error {
+func (a *attempt) scan(ctx context.Context, m mirrored, s *site) error {
 	namespace := a.key.Namespace
-	m, s := a.surroundings(ctx)
 	names := map[string]bool{}
 	livesMatter := m.isMirroring() || m.presence == mirror.Abandoned
 	for _, kind := range policy.MirroredKinds() {

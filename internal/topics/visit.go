@@ -41,14 +41,13 @@ type visit struct {
 	subscribed, refused, uploaded, swept bool
 }
 
-func (a *attempt) mirror(ctx context.Context) error {
+func (a *attempt) visit(ctx context.Context, m mirrored, s *site) error {
 	topic, err := admin.TopicOf(a.key)
 	if err != nil {
 		return err
 	}
-	v := &visit{attempt: a, topic: topic, events: map[string]int{}}
-	v.namespace, v.site = a.surroundings(ctx)
-	switch m := v.namespace; {
+	v := &visit{attempt: a, topic: topic, namespace: m, site: s, events: map[string]int{}}
+	switch {
 	case m.presence == mirror.Going, m.presence == mirror.Served && !m.isMirroring():
 		return nil
 	case m.presence == mirror.Served && v.site == nil:

@@ -88,6 +88,33 @@ func Within[T any](ctx context.Context, limit time.Duration, call func(context.C
 	return call(ctx)
 }
 
+// Either returns a context that ends with the first of two, and has its cause.
+func Either(ctx, other context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// Call stops waiting for a call that takes no context, and leaves it running.
+func Call[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+}
+
 // Signal never blocks: a signal that is still pending stands for this one too.
 func Signal(signal chan<- struct{}) {
 	select {

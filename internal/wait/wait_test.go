@@ -63,3 +63,21 @@ func TestRetryNamesTheCauseAndNotItsLimit(t *testing.T) {
 		}
 	})
 }
+
+func TestACallThatBlocksIsLeftWhenEitherContextEnds(t *testing.T) {
+	closed := errors.New("closed")
+	owner, end := context.WithCancelCause(t.Context())
+	ctx, release := Either(t.Context(), owner)
+	defer release()
+	if got, err := Call(ctx, func() (int, error) { return 7, nil }); got != 7 || err != nil {
+		t.Errorf("got %d, %v", got, err)
+	}
+	_, err := Call(ctx, func() (int, error) {
+		end(closed)
+		<-t.Context().Done()
+		return 7, nil
+	})
+	if !errors.Is(err, closed) {
+		t.Errorf("got %v", err)
+	}
+}

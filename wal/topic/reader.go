@@ -12,6 +12,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/backoff"
 
+	"geosync/internal/wait"
 	"geosync/wal"
 )
 
@@ -119,24 +120,13 @@ func (r *reader) Head(ctx context.Context) (wal.Position, error) {
 	if err := context.Cause(r.ctx); err != nil {
 		return wal.Position{}, err
 	}
-	var id pulsar.MessageID
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		id, err = r.source.GetLastMessageID()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if err != nil {
-			return wal.Position{}, fmt.Errorf("ask for the log's head: %w", err)
-		}
-		return position(id), nil
-	case <-r.ctx.Done():
-		return wal.Position{}, context.Cause(r.ctx)
-	case <-ctx.Done():
-		return wal.Position{}, context.Cause(ctx)
+	ctx, release := wait.Either(ctx, r.ctx)
+	defer release()
+	id, err := wait.Call(ctx, r.source.GetLastMessageID)
+	if err != nil {
+		return wal.Position{}, fmt.Errorf("ask for the log's head: %w", err)
 	}
+	return position(id), nil
 }
 
 // position counts an unbatched message as the first of its entry.

@@ -81,6 +81,11 @@ func New(ctx context.Context, options Options) *Feed {
 // Close lets go of the topic, or it would be made again after its namespace's delete.
 func (f *Feed) Close() { f.cancel() }
 
+// WhileOpen returns a context that Close ends too.
+func (f *Feed) WhileOpen(ctx context.Context) (_ context.Context, release func()) {
+	return wait.Either(ctx, f.ctx)
+}
+
 // State reports whether a Sync has succeeded, and whether there is a topic to follow.
 func (f *Feed) State() (synced, following bool) {
 	f.mu.Lock()
@@ -130,7 +135,10 @@ func (f *Feed) Naming(cluster string) (lists []OwnList) {
 
 // Sync returns once every change from before the call has been read.
 func (f *Feed) Sync(ctx context.Context) error {
-	sources, err := f.open(ctx)
+	ctx, release := f.WhileOpen(ctx)
+	defer release()
+	// The library takes no context, and a question that meets a reader's close can block for ever.
+	sources, err := wait.Call(ctx, func() ([]*source, error) { return f.open(ctx) })
 	for _, s := range sources {
 		if err == nil {
 			err = f.catchUp(ctx, s)
@@ -230,7 +238,7 @@ func (f *Feed) note(e event, err error) bool {
 }
 
 func (f *Feed) catchUp(ctx context.Context, s *source) error {
-	last, err := s.reader.GetLastMessageID()
+	last, err := wait.Call(ctx, s.reader.GetLastMessageID)
 	if err != nil || last.EntryID() < 0 {
 		return err
 	}
