@@ -193,28 +193,21 @@ func (h *hosts) Next() (server string, fullRound bool) {
 // once runs a library call, which takes no context. An abandoned call ends
 // with the session at the latest.
 func once[T any](ctx context.Context, s *session, call func() (T, error)) (T, error) {
-	var zero, value T
+	var zero T
 	if ctx.Err() != nil {
 		return zero, context.Cause(ctx)
 	}
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = call()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if _, isBroken := errors.AsType[*net.OpError](err); isBroken {
-			err = fmt.Errorf("%w: %w", zk.ErrConnectionClosed, err) // the library passes a failed write on as it is
-		}
-		if err != nil && except(err, zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing) == nil && s.ctx.Err() != nil {
-			err = context.Cause(s.ctx)
-		}
-		return value, err
-	case <-ctx.Done():
-		return zero, s.withMistrust(context.Cause(ctx))
+	value, err := wait.Call(ctx, call)
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		return zero, s.withMistrust(err)
 	}
+	if _, isBroken := errors.AsType[*net.OpError](err); isBroken {
+		err = fmt.Errorf("%w: %w", zk.ErrConnectionClosed, err) // the library passes a failed write on as it is
+	}
+	if err != nil && except(err, zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing) == nil && s.ctx.Err() != nil {
+		err = context.Cause(s.ctx)
+	}
+	return value, err
 }
 
 // repeat is once for a call that is safe to send again after a reconnect.
