@@ -46,3 +46,12 @@ func TestAJobWaitsForNoAnswerOnceItsNamespaceGoes(t *testing.T) {
 		cancel()
 	}
 }
+
+func TestALookThatWasCutShortFindsNothing(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	v := visit{attempt: &attempt{term: new(Reconciler).newTerm(ctx, emptyLog{})}, topic: admin.PersistentTopic("a/b", "t")}
+	if _, err := v.observe(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -45,7 +46,7 @@ func (v *visit) observe(ctx context.Context) (t mirror.Topic, err error) {
 	}
 	slices.SortFunc(t.Objects, func(a, b mirror.Object) int { return a.Key.Compare(b.Key) })
 	t.Now = time.Now()
-	return t, err
+	return t, cmp.Or(err, ctx.Err()) // a read of the store that was cut short says "unknown"
 }
 
 func (v *visit) addObjects(t *mirror.Topic) {

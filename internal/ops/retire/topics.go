@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -31,11 +30,12 @@ const (
 
 // clearTopics takes the cluster out of the topics' own lists, and has the brokers drop what they keep for it.
 func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []string, stillListed bool) ([]change.Change, error) {
-	var client pulsar.Client
-	connect := sync.OnceValues(func() (_ pulsar.Client, err error) {
-		client, err = svc.Connect()
-		return client, err
-	})
+	client, err := svc.Connect()
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	connect := func() (pulsar.Client, error) { return client, nil }
 	changes := make([][]change.Change, len(namespaces))
 	var group errgroup.Group
 	group.SetLimit(parallelNamespaces)
@@ -52,10 +52,7 @@ func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []stri
 			return err
 		})
 	}
-	err := group.Wait()
-	if client != nil {
-		client.Close()
-	}
+	err = group.Wait()
 	return slices.Concat(changes...), err
 }
 
