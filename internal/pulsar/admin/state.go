@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"geosync/internal/wait"
 )
 
 // Subscription is a durable one.
@@ -56,22 +54,16 @@ var ErrNoTopic = errors.New("no such topic")
 // Exists reports whether there is a plain topic or a partition of this name. It loads nothing.
 func (c *Client) Exists(ctx context.Context, t Topic) (bool, error) {
 	var metadata struct{ Partitions int }
-	err := c.get(ctx, t.path()+"/partitions", &metadata)
+	err := c.getOfTopic(ctx, t.path()+"/partitions", &metadata)
 	if isMissing(err) {
 		return false, nil
 	}
 	return err == nil && metadata.Partitions == 0, err
 }
 
-// firstAnswerTime is short, since Pulsar 5.0 never answers a question that meets the topic's delete.
-const firstAnswerTime = 2 * time.Second
-
 // StoredState loads nothing, and so knows no backlog, and no properties of subscriptions.
 func (c *Client) StoredState(ctx context.Context, t Topic) (TopicState, error) {
-	stored, err := wait.Within(ctx, firstAnswerTime, func(ctx context.Context) (stored, error) { return c.stored(ctx, t) })
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		stored, err = c.stored(ctx, t)
-	}
+	stored, err := c.stored(ctx, t)
 	if IsInternal(err) {
 		if exists, unknown := c.Exists(ctx, t); unknown == nil && !exists {
 			err = ErrNoTopic
