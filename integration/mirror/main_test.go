@@ -66,6 +66,7 @@ func TestTheMirror(t *testing.T) {
 	})
 	t.Run("a plan shows what a new rule would bring", p.plan)
 	t.Run("nothing echoes, and no idle topic is loaded", p.quiet)
+	t.Run("a missing topic spoils no later call", p.missingTopic)
 	t.Run("a sync waits for the mirror", p.syncCoversIt)
 	t.Run("a restore brings a deleted topic back", p.restore)
 	t.Run("a restore sees what has only just been deleted", p.restoreAtOnce)

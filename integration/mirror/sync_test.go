@@ -3,12 +3,25 @@
 package mirror_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"geosync/integration/internal/expect"
 	"geosync/integration/internal/lab"
+	"geosync/internal/pulsar/admin"
 )
+
+// missingTopic asks often, since Pulsar 5.0 spoils only about half of the connections that get its error page.
+func (p pair) missingTopic(t *testing.T) {
+	p.namespace(t, "missing", standby)
+	broker := admin.New(p.west.AdminURL(), "west", nil)
+	for range 20 {
+		if _, err := broker.StoredState(t.Context(), admin.PersistentTopic("acme/missing", "t")); !errors.Is(err, admin.ErrNoTopic) {
+			t.Fatalf("the state of a missing topic: %v", err)
+		}
+	}
+}
 
 func (p pair) syncCoversIt(t *testing.T) {
 	topic := p.namespace(t, "synced", standby) + "t"

@@ -164,6 +164,7 @@ func (c *Client) send(ctx context.Context, method, target string, document any) 
 			return nil, nil, err
 		}
 	}
+	ctx, hangUp := withHangUp(ctx)
 	request, err := retryablehttp.NewRequestWithContext(ctx, method, target, payload)
 	if err != nil {
 		return nil, nil, err
@@ -184,6 +185,10 @@ func (c *Client) send(ctx context.Context, method, target string, document any) 
 	defer func() { _ = response.Body.Close() }()
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		c.date.Store(&date)
+	}
+	if isErrorPage(response) {
+		hangUp() // Pulsar 5.0 fails or never answers the next request on that connection
+		return nil, nil, &Error{method, request.URL.Path, response.StatusCode, ""}
 	}
 	body, err = io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
 	if len(body) > maxBodyBytes {

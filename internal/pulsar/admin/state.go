@@ -54,7 +54,7 @@ var ErrNoTopic = errors.New("no such topic")
 // Exists reports whether there is a plain topic or a partition of this name. It loads nothing.
 func (c *Client) Exists(ctx context.Context, t Topic) (bool, error) {
 	var metadata struct{ Partitions int }
-	err := c.getOfTopic(ctx, t.path()+"/partitions", &metadata)
+	err := c.get(ctx, t.path()+"/partitions", &metadata)
 	if isMissing(err) {
 		return false, nil
 	}

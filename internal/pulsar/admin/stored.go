@@ -34,7 +34,7 @@ type storedCursor struct {
 func (c storedCursor) isCompaction() bool { return c.Properties["CompactedTopicLedger"] != nil }
 
 func (c *Client) stored(ctx context.Context, t Topic) (s stored, err error) {
-	err = c.getOfTopic(ctx, t.path()+"/internal-info", &s)
+	err = c.get(ctx, t.path()+"/internal-info", &s)
 	if err != nil || len(s.Cursors) == 0 {
 		return s, err
 	}

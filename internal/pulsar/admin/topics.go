@@ -117,7 +117,7 @@ func (c *Client) Partitions(ctx context.Context, t Topic) (int, error) {
 		Partitions int
 		Deleted    bool
 	}
-	if err := c.getOfTopic(ctx, t.path()+"/partitions", &metadata); err != nil || metadata.Deleted {
+	if err := c.get(ctx, t.path()+"/partitions", &metadata); err != nil || metadata.Deleted {
 		return 0, err
 	}
 	return metadata.Partitions, nil
