@@ -170,7 +170,7 @@ func (t *term) keepFeed(namespace string, m *mirrored) {
 	}
 	wait.Signal(t.needed)
 	m.feed = policyfeed.New(t.ctx, policyfeed.Options{
-		Namespace: namespace, Broker: t.options.Broker.Client, Client: t.connect,
+		Namespace: namespace, Broker: t.options.Broker.Client, Client: &t.client,
 		Changed: func(name string) {
 			t.tell(func(*term) { t.addLook(admin.PersistentTopic(namespace, name), look{}) })
 		},

@@ -7,10 +7,7 @@ import (
 	"errors"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/apache/pulsar-client-go/pulsar"
 
 	"geosync/internal/pulsar/admin"
 	"geosync/internal/store"
@@ -50,7 +47,7 @@ func (t *term) watchLocal() {
 	case <-t.ctx.Done():
 		return
 	}
-	defer t.client.close()
+	defer t.client.Close()
 	var now site
 	stop := func() {}
 	for pause := time.Duration(0); wait.Sleep(t.ctx, pause); {
@@ -210,30 +207,6 @@ func mirroredPolicies(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(admin.MirroredPolicies(all))
-}
-
-// sharedClient serves all of a term's feeds.
-type sharedClient struct {
-	mu     sync.Mutex
-	client pulsar.Client
-}
-
-func (t *term) connect() (_ pulsar.Client, err error) {
-	t.client.mu.Lock()
-	defer t.client.mu.Unlock()
-	if t.client.client == nil && t.ctx.Err() == nil {
-		t.client.client, err = t.options.Connect()
-	}
-	return t.client.client, errors.Join(err, t.ctx.Err())
-}
-
-// close does not wait, since a broker may be dead.
-func (c *sharedClient) close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.client != nil {
-		go c.client.Close()
-	}
 }
 
 // Settings returns the brokers' settings for topics, once something is mirrored.

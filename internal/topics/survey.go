@@ -29,7 +29,7 @@ func Survey(ctx context.Context, options Options, store map[string][]byte, names
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	t := (&Reconciler{options: options}).newTerm(ctx, znodes(store))
-	defer t.client.close()
+	defer t.client.Close()
 	defer cancel()
 	settings.InStore = false // the local store is not read
 	t.site = &site{TopicSettings: settings}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"geosync/internal/pulsar/admin"
+	"geosync/internal/pulsar/policyfeed"
 	"geosync/policy"
 	"geosync/policy/hold"
 	"geosync/wal"
@@ -29,14 +30,14 @@ type term struct {
 	needed       chan struct{}        // signals the first of those
 	site         *site                // nil until it is known
 	watchedSince time.Time            // the last gap in the local store's watch
-	client       sharedClient
+	client       policyfeed.SharedClient
 	scoping      sync.Mutex // held from asking for a namespace's scope until that is in force
 }
 
 func (r *Reconciler) newTerm(ctx context.Context, log logReader) *term {
 	return &term{
 		Reconciler: r, ctx: ctx, log: log, queue: newQueue(), counts: map[string]int{}, namespaces: map[string]namespace{},
-		mirrors: map[string]*mirrored{}, needed: make(chan struct{}, 1),
+		mirrors: map[string]*mirrored{}, needed: make(chan struct{}, 1), client: policyfeed.SharedClient{Connect: r.options.Connect},
 	}
 }
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/apache/pulsar-client-go/pulsar"
 	"golang.org/x/sync/errgroup"
 
 	"geosync/internal/display"
@@ -30,18 +30,14 @@ const (
 
 // clearTopics takes the cluster out of the topics' own lists, and has the brokers drop what they keep for it.
 func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []string, stillListed bool) ([]change.Change, error) {
-	client, err := svc.Connect()
-	if err != nil {
-		return nil, err
-	}
+	client := &policyfeed.SharedClient{Connect: sync.OnceValues(svc.Connect)} // one failure stands for all namespaces
 	defer client.Close()
-	connect := func() (pulsar.Client, error) { return client, nil }
 	changes := make([][]change.Change, len(namespaces))
 	var group errgroup.Group
 	group.SetLimit(parallelNamespaces)
 	for i, namespace := range namespaces {
 		group.Go(func() error {
-			ofLists, err := svc.clearLists(ctx, r, policyfeed.Options{Namespace: namespace, Broker: svc.Broker, Client: connect, Changed: func(string) {}})
+			ofLists, err := svc.clearLists(ctx, r, policyfeed.Options{Namespace: namespace, Broker: svc.Broker, Client: client, Changed: func(string) {}})
 			if err != nil {
 				return err
 			}
@@ -52,7 +48,7 @@ func (svc Service) clearTopics(ctx context.Context, r Request, namespaces []stri
 			return err
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	return slices.Concat(changes...), err
 }
 

@@ -28,7 +28,7 @@ const (
 type Options struct {
 	Namespace string
 	Broker    *admin.Client
-	Client    func() (pulsar.Client, error)
+	Client    *SharedClient
 	// Changed gets the short name of each topic whose policies change after the first Sync. It must not block.
 	Changed func(topic string)
 }
@@ -183,7 +183,7 @@ func (f *Feed) open(ctx context.Context) ([]*source, error) {
 }
 
 func (f *Feed) connect(ctx context.Context, topic admin.Topic, sources []*source) ([]*source, error) {
-	client, err := f.options.Client()
+	client, err := f.options.Client.get()
 	if err != nil {
 		return sources, err
 	}
