@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"geosync/policy"
 )
@@ -16,12 +17,7 @@ func OnlyAddsVersions(key policy.Key, before, after []byte) bool {
 		return false
 	}
 	next := key.Settings(after)
-	for unit, value := range key.Settings(before) {
-		if next[unit] != value {
-			return false
-		}
-	}
-	return true
+	return maps.Equal(next.With(key.Settings(before)), next)
 }
 
 // noteRenumbering reports what the versions that come back have lost. A message names its schema by number, and no call can set that.

@@ -93,9 +93,8 @@ func (s *Store) Campaign(ctx context.Context, card []byte) (store.Lease, error) 
 		return nil, fmt.Errorf("stand for leader in Oxia: %w", err)
 	}
 	s.replace(c)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(c.ctx, func() { cancel(context.Cause(c.ctx)) })()
+	ctx, release := wait.Either(ctx, c.ctx)
+	defer release()
 	claimed, err := c.win(ctx, card)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
